@@ -1,0 +1,1 @@
+"""Model runs, error clusters, weak slices and mislabel candidates."""

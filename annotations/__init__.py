@@ -1,0 +1,1 @@
+"""Queues, answers, agreement and adjudication."""

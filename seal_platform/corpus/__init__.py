@@ -1,0 +1,1 @@
+"""Datasets, items, selections and gold decisions."""

@@ -1,0 +1,38 @@
+"""The ways in which the product says no. Pages, the API, jobs and commands all show the message as it is."""
+
+
+class Refusal(Exception):
+    """A request that cannot be met. The message names the cause and says what to do."""
+
+    status = 400
+
+
+class BadInput(Refusal):
+    """A file, value or option is wrong."""
+
+
+class NotAllowed(Refusal):
+    """The person's role does not permit this."""
+
+    status = 403
+
+
+class NotFound(Refusal):
+    """It does not exist, or it belongs to a project that is not the person's."""
+
+    status = 404
+
+
+class Conflict(Refusal):
+    """The request was made against a state that has since changed."""
+
+    status = 409
+
+
+class MissingExtra(Refusal):
+    """An optional part of the product is not installed."""
+
+    def __init__(self, extra: str, purpose: str) -> None:
+        super().__init__(
+            f"{purpose} needs the “{extra}” extra. Install it from the SEAL checkout with: pip install '.[{extra}]'"
+        )

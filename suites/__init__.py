@@ -1,0 +1,1 @@
+"""Curated and behavioural regression suites, their versions and results."""

@@ -1,0 +1,19 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks.shared_data import DATA
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public datasets."""
+    if not DATA.is_dir():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"No test data in {DATA}; set SEAL_TEST_DATA.")
+    return DATA

@@ -1,0 +1,41 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis.methods.keywords import distinctive_words, index_terms, keyword_name, tokenize
+
+
+def test_tokens_keep_contractions_accents_and_other_scripts():
+    assert tokenize("Didn’t LIKE the café<br />at all 😀") == ["didn't", "like", "the", "café", "at", "all", "😀"]
+    assert tokenize("यह अच्छा है। 好吃") == ["यह", "अच्छा", "है", "好", "吃"]
+
+
+@given(st.lists(st.text("ab c.'好\n", max_size=20), max_size=8))
+def test_the_index_holds_exactly_each_rows_words(texts):
+    terms = index_terms(texts, min_pair_rows=1)
+    for row, text in enumerate(texts):
+        held = {terms.vocabulary[term] for term in terms.matrix[row].indices if terms.is_word[term]}
+        assert held == set(tokenize(text))
+        assert terms.lengths[row] == len(tokenize(text))
+
+
+def test_a_phrase_does_not_span_clauses_or_rows():
+    terms = index_terms(["not good, sadly", "good food", "很好吃"], min_pair_rows=1)
+    assert {terms.vocabulary[term] for term in np.flatnonzero(~terms.is_word)} == {
+        "not good",
+        "good food",
+        "很好",
+        "好吃",
+    }
+
+
+def test_keywords_prefer_the_phrase_and_repeat_no_word():
+    group = [f"What is the exchange rate for my card in {place}?" for place in ("Spain", "Peru", "Japan")]
+    group += ["Are exchange rates fixed on my card?", "Your rates are bad"]
+    terms = index_terms(group + [f"My card number {number} is lost" for number in range(40)])
+    assert distinctive_words(terms, np.arange(5))[0] == "exchange rate"
+    assert "rates" not in distinctive_words(terms, np.arange(5))
+
+
+def test_a_group_with_no_words_still_has_a_name():
+    assert keyword_name(distinctive_words(index_terms(["...", "the"]), np.arange(2))) == "no shared words"

@@ -1,0 +1,146 @@
+"""Texts as unit vectors that lie close when their topics do."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from seal_runner.adapters import hub
+from seal_runner.adapters.huggingface import OnProgress, in_batches
+from seal_runner.adapters.packed import PackedBert
+from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
+from seal_runner.errors import RunError
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODER_TOKENS = 256
+TFIDF_DIMENSIONS = 192
+TFIDF_TERMS = 20_000
+TFIDF_FIT_ROWS = 20_000
+# Chinese, Japanese and Thai put no spaces between words, so each character is a term. So is each emoji.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+TERM_PATTERN = f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]|[^\\W{_UNSPACED}]+"
+
+
+class Encoder(Protocol):
+    description: str
+
+    def encode(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> np.ndarray:
+        """(inputs, dimensions) in float32. A row has length 1, or 0 for a text with nothing known in it."""
+
+
+def choose_encoder(inputs: Sequence[Input], name: str | None = DEFAULT_ENCODER) -> Encoder:
+    """The sentence encoder `name` if it can be had, else TF-IDF fitted on `inputs`."""
+    if not name:
+        return TfidfEncoder.fit(inputs)
+    try:
+        return SentenceEncoder(name)
+    except RunError as error:
+        encoder = TfidfEncoder.fit(inputs)
+        encoder.description = fallback_description(error)
+        return encoder
+
+
+def fallback_description(error: RunError) -> str:
+    """Says that TF-IDF stood in, and why: the first sentence of the refusal."""
+    return f"TF-IDF, because {re.split(r'(?<=[.]) ', str(error))[0].removesuffix('.').replace('Running', 'running')}"
+
+
+def joined(item: Input) -> str:
+    return item if isinstance(item, str) else " ".join(item)
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    vectors = np.array(vectors, dtype=np.float32)
+    vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)[:, None]
+    return vectors
+
+
+class SentenceEncoder:
+    """Any sentence-transformers model, or any transformer, whose token states are then averaged."""
+
+    def __init__(self, name: str = DEFAULT_ENCODER) -> None:
+        self.files = hub.locate(name)
+        self.description = self.files.name.rsplit("/", 1)[-1]
+
+    def encode(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> np.ndarray:
+        tokenizer, model = self._loaded
+        if not inputs:
+            return np.zeros((0, model.config.hidden_size), np.float32)
+        limit = min(ENCODER_TOKENS, hub.token_limit(tokenizer, model))
+        tokens = tokenize(tokenizer, [joined(item)[: limit * 12] for item in inputs], limit)
+        return unit_rows(in_batches(self._forward, tokens, model, on_progress)[0].numpy())
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        return hub.load(self.files, "AutoModel")
+
+    @cached_property
+    def _packed(self) -> PackedBert | None:
+        model = self._loaded[1]
+        return PackedBert(model) if PackedBert.supports(model) else None
+
+    @cached_property
+    def _reads_first_token(self) -> bool:
+        pooling = self.files.folder / "1_Pooling" / "config.json"
+        return pooling.is_file() and bool(json.loads(pooling.read_bytes()).get("pooling_mode_cls_token"))
+
+    def _forward(self, batch: Sequence[Tokens]) -> tuple[Any]:
+        import torch
+
+        if self._packed:
+            runs = self._packed.every_token(batch)
+            return (torch.cat([run[:, 0] if self._reads_first_token else run.mean(1) for run in runs]),)
+        arguments = padded(batch, self._loaded[1])
+        hidden = self._loaded[1](**arguments).last_hidden_state
+        return (hidden[:, 0] if self._reads_first_token else mean_of_tokens(hidden, arguments["attention_mask"]),)
+
+
+class TfidfEncoder:
+    """Latent semantic analysis: TF-IDF, projected on its main directions. It needs no model and no network."""
+
+    def __init__(self, terms: Sequence[str], projection: np.ndarray) -> None:
+        self.description = "TF-IDF"
+        self._terms = list(terms)
+        self._projection = projection.astype(np.float32)
+
+    @classmethod
+    def fit(cls, inputs: Sequence[Input], seed: int = 0) -> Self:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.utils.extmath import randomized_svd
+
+        sample = np.sort(np.random.default_rng(seed).permutation(len(inputs))[:TFIDF_FIT_ROWS])
+        texts = [joined(inputs[index]) for index in sample]
+        common = {"token_pattern": TERM_PATTERN, "sublinear_tf": True, "max_features": TFIDF_TERMS, "dtype": np.float32}
+        # Tiny or wordless files leave nothing under the stricter settings.
+        for options in ({"stop_words": "english", "min_df": 2 if len(texts) >= 500 else 1}, {}):
+            vectorizer = TfidfVectorizer(**common, **options)
+            try:
+                weights = vectorizer.fit_transform(texts)
+            except ValueError:
+                continue
+            dimensions = min(TFIDF_DIMENSIONS, *weights.shape)
+            directions = randomized_svd(weights, dimensions, n_iter=3, random_state=seed)[2]
+            # Rounded as when stored, so that a restored encoder gives the very same vectors.
+            return cls(vectorizer.get_feature_names_out(), (directions * vectorizer.idf_).T.astype(np.float16))
+        return cls(["nothing"], np.zeros((1, 1)))
+
+    def encode(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> np.ndarray:
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        counter = CountVectorizer(token_pattern=TERM_PATTERN, vocabulary=self._terms, dtype=np.float32)
+        counts = counter.transform(map(joined, inputs))
+        counts.data = 1 + np.log(counts.data)
+        if on_progress:
+            on_progress(len(inputs))
+        return unit_rows(counts @ self._projection)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        terms = np.frombuffer("\n".join(self._terms).encode(), np.uint8)
+        return {"terms": terms, "projection": self._projection.astype(np.float16)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(arrays["terms"].tobytes().decode().split("\n"), arrays["projection"])

@@ -1,0 +1,167 @@
+"""A Hugging Face text classifier, at full precision."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from seal_runner.adapters import hub
+from seal_runner.adapters.packed import PackedBert
+from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
+from seal_runner.errors import RunError
+
+OnProgress = Callable[[int], None]
+"""Told how many more inputs are done."""
+
+# A CPU is fastest when a batch fits its caches; a GPU needs far more to be busy.
+CPU_BATCH_TOKENS = 1024
+GPU_BATCH_TOKENS = 16384
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """NumPy arrays with a row for each input."""
+
+    probabilities: Any
+    final_layer: Any
+    truncated: Any
+
+
+class HuggingFaceClassifier:
+    """`name` is a hub name, `name@revision` or a folder. The weights are fetched and loaded on first use."""
+
+    def __init__(self, name: str) -> None:
+        self.files = hub.locate(name)
+        self.name, self.revision = self.files.name, self.files.revision
+        config = self.files.config
+        _require_classifier(name, config)
+        names = config.get("id2label") or {index: f"LABEL_{index}" for index in range(config.get("num_labels", 2))}
+        self.labels = [str(names[index]) for index in sorted(names, key=int)]
+        if len(set(self.labels)) < len(self.labels):
+            self.labels = [f"{label} ({index})" for index, label in enumerate(self.labels)]
+        self.multi_label = config.get("problem_type") == "multi_label_classification" and len(self.labels) > 1
+        if len(self.labels) == 1:
+            # One logit answers a yes-or-no question.
+            (label,) = self.labels
+            self.labels = ["LABEL_0", "LABEL_1"] if label == "LABEL_0" else [f"not {label}", label]
+        self.layer_count = int(config.get("num_hidden_layers") or config.get("n_layers") or config.get("n_layer") or 0)
+        self.truncated = 0
+
+    def scores(self, inputs: Sequence[Input]) -> list[dict[str, float]]:
+        """The probability of each label, for each text or pair."""
+        if not inputs:
+            return []
+        return [dict(zip(self.labels, row)) for row in self.predict(inputs).probabilities.tolist()]
+
+    def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> Predictions:
+        import torch
+
+        tokens = self._tokenize(inputs)
+        self.truncated += sum(item.truncated for item in tokens)
+        forward = self._packed.classify if self._packed else self._classify_padded
+        logits, final_layer = in_batches(forward, tokens, self._loaded[1], on_progress)
+        if logits.shape[1] == 1:
+            logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
+        probabilities = logits.sigmoid() if self.multi_label else logits.softmax(dim=1)
+        truncated = torch.tensor([item.truncated for item in tokens])
+        return Predictions(probabilities.numpy(), final_layer.numpy(), truncated.numpy())
+
+    def hidden_layer(self, inputs: Sequence[Input], layer: int, on_progress: OnProgress | None = None) -> Any:
+        """The mean over tokens of one layer's states. Layer 0 is the word embeddings."""
+        if not 0 <= layer <= self.layer_count:
+            raise RunError(f"“{self.name}” has layers 0 to {self.layer_count}, and no layer {layer}.")
+        model = self._loaded[1]
+
+        def forward(batch: Sequence[Tokens]) -> tuple[Any]:
+            arguments = padded(batch, model)
+            states = _hidden_states(model(**arguments, output_hidden_states=True))
+            return (mean_of_tokens(states[layer], arguments["attention_mask"]),)
+
+        return in_batches(forward, self._tokenize(inputs), model, on_progress)[0].numpy()
+
+    @property
+    def token_limit(self) -> int:
+        return hub.token_limit(*self._loaded)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        return hub.load(self.files, "AutoModelForSequenceClassification")
+
+    @cached_property
+    def _packed(self) -> PackedBert | None:
+        """The faster pass, if it gives this very model's own results on a probe."""
+        import torch
+
+        model = self._loaded[1]
+        if not PackedBert.supports(model):
+            return None
+        probe = self._tokenize(["Fine.", ("Is it the same?", "It is.")])
+        with torch.inference_mode():
+            try:
+                packed = PackedBert(model)
+                ours = packed.classify(probe)
+            except (AttributeError, TypeError):
+                return None
+            same = all(torch.allclose(*pair, atol=1e-4) for pair in zip(ours, self._classify_padded(probe)))
+        return packed if same else None
+
+    def _tokenize(self, inputs: Sequence[Input]) -> list[Tokens]:
+        return tokenize(self._loaded[0], inputs, self.token_limit)
+
+    def _classify_padded(self, batch: Sequence[Tokens]) -> tuple[Any, Any]:
+        import torch
+
+        tokenizer, model = self._loaded
+        # These models find the end of an input only when nothing follows it.
+        cannot_pad = getattr(model.config, "pad_token_id", None) is None or tokenizer.padding_side == "left"
+        if cannot_pad and len(batch) > 1:
+            logits, states = zip(*(self._classify_padded([item]) for item in batch))
+            return torch.cat(logits), torch.cat(states)
+        arguments = padded(batch, model)
+        output = model(**arguments, output_hidden_states=True)
+        last = _hidden_states(output)[-1]
+        if tokenizer.cls_token_id == batch[0].fields["input_ids"][0]:
+            return output.logits, last[:, 0]
+        # Models with no leading summary token, such as GPT-2, classify from the last one.
+        return output.logits, last[torch.arange(len(batch)), [len(item) - 1 for item in batch]]
+
+
+def in_batches(
+    forward: Callable[[Sequence[Tokens]], tuple[Any, ...]],
+    tokens: Sequence[Tokens],
+    model: Any,
+    on_progress: OnProgress | None = None,
+) -> list[Any]:
+    """Run `forward` on length-sorted batches, and give each of its outputs as one CPU tensor in the inputs' order."""
+    import torch
+
+    size = CPU_BATCH_TOKENS if model.device.type == "cpu" else GPU_BATCH_TOKENS
+    results: list[Any] = []
+    with torch.inference_mode():
+        for batch in hub.length_sorted_batches([len(item) for item in tokens], size):
+            outputs = forward([tokens[index] for index in batch])
+            results = results or [torch.empty(len(tokens), output.shape[1]) for output in outputs]
+            for result, output in zip(results, outputs):
+                result[batch] = output.cpu()
+            if on_progress:
+                on_progress(len(batch))
+    return results
+
+
+def _hidden_states(output: Any) -> Any:
+    return output.get("hidden_states") or output["decoder_hidden_states"]
+
+
+def _require_classifier(name: str, config: dict[str, Any]) -> None:
+    architectures = config.get("architectures") or []
+    # Some classifiers were saved under a class name of their own; loading checks that their head is there.
+    if architectures and not any(re.search("(?<!Token)(?<!Image)(?<!Audio)Classif", kind) for kind in architectures):
+        raise RunError(
+            f"“{name}” is a {architectures[0]}, not a text classifier. "
+            "Choose a model that was fine-tuned for text classification."
+        )
+    if config.get("problem_type") == "regression":
+        raise RunError(f"“{name}” predicts a number, not a label. Choose a classifier.")

@@ -1,0 +1,115 @@
+"""A forward pass for the BERT family that does no work whose result is thrown away.
+
+A batch's tokens are laid end to end with no padding, and a classifier's last layer is computed for the first token
+only, since its head reads nothing else. The weights and the arithmetic are the model's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from seal_runner.adapters.tokens import Tokens
+
+_DISTILBERT_PARTS = attrgetter(
+    *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.out_lin", "sa_layer_norm"),
+    *("ffn.lin1", "ffn.activation", "ffn.lin2", "output_layer_norm"),
+)
+_BERT_PARTS = attrgetter(
+    *("attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense"),
+    *("attention.output.LayerNorm", "intermediate.dense", "intermediate.intermediate_act_fn", "output.dense"),
+    "output.LayerNorm",
+)
+_FAMILY = ("bert", "camembert", "distilbert", "roberta", "xlm-roberta")
+
+Step = Callable[[Any], Any]
+
+
+@dataclass
+class Layer:
+    query: Step
+    key: Step
+    value: Step
+    mix: Step
+    attention_norm: Step
+    widen: Step
+    activation: Step
+    narrow: Step
+    output_norm: Step
+
+    def after_attention(self, hidden: Any, attended: Any) -> Any:
+        hidden = self.attention_norm(self.mix(attended).add_(hidden))
+        return self.output_norm(self.narrow(self.activation(self.widen(hidden))).add_(hidden))
+
+
+class PackedBert:
+    """Batches are sorted by length, so they fall into a few runs of equally long inputs: (count, length) each."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._heads = model.config.num_attention_heads
+        base = model.base_model
+        if model.config.model_type == "distilbert":
+            self.layers = [Layer(*_DISTILBERT_PARTS(block)) for block in base.transformer.layer]
+        else:
+            self.layers = [Layer(*_BERT_PARTS(block)) for block in base.encoder.layer]
+
+    @staticmethod
+    def supports(model: Any) -> bool:
+        # On a GPU padding costs little and many small kernels cost much.
+        is_decoder = getattr(model.config, "is_decoder", False)
+        return model.config.model_type in _FAMILY and model.device.type == "cpu" and not is_decoder
+
+    def every_token(self, batch: Sequence[Tokens]) -> list[Any]:
+        """The last layer's states: a (count, length, width) tensor for each run."""
+        hidden, runs = self._through(self.layers, batch)
+        return _split(hidden, runs)
+
+    def classify(self, batch: Sequence[Tokens]) -> tuple[Any, Any]:
+        """The logits, and the last layer's state at the first token."""
+        import torch
+
+        *earlier, last = self.layers
+        hidden, runs = self._through(earlier, batch)
+        first = torch.cat([run[:, 0] for run in _split(hidden, runs)])
+        queries = _split(last.query(first), [(count, 1) for count, _ in runs])
+        first = last.after_attention(first, self._attend(last, queries, hidden, runs))
+        model = self._model
+        if model.config.model_type == "distilbert":
+            return model.classifier(model.pre_classifier(first).relu()), first
+        if model.config.model_type == "bert":
+            return model.classifier(model.bert.pooler(first[:, None])), first
+        return model.classifier(first[:, None]), first
+
+    def _through(self, layers: Sequence[Layer], batch: Sequence[Tokens]) -> tuple[Any, list[tuple[int, int]]]:
+        import torch
+
+        fields = ["input_ids"] if self._model.config.model_type == "distilbert" else list(batch[0].fields)
+        embedded, runs = [], []
+        for length, group in groupby(batch, key=len):
+            run = list(group)
+            ids = {field: torch.tensor([item.fields[field] for item in run]) for field in fields}
+            embedded.append(self._model.base_model.embeddings(**ids).flatten(0, 1))
+            runs.append((len(run), length))
+        hidden = torch.cat(embedded)
+        for layer in layers:
+            hidden = layer.after_attention(hidden, self._attend(layer, _split(layer.query(hidden), runs), hidden, runs))
+        return hidden, runs
+
+    def _attend(self, layer: Layer, queries: list[Any], hidden: Any, runs: list[tuple[int, int]]) -> Any:
+        import torch
+
+        attended = []
+        for parts in zip(queries, _split(layer.key(hidden), runs), _split(layer.value(hidden), runs)):
+            by_head = (part.unflatten(-1, (self._heads, -1)).transpose(1, 2) for part in parts)
+            mixed = torch.nn.functional.scaled_dot_product_attention(*by_head)
+            attended.append(mixed.transpose(1, 2).reshape(-1, hidden.shape[-1]))
+        return torch.cat(attended)
+
+
+def _split(packed: Any, runs: Sequence[tuple[int, int]]) -> list[Any]:
+    pieces = packed.split([count * length for count, length in runs])
+    return [piece.unflatten(0, run) for piece, run in zip(pieces, runs)]

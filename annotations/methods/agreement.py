@@ -1,0 +1,160 @@
+"""The whole agreement report: the figures, and what they mean in words."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from annotations.methods.alpha import Alpha, Level, alpha_per_label
+from annotations.methods.answers import AnswerTable
+from annotations.methods.kappa import cohen_kappas, confused_labels, fleiss_kappa, raw_agreement
+
+HEAT_MAP_PEOPLE = 20
+
+# Krippendorff relies on data from 0.8 and draws tentative conclusions from 0.667.
+READINGS = (
+    (0.8, "strong", "People apply the labels the same way, so you can turn these answers into gold labels."),
+    (0.667, "fair", "People mostly agree; settle the items where they differ before you rely on the labels."),
+    (0.4, "weak", "People often differ; discuss the worst items and describe the labels that get confused."),
+    (0.0, "poor", "People read these items differently; sharpen the guidelines, or accept several labels per item."),
+    (-np.inf, "poor", "People disagree more than chance would; check that nobody has misread the labels."),
+)
+
+
+@dataclass(frozen=True)
+class Headline:
+    """One figure and one sentence. `grade` is strong, fair, weak, poor or undefined."""
+
+    level: Level
+    alpha: float | None
+    alpha_interval: tuple[float, float] | None
+    raw_agreement: float | None
+    grade: str
+    meaning: str
+    items: int
+    answers: int
+
+
+@dataclass(frozen=True)
+class PersonAgreement:
+    person: Any
+    answers: int
+    alpha: float | None
+    labels_per_answer: float
+
+
+@dataclass(frozen=True)
+class PairAgreement:
+    first: Any
+    second: Any
+    kappa: float | None
+    items: int
+
+
+@dataclass(frozen=True)
+class Report:
+    headline: Headline
+    alphas: dict[str, float | None]
+    fleiss_kappa: float | None
+    fleiss_note: str
+    per_label: dict[str, float | None]
+    label_counts: dict[str, int]
+    per_person: list[PersonAgreement]
+    pairs: list[PairAgreement]
+    per_group: dict[str, Headline]
+    confused: list[tuple[str, str, int]]
+    coarse: Headline | None
+    coarse_per_label: dict[str, float | None]
+
+
+def fitting_levels(table: AnswerTable, ordered: bool) -> list[Level]:
+    """The distances that suit these answers, the best first."""
+    if table.has_sets:
+        return ["masi", "jaccard", "nominal"]
+    return ["ordinal", "nominal"] if ordered and all(table.values) else ["nominal"]
+
+
+def headline(table: AnswerTable, level: Level, *, interval: bool = True) -> Headline:
+    return _headline(Alpha(table.comparable(), level), interval)
+
+
+def report(
+    table: AnswerTable,
+    levels: list[Level],
+    *,
+    teams: Mapping[Hashable, str] | None = None,
+    label_groups: Mapping[str, str] | None = None,
+) -> Report:
+    """Everything, with the headline at `levels[0]`.
+
+    `teams` gives the group of people that answered each item, and `label_groups` the coarser label of each label.
+    """
+    compared = table.comparable()
+    alpha = Alpha(compared, levels[0])
+    top = _headline(alpha, interval=True)
+    fleiss = fleiss_kappa(compared)
+    uneven = "Fleiss’s kappa needs the same number of answers on every item."
+    coarse = compared.coarsened(label_groups) if label_groups else None
+    team_of = np.array([teams.get(item, "") for item in compared.items] if teams else [], dtype=str)
+    return Report(
+        headline=top,
+        alphas={levels[0]: top.alpha} | {level: Alpha(compared, level).value for level in levels[1:]},
+        fleiss_kappa=fleiss,
+        fleiss_note="" if fleiss is not None else top.meaning if top.alpha is None else uneven,
+        per_label=alpha_per_label(compared),
+        label_counts=dict(zip(table.labels, table.votes.sum(axis=0).astype(int).tolist(), strict=True)),
+        per_person=_per_person(table, alpha),
+        pairs=_pairs(compared),
+        per_group={
+            team: headline(compared.where(team_of[compared.item] == team), levels[0])
+            for team in dict.fromkeys((teams or {}).values())
+        },
+        confused=confused_labels(compared),
+        coarse=None if coarse is None else headline(coarse, fitting_levels(coarse, ordered=False)[0]),
+        coarse_per_label={} if coarse is None else alpha_per_label(coarse),
+    )
+
+
+def _headline(alpha: Alpha, interval: bool) -> Headline:
+    table, value = alpha.table, alpha.value
+    raw = raw_agreement(table)
+    if raw is None:
+        grade, meaning = "undefined", "No item has answers from two people yet, so there is nothing to compare."
+    elif value is None:
+        grade = "undefined"
+        meaning = "Everyone gave one and the same answer to every item, so agreement cannot be told from chance."
+    else:
+        grade, meaning = next((grade, meaning) for floor, grade, meaning in READINGS if round(value, 9) >= floor)
+        if raw >= 0.8 and value < 0.667:
+            meaning = (
+                f"People agree {raw:.0%} of the time, but nearly every answer is the same, so chance alone would "
+                "do about as well; add items of the rarer labels before you trust this figure."
+            )
+    bounds = alpha.interval() if interval else None
+    return Headline(alpha.level, value, bounds, raw, grade, meaning, len(table.items), len(table))
+
+
+def _per_person(table: AnswerTable, alpha: Alpha) -> list[PersonAgreement]:
+    answers = np.bincount(table.person, minlength=len(table.people))
+    ticks = np.bincount(table.person, np.diff(table.membership.indptr)[table.value], minlength=len(table.people))
+    return [
+        PersonAgreement(person, int(count), agreement, float(ticked / count))
+        for person, count, agreement, ticked in zip(table.people, answers, alpha.per_person(), ticks, strict=True)
+        if count
+    ]
+
+
+def _pairs(table: AnswerTable) -> list[PairAgreement]:
+    """Among the people who answered most, every pair that shares an item."""
+    people = sorted(np.argsort(-np.bincount(table.person), kind="stable")[:HEAT_MAP_PEOPLE].tolist())
+    kappas, shared = cohen_kappas(table, people)
+    return [
+        PairAgreement(
+            table.people[people[one]],
+            table.people[people[other]],
+            None if np.isnan(kappas[one, other]) else float(kappas[one, other]),
+            int(shared[one, other]),
+        )
+        for one, other in zip(*np.nonzero(np.triu(shared)), strict=True)
+    ]

@@ -1,0 +1,146 @@
+"""Krippendorff's alpha, in memory that grows with the answers rather than with items × values².
+
+Krippendorff (2011), "Computing Krippendorff's Alpha-Reliability"; for MASI, Passonneau (2006).
+Every function takes a table in which each item has at least two answers (`AnswerTable.comparable`).
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from annotations.methods.answers import AnswerTable
+
+Level = Literal["nominal", "ordinal", "masi", "jaccard"]
+
+BLOCK = 500_000  # numbers held at once by the steps that would otherwise be quadratic
+RESAMPLES = 1000
+EXACT_BOOTSTRAP_VALUES = 700
+
+
+def pairs_within_items(table: AnswerTable) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """In blocks, every ordered pair of different values on one item, as positions in `table.value_counts.data`."""
+    starts = table.value_counts.indptr.astype(np.int64)
+    widths = np.diff(starts)
+    first, width = np.repeat(starts[:-1], widths), np.repeat(widths, widths)
+    cuts = np.flatnonzero(np.diff(np.cumsum(width) // (BLOCK // 5))) + 1
+    for cells in np.split(np.arange(len(width)), cuts):
+        left = np.repeat(cells, width[cells])
+        offsets = np.arange(len(left)) - np.repeat(np.cumsum(width[cells]) - width[cells], width[cells])
+        right = first[left] + offsets
+        yield left[left != right], right[left != right]
+
+
+class Alpha:
+    """The observed and the expected disagreement of a table, under one distance between values."""
+
+    def __init__(self, table: AnswerTable, level: Level) -> None:
+        self.table, self.level = table, level
+        self.totals = np.bincount(table.value, minlength=len(table.values)).astype(float)
+        self.sizes = np.diff(table.membership.indptr)
+        if level == "ordinal":
+            per_label = self.totals @ table.membership
+            self.ranks = table.membership @ (np.cumsum(per_label) - per_label / 2)
+        self.to_all = self._distance_to_all_answers()
+        self.to_others = self._distance_to_other_answers()
+
+    @property
+    def value(self) -> float | None:
+        """None when there is nothing to compare, or only one value was ever given."""
+        if len(self.table.values) < 2:
+            return None
+        return float(1 - self.to_others.mean() / self._expected())
+
+    def per_person(self) -> list[float | None]:
+        """Alpha over the pairs of answers that each person is part of."""
+        people = len(self.table.people)
+        if self.value is None:
+            return [None] * people
+        observed = np.bincount(self.table.person, self.to_others, minlength=people)
+        expected = np.bincount(self.table.person, minlength=people) * self._expected()
+        return [float(1 - seen / chance) if chance else None for seen, chance in zip(observed, expected, strict=True)]
+
+    def interval(self, seed: int = 0) -> tuple[float, float] | None:
+        """A 95% percentile interval, from resampling whole items."""
+        table, items = self.table, len(self.table.items)
+        if self.value is None or items < 2:
+            return None
+        per_item = np.bincount(table.item, self.to_others)
+        exact = len(table.values) <= EXACT_BOOTSTRAP_VALUES
+        distances = self._block(np.arange(len(table.values))) if exact else None
+        random = np.random.default_rng(seed)
+        alphas = []
+        batch = max(1, BLOCK // max(items, len(table.values)))
+        for done in range(0, RESAMPLES, batch):
+            drawn = random.integers(items, size=(min(batch, RESAMPLES - done), items))
+            times = np.array([np.bincount(resample, minlength=items) for resample in drawn], dtype=float)
+            totals = times @ table.value_counts
+            count = totals.sum(axis=1)
+            if distances is not None:
+                expected = np.sum(totals @ distances * totals, axis=1)
+            else:
+                # With this many label sets, the first-order expansion round the real totals is all but exact.
+                scale = count / len(table)
+                expected = scale * (2 * totals @ self.to_all - scale * (self.totals @ self.to_all))
+            defined = np.count_nonzero(totals, axis=1) > 1
+            alphas.extend(1 - ((count - 1) * (times @ per_item))[defined] / expected[defined])
+        low, high = np.percentile(alphas, [2.5, 97.5])
+        return float(min(low, self.value)), float(max(high, self.value))
+
+    def _expected(self) -> float:
+        return float(self.totals @ self.to_all) / (len(self.table) * (len(self.table) - 1))
+
+    def _distance(self, left: np.ndarray, right: np.ndarray, shared: np.ndarray) -> np.ndarray:
+        """Between the values `left` and `right`, which have `shared` labels in common."""
+        if self.level == "nominal":
+            return (left != right).astype(float)
+        if self.level == "ordinal":
+            return (self.ranks[left] - self.ranks[right]) ** 2
+        return set_distance(self.sizes[left], self.sizes[right], shared, self.level)
+
+    def _block(self, columns: np.ndarray) -> np.ndarray:
+        """values × columns distances."""
+        membership = self.table.membership
+        shared = membership @ membership[columns].T.toarray()
+        return self._distance(np.arange(len(self.totals))[:, None], columns[None, :], shared)
+
+    def _distance_to_all_answers(self) -> np.ndarray:
+        """For each value, its summed distance to every answer in the table."""
+        count = len(self.totals)
+        if self.level == "nominal" or not count:
+            return len(self.table) - self.totals
+        blocks = np.array_split(np.arange(count), min(count, 1 + count * count // BLOCK))
+        return np.concatenate([self.totals @ self._block(columns) for columns in blocks])
+
+    def _distance_to_other_answers(self) -> np.ndarray:
+        """For each answer, its mean distance to the other answers on its item."""
+        table, counts = self.table, self.table.value_counts
+        summed = np.zeros(counts.nnz)
+        for left, right in pairs_within_items(table):
+            one, other = counts.indices[left], counts.indices[right]
+            shared = table.membership[one].multiply(table.membership[other]).sum(axis=1)
+            summed += np.bincount(left, counts.data[right] * self._distance(one, other, shared), minlength=counts.nnz)
+        # Sorting the (item, value) pairs numbers them in the order in which the sparse matrix stores them.
+        cell = np.unique(table.item * len(table.values) + table.value, return_inverse=True)[1]
+        return summed[cell] / (table.answers_per_item[table.item] - 1)
+
+
+def set_distance(size: np.ndarray, other_size: np.ndarray, shared: np.ndarray, level: Level) -> np.ndarray:
+    """MASI or Jaccard distance, from the sizes of two sets and of their intersection. Two empty sets agree."""
+    union = size + other_size - shared
+    similarity = shared / np.maximum(union, 1)
+    if level == "masi":
+        similarity *= np.where(shared == np.minimum(size, other_size), 2 / 3, 1 / 3)
+    return np.where(shared == union, 0.0, 1 - similarity)
+
+
+def alpha_per_label(table: AnswerTable) -> dict[str, float | None]:
+    """Nominal alpha on "was this label ticked?". None for a label that nobody, or everybody, always ticked."""
+    votes, count = table.votes.tocoo(), len(table)
+    answers = table.answers_per_item[votes.row]
+    observed = np.bincount(votes.col, votes.data * (answers - votes.data) / (answers - 1), minlength=len(table.labels))
+    ticks = np.bincount(votes.col, votes.data, minlength=len(table.labels))
+    return {
+        label: float(1 - (count - 1) * seen / (ticked * (count - ticked))) if 0 < ticked < count else None
+        for label, seen, ticked in zip(table.labels, observed, ticks, strict=True)
+    }

@@ -1,0 +1,109 @@
+"""The runner's flags, shared by ``run.pyz`` and ``seal suite run``."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from seal_runner.adapters.url import FORMS
+from seal_runner.errors import RunError
+from seal_runner.labels import parse_mapping
+from seal_runner.suite import RULES, quote
+from seal_runner.textio import parse_json, read_text
+
+DESCRIPTION = "Score a model on a regression suite. Exit 0: passed. Exit 1: failed. Exit 2: could not be judged."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    model = parser.add_argument_group("the model (one of)").add_mutually_exclusive_group()
+    model.add_argument("--predictions", type=Path, metavar="FILE", help="JSON Lines of input, and scores or label")
+    model.add_argument("--model", metavar="NAME", help="a Hugging Face name or folder; needs transformers and torch")
+    model.add_argument("--callable", metavar="MODULE:FUNCTION", help="takes a list of inputs, returns predictions")
+    model.add_argument("--command", metavar="CMD", help="reads JSON Lines of inputs, prints one prediction for each")
+    model.add_argument("--url", help="Text Embeddings Inference or plain JSON; $SEAL_MODEL_TOKEN is its token")
+    model.add_argument("--write-inputs", type=Path, metavar="FILE", help="only list the inputs, to score elsewhere")
+
+    add = parser.add_argument_group("reading the model's answers").add_argument
+    add("--label-map", action="append", default=[], metavar="THEIRS=OURS", help="repeatable; or a JSON file of pairs")
+    add("--threshold", action="append", default=[], metavar="[LABEL=]P", help="for exact matches (0.5); repeatable")
+    add(
+        "--neutral-band", nargs="*", type=float, metavar="P", help="LOW HIGH (1/3 2/3): where a binary model is neutral"
+    )
+    add("--url-format", choices=FORMS, help="default: tei if the URL ends in /predict, else json")
+    add("--multi-label", action="store_true", help="a TEI model's labels are independent (implied by exact matches)")
+    add("--batch-size", type=_count, metavar="N", help="inputs in one call (32; 256 for --model)")
+    add("--timeout", type=_seconds, default=600.0, metavar="SECONDS", help="the longest wait for an answer (600)")
+    add("--name", help="what reports and the history call this model")
+
+    add = parser.add_argument_group("the gate").add_argument
+    add("--baseline", type=Path, metavar="FILE", help="compare with this, not the suite's baseline.json")
+    add("--no-baseline", action="store_true", help="apply only pins and ceilings")
+    add("--save-baseline", type=Path, metavar="FILE", help="record each case's outcome")
+    add("--update-baseline", action="store_true", help="if the run passes, make it the suite's baseline.json")
+    add("--rule", choices=RULES, help="how to compare with the baseline (default: the manifest's)")
+    add("--margin", type=float, metavar="SHARE", help="allow each failure rate to rise this much, as in 0.02")
+    add("--alpha", type=float, metavar="P", help="fail only on a drop that is significant at this level")
+
+    add = parser.add_argument_group("reports").add_argument
+    add("--json", action="store_true", help="print one JSON object")
+    add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
+    add("--markdown", type=Path, metavar="FILE", help="write Markdown for a pull request")
+    add("--html", type=Path, metavar="FILE", help="write one self-contained page")
+    add("--show", type=_count, default=25, metavar="N", help="cases printed under each heading (25)")
+
+    add = parser.add_argument_group("the SEAL server, at $SEAL_URL with $SEAL_TOKEN").add_argument
+    add("--pull", nargs="?", const="latest", metavar="VERSION", help="first fetch this version (latest)")
+    add("--push", action="store_true", help="send the result to the suite's history")
+    add("--suite-id", type=int, metavar="ID", help="default: the manifest's")
+    add("--commit", metavar="SHA", help="default: from CI's variables, or git")
+    add("--branch", metavar="NAME", help="default: from CI's variables, or git")
+
+
+def parse_label_map(values: Sequence[str]) -> dict[str, str | None]:
+    mapping: dict[str, str | None] = {}
+    for value in values:
+        if "=" in value:
+            # Several pairs may share one flag, but a lone pair's labels may hold commas.
+            mapping.update(parse_mapping(value.split(",") if value.count("=") > 1 else [value]))
+            continue
+        if not Path(value).is_file():
+            raise RunError(f"--label-map takes THEIRS=OURS or a JSON file, not {quote(value)}.")
+        pairs = parse_json(read_text(Path(value)), value)
+        if not isinstance(pairs, dict) or not all(isinstance(ours, str) for ours in pairs.values()):
+            raise RunError(f'{value} must be a JSON object such as {{"LABEL_0": "negative"}}.')
+        mapping.update(pairs)
+    return mapping
+
+
+def parse_thresholds(values: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
+    """A threshold for one label wins over one for all, in whichever order they come."""
+    thresholds: dict[str, float] = {}
+    for value in sorted(values, key=lambda one: "=" in one):
+        label, _, number = value.rpartition("=")
+        if label and label not in labels:
+            raise RunError(f"--threshold names the unknown label {quote(label)}.")
+        if not 0 <= _number(number) <= 1:
+            raise RunError(f"--threshold takes a probability from 0 to 1, or LABEL=P, not {quote(value)}.")
+        thresholds.update(dict.fromkeys([label] if label else labels, float(number)))
+    return thresholds
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    if not 0 < _number(text) <= 1e6:
+        raise argparse.ArgumentTypeError("must be a number of seconds, above 0 and up to 1,000,000")
+    return float(text)

@@ -1,0 +1,186 @@
+"""The command line: read the suite, ask the model, apply the gate, write the reports."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+from seal_runner.adapters.host import CALLABLE
+from seal_runner.adapters.process import run_command, run_hosted
+from seal_runner.adapters.url import run_url
+from seal_runner.alignment import DEFAULT_BAND, align
+from seal_runner.arguments import DESCRIPTION, add_arguments, parse_label_map, parse_thresholds
+from seal_runner.baseline import Baseline, baseline_of, parse_baseline, render_baseline
+from seal_runner.errors import RunError
+from seal_runner.files import BASELINE, digest, read_suite
+from seal_runner.gate import apply_gate
+from seal_runner.judge import judge
+from seal_runner.predictions import Prediction, read_predictions
+from seal_runner.remote import Server
+from seal_runner.reports.data import render_json
+from seal_runner.reports.junit import render_junit
+from seal_runner.reports.markdown import render_markdown
+from seal_runner.reports.page import render_html
+from seal_runner.reports.report import Report, printable
+from seal_runner.reports.terminal import render_terminal
+from seal_runner.suite import MARGIN, SIGNIFICANT, Gate, Input, Suite, count_of
+from seal_runner.textio import encode, json_line, read_text, write_text
+from seal_runner.validation import check_band, check_gate
+from seal_runner.web import without_secrets
+
+PASSED, FAILED, NOT_JUDGED = 0, 1, 2
+
+
+def main(argv: Sequence[str] | None = None, home: Path | None = None) -> int:
+    """``home`` is the folder that holds ``run.pyz``, which is the suite unless another is named."""
+    parser = argparse.ArgumentParser(prog="run.pyz", description=DESCRIPTION, allow_abbrev=False)
+    parser.add_argument("folder", nargs="?", type=Path, default=home or Path(), help="the suite (default: this one)")
+    add_arguments(parser)
+    options = parser.parse_args(argv)
+    # A cancelled build then unwinds, which stops the model's process too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(NOT_JUDGED))
+    return run(options.folder, options)
+
+
+def run(folder: Path, options: argparse.Namespace) -> int:
+    """Do what the flags ask, and return the exit status."""
+    # A run builds millions of small objects with no cycles, and the collector would scan them over and over.
+    gc.disable()
+    try:
+        return _run(folder, options)
+    except RunError as error:
+        message = str(error)
+    except KeyboardInterrupt:
+        message = "Interrupted."
+    except Exception as error:  # Python's own status would be 1, which means "the model is worse".
+        traceback.print_exc()
+        message = f"The runner failed: {error!r}"
+    finally:
+        gc.enable()
+    _write(sys.stderr, "Error: " + "".join(printable(line) + "\n" for line in message.split("\n")))
+    if options.json:
+        _write(sys.stdout, json_line({"passed": False, "tests": [], "error": message}))
+    return NOT_JUDGED
+
+
+def _run(folder: Path, options: argparse.Namespace) -> int:
+    has_model = any([options.predictions, options.model, options.callable, options.command, options.url])
+    if not (has_model or options.write_inputs or options.pull):
+        raise RunError("Give a model, with one of --predictions, --model, --callable, --command or --url.")
+    if options.pull:
+        server = Server(options.suite_id or read_suite(folder).origin.get("suite"))
+        suite = server.pull(options.pull, folder)
+        _say(f"Pulled version {suite.origin.get('version')} into {folder}.")
+    else:
+        suite = read_suite(folder)
+    if options.write_inputs:
+        inputs = suite.inputs()
+        write_text(options.write_inputs, "".join(json_line({"input": one}) for one in inputs))
+        _say(f'Wrote {count_of(len(inputs), "input")}. Add "scores" or "label" to each, then pass --predictions.')
+    if not has_model:
+        if options.json:
+            _write(sys.stdout, json_line({"version": suite.origin.get("version"), "inputs": len(suite.inputs())}))
+        return PASSED
+
+    report = _score(replace(suite, gate=_gate(suite.gate, options)), folder, options)
+    _write_files(report, folder, options)
+    if options.push:
+        _push(report, suite, options)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    _write(
+        sys.stdout, render_json(report) if options.json else render_terminal(report, colour=colour, limit=options.show)
+    )
+    return PASSED if report.verdict.passed else FAILED
+
+
+def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
+    # Everything that can be refused is read before the model, which may take an hour.
+    label_map, thresholds = parse_label_map(options.label_map), parse_thresholds(options.threshold, suite.labels)
+    band = None if options.neutral_band is None else tuple(options.neutral_band) or DEFAULT_BAND
+    if band:
+        check_band(band)
+    baseline = _baseline(folder, options)
+    model, predictions = _predict(suite, options)
+    aligned = align(suite, predictions, label_map, band)
+    outcomes = judge(suite, aligned.predictions, thresholds)
+    verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
+    return Report(suite, options.name or model, outcomes, verdict, baseline, aligned.notes)
+
+
+def _gate(gate: Gate, options: argparse.Namespace) -> Gate:
+    if options.margin is not None:
+        gate = replace(gate, rule=MARGIN, margin=options.margin)
+    if options.alpha is not None:
+        gate = replace(gate, rule=SIGNIFICANT, alpha=options.alpha)
+    check_gate(gate)
+    return replace(gate, rule=options.rule or gate.rule)
+
+
+def _baseline(folder: Path, options: argparse.Namespace) -> Baseline | None:
+    path = options.baseline or folder / BASELINE
+    if options.no_baseline or not (options.baseline or path.exists()):
+        return None
+    return parse_baseline(read_text(path), str(path))
+
+
+def _predict(suite: Suite, options: argparse.Namespace) -> tuple[str, dict[Input, Prediction]]:
+    """A name for the model that is safe to publish, and its predictions."""
+    inputs, size, timeout = suite.inputs(), options.batch_size, options.timeout
+    if path := options.predictions:
+        return path.name, read_predictions(read_text(path), inputs, str(path))
+    if options.model:
+        # Texts of like length share a batch, so little of it is padding.
+        inputs.sort(key=lambda one: len("".join(one)))
+        return options.model, run_hosted(suite.task, options.model, inputs, size or 256, timeout)
+    if options.callable:
+        return options.callable, run_hosted(CALLABLE, options.callable, inputs, size or 32, timeout)
+    if options.command:
+        return "a command", run_command(options.command, inputs, timeout)  # Its text may hold a key.
+    multi_label = options.multi_label or any(test.match == "exact" for test in suite.tests)
+    return without_secrets(options.url), run_url(
+        options.url, inputs, form=options.url_format, multi_label=multi_label, batch_size=size or 32, timeout=timeout
+    )
+
+
+def _write_files(report: Report, folder: Path, options: argparse.Namespace) -> None:
+    for path, render in [
+        (options.junit, render_junit),
+        (options.markdown, render_markdown),
+        (options.html, render_html),
+    ]:
+        if path:
+            write_text(path, render(report))
+    moved = options.update_baseline and report.verdict.passed
+    for path in filter(None, [options.save_baseline, moved and (options.baseline or folder / BASELINE)]):
+        write_text(path, render_baseline(baseline_of(report.model, report.outcomes)))
+        _say(f"Saved this run as the baseline in {path}.")
+    if options.update_baseline and not moved:
+        _say(f"The run failed, so the baseline stays. To accept it anyway, pass --save-baseline {folder / BASELINE}.")
+
+
+def _push(report: Report, suite: Suite, options: argparse.Namespace) -> None:
+    """The gate alone decides the exit status: a server that is down, or a fork with no token, blocks nobody."""
+    try:
+        server = Server(options.suite_id or suite.origin.get("suite"))
+        _say(f"Pushed the result: {server.push(report, digest(suite), options.commit, options.branch)}")
+    except RunError as error:
+        _say(f"Warning: the result was not pushed. {error}")
+
+
+def _say(message: str) -> None:
+    _write(sys.stderr, printable(message) + "\n")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """UTF-8 whatever the locale says."""
+    stream.flush()
+    stream.buffer.write(encode(text))
+    stream.flush()

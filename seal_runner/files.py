@@ -1,0 +1,139 @@
+"""A suite as two files of plain text: ``manifest.json`` and ``cases.jsonl``."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from seal_runner.errors import RunError
+from seal_runner.suite import CLASSIFICATION, MARGIN, SIGNIFICANT, Case, Gate, Suite, Test, parse_input, quote
+from seal_runner.textio import encode, json_document, json_line, json_lines, parse_json, read_text
+from seal_runner.validation import check_suite
+
+FORMAT = 1
+MANIFEST, CASES, BASELINE, CARD = "manifest.json", "cases.jsonl", "baseline.json", "README.md"
+
+_REQUIRED = object()
+_NUMBER = (int, float)
+_TYPE_NAMES = {str: "a string", list: "a list", dict: "an object", bool: "true or false", int: "a number"}
+
+
+def read_suite(folder: Path) -> Suite:
+    if not (folder / MANIFEST).is_file():
+        raise RunError(f"{folder} is not a suite: it has no {MANIFEST}.")
+    return parse_suite(read_text(folder / MANIFEST), read_text(folder / CASES))
+
+
+def parse_suite(manifest_text: str, cases_text: str) -> Suite:
+    manifest = parse_json(manifest_text, MANIFEST)
+    if (found := _field(manifest, "format", _NUMBER, MANIFEST)) != FORMAT:
+        raise RunError(
+            f"{MANIFEST} has format {found}, and this runner reads format {FORMAT}. Use the suite's run.pyz."
+        )
+    gate = _field(manifest, "gate", (dict,), MANIFEST, {})
+    band = _list_of(manifest, "neutral_band", _NUMBER, MANIFEST)
+    suite = Suite(
+        name=_field(manifest, "name", (str,), MANIFEST, "Suite"),
+        labels=_list_of(manifest, "labels", (str,), MANIFEST),
+        tests=tuple(_parse_test(raw) for raw in _field(manifest, "tests", (list,), MANIFEST)),
+        cases=tuple(_parse_case(raw, where) for where, raw in json_lines(cases_text, CASES)),
+        task=_field(manifest, "task", (str,), MANIFEST, CLASSIFICATION),
+        gate=Gate(
+            _field(gate, "rule", (str,), MANIFEST, MARGIN if "margin" in gate else Gate.rule),
+            _field(gate, "margin", _NUMBER, MANIFEST, Gate.margin),
+            _field(gate, "alpha", _NUMBER, MANIFEST, Gate.alpha),
+        ),
+        neutral_band=band or None,
+        origin=_field(manifest, "origin", (dict,), MANIFEST, {}),
+    )
+    check_suite(suite)
+    if not suite.cases:
+        raise RunError(f"{CASES} has no cases, so there is nothing to judge.")
+    return suite
+
+
+def render_suite(suite: Suite) -> dict[str, str]:
+    """The two files by name. Defaults are left out, and equal suites give equal text."""
+    manifest: dict[str, Any] = {"format": FORMAT, "name": suite.name, "labels": suite.labels}
+    if suite.task != CLASSIFICATION:
+        manifest["task"] = suite.task
+    if suite.neutral_band:
+        manifest["neutral_band"] = suite.neutral_band
+    manifest["gate"] = {"rule": suite.gate.rule}
+    if suite.gate.rule == MARGIN:
+        manifest["gate"]["margin"] = suite.gate.margin
+    if suite.gate.rule == SIGNIFICANT:
+        manifest["gate"]["alpha"] = suite.gate.alpha
+    if suite.origin:
+        manifest["origin"] = suite.origin
+    manifest["tests"] = [_test_record(test) for test in suite.tests]
+    return {MANIFEST: json_document(manifest), CASES: "".join(json_line(_case_record(case)) for case in suite.cases)}
+
+
+def digest(suite: Suite) -> str:
+    """SHA-256 of the content. Layout, line endings, the version number and the baseline do not change it."""
+    files = render_suite(replace(suite, origin={}))
+    return hashlib.sha256(encode(files[MANIFEST] + files[CASES])).hexdigest()
+
+
+def _parse_test(raw: Any) -> Test:
+    name = _field(raw, "name", (str,), f"{MANIFEST}, tests")
+    where = f"{MANIFEST}, test {quote(name)}"
+    words = ("kind", "capability", "match", "label", "direction", "description")
+    return Test(
+        name,
+        max_failure_rate=_field(raw, "max_failure_rate", _NUMBER, where, None),
+        tolerance=_field(raw, "tolerance", _NUMBER, where, Test.tolerance),
+        **{key: _field(raw, key, (str,), where, getattr(Test, key)) for key in words},
+    )
+
+
+def _parse_case(raw: Any, where: str) -> Case:
+    return Case(
+        str(_field(raw, "id", (str, int), where)),
+        _field(raw, "test", (str,), where),
+        tuple([parse_input(one, where) for one in _field(raw, "inputs", (list,), where)]),
+        _list_of(raw, "expect", (str,), where),
+        _field(raw, "pinned", (bool,), where, False),
+        _field(raw, "group", (str,), where, ""),
+        _field(raw, "source", (dict,), where, {}),
+    )
+
+
+def _test_record(test: Test) -> dict[str, Any]:
+    return {key: value for key, value in asdict(test).items() if key == "kind" or value != getattr(Test, key, None)}
+
+
+def _case_record(case: Case) -> dict[str, Any]:
+    optional = {"expect": case.expect, "pinned": case.pinned, "group": case.group, "source": _sorted(case.source)}
+    return {"id": case.id, "test": case.test, "inputs": case.inputs, **{k: v for k, v in optional.items() if v}}
+
+
+def _sorted(value: Any) -> Any:
+    """Keys in one order, since databases hand JSON back in orders of their own."""
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(one) for one in value] if isinstance(value, list) else value
+
+
+def _field(record: Any, key: str, types: tuple[type, ...], where: str, default: Any = _REQUIRED) -> Any:
+    if not isinstance(record, dict):
+        raise RunError(f"{where}: expected a JSON object, not {quote(record)}.")
+    value = record.get(key)
+    if value is None:
+        if default is _REQUIRED:
+            raise RunError(f'{where}: "{key}" is missing.')
+        return default
+    if type(value) not in types:
+        raise RunError(f'{where}: "{key}" must be {_TYPE_NAMES[types[0]]}, not {quote(value)}.')
+    return value
+
+
+def _list_of(record: Any, key: str, types: tuple[type, ...], where: str) -> tuple[Any, ...]:
+    values = _field(record, key, (list,), where, ())
+    for value in values:
+        if type(value) not in types:
+            raise RunError(f'{where}: each of "{key}" must be {_TYPE_NAMES[types[0]]}, not {quote(value)}.')
+    return tuple(values)

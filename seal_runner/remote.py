@@ -1,0 +1,84 @@
+"""Pull a version from the SEAL server, and push a result back to it."""
+
+from __future__ import annotations
+
+import io
+import os
+import subprocess
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from seal_runner.baseline import parse_baseline
+from seal_runner.errors import RunError
+from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite
+from seal_runner.reports.report import Report
+from seal_runner.suite import Suite, quote
+from seal_runner.textio import decode, parse_json, write_text
+from seal_runner.web import request
+
+URL_VARIABLE, TOKEN_VARIABLE = "SEAL_URL", "SEAL_TOKEN"
+
+
+class Server:
+    """One suite on a server. The address and token come from the environment, and never from the suite's files."""
+
+    def __init__(self, suite_id: object) -> None:
+        url, self._token = (os.environ.get(name, "").strip() for name in (URL_VARIABLE, TOKEN_VARIABLE))
+        if not url or not self._token:
+            raise RunError(f"Set {URL_VARIABLE} to the SEAL server's address, and {TOKEN_VARIABLE} to a project token.")
+        if type(suite_id) is not int:
+            raise RunError("This suite was not exported from a SEAL server. Name one there with --suite-id.")
+        self._url = f"{url.rstrip('/')}/api/v1/suites/{suite_id}"
+
+    def pull(self, version: str, folder: Path) -> Suite:
+        """Replace the folder's data files, once all of them are known to be sound. No code is taken."""
+        if version != "latest" and not version.isdecimal():
+            raise RunError(f"--pull takes a version's number or latest, not {quote(version)}.")
+        body = request(f"{self._url}/versions/{version}/export/", token=self._token)
+        try:
+            with zipfile.ZipFile(io.BytesIO(body)) as archive:
+                members = {name.rpartition("/")[2]: name for name in archive.namelist()}
+                names = [MANIFEST, CASES, CARD, *([BASELINE] if BASELINE in members else [])]
+                files = {name: decode(archive.read(members[name]), name) for name in names}
+        except (zipfile.BadZipFile, KeyError):
+            raise RunError(f"The server did not send a suite. Is {URL_VARIABLE} a SEAL server's address?") from None
+        suite = parse_suite(files[MANIFEST], files[CASES])
+        if BASELINE in files:
+            parse_baseline(files[BASELINE], BASELINE)
+        for name, text in files.items():
+            write_text(folder / name, text)
+        return suite
+
+    def push(self, report: Report, digest: str, commit: str | None, branch: str | None) -> str:
+        """Store the run, and return its page's address. ``digest`` is the suite's before flags changed its gate."""
+        payload: dict[str, Any] = {
+            "key": uuid.uuid4().hex,  # A retried request stores nothing new.
+            "version": report.suite.origin.get("version"),
+            "digest": digest,
+            "model": report.model,
+            "commit": commit or _first_set("GITHUB_SHA", "CI_COMMIT_SHA", "GIT_COMMIT") or _git("HEAD"),
+            "branch": branch
+            or _first_set("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "GIT_BRANCH")
+            or _git("--abbrev-ref", "HEAD"),
+            "gate": vars(report.suite.gate),
+            "baseline": report.baseline.statuses if report.baseline else {},
+            "outcomes": report.outcomes,
+            "notes": report.notes,
+        }
+        body = request(f"{self._url}/results/", payload, token=self._token)
+        reply = parse_json(decode(body, "The server's reply"), "The server's reply")
+        return str(reply.get("url", "")) if isinstance(reply, dict) else ""
+
+
+def _first_set(*names: str) -> str:
+    return next((os.environ[name] for name in names if os.environ.get(name)), "")
+
+
+def _git(*arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", "rev-parse", *arguments], capture_output=True, check=True, timeout=10)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode("utf-8", "replace").strip()

@@ -1,0 +1,36 @@
+"""The report that scripts read, printed by ``--json``."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from seal_runner.reports.report import Report
+
+
+def render_json(report: Report) -> str:
+    """``tests`` refer to cases by id, and ``details`` describes each case that they name."""
+    tests = report.verdict.tests
+    record = {
+        "passed": report.verdict.passed,
+        "summary": report.headline,
+        "suite": report.suite.name,
+        "version": report.suite.origin.get("version"),
+        "model": report.model,
+        "rule": report.suite.gate.rule,
+        "had_rule": report.verdict.had_rule,
+        "notes": report.remarks(),
+        "tests": [{**vars(test), "failure_rate": test.failure_rate, "passed": not test.reasons} for test in tests],
+        "details": {one: _details(report, one) for test in tests for one in (*test.failing, *test.newly_fixed)},
+    }
+    return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def _details(report: Report, case_id: str) -> dict[str, Any]:
+    case = report.cases[case_id]
+    return {
+        "inputs": case.inputs,
+        "expect": case.expect,
+        **report.outcomes[case_id]._asdict(),
+        "finding": report.describe(case_id).finding,
+    }

@@ -1,0 +1,68 @@
+"""One HTML page that needs no other file, no script and no network."""
+
+from __future__ import annotations
+
+import html
+import pkgutil
+
+from seal_runner.reports.report import COLUMNS, Report, Section, printable
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render_html(report: Report) -> str:
+    style = (pkgutil.get_data(__package__, "page.css") or b"").decode()
+    tests = report.verdict.tests
+    reasons = "".join(f"<li><b>{_text(test.name)}</b>: {_text(why)}</li>" for test in tests for why in test.reasons)
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>{"Passed" if report.verdict.passed else "Failed"}: {_text(report.title)}</title>
+<style>{style}</style>
+</head>
+<body>
+<main>
+<h1>{_text(report.title)}</h1>
+<div class="verdict {"good" if report.verdict.passed else "bad"}">
+<p>{_text(report.headline)}</p>
+{f"<ul>{reasons}</ul>" if reasons else ""}
+</div>
+<p class="quiet">{_text(" ".join(report.remarks()))}</p>
+{_tests(report)}
+{"".join(_section(report, section) for section in report.sections())}
+</main>
+</body>
+</html>
+"""
+
+
+def _tests(report: Report) -> str:
+    rows = []
+    for test, (name, *numbers) in report.rows():
+        mark = '<span class="mark bad">Fails</span>' if test.reasons else '<span class="mark good">OK</span>'
+        bar = f'<span class="bar"><span style="width:{test.failure_rate:.1%}"></span></span>'
+        groups = ", ".join(f"{group} {failures:,} of {cases:,}" for group, (cases, failures) in test.groups.items())
+        about = " · ".join(filter(None, [test.kind.upper(), test.capability, groups]))
+        cells = "".join(f"<td>{bar if column == 'Rate' else ''}{n}</td>" for column, n in zip(COLUMNS[1:], numbers))
+        rows.append(f'<tr><th scope="row">{mark} {_text(name)} <small>{_text(about)}</small></th>{cells}</tr>\n')
+    header = "".join(f'<th scope="col">{column}</th>' for column in COLUMNS)
+    return (
+        '<div class="scroll" tabindex="0" role="region" aria-label="Tests">'
+        f"<table><thead><tr>{header}</tr></thead>\n<tbody>{''.join(rows)}</tbody></table></div>"
+    )
+
+
+def _section(report: Report, section: Section) -> str:
+    items = "".join(
+        f"<li>{_text(case.text)}<small>{_text(case.finding)} · {_text(case.test)} · {_text(case.id)}</small></li>\n"
+        for case in map(report.describe, section.ids)
+    )
+    opened = "" if section.known else " open"
+    return f"<details{opened}><summary>{section.title} ({len(section.ids):,})</summary><ol>{items}</ol></details>\n"
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))

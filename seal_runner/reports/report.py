@@ -1,0 +1,155 @@
+"""What every report says, so that the formats differ only in their markup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from seal_runner.baseline import Baseline
+from seal_runner.gate import TestResult, Verdict
+from seal_runner.judge import FAIL, NO_LABEL, Answer, Outcome
+from seal_runner.suite import Case, Input, Suite, Test, count_of
+
+NO_RULE = (
+    "No rule applied: there is no pinned case, no max_failure_rate and no baseline for these cases, so this run "
+    "could not have failed. Record a baseline with --update-baseline."
+)
+COLUMNS = ("Test", "Cases", "Failures", "Rate", "Baseline", "Newly failing", "Newly fixed")
+
+# Control characters, lone surrogates and non-characters break XML and can rewrite a terminal.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+class Section(NamedTuple):
+    """Case ids under a heading. ``known`` marks failures that are not news."""
+
+    title: str
+    ids: list[str]
+    known: bool = False
+
+
+class CaseText(NamedTuple):
+    id: str
+    test: str
+    text: str
+    finding: str
+
+
+@dataclass
+class Report:
+    suite: Suite
+    model: str
+    outcomes: dict[str, Outcome]
+    verdict: Verdict
+    baseline: Baseline | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        return {case.id: case for case in self.suite.cases}
+
+    @cached_property
+    def _tests(self) -> dict[str, Test]:
+        return {test.name: test for test in self.suite.tests}
+
+    @property
+    def title(self) -> str:
+        version = self.suite.origin.get("version")
+        return f"{self.suite.name}, version {version}" if version else self.suite.name
+
+    @property
+    def headline(self) -> str:
+        return headline(self.verdict.tests, self.verdict.had_rule)
+
+    def remarks(self) -> list[str]:
+        """How the run was judged, and anything that its reader should know."""
+        tests = self.verdict.tests
+        remarks = [f"Model: {self.model}."]
+        if self.baseline and (compared := sum(test.compared for test in tests)):
+            remarks.append(f"Baseline: {self.baseline.model}. The build fails when {self.suite.gate.describe()}.")
+            if new := len(self.suite.cases) - compared:
+                remarks.append(f"Not in the baseline, so not compared with it: {count_of(new, 'case')}.")
+        if skipped := sum(test.skipped for test in tests):
+            remarks.append(f"Not counted, since they could not have failed: {count_of(skipped, 'directional case')}.")
+        return remarks + self.notes + ([] if self.verdict.had_rule else [NO_RULE])
+
+    def rows(self) -> Iterator[tuple[TestResult, list[str]]]:
+        """Each test with its cells under ``COLUMNS``."""
+        for test in self.verdict.tests:
+            changes = (test.baseline_failures, len(test.newly_failing), len(test.newly_fixed))
+            counts = [f"{test.cases:,}", f"{test.failures:,}", f"{test.failure_rate:.1%}"]
+            yield test, [test.name, *counts, *(f"{number:,}" if test.compared else "-" for number in changes)]
+
+    def sections(self, tests: Sequence[TestResult] | None = None) -> list[Section]:
+        """The cases worth naming, each once, most urgent first."""
+        tests = self.verdict.tests if tests is None else tests
+        new = [one for test in tests for one in test.newly_failing]
+        named = set(new)
+        pinned = [one for test in tests for one in test.pinned_failing if one not in named]
+        named.update(pinned)
+        over = [one for test in tests if test.over_ceiling for one in test.failing if one not in named]
+        named.update(over)
+        rest = [one for test in tests for one in test.failing if one not in named]
+        before = self.baseline.statuses if self.baseline else {}
+        sections = [
+            Section("Newly failing", new),
+            Section("Pinned and failing", pinned),
+            Section("Failing in tests over their ceiling", over),
+            Section("Newly fixed", [one for test in tests for one in test.newly_fixed]),
+            Section("Failing, with no baseline", [one for one in rest if one not in before]),
+            Section("Known failures", [one for one in rest if one in before], known=True),
+        ]
+        return [section for section in sections if section.ids]
+
+    def describe(self, case_id: str) -> CaseText:
+        case = self.cases[case_id]
+        text, finding = explain(self._tests[case.test], case, self.outcomes[case_id])
+        return CaseText(*(printable(part) for part in (case.id, case.test, text, finding)))
+
+
+def headline(tests: Sequence[TestResult], had_rule: bool = True) -> str:
+    red = sum(bool(test.reasons) for test in tests)
+    totals = f"{sum(test.failures for test in tests):,} of {count_of(sum(test.cases for test in tests), 'case')} failed"
+    if any(test.compared for test in tests):
+        broken, fixed = sum(len(test.newly_failing) for test in tests), sum(len(test.newly_fixed) for test in tests)
+        totals += f"; {broken:,} newly failing, {fixed:,} newly fixed"
+    if red:
+        return f"FAILED in {red:,} of {count_of(len(tests), 'test')}. {totals}."
+    return f"PASSED{'' if had_rule else ', with no rule to apply'}. {totals}."
+
+
+def explain(test: Test, case: Case, outcome: Outcome) -> tuple[str, str]:
+    """The input that decided a case, and what the model made of it."""
+    at = outcome.failed_at[0] if outcome.failed_at else len(case.inputs) - 1
+    first, last = outcome.answers[0], outcome.answers[at]
+    pin = "pinned; " if case.pinned else ""
+    if test.kind == "mft":
+        wanted = (", " if test.match == "exact" else " or ").join(case.expect) or NO_LABEL
+        return show_input(case.inputs[at]), f"{pin}expected {wanted}, got {_show_answer(last)}"
+    texts = f"{show_input(case.inputs[0])}  →  {show_input(case.inputs[at])}"
+    if test.kind == "inv":
+        verb = "changed from" if outcome.status == FAIL else "held, from"
+        return texts, f"{pin}{verb} {_show_answer(first)} to {_show_answer(last)}"
+    wrong_way = "fall" if test.direction == "up" else "rise"
+    return texts, f"{pin}P({test.label}) must not {wrong_way}, and went from {first[1] or 0:.2f} to {last[1] or 0:.2f}"
+
+
+def show_input(one: Input) -> str:
+    return one if isinstance(one, str) else "  ‖  ".join(one)
+
+
+def printable(text: str) -> str:
+    """One line in which control characters are spelt out, as ``\\x1b``."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def shorten(text: str, limit: int = 300) -> str:
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-(limit // 3) :]}"
+
+
+def _show_answer(answer: Answer) -> str:
+    label, probability = answer
+    return label if probability is None else f"{label} ({probability:.2f})"

@@ -1,0 +1,100 @@
+"""The exported folder, as a zip file whose bytes depend only on its content."""
+
+import io
+import re
+import stat
+import unicodedata
+import zipfile
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import seal_runner
+from seal_runner.baseline import Baseline, parse_baseline, render_baseline
+from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite, render_suite
+from seal_runner.suite import Suite
+from seal_runner.textio import encode
+from suites.export.card import render_card
+
+RUNNER = "run.pyz"
+_FILES = Path(__file__).parent / "files"
+_HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[\w.-]+)?(@[\w.-]+)?", re.ASCII)
+_RUNNER_MAIN = """import sys
+from pathlib import Path
+
+if sys.version_info < (3, 9):
+    sys.stderr.write("run.pyz needs Python 3.9 or later.\\n")
+    sys.exit(2)
+
+from seal_runner.cli import main
+
+sys.exit(main(home=Path(__file__).parents[1]))
+"""
+
+
+def folder_name(suite_name: str) -> str:
+    """A name that is safe unquoted in a shell, in YAML and in a header."""
+    plain = unicodedata.normalize("NFKD", suite_name).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", plain))[:60] or "suite"
+
+
+def model_flag(hub_model: str) -> str:
+    """How the snippets give the model: by its hub name where the baseline has one, else as a file."""
+    return f"--model {hub_model}" if _HUB_NAME.fullmatch(hub_model) else "--predictions predictions.jsonl"
+
+
+def ci_snippet(system: str, folder: str, hub_model: str = "") -> str:
+    """The job for ``system``, which is "github-actions" or "gitlab-ci"."""
+    flag = model_flag(hub_model)
+    prepare = (
+        'pip install "transformers>=5,<6" torch sentencepiece'
+        if flag.startswith("--model")
+        else f"python {folder}/{RUNNER} --write-inputs inputs.jsonl # Then score these into predictions.jsonl."
+    )
+    text = (_FILES / f"{system}.yml").read_text("utf-8")
+    return text.replace("@FOLDER@", folder).replace("@PREPARE@", prepare).replace("@MODEL@", flag)
+
+
+def build_archive(suite: Suite, baseline: Baseline | None = None, hub_model: str = "") -> bytes:
+    folder = folder_name(suite.name)
+    texts = {
+        **render_suite(suite),
+        CARD: render_card(suite, baseline, folder, model_flag(hub_model)),
+        # Named after the suite, since pytest refuses two test files with one name.
+        f"test_{folder.replace('-', '_')}.py": (_FILES / "pytest_file.txt").read_text("utf-8"),
+        "ci/github-actions.yml": ci_snippet("github-actions", folder, hub_model),
+        "ci/gitlab-ci.yml": ci_snippet("gitlab-ci", folder, hub_model),
+    }
+    if baseline:
+        texts[BASELINE] = render_baseline(baseline)
+    files = {RUNNER: build_runner(), **{name: encode(text) for name, text in texts.items()}}
+    return zip_files({f"{folder}/{name}": content for name, content in files.items()})
+
+
+def read_archive(content: bytes) -> tuple[Suite, Baseline | None]:
+    """The suite and baseline in an archive that ``build_archive`` made."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        paths = {Path(path).name: path for path in archive.namelist()}
+        texts = {name: archive.read(paths[name]).decode() for name in (MANIFEST, CASES, BASELINE) if name in paths}
+    baseline = parse_baseline(texts[BASELINE], BASELINE) if BASELINE in texts else None
+    return parse_suite(texts[MANIFEST], texts[CASES]), baseline
+
+
+@cache
+def build_runner() -> bytes:
+    """``seal_runner`` as a zipapp."""
+    package = Path(seal_runner.__file__).parent
+    sources = [path for path in package.rglob("*") if path.suffix in (".py", ".css")]
+    files = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in sources}
+    return zip_files({"__main__.py": _RUNNER_MAIN.encode(), **files})
+
+
+def zip_files(files: Mapping[str, bytes]) -> bytes:
+    """A zip with a fixed order, date, mode and system."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in sorted(files):
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.external_attr = 3, (stat.S_IFREG | 0o644) << 16
+            archive.writestr(entry, files[name], zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()

@@ -1,0 +1,96 @@
+"""Reads a table of people's answers, long or wide, with or without the texts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.columns import Detector, Layout
+from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
+from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.reading import check_problems, describe_problems, label_getter, person_name
+from seal_platform.corpus.readers.records import SKIPPED, Unreadable, counted, listing
+from seal_platform.corpus.readers.sources import Source
+from seal_platform.errors import BadInput
+
+
+@dataclass(frozen=True)
+class AnswerTable:
+    answers: list[tuple[str, str, list[str]]]  # item, annotator, labels; skips and blanks are left out
+    labels: list[str]
+    multi_label: bool
+    warnings: list[str]
+
+
+def read_answers(path: Path | str, options: Options | None = None, name: str = "") -> AnswerTable:
+    source = Source(Path(path), options or Options(), name)
+    table, notes = source.table, source.notes
+    layout = _detect(Detector(table, source.options, notes))
+    at = {column: position for position, column in enumerate(table.columns)}
+    label_of = label_getter(table, layout)
+    given: dict[tuple[str, str], RawLabel] = {}
+    revised = 0
+    for row, (line, cells) in enumerate(table.rows()):
+        if isinstance(cells, Unreadable):
+            notes.leave_out(line, cells.reason, cells.content)
+            continue
+        item = str(cells[at[layout.item]]).strip() if layout.item else str(row)
+        if layout.annotator:
+            found = [(person_name(cells[at[layout.annotator]]), label_of(cells))]
+        else:
+            found = [(column, raw_label(cells[at[column]])) for column in layout.answers]
+        for person, label in found:
+            if label in ("", SKIPPED):
+                continue
+            if item and person:
+                revised += (item, person) in given
+                given[item, person] = label
+            elif "annotator_column" not in table.roles:
+                notes.leave_out(line, f"has no {'annotator' if item else 'item'}", " | ".join(map(str, cells)))
+                break
+    if not given and not notes.problems:
+        raise BadInput("The file holds no answers: every label cell is empty.")
+    check_problems(notes, source.options, table.unit, len(given))
+    if revised:
+        notes.warn(
+            f"{counted(revised, 'answer')} came from someone who had already answered that item. The later one is kept."
+        )
+    vocabulary = Vocabulary(Counter(given.values()), source.options, notes)
+    answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
+    warnings = describe_problems(notes, table.unit) + notes.warnings
+    return AnswerTable(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
+
+
+def _detect(detector: Detector) -> Layout:
+    layout, table, free = detector.layout, detector.table, detector.free
+    if not table.has_header and len(free) == len(table.columns) == 3:
+        detector.notes.warn("The file has no header. Its columns were read as item, annotator and label.")
+        return Layout(item=table.columns[0], annotator=table.columns[1], labels=table.columns[2:])
+    people = names.ANNOTATOR + (names.PERSON if detector.named(names.LABEL + names.WEAK_LABEL) else ())
+    detector.find_people(people)
+    ids = detector.named((*names.ITEM, "subject", "question", "case", "example", "document", "object"))
+    if layout.annotator:
+        # An id that never repeats numbers the answers, not the items.
+        ids = [c for c in ids if len(free[c].distinct) < len(free[c].values)] or detector.named(names.TEXT) or ids
+    layout.item = detector.take_one("Item", "item_column", ids)
+    detector.find_text(required=False)
+    if layout.annotator:
+        detector.drop_index()
+        detector.find_labels()
+        layout.item = layout.item or layout.text or next(iter(free), None)
+        free.pop(layout.item or "", None)
+        layout.labels = layout.labels or (list(free) if len(free) == 1 else [])
+    elif not layout.answers:
+        first = free.get(table.columns[0])
+        if not layout.item and first and len(first.distinct) == len(first.values) and len(free) > 2:
+            layout.item = detector.take_one("Item", "item_column", table.columns[:1])
+        others = [c for c, profile in free.items() if profile.values and not profile.prose and not names.is_known(c)]
+        layout.answers = [c for c in others if names.fold(c) not in names.NEVER_LABEL]
+    layout.item = layout.item or layout.text
+    if len(layout.answers) < 2 and not (layout.annotator and layout.labels and layout.item):
+        raise BadInput(
+            "A table of answers needs the columns item, annotator and label, or one column for each person. "
+            f"This one has {listing(table.columns, 20)}. "
+            "Name them with --item-column, --annotator-column and --label-column."
+        )
+    return layout

@@ -1,0 +1,247 @@
+"""CSV, TSV and text with one item a line."""
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TextIO, cast
+
+from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers.decoding import HEAD_CHARACTERS, TextFile
+from seal_platform.corpus.readers.grids import HEADER_SEARCH, grid_table
+from seal_platform.corpus.readers.options import SEPARATORS, Options
+from seal_platform.corpus.readers.profiles import Profile
+from seal_platform.corpus.readers.records import Cell, Line, Notes, Table
+from seal_platform.errors import BadInput
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
+
+ONE_COLUMN = "\x1f"
+TABLE_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
+EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quotes: bool = True
+    padded: bool = False  # a space follows each separator
+    backslashes: bool = False  # \" stands for a quote
+    width: int = 0
+
+
+def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes) -> Table:
+    head = file.head()
+    if len(head) == HEAD_CHARACTERS:
+        head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1] or head
+    own_export = head.startswith(names.OWN_EXPORT + ",")
+    hint = EXCEL_HINT.match(head)
+    dialect, reason = _choose_dialect(head, suffix, options, hint[1] if hint else "," if own_export else None)
+    if options.format == "lines" or (dialect.separator == ONE_COLUMN and suffix not in TABLE_SUFFIXES):
+        return _lines_table(file, head, options, notes)
+    if not own_export:
+        dialect = _with_habits(dialect, head)
+    if options.quotes is not None:
+        dialect = replace(dialect, quotes=options.quotes)
+    separator = {value: name for name, value in SEPARATORS.items()} | {ONE_COLUMN: "none"}
+    notes.found("Format", "TSV" if dialect.separator == "\t" else "CSV", "it is text in columns")
+    notes.found("Separator", separator.get(dialect.separator, dialect.separator), reason)
+    if not dialect.quotes:
+        notes.found("Quotes", "part of the text", "they do not enclose cells")
+    # A file converted to Windows or old Mac line ends has them inside its cells too.
+    converted = not own_export and (head.count("\r\n") == head.count("\n") == head.count("\r") > 0 or "\n" not in head)
+
+    def grid() -> Iterator[Line]:
+        with file.open(None if converted else "") as stream:
+            yield from islice(_split(stream, dialect), 1 if hint else 0, None)
+
+    return grid_table(grid, options, notes)
+
+
+def physical_lines(stream: TextIO) -> Iterator[str]:
+    while line := stream.readline(limits.RECORD_CHARACTERS):
+        if len(line) == limits.RECORD_CHARACTERS:
+            raise BadInput(f"A line is longer than {limits.RECORD_CHARACTERS:,} characters. Put one item on each line.")
+        yield line
+
+
+def _split(stream: TextIO, dialect: Dialect, mended: list[int] | None = None) -> Iterator[Line]:
+    """Rows with the number of their first line. A quote that never closes costs no row but, at worst, its own."""
+    source = physical_lines(stream)
+    separator = dialect.separator
+    if not dialect.quotes:
+        for number, text in enumerate(source, 1):
+            yield number, cast(list[Cell], text.rstrip("\r\n\x1a").split(separator))
+        return
+    taken: list[str] = []
+    returned: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := (returned.popleft() if returned else next(source, "")):
+            taken.append(line)
+            yield line
+
+    number = 1
+    escape = "\\" if dialect.backslashes else None
+    while True:
+        reader = csv.reader(
+            feed(), delimiter=separator, skipinitialspace=dialect.padded, escapechar=escape, strict=True
+        )
+        try:
+            for cells in reader:
+                if len(taken) > 1 and _swallowed_rows(taken, cells, dialect):
+                    break
+                if cells != ["\x1a"]:
+                    yield number, cast(list[Cell], cells)
+                number += len(taken)
+                taken.clear()
+            else:
+                return
+        except csv.Error:
+            pass
+        if mended is not None:
+            mended.append(number)
+        yield number, cast(list[Cell], _split_alone(taken[0].rstrip("\r\n"), dialect))
+        number += 1
+        returned.extendleft(reversed(taken[1:]))
+        taken.clear()
+
+
+def _swallowed_rows(lines: list[str], cells: list[str], dialect: Dialect) -> bool:
+    """Whether a cell that spans lines is really two stray quotes with whole rows between them."""
+    if dialect.width < 2:
+        return False
+    whole = [line.count(dialect.separator) == dialect.width - 1 for line in lines]
+    if dialect.separator == "\t":
+        return all(whole)
+    return len(cells) != dialect.width and all(whole)
+
+
+def _split_alone(line: str, dialect: Dialect) -> list[str]:
+    """Splits a line whose quotes break the rules: only a quote beside a separator opens or closes a cell."""
+    plain = line.split(dialect.separator)
+    if dialect.separator == "\t":
+        return plain
+    separator = re.escape(dialect.separator)
+    cell = re.compile(rf'(?:^|{separator})(?: *"(.{{0,20000}}?)" *(?={separator}|$)|([^{separator}]*))')
+    cells = [match[2] if match[1] is None else match[1].replace('""', '"') for match in cell.finditer(line[:40000])]
+    return cells if len(cells) == dialect.width and len(line) <= 40000 else plain
+
+
+def _sample(head: str, dialect: Dialect, mended: list[int] | None = None) -> list[list[str]]:
+    rows = (cast(list[str], cells) for _, cells in _split(io.StringIO(head, newline=""), dialect, mended))
+    return list(islice((cells for cells in rows if any(cell.strip() for cell in cells)), 400))
+
+
+def _choose_dialect(head: str, suffix: str, options: Options, declared: str | None) -> tuple[Dialect, str]:
+    chosen = SEPARATORS.get(options.separator or "", options.separator)
+    chosen = "\t" if chosen == "\\t" else chosen
+    if chosen and (len(chosen) != 1 or chosen in '"\r\n\0'):
+        raise BadInput(f"“{chosen}” cannot be the separator. Give one character, or one of {', '.join(SEPARATORS)}.")
+    if (separator := chosen or declared) and separator not in '"\r\n\0':
+        return _fit(head, separator)[0], "you chose it" if chosen else "the file says so"
+    candidates = []
+    for preference, separator in enumerate("\t,;|"):
+        if separator in head:
+            dialect, share, has_names, rows = _fit(head, separator)
+            expected = suffix in TABLE_SUFFIXES or options.format == "table"
+            if dialect.width > 1 and (has_names or _looks_like_columns(rows, dialect, share, expected)):
+                score = share + has_names + 0.05 * (TABLE_SUFFIXES.get(suffix) == separator) - preference / 100
+                candidates.append((score + 0.1 * (separator == "\t"), has_names, share, dialect))
+    if candidates:
+        _, has_names, share, dialect = max(candidates, key=lambda candidate: candidate[0])
+        first = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0]
+        if has_names or dialect.separator in first or names.fold(first) not in names.TEXT:
+            return dialect, f"it gives {dialect.width} columns on {share:.0%} of the first lines"
+    return Dialect(ONE_COLUMN, width=1), "no separator gives steady columns"
+
+
+def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str]]]:
+    """How well a separator splits the first lines: their usual width, its share, and whether column names appear."""
+    best: tuple[Dialect, float, bool, list[list[str]]] | None = None
+    for dialect in (Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)):
+        rows = _sample(head, dialect)
+        headers = [cells for cells in rows[:HEADER_SEARCH] if len(cells) > 1 and _reads_as_names(cells)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1 or not headers)
+        width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(1, 0))
+        share = count / max(len(rows), 1)
+        if best is None or share > best[1]:
+            best = Dialect(separator, width=len(headers[0]) if headers else width), share, bool(headers), rows
+        if share > 0.95:
+            break
+    assert best is not None
+    return best
+
+
+def _reads_as_names(cells: list[str]) -> bool:
+    short = all(len(cell.split()) <= 5 and not cell.rstrip().endswith((".", "!")) for cell in cells)
+    return short and any(names.is_known(cell) for cell in cells)
+
+
+def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, expected: bool) -> bool:
+    """Sentences hold commas too, so a separator with no header above it needs more evidence."""
+    if dialect.separator == "\t":
+        return share > 0.5
+    if share < (0.6 if expected else 0.9):
+        return False
+    rows = [cells for cells in rows if len(cells) == dialect.width]
+    if expected and not all(cell.startswith(" ") for cells in rows for cell in cells[1:]):
+        return True
+    columns = [Profile(cells[position] for cells in rows) for position in range(min(dialect.width, 20))]
+    return len(rows) > 2 and any(
+        column.numeric or (column.categorical and column.words < 2 and len(column.distinct) < len(rows))
+        for column in columns
+    )
+
+
+def _with_habits(dialect: Dialect, head: str) -> Dialect:
+    if dialect.width > 1 and dialect.separator not in "\t ":
+        rows = [cells for cells in _sample(head, replace(dialect, quotes=False)) if len(cells) >= dialect.width]
+        padded = bool(rows) and all(cell[:1] in ("", " ") for cell in rows[0][1:]) and rows[0][1][:1] == " "
+        dialect = replace(dialect, padded=padded and all(cells[-1][:1] in ("", " ") for cells in rows))
+    mended: list[int] = []
+    rows = _sample(head, dialect, mended)
+    if mended and '\\"' in head and dialect.separator != "\\":
+        escaped, still = replace(dialect, backslashes=True), list[int]()
+        _sample(head, escaped, still)
+        if len(still) < len(mended) / 2:
+            return escaped
+    if dialect.separator in ("\t", ONE_COLUMN):
+        # A writer that quotes cells doubles every quote inside them.
+        with_quotes = sum('"' in cell for cells in rows for cell in cells)
+        doubled = sum('"' in cell and cell.replace('"', '""') in head for cells in rows for cell in cells)
+        if with_quotes - doubled > doubled and dialect.separator == "\t":
+            return replace(dialect, quotes=False)
+    return dialect
+
+
+def _lines_table(file: TextFile, head: str, options: Options, notes: Notes) -> Table:
+    first = next((line for line in re.split("[\r\n]", head) if line.strip()), "")
+    fasttext = first.startswith("__label__") and options.format != "lines"
+    has_header = (
+        first.strip().casefold() in ("text", "sentence") if options.header_line is None else options.header_line > 0
+    )
+    if fasttext:
+        notes.found("Format", "fastText", "lines start with __label__")
+    else:
+        notes.found(
+            "Format", "one item a line", "you chose it" if options.format else "no separator gives steady columns"
+        )
+    if has_header:
+        notes.found("Header", f"line {options.header_line or 1}", "it names the column")
+
+    def rows() -> Iterator[Line]:
+        with file.open(None) as stream:
+            filled = ((n, line.rstrip("\n\x1a")) for n, line in enumerate(physical_lines(stream), 1) if line.strip())
+            for number, text in islice(filled, int(has_header and not options.header_line), None):
+                if number > (options.header_line or 0):
+                    yield (
+                        number,
+                        [FASTTEXT_LABEL.sub("", text), FASTTEXT_LABEL.findall(text) or ""] if fasttext else [text],
+                    )
+
+    return Table(["text", "label"] if fasttext else ["text"], rows)

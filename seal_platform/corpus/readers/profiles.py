@@ -1,0 +1,80 @@
+"""What a column's values look like, judged from a sample."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from statistics import fmean
+
+from seal_platform.corpus.readers.records import Cell
+
+NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s?%?")
+STAMP = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ]\d.*)?|https?://\S+|\S+@\S+\.\w+|[0-9a-f-]{32,}")
+UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+LIST_MARKS = re.compile(r"""[|;,#\[\]'"]""")
+ON = frozenset(("1", "1.0", "1,0", "1.00", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"))
+OFF = frozenset(("0", "0.0", "0,0", "0.00", "false", "no", "n", "", "falsch", "faux"))
+
+
+def word_count(text: str) -> float:
+    return len(text.split()) + len(UNSPACED_SCRIPT.findall(text)) / 2
+
+
+class Profile:
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.cells = list(cells)
+        stripped = (cell.strip() if isinstance(cell, str) else "|".join(map(str, cell[:50])) for cell in self.cells)
+        self.values = [value for value in stripped if value]
+
+    @cached_property
+    def distinct(self) -> Counter[str]:
+        return Counter(value.casefold() for value in self.values)
+
+    @cached_property
+    def parts(self) -> Counter[str]:
+        """The values, with lists taken apart."""
+        pieces = (piece.strip() for value in self.values for piece in LIST_MARKS.split(value[:300].casefold()))
+        return Counter(piece for piece in pieces if piece)
+
+    @cached_property
+    def words(self) -> float:
+        return fmean(word_count(value[:400]) for value in self.values[:300]) if self.values else 0
+
+    @cached_property
+    def numeric(self) -> bool:
+        return self._mostly(NUMBER)
+
+    @cached_property
+    def fractional(self) -> bool:
+        return self.numeric and any(re.search(r"[.,]\d*[1-9]|[eE]-|%", value) for value in self.values)
+
+    @cached_property
+    def wordy(self) -> bool:
+        """Could be the text: neither numbers, dates, addresses nor lists."""
+        lists = any(isinstance(cell, list) and cell for cell in self.cells)
+        return bool(self.values) and not (lists or self.numeric or self._mostly(STAMP) or self._mostly(r"\[.*\]"))
+
+    @cached_property
+    def prose(self) -> bool:
+        return self.wordy and self.words >= 3 and (self.words >= 8 or len(self.distinct) > len(self.values) / 8)
+
+    @cached_property
+    def flags(self) -> bool:
+        return bool(self.values) and set(self.distinct) <= ON | OFF
+
+    @cached_property
+    def categorical(self) -> bool:
+        """Could be the label: short values that repeat, as far as the sample is long enough to show it."""
+        if not self.values or self._mostly(STAMP) or any("." in value for value in self.values if self.fractional):
+            return False
+        if fmean(word_count(part) for part in self.parts or [""]) > 4:
+            return False
+        if len(self.values) <= 12 and not self.prose and not self.numeric and not self._mostly(r".*\d.*"):
+            return True
+        if len(self.values) <= 12 and set(self.parts) <= {"0", "1"}:
+            return True
+        return len(self.parts) <= self.parts.total() * (0.75 if len(self.values) < 100 else 0.4)
+
+    def _mostly(self, pattern: re.Pattern[str] | str) -> bool:
+        values = self.values[:300]
+        return bool(values) and sum(bool(re.fullmatch(pattern, value)) for value in values) >= 0.9 * len(values)

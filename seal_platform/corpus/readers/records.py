@@ -1,0 +1,104 @@
+"""What reading gives: records, and an account of everything that was decided, changed or left out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+# Numbers and dates are text, as typed. Only JSON and Parquet hold lists.
+Cell = str | list[Any]
+Line = tuple[int, list[Cell]]
+
+PROBLEMS_LISTED = 1000
+# Stands in a label cell for a person who was shown the item and passed.
+SKIPPED = "(skipped)"
+
+
+class Answer(NamedTuple):
+    annotator: str
+    labels: list[str] | None  # None is a skip
+
+
+@dataclass(slots=True)
+class Record:
+    line: int
+    text: str
+    text_pair: str
+    labels: list[str] | None
+    metadata: dict[str, Cell]
+    scores: dict[str, list[float]]
+    embedding: list[float] | None
+    answers: list[Answer]
+
+
+class Finding(NamedTuple):
+    """One thing that was detected, such as ("Separator", "semicolon", "gives 4 columns on every line")."""
+
+    subject: str
+    value: str
+    reason: str
+
+
+class Problem(NamedTuple):
+    """A line that is left out."""
+
+    line: int
+    reason: str
+    excerpt: str
+
+
+class Unreadable(list[Cell]):
+    """Stands in a table for a row that could not be split into cells."""
+
+    def __init__(self, reason: str, content: str) -> None:
+        super().__init__()
+        self.reason = reason
+        self.content = content
+
+
+@dataclass
+class Notes:
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    problem_count: int = 0
+
+    def found(self, subject: str, value: str, reason: str) -> None:
+        self.findings.append(Finding(subject, value, reason))
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def leave_out(self, line: int, reason: str, content: str) -> None:
+        self.problem_count += 1
+        if len(self.problems) < PROBLEMS_LISTED:
+            self.problems.append(Problem(line, reason, excerpt(content)))
+
+
+@dataclass
+class Table:
+    """Any format, as named columns and rows that can be streamed again and again."""
+
+    columns: list[str]
+    rows: Callable[[], Iterator[Line]]
+    has_header: bool = True
+    unit: str = "line"  # what the numbers of its rows count
+    roles: dict[str, Any] = field(default_factory=dict)  # Options that the format itself settles
+    multi_label: bool = False
+    blank_is_answer: bool = False  # an empty label beside a name means "none of these", not a skip
+    sheets: list[str] = field(default_factory=list)
+
+
+def excerpt(content: str, length: int = 120) -> str:
+    """The start of something from a file, safe to store and print."""
+    start = "".join(character if character.isprintable() else " " for character in content[:length])
+    return start + "…" if len(content) > length else start
+
+
+def listing(names: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(f"“{excerpt(name, 60)}”" if isinstance(name, str) else str(name) for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,6 +16,13 @@ from seal_runner.textio import parse_json, read_text
 DESCRIPTION = "Score a model on a regression suite. Exit 0: passed. Exit 1: failed. Exit 2: could not be judged."
 
 
+def build_parser(home: Path) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="run.pyz", description=DESCRIPTION, allow_abbrev=False)
+    parser.add_argument("folder", nargs="?", type=Path, default=home, help="the suite (default: this one)")
+    add_arguments(parser)
+    return parser
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     model = parser.add_argument_group("the model (one of)").add_mutually_exclusive_group()
     model.add_argument("--predictions", type=Path, metavar="FILE", help="JSON Lines of input, and scores or label")

@@ -17,7 +17,7 @@ from seal_runner.adapters.host import CALLABLE
 from seal_runner.adapters.process import run_command, run_hosted
 from seal_runner.adapters.url import run_url
 from seal_runner.alignment import DEFAULT_BAND, align
-from seal_runner.arguments import DESCRIPTION, add_arguments, parse_label_map, parse_thresholds
+from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
 from seal_runner.baseline import Baseline, baseline_of, parse_baseline, render_baseline
 from seal_runner.errors import RunError
 from seal_runner.files import BASELINE, digest, read_suite
@@ -41,10 +41,7 @@ PASSED, FAILED, NOT_JUDGED = 0, 1, 2
 
 def main(argv: Sequence[str] | None = None, home: Path | None = None) -> int:
     """``home`` is the folder that holds ``run.pyz``, which is the suite unless another is named."""
-    parser = argparse.ArgumentParser(prog="run.pyz", description=DESCRIPTION, allow_abbrev=False)
-    parser.add_argument("folder", nargs="?", type=Path, default=home or Path(), help="the suite (default: this one)")
-    add_arguments(parser)
-    options = parser.parse_args(argv)
+    options = build_parser(home or Path()).parse_args(argv)
     # A cancelled build then unwinds, which stops the model's process too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(NOT_JUDGED))
     return run(options.folder, options)

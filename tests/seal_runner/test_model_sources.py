@@ -1,0 +1,151 @@
+import shlex
+import sys
+import time
+
+import pytest
+
+from tests.support.runner import TEXTS, run_suite, write_suite
+from tests.support.stub_server import serve_json
+
+MODELS = """
+import os, sys, time
+
+def right(text):
+    return "positive" if text in ("great", "not bad") else "negative"
+
+def labels(texts):
+    print("Loading weights...")
+    return [right(text) for text in texts]
+
+def scores(texts):
+    return ({right(text): 1.0} for text in texts)
+
+def pipeline(texts):
+    return [{"label": right(text).upper(), "score": 0.9} for text in texts]
+
+def short(texts): return labels(texts)[1:]
+def one_at_a_time(text): return "positive"
+def raises(texts): return 1 / 0
+def exits(texts): sys.exit(0)
+def dies(texts): os.kill(os.getpid(), 9)
+def hangs(texts): time.sleep(60)
+
+if __name__ == "__main__":
+    import json
+    for line in reversed(list(sys.stdin)):
+        text = json.loads(line)["input"]
+        print(json.dumps({"input": text, "label": right(text)}))
+"""
+COMMAND = f"{shlex.quote(sys.executable)} -S my_models.py"
+
+
+@pytest.fixture
+def suite(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_models.py").write_text(MODELS)
+    return write_suite(tmp_path / "suite", tests=[{"name": "main", "max_failure_rate": 0}])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--callable", "my_models:labels", "--batch-size", "3"),
+        ("--callable", "my_models.py:scores"),
+        ("--callable", "my_models:pipeline"),
+        ("--command", COMMAND),
+    ],
+)
+def test_a_right_model_passes(suite, flags):
+    done = run_suite(suite, *flags, "--json")
+    assert (done.status, done.json["tests"][0]["cases"]) == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--callable", "my_models:short"), "gave 3 answers for 4 inputs"),
+        (("--callable", "my_models:one_at_a_time"), "must take a list"),
+        (("--callable", "my_models:raises"), "ZeroDivisionError"),
+        (("--callable", "my_models:exits"), "gave 0 answers"),
+        (("--callable", "my_models:dies"), "killed by signal 9"),
+        (("--callable", "my_models:hangs", "--timeout", "0.3"), "timed out"),
+        (("--callable", "absent:model"), "Cannot load"),
+        (("--command", f"{COMMAND} | head -n 2"), "gave 2 answers"),
+        (("--command", f"{COMMAND}; exit 1"), "exited with status 1"),
+        (("--command", "echo Loading"), "not JSON"),
+        (("--command", "sleep 60 | cat", "--timeout", "0.1"), "timed out"),
+        (("--url", "file:///etc/hostname"), "http://"),
+        ((), "Give a model"),
+    ],
+)
+def test_a_broken_model_is_not_judged(suite, flags, message):
+    done = run_suite(suite, *flags)
+    assert done.status == 2
+    assert message in done.err
+
+
+def test_text_embeddings_inference_with_a_small_batch_limit(suite):
+    def respond(body, headers):
+        assert body["truncate"]
+        if len(body["inputs"]) > 2:
+            return 413, {"error": "batch size 4 > maximum allowed batch size 2"}
+        others = {"positive": "NEGATIVE", "negative": "POSITIVE"}
+        return 200, [
+            [{"label": TEXTS[text].upper(), "score": 0.8}, {"label": others[TEXTS[text]], "score": 0.2}]
+            for [text] in body["inputs"]
+        ]
+
+    with serve_json(respond) as url:
+        assert run_suite(suite, "--url", f"{url}/predict").status == 0
+
+
+def test_multi_label_models_are_asked_for_logits(tmp_path):
+    case = {"id": "a", "inputs": [["one", "two"]], "expect": ["negative", "positive"]}
+    suite = write_suite(tmp_path, [case], [{"name": "main", "match": "exact", "max_failure_rate": 0}])
+
+    def respond(body, headers):
+        assert (body["inputs"], body["raw_scores"]) == ([["one", "two"]], True)
+        return 200, [[{"label": "positive", "score": 5.0}, {"label": "negative", "score": 0.2}]]
+
+    with serve_json(respond) as url:
+        assert run_suite(suite, "--url", url, "--url-format", "tei").status == 0
+
+
+def test_the_plain_form_retries_and_keeps_secrets_out_of_the_report(suite, monkeypatch):
+    monkeypatch.setenv("SEAL_MODEL_TOKEN", "hidden")
+    tokens = []
+
+    def respond(body, headers):
+        tokens.append(headers["Authorization"])
+        if len(tokens) == 1:
+            return 503, "warming up", {"Retry-After": "0"}
+        return 200, {"predictions": [{"label": TEXTS[text]} for text in body["inputs"]]}
+
+    with serve_json(respond) as url:
+        done = run_suite(suite, "--url", f"{url}/score?key=hidden")
+    assert (done.status, tokens) == (0, ["Bearer hidden"] * 2)
+    assert "hidden" not in done.out
+
+
+@pytest.mark.parametrize(
+    ("respond", "message"),
+    [
+        (lambda *_: (500, "<html>oops</html>"), "answered 500"),
+        (lambda *_: (302, "", {"Location": "/elsewhere"}), "answered 302"),
+        (lambda *_: (200, {"predictions": ["positive"]}), "gave 1 answer for 4 inputs"),
+        (lambda *_: (200, [{"label": "positive", "score": 1}] * 4), "--url-format tei"),
+        (lambda *_: time.sleep(1.5) or (200, {}), "timed out"),
+    ],
+)
+def test_a_broken_server_is_not_judged(suite, respond, message):
+    with serve_json(respond) as url:
+        done = run_suite(suite, "--url", url, "--timeout", "1")
+    assert done.status == 2
+    assert message in done.err
+
+
+@pytest.mark.models
+def test_a_hugging_face_model(suite):
+    done = run_suite(suite, "--model", "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "--json")
+    assert (done.status, done.json["tests"][0]["failures"]) == (0, 0)
+    assert "Labels: NEGATIVE → negative, POSITIVE → positive." in done.json["notes"]

@@ -1,5 +1,7 @@
 """The ways in which the product says no. Pages, the API, jobs and commands all show the message as it is."""
 
+from seal_runner.errors import RunError
+
 
 class Refusal(Exception):
     """A request that cannot be met. The message names the cause and says what to do."""
@@ -36,3 +38,7 @@ class MissingExtra(Refusal):
         super().__init__(
             f"{purpose} needs the “{extra}” extra. Install it from the SEAL checkout with: pip install '.[{extra}]'"
         )
+
+
+# The runner stands alone, so it has a refusal of its own. Catch both.
+REFUSALS = (Refusal, RunError)

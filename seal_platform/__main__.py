@@ -1,0 +1,3 @@
+from seal_platform.cli import main
+
+main()

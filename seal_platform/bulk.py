@@ -1,0 +1,48 @@
+"""Inserting many rows several times faster than `bulk_create`, which builds a model instance for each."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import connection, connections, models, transaction
+
+T = TypeVar("T")
+
+# Short transactions let other people's saves through on SQLite, which has one writer at a time.
+BATCH = 2000
+
+
+def batched(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    iterator = iter(values)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Insert tuples of the named fields, skipping those that break a unique constraint.
+
+    Foreign keys are given as ids. Fields that are left out get their default.
+    """
+    database = connections["default"]
+    given: list[Any] = [model._meta.get_field(name) for name in names]
+    others = [field for field in model._meta.concrete_fields if field not in given and not field.primary_key]
+    blank = model()
+    defaults = [field.get_db_prep_save(field.pre_save(blank, True), database) for field in others]
+    plain = (models.CharField, models.TextField, models.IntegerField, models.FloatField, models.ForeignKey)
+    converted = [(index, field) for index, field in enumerate(given) if not isinstance(field, plain)]
+
+    def prepared(row: Sequence[Any]) -> list[Any]:
+        values = [*row, *defaults]
+        for index, field in converted:
+            values[index] = field.get_db_prep_save(values[index], database)
+        return values
+
+    quote = connection.ops.quote_name
+    columns = [quote(field.column) for field in [*given, *others]]
+    statement = (
+        f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
+        f"VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT DO NOTHING"
+    )
+    for batch in batched(map(prepared, rows)):
+        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+            cursor.executemany(statement, batch)

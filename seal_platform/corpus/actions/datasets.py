@@ -1,0 +1,153 @@
+"""Storing a dataset's rows: begin a version, append rows in short batches, then finish or discard it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Count, Exists, Max, OuterRef, ProtectedError, RestrictedError
+from django.utils.module_loading import import_string
+
+from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
+from seal_platform.corpus.models.items import Item, item_key
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.models import Artifact
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.actions.labels import ensure_labels
+from seal_platform.projects.models import Project, User
+
+
+@dataclass(slots=True)
+class NewRow:
+    text: str
+    labels: Sequence[str] | None = None
+    text_pair: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+def ensure_items(project: Project, texts: Sequence[tuple[str, str]]) -> list[int]:
+    """The id of the item for each (text, pair or ""), making those that are new."""
+    found: list[int] = []
+    for batch in batched(texts):
+        keys = [item_key(*pair) for pair in batch]
+        new = ((project.pk, key, *pair) for key, pair in zip(keys, batch, strict=True))
+        insert_rows(Item, ["project", "key", "text", "text_pair"], new)
+        ids = dict(project.items.filter(key__in=keys).values_list("key", "pk"))
+        found += [ids[key] for key in keys]
+    return found
+
+
+@transaction.atomic
+def begin_version(
+    user: User, project: Project, name: str, dataset: Dataset | None = None, **fields: Any
+) -> DatasetVersion:
+    """An empty version, of a new dataset unless one is given. Nobody sees it until `finish_version`."""
+    require(user, project, Can.EDIT)
+    if dataset is None:
+        dataset = Dataset.objects.create(project=project, name=name.strip()[:200] or "Untitled")
+    Dataset.objects.select_for_update().get(pk=dataset.pk)
+    number = (dataset.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+    return DatasetVersion.objects.create(dataset=dataset, number=number, created_by=user, **fields)
+
+
+@transaction.atomic
+def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> list[int]:
+    """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
+    item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows])
+    values = (
+        (version.pk, position, item_id, row.labels, row.metadata)
+        for position, (item_id, row) in enumerate(zip(item_ids, rows, strict=True), start)
+    )
+    insert_rows(Row, ["version", "position", "item", "labels", "metadata"], values)
+    return item_ids
+
+
+@transaction.atomic
+def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
+    """Make it the dataset's current version. The project gains `labels` in that order, then any others in the rows."""
+    label_sets = list(version.rows.values_list("labels").annotate(rows=Count("position")).order_by())
+    if not label_sets:
+        raise BadInput("There are no rows to import.")
+    counts: Counter[str] = Counter()
+    for names, rows in label_sets:
+        counts.update(dict.fromkeys(names or (), rows))
+    ensure_labels(version.project, [*labels, *sorted(counts)])
+    version.row_count = sum(rows for _, rows in label_sets)
+    version.unlabelled_count = sum(rows for names, rows in label_sets if names is None)
+    version.label_counts, version.ready = dict(counts), True
+    version.save()
+    version.dataset.current = version
+    version.dataset.save(update_fields=["current"])
+    summary = f"imported {version.row_count:,} rows as {version}"
+    record(version.project, version.created_by, "dataset.imported", summary, dataset=version.dataset_id)
+
+
+def run_after_import(version: DatasetVersion) -> None:
+    """Let the apps above start their work on a finished version."""
+    for hook in settings.SEAL_AFTER_IMPORT:
+        import_string(hook)(version, version.created_by)
+
+
+def create_dataset(user: User, project: Project, name: str, rows: Iterable[NewRow]) -> DatasetVersion:
+    """All the steps at once, for rows that are already in memory. It starts no analysis."""
+    rows = list(rows)
+    columns = list(dict.fromkeys(column for row in rows for column in row.metadata))
+    with transaction.atomic():
+        version = begin_version(
+            user, project, name, metadata_columns=columns, has_pairs=any(row.text_pair for row in rows)
+        )
+        append_rows(version, 0, rows)
+        finish_version(version)
+    return version
+
+
+def discard_version(version: DatasetVersion) -> None:
+    """Remove an unfinished version with all that only it needed, and its dataset if that is now empty."""
+    while item_ids := list(version.rows.values_list("item_id", flat=True)[:2000]):
+        with transaction.atomic():
+            version.imported_answers.filter(item__in=item_ids).delete()
+            version.rows.filter(item__in=item_ids).delete()
+            _delete_unused_items(item_ids)
+    with transaction.atomic():
+        Artifact.objects.filter(pk__in=list(version.arrays.values_list("artifact", flat=True))).delete()
+        DatasetVersion.objects.filter(pk=version.pk).delete()
+        Dataset.objects.filter(pk=version.dataset_id, versions=None).delete()
+
+
+def _delete_unused_items(item_ids: Sequence[int]) -> None:
+    unused = Item.objects.filter(pk__in=item_ids)
+    relations: list[Any] = [each for each in Item._meta.get_fields(include_hidden=True) if each.one_to_many]
+    for relation in relations:
+        users = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
+        unused = unused.exclude(Exists(users))
+    unused.only("pk").delete()
+
+
+@transaction.atomic
+def rename_dataset(user: User, dataset: Dataset, name: str) -> None:
+    require(user, dataset.project, Can.EDIT)
+    if not name.strip():
+        raise BadInput("A dataset needs a name.")
+    record(dataset.project, user, "dataset.renamed", f"renamed {dataset.name} to {name.strip()}")
+    dataset.name = name.strip()[:200]
+    dataset.save(update_fields=["name"])
+
+
+@transaction.atomic
+def delete_dataset(user: User, dataset: Dataset) -> None:
+    """Its runs and analyses go with it. Items that people worked on stay, with their gold labels."""
+    require(user, dataset.project, Can.MANAGE)
+    item_ids = list(Row.objects.filter(version__dataset=dataset).values_list("item_id", flat=True))
+    artifact_ids = list(dataset.versions.values_list("arrays__artifact", flat=True))
+    record(dataset.project, user, "dataset.deleted", f"deleted the dataset {dataset.name}")
+    try:
+        dataset.delete()
+    except (ProtectedError, RestrictedError):
+        raise Conflict(f"{dataset.name} cannot be deleted, because a queue or a suite was made from it.") from None
+    Artifact.objects.filter(pk__in=artifact_ids).delete()
+    for batch in batched(item_ids):
+        _delete_unused_items(batch)

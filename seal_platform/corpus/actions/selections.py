@@ -1,0 +1,77 @@
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.urls import reverse
+
+from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.selections import Selection, SelectionEntry
+from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
+from seal_platform.errors import BadInput
+from seal_platform.jobs.actions import enqueue_once
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.models import Project, User
+
+DESTINATIONS = {"queue": "annotations:queue-new", "suite": "suites:add"}
+
+
+@dataclass(slots=True)
+class Pick:
+    item_id: int
+    given: Sequence[str] | None = None
+    suggested: Sequence[str] | None = None
+    reason: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@transaction.atomic
+def create_selection(
+    user: User, project: Project, name: str, source: str, picks: Iterable[Pick], **fields: Any
+) -> Selection:
+    """Store picks, best first; an item picked twice keeps its first place.
+
+    `fields` are `version`, `source_url`, `details` and `rerank_kind`.
+    """
+    require(user, project, Can.EDIT)
+    selection = Selection.objects.create(project=project, name=name[:200], source=source, created_by=user, **fields)
+    insert_rows(
+        SelectionEntry,
+        ["selection", "item", "rank", "given", "suggested", "reason", "details"],
+        (
+            (selection.pk, pick.item_id, rank, pick.given, pick.suggested, pick.reason, pick.details)
+            for rank, pick in enumerate(picks)
+        ),
+    )
+    selection.size = selection.entries.count()
+    if not selection.size:
+        raise BadInput("There are no rows in this selection.")
+    selection.save(update_fields=["size"])
+    return selection
+
+
+def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = "") -> list[Pick]:
+    """Picks for rows by their numbers, in the order given, each with its effective labels."""
+    picks = []
+    for batch in batched(map(int, positions)):
+        if outside := [position for position in batch if not 0 <= position < version.row_count]:
+            raise BadInput(f"There is no row {outside[0]}: {version} has rows 0 to {version.row_count - 1}.")
+        rows = version.rows.filter(position__in=batch).values_list("position", "item_id", EFFECTIVE_LABELS)
+        found = {position: Pick(item_id, labels, reason=reason) for position, item_id, labels in rows}
+        picks += [found[position] for position in batch]
+    return picks
+
+
+def destination_url(selection: Selection, destination: str) -> str:
+    """The page that turns the selection into a "queue", or adds it to a "suite"."""
+    if destination not in DESTINATIONS:
+        raise BadInput("Rows can be sent to a queue or to a suite.")
+    return f"{reverse(DESTINATIONS[destination], args=[selection.project_id])}?selection={selection.pk}"
+
+
+def request_rerank(selection: Selection) -> None:
+    """Tell whoever ranked the selection that there are new decisions to learn from."""
+    if selection.rerank_kind:
+        title = f"Re-ranking {selection.name}"
+        enqueue_once(selection.rerank_kind, selection.project, None, title, selection=selection.pk)

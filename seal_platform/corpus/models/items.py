@@ -1,0 +1,69 @@
+import hashlib
+
+from django.db import models
+from django.urls import reverse
+
+from seal_platform.projects.fields import LabelSetField
+from seal_platform.projects.models import Project, User
+
+
+class GoldStatus(models.TextChoices):
+    UNREVIEWED = "", "Not reviewed"
+    LABELLED = "labelled"
+    # These two leave scores and suites.
+    AMBIGUOUS = "ambiguous"
+    EXCLUDED = "excluded"
+
+
+SET_ASIDE = (GoldStatus.AMBIGUOUS, GoldStatus.EXCLUDED)
+
+
+def item_key(text: str, text_pair: str = "") -> str:
+    return hashlib.sha256(f"{text}\0{text_pair}".encode()).hexdigest()[:32]
+
+
+class Item(models.Model):
+    """A text, or a pair. Human work hangs here, so it survives a re-import."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="items", db_index=False)
+    key = models.CharField(max_length=32)
+    # A copy of the latest GoldDecision. Several gold labels in a single-label project are all acceptable.
+    gold = LabelSetField(null=True)
+    gold_status = models.CharField(max_length=10, choices=GoldStatus, blank=True)
+    text = models.TextField()
+    text_pair = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_item_per_text")]
+        indexes = [
+            models.Index(fields=["project", "gold_status"], condition=~models.Q(gold_status=""), name="reviewed_items")
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("corpus:item", args=[self.pk])
+
+    @property
+    def input(self) -> str | tuple[str, str]:
+        """As a model takes it."""
+        return (self.text, self.text_pair) if self.text_pair else self.text
+
+
+class GoldDecision(models.Model):
+    """What people decided about an item's label. Append-only: the latest stands, and a revert is a new decision."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="decisions")
+    status = models.CharField(max_length=10, choices=GoldStatus, blank=True)
+    labels = LabelSetField(null=True)
+    reason = models.TextField(blank=True)
+    # Where it was made, such as "queue:12", "manual" or "revert", and what that place wants remembered.
+    source = models.CharField(max_length=50, db_index=True)
+    details = models.JSONField(default=dict)
+    decided_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    @property
+    def project(self) -> Project:
+        return self.item.project

@@ -1,0 +1,47 @@
+from django.db import models
+
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.items import Item
+from seal_platform.projects.fields import LabelSetField
+from seal_platform.projects.models import Project, User
+
+
+class Selection(models.Model):
+    """Ranked items on their way to a queue or a suite. It is how apps that cannot import each other hand over work."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="selections")
+    # Empty for items that are in no file, such as generated cases.
+    version = models.ForeignKey(DatasetVersion, models.SET_NULL, null=True, related_name="selections")
+    name = models.CharField(max_length=200)
+    # What kind of thing chose them ("filter", "cluster", "slice", "lasso", "mislabels", ...), and its page.
+    source = models.CharField(max_length=30)
+    source_url = models.TextField(blank=True)
+    details = models.JSONField(default=dict)
+    # The job to enqueue, with `selection=pk`, when decisions on these items arrive.
+    rerank_kind = models.CharField(max_length=50, blank=True)
+    size = models.PositiveIntegerField(default=0)
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SelectionEntry(models.Model):
+    selection = models.ForeignKey(Selection, models.CASCADE, related_name="entries", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="selection_entries")
+    # Lowest first.
+    rank = models.IntegerField()
+    # The label that the item had when it was chosen, and the one that the chooser proposes.
+    given = LabelSetField(null=True)
+    suggested = LabelSetField(null=True)
+    reason = models.TextField(blank=True)
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["rank"]
+        constraints = [models.UniqueConstraint(fields=["selection", "item"], name="one_entry_per_item")]
+        indexes = [models.Index(fields=["selection", "rank"])]

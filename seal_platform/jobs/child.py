@@ -1,0 +1,49 @@
+"""The other end of `JobProcess`: reads "id attempt" lines, runs each job, and answers with a line."""
+
+import os
+import queue
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import django
+
+
+def _read_orders(descriptor: int, orders: "queue.Queue[str]") -> None:
+    with os.fdopen(descriptor) as lines:
+        for line in lines:
+            orders.put(line)
+    # The worker is gone. Its job will be given to another, so stop at once.
+    os._exit(0)
+
+
+def main(lane: str) -> None:
+    # The pipes move to private descriptors, where no library's print or prompt can reach them.
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    orders: queue.Queue[str] = queue.Queue()
+    threading.Thread(target=_read_orders, args=[os.dup(0), orders], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    # When memory or CPU is short, the site comes first.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    if hasattr(os, "nice"):
+        os.nice({"short": 0, "long": 5}.get(lane, 10))
+
+    django.setup()
+    from django.db import close_old_connections
+
+    from seal_platform.jobs.models import Job, State
+    from seal_platform.jobs.runner import run_job
+
+    while True:
+        pk, attempt = orders.get().split()
+        close_old_connections()
+        if job := Job.objects.filter(pk=pk, attempt=attempt, state=State.RUNNING).first():
+            run_job(job)
+        print("finished", file=replies)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,100 @@
+"""The child process that jobs run in, so that a crash or a lack of memory takes nothing else down."""
+
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from django.db import DatabaseError, InterfaceError, connection
+
+from seal_platform.jobs import lifecycle
+from seal_platform.jobs.models import Job
+
+# The process stays up between jobs, with its imports and models loaded, until it has been idle this long.
+IDLE_SECONDS = 300
+# How long a cancelled job has to stop by itself.
+GRACE_SECONDS = 3
+
+
+def start_module(module: str, *arguments: str, pipe: int | None = None) -> "subprocess.Popen[bytes]":
+    """Start `python -m module` with -P, so that an `analysis.py` in the working folder cannot shadow ours."""
+    environment = {**os.environ, "DJANGO_SETTINGS_MODULE": "seal_platform.settings"}
+    root = Path(__file__).resolve().parents[2]
+    if (root / "manage.py").exists():
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    # Its own session: Ctrl-C is for the parent, which decides what becomes of the job.
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=pipe, env=environment, start_new_session=True)
+
+
+class JobProcess:
+    """Runs one lane's jobs, one at a time."""
+
+    def __init__(self, lane: str, stopping: threading.Event) -> None:
+        self.lane = lane
+        self.stopping = stopping
+        self._child: subprocess.Popen[bytes] | None = None
+        self._replies: queue.Queue[bytes] = queue.Queue()
+        self._last_used = time.monotonic()
+
+    def run(self, job: Job) -> None:
+        """Run a job that the caller has claimed, and see that it does not stay "running" afterwards."""
+        child = self._start()
+        assert child.stdin
+        with suppress(BrokenPipeError):
+            child.stdin.write(f"{job.pk} {job.attempt}\n".encode())
+            child.stdin.flush()
+        if not self._wait_for(job):
+            self.close()
+            if self.stopping.is_set():
+                lifecycle.hand_back(job)
+            else:
+                lifecycle.crashed(job, f"Its process ended with code {child.returncode}, as when memory runs out.")
+        self._last_used = time.monotonic()
+
+    def close_if_idle(self) -> None:
+        if time.monotonic() - self._last_used > IDLE_SECONDS:
+            self.close()
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            self._child.wait()
+            self._child = None
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        if self._child is None or self._child.poll() is not None:
+            self._child = start_module("seal_platform.jobs.child", self.lane, pipe=subprocess.PIPE)
+            self._replies = queue.Queue()
+            threading.Thread(target=_forward, args=[self._child.stdout, self._replies], daemon=True).start()
+        return self._child
+
+    def _wait_for(self, job: Job) -> bool:
+        """False if the process died, or has to be killed."""
+        wanted_at = time.monotonic()
+        while not self.stopping.is_set() and time.monotonic() - wanted_at < GRACE_SECONDS:
+            with suppress(queue.Empty):
+                return bool(self._replies.get(timeout=0.5))
+            if _still_wanted(job):
+                wanted_at = time.monotonic()
+        return False
+
+
+def _still_wanted(job: Job) -> bool:
+    try:
+        return Job.objects.filter(pk=job.pk, attempt=job.attempt, cancel_requested=False).exists()
+    except (DatabaseError, InterfaceError):
+        connection.close()
+        return True
+
+
+def _forward(lines: IO[bytes], replies: "queue.Queue[bytes]") -> None:
+    with lines:
+        for line in lines:
+            replies.put(line)
+    replies.put(b"")

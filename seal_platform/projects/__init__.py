@@ -1,0 +1,1 @@
+"""People, projects, roles, label schemas, tokens and the audit log."""

@@ -1,0 +1,117 @@
+"""Accounts, and the links and tokens that open them."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from seal_platform.errors import BadInput, Conflict, NotFound
+from seal_platform.projects.access import Can, require, require_admin, require_whole_account
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import ApiToken, Project, SignInLink, User
+
+LOCAL_ADMIN = "admin@localhost"
+SIGN_IN_LINK_DAYS = 3
+TOKEN_DAYS = 365
+
+
+def account_for(email: str, name: str = "") -> tuple[User, bool]:
+    """The account with this address, and whether it is new. A new one has no password."""
+    email = email.strip().lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise BadInput(f"“{email}” is not an email address.") from None
+    if len(email) > 254:
+        raise BadInput("An email address has at most 254 characters.")
+    blank = User()
+    blank.set_unusable_password()
+    return User.objects.get_or_create(email=email, defaults={"name": name, "password": blank.password})
+
+
+def local_admin() -> User:
+    """Who commands act as. Whoever can run them can already read the database."""
+    admin = User.objects.filter(is_admin=True, is_active=True).order_by("pk").first()
+    return admin or make_admin(account_for(LOCAL_ADMIN, "Administrator")[0])
+
+
+@transaction.atomic
+def make_admin(user: User) -> User:
+    """For commands only: pages and the API go through `update_account`."""
+    user.is_admin = user.is_active = True
+    user.save(update_fields=["is_admin", "is_active"])
+    record(None, None, "account.changed", f"made {user.email} an administrator")
+    return user
+
+
+@transaction.atomic
+def update_account(admin: User, user: User, **changes: Any) -> User:
+    """Change `is_admin` or `is_active`."""
+    require_admin(admin)
+    if user == admin and not all(changes.values()):
+        raise Conflict("You cannot take away your own access. Ask another administrator.")
+    for field, value in changes.items():
+        setattr(user, field, value)
+    user.save(update_fields=list(changes))
+    record(None, admin, "account.changed", f"changed the account {user.email}", **changes)
+    return user
+
+
+@transaction.atomic
+def update_profile(user: User, name: str, password: str = "") -> None:
+    require_whole_account(user)
+    user.name = name
+    if password:
+        user.set_password(password)
+        record(None, user, "password.set", "set a new password")
+    user.save(update_fields=["name", "password"])
+
+
+def sign_in_path(user: User, landing: str = "") -> str:
+    """A path that signs the person in once. The caller has checked that it may be handed out."""
+    expires_at = timezone.now() + timedelta(days=SIGN_IN_LINK_DAYS)
+    _, secret = SignInLink.issue(user=user, landing=landing, expires_at=expires_at)
+    return reverse("projects:sign-in-link", args=[secret])
+
+
+def password_link_path(user: User) -> str:
+    """A sign-in path to send to someone. It asks for a click, so that a chat app's preview cannot use it up."""
+    return sign_in_path(user, reverse("projects:account")) + "?confirm=1"
+
+
+@transaction.atomic
+def reset_password(admin: User, user: User) -> str:
+    require_admin(admin)
+    record(None, admin, "password.link", f"made a sign-in link for {user.email}")
+    return password_link_path(user)
+
+
+def use_sign_in_link(secret: str) -> SignInLink:
+    link = SignInLink.matching(secret).filter(user__is_active=True).first()
+    if link is None or not link.revoke():
+        raise NotFound("This sign-in link has been used or has expired. Ask an administrator, or run: seal link")
+    return link
+
+
+@transaction.atomic
+def create_token(user: User, name: str, project: Project | None = None, days: int = TOKEN_DAYS) -> tuple[ApiToken, str]:
+    """A token that acts as the person, everywhere or in one project. The secret is shown only now."""
+    require_whole_account(user)
+    if project is not None:
+        require(user, project, Can.EDIT)
+    record(project, user, "token.created", f"created the token {name}")
+    return ApiToken.issue(user=user, project=project, name=name, expires_at=timezone.now() + timedelta(days=days))
+
+
+@transaction.atomic
+def revoke_token(user: User, token: ApiToken) -> None:
+    if token.user != user:
+        if token.project is None:
+            raise NotFound("There is no such token.")
+        require(user, token.project, Can.MANAGE)
+    token.revoke()
+    record(token.project, user, "token.revoked", f"revoked the token {token.name}")

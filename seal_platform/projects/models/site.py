@@ -1,0 +1,30 @@
+from fnmatch import fnmatchcase
+
+from django.db import models
+
+
+class SiteSettings(models.Model):
+    """What only an administrator may set. There is one row at most; a blank model name means the default."""
+
+    allowed_models = models.TextField(
+        "Models that may be downloaded",
+        default="*",
+        blank=True,
+        help_text="Hugging Face names, one a line. * matches anything, as in distilbert/*.",
+    )
+    encoder_model = models.CharField("Sentence encoder", max_length=500, blank=True)
+    naming_model = models.CharField("Local naming model", max_length=500, blank=True)
+    chat_url = models.CharField("Chat endpoint", max_length=500, blank=True)
+    chat_model = models.CharField(max_length=200, blank=True)
+    chat_key = models.CharField(max_length=500, blank=True)
+    images_url = models.CharField("Images endpoint", max_length=500, blank=True)
+    images_model = models.CharField(max_length=200, blank=True)
+    images_key = models.CharField(max_length=500, blank=True)
+    diffusers_model = models.CharField("Local image model", max_length=500, blank=True)
+
+    @classmethod
+    def load(cls) -> "SiteSettings":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+    def allows_model(self, name: str) -> bool:
+        return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in self.allowed_models.split())

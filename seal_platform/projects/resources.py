@@ -1,0 +1,91 @@
+"""Base classes that state who may call an API route."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+from django.db import models
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from seal_platform.projects.access import Can, Open, find, require, require_admin, require_whole_account
+from seal_platform.projects.models import Project, User
+from seal_platform.web.paging import ApiPages
+
+M = TypeVar("M", bound=models.Model)
+
+
+class _Route(APIView):
+    # By HTTP method, such as {"GET": Can.VIEW, "POST": Can.EDIT}.
+    rules: ClassVar[Mapping[str, Any]]
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def rule(self) -> Any:
+        method = self.request.method or ""
+        if method not in self.rules:
+            self.http_method_not_allowed(self.request)
+        return self.rules[method]
+
+    def body(self, serializer: type[serializers.Serializer], partial: bool = False) -> dict[str, Any]:
+        return _validated(serializer(data=self.request.data, partial=partial))
+
+    def query(self, serializer: type[serializers.Serializer]) -> dict[str, Any]:
+        return _validated(serializer(data=self.request.query_params))
+
+    def pages(self, objects: Any, serializer: type[serializers.Serializer]) -> Response:
+        """Answer with one page of a list. Describe it with `responses=pages_of(serializer)`."""
+        paginator = ApiPages()
+        shown = paginator.paginate_queryset(objects, self.request, self)
+        return paginator.get_paginated_response(serializer(shown, many=True, context={"request": self.request}).data)
+
+
+class Resource(_Route, Generic[M]):
+    """A route about one object, which the address names as `pk` and which has a `.project`."""
+
+    model: type[M] | models.QuerySet[M]
+    subject: M
+    project: Project
+    role: str
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        can: Can = self.rule()
+        self.subject = find(self.model, kwargs["pk"])
+        self.project = cast(Any, self.subject).project
+        self.role = require(self.user, self.project, can)
+
+
+class SiteResource(_Route):
+    """A route outside any project. Its rules are `Open.SIGNED_IN` or `Open.ADMIN`."""
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        require_whole_account(self.user)
+        if self.rule() is Open.ADMIN:
+            require_admin(self.user)
+
+
+def _validated(serializer: serializers.Serializer) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+@cache
+def pages_of(serializer: type[serializers.Serializer]) -> type[serializers.Serializer]:
+    fields = {
+        "count": serializers.IntegerField(),
+        "next": serializers.URLField(allow_null=True),
+        "previous": serializers.URLField(allow_null=True),
+        "results": serializer(many=True),
+    }
+    return type(f"{serializer.__name__.removesuffix('Serializer')}PageSerializer", (serializers.Serializer,), fields)
+
+
+def label_list(**options: Any) -> serializers.ListField:
+    """The serializer field for a list of label names."""
+    return serializers.ListField(child=serializers.CharField(max_length=200), **options)

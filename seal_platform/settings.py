@@ -1,0 +1,207 @@
+"""Settings, all taken from the environment. docs/deployment.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from csp.constants import NONE, SELF
+
+from seal_platform.home import prepare_home, stored_secret_key
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+
+SEAL_HOME = prepare_home()
+# The address that people type, once the site is reachable beyond this machine.
+SEAL_URL = env.str("SEAL_URL", "").rstrip("/")
+# Off: TF-IDF and keywords stand in for the sentence encoder and the naming model, and neither is downloaded.
+SEAL_HELPER_MODELS = env.bool("SEAL_HELPER_MODELS", True)
+# Seconds without a heartbeat after which a job's worker counts as dead.
+SEAL_JOB_TIMEOUT = env.float("SEAL_JOB_TIMEOUT", 60)
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
+
+# The upper apps, named by string because nothing here may import them.
+SEAL_JOB_PACKAGES = ["seal_platform.corpus.jobs", "analysis.jobs", "annotations.jobs", "suites.jobs"]
+SEAL_AFTER_IMPORT = ["analysis.actions.runs.after_import", "annotations.actions.past_work.after_import"]
+SEAL_LOOP_STEPS = [
+    "seal_platform.corpus.queries.loop.step",
+    "analysis.queries.loop.step",
+    "annotations.queries.loop.step",
+    "suites.queries.loop.step",
+]
+
+DEBUG = env.bool("SEAL_DEBUG", False)
+SECRET_KEY = env.str("SEAL_SECRET_KEY", "") or stored_secret_key(SEAL_HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SEAL_ALLOWED_HOSTS", default=[])]
+if SEAL_URL:
+    ALLOWED_HOSTS.append(urlsplit(SEAL_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [SEAL_URL]
+if SEAL_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^readyz$", r"^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    ALLAUTH_TRUSTED_PROXY_COUNT = 1
+
+INSTALLED_APPS = [
+    "seal_platform",
+    "seal_platform.projects",
+    "seal_platform.jobs",
+    "seal_platform.corpus",
+    "analysis",
+    "annotations",
+    "suites",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "seal_platform.web.refusals.RefusalMiddleware",
+]
+ROOT_URLCONF = "seal_platform.urls"
+WSGI_APPLICATION = "seal_platform.wsgi.application"
+
+# A checkout keeps the templates at its top; a wheel carries them inside the package.
+_templates = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_templates],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.templatetags.static",
+                "django.contrib.humanize.templatetags.humanize",
+                "seal_platform.web.tags",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "seal_platform.web.forms.Renderer"
+
+DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://:memory:")}
+_database: dict[str, Any] = DATABASES["default"]
+_database.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
+if not env.str("DATABASE_URL", ""):
+    _database["NAME"] = str(SEAL_HOME / "seal.sqlite3")
+if "sqlite" in _database["ENGINE"]:
+    _database["OPTIONS"] = {
+        # A deferred transaction that turns into a write fails at once when another writer got there first.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        # FULL: an acknowledged answer survives a power cut.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": env.str("SEAL_STORAGE", "") or str(SEAL_HOME / "files")},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+STATIC_URL = "/static/"
+# Served straight from the packages, so an installation has no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 20_000
+
+AUTH_USER_MODEL = "projects.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+LOGIN_REDIRECT_URL = "projects:list"
+ACCOUNT_ADAPTER = "seal_platform.projects.sign_in.ClosedSignUp"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+# Cookies ignore ports, so the default names would clash with any other Django site on localhost.
+SESSION_COOKIE_NAME = "seal_session"
+CSRF_COOKIE_NAME = "seal_csrf"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "seal_platform.projects.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "seal_platform.web.refusals.api_exception_handler",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+    # Exports take ?format= themselves.
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "SEAL Platform",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    # Choices stay inline: many unrelated fields are called "kind" or "state".
+    "POSTPROCESSING_HOOKS": [],
+}
+
+USE_I18N = False
+TIME_ZONE = env.str("SEAL_TIME_ZONE", "UTC")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        "seal_platform": {"level": env.str("SEAL_LOG_LEVEL", "WARNING")},
+    },
+}

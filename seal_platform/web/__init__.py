@@ -1,0 +1,1 @@
+"""Parts that every page and API route uses, and that know nothing of any app."""

@@ -1,0 +1,101 @@
+"""Template tags and filters that every template has, without {% load %}."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.timesince import timesince
+
+register = template.Library()
+
+
+@register.filter
+def percent(share: float | None, digits: int = 1) -> str:
+    if not isinstance(share, int | float) or math.isnan(share):
+        return "–"
+    return f"{share:.{digits}%}"
+
+
+@register.filter
+def count(number: int, noun: str) -> str:
+    """`1200|count:"row"` is "1,200 rows". An irregular plural follows a comma: "person,people"."""
+    singular, _, plural = noun.partition(",")
+    return f"{number or 0:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if moment is None:
+        return "never"
+    recent = (timezone.now() - moment).total_seconds() < 60
+    exact = timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
+    words = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def get(mapping: Any, key: Any) -> Any:
+    return mapping.get(key)
+
+
+@register.filter
+def lines(text: str) -> list[str]:
+    return str(text).splitlines()
+
+
+@register.filter
+def highlight(text: str, words: str | Iterable[str]) -> SafeString:
+    """Mark a phrase, or each of several, in a user's text."""
+    phrases = [phrase for phrase in ([words] if isinstance(words, str) else words) if phrase]
+    if not phrases:
+        return escape(text)
+    pattern = "|".join(re.escape(phrase) for phrase in sorted(phrases, key=len, reverse=True))
+    parts = re.split(f"({pattern})", text, flags=re.IGNORECASE)
+    marked = (f"<mark>{escape(part)}</mark>" if index % 2 else escape(part) for index, part in enumerate(parts))
+    return mark_safe("".join(marked))
+
+
+@register.filter
+def chips(labels: Iterable[str] | None, tone: str = "") -> SafeString:
+    """A set of labels. None is "no label"; an empty set is the answer "none of these"."""
+    if labels is None:
+        return mark_safe('<span class="muted">no label</span>')
+    inner = format_html_join(" ", '<span class="chip {}" dir="auto">{}</span>', ((tone, name) for name in labels))
+    return format_html('<span class="chips">{}</span>', inner or mark_safe('<span class="chip blank">none</span>'))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("seal/icons.svg"), name)
+
+
+@register.simple_tag
+def bar(share: float | None, tone: str = "", low: float | None = None, high: float | None = None) -> SafeString:
+    """A small decorative bar for a share, with its interval if given. Put the figure beside it."""
+
+    def position(value: float | None) -> str:
+        return f"{100 * min(max(value or 0, 0), 1):.1f}%"
+
+    interval = ""
+    if low is not None and high is not None:
+        interval = format_html('<line x1="{}" x2="{}" y1="50%" y2="50%"/>', position(low), position(high))
+    return format_html(
+        '<svg class="bar {}" aria-hidden="true"><rect width="{}" height="100%"/>{}</svg>',
+        tone,
+        position(share),
+        interval,
+    )

@@ -1,0 +1,21 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["SEAL_HOME"] = tempfile.mkdtemp(prefix="seal-test-")
+atexit.register(shutil.rmtree, os.environ["SEAL_HOME"], ignore_errors=True)
+for outside_setting in ("CELERY_BROKER_URL", "SEAL_STORAGE", "SEAL_URL"):
+    os.environ.pop(outside_setting, None)
+# Playwright keeps an event loop running beside the tests' synchronous code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+from seal_platform.settings import *  # noqa: E402, F403
+from seal_platform.settings import DATABASES, SEAL_HOME  # noqa: E402
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# The live server's threads must not leave connections open on a database that is about to be dropped.
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    # A file, as in production: in memory, threads would share one connection and hide every race.
+    DATABASES["default"]["TEST"] = {"NAME": str(SEAL_HOME / "test.sqlite3")}

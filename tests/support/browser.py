@@ -1,0 +1,101 @@
+"""A real Chromium against a live server with a worker."""
+
+import os
+import shutil
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from django.db import connection, connections
+
+from seal_platform.jobs import lifecycle
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.runner import run_job
+from seal_platform.jobs.worker import report_alive
+from seal_platform.projects.actions.accounts import sign_in_path
+
+PATIENCE_MS = 120_000
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import expect, sync_playwright
+
+    names = (os.environ.get("SEAL_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    with sync_playwright() as playwright:
+        if path is None and not Path(playwright.chromium.executable_path).exists():
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("No Chromium; set SEAL_CHROMIUM.")
+        expect.set_options(timeout=PATIENCE_MS / 4)
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def worker(transactional_db):
+    """Runs jobs as they come, in a thread for each lane."""
+    finished = threading.Event()
+
+    def work(lane):
+        for turn in range(10**9):
+            if finished.wait(0.1):
+                break
+            if lane == Lane.SHORT and turn % 50 == 0:
+                report_alive("test")
+            while not finished.is_set() and (job := lifecycle.claim(Job.objects.filter(lane=lane))):
+                run_job(job)
+        connection.close()
+
+    threads = [threading.Thread(target=work, args=[lane]) for lane in Lane.values]
+    for thread in threads:
+        thread.start()
+    yield
+    finished.set()
+    Job.objects.update(cancel_requested=True)
+    for thread in threads:
+        thread.join()
+
+
+@pytest.fixture
+def visit(live_server, worker):
+    """visit(user, "/path/") is a page in a browser of that person's own; visit(None, ...) is signed out.
+
+    The test fails if any page throws or breaks the Content-Security-Policy, or the server answers 500.
+    """
+    faults = []
+
+    def check_console(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    with chromium() as browser:
+
+        def open_page(user, path="/", width=1440, **options):
+            viewport = {"width": width, "height": 900}
+            page = browser.new_context(base_url=live_server.url, viewport=viewport, **options).new_page()
+            page.set_default_timeout(PATIENCE_MS / 4)
+            page.on("console", check_console)
+            page.on("pageerror", lambda error: faults.append(str(error)))
+            page.on("response", lambda response: response.status == 500 and faults.append(f"500 {response.url}"))
+            page.goto(sign_in_path(user, path) if user else path)
+            return page
+
+        yield open_page
+        connections.close_all()
+    assert not faults
+
+
+def accessibility_faults(page):
+    """axe-core's serious and critical findings."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    violations = Axe().run(page).response["violations"]
+    return [
+        (violation["id"], node["target"], node["failureSummary"])
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"][:3]
+    ]

@@ -1,0 +1,115 @@
+"""Fixtures for people, projects, datasets, jobs and commands."""
+
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from django.core.cache import cache
+from django.test import Client
+from rest_framework.test import APIClient
+
+from seal_platform.corpus.actions.datasets import NewRow, create_dataset
+from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.runner import drain
+from seal_platform.projects.actions.accounts import account_for, create_token, make_admin
+from seal_platform.projects.actions.projects import create_project
+from seal_platform.projects.models import Membership
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(autouse=True)
+def isolated_site(request, settings, tmp_path_factory):
+    """Each test has its own storage, and only those marked `models` load the encoder and the naming model."""
+    settings.SEAL_HELPER_MODELS = bool(request.node.get_closest_marker("models"))
+    storage = {**settings.STORAGES["default"], "OPTIONS": {"location": tmp_path_factory.mktemp("storage")}}
+    settings.STORAGES = {**settings.STORAGES, "default": storage}
+    cache.clear()
+
+
+@pytest.fixture
+def owner(db):
+    return account_for("owner@example.com", "Owner")[0]
+
+
+@pytest.fixture
+def admin(db):
+    return make_admin(account_for("admin@example.com", "Admin")[0])
+
+
+@pytest.fixture
+def outsider(db):
+    return account_for("outsider@example.com", "Outsider")[0]
+
+
+@pytest.fixture
+def project(owner):
+    return create_project(owner, "Reviews", "single", ["negative", "positive"])
+
+
+@pytest.fixture
+def member(db):
+    """member(project, "annotator") is a new person with that role."""
+    numbers = itertools.count(1)
+
+    def add(project, role="annotator"):
+        number = next(numbers)
+        user = account_for(f"{role}{number}@example.com", f"{role.title()} {number}")[0]
+        Membership.objects.create(project=project, user=user, role=role)
+        return user
+
+    return add
+
+
+def make_version(project, rows, name="Data"):
+    """A finished dataset version from NewRows, or from (text, label or labels or None) pairs."""
+    user = project.memberships.filter(role="owner").first().user
+    rows = [
+        row if isinstance(row, NewRow) else NewRow(row[0], [row[1]] if isinstance(row[1], str) else row[1])
+        for row in rows
+    ]
+    return create_dataset(user, project, name, rows)
+
+
+def api_for(user):
+    client = APIClient()
+    client.credentials(HTTP_AUTHORIZATION=f"Bearer {create_token(user, 'test')[1]}")
+    return client
+
+
+def client_for(user):
+    client = Client()
+    client.force_login(user)
+    return client
+
+
+def run_jobs(may_fail=False, **options):
+    """Run every queued job here, with those that they start."""
+    failed_before = list(Job.objects.filter(state=State.FAILED).values_list("pk", flat=True))
+    drain(Job.objects.all(), **options)
+    if not may_fail:
+        assert not list(Job.objects.filter(state=State.FAILED).exclude(pk__in=failed_before).values("kind", "error"))
+
+
+def site_environment(home, **variables):
+    """The environment of a separate site on SQLite, whichever database the tests themselves use."""
+    inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+    return {**inherited, "SEAL_HOME": str(home), "SEAL_HELPER_MODELS": "0", "PYTHONPATH": str(CHECKOUT), **variables}
+
+
+SEAL = [sys.executable, "-P", "-m", "seal_platform"]
+
+
+@pytest.fixture
+def seal(tmp_path):
+    """seal("inspect", path) runs the real command in a process of its own. Keywords are environment variables."""
+
+    def run(*arguments, **variables):
+        environment = site_environment(tmp_path / "home", **variables)
+        command = [*SEAL, *map(str, arguments)]
+        return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, encoding="utf-8")
+
+    return run

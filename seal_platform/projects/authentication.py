@@ -15,7 +15,9 @@ class BearerAuthentication(TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
         token = ApiToken.matching(key).select_related("user").first()
         if token is None or not token.user.is_active:
-            raise AuthenticationFailed("This token is unknown, expired or revoked. Make a new one on your account page.")
+            raise AuthenticationFailed(
+                "This token is unknown, expired or revoked. Make a new one on your account page."
+            )
         now = timezone.now()
         # Coarse, so that reading through the API does not write on every request.
         if token.last_used_at is None or now - token.last_used_at > timedelta(minutes=10):

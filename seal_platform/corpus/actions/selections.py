@@ -14,7 +14,7 @@ from seal_platform.jobs.actions import enqueue_once
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
 
-DESTINATIONS = {"queue": "annotations:queue-new", "suite": "suites:add"}
+DESTINATIONS = {"queue": "annotations:queue-new", "suite": "suites:add", "test": "suites:propose"}
 
 
 @dataclass(slots=True)
@@ -64,9 +64,9 @@ def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = ""
 
 
 def destination_url(selection: Selection, destination: str) -> str:
-    """The page that turns the selection into a "queue", or adds it to a "suite"."""
+    """The page that turns the selection into a "queue", adds it to a "suite", or proposes a behavioural "test"."""
     if destination not in DESTINATIONS:
-        raise BadInput("Rows can be sent to a queue or to a suite.")
+        raise BadInput("Rows can be sent to a queue, a suite or a test.")
     return f"{reverse(DESTINATIONS[destination], args=[selection.project_id])}?selection={selection.pk}"
 
 

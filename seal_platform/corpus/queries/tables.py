@@ -35,7 +35,9 @@ class Table:
     @property
     def scored_labels(self) -> list[list[str] | None]:
         """The effective labels, with None for the ambiguous and excluded rows, which leave the scores."""
-        return [None if status in SET_ASIDE else labels for labels, status in zip(self.labels, self.statuses, strict=True)]
+        return [
+            None if status in SET_ASIDE else labels for labels, status in zip(self.labels, self.statuses, strict=True)
+        ]
 
 
 def load_table(version: DatasetVersion, start: int = 0, stop: int | None = None) -> Table:

@@ -2,6 +2,12 @@ from fnmatch import fnmatchcase
 
 from django.db import models
 
+NAMING_PROMPTS = [
+    ("keywords", "Keywords and short examples"),
+    ("paper", "The SEAL paper's prompt"),
+    ("off", "No language model: keyword names only"),
+]
+
 
 class SiteSettings(models.Model):
     """What only an administrator may set. There is one row at most; a blank model name means the default."""
@@ -14,6 +20,7 @@ class SiteSettings(models.Model):
     )
     encoder_model = models.CharField("Sentence encoder", max_length=500, blank=True)
     naming_model = models.CharField("Local naming model", max_length=500, blank=True)
+    naming_prompt = models.CharField(max_length=10, choices=NAMING_PROMPTS, default="keywords")
     chat_url = models.CharField("Chat endpoint", max_length=500, blank=True)
     chat_model = models.CharField(max_length=200, blank=True)
     chat_key = models.CharField(max_length=500, blank=True)

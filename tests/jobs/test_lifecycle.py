@@ -1,0 +1,122 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from seal_platform.errors import BadInput
+from seal_platform.jobs import lifecycle
+from seal_platform.jobs.actions import cancel_job, enqueue, enqueue_once
+from seal_platform.jobs.kinds import JobKind, job_kinds
+from seal_platform.jobs.models import Job
+from seal_platform.jobs.runner import run_job
+from seal_platform.projects.models import Label
+from tests.support.site import run_jobs
+
+
+@pytest.fixture
+def start(project, owner, monkeypatch):
+    def start(run, cleanup=None, shard=None):
+        monkeypatch.setitem(job_kinds(), "test", JobKind(run, cleanup=cleanup))
+        monkeypatch.setitem(job_kinds(), "shard", JobKind(shard))
+        return enqueue("test", project, owner, "Testing")
+
+    return start
+
+
+def finished(job):
+    run_jobs(may_fail=True)
+    job.refresh_from_db()
+    return job
+
+
+def test_a_job_is_claimed_once(start):
+    start(lambda context: None)
+    assert lifecycle.claim(Job.objects.all()) is not None
+    assert lifecycle.claim(Job.objects.all()) is None
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (BadInput("Line 3 has no text."), "Line 3 has no text."),
+        (MemoryError(), "ran out of memory"),
+        (OSError(28, "No space left on device"), "The disk is full"),
+        (KeyError("x"), "unexpected error (KeyError"),
+    ],
+)
+def test_a_failed_job_gives_its_reason_and_cleans_up(start, error, message):
+    def fail(context):
+        raise error
+
+    cleaned = []
+    job = finished(start(fail, cleanup=cleaned.append))
+    assert (job.state, cleaned) == ("failed", [job])
+    assert message in job.error
+
+
+def test_a_queued_job_is_cancelled_at_once(start, owner):
+    cleaned = []
+    job = start(lambda context: pytest.fail("it ran"), cleanup=cleaned.append)
+    cancel_job(owner, job)
+    assert (finished(job).state, cleaned) == ("cancelled", [job])
+
+
+def test_a_running_job_that_is_cancelled_commits_nothing(start, owner, project):
+    def run(context):
+        cancel_job(owner, context.job)
+        with context.commit():
+            Label.objects.create(project=project, name="made", position=9)
+
+    assert finished(start(run)).state == "cancelled"
+    assert "made" not in project.label_names()
+
+
+def test_a_worker_given_up_for_dead_cannot_commit_and_the_job_resumes_from_its_checkpoint(start, project):
+    seen = []
+
+    def run(context):
+        seen.append(dict(context.checkpoint))
+        if len(seen) == 1:
+            context.save_checkpoint(rows=500)
+            Job.objects.update(heartbeat_at=timezone.now() - timedelta(hours=1))
+            lifecycle.recover()
+            run_job(lifecycle.claim(Job.objects.all()))
+        with context.commit() as result:
+            result["label"] = Label.objects.create(project=project, name=f"by {context.job.attempt}", position=9).name
+
+    job = finished(start(run))
+    assert seen == [{}, {"rows": 500}]
+    assert (job.state, job.result) == ("done", {"label": "by 2"})
+    assert project.label_names() == ["negative", "positive", "by 2"]
+
+
+def test_a_job_that_keeps_crashing_is_given_up(start):
+    job = start(lambda context: None)
+    for _ in range(lifecycle.MAX_CRASHES):
+        lifecycle.crashed(lifecycle.claim(Job.objects.all()), "It was killed.")
+    job.refresh_from_db()
+    assert job.state == "failed"
+    assert "It was killed. This happened 3 times" in job.error
+
+
+def test_shards_return_their_results_in_order(start):
+    def run(context):
+        return {"squares": [each["square"] for each in context.fan_out("shard", [{"n": n} for n in (3, 1, 2)])]}
+
+    job = finished(start(run, shard=lambda context: {"square": context.params["n"] ** 2}))
+    assert (job.state, job.result) == ("done", {"squares": [9, 1, 4]})
+
+
+def test_a_failed_shard_fails_its_job_and_cancels_the_rest(start):
+    def shard(context):
+        raise BadInput("No such model.")
+
+    job = finished(start(lambda context: context.fan_out("shard", [{}, {}]), shard=shard))
+    assert (job.state, job.error) == ("failed", "No such model.")
+    assert sorted(job.shards.values_list("state", flat=True)) == ["cancelled", "failed"]
+
+
+def test_the_same_waiting_job_is_not_queued_twice(start, project, owner):
+    first = start(lambda context: None)
+    assert enqueue_once("test", project, owner, "Again") == first
+    assert enqueue_once("test", project, owner, "Other", n=1) != first

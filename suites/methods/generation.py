@@ -1,0 +1,214 @@
+"""Make a recipe's cases. The same recipe, words and rows always give the same cases."""
+
+import random
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from seal_platform.errors import BadInput
+from suites.methods.perturbations import Parts, perturb
+from suites.methods.recipes import QUESTION_ANSWERING, Pattern, Recipe, check_recipe
+from suites.methods.sampling import Filling, Fillings, shuffled
+from suites.methods.template import TemplateError, slots
+from suites.methods.word_lists import Entry, WordList, read_list
+
+MAX_GROUPS = 40
+VARIED_WORDS = 4
+# Fillings that repeat a text or fit no perturbation are passed over. After this many in a row, there are no more.
+PATIENCE = 1000
+
+
+@dataclass(frozen=True)
+class Example:
+    """A row of a dataset."""
+
+    parts: Parts
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class MadeCase:
+    """`words` maps each slot to what filled it. Invariance and directional cases start with the unchanged input."""
+
+    inputs: tuple[Parts, ...]
+    expect: tuple[str, ...] = ()
+    group: str = ""
+    words: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Generated:
+    """`possible` counts the fillings or rows there were to draw from, and `skipped` the draws that no change fitted."""
+
+    cases: list[MadeCase]
+    possible: int
+    skipped: int
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a recipe draws on: its suite's task and labels, the project's word lists, and a dataset's rows."""
+
+    task: str
+    labels: Sequence[str]
+    lists: Mapping[str, WordList]
+    rows: Sequence[Example] = ()
+
+
+def lists_for(recipe: Recipe, lists: Mapping[str, WordList]) -> dict[str, WordList]:
+    """The project's lists, with the test's own over them. A blank list of its own hides nothing."""
+    return {**lists, **{name: read_list(name, text) for name, text in recipe.words.items() if text.strip()}}
+
+
+def fillings_of(recipe: Recipe, pattern: Pattern, lists: Mapping[str, WordList]) -> Fillings:
+    fillings = Fillings([*pattern.parts, *pattern.changed, *(pattern.expect or recipe.expect)], lists)
+    in_text = {slot.name for template in pattern.parts for slot in slots(template)}
+    for template in pattern.expect or recipe.expect:
+        for slot in slots(template):
+            if slot.name not in in_text:
+                problem = f"{{{slot.name}}} is not in the text, so the model could not know this answer."
+                raise TemplateError(problem, template, slot.start, slot.end)
+    for name in filter(None, (recipe.vary, recipe.groups.partition(".")[0])):
+        if name not in in_text:
+            raise BadInput(f"Every template needs the slot {{{name}}}, and “{pattern.parts[0]}” lacks it.")
+    return fillings
+
+
+def generate(recipe: Recipe, setting: Setting) -> Generated:
+    """Up to `recipe.size` different cases. Templates take turns, and every group gets the same number of cases."""
+    lists = lists_for(recipe, setting.lists)
+    # A mistake in a template is shown first, since it is what the person is typing.
+    fillings = [fillings_of(recipe, pattern, lists) for pattern in recipe.patterns]
+    check_recipe(recipe, setting.task, setting.labels)
+    maker = _Maker(recipe, setting)
+    if recipe.patterns:
+        streams = deque(maker.from_pattern(*pair) for pair in zip(recipe.patterns, fillings, strict=True))
+        possible = sum(each.count for each in fillings)
+    else:
+        rows = [row for row in setting.rows if not recipe.only_label or recipe.only_label in row.labels]
+        streams, possible = deque([maker.from_rows(rows)]), len(rows)
+
+    cases: list[MadeCase] = []
+    while streams and len(cases) < recipe.size:
+        if batch := next(streams[0], None):
+            if cases and len(cases) + len(batch) > recipe.size:
+                break
+            cases += batch
+            streams.rotate(-1)
+        else:
+            streams.popleft()
+    if not cases:
+        raise BadInput(_why_empty(recipe, possible, maker.skipped))
+    return Generated(cases, possible, maker.skipped)
+
+
+def _why_empty(recipe: Recipe, possible: int, skipped: int) -> str:
+    if not possible:
+        labelled = f" labelled “{recipe.only_label}”" if recipe.only_label else ""
+        return f"There are no rows{labelled} to make cases from. Write a template, or choose other rows."
+    if skipped:
+        return f"The chosen change fits none of the {skipped:,} texts that were tried. Choose another."
+    return "No case could be made. Add words to the lists, or tick the label that the model should give."
+
+
+class _Maker:
+    def __init__(self, recipe: Recipe, setting: Setting) -> None:
+        self.recipe, self.setting = recipe, setting
+        self.rng = random.Random(recipe.seed)
+        self.seen: set[frozenset[Parts]] = set()
+        self.skipped = 0
+
+    def from_rows(self, rows: Sequence[Example]) -> Iterator[list[MadeCase]]:
+        if any(slots(template) for template in self.recipe.expect):
+            raise BadInput("Rows have no slots, so the expected label cannot be a template.")
+        for index in shuffled(len(rows), self.rng):
+            expect = self._known(self.recipe.expect or rows[index].labels)
+            case = self._perturbed(MadeCase((rows[index].parts,), expect))
+            if case and (case.expect or self.recipe.kind != "mft") and self._take([case]):
+                yield [case]
+
+    def from_pattern(self, pattern: Pattern, fillings: Fillings) -> Iterator[list[MadeCase]]:
+        groups = self._groups(fillings)
+        misses = 0
+        for filling in fillings.sample(self.rng):
+            if groups:
+                found = [self._for_group(pattern, fillings, filling, *group) for group in groups.items()]
+            else:
+                found = [self._case(pattern, fillings, filling)]
+            batch = [case for case in found if case]
+            if len(batch) == len(found) and self._take(batch):
+                misses = 0
+                yield batch
+            elif (misses := misses + len(found)) >= PATIENCE:
+                return
+
+    def _take(self, batch: list[MadeCase]) -> bool:
+        keys = {frozenset(case.inputs) for case in batch}
+        if len(keys) < len(batch) or keys & self.seen:
+            return False
+        self.seen |= keys
+        return True
+
+    def _groups(self, fillings: Fillings) -> dict[str, list[Entry]]:
+        if not self.recipe.groups:
+            return {}
+        slot_name, _, form = self.recipe.groups.partition(".")
+        words = fillings.lists[fillings.list_of[slot_name]]
+        if (column := words.column(form)) is None:
+            raise BadInput(f"“{words.name}” has no form “{form}” to make groups from.")
+        groups: dict[str, list[Entry]] = {}
+        for entry in words.entries:
+            groups.setdefault(entry[column], []).append(entry)
+        if not 2 <= len(groups) <= MAX_GROUPS:
+            raise BadInput(f"{{{self.recipe.groups}}} makes {len(groups)} groups. Compare from 2 to {MAX_GROUPS}.")
+        return groups
+
+    def _for_group(
+        self, pattern: Pattern, fillings: Fillings, filling: Filling, group: str, entries: list[Entry]
+    ) -> MadeCase | None:
+        drawn = (entries[index] for index in shuffled(len(entries), self.rng))
+        for swapped in islice(fillings.swaps(filling, self.recipe.groups.partition(".")[0], drawn), 20):
+            case = self._case(pattern, fillings, swapped)
+            if case is None or frozenset(case.inputs) not in self.seen:
+                return case and replace(case, group=group)
+        return None
+
+    def _case(self, pattern: Pattern, fillings: Fillings, filling: Filling) -> MadeCase | None:
+        def render(templates: Sequence[str], words: Filling) -> Parts:
+            return tuple(fillings.render(template, words) for template in templates)
+
+        inputs = [render(pattern.parts, filling)]
+        if not all(inputs[0]):
+            return None
+        if pattern.changed:
+            inputs.append(render(pattern.changed, filling))
+        if vary := self.recipe.vary:
+            entries = fillings.lists[fillings.list_of[vary]].entries
+            others = (entries[i] for i in shuffled(len(entries), self.rng) if entries[i] != filling[vary])
+            inputs += [render(pattern.parts, f) for f in islice(fillings.swaps(filling, vary, others), VARIED_WORDS)]
+        expect = self._known(render(pattern.expect or self.recipe.expect, filling))
+        return self._perturbed(MadeCase(tuple(inputs), expect, words=fillings.words(pattern.parts, filling)))
+
+    def _perturbed(self, case: MadeCase) -> MadeCase | None:
+        recipe, reading = self.recipe, self.setting.task == QUESTION_ANSWERING
+        versions = [v for n in recipe.perturbations for v in perturb(n, case.inputs[0], self.rng, recipe.part, reading)]
+        if recipe.kind == "mft":
+            inputs = tuple(dict.fromkeys(versions)) if recipe.perturbations else case.inputs
+        else:
+            inputs = tuple(dict.fromkeys([*case.inputs, *versions]))
+        if len(inputs) < (1 if recipe.kind == "mft" else 2):
+            self.skipped += 1
+            return None
+        return replace(case, inputs=inputs)
+
+    def _known(self, expect: Sequence[str]) -> tuple[str, ...]:
+        """The expected labels as the suite spells them."""
+        if self.setting.task == QUESTION_ANSWERING:
+            return tuple(dict.fromkeys(filter(None, expect)))
+        spelling = {key: label for label in self.setting.labels for key in (label.casefold(), label)}
+        known = [spelling.get(label, spelling.get(label.casefold())) for label in expect]
+        if None in known and self.recipe.kind == "mft":
+            label = expect[known.index(None)]
+            raise BadInput(f"“{label}” is not one of this suite's labels: {', '.join(self.setting.labels)}.")
+        return tuple(dict.fromkeys(label for label in known if label is not None))

@@ -1,0 +1,143 @@
+"""Changes to an input that should leave a model's answer alone, or move it in a known direction."""
+
+import random
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from suites.methods import rewrites
+from suites.methods.built_in_words import built_in_lists
+
+Parts = tuple[str, ...]
+# Takes the input, the positions of the parts that may change, and a source of chance.
+Change = Callable[[Parts, Sequence[int], random.Random], list[Parts]]
+Replacer = Callable[[str, random.Random], str]
+
+_NUMBER = re.compile(r"(?<![\w.,:/#@-])[1-9]\d{0,3}(?![\w/:-]|[.,]\d)")
+# A rating is the sentiment itself, and "1 day" would need a new plural.
+_MEANINGFUL_NUMBER = re.compile(r"\d+ ?(?:stars?|out of \d+|thumbs)|\b1\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    title: str
+    example: str
+    capability: str
+    change: Change
+    # Which text of a question and its context is changed, unless the recipe says.
+    reading_parts: tuple[int, ...] = (1,)
+    # Whether the two texts of a pair must change alike.
+    alike: bool = False
+    keeps_meaning: bool = True
+
+
+def perturb(name: str, parts: Parts, rng: random.Random, part: str = "auto", reading: bool = False) -> list[Parts]:
+    """The changed versions of an input; none if the perturbation does not fit. `reading`: a context and a question."""
+    perturbation = PERTURBATIONS[name]
+    if not all(text.strip() for text in parts):
+        return []
+    positions: Sequence[int] = {"first": (0,), "second": (len(parts) - 1,)}.get(part, range(len(parts)))
+    if part == "auto" and reading:
+        positions = perturbation.reading_parts
+    elif part == "auto" and not perturbation.alike:
+        positions = (len(parts) - 1,)
+    versions = perturbation.change(parts, positions, rng)
+    if reading and perturbation.alike and part == "auto":
+        # A name that the question does not mention may be the answer, which would rightly change with it.
+        versions = [version for version in versions if version[0] != parts[0] and version[1] != parts[1]]
+    return [version for version in dict.fromkeys(versions) if version != parts]
+
+
+def _rewriting(rewrite: rewrites.Rewrite) -> Change:
+    def change(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Parts]:
+        return [(*parts[:i], text, *parts[i + 1 :]) for i in positions for text in rewrite(parts[i], rng)]
+
+    return change
+
+
+def _replacing(find: Callable[[str], list[str]], other: Replacer) -> Change:
+    """Replace one thing that the input mentions, at every mention, with something that it does not mention."""
+
+    def change(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Parts]:
+        found = [find(parts[i]) for i in positions]
+        shared = [word for word in found[0] if all(word in others for others in found)]
+        if not (candidates := shared or [word for words in found for word in words]):
+            return []
+        old = rng.choice(candidates)
+        mention = re.compile(rf"(?<!\w)(?<!\d[.,:/]){re.escape(old)}(?!\w|[.,:/]\d)")
+        fresh = [new for _ in range(10) if not any((new := other(old, rng)) in text for text in parts)]
+        return [
+            tuple(mention.sub(new, text) if i in positions else text for i, text in enumerate(parts))
+            for new in list(dict.fromkeys(fresh))[:2]
+        ]
+
+    return change
+
+
+def _swapping_within(*list_names: str) -> Change:
+    """Replace a word from one of these built-in lists with another from the same list."""
+
+    @cache
+    def peers() -> dict[str, list[str]]:
+        lists = [built_in_lists()[name] for name in list_names]
+        return {entry[0]: same for words in lists for same in [words.words] for entry in words.entries + words.spare}
+
+    def find(text: str) -> list[str]:
+        # Whole runs of capitalised words, so that "New Mexico" is not read as holding "Mexico".
+        runs = re.findall(r"(?<![\w@#/])[A-Z][a-z]+(?: [A-Z][a-z]+)*\b", text)
+        if list_names[0] == "city":
+            return [place for run in runs if (place := re.sub(r"^(?:In|From|To|At|Is|The) ", "", run)) in peers()]
+        named = (run for run in runs if not re.match(r"(?:San|Santa|Saint|St|Los|Las|Fort|Lake) ", run))
+        return [word for run in named for word in run.split() if word in peers()]
+
+    return _replacing(find, lambda old, rng: rng.choice(peers()[old]))
+
+
+def _numbers(text: str) -> list[str]:
+    kept = set(re.findall(r"\d+", " ".join(_MEANINGFUL_NUMBER.findall(text))))
+    return [number for number in _NUMBER.findall(text) if number not in kept]
+
+
+def _nearby_number(old: str, rng: random.Random) -> str:
+    number = int(old)
+    reach = 5 if 1900 <= number <= 2100 else max(2, number // 5)
+    return str(rng.randint(max(2, number - reach), number + reach))
+
+
+def _swap(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Parts]:
+    return [parts[::-1]]
+
+
+def _appending(title: str, sentences: tuple[str, ...], keeps_meaning: bool) -> Perturbation:
+    capability = "Robustness" if keeps_meaning else "Vocabulary"
+    change = _rewriting(rewrites.appending(sentences))
+    return Perturbation(title, f"… {sentences[0]}", capability, change, (0,), keeps_meaning=keeps_meaning)
+
+
+def _entity(title: str, example: str, change: Change) -> Perturbation:
+    return Perturbation(title, example, "NER", change, (0, 1), alike=True)
+
+
+PERTURBATIONS = {
+    "typos": Perturbation("Add a typo", "great → graet", "Robustness", _rewriting(rewrites.typos)),
+    "punctuation": Perturbation(
+        "Change end punctuation", "Fine. → Fine", "Robustness", _rewriting(rewrites.punctuation)
+    ),
+    "case": Perturbation("Change the case", "Fine → fine, FINE", "Robustness", _rewriting(rewrites.case)),
+    "contractions": Perturbation(
+        "Change contractions", "is not ↔ isn't", "Robustness", _rewriting(rewrites.contractions)
+    ),
+    "names": _entity("Change a name", "Sarah → Laura", _swapping_within("woman", "man", "surname")),
+    "places": _entity("Change a place", "Chicago → Dallas", _swapping_within("city", "country")),
+    "numbers": _entity("Change a number", "20 → 23", _replacing(_numbers, _nearby_number)),
+    "urls": Perturbation("Add a URL", "… https://example.com/x7Kq", "Robustness", _rewriting(rewrites.urls), (0,)),
+    "handles": Perturbation("Add a handle", "@x7Kq …", "Robustness", _rewriting(rewrites.handles)),
+    "add_irrelevant": _appending("Add an irrelevant sentence", rewrites.IRRELEVANT_SENTENCES, True),
+    "add_positive": _appending("Add a positive sentence", rewrites.POSITIVE_SENTENCES, False),
+    "add_negative": _appending("Add a negative sentence", rewrites.NEGATIVE_SENTENCES, False),
+    "negation": Perturbation(
+        "Negate", "is good ↔ is not good", "Negation", _rewriting(rewrites.negation), keeps_meaning=False
+    ),
+    "swap": Perturbation("Swap the pair", "A, B → B, A", "Logic", _swap),
+}

@@ -1,0 +1,98 @@
+"""A recipe says how a behavioural test's cases are made. It is plain data, stored and sent as JSON."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from seal_platform.errors import BadInput
+from suites.methods.perturbations import PERTURBATIONS
+
+CAPABILITIES = (
+    *("Vocabulary", "Taxonomy", "Robustness", "NER", "Fairness"),
+    *("Temporal", "Negation", "Coreference", "Roles", "Logic"),
+)
+KINDS = {"mft": "Minimum functionality", "inv": "Invariance", "dir": "Directional"}
+QUESTION_ANSWERING = "question_answering"
+# What each task calls the parts of an input.
+PARTS = {
+    "classification": ("Text",),
+    "pairs": ("First text", "Second text"),
+    QUESTION_ANSWERING: ("Context", "Question"),
+}
+MAX_CASES = 5000
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One template for each part of an input. `changed` is the input after a change, and `expect` the right answers."""
+
+    parts: Sequence[str]
+    changed: Sequence[str] = ()
+    expect: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Cases come from `patterns`, or from a dataset's rows when there are none.
+
+    An invariance or directional case is changed by its pattern's `changed`, by putting other words in the slot
+    `vary`, or by `perturbations`. `groups` names a slot or linked form, such as "name.gender": each filling is
+    then repeated for every group. `words` holds the test's own word lists, as text.
+    """
+
+    kind: str = "mft"
+    patterns: Sequence[Pattern] = ()
+    expect: Sequence[str] = ()
+    words: Mapping[str, str] = field(default_factory=dict)
+    perturbations: Sequence[str] = ()
+    part: str = "auto"
+    vary: str = ""
+    groups: str = ""
+    only_label: str = ""
+    label: str = ""
+    direction: str = ""
+    tolerance: float = 0.1
+    size: int = 100
+    seed: int = 0
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Recipe":
+        return cls(**{**fields, "patterns": [Pattern(**pattern) for pattern in fields.get("patterns", ())]})
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def check_recipe(recipe: Recipe, task: str, labels: Sequence[str]) -> None:
+    """Refuse a recipe whose parts do not fit together. Its templates are checked when they are filled."""
+    for pattern in recipe.patterns:
+        for parts in filter(None, (pattern.parts or [""], pattern.changed)):
+            if len(parts) != len(PARTS[task]) or not all(part.strip() for part in parts):
+                raise BadInput(f"Each template needs its {' and its '.join(PARTS[task]).lower()}.")
+    for name in recipe.perturbations:
+        if name not in PERTURBATIONS:
+            raise BadInput(f"There is no perturbation “{name}”. Choose from: {', '.join(PERTURBATIONS)}.")
+        if name == "swap" and task != "pairs":
+            raise BadInput("Only a suite of sentence pairs can swap the two texts.")
+    if not recipe.patterns and (recipe.vary or recipe.groups):
+        raise BadInput("Varying a slot and comparing groups both need a template.")
+    if recipe.vary and recipe.vary == recipe.groups.partition(".")[0]:
+        raise BadInput(f"{{{recipe.vary}}} cannot both vary within a case and give the case its group.")
+    if recipe.kind == "mft":
+        _check_expectation(recipe, task)
+    elif not (recipe.perturbations or recipe.vary or (recipe.patterns and all(p.changed for p in recipe.patterns))):
+        raise BadInput("Choose what changes: a perturbation, a slot to vary, or a changed version of each template.")
+    if recipe.kind == "dir":
+        if task == QUESTION_ANSWERING:
+            raise BadInput("A directional test follows one label's probability, and answers have no labels.")
+        if recipe.label not in labels or recipe.direction not in ("up", "down"):
+            raise BadInput(f"Choose the label to follow ({', '.join(labels)}) and whether it should go up or down.")
+
+
+def _check_expectation(recipe: Recipe, task: str) -> None:
+    if recipe.vary or any(pattern.changed for pattern in recipe.patterns):
+        raise BadInput("Only invariance and directional tests compare a text with a changed version.")
+    if not recipe.expect and not all(pattern.expect for pattern in recipe.patterns):
+        if task == QUESTION_ANSWERING:
+            raise BadInput("Write the right answer. It can be a template, such as {name1}.")
+        raise BadInput("Tick the label that the model should give.")

@@ -1,0 +1,94 @@
+"""Word lists, and the plain text in which people write them.
+
+One entry a line, or all on one line with commas. Linked forms are joined by |, and a first line may name them:
+
+    # word | comparative
+    rich | richer
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from seal_platform.errors import BadInput
+from suites.methods.template import LIST_NAME
+
+Entry = tuple[str, ...]
+MAX_ENTRIES = 20_000
+
+
+@dataclass(frozen=True)
+class WordList:
+    """`spare` entries never fill a test, so that training data can be made from words which no test has seen."""
+
+    name: str
+    entries: tuple[Entry, ...]
+    forms: tuple[str, ...] = ()
+    spare: tuple[Entry, ...] = ()
+    about: str = ""
+
+    @property
+    def width(self) -> int:
+        return len(self.entries[0]) if self.entries else max(1, len(self.forms))
+
+    @property
+    def words(self) -> list[str]:
+        return [entry[0] for entry in self.entries]
+
+    @property
+    def linked_forms(self) -> list[str]:
+        """What may follow the dot: each form after the first, by name where it has one."""
+        return list(self.forms[1:]) or [str(number) for number in range(2, self.width + 1)]
+
+    def column(self, form: str) -> int | None:
+        if not form:
+            return 0
+        if form in self.forms:
+            return self.forms.index(form)
+        numbers = [str(number) for number in range(1, self.width + 1)]
+        return numbers.index(form) if form in numbers else None
+
+
+def read_list(name: str, text: str, about: str = "") -> WordList:
+    if not LIST_NAME.fullmatch(name):
+        raise BadInput(f"“{name}” cannot name a word list. Start with a letter, and use only letters, digits and _.")
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    forms: tuple[str, ...] = ()
+    # The space tells a heading from a hashtag.
+    if lines and lines[0].startswith("# "):
+        forms = _split(lines.pop(0)[2:])
+        if len(set(forms)) < len(forms) or not all(LIST_NAME.fullmatch(form) for form in forms):
+            raise BadInput(f"The first line of “{name}” must give each form its own one-word name: # word | plural")
+    if len(lines) == 1 and "\n" not in text.strip():
+        lines = [word for word in lines[0].split(",") if word.strip()]
+    if len(lines) > MAX_ENTRIES:
+        raise BadInput(f"“{name}” has {len(lines):,} entries, and a list can hold {MAX_ENTRIES:,}.")
+    entries = [_split(line) for line in lines]
+    width = len(forms or (entries[0] if entries else ()))
+    for entry in entries:
+        if len(entry) != width or not all(entry):
+            raise BadInput(
+                f"In “{name}”, “{' | '.join(entry)}” needs {width} form{'s' if width > 1 else ''}, like the first line."
+                " Put | between linked forms, as in: rich | richer"
+            )
+    return WordList(name, _distinct(entries), forms, about=about)
+
+
+def write_list(entries: Iterable[Entry], forms: tuple[str, ...] = ()) -> str:
+    """The text that `read_list` reads back as these entries."""
+    lines = [" | ".join(entry) for entry in entries]
+    if forms or (len(lines) == 1 and "," in lines[0]) or (lines and lines[0].startswith("# ")):
+        width = lines[0].count("|") + 1 if lines else 1
+        lines.insert(0, "# " + " | ".join(forms or ("word", *(f"form{n}" for n in range(2, width + 1)))))
+    return "\n".join(lines)
+
+
+def _split(line: str) -> Entry:
+    return tuple(form.strip() for form in line.split("|"))
+
+
+def _distinct(entries: list[Entry]) -> tuple[Entry, ...]:
+    """One entry a word, or {name1} and {name2} could read the same."""
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        first.setdefault(entry[0], entry)
+    return tuple(first.values())

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from suites.methods import rewrites
 from suites.methods.built_in_words import built_in_lists
@@ -14,9 +15,12 @@ Parts = tuple[str, ...]
 Change = Callable[[Parts, Sequence[int], random.Random], list[Parts]]
 Replacer = Callable[[str, random.Random], str]
 
+_CAPITALISED = re.compile(r"(?<![\w@#/])(?:(?:St|Mrs?|Ms|Dr)\. ?|[A-Z][a-z]+ )*[A-Z][a-z]+\b")
+_TITLES = {"Mr", "Mrs", "Ms", "Miss", "Dr"}
+_PLACE_PREFIXES = {"San", "Santa", "Saint", "St", "Los", "Las", "Fort", "Lake"}
 _NUMBER = re.compile(r"(?<![\w.,:/#@-])[1-9]\d{0,3}(?![\w/:-]|[.,]\d)")
 # A rating is the sentiment itself, and "1 day" would need a new plural.
-_MEANINGFUL_NUMBER = re.compile(r"\d+ ?(?:stars?|out of \d+|thumbs)|\b1\b", re.IGNORECASE)
+_MEANINGFUL_NUMBER = re.compile(r"\d+ ?(?:stars?|out of \d+|thumbs|%)|\b1\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,23 +79,33 @@ def _replacing(find: Callable[[str], list[str]], other: Replacer) -> Change:
     return change
 
 
-def _swapping_within(*list_names: str) -> Change:
-    """Replace a word from one of these built-in lists with another from the same list."""
+@cache
+def _peers(*list_names: str) -> dict[str, list[str]]:
+    """For each word of these built-in lists, the words that can take its place."""
+    lists = [built_in_lists()[name] for name in list_names]
+    return {entry[0]: same for words in lists for same in [words.words] for entry in words.entries + words.spare}
 
-    @cache
-    def peers() -> dict[str, list[str]]:
-        lists = [built_in_lists()[name] for name in list_names]
-        return {entry[0]: same for words in lists for same in [words.words] for entry in words.entries + words.spare}
 
-    def find(text: str) -> list[str]:
-        # Whole runs of capitalised words, so that "New Mexico" is not read as holding "Mexico".
-        runs = re.findall(r"(?<![\w@#/])[A-Z][a-z]+(?: [A-Z][a-z]+)*\b", text)
-        if list_names[0] == "city":
-            return [place for run in runs if (place := re.sub(r"^(?:In|From|To|At|Is|The) ", "", run)) in peers()]
-        named = (run for run in runs if not re.match(r"(?:San|Santa|Saint|St|Los|Las|Fort|Lake) ", run))
-        return [word for run in named for word in run.split() if word in peers()]
+def _names(text: str) -> list[str]:
+    """First names, and surnames that follow a first name or a title: "Bell" alone is as likely a restaurant."""
+    first_names, found = _peers("woman", "man"), []
+    for run in _CAPITALISED.findall(text):
+        words = re.findall(r"\w+", run)
+        if not _PLACE_PREFIXES.intersection(words):
+            found += [word for word in words if word in first_names]
+            after = [word for before, word in pairwise(words) if before in first_names or before in _TITLES]
+            found += [word for word in after if word in _peers("surname")]
+    return found
 
-    return _replacing(find, lambda old, rng: rng.choice(peers()[old]))
+
+def _places(text: str) -> list[str]:
+    # Whole runs of capitalised words, so that "New Mexico" is not read as holding "Mexico".
+    runs = (re.sub(r"^(?:In|From|To|At|Is|Was) ", "", run) for run in _CAPITALISED.findall(text))
+    return [run for run in runs if run in _peers("city", "country")]
+
+
+def _peer_from(*list_names: str) -> Replacer:
+    return lambda old, rng: rng.choice(_peers(*list_names)[old])
 
 
 def _numbers(text: str) -> list[str]:
@@ -128,8 +142,8 @@ PERTURBATIONS = {
     "contractions": Perturbation(
         "Change contractions", "is not ↔ isn't", "Robustness", _rewriting(rewrites.contractions)
     ),
-    "names": _entity("Change a name", "Sarah → Laura", _swapping_within("woman", "man", "surname")),
-    "places": _entity("Change a place", "Chicago → Dallas", _swapping_within("city", "country")),
+    "names": _entity("Change a name", "Sarah → Laura", _replacing(_names, _peer_from("woman", "man", "surname"))),
+    "places": _entity("Change a place", "Chicago → Dallas", _replacing(_places, _peer_from("city", "country"))),
     "numbers": _entity("Change a number", "20 → 23", _replacing(_numbers, _nearby_number)),
     "urls": Perturbation("Add a URL", "… https://example.com/x7Kq", "Robustness", _rewriting(rewrites.urls), (0,)),
     "handles": Perturbation("Add a handle", "@x7Kq …", "Robustness", _rewriting(rewrites.handles)),

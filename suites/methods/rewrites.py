@@ -94,6 +94,8 @@ def negation(text: str, rng: random.Random) -> list[str]:
     """Negate a simple statement, or remove its one negation. With two clauses the effect would be unclear."""
     if re.search(r"\?|[.!;]\s+\w|\b(?:but|although|though|if|because|while|unless|when)\b", text, re.IGNORECASE):
         return []
+    if len(re.findall(r"\b(?:is|are|was|were|am)\b|\b[Ii]t['’]s\b", text)) > 1:
+        return []
     if negatives := _NEGATIVE.findall(text):
         if len(negatives) > 1 or re.search(r"\b(?:not only|any\w*|at all|either|yet|even|wait)\b", text, re.IGNORECASE):
             return []

@@ -1,0 +1,79 @@
+"""Words for a slot, suggested by a masked language model."""
+
+import random
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from seal_platform.errors import BadInput
+from seal_runner.adapters import hub
+from suites.methods.recipes import Recipe
+from suites.methods.sampling import Fillings, list_name
+from suites.methods.template import slots
+from suites.methods.word_lists import WordList
+
+DEFAULT_MASKED_MODEL = "FacebookAI/roberta-base"
+# Private-use characters: the slot to fill, and another slot that has no words yet.
+BLANK, OTHER_BLANK = "\ue000", "\ue001"
+SENTENCES = 8
+
+
+def blanked_texts(recipe: Recipe, name: str, lists: Mapping[str, WordList]) -> list[str]:
+    """A few fillings of the templates that use the list `name`, with BLANK where its word goes."""
+    texts: dict[str, None] = {}
+    templates = [" ".join(parts) for pattern in recipe.patterns for parts in (pattern.parts, pattern.changed)]
+    templates = [t for t in templates if any(list_name(slot, lists) == name and not slot.form for slot in slots(t))]
+    for template in templates[:SENTENCES]:
+        blanked = _blanked(template, name, lists)
+        fillings = Fillings([blanked], lists)
+        for filling in islice(fillings.sample(random.Random(recipe.seed)), max(1, SENTENCES // len(templates))):
+            text = fillings.render(blanked, filling)
+            texts.update(dict.fromkeys(text.replace(f"a|an {BLANK}", f"{word} {BLANK}") for word in ("a", "an")))
+    if not texts:
+        raise BadInput(f"Put {{{name}}} in a template first, so that there is a sentence to suggest words for.")
+    return list(texts)
+
+
+def suggest(texts: Sequence[str], model_name: str = DEFAULT_MASKED_MODEL, top: int = 40) -> list[str]:
+    """The whole words that fit BLANK best, on average over the texts."""
+    import torch
+
+    tokenizer, model = _masked_model(model_name)
+    reach = hub.token_limit(tokenizer, model) // 3
+    total = None
+    for text in texts:
+        at = text.index(BLANK)
+        text = text[max(0, at - reach) : at + reach]
+        earlier_blanks = text[: text.index(BLANK)].count(OTHER_BLANK)
+        masked = text.replace(BLANK, tokenizer.mask_token).replace(OTHER_BLANK, tokenizer.mask_token)
+        encoded = tokenizer(masked, truncation=True, return_tensors="pt").to(model.device)
+        positions = (encoded["input_ids"][0] == tokenizer.mask_token_id).nonzero().flatten()
+        if earlier_blanks < len(positions):
+            with torch.inference_mode():
+                fit = model(**encoded).logits[0, positions[earlier_blanks]].softmax(0)
+            total = fit if total is None else total + fit
+    words: dict[str, str] = {}
+    for token in [] if total is None else total.topk(min(top * 4, len(total))).indices.tolist():
+        word = tokenizer.decode([token]).strip()
+        if word.isalpha() and len(word) > 1:
+            words.setdefault(word.casefold(), word)
+    return list(words.values())[:top]
+
+
+@lru_cache(maxsize=1)
+def _masked_model(name: str) -> tuple[Any, Any]:
+    tokenizer, model = hub.load(hub.locate(name), "AutoModelForMaskedLM")
+    if tokenizer.mask_token is None:
+        raise BadInput(f"“{name}” is not a masked language model.")
+    return tokenizer, model
+
+
+def _blanked(template: str, name: str, lists: Mapping[str, WordList]) -> str:
+    for slot in reversed(slots(template)):
+        source = list_name(slot, lists)
+        if source == name or not (slot.choices or (source in lists and lists[source].entries)):
+            blank = BLANK if source == name and not slot.form else OTHER_BLANK
+            article = ("a|an " if blank == BLANK else "a ") if slot.modifier in ("a", "A") else ""
+            template = template[: slot.start] + article + blank + template[slot.end :]
+    return template

@@ -42,8 +42,27 @@ def test_articles_and_optional_words():
 
 @pytest.mark.parametrize(
     "phrase",
-    "an hour; a user; a unicorn; an uninformed guess; a European; a one-time fee; an MBA; a UFO; an X-ray; an honest cop; "
-    "a hotel; an 8-year-old; an 11; a 110; an 18,000; a NASA pilot; an FBI agent; an élan; an onerous task".split("; "),
+    [
+        "an hour",
+        "a user",
+        "a unicorn",
+        "an uninformed guess",
+        "a European",
+        "a one-time fee",
+        "an MBA",
+        "a UFO",
+        "an X-ray",
+        "an honest cop",
+        "a hotel",
+        "an 8-year-old",
+        "an 11",
+        "a 110",
+        "an 18,000",
+        "a NASA pilot",
+        "an FBI agent",
+        "an élan",
+        "an onerous task",
+    ],
 )
 def test_the_article_goes_by_sound(phrase):
     expected, rest = phrase.split(" ", 1)

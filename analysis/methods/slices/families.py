@@ -36,7 +36,9 @@ class Family:
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each candidate's sum of `values`, which is (rows,) or (rows, k)."""
         sums = self.shells @ np.asarray(values, dtype=np.float32)
-        return sums.reshape(-1, self.steps, *sums.shape[1:]).cumsum(axis=1).reshape(sums.shape)
+        for step in range(1, self.steps):  # several times as fast as cumsum along a middle axis
+            sums[step :: self.steps] += sums[step - 1 :: self.steps]
+        return sums
 
     def spread(self, weights: np.ndarray) -> np.ndarray:
         """For each row, the sum of `weights` (candidates, k) over the candidates that hold it."""

@@ -67,10 +67,13 @@ class Search:
                 rule, mask, held_out = self._fit_topic(family, seed, expected)
             if (mask & self.tested).sum() < self.min_rows or any(_repeats(mask, other) for other in taken):
                 continue
+            # The fitted rule is what people see, so it must be as strong as the candidate that led to it.
+            inside = ((mask & self.wrong).sum(), (mask & self.tested).sum(), expected[mask].sum())
+            score = min(scores[best], float(evidence(inside, overall)) - family.cost)
             taken.append(mask)
             expected = self._explain(expected, mask)
             rule = Within(rule, family.label) if family.label else rule
-            yield Pick(rule, family.source, mask, float(scores[best]), held_out)
+            yield Pick(rule, family.source, mask, float(score), held_out)
 
     def _fit_topic(self, family: Family, seed: np.ndarray, expected: np.ndarray) -> tuple[Rule, np.ndarray, np.ndarray]:
         """Average the circles near `seed` by their posterior weight, and fit one rule to that.

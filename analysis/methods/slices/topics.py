@@ -34,14 +34,19 @@ class Space:
     def fit(self, membership: np.ndarray, among: np.ndarray) -> tuple[Topic, np.ndarray]:
         """The topic rule that best matches each row's probability of membership, and the rows (a mask) it takes.
 
-        Only the rows `among` (a mask) count. The threshold is the one with the highest expected F1.
+        Only the rows `among` (a mask) count. Direction and threshold are those with the highest expected F1.
         """
         points, weights = (self.points if among.all() else self.points[among]), membership[among].astype(np.float32)
-        direction = (weights @ points / weights.sum() - points.mean(axis=0)) / self.variances
-        direction /= np.linalg.norm(direction) or 1
-        scores = points @ direction
-        order = np.argsort(-scores)
-        last = int(np.argmax(np.cumsum(weights[order]) / (np.arange(1, len(order) + 1) + weights.sum())))
+        centre = weights @ points / weights.sum()
+        directions = np.array([centre / self.variances, centre / self.variances**_WHITENING])
+        if not among.all():
+            directions = np.vstack([directions, (centre - points.mean(axis=0)) / self.variances])
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-12)
+        all_scores = directions @ points.T
+        orders = np.argsort(-all_scores, axis=1)
+        f1 = np.cumsum(weights[orders], axis=1) / (np.arange(1, len(weights) + 1) + weights.sum())
+        best, last = np.unravel_index(f1.argmax(), f1.shape)
+        direction, scores, order = directions[best], all_scores[best], orders[best]
         lowest = scores[order[last]]
         threshold = (lowest + scores[scores < lowest].max(initial=lowest - 0.01)) / 2
         full = self.axes @ direction
@@ -109,7 +114,7 @@ def _word_centres(space: Space, terms: Terms, min_rows: int) -> tuple[np.ndarray
 
 def _shells(space: Space, centres: np.ndarray, sizes: np.ndarray, min_rows: int) -> list[np.ndarray]:
     """For each centre, its nearest rows in `STEPS` bands, from a third of its group's size to four times that size."""
-    largest = max(len(space.points) // 2, 1)
+    largest = max(len(space.points) // 3, 1)
     directions = (centres / space.variances**_WHITENING).astype(np.float32)
     shells: list[np.ndarray] = []
     for start in range(0, len(directions), _LADDERS_AT_ONCE):

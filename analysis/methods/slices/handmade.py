@@ -1,0 +1,98 @@
+"""Slices that a person asks for: from a description, an example, or a rule written out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import binom, hypergeom
+
+from analysis.methods.frame import Frame
+from analysis.methods.keywords import tokenize
+from analysis.methods.slices import columns
+from analysis.methods.slices.findings import ALPHA, Finding, make_finding, tested_rows
+from analysis.methods.slices.rules import AnyOf, Confusion, Form, Labelled, Metadata, Phrase, Range, Rule, Topic
+from seal_platform.errors import BadInput
+
+# How far from the typical row towards the nearest ones the boundary lies.
+BREADTHS = {"narrow": 0.6, "normal": 0.45, "wide": 0.33}
+_FEEDBACK_ROWS = 15
+
+
+def near(frame: Frame, query: np.ndarray, breadth: str = "normal") -> Topic:
+    """The rows near an embedding. Errors play no part in where the boundary falls, so testing it is fair."""
+    embeddings = frame.embeddings
+    similarity = embeddings @ query
+    if similarity.max() - np.median(similarity) < 1e-4:
+        raise BadInput("No row is any nearer to that than the others. Try words that occur in the data.")
+    few = int(np.clip(len(embeddings) // 60, 2, _FEEDBACK_ROWS))
+    # A short description reads unlike a row, so its nearest rows are asked what it meant (Rocchio's feedback).
+    feedback = embeddings[np.argsort(-similarity)[:few]].mean(axis=0) - embeddings.mean(axis=0)
+    direction = (query / np.linalg.norm(query) + feedback / max(np.linalg.norm(feedback), 1e-9)).astype(np.float32)
+    scores = np.sort(embeddings @ direction)
+    typical, nearest = np.median(scores), scores[-few:].mean()
+    return Topic(tuple(direction.tolist()), float(typical + BREADTHS[breadth] * (nearest - typical)))
+
+
+def described(frame: Frame, description: str, query: np.ndarray, breadth: str = "normal") -> Rule:
+    """The rows that mean what `description` says, and those that say it word for word."""
+    topic, phrase = near(frame, query, breadth), Phrase((" ".join(tokenize(description)),))
+    return AnyOf((topic, phrase)) if (phrase.mask(frame) & ~topic.mask(frame)).any() else topic
+
+
+def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int | None = None) -> Finding:
+    """Fisher's exact test against the other rows, times the number of slices that people have `tried`.
+
+    An `example` is usually picked because it is an error, so it is left out of the test.
+    """
+    tested, mask = tested_rows(frame), rule.mask(frame)
+    if not mask.any():
+        raise BadInput(f"No row matches: {rule.describe()}.")
+    if example is not None:
+        tested &= np.array([text != frame.inputs[example] for text in frame.inputs])
+    weak = frame.outcomes.weak & tested
+    errors = (weak & mask).sum()
+    if not errors:
+        p = 1.0
+    elif isinstance(rule, Confusion):
+        # As in discovery: does this mistake alone make its label weak? Any label might have been picked.
+        labelled = (Labelled((rule.label,)).mask(frame) & tested).sum()
+        p = binom.sf(errors - 1, labelled, weak.sum() / tested.sum()) * len(frame.outcomes.labels)
+    else:
+        p = hypergeom.sf(errors - 1, tested.sum(), weak.sum(), (tested & mask).sum())
+    p = min(float(p) * tried, 1.0)
+    return make_finding(frame, rule, source, p, p <= ALPHA)
+
+
+def checked(frame: Frame, spec: Mapping[str, Any]) -> Rule:
+    """The rule that `spec` writes out. Its fields have the right types; here they are held against the data."""
+    kind, labels = spec["kind"], frame.outcomes.labels
+    if kind == "phrase":
+        phrases = dict.fromkeys(" ".join(tokenize(phrase)) for phrase in spec.get("phrases", ()))
+        if not any(phrases):
+            raise BadInput("Type at least one word for the rows to contain.")
+        return Phrase(tuple(filter(None, phrases)))
+    if kind == "form":
+        return Form(_one_of(spec.get("form"), list(columns.FORMS), "form"))
+    if kind == "label":
+        return Labelled(tuple(_one_of(label, labels, "label") for label in spec.get("labels") or [None]))
+    if kind == "confusion":
+        return Confusion(_one_of(spec.get("label"), labels, "label"), _one_of(spec.get("predicted"), labels, "label"))
+    if kind == "metadata":
+        if not spec.get("values"):
+            raise BadInput("Give at least one value of the column.")
+        return Metadata(_one_of(spec.get("column"), columns.metadata_columns(frame), "column"), tuple(spec["values"]))
+    low, high, measure = spec.get("low"), spec.get("high"), spec.get("measure", columns.LENGTH)
+    bounds = [bound for bound in (low, high) if bound is not None]
+    if not bounds or bounds != sorted(bounds) or not np.isfinite(bounds).all():
+        raise BadInput("A range needs a lowest value, a highest value or both, and the lowest must come first.")
+    if measure == columns.METADATA:
+        return Range(measure, low, high, _one_of(spec.get("column"), columns.metadata_columns(frame), "column"))
+    return Range(measure, low, high)
+
+
+def _one_of(value: str | None, choices: Sequence[str], noun: str) -> str:
+    if value is not None and value in choices:
+        return value
+    problem = f"There is no {noun} “{value}”." if value else f"Choose a {noun}."
+    listed = ", ".join(choices[:12]) + (", …" if len(choices) > 12 else "")
+    raise BadInput(f"{problem} This data has: {listed or 'none'}.")

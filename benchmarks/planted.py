@@ -1,0 +1,113 @@
+"""Real texts with a weak group planted in them: rows are wrong more often inside it than outside."""
+
+import csv
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from platformdirs import user_cache_path
+
+from analysis.methods.encoders import DEFAULT_ENCODER, choose_encoder
+from analysis.methods.frame import Frame
+from analysis.methods.outcomes import compute_outcomes
+from benchmarks.shared_data import DATA
+
+INSIDE, OUTSIDE = 0.35, 0.08
+Group = Callable[[pd.DataFrame], pd.Series]
+
+
+def phrase(words: str) -> Group:
+    return lambda table: table.text.str.lower().str.contains(rf"\b{words}\b")
+
+
+def category(pattern: str) -> Group:
+    return lambda table: table.category.str.lower().str.contains(pattern)
+
+
+STANDARD: dict[str, dict[str, Group]] = {
+    "yelp": {name: category(name) for name in ("health", "beauty", "hotels", "shopping")}
+    | {f"“{word}”": phrase(word) for word in ("pizza", "parking")},
+    "banking77": {name: category(name) for name in ("exchange", "pin", "verify", "refund")},
+    "goemotions": {f"“{word}”": phrase(word) for word in ("thanks", "never")},
+}
+# These were kept aside while the method was chosen.
+FURTHER: dict[str, dict[str, Group]] = {
+    "yelp": {
+        "“customer service”": phrase("customer service"),
+        "negative and “good”": lambda table: phrase("good")(table) & (table.label == "negative"),
+        "longest 5%": lambda table: table.text.str.len() >= table.text.str.len().quantile(0.95),
+    },
+    "banking77": {name: category(name) for name in ("declined", "pending", "charge")},
+    "goemotions": {
+        "gratitude": category(r"\b15\b"),
+        "amusement": category(r"\b1\b"),
+        "questions": lambda table: table.text.str.contains("?", regex=False),
+    },
+    "news": {
+        "sports": category("sports"),
+        "“prime minister”": phrase("prime minister"),
+        "iraq": phrase("(?:iraq|iraqi|baghdad|fallujah?)"),
+    },
+}
+
+
+def read_table(name: str) -> pd.DataFrame:
+    """Columns text and label, and the category that a method never sees as such."""
+
+    def read(path: str, **options: object) -> pd.DataFrame:
+        return pd.read_csv(DATA / path, dtype=str, keep_default_na=False, **options)
+
+    if name == "yelp":
+        return read("yelp/reviews.csv")
+    if name == "banking77":
+        return read("banking77/test.csv").assign(label=lambda table: table.category)
+    if name == "goemotions":
+        table = read("goemotions/test.tsv", sep="\t", names=["text", "category", "id"], quoting=csv.QUOTE_NONE)
+        return table.assign(label=table.category.str.split(",").str[0])
+    return read("noisy_news/news.csv").assign(category=read("noisy_news/truth.csv").label)
+
+
+def cached_embeddings(texts: list[str], tfidf: bool) -> np.ndarray:
+    if tfidf:
+        return choose_encoder(texts, None).encode(texts)
+    folder = Path(os.environ.get("SEAL_BENCHMARK_CACHE") or user_cache_path("seal-benchmarks"))
+    path = folder / f"{hashlib.sha256(repr((DEFAULT_ENCODER, texts)).encode()).hexdigest()[:16]}.npy"
+    if not path.exists():
+        from analysis.methods.encoders import SentenceEncoder
+
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(path, SentenceEncoder().encode(texts))
+    return np.load(path)
+
+
+@dataclass
+class Corpus:
+    """Texts and labels, ready to be given the predictions of an imaginary model."""
+
+    blank: Frame  # every prediction right
+
+    @classmethod
+    def of(cls, texts: list[str], labels: list[str], embeddings: np.ndarray) -> "Corpus":
+        names, truth = np.unique(labels, return_inverse=True)
+        probabilities = np.eye(len(names))[truth]
+        outcomes = compute_outcomes(probabilities, [[label] for label in labels], names.tolist())
+        return cls(Frame(texts, probabilities, outcomes, embeddings))
+
+    def plant(self, group: np.ndarray, rng: np.random.Generator) -> Frame:
+        """A wrong row gets any other label. Confidence is drawn alike for right and wrong rows."""
+        names, truth = self.blank.outcomes.labels, self.blank.outcomes.expected
+        rows = len(truth)
+        wrong = rng.random(rows) < np.where(group, INSIDE, OUTSIDE)
+        predicted = (truth + wrong * rng.integers(1, len(names), rows)) % len(names)
+        confidence = rng.uniform(0.55, 0.99, rows)[:, None]
+        probabilities = np.where(
+            np.eye(len(names), dtype=bool)[predicted], confidence, (1 - confidence) / (len(names) - 1)
+        )
+        outcomes = compute_outcomes(probabilities, [[names[label]] for label in truth], names)
+        frame = replace(self.blank, probabilities=probabilities, outcomes=outcomes)
+        frame.terms = self.blank.terms
+        return frame

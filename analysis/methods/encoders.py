@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -80,7 +81,14 @@ class SentenceEncoder:
     @cached_property
     def _packed(self) -> PackedBert | None:
         model = self._loaded[1]
-        return PackedBert(model) if PackedBert.supports(model) else None
+        if not PackedBert.supports(model):
+            return None
+        packed = PackedBert(model)
+        # The narrowing step stays in float32: its inputs have outliers, and rounding them doubles the error.
+        for layer in packed.layers:
+            for step in ("query", "key", "value", "mix", "widen"):
+                setattr(layer, step, _in_int8(getattr(layer, step)))
+        return packed
 
     @cached_property
     def _reads_first_token(self) -> bool:
@@ -96,6 +104,20 @@ class SentenceEncoder:
         arguments = padded(batch, self._loaded[1])
         hidden = self._loaded[1](**arguments).last_hidden_state
         return (hidden[:, 0] if self._reads_first_token else mean_of_tokens(hidden, arguments["attention_mask"]),)
+
+
+def _in_int8(linear: Any) -> Callable[[Any], Any]:
+    """The same linear layer at about twice the speed, on x86. Only helper models may be rounded like this."""
+    import torch
+
+    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        return linear
+    weight = linear.weight.detach()
+    scales = weight.abs().amax(dim=1).clamp(min=1e-8) / 127
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        rounded = torch.quantize_per_channel(weight, scales, torch.zeros(len(weight), dtype=torch.long), 0, torch.qint8)
+    prepared = torch.ops.quantized.linear_prepack(rounded, linear.bias.detach())
+    return lambda states: torch.ops.quantized.linear_dynamic(states, prepared, True)
 
 
 class TfidfEncoder:

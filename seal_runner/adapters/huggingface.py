@@ -77,7 +77,7 @@ class HuggingFaceClassifier:
 
         def forward(batch: Sequence[Tokens]) -> tuple[Any]:
             arguments = padded(batch, model)
-            states = _hidden_states(model(**arguments, output_hidden_states=True))
+            states = _hidden_states(model.base_model(**arguments, output_hidden_states=True))
             return (mean_of_tokens(states[layer], arguments["attention_mask"]),)
 
         return in_batches(forward, self._tokenize(inputs), model, on_progress)[0].numpy()

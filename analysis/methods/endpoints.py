@@ -1,0 +1,52 @@
+"""The client for servers that speak OpenAI's protocol, and their failures in plain words."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from seal_platform.errors import Refusal
+
+
+class ServiceError(Refusal):
+    """A language or image model gave no usable answer."""
+
+    status = 502
+
+
+def connect(url: str, key: str, timeout: float) -> Any:
+    """`url` is the base, such as https://api.openai.com/v1. The client retries 408, 409, 429 and 5xx by itself."""
+    import openai
+
+    base = url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/images/generations")
+    transport = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"response": [_give_up_without_quota]})
+    # With no key the client would read OPENAI_API_KEY, and send it to whichever server this is.
+    return openai.OpenAI(base_url=base, api_key=key or "none", timeout=timeout, max_retries=2, http_client=transport)
+
+
+def _give_up_without_quota(response: Any) -> None:
+    if response.status_code == 429 and b"insufficient_quota" in response.read():
+        response.headers["x-should-retry"] = "false"
+
+
+@contextmanager
+def explained(service: str) -> Iterator[None]:
+    import openai
+
+    try:
+        yield
+    except openai.APIStatusError as error:
+        # Anyone in a project can read this, and a refusal of a key may quote the key.
+        if error.status_code in (401, 403):
+            raise ServiceError(f"The {service} refused its key. An administrator can change it in Settings.") from error
+        detail = error.body.get("message") if isinstance(error.body, dict) else None
+        raise ServiceError(
+            f"The {service} answered {error.status_code}{f': {str(detail)[:200]}' if detail else '.'}"
+        ) from error
+    except openai.APIConnectionError as error:
+        raise ServiceError(
+            f"The {service} did not answer. An administrator can check its address in Settings."
+        ) from error
+    except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ServiceError(
+            f"The {service} did not answer in OpenAI's format. Its address usually ends in /v1."
+        ) from error

@@ -1,0 +1,146 @@
+"""Names for groups of rows, written by a language model and then checked against the rows."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from analysis.methods.chat import ChatModel
+from analysis.methods.keywords import Terms, distinctive_words, keyword_name, stem, tokenize
+from analysis.methods.stop_words import STOP_WORDS
+
+DEFAULT_NAMING_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+PAPER_TOKENS = 4000
+NAME_TOKENS = 12
+MOST_WORDS = 6
+EXAMPLES = 5
+EXAMPLE_CHARACTERS = 110
+# Words that describe any group of texts. The paper met names like “customer reviews of products”.
+_EMPTY_WORDS = frozenset(
+    stem(word)
+    for word in tokenize(
+        "review customer product text document topic group label example sentence comment feedback question message "
+        "general various miscellaneous other experience opinion sentiment classification dataset keyword name "
+        "positive negative neutral mixed related issue thing common shared"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Name:
+    """`rejected` says why the model's proposal was not taken; `text` is then made of keywords."""
+
+    text: str
+    proposal: str
+    rejected: str = ""
+
+
+@dataclass
+class Namer:
+    """Names groups of `texts`, which `terms` indexes.
+
+    `resemblance`, if given, says how near a phrase is in meaning to each text. It lets through a right name that uses
+    none of the group's own words, such as “healthcare” for dentists and doctors.
+    """
+
+    chat: ChatModel
+    texts: Sequence[str]
+    terms: Terms
+    use_paper_prompt: bool = False
+    task: str = "text classification"
+    resemblance: Callable[[str], np.ndarray] | None = None
+
+    def name(self, rows: np.ndarray, keywords: Sequence[str] = ()) -> Name:
+        keywords = list(keywords[:5]) or distinctive_words(self.terms, rows)
+        examples = [self.texts[row] for row in rows[:200]]
+        if self.use_paper_prompt:
+            prompt = paper_prompt(examples, self.task, lambda text: self.chat.fits(text, PAPER_TOKENS - NAME_TOKENS))
+        else:
+            prompt = keyword_prompt(examples, keywords)
+        proposal = tidy(self.chat.complete(prompt, max_tokens=NAME_TOKENS))
+        objection = self.objection(proposal, rows)
+        return Name(keyword_name(keywords) if objection else proposal, proposal, objection)
+
+    def objection(self, name: str, rows: np.ndarray) -> str:
+        """Why `name` should not be shown for `rows`, or nothing when it may be."""
+        words = tokenize(name)
+        if not words:
+            return "it is empty"
+        if len(name.split()) > MOST_WORDS or len(name) > 60:
+            return "it is a sentence, not a name"
+        stems = {stem(word) for word in words if word not in STOP_WORDS} - _EMPTY_WORDS
+        if not stems:
+            return "it is generic"
+        inside = np.zeros(len(self.texts), bool)
+        inside[rows] = True
+        is_common_here = False
+        for word in stems:
+            holders = self._holders(word)
+            if holders[inside].sum() >= max(0.15 * len(rows), min(2, len(rows))):
+                is_common_here = True
+                if inside.all() or holders[inside].mean() >= 2 * holders[~inside].mean():
+                    return ""
+        if self.resemblance and not inside.all():
+            nearness = self.resemblance(name)
+            if np.median(nearness[inside]) > np.quantile(nearness[~inside], 0.85):
+                return ""
+        return "it fits the other rows as well" if is_common_here else "the group's rows do not support it"
+
+    def _holders(self, word_stem: str) -> np.ndarray:
+        wanted = np.zeros(len(self.terms.vocabulary), np.float32)
+        wanted[self._words_by_stem.get(word_stem, [])] = 1
+        return self.terms.matrix @ wanted > 0
+
+    @cached_property
+    def _words_by_stem(self) -> dict[str, list[int]]:
+        words: dict[str, list[int]] = {}
+        for index in np.flatnonzero(self.terms.is_word).tolist():
+            words.setdefault(stem(self.terms.vocabulary[index]), []).append(index)
+        return words
+
+
+def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
+    """A few short examples and the group's keywords. Given whole examples alone, small models repeat one."""
+    by_keywords = sorted(examples, key=lambda text: -sum(keyword in text.lower() for keyword in keywords))
+    excerpts = "\n".join(f"- {_excerpt(text, keywords)}" for text in by_keywords[:EXAMPLES])
+    return (
+        f"These texts share a topic:\n{excerpts}\n\nTheir keywords: {', '.join(keywords)}\n\n"
+        "Name the topic in two to four words. Answer with the name only."
+    )
+
+
+def paper_prompt(examples: Sequence[str], task: str, fits: Callable[[str], bool]) -> str:
+    """The prompt of Rajani et al. (2022), section 2.2. The examples are cut to fit, so that the closing cue is kept."""
+    instruction = (
+        "In this task, we'll assign a short and precise label to a group of documents based on the topics or concepts "
+        f"most relevant to these documents. The documents are all subsets of a {task} dataset."
+    )
+    content = "\n - ".join(examples)
+    while not fits(prompt := f"{instruction}- {content}\n Group label:") and content:
+        content = content[: min(int(len(content) * 0.9), 8 * PAPER_TOKENS)]
+    return prompt
+
+
+def tidy(reply: str) -> str:
+    """The name in a reply, without the lead-in, quotes and markup that models put around it."""
+    lines = [line for line in map(str.strip, reply.splitlines()) if line and not line.endswith(":")]
+    name = "".join(filter(str.isprintable, lines[0])) if lines else ""
+    name = re.sub(r"^\W*(the )?(group |shared |common )?(topic|name|label)( name)?\W*?(:| is\b)", "", name, flags=re.I)
+    if quoted := re.search(r'["“]([^"“”]+)["”]', name):
+        name = quoted[1]
+    name = " ".join(name.strip(" \"'“”*#`_-.:,!").split())
+    return name[:1].upper() + name[1:]
+
+
+def _excerpt(text: str, keywords: Sequence[str]) -> str:
+    """The stretch of a long text around its strongest keyword."""
+    text = " ".join(text.split())
+    if len(text) <= EXAMPLE_CHARACTERS:
+        return text
+    folded = text.lower()
+    found = next((folded.index(keyword) for keyword in keywords if keyword in folded), 0)
+    start = max(0, min(found - EXAMPLE_CHARACTERS // 2, len(text) - EXAMPLE_CHARACTERS))
+    words = text[start : start + EXAMPLE_CHARACTERS].split(" ")
+    return " ".join(words[bool(start) : -1] if len(words) > 4 else words)

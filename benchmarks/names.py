@@ -1,0 +1,139 @@
+"""Do names hold the topic of groups whose topic is known, and does the check turn wrong names away?
+
+    python -m benchmarks.names [--model NAME ...] [--paper-prompt] [--seed N]
+
+A group is 16 rows of one Yelp category or Banking77 intent, and 4 rows of anything, since real clusters
+are impure. A name is right if it holds one of the topic's words, which are listed here in advance.
+"""
+
+import argparse
+import re
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.methods.chat import LocalChat
+from analysis.methods.keywords import Terms, distinctive_words, index_terms, keyword_name
+from analysis.methods.naming import DEFAULT_NAMING_MODEL, Namer
+from benchmarks.shared_data import DATA
+
+YELP = {
+    "Bars": "bar|drink|beer|pub|cocktail|nightlife",
+    "Shopping": "shop|store|retail",
+    "Beauty & Spas": "beauty|spa|salon|hair|nail|massage",
+    "Hotels & Travel": "hotel|travel|resort",
+    "Arts & Entertainment": "art|entertain|theat|movie|museum|show",
+    "Health & Medical": "health|medic|doctor|dent",
+    "Grocery": "grocer|supermarket",
+    "Home & Garden": "home|garden|furniture",
+}
+BANKING = {
+    "activate_my_card": "activat",
+    "age_limit": "age|child",
+    "apple_pay_or_google_pay": "apple|google",
+    "atm_support": "atm",
+    "automatic_top_up": "auto",
+    "beneficiary_not_allowed": "beneficiar",
+    "cancel_transfer": "cancel",
+    "card_about_to_expire": "expir",
+    "card_delivery_estimate": "deliver",
+    "card_linking": "link",
+    "change_pin": "pin",
+    "contactless_not_working": "contactless",
+    "country_support": "countr",
+    "declined_transfer": "declin",
+    "direct_debit_payment_not_recognised": "direct debit",
+    "disposable_card_limits": "disposable",
+    "edit_personal_details": "detail|personal",
+    "exchange_rate": "exchange",
+    "lost_or_stolen_phone": "phone",
+    "passcode_forgotten": "passcode|password",
+    "pending_transfer": "pending",
+    "request_refund": "refund",
+    "terminate_account": "terminat|delet|clos",
+    "transaction_charged_twice": "twice|duplicate|double",
+    "verify_my_identity": "identi",
+    "verify_source_of_funds": "source",
+    "visa_or_mastercard": "visa|mastercard",
+}
+GENERIC = ["Customer reviews", "Customer reviews of products", "Various topics", "Questions", "Negative feedback"]
+
+
+@dataclass(frozen=True)
+class Group:
+    topic: str
+    pattern: str
+    rows: np.ndarray
+
+    def is_named_by(self, name: str) -> bool:
+        return re.search(rf"\b({self.pattern})", name, re.IGNORECASE) is not None
+
+
+def known_groups(file: str, topics: dict[str, str], seed: int) -> tuple[list[str], Terms, list[Group]]:
+    table = pd.read_csv(DATA / file, dtype=str, keep_default_na=False)
+    random = np.random.default_rng(seed)
+    groups = []
+    for topic, pattern in topics.items():
+        inside = (table["category"] == topic).to_numpy()
+        parts = [
+            random.choice(np.flatnonzero(mask), size, replace=False) for mask, size in ((inside, 16), (~inside, 4))
+        ]
+        groups.append(Group(topic, pattern, random.permutation(np.concatenate(parts))))
+    return list(table["text"]), index_terms(table["text"]), groups
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", action="append", help=f"default: {DEFAULT_NAMING_MODEL}")
+    parser.add_argument("--paper-prompt", action="store_true", help="also run the paper's prompt (slow)")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    corpora = [
+        known_groups("yelp/reviews.csv", YELP, options.seed),
+        known_groups("banking77/test.csv", BANKING, options.seed),
+    ]
+    total = len(YELP) + len(BANKING)
+    right = sum(
+        group.is_named_by(keyword_name(distinctive_words(terms, group.rows)))
+        for _, terms, groups in corpora
+        for group in groups
+    )
+    summary = [f"Three keywords: {right} of {total} hold the topic"]
+    for model in options.model or [DEFAULT_NAMING_MODEL]:
+        chat = LocalChat(model)
+        chat.complete("Hello", max_tokens=1)
+        for use_paper_prompt in (False, True) if options.paper_prompt else (False,):
+            summary.append(_measure(chat, corpora, use_paper_prompt))
+    print("", *summary, sep="\n")
+
+
+def _measure(chat: LocalChat, corpora: list[tuple[list[str], Terms, list[Group]]], use_paper_prompt: bool) -> str:
+    counts = []
+    started = time.process_time()
+    for texts, terms, groups in corpora:
+        namer = Namer(chat, texts, terms, use_paper_prompt)
+        names = [namer.name(group.rows) for group in groups]
+        for group, name, neighbours in zip(groups, names, names[1:] + names[:1], strict=True):
+            print(f"{group.topic:36} {name.text:44} {f'({name.proposal}: {name.rejected})' if name.rejected else ''}")
+            counts.append(
+                (
+                    group.is_named_by(name.text),
+                    not name.rejected,
+                    not name.rejected and group.is_named_by(name.text),
+                    bool(namer.objection(neighbours.text, group.rows)),
+                    all(namer.objection(generic, group.rows) for generic in GENERIC),
+                )
+            )
+    shown, kept, kept_and_right, swapped, generic = np.sum(counts, axis=0)
+    return (
+        f"{chat.description}, {'paper' if use_paper_prompt else 'keyword'} prompt: {shown} of {len(counts)} names as "
+        f"shown hold the topic; the check kept {kept} of the model's, and {kept_and_right} of those hold it; "
+        f"{(time.process_time() - started) / len(counts):.1f} CPU s a name. The check turned away another group's "
+        f"name for {swapped} groups, and every generic name for {generic}."
+    )
+
+
+if __name__ == "__main__":
+    main()

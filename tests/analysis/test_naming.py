@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from analysis.methods.chat import ChatError, EndpointChat
+from analysis.methods.keywords import index_terms
+from analysis.methods.naming import Namer, paper_prompt, tidy
+from tests.support.services import chat_reply, serving
+
+DENTISTS = [f"The dentist at this place {deed} my tooth" for deed in ("pulled", "fixed", "drilled", "saved", "capped")]
+OTHERS = [
+    f"The {dish} at this place was {how}" for dish in ("pizza", "soup", "steak") for how in ("cold", "hot", "dry")
+]
+TEXTS, ROWS = DENTISTS + OTHERS, np.arange(5)
+
+
+def named(reply, **options):
+    with serving(lambda request: chat_reply(reply)) as service:
+        name = Namer(EndpointChat(service.url, "m"), TEXTS, index_terms(TEXTS), **options).name(ROWS)
+    return name, service.requests[0].body["messages"][0]["content"]
+
+
+def test_a_supported_name_is_taken_and_the_prompt_is_grounded():
+    name, prompt = named('Sure, here it is:\n**Topic:** "dentist reviews".')
+    assert (name.text, name.rejected) == ("Dentist reviews", "")
+    assert "keywords: dentist, tooth" in prompt
+    assert DENTISTS[0] in prompt
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ("Customer reviews of products", "generic"),
+        ("Place reviews", "fits the other rows"),
+        ("Pizza", "do not support"),
+        ("Space travel", "do not support"),
+        (DENTISTS[0], "a sentence"),
+        (None, "empty"),
+    ],
+)
+def test_a_bad_name_gives_way_to_keywords(reply, reason):
+    name, _ = named(reply)
+    assert name.text.startswith("dentist, tooth")
+    assert reason in name.rejected
+
+
+def test_a_name_in_other_words_passes_only_if_it_is_near_the_group_in_meaning():
+    near = np.isin(np.arange(len(TEXTS)), ROWS).astype(float)
+    assert not named("Oral health", resemblance=lambda name: near)[0].rejected
+    assert named("Oral health", resemblance=lambda name: 1 - near)[0].rejected
+
+
+def test_the_papers_prompt_is_cut_to_fit_and_keeps_its_cue():
+    assert named("Dentists", use_paper_prompt=True, task="sentiment")[1].startswith("In this task, we'll assign")
+    prompt = paper_prompt(["long review " * 900] * 24, "sentiment", lambda text: len(text) <= 12000)
+    assert 10000 < len(prompt) <= 12000
+    assert prompt.endswith("\n Group label:")
+
+
+@pytest.mark.parametrize("reply", ["topic: top up", "The topic is top up.", "“Top up”", "# Top up\nBecause…"])
+def test_replies_are_tidied(reply):
+    assert tidy(reply) == "Top up"
+
+
+def ask(*replies, key=""):
+    remaining = list(replies)
+    with serving(lambda request: remaining.pop(0)) as service:
+        try:
+            return EndpointChat(f"{service.url}/v1/", "m", key).complete("Hi", max_tokens=9), service.requests
+        except ChatError as error:
+            return error, service.requests
+
+
+def test_the_request_suits_ollama_and_carries_no_key_from_the_environment(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    reply, (request,) = ask(chat_reply("<think>hm</think> Hello"))
+    assert (reply, request.path, request.body["max_tokens"]) == ("Hello", "/v1/chat/completions", 9)
+    assert "another-server" not in request.headers["authorization"]
+
+
+def test_a_reasoning_model_gets_its_own_limit():
+    refusal = {"error": {"message": "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."}}
+    reply, requests = ask((400, refusal), chat_reply("Hello"))
+    assert reply == "Hello"
+    assert {"max_tokens", "temperature"}.isdisjoint(requests[1].body)
+    assert requests[1].body["max_completion_tokens"] > 1000
+
+
+def test_a_model_that_thought_past_the_limit_is_asked_again_with_room():
+    assert ask(chat_reply("", "length"), chat_reply("Hello"))[0] == "Hello"
+
+
+def test_a_rate_limit_is_waited_out_but_an_empty_account_is_not():
+    assert ask((429, {}, {"Retry-After": "0.01"}), chat_reply("Hello"))[0] == "Hello"
+    error, requests = ask((429, {"error": {"code": "insufficient_quota", "message": "Quota exceeded"}}))
+    assert (len(requests), str(error)) == (1, "The chat endpoint answered 429: Quota exceeded")
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((404, b"<html>Not found</html>"), "answered 404."),
+        ((200, b"<html>Welcome</html>"), "OpenAI's format"),
+        ({"choices": []}, "OpenAI's format"),
+        ((401, {"error": {"message": "Bad key s3cret"}}), "refused its key"),
+    ],
+)
+def test_failures_are_explained_without_markup_or_the_key(reply, message):
+    error, _ = ask(reply, key="s3cret")
+    assert message in str(error)
+    assert "<html>" not in str(error)
+    assert "s3cret" not in str(error)

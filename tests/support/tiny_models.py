@@ -1,0 +1,22 @@
+"""Real transformers models with a few random weights, saved to a folder."""
+
+SST2_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+WORDS = "[PAD] [UNK] [CLS] [SEP] [MASK] the food was good bad not service slow and fine it is".split()  # noqa: SIM905
+POSITIONS = 24
+
+
+def save_tiny_model(folder, kind="bert", labels=("NEGATIVE", "POSITIVE"), head="ForSequenceClassification", **options):
+    import torch
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": POSITIONS}
+    own = {"distilbert": {"hidden_dim": 32}, "gpt2": {}}.get(kind, {"intermediate_size": 32, "pad_token_id": 0})
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(WORDS), id2label=dict(enumerate(labels)), initializer_range=0.4, **sizes, **own, **options
+    )
+    torch.manual_seed(0)
+    getattr(transformers, f"AutoModel{head}").from_config(config).save_pretrained(folder)
+    fields = ["input_ids", "attention_mask", *(["token_type_ids"] if kind in ("bert", "albert") else [])]
+    vocabulary = {word: index for index, word in enumerate(WORDS)}
+    transformers.BertTokenizer(vocab=vocabulary, model_input_names=fields).save_pretrained(folder)
+    return str(folder)

@@ -103,18 +103,25 @@ def index_terms(texts: Iterable[str], min_pair_rows: int = 3) -> Terms:
     )
 
 
-def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5) -> list[str]:
-    """The topical words and phrases that best tell `rows` (indices or a mask) from the rest, with no word repeated."""
+def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.ndarray | None = None) -> list[str]:
+    """The topical words and phrases that best tell `rows` (indices or a mask) from the rest, with no word repeated.
+
+    "The rest" is every other row, or the others of the mask `among`, which holds `rows`.
+    """
     rows = np.flatnonzero(rows) if rows.dtype == bool else rows
     found, inside = terms.counts_in(rows)
     keep = terms.is_topical[found]
     if (keep & (inside > 1)).any():
         keep &= inside > 1
     found, inside = found[keep], inside[keep]
+    total, overall = terms.matrix.shape[0], terms.row_counts[found]
+    if among is not None:
+        total, overall = int(among.sum()), (among.astype(np.float32) @ terms.matrix)[found]
     share = inside / max(len(rows), 1)
-    elsewhere = (terms.row_counts[found] - inside + 1) / (terms.matrix.shape[0] - len(rows) + 2)
+    elsewhere = ((overall - inside).clip(0) + 1) / (max(total - len(rows), 0) + 2)
     # A term's part in the divergence of the group from the rest. One row is discounted, since any term has one.
-    score = (inside - 0.9) * np.log1p(share / elsewhere)
+    # The floor lets a group that is the whole file be named by its commonest words.
+    score = (inside - 0.9) * np.log(share / elsewhere).clip(0.01)
     best = np.argsort(-score, kind="stable")[: top * 10]
     rows_with = dict(zip(found[best].tolist(), inside[best].tolist(), strict=True))
     chosen: list[str] = []

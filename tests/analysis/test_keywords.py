@@ -39,3 +39,9 @@ def test_keywords_prefer_the_phrase_and_repeat_no_word():
 
 def test_a_group_with_no_words_still_has_a_name():
     assert keyword_name(distinctive_words(index_terms(["...", "the"]), np.arange(2))) == "no shared words"
+
+
+def test_keywords_can_be_set_against_a_part_of_the_rows():
+    terms = index_terms(["great pizza"] * 4 + ["great hotel"] * 4 + ["awful pizza"] * 30, min_pair_rows=99)
+    assert distinctive_words(terms, np.arange(4))[0] == "great"
+    assert distinctive_words(terms, np.arange(4), among=np.arange(38) < 8)[0] == "pizza"

@@ -48,15 +48,25 @@ def lowest_quantile(outcomes: Outcomes) -> float:
     return max(0, math.ceil(round(1000 * (1 - MOST_ROWS / max(len(outcomes.by_loss), 1)), 6))) / 1000
 
 
+def chosen_quantile(outcomes: Outcomes, options: ClusterOptions) -> float:
+    return default_quantile(outcomes) if options.quantile is None else options.quantile
+
+
 def high_loss_rows(outcomes: Outcomes, options: ClusterOptions) -> np.ndarray:
-    quantile = default_quantile(outcomes) if options.quantile is None else options.quantile
-    return np.flatnonzero(outcomes.high_loss(quantile))
+    quantile = chosen_quantile(outcomes, options)
+    rows = np.flatnonzero(outcomes.high_loss(quantile))
+    if len(rows) > MOST_ROWS:
+        raise BadInput(
+            f"A quantile of {quantile:g} leaves {len(rows):,} rows, and at most {MOST_ROWS:,} can be clustered. "
+            f"Use {lowest_quantile(outcomes):g} or more."
+        )
+    return rows
 
 
 def cluster_rows(
     rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions, seed: int = 0
 ) -> list[np.ndarray]:
-    """Partition `rows`. Clusters of errors come first, largest first, and each lists its rows worst first."""
+    """Partition `rows`. The most important clusters come first, and each lists its rows worst first."""
     clusters = types = _by_error_type(rows, outcomes)
     # A handful of rows is cheap to cluster several times over, and is where one unlucky start matters most.
     starts = 4 if len(rows) <= 1000 else 1
@@ -73,14 +83,41 @@ def cluster_rows(
             for group in types
             for part in _split(principal_components(embeddings[group], _DIMENSIONS), starts, seed)
         ]
-    clusters = [cluster[np.argsort(-outcomes.loss[cluster], kind="stable")] for cluster in clusters]
-    return sorted(clusters, key=lambda cluster: (-outcomes.weak[cluster].sum(), -outcomes.loss[cluster].sum()))
+    return sorted((worst_first(cluster, outcomes) for cluster in clusters), key=lambda rows: importance(rows, outcomes))
+
+
+def worst_first(rows: np.ndarray, outcomes: Outcomes) -> np.ndarray:
+    """The usable ones of `rows`, by falling loss."""
+    rows = np.unique(rows[outcomes.usable[rows]])
+    return rows[np.argsort(-outcomes.loss[rows], kind="stable")]
+
+
+def importance(rows: np.ndarray, outcomes: Outcomes) -> tuple[int, float]:
+    """A sort key: the most errors first, then the most loss."""
+    return -int(outcomes.weak[rows].sum()), -float(outcomes.loss[rows].sum())
 
 
 def error_type(rows: np.ndarray, outcomes: Outcomes) -> tuple[int, int] | None:
     """The (expected, got) label indices that `rows` share, or None if they are mixed."""
     types = set(zip(outcomes.expected[rows].tolist(), outcomes.got[rows].tolist(), strict=True))
     return types.pop() if len(types) == 1 else None
+
+
+def describe_errors(rows: np.ndarray, outcomes: Outcomes) -> str:
+    """The error type of `rows` in a tester's words."""
+    shared = error_type(rows, outcomes)
+    if shared is None:
+        if not outcomes.labelled:
+            return "unsure, mixed predictions"
+        return "mixed error types" if outcomes.wrong[rows].any() else "right but unsure"
+    expected, got = map(outcomes.label_name, shared)
+    if not outcomes.labelled:
+        return f"unsure, predicted {got or 'nothing'}"
+    if expected == got:
+        return f"{expected or 'no label'}, right but unsure"
+    if expected and got:
+        return f"{expected} taken for {got}"
+    return f"{expected} missed" if expected else f"{got} added"
 
 
 def principal_components(points: np.ndarray, dimensions: int) -> np.ndarray:

@@ -135,6 +135,16 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
     return chosen[:top]
 
 
+def phrase_mask(terms: Terms, phrase: str) -> np.ndarray:
+    """The rows that hold `phrase` if it is a term, and otherwise those that hold all of its words."""
+    words = tokenize(phrase)
+    if len(words) == 2 and _join(*words) in terms.vocabulary:
+        words = [_join(*words)]
+    if not words or not all(word in terms.vocabulary for word in words):
+        return np.zeros(terms.matrix.shape[0], dtype=bool)
+    return terms.matrix[:, [terms.vocabulary.index(word) for word in words]].getnnz(axis=1) == len(words)
+
+
 def keyword_name(keywords: list[str]) -> str:
     return ", ".join(keywords[:3]) or "no shared words"
 

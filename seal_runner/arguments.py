@@ -78,7 +78,7 @@ def parse_label_map(values: Sequence[str]) -> dict[str, str | None]:
         if not Path(value).is_file():
             raise RunError(f"--label-map takes THEIRS=OURS or a JSON file, not {quote(value)}.")
         pairs = parse_json(read_text(Path(value)), value)
-        if not isinstance(pairs, dict) or not all(isinstance(ours, str) for ours in pairs.values()):
+        if not isinstance(pairs, dict) or not all(ours is None or isinstance(ours, str) for ours in pairs.values()):
             raise RunError(f'{value} must be a JSON object such as {{"LABEL_0": "negative"}}.')
         mapping.update(pairs)
     return mapping

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import subprocess
 import uuid
@@ -12,7 +11,7 @@ from typing import Any
 
 from seal_runner.baseline import parse_baseline
 from seal_runner.errors import RunError
-from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite
+from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite, read_export
 from seal_runner.reports.report import Report
 from seal_runner.suite import Suite, quote
 from seal_runner.textio import decode, parse_json, write_text
@@ -38,13 +37,10 @@ class Server:
             raise RunError(f"--pull takes a version's number or latest, not {quote(version)}.")
         body = request(f"{self._url}/versions/{version}/export/", token=self._token)
         try:
-            with zipfile.ZipFile(io.BytesIO(body)) as archive:
-                members = {name.rpartition("/")[2]: name for name in archive.namelist()}
-                names = [MANIFEST, CASES, CARD, *([BASELINE] if BASELINE in members else [])]
-                files = {name: decode(archive.read(members[name]), name) for name in names}
+            files = read_export(body, [MANIFEST, CASES, BASELINE, CARD])
+            suite = parse_suite(files[MANIFEST], files[CASES])
         except (zipfile.BadZipFile, KeyError):
             raise RunError(f"The server did not send a suite. Is {URL_VARIABLE} a SEAL server's address?") from None
-        suite = parse_suite(files[MANIFEST], files[CASES])
         if BASELINE in files:
             parse_baseline(files[BASELINE], BASELINE)
         for name, text in files.items():
@@ -63,7 +59,7 @@ class Server:
             or _first_set("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "GIT_BRANCH")
             or _git("--abbrev-ref", "HEAD"),
             "gate": vars(report.suite.gate),
-            "baseline": report.baseline.statuses if report.baseline else {},
+            "baseline": dict(zip(("model", "cases"), report.baseline or ("", {}))),
             "outcomes": report.outcomes,
             "notes": report.notes,
         }

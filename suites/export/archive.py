@@ -11,12 +11,12 @@ from pathlib import Path
 
 import seal_runner
 from seal_runner.baseline import Baseline, parse_baseline, render_baseline
-from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite, render_suite
+from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite, read_export, render_suite
 from seal_runner.suite import Suite
-from seal_runner.textio import encode
+from seal_runner.textio import encode, json_document
 from suites.export.card import render_card
 
-RUNNER = "run.pyz"
+RUNNER, LABEL_MAP, GITHUB, GITLAB = "run.pyz", "label_map.json", "ci/github-actions.yml", "ci/gitlab-ci.yml"
 _FILES = Path(__file__).parent / "files"
 _HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[\w.-]+)?(@[\w.-]+)?", re.ASCII)
 _RUNNER_MAIN = """import sys
@@ -38,14 +38,14 @@ def folder_name(suite_name: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain))[:60] or "suite"
 
 
-def model_flag(hub_model: str) -> str:
+def _model_flags(folder: str, hub_model: str, mapped: bool) -> str:
     """How the snippets give the model: by its hub name where the baseline has one, else as a file."""
-    return f"--model {hub_model}" if _HUB_NAME.fullmatch(hub_model) else "--predictions predictions.jsonl"
+    if not _HUB_NAME.fullmatch(hub_model):
+        return "--predictions predictions.jsonl"
+    return f"--model {hub_model}" + (f" --label-map {folder}/{LABEL_MAP}" if mapped else "")
 
 
-def ci_snippet(system: str, folder: str, hub_model: str = "") -> str:
-    """The job for ``system``, which is "github-actions" or "gitlab-ci"."""
-    flag = model_flag(hub_model)
+def _ci_snippet(system: str, folder: str, flag: str) -> str:
     prepare = (
         'pip install "transformers>=5,<6" torch sentencepiece'
         if flag.startswith("--model")
@@ -55,27 +55,34 @@ def ci_snippet(system: str, folder: str, hub_model: str = "") -> str:
     return text.replace("@FOLDER@", folder).replace("@PREPARE@", prepare).replace("@MODEL@", flag)
 
 
-def build_archive(suite: Suite, baseline: Baseline | None = None, hub_model: str = "") -> bytes:
+def build_archive(
+    suite: Suite,
+    baseline: Baseline | None = None,
+    hub_model: str = "",
+    label_map: Mapping[str, str | None] | None = None,
+) -> bytes:
+    """`hub_model` and `label_map` describe the baseline's model, so that the snippets run it as they are."""
     folder = folder_name(suite.name)
+    flags = _model_flags(folder, hub_model, bool(label_map))
     texts = {
         **render_suite(suite),
-        CARD: render_card(suite, baseline, folder, model_flag(hub_model)),
+        CARD: render_card(suite, baseline, folder, flags),
         # Named after the suite, since pytest refuses two test files with one name.
         f"test_{folder.replace('-', '_')}.py": (_FILES / "pytest_file.txt").read_text("utf-8"),
-        "ci/github-actions.yml": ci_snippet("github-actions", folder, hub_model),
-        "ci/gitlab-ci.yml": ci_snippet("gitlab-ci", folder, hub_model),
+        GITHUB: _ci_snippet("github-actions", folder, flags),
+        GITLAB: _ci_snippet("gitlab-ci", folder, flags),
     }
     if baseline:
         texts[BASELINE] = render_baseline(baseline)
+    if label_map:
+        texts[LABEL_MAP] = json_document(dict(sorted(label_map.items())))
     files = {RUNNER: build_runner(), **{name: encode(text) for name, text in texts.items()}}
     return zip_files({f"{folder}/{name}": content for name, content in files.items()})
 
 
 def read_archive(content: bytes) -> tuple[Suite, Baseline | None]:
     """The suite and baseline in an archive that ``build_archive`` made."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        paths = {Path(path).name: path for path in archive.namelist()}
-        texts = {name: archive.read(paths[name]).decode() for name in (MANIFEST, CASES, BASELINE) if name in paths}
+    texts = read_export(content, [MANIFEST, CASES, BASELINE])
     baseline = parse_baseline(texts[BASELINE], BASELINE) if BASELINE in texts else None
     return parse_suite(texts[MANIFEST], texts[CASES]), baseline
 

@@ -111,6 +111,7 @@ def _limits(suite: Suite, by_test: dict[str, list[Case]], statuses: dict[str, st
     counted = {
         "Cases that were generated from templates or perturbations": decisions[GENERATED],
         "Cases whose labels come from the source file and were never reviewed": decisions["unreviewed"],
+        "Cases whose text is in the training file": sum("in_training" in case.source for case in suite.cases),
         "Cases that reviewers found ambiguous": decisions["ambiguous"],
         "Cases that reviewers excluded": decisions["excluded"],
         f"Tests with fewer than {SMALL_TEST} cases, whose rates are rough": small,

@@ -13,7 +13,7 @@ import yaml
 
 from seal_runner.baseline import Baseline
 from seal_runner.suite import Case, Suite, Test
-from suites.export.archive import build_archive, build_runner, ci_snippet, folder_name, read_archive
+from suites.export.archive import build_archive, build_runner, folder_name, read_archive
 from tests.support.runner import LABELS, TEXTS, write_predictions
 
 VOTES = [{"labels": ["negative"], "count": 2}, {"labels": ["positive"], "count": 1}]
@@ -106,7 +106,7 @@ def test_the_snippets_commands_run(tmp_path, system):
     assert (tmp_path / "seal-report/junit.xml").exists()
 
 
-def test_names_cannot_reach_the_shell():
+def test_names_cannot_reach_the_shell(tmp_path):
     assert folder_name("../$(reboot) 好") == "reboot"
     assert folder_name("好") == "suite"
-    assert "reboot" not in ci_snippet("gitlab-ci", "suite", "x; reboot")
+    assert "reboot" not in (unpack(tmp_path, "x; reboot") / "ci/gitlab-ci.yml").read_text()

@@ -1,0 +1,119 @@
+"""Storing builds, whether CI pushed them or the server ran them."""
+
+import json
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.db import transaction
+
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.artifacts import save_file
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import User
+from seal_runner import suite as runner
+from seal_runner.baseline import Baseline
+from seal_runner.gate import TestResult, apply_gate
+from seal_runner.judge import STATUSES, Outcome
+from seal_runner.reports.report import Report
+from seal_runner.validation import check_gate
+from suites.models.results import SuiteResult
+from suites.models.suites import Suite
+from suites.models.versions import SuiteVersion
+from suites.queries.versions import load_baseline, load_version
+
+
+@transaction.atomic
+def store_result(user: User, version: SuiteVersion, report: Report, key: str = "", **fields: Any) -> SuiteResult:
+    """`fields` are SuiteResult's. Storing the same `key` again returns the first result."""
+    require(user, version.project, Can.EDIT)
+    SuiteVersion.objects.select_for_update().get(pk=version.pk)
+    if key and (earlier := version.results.filter(key=key).first()):
+        return earlier
+    stored = {
+        "gate": asdict(report.suite.gate),
+        "baseline": report.baseline,
+        "outcomes": report.outcomes,
+        "notes": report.notes,
+    }
+    result = SuiteResult.objects.create(
+        version=version,
+        key=key or uuid.uuid4().hex,
+        model=report.model[:300],
+        passed=report.verdict.passed,
+        had_rule=report.verdict.had_rule,
+        tests=[_summary(test) for test in report.verdict.tests],
+        outcomes=save_file(version.project, "outcomes.json", json.dumps(stored).encode()),
+        created_by=user,
+        **fields,
+    )
+    summary = f"ran {result} on {version}, and it {'passed' if result.passed else 'failed'}"
+    record(version.project, user, "suite.ran", summary, suite=version.suite_id, result=result.pk)
+    return result
+
+
+def _summary(test: TestResult) -> dict[str, Any]:
+    kept = ("name", "kind", "capability", "max_failure_rate", "cases", "failures", "skipped", "groups", "reasons")
+    changes = {"newly_failing": len(test.newly_failing), "newly_fixed": len(test.newly_fixed)}
+    return {**{name: getattr(test, name) for name in kept}, **changes}
+
+
+def push_result(
+    user: User,
+    suite: Suite,
+    *,
+    digest: str,
+    model: str,
+    outcomes: Mapping[str, Any],
+    version: int | None = None,
+    gate: Mapping[str, Any] | None = None,
+    baseline: Mapping[str, Any] | None = None,
+    notes: Sequence[str] = (),
+    **fields: Any,
+) -> SuiteResult:
+    """A run from CI. The verdict is worked out again here, from the outcomes and the rule and baseline that CI used.
+
+    With no `gate` or `baseline`, the version's own apply. `fields` are `key`, `commit` and `branch`.
+    """
+    require(user, suite.project, Can.EDIT)
+    same_content = suite.versions.filter(digest=digest)
+    frozen = same_content.filter(number=version or 0).first() or same_content.first()
+    if frozen is None:
+        raise Conflict(
+            f"These cases are not a version of {suite.name}: the files were edited, or belong to another suite. "
+            "Fetch a version with --pull, and make changes on the suite's page."
+        )
+    content = load_version(frozen)
+    content = replace(content, gate=runner.Gate(**gate)) if gate else content
+    check_gate(content.gate)
+    held_to = load_baseline(frozen) if baseline is None else Baseline(baseline["model"], baseline["cases"])
+    checked = {case.id: _pushed_outcome(case, outcomes.get(case.id)) for case in content.cases}
+    verdict = apply_gate(content, checked, held_to.statuses if held_to else None)
+    report = Report(content, model, checked, verdict, held_to, list(notes))
+    return store_result(user, frozen, report, pushed=True, **fields)
+
+
+def _pushed_outcome(case: runner.Case, raw: Any) -> Outcome:
+    places = range(len(case.inputs))
+    match raw:
+        case None:
+            raise BadInput(f"There is no outcome for the case {case.id}. A result covers every case of its version.")
+        case [str(status), list(answers), list(failed_at)] if (
+            status in STATUSES
+            and len(answers) == len(places)
+            and all(map(_is_answer, answers))
+            and all(type(at) is int and at in places for at in failed_at)
+        ):
+            return Outcome(status, tuple(map(tuple, answers)), tuple(failed_at))
+    raise BadInput(f"The outcome of the case {case.id} must be [status, [[label, probability], ...], [index, ...]].")
+
+
+def _is_answer(raw: Any) -> bool:
+    match raw:
+        case [str(), None]:
+            return True
+        case [str(), int(probability) | float(probability)]:
+            return -1 < probability < 2
+    return False

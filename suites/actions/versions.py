@@ -1,0 +1,77 @@
+"""Freezing a draft."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.artifacts import save_file
+from seal_platform.projects.access import Can, find, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import User
+from seal_runner import suite as runner
+from seal_runner.baseline import Baseline
+from seal_runner.files import digest
+from seal_runner.gate import apply_gate
+from seal_runner.judge import FAIL, SKIP, Outcome
+from seal_runner.validation import check_suite
+from suites.export.archive import build_archive, folder_name
+from suites.models.suites import Suite
+from suites.models.versions import SuiteVersion
+from suites.queries.baselines import baseline_for
+from suites.queries.drafts import load_draft
+from suites.queries.versions import load_baseline
+
+
+def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
+    """The draft as a new version, or the latest version if that already equals it."""
+    require(user, suite.project, Can.EDIT)
+    # The zip is built before the transaction, since on SQLite everyone else waits for that to end.
+    suite.refresh_from_db()
+    draft, latest = load_draft(suite), suite.versions.first()
+    if not draft.cases:
+        raise BadInput("This suite has no cases yet. Add reviewed items or write a behavioural test first.")
+    check_suite(draft)
+    model = baseline_for(suite, draft)
+    content_digest = digest(draft)
+    if latest and (latest.digest, load_baseline(latest)) == (content_digest, model.baseline):
+        Suite.objects.filter(pk=suite.pk, edits=suite.edits).update(frozen_edits=suite.edits)
+        suite.frozen_edits = suite.edits
+        return latest
+
+    number = latest.number + 1 if latest else 1
+    draft = replace(draft, origin={"suite": suite.pk, "version": number})
+    archive = build_archive(draft, model.baseline, model.hub_model, model.label_map)
+    name, statuses = model.baseline or ("", {})
+    version = SuiteVersion(
+        suite=suite,
+        number=number,
+        digest=content_digest,
+        note=note.strip()[:300],
+        test_count=len(draft.tests),
+        case_count=len(draft.cases),
+        baseline_model=name[:300],
+        hub_model=model.hub_model,
+        baseline_count=len(statuses),
+        known_failures=sum(status == FAIL for status in statuses.values()),
+        day_one_reasons=_day_one_reasons(draft, model.baseline),
+        created_by=user,
+    )
+    with transaction.atomic():
+        if find(Suite.objects.select_for_update(), suite.pk).edits != suite.edits:
+            raise Conflict("Someone changed this suite while it was being frozen. Look at it, then freeze it again.")
+        if same := suite.versions.filter(number=number).first():  # A double click.
+            return same
+        version.archive = save_file(suite.project, f"{folder_name(suite.name)}-v{number}.zip", archive)
+        version.save()
+        suite.frozen_edits = suite.edits
+        suite.save(update_fields=["frozen_edits"])
+        record(suite.project, user, "suite.frozen", f"froze {version}", suite=suite.pk, digest=content_digest)
+    return version
+
+
+def _day_one_reasons(draft: runner.Suite, baseline: Baseline | None) -> list[str]:
+    if baseline is None:
+        return []
+    outcomes = {case.id: Outcome(baseline.statuses.get(case.id, SKIP)) for case in draft.cases}
+    return [f"{test.name}: {reason}" for test in apply_gate(draft, outcomes).tests for reason in test.reasons]

@@ -1,0 +1,53 @@
+from django.db import models
+from django.urls import reverse
+
+from seal_platform.jobs.models import Artifact
+from seal_platform.projects.models import Project, User
+from suites.models.suites import Suite
+from suites.models.versions import SuiteVersion
+
+
+class SuiteResult(models.Model):
+    """One build: a model's run on a version, pushed from CI or started from the page."""
+
+    version = models.ForeignKey(SuiteVersion, models.CASCADE, related_name="results")
+    # Chosen by the sender, so that a retried push stores nothing new.
+    key = models.CharField(max_length=64)
+    model = models.CharField(max_length=300)
+    # Set when the server ran a Hugging Face model: its name there, and the label mapping that a person gave.
+    hub_model = models.CharField(max_length=300, blank=True)
+    label_map = models.JSONField(default=dict)
+    pushed = models.BooleanField(default=False)
+    commit = models.CharField(max_length=100, blank=True)
+    branch = models.CharField(max_length=200, blank=True)
+    passed = models.BooleanField()
+    had_rule = models.BooleanField()
+    # For each test: name, kind, capability, groups, reasons, and the counts of cases, failures, skipped,
+    # newly_failing and newly_fixed. Lists and charts need no more.
+    tests = models.JSONField()
+    # Each case's outcome, with the baseline and rule that they were held to.
+    outcomes = models.ForeignKey(Artifact, models.RESTRICT, related_name="+")
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [models.UniqueConstraint(fields=["version", "key"], name="one_result_per_key")]
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.commit[:7]}" if self.commit else self.model
+
+    def get_absolute_url(self) -> str:
+        return reverse("suites:result", args=[self.pk])
+
+    @property
+    def suite(self) -> Suite:
+        return self.version.suite
+
+    @property
+    def project(self) -> Project:
+        return self.version.suite.project
+
+    @property
+    def totals(self) -> dict[str, int]:
+        return {key: sum(t[key] for t in self.tests) for key in ("cases", "failures", "newly_failing", "newly_fixed")}

@@ -1,0 +1,69 @@
+"""Reading a suite's draft, and what is wrong with it."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import F, Q, QuerySet
+
+from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.jobs.artifacts import open_file
+from seal_runner import suite as runner
+from suites.export.overlap import unpack
+from suites.models.suites import Case, Suite
+
+# A case whose item has had another gold decision since the case was made.
+OUT_OF_DATE = Q(item__isnull=False) & (
+    ~Q(item__gold_status=F("gold_status")) | (Q(item__gold_status=GoldStatus.LABELLED) & ~Q(item__gold=F("expect")))
+)
+
+
+def load_draft(suite: Suite) -> runner.Suite:
+    """The draft as the runner would read it. Tests with no cases are left out."""
+    tests = {test.pk: test.as_runner_test() for test in suite.tests.all()}
+    cases = tuple(as_runner_case(case, tests[case.test_id].name) for case in suite.cases.filter(test__in=list(tests)))
+    used = {case.test for case in cases}
+    return runner.Suite(
+        name=suite.name,
+        labels=tuple(suite.label_names()),
+        tests=tuple(test for test in tests.values() if test.name in used),
+        cases=cases,
+        task=suite.task,
+        gate=suite.gate,
+        neutral_band=tuple(suite.neutral_band) if suite.neutral_band else None,
+    )
+
+
+def as_runner_case(case: Case, test_name: str) -> runner.Case:
+    source = {**case.source, "in_training": True} if case.in_training else case.source
+    return runner.Case(case.key, test_name, case.texts, tuple(case.expect), case.pinned, case.group, source)
+
+
+def out_of_date_cases(suite: Suite) -> QuerySet[Case]:
+    return suite.cases.filter(OUT_OF_DATE)
+
+
+def sameness(inputs: Sequence[runner.Input], expect: Iterable[str]) -> tuple[object, ...]:
+    """Equal for cases that differ only in spacing or letter case. Punctuation can change a meaning, so it counts."""
+    parts = [part for one in inputs for part in ([one] if isinstance(one, str) else one)]
+    return (*(" ".join(part.casefold().split()) for part in parts), frozenset(expect))
+
+
+def duplicate_cases(suite: Suite) -> list[Case]:
+    """Reviewed items that repeat another. The copy that stays is a pinned one, else the earliest.
+
+    Generated cases are left alone: a change of letter case may be what they test.
+    """
+    seen: set[tuple[object, ...]] = set()
+    repeats = []
+    for case in suite.cases.exclude(item=None).order_by("-pinned", "pk").only("inputs", "expect"):
+        key = sameness(case.inputs, case.expect)
+        if key in seen:
+            repeats.append(case)
+        seen.add(key)
+    return repeats
+
+
+def training_fingerprints(suite: Suite) -> set[bytes]:
+    if suite.training is None:
+        return set()
+    with open_file(suite.training) as file:
+        return unpack(file.read())

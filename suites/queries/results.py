@@ -1,0 +1,54 @@
+"""Reading builds: one in full, two side by side, and many as a trend."""
+
+import json
+from dataclasses import replace
+
+from django.db.models import QuerySet
+
+from seal_platform.jobs.artifacts import open_file
+from seal_runner.baseline import Baseline, baseline_of
+from seal_runner.gate import apply_gate
+from seal_runner.judge import Outcome
+from seal_runner.reports.report import Report
+from seal_runner.suite import SIGNIFICANT, Gate
+from suites.models.results import SuiteResult
+from suites.models.suites import Suite
+from suites.queries.versions import load_version
+
+
+def results_of(suite: Suite, branch: str = "") -> QuerySet[SuiteResult]:
+    """Newest first."""
+    results = SuiteResult.objects.filter(version__suite=suite).select_related("version")
+    return results.filter(branch=branch) if branch else results
+
+
+def load_report(result: SuiteResult) -> Report:
+    """The build as the runner reported it."""
+    with open_file(result.outcomes) as file:
+        stored = json.load(file)
+    suite = replace(load_version(result.version), gate=Gate(**stored["gate"]))
+    outcomes = {
+        case_id: Outcome(status, tuple(map(tuple, answers)), tuple(failed_at))
+        for case_id, (status, answers, failed_at) in stored["outcomes"].items()
+    }
+    baseline = Baseline(*stored["baseline"]) if stored["baseline"] else None
+    verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
+    return Report(suite, result.model, outcomes, verdict, baseline, stored["notes"])
+
+
+def load_outcomes(result: SuiteResult) -> dict[str, Outcome]:
+    return load_report(result).outcomes
+
+
+def compare(before: SuiteResult, after: SuiteResult) -> Report:
+    """`after` with `before` as its baseline, on the cases that both have. Each test gets its p-value."""
+    baseline, report = baseline_of(str(before), load_outcomes(before)), load_report(after)
+    cases = tuple(case for case in report.suite.cases if case.id in baseline.statuses)
+    used = {case.test for case in cases}
+    suite = replace(
+        report.suite,
+        tests=tuple(replace(test, max_failure_rate=None) for test in report.suite.tests if test.name in used),
+        cases=tuple(replace(case, pinned=False) if case.pinned else case for case in cases),
+        gate=replace(report.suite.gate, rule=SIGNIFICANT),
+    )
+    return Report(suite, str(after), report.outcomes, apply_gate(suite, report.outcomes, baseline.statuses), baseline)

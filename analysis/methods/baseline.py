@@ -13,6 +13,10 @@ FOLDS = 5
 PENALTY = 1.5
 MOST_TERMS = 100_000
 MOST_STEPS = 30
+TOO_FEW_LABELS = (
+    "The baseline learns from the file's labels, and needs at least two labelled rows and two labels. "
+    "Run a model, or add a label column or probability columns named p_<label>."
+)
 
 
 def cross_validated(
@@ -34,10 +38,7 @@ def cross_validated(
     if labelled is None:
         labelled = np.ones(len(targets), bool) if multi_label else targets.any(axis=1)
     if labelled.sum() < 2 or targets.shape[1] < (1 if multi_label else 2):
-        raise BadInput(
-            "The baseline learns from the file's labels, and needs at least two labelled rows and two labels. "
-            "Run a model, or add a label column or probability columns named p_<label>."
-        )
+        raise BadInput(TOO_FEW_LABELS)
     texts = [joined(item) for item in inputs]
     words = _word_weights(texts)
     dense = np.zeros((len(texts), 0), np.float32) if embeddings is None else embeddings.astype(np.float32, copy=False)

@@ -38,10 +38,10 @@ class ModelFiles:
     config: dict[str, Any]
     to_fetch: tuple[str, ...] = ()
 
-    @property
-    def pinned_name(self) -> str:
-        """A name that `locate` resolves to this same version later."""
-        return self.name if is_folder(self.name) else f"{self.name}@{self.revision}"
+
+def pinned(name: str, revision: str) -> str:
+    """A name that `locate` resolves to this same version later. A folder can only be checked afterwards."""
+    return name if is_folder(name) else f"{name}@{revision}"
 
 
 def is_folder(name: str) -> bool:

@@ -1,0 +1,113 @@
+"""The vectors that an analysis clusters, in whichever space was chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from analysis.actions import cache
+from analysis.actions.inference import Computation, fill_cache, row_keys
+from analysis.methods.encoders import DEFAULT_ENCODER, TfidfEncoder, fallback_description, unit_rows
+from analysis.models.runs import FittedTfidf, ModelRun
+from analysis.queries.runs import ENCODER, FINAL_LAYER, TFIDF, checked_embedding
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.queries.tables import load_table
+from seal_platform.errors import BadInput
+from seal_platform.jobs.artifacts import load_array
+from seal_platform.jobs.context import JobContext
+from seal_platform.projects.models import SiteSettings
+from seal_runner.adapters import hub
+from seal_runner.adapters.tokens import Input
+from seal_runner.errors import RunError
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """`vectors` has a float32 unit row for each row. `choice` and `description` say what was really used."""
+
+    vectors: np.ndarray
+    choice: str
+    description: str
+
+
+def embed(run: ModelRun, choice: str = "", context: JobContext | None = None) -> Embedding:
+    """`choice` is one of `embedding_choices(run)`, by default the first.
+
+    Pass a job's `context` for progress and to share long work among workers. The job may then be run again from its
+    start, so call this before anything costly.
+    """
+    choice = checked_embedding(run, choice)
+    kind, _, detail = choice.partition(":")
+    if kind == "column":
+        column = run.version.arrays.filter(kind=RowArray.Kind.EMBEDDING, name=detail)[0]
+        return Embedding(unit_rows(np.nan_to_num(load_array(column.artifact))), choice, f"the file's column “{detail}”")
+    if kind == TFIDF:
+        return _with_tfidf(run.version, "TF-IDF")
+    if kind == ENCODER:
+        return _with_encoder(run, context)
+    vectors = _cached_vectors(_classifier_layer(run, choice), run.version, context)
+    return Embedding(vectors, choice, f"{f'layer {detail}' if detail else 'the final hidden layer'} of {run.name}")
+
+
+def embed_new(run: ModelRun, choice: str, inputs: Sequence[Input]) -> np.ndarray:
+    """Place new text in the space that `embed(run, choice)` last gave."""
+    choice = checked_embedding(run, choice)
+    if choice.startswith("column:"):
+        raise BadInput("New text cannot be placed in an embedding that came with the file. Choose another embedding.")
+    if choice == TFIDF or (choice == ENCODER and not run.encoder):
+        return _tfidf_encoder(run.version).encode(inputs)
+    model, _, revision = run.encoder.rpartition("@")
+    computation = Computation("encoder", model, revision) if choice == ENCODER else _classifier_layer(run, choice)
+    return unit_rows(computation(inputs)["vectors"])
+
+
+def _classifier_layer(run: ModelRun, choice: str) -> Computation:
+    return Computation.of_run(run, None if choice == FINAL_LAYER else int(choice.partition(":")[2]))
+
+
+def _with_encoder(run: ModelRun, context: JobContext | None) -> Embedding:
+    run.encoder = ""
+    if not settings.SEAL_HELPER_MODELS:
+        embedding = _with_tfidf(run.version, "TF-IDF, because SEAL_HELPER_MODELS is off")
+    else:
+        try:
+            files = hub.locate(SiteSettings.load().encoder_model or DEFAULT_ENCODER)
+            vectors = _cached_vectors(Computation("encoder", files.name, files.revision), run.version, context)
+            embedding = Embedding(vectors, ENCODER, files.name.rsplit("/", 1)[-1])
+            run.encoder = f"{files.name}@{files.revision}"
+        except RunError as error:
+            embedding = _with_tfidf(run.version, fallback_description(error))
+    ModelRun.objects.filter(pk=run.pk).update(encoder=run.encoder)
+    return embedding
+
+
+def _cached_vectors(computation: Computation, version: DatasetVersion, context: JobContext | None) -> np.ndarray:
+    keys = row_keys(version)
+    if missing := cache.missing_rows(computation.space, keys):
+        if context:
+            context.progress(note=computation.activity)
+        # Tried here first: a model that cannot be loaded would fail every shard, and leave no way to fall back.
+        computation(["A first text."])
+        fill_cache(computation, version, missing, context)
+    return unit_rows(cache.read(computation.space, keys, "vectors"))
+
+
+def _with_tfidf(version: DatasetVersion, description: str) -> Embedding:
+    inputs = load_table(version).inputs
+    return Embedding(_tfidf_encoder(version, inputs).encode(inputs), TFIDF, description)
+
+
+def _tfidf_encoder(version: DatasetVersion, inputs: Sequence[Input] = ()) -> TfidfEncoder:
+    if fitted := FittedTfidf.objects.filter(version=version).first():
+        return TfidfEncoder.from_arrays(cache.load_arrays(fitted.artifact))
+    encoder = TfidfEncoder.fit(inputs or load_table(version).inputs)
+    artifact = cache.save_arrays(version.project, "TF-IDF encoder", encoder.to_arrays())
+    try:
+        with transaction.atomic():
+            FittedTfidf.objects.create(version=version, artifact=artifact)
+    except IntegrityError:
+        # Another job fitted the same encoder first.
+        artifact.delete()
+    return encoder

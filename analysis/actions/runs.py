@@ -1,0 +1,226 @@
+"""Starting, correcting and removing model runs. Whatever can be refused is refused before anything is stored."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import ProtectedError, Q, RestrictedError
+from django.utils.module_loading import import_string
+
+from analysis.actions.model_access import check_model_allowed
+from analysis.methods.baseline import TOO_FEW_LABELS
+from analysis.models.runs import ModelRun, RunState, Source
+from analysis.queries.runs import checked_embedding
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.artifacts import load_array
+from seal_platform.jobs.lifecycle import request_cancel
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.actions.labels import check_label_name, ensure_labels
+from seal_platform.projects.models import Mode, User
+from seal_runner.adapters.huggingface import HuggingFaceClassifier
+from seal_runner.labels import LabelMatch, match_labels
+
+LabelMapping = Mapping[str, str | None]
+
+
+class LabelsUnclear(BadInput):
+    """A person must say which of the model's labels is which of the project's. `match` holds a suggestion."""
+
+    def __init__(self, match: LabelMatch) -> None:
+        pairs = [
+            f"{label}={target or 'LABEL'}" for label, target in match.mapping.items() if match.guessed or not target
+        ]
+        flags = " ".join(f"--map {shlex.quote(pair)}" for pair in pairs[:6]) + (" …" if len(pairs) > 6 else "")
+        super().__init__(
+            f"{match.explain()} Say which is which with a mapping (on the command line: {flags}), "
+            "or choose a model that was trained for these labels."
+        )
+        self.match = match
+
+
+def start_run(
+    user: User,
+    version: DatasetVersion,
+    *,
+    model: str = "",
+    predictions: str = "",
+    baseline: bool = False,
+    mapping: LabelMapping | None = None,
+    adopt_labels: bool = False,
+    analysis_options: Mapping[str, Any] | None = None,
+) -> ModelRun:
+    """Run `model`, or use the file's `predictions` of that name, or the `baseline`; then analyse the result.
+
+    With none of these: the file's first predictions if it has any, else the baseline. `mapping` corrects or completes
+    the matching of labels. `adopt_labels` lets the project gain the labels that only the model has.
+    """
+    require(user, version.project, Can.EDIT)
+    if not version.ready:
+        raise Conflict("This dataset is still being imported. Wait for it to finish.")
+    if sum(map(bool, (model, predictions, baseline))) > 1:
+        raise BadInput("Choose one of a model, the file's predictions and the baseline.")
+    run = ModelRun(project=version.project, version=version, created_by=user)
+    in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
+    if model:
+        _describe_model(run, user, model.strip())
+    elif predictions or (in_file.exists() and not baseline):
+        array = (in_file.filter(name=predictions) if predictions else in_file).first()
+        if array is None:
+            raise BadInput(f"The file has no predictions named “{predictions}”.")
+        _describe_predictions(run, array)
+    else:
+        _describe_baseline(run)
+    options = dict(analysis_options or {})
+    checked_embedding(run, options.get("embedding") or "")
+    with transaction.atomic():
+        run.mapping = _settled_mapping(run, mapping or {}, adopt_labels or run.source == Source.FILE)
+        _launch(user, run, options)
+    return run
+
+
+def after_import(version: DatasetVersion, user: User) -> None:
+    """Analyse each set of predictions in a new file, or else the baseline if there are labels to learn from."""
+    has_run = False
+    for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
+        try:
+            start_run(user, version, predictions=array.name)
+            has_run = True
+        except LabelsUnclear as question:
+            run = ModelRun(project=version.project, version=version, created_by=user, state=RunState.UNMAPPED)
+            _describe_predictions(run, array)
+            run.mapping = question.match.mapping
+            run.save()
+            has_run = True
+        except BadInput as refusal:
+            version.warnings.append(str(refusal))
+            version.save(update_fields=["warnings"])
+    if not has_run and can_fit_baseline(version):
+        start_run(user, version, baseline=True)
+
+
+def can_fit_baseline(version: DatasetVersion) -> bool:
+    labelled = version.rows.filter(Q(labels__isnull=False) | Q(item__gold__isnull=False))
+    fewest_labels = 1 if version.project.mode == Mode.MULTI else 2
+    return version.project.labels.count() >= fewest_labels and labelled[:2].count() == 2
+
+
+@transaction.atomic
+def correct_mapping(user: User, run: ModelRun, mapping: LabelMapping) -> None:
+    """The stored scores are read under the new mapping and analysed again. The model does not run."""
+    require(user, run.project, Can.EDIT)
+    run.refresh_from_db(from_queryset=ModelRun.objects.select_for_update())
+    if run.state == RunState.RUNNING:
+        raise Conflict("This run has not finished. Correct its labels when it has; the model will not run again.")
+    run.mapping = _settled_mapping(run, {**run.mapping, **mapping}, adopt_labels=False)
+    record(run.project, user, "run.mapped", f"matched the labels of {run.name}", run=run.pk, mapping=run.mapping)
+    if run.state == RunState.UNMAPPED:
+        _launch(user, run, {})
+    else:
+        run.save(update_fields=["mapping"])
+        analyse(run, user, {})
+
+
+@transaction.atomic
+def rename_run(user: User, run: ModelRun, name: str) -> None:
+    require(user, run.project, Can.EDIT)
+    if not name.strip():
+        raise BadInput("A run needs a name.")
+    record(run.project, user, "run.renamed", f"renamed the run {run.name} to {name.strip()}", run=run.pk)
+    run.name = name.strip()[:200]
+    run.save(update_fields=["name"])
+
+
+@transaction.atomic
+def delete_run(user: User, run: ModelRun) -> None:
+    """Its analysis goes with it. Queues, gold labels and suites stay."""
+    require(user, run.project, Can.EDIT)
+    record(run.project, user, "run.deleted", f"deleted the run {run.name}")
+    job = run.job
+    try:
+        run.delete()
+    except (ProtectedError, RestrictedError):
+        raise Conflict(f"{run.name} cannot be deleted, because a queue or a suite depends on it.") from None
+    if job:
+        request_cancel(job)
+
+
+def analyse(run: ModelRun, user: User, options: Mapping[str, Any]) -> None:
+    import_string("analysis.actions.analyses.start_analysis")(run, user, **options)
+
+
+def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> None:
+    run.state = RunState.RUNNING
+    run.save()
+    title = f"Score {run.version} with {run.name}"
+    run.job = enqueue("model_run", run.project, user, title, run=run.pk, analysis_options=analysis_options)
+    run.save(update_fields=["job"])
+    record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
+
+
+def _describe_model(run: ModelRun, user: User, name: str) -> None:
+    # People paste the address of a model's page.
+    name = name.removeprefix("https://huggingface.co/").rstrip("/") or name
+    check_model_allowed(user, name)
+    classifier = HuggingFaceClassifier(name)
+    for label in classifier.labels:
+        check_label_name(label)
+    run.source, run.name = Source.MODEL, classifier.name.rsplit("/", 1)[-1][:200]
+    run.model_name, run.revision, run.layer_count = classifier.name, classifier.revision, classifier.layer_count
+    run.model_labels, run.multi_label = classifier.labels, classifier.multi_label
+
+
+def _describe_predictions(run: ModelRun, array: RowArray) -> None:
+    absent = np.flatnonzero(np.isnan(load_array(array.artifact)).any(axis=1))
+    if len(absent):
+        raise BadInput(
+            f"The file's predictions (“{array.name}”) are missing for {len(absent):,} of {run.version.row_count:,} "
+            f"rows, first for row {absent[0]}, so they cannot be analysed. Fill them in, or run a model."
+        )
+    run.source, run.name, run.model_name = Source.FILE, array.name or "Predictions in the file", array.name
+    run.model_labels, run.multi_label = array.labels, run.project.mode == Mode.MULTI
+    if array.labels_only:
+        run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."
+
+
+def _describe_baseline(run: ModelRun) -> None:
+    if not can_fit_baseline(run.version):
+        raise BadInput(TOO_FEW_LABELS)
+    run.source, run.name = Source.BASELINE, "Baseline"
+    run.model_labels, run.multi_label = run.project.label_names(), run.project.mode == Mode.MULTI
+
+
+def _settled_mapping(run: ModelRun, given: LabelMapping, adopt_labels: bool) -> dict[str, str | None]:
+    """Every model label's target, with any new labels added to the project. Raises LabelsUnclear if in doubt."""
+    known = run.project.label_names()
+    match = match_labels(run.model_labels, known)
+    _check_names(given, run.model_labels, known)
+    mapping = {**match.mapping, **given}
+    open_labels = [
+        label for label, target in match.mapping.items() if label not in given and (match.guessed or not target)
+    ]
+    # The data may simply lack some of the model's classes, or have no labels at all.
+    only_adds = not known or (adopt_labels and not match.guessed and set(known) <= set(mapping.values()))
+    if open_labels and not only_adds:
+        raise LabelsUnclear(replace(match, mapping=mapping))
+    mapping |= {label: label for label in open_labels}
+    targets = [target for target in mapping.values() if target is not None]
+    if len(set(targets)) < min(len(mapping), 1 if run.project.mode == Mode.MULTI else 2):
+        raise BadInput("With this mapping the model would give every row the same answer. Match more of its labels.")
+    if added := ensure_labels(run.project, targets):
+        record(run.project, run.created_by, "labels.added", f"added the labels {', '.join(added)}", labels=added)
+    return mapping
+
+
+def _check_names(mapping: LabelMapping, model_labels: Sequence[str], known: Sequence[str]) -> None:
+    """A target may be new to the project only under the model's own name for it, so that a typo adds no label."""
+    for label, target in mapping.items():
+        if label not in model_labels:
+            raise BadInput(f"The model has no label “{label}”. Its labels are: {', '.join(model_labels[:30])}.")
+        if known and target not in (None, label, *known):
+            raise BadInput(f"“{target}” is not a label of the data. Its labels are: {', '.join(known[:30])}.")

@@ -1,0 +1,88 @@
+from typing import Any
+
+import numpy as np
+
+from analysis.actions import cache
+from analysis.actions.embeddings import embed
+from analysis.actions.inference import Computation, compute_shard, fill_cache, row_keys
+from analysis.actions.runs import analyse
+from analysis.methods.baseline import cross_validated
+from analysis.methods.outcomes import label_matrix
+from analysis.models.runs import ModelRun, RunState, Source
+from analysis.queries.runs import TFIDF, checked_embedding
+from seal_platform.corpus.models.datasets import RowArray
+from seal_platform.corpus.queries.tables import load_table
+from seal_platform.jobs.artifacts import load_array, save_array
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from seal_platform.jobs.models import Job
+from seal_platform.projects.access import find
+
+
+def score_rows(context: JobContext) -> None:
+    run = find(ModelRun, context.params["run"])
+    scorers = {Source.MODEL: _from_model, Source.FILE: _from_file, Source.BASELINE: _from_baseline}
+    scores = scorers[Source(run.source)](run, context)
+    with context.commit() as result:
+        run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
+        run.save(update_fields=["scores", "state", "truncated_rows", "inferred", "note"])
+        analyse(run, run.created_by, context.params["analysis_options"])
+        result.update(run=run.pk, url=run.get_absolute_url())
+
+
+def _from_model(run: ModelRun, context: JobContext) -> np.ndarray:
+    computation, keys = Computation.of_run(run), row_keys(run.version)
+    missing = cache.missing_rows(computation.space, keys)
+    if "inferred" not in context.checkpoint:
+        context.save_checkpoint(inferred=len(missing))
+    fill_cache(computation, run.version, missing, context)
+    run.inferred = context.checkpoint["inferred"]
+    run.truncated_rows = np.flatnonzero(cache.read(computation.space, keys, "truncated")).tolist()
+    return cache.read(computation.space, keys, "scores")
+
+
+def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
+    return load_array(run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name)[0].artifact)
+
+
+def _from_baseline(run: ModelRun, context: JobContext) -> np.ndarray:
+    # The analysis needs the same vectors next, so they cost nothing extra.
+    choice = checked_embedding(run, context.params["analysis_options"].get("embedding") or "")
+    embedding = None if choice == TFIDF else embed(run, choice, context)
+    if embedding and embedding.choice == TFIDF:
+        run.note = f"A linear model on {embedding.description}."
+        embedding = None
+    else:
+        run.note = f"A linear model on TF-IDF{f' and {embedding.description}' if embedding else ''}."
+    run.note += " Each row is predicted by a fit that never saw it."
+    context.progress(note="Fitting the baseline")
+    table = load_table(run.version)
+    # A label made since the run was started has no column.
+    known = set(run.model_labels)
+    label_sets = [labels if labels is not None and known.issuperset(labels) else None for labels in table.scored_labels]
+    return cross_validated(
+        table.inputs,
+        label_matrix(label_sets, run.model_labels),
+        labelled=np.array([labels is not None and (run.multi_label or bool(labels)) for labels in label_sets]),
+        multi_label=run.multi_label,
+        embeddings=embedding.vectors if embedding else None,
+        on_progress=context.progress,
+    )
+
+
+def remove_unfinished_run(job: Job) -> None:
+    """Finished shards stay in the cache, so starting again carries on from them."""
+    ModelRun.objects.filter(pk=job.params["run"], state=RunState.RUNNING).delete()
+
+
+def run_shard(context: JobContext) -> None:
+    params: dict[str, Any] = context.params
+    compute_shard(Computation(**params["computation"]), params["version"], params["rows"], context)
+
+
+KINDS = {
+    "model_run": JobKind(score_rows, cleanup=remove_unfinished_run),
+    "classifier_shard": JobKind(run_shard),
+    "layer_shard": JobKind(run_shard),
+    "encoder_shard": JobKind(run_shard),
+}

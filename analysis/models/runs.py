@@ -1,0 +1,97 @@
+from typing import Any
+
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+from django.urls import reverse
+
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.jobs.models import Artifact, Job
+from seal_platform.projects.fields import LabelSetField
+from seal_platform.projects.models import Project, User
+
+
+class Source(models.TextChoices):
+    MODEL = "model", "Hugging Face model"
+    FILE = "file", "Predictions in the file"
+    BASELINE = "baseline", "Cross-validated baseline"
+
+
+class RunState(models.TextChoices):
+    # A file's predictions whose labels a person has yet to match.
+    UNMAPPED = "unmapped"
+    RUNNING = "running"
+    DONE = "done"
+
+
+class ModelRun(models.Model):
+    """One model's scores for every row of a version. A run that fails or is cancelled is removed."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="runs")
+    name = models.CharField(max_length=200)
+    source = models.CharField(max_length=10, choices=Source)
+    # A hub name, a folder, or the name of the file's predictions.
+    model_name = models.CharField(max_length=500, blank=True)
+    revision = models.CharField(max_length=64, blank=True)
+    layer_count = models.PositiveSmallIntegerField(default=0)
+    state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    # Scores are kept under the model's own labels, so that correcting the mapping needs no inference.
+    model_labels = LabelSetField(default=list)
+    multi_label = models.BooleanField(default=False)
+    scores = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
+    # From each of the model's labels to one of the project's, or to None to leave it out.
+    mapping = models.JSONField(default=dict)
+
+    # The rows that were longer than the model reads.
+    truncated_rows = models.JSONField(default=list)
+    # Distinct texts that went through the model; the others were in the cache.
+    inferred = models.PositiveIntegerField(default=0)
+    note = models.TextField(blank=True)
+    # The exact sentence encoder that its rows were last embedded with; blank if TF-IDF stood in.
+    encoder = models.CharField(max_length=600, blank=True)
+
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("analysis:run", args=[self.pk])
+
+    @property
+    def is_done(self) -> bool:
+        return self.state == RunState.DONE
+
+    @property
+    def truncated(self) -> int:
+        return len(self.truncated_rows)
+
+
+class CacheShard(models.Model):
+    """Outputs of one model revision for some texts. It is site-wide, and holds hashes of the texts, not the texts."""
+
+    space = models.CharField(max_length=100, db_index=True)
+    # Sixteen bytes for each row of the artifact's arrays.
+    keys = models.BinaryField()
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
+
+
+class FittedTfidf(models.Model):
+    """A version's TF-IDF encoder, kept so that new text can be placed among its rows."""
+
+    version = models.OneToOneField(DatasetVersion, models.CASCADE, related_name="+")
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
+
+
+@receiver(post_delete, sender=ModelRun)
+@receiver(post_delete, sender=FittedTfidf)
+def _delete_artifact(instance: ModelRun | FittedTfidf, **kwargs: Any) -> None:
+    # A signal, because these also go by cascade with their dataset.
+    Artifact.objects.filter(pk=instance.scores_id if isinstance(instance, ModelRun) else instance.artifact_id).delete()

@@ -1,0 +1,77 @@
+import numpy as np
+from django.db.models import QuerySet
+
+from analysis.models.runs import ModelRun, RunState, Source
+from seal_platform.corpus.models.datasets import RowArray
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.artifacts import load_array
+from seal_platform.projects.models import Mode, Project
+
+ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
+
+
+def runs_of(project: Project) -> QuerySet[ModelRun]:
+    """Newest first."""
+    return project.runs.select_related("version__dataset", "job", "created_by")
+
+
+def finished_runs(project: Project) -> QuerySet[ModelRun]:
+    return runs_of(project).filter(state=RunState.DONE)
+
+
+def probabilities(run: ModelRun) -> tuple[list[str], np.ndarray]:
+    """The project's labels, and a float32 (rows, labels) array. A label that the model lacks has probability 0."""
+    if not run.is_done or run.scores is None:
+        raise Conflict(f"The run “{run.name}” has not finished.")
+    labels = run.project.label_names()
+    scores = load_array(run.scores)
+    mapped = np.zeros((len(scores), len(labels)), np.float32)
+    # Of independent scores the strongest counts; shares of one whole add up.
+    combine = np.maximum if run.multi_label else np.add
+    for model_label, column in zip(run.model_labels, scores.T, strict=True):
+        if (label := run.mapping.get(model_label)) is not None:
+            index = labels.index(label)
+            mapped[:, index] = combine(mapped[:, index], column)
+    if run.project.mode != Mode.MULTI:
+        # Where the model's whole answer was a label that is left out, it has no preference among the others.
+        mapped[mapped.sum(axis=1) == 0] = np.isin(labels, [label for label in run.mapping.values() if label])
+        mapped /= mapped.sum(axis=1, keepdims=True)
+    return labels, mapped.clip(0, 1)
+
+
+def unreached_labels(run: ModelRun) -> list[str]:
+    """Labels in the data that this model can never give."""
+    return [label for label in run.version.label_counts if label not in run.mapping.values()]
+
+
+def run_warnings(run: ModelRun) -> list[str]:
+    """What a reader of this run's results should know."""
+    warnings = []
+    if run.truncated:
+        rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
+        warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")
+    if run.state != RunState.UNMAPPED and (unreached := unreached_labels(run)):
+        warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
+    return warnings
+
+
+def embedding_choices(run: ModelRun) -> list[tuple[str, str]]:
+    """(choice, caption), the default first: an embedding that came with the file, else the sentence encoder."""
+    columns = run.version.arrays.filter(kind=RowArray.Kind.EMBEDDING).values_list("name", flat=True)
+    choices = [(f"column:{name}", f"The file's column “{name}”") for name in columns]
+    choices += [(ENCODER, "Sentence encoder (groups by topic)"), (TFIDF, "TF-IDF (groups by shared words)")]
+    if run.source == Source.MODEL:
+        choices.append((FINAL_LAYER, "The classifier's final hidden layer (the paper's)"))
+        choices += [
+            (f"layer:{layer}", f"The classifier's layer {layer}{'' if layer else ' (word embeddings)'}")
+            for layer in range(run.layer_count + 1)
+        ]
+    return choices
+
+
+def checked_embedding(run: ModelRun, choice: str) -> str:
+    """`choice` if this run offers it, or the default when it is blank."""
+    offered = [each for each, _ in embedding_choices(run)]
+    if choice and choice not in offered:
+        raise BadInput(f"“{choice}” is not an embedding of this run. Choose from: {', '.join(offered)}.")
+    return choice or offered[0]

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from annotations.methods.alpha import Alpha, Level, alpha_per_label
+from annotations.methods.alpha import Alpha, Level
 from annotations.methods.answers import AnswerTable
 from annotations.methods.kappa import cohen_kappas, confused_labels, fleiss_kappa, raw_agreement
+from annotations.methods.label_alpha import alpha_per_label
 
 HEAT_MAP_PEOPLE = 20
 

@@ -67,7 +67,7 @@ class Alpha:
             return None
         per_item = np.bincount(table.item, self.to_others)
         exact = len(table.values) <= EXACT_BOOTSTRAP_VALUES
-        distances = self._block(np.arange(len(table.values))) if exact else None
+        distances = self._all_distances() if exact else None
         random = np.random.default_rng(seed)
         alphas = []
         batch = max(1, BLOCK // max(items, len(table.values)))
@@ -98,19 +98,29 @@ class Alpha:
             return (self.ranks[left] - self.ranks[right]) ** 2
         return set_distance(self.sizes[left], self.sizes[right], shared, self.level)
 
-    def _block(self, columns: np.ndarray) -> np.ndarray:
-        """values × columns distances."""
-        membership = self.table.membership
-        shared = membership @ membership[columns].T.toarray()
-        return self._distance(np.arange(len(self.totals))[:, None], columns[None, :], shared)
+    def _all_distances(self) -> np.ndarray:
+        """values × values, for when there are few."""
+        each, membership = np.arange(len(self.totals)), self.table.membership
+        return self._distance(each[:, None], each[None, :], (membership @ membership.T).toarray())
 
     def _distance_to_all_answers(self) -> np.ndarray:
         """For each value, its summed distance to every answer in the table."""
-        count = len(self.totals)
+        count = len(self.table)
         if self.level == "nominal" or not count:
-            return len(self.table) - self.totals
-        blocks = np.array_split(np.arange(count), min(count, 1 + count * count // BLOCK))
-        return np.concatenate([self.totals @ self._block(columns) for columns in blocks])
+            return count - self.totals
+        if self.level == "ordinal":
+            centred = self.ranks - self.totals @ self.ranks / count
+            return count * centred**2 + self.totals @ centred**2
+        # Every pair of label sets is visited, so the distance is looked up by (size, labels shared), not computed.
+        membership, summed = self.table.membership.astype(np.int32), np.empty(len(self.totals))
+        other_size, shared = np.indices((self.sizes.max() + 1,) * 2)
+        offsets = (self.sizes * len(shared)).astype(np.int32)[:, None]
+        for size in np.unique(self.sizes):
+            lookup = set_distance(size, other_size, shared, self.level).ravel()
+            alike = np.flatnonzero(self.sizes == size)
+            for block in np.array_split(alike, min(len(alike), 1 + len(alike) * len(summed) // BLOCK)):
+                summed[block] = self.totals @ lookup.take(membership @ membership[block].T.toarray() + offsets)
+        return summed
 
     def _distance_to_other_answers(self) -> np.ndarray:
         """For each answer, its mean distance to the other answers on its item."""
@@ -132,15 +142,3 @@ def set_distance(size: np.ndarray, other_size: np.ndarray, shared: np.ndarray, l
     if level == "masi":
         similarity *= np.where(shared == np.minimum(size, other_size), 2 / 3, 1 / 3)
     return np.where(shared == union, 0.0, 1 - similarity)
-
-
-def alpha_per_label(table: AnswerTable) -> dict[str, float | None]:
-    """Nominal alpha on "was this label ticked?". None for a label that nobody, or everybody, always ticked."""
-    votes, count = table.votes.tocoo(), len(table)
-    answers = table.answers_per_item[votes.row]
-    observed = np.bincount(votes.col, votes.data * (answers - votes.data) / (answers - 1), minlength=len(table.labels))
-    ticks = np.bincount(votes.col, votes.data, minlength=len(table.labels))
-    return {
-        label: float(1 - (count - 1) * seen / (ticked * (count - ticked))) if 0 < ticked < count else None
-        for label, seen, ticked in zip(table.labels, observed, ticks, strict=True)
-    }

@@ -12,9 +12,10 @@ from sklearn.metrics import cohen_kappa_score
 
 from annotations.methods import alpha as alpha_module
 from annotations.methods.agreement import fitting_levels, headline, report
-from annotations.methods.alpha import Alpha, alpha_per_label
+from annotations.methods.alpha import Alpha
 from annotations.methods.answers import AnswerTable
 from annotations.methods.kappa import cohen_kappas, confused_labels, fleiss_kappa
+from annotations.methods.label_alpha import alpha_per_label
 
 
 def table_of(*items):

@@ -1,0 +1,208 @@
+"""Making queues and changing their rules."""
+
+import random
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Greatest, Least
+from django.urls import reverse
+
+from annotations.models.queues import Queue, Seat
+from annotations.models.tasks import Task
+from seal_platform.bulk import insert_rows
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
+from seal_platform.errors import BadInput, Conflict, NotFound
+from seal_platform.projects.access import NOT_YOURS, Can, allowed, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.actions.team import invite
+from seal_platform.projects.models import Project, Role, User
+
+MOST_ANSWERS = 100
+MOST_GROUPS = 26
+CHANGEABLE = (
+    "name", "guidelines", "answers_per_item", "stop_early", "max_answers", "open_to_all", "lease_minutes",
+    "contributions", "show_others", "show_model", "open_discussion",
+)  # fmt: skip
+
+# For each item, in serving order: its entry in the selection, and its label.
+Sources = dict[int, tuple[int | None, list[str] | None]]
+
+
+@transaction.atomic
+def create_queue(
+    user: User,
+    project: Project,
+    name: str,
+    *,
+    version: DatasetVersion | None = None,
+    selection: Selection | None = None,
+    first_pass: bool = False,
+    checks: int = 0,
+    **settings: Any,
+) -> Queue:
+    """A queue of a whole version or of a selection. `settings` are Queue's fields; `checks` is how many to hide."""
+    require(user, project, Can.EDIT)
+    origin = selection or version
+    if origin is None:
+        raise BadInput("Choose a dataset or a selection for the queue.")
+    if origin.project != project:
+        raise NotFound(NOT_YOURS)
+    if not project.active_label_names():
+        raise BadInput("This project has no labels to choose from yet. Add them in its settings first.")
+    queue = Queue(project=project, name=name, selection=selection, created_by=user, **settings)
+    queue.version = version or (selection.version if selection else None)
+    queue.state = Queue.State.FIRST_PASS if first_pass else Queue.State.OPEN
+    _check_settings(queue)
+    if queue.kind == Queue.Kind.VERDICT and (first_pass or checks):
+        raise BadInput("A first pass and hidden checks are for queues that label from scratch.")
+
+    sources = _sources(origin)
+    known = _known_answers(project, checks)
+    sources = {item: source for item, source in sources.items() if item not in known}
+    if not sources:
+        raise BadInput("No items are left to label: every one would be a hidden check. Ask for fewer checks.")
+    if known:
+        queue.check_gap = max(2, min(20, len(sources) // (len(queue.groups) or 1) // (len(known) + 1)))
+    queue.save()
+    state = Task.State.PROPOSED if first_pass else Task.State.OPEN
+    groups = [0] * len(sources) if first_pass else deal(len(sources), queue.groups)
+    tasks = [
+        (queue.pk, item, entry, given, priority, group, state.value, queue.first_wanted)
+        for priority, ((item, (entry, given)), group) in enumerate(zip(sources.items(), groups, strict=True))
+    ]
+    if known:
+        tasks += [(queue.pk, item, None, gold, 0, 0, Task.State.CHECK.value, 1) for item, gold in known.items()]
+        random.shuffle(tasks)  # or a check's id would give it away
+    insert_rows(Task, ["queue", "item", "entry", "given", "priority", "group", "state", "wanted"], tasks)
+    record(project, user, "queue.created", f"made the queue {queue} of {len(sources):,} items", queue=queue.pk)
+    return queue
+
+
+def _sources(origin: DatasetVersion | Selection) -> Sources:
+    if isinstance(origin, Selection):
+        entries = origin.entries.values_list("item_id", "pk", "item__gold", "given")
+        return {item: (entry, given if gold is None else gold) for item, entry, gold, given in entries}
+    sources: Sources = {}
+    for item, labels in origin.rows.order_by("position").values_list("item_id", EFFECTIVE_LABELS).iterator(5000):
+        sources.setdefault(item, (None, labels))
+    return sources
+
+
+def _known_answers(project: Project, count: int) -> dict[int, list[str]]:
+    if not count:
+        return {}
+    gold = project.items.exclude(gold_status="").filter(gold_status=GoldStatus.LABELLED)
+    known = dict(gold.order_by("?").values_list("pk", "gold")[:count])
+    if len(known) < count:
+        raise BadInput(
+            f"Hidden checks are items that already have a gold label, and this project has {len(known)}. "
+            "Set more on the items’ pages in the Data tab, or ask for fewer checks."
+        )
+    return known  # type: ignore[return-value]
+
+
+def deal(count: int, groups: Sequence[dict[str, Any]]) -> list[int]:
+    """The group of each of `count` items: one run of items for each group, as long as its share."""
+    shares = [group["share"] for group in groups] or [1]
+    ends = [round(count * reached / sum(shares)) for reached in accumulate(shares)]
+    dealt: list[int] = []
+    for group, end in enumerate(ends):
+        if end == len(dealt):
+            raise BadInput(f"{count} items are too few for these groups: {groups[group]['name']} would get none.")
+        dealt += [group] * (end - len(dealt))
+    return dealt
+
+
+def _check_settings(queue: Queue) -> None:
+    queue.name = queue.name.strip()[:200]
+    if not queue.name:
+        raise BadInput("A queue needs a name.")
+    if not 1 <= queue.answers_per_item <= MOST_ANSWERS:
+        raise BadInput(f"Answers per item must be from 1 to {MOST_ANSWERS}.")
+    if not queue.answers_per_item <= queue.most_wanted <= MOST_ANSWERS:
+        raise BadInput(f"The most answers for a disputed item must be from {queue.answers_per_item} to {MOST_ANSWERS}.")
+    if not 0 <= queue.blind_share <= 1:
+        raise BadInput("The blind share must be from 0 to 1.")
+    names = {group["name"] for group in queue.groups}
+    if len(names) < len(queue.groups) or len(names) > MOST_GROUPS or any(each["share"] <= 0 for each in queue.groups):
+        raise BadInput(f"Give at most {MOST_GROUPS} groups, each with its own name and a share above 0.")
+
+
+@transaction.atomic
+def update_queue(user: User, queue: Queue, **changes: Any) -> Queue:
+    """Change any of CHANGEABLE. Asking for more answers reopens finished items; asking for fewer loses none."""
+    require(user, queue.project, Can.EDIT)
+    before = queue.first_wanted, queue.most_wanted
+    for field, value in changes.items():
+        if field not in CHANGEABLE:
+            raise BadInput(f"“{field}” cannot be changed once a queue is made.")
+        setattr(queue, field, value)
+    _check_settings(queue)
+    queue.save(update_fields=list(changes))
+    if before != (queue.first_wanted, queue.most_wanted) and queue.kind != Queue.Kind.IMPORTED:
+        _recount_places(queue)
+    record(queue.project, user, "queue.changed", f"changed the settings of the queue {queue}", queue=queue.pk)
+    return queue
+
+
+def _recount_places(queue: Queue) -> None:
+    undecided = queue.tasks.filter(decided_at=None).exclude(state=Task.State.CHECK)
+    taken = F("answered") + F("leased")
+    undecided.update(wanted=Greatest(taken, queue.first_wanted))
+    undecided.filter(disagreement__gt=0).update(wanted=Greatest("wanted", Least(F("answered") + 1, queue.most_wanted)))
+    tasks = undecided.filter(state__in=Task.IN_PLAY)
+    tasks.filter(wanted__gt=taken).update(state=Task.State.OPEN)
+    tasks.filter(wanted=taken, leased__gt=0).update(state=Task.State.LEASED)
+    tasks.filter(wanted=F("answered")).update(state=Task.State.DONE)
+
+
+@transaction.atomic
+def set_state(user: User, queue: Queue, state: str) -> None:
+    """Open, pause or close. A pause hands out nothing new but takes the answers in hand; a closed queue takes none."""
+    require(user, queue.project, Can.EDIT)
+    if state not in (Queue.State.OPEN, Queue.State.PAUSED, Queue.State.CLOSED):
+        raise BadInput("A queue can be set to open, paused or closed.")
+    if queue.kind == Queue.Kind.IMPORTED:
+        raise Conflict("These answers were imported. To collect more, make a new queue from the dataset.")
+    if queue.state == Queue.State.FIRST_PASS:
+        raise Conflict("This queue is in its first pass. Finish that to start the labelling.")
+    queue.state = state
+    queue.save(update_fields=["state"])
+    record(queue.project, user, "queue.changed", f"set the queue {queue} to {state}", queue=queue.pk)
+
+
+@transaction.atomic
+def delete_queue(user: User, queue: Queue) -> None:
+    require(user, queue.project, Can.EDIT)
+    if queue.answers.filter(user__isnull=False).exists():
+        raise Conflict("People have worked in this queue, so it stays. Close it instead.")
+    record(queue.project, user, "queue.deleted", f"deleted the queue {queue}")
+    queue.delete()
+
+
+@transaction.atomic
+def seat_person(user: User, queue: Queue, person: User, group: int = 0) -> Seat:
+    """Give a member a seat, or move them to another group. The answers that they gave stay."""
+    require(user, queue.project, Can.EDIT)
+    if not allowed(person, queue.project, Can.LABEL):
+        raise BadInput(f"{person.email} is not an owner, reviewer or annotator of this project.")
+    if not 0 <= group < (len(queue.groups) or 1):
+        raise BadInput(f"This queue has no group {group}. Groups are numbered from 0.")
+    seat, _ = queue.seats.update_or_create(user=person, defaults={"group": group, "cursor": 0})
+    place = f"{queue.group_name(group)} of {queue}" if queue.groups else queue
+    record(queue.project, user, "queue.seated", f"put {person.email} in {place}", queue=queue.pk)
+    return seat
+
+
+def join_link(user: User, queue: Queue) -> str:
+    """The path of a new invitation that makes someone an annotator and takes them straight to their first item."""
+    require(user, queue.project, Can.EDIT)
+    if not queue.open_to_all:
+        raise Conflict("This queue is only for the people you add. Open it to all members to use a join link.")
+    return invite(user, queue.project, Role.ANNOTATOR, reverse("annotations:queue-work", args=[queue.pk]))[1]

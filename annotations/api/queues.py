@@ -1,0 +1,135 @@
+"""Making and running queues."""
+
+from django.db import transaction
+from django.urls import path
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.actions import queues as actions
+from annotations.api.work import QUEUES
+from annotations.models.queues import Queue
+from annotations.queries.queues import queues_for
+from seal_platform.corpus.queries.rows import version_of
+from seal_platform.errors import BadInput
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import Project
+from seal_platform.projects.resources import Resource, pages_of
+from seal_platform.web.links import absolute_url
+
+
+class QueueGroupSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=100)
+    share = serializers.IntegerField(min_value=1, max_value=10**9, default=1, help_text="Relative to the others’.")
+
+
+class QueueSerializer(serializers.ModelSerializer):
+    groups = QueueGroupSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = Queue
+        read_only_fields = ("id", "project", "kind", "groups", "blind_share", "created_at")
+        fields = (*read_only_fields, "state", *actions.CHANGEABLE)
+        extra_kwargs = {"lease_minutes": {"min_value": 1, "max_value": 1440}}
+
+
+class NewQueueSerializer(serializers.ModelSerializer):
+    dataset = serializers.IntegerField(required=False, help_text="Its current version. Give this or a selection.")
+    selection = serializers.IntegerField(required=False)
+    kind = serializers.ChoiceField([Queue.Kind.LABEL.value, Queue.Kind.VERDICT.value], required=False)
+    groups = QueueGroupSerializer(many=True, required=False)
+    first_pass = serializers.BooleanField(default=False)
+    checks = serializers.IntegerField(min_value=0, max_value=1000, default=0, help_text="How many hidden checks.")
+
+    class Meta:
+        model = Queue
+        fields = ("dataset", "selection", "kind", "groups", "first_pass", "checks", "blind_share", *actions.CHANGEABLE)
+        # Without these defaults, a form-encoded request that leaves them out would turn them off.
+        extra_kwargs = QueueSerializer.Meta.extra_kwargs | {
+            "open_to_all": {"default": True},
+            "contributions": {"default": True},
+        }
+
+
+class SeatSerializer(serializers.Serializer):
+    email = serializers.EmailField()
+    group = serializers.IntegerField(default=0)
+
+
+class ProjectQueues(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.MEMBER, "POST": Can.EDIT}
+
+    @extend_schema(responses=pages_of(QueueSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(queues_for(self.user, self.project), QueueSerializer)
+
+    @extend_schema(request=NewQueueSerializer, responses={201: QueueSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Make a queue that is ready to serve."""
+        body = self.body(NewQueueSerializer)
+        if "dataset" in body:
+            body["version"] = version_of(find(self.project.datasets.all(), body.pop("dataset")))
+        if "selection" in body:
+            body["selection"] = find(self.project.selections.all(), body["selection"])
+        return Response(QueueSerializer(actions.create_queue(self.user, self.project, **body)).data, status=201)
+
+
+class OneQueue(Resource[Queue]):
+    model = QUEUES
+    rules = {"GET": Can.MEMBER, "PATCH": Can.EDIT, "DELETE": Can.EDIT}
+
+    @extend_schema(responses=QueueSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(QueueSerializer(find(queues_for(self.user, self.project), pk)).data)
+
+    @extend_schema(request=QueueSerializer, responses=QueueSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        """Change its settings, or set its state to open, paused or closed."""
+        changes = self.body(QueueSerializer, partial=True)
+        with transaction.atomic():
+            if "state" in changes:
+                actions.set_state(self.user, self.subject, changes.pop("state"))
+            if changes:
+                actions.update_queue(self.user, self.subject, **changes)
+        return Response(QueueSerializer(self.subject).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        """Delete a queue that nobody has worked in."""
+        actions.delete_queue(self.user, self.subject)
+        return Response(status=204)
+
+
+class QueueSeats(Resource[Queue]):
+    model = QUEUES
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=SeatSerializer, responses={201: SeatSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Add a member to the queue, or move them to another group."""
+        body = self.body(SeatSerializer)
+        membership = self.project.memberships.filter(user__email__iexact=body["email"]).first()
+        if membership is None:
+            raise BadInput(f"{body['email']} is not a member of this project. Add them to its team first.")
+        actions.seat_person(self.user, self.subject, membership.user, body["group"])
+        return Response(body, status=201)
+
+
+class QueueJoinLink(Resource[Queue]):
+    model = QUEUES
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=None, responses={201: inline_serializer("JoinLink", {"url": serializers.URLField()})})
+    def post(self, request: Request, pk: int) -> Response:
+        """A link that takes a colleague with no account to their first item."""
+        return Response({"url": absolute_url(actions.join_link(self.user, self.subject), request)}, status=201)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/queues/", ProjectQueues.as_view(), name="queues"),
+    path("queues/<int:pk>/", OneQueue.as_view(), name="queue"),
+    path("queues/<int:pk>/seats/", QueueSeats.as_view(), name="queue-seats"),
+    path("queues/<int:pk>/join-link/", QueueJoinLink.as_view(), name="queue-join-link"),
+]

@@ -1,0 +1,95 @@
+from django.db import models
+from django.urls import reverse
+
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.projects.models import Project, User
+
+
+class Queue(models.Model):
+    """Items to be answered, and the rules for who answers which."""
+
+    class Kind(models.TextChoices):
+        LABEL = "label", "Labelling"
+        VERDICT = "verdict", "Label check"
+        IMPORTED = "imported", "Imported answers"
+
+    class State(models.TextChoices):
+        FIRST_PASS = "first_pass", "First pass"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="queues")
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.LABEL)
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    version = models.ForeignKey(DatasetVersion, models.SET_NULL, null=True, related_name="queues")
+    selection = models.ForeignKey(Selection, models.SET_NULL, null=True, related_name="queues")
+    guidelines = models.TextField(blank=True)
+
+    answers_per_item = models.PositiveSmallIntegerField(default=1)
+    # Stop once two answers agree; and where people differ, go on asking up to `max_answers`.
+    stop_early = models.BooleanField(default=False)
+    max_answers = models.PositiveSmallIntegerField(null=True)
+    # [{"name": ..., "share": ...}]. Tasks and seats name their group by its index, which is 0 when there are none.
+    groups = models.JSONField(default=list)
+    # Off: only the people who have been given a seat.
+    open_to_all = models.BooleanField(default=True)
+    lease_minutes = models.PositiveSmallIntegerField(default=15)
+    # About this many items come between two hidden checks. 0 when the queue has none.
+    check_gap = models.PositiveSmallIntegerField(default=0)
+    # During the first pass, teammates may add sentences of their own.
+    contributions = models.BooleanField(default=True)
+
+    show_others = models.BooleanField(default=False)
+    show_model = models.BooleanField(default=False)
+    # Annotators may read and discuss everyone's answers on finished items.
+    open_discussion = models.BooleanField(default=False)
+    # In a verdict queue, the share of items whose given and suggested labels are hidden.
+    blind_share = models.FloatField(default=0)
+
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("annotations:queue", args=[self.pk])
+
+    @property
+    def source(self) -> str:
+        """How its gold decisions name it."""
+        return f"queue:{self.pk}"
+
+    @property
+    def first_wanted(self) -> int:
+        return min(2, self.answers_per_item) if self.stop_early else self.answers_per_item
+
+    @property
+    def most_wanted(self) -> int:
+        return self.max_answers or self.answers_per_item
+
+    def group_name(self, index: int) -> str:
+        return self.groups[index]["name"] if self.groups else ""
+
+
+class Seat(models.Model):
+    """A person's place in a queue. Its row lock makes their simultaneous requests for work take turns."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="seats", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="seats")
+    group = models.PositiveSmallIntegerField(default=0)
+    # The priority of the last task handed out, so that the search for the next does not pass over all earlier ones.
+    cursor = models.IntegerField(default=0)
+    rewound_at = models.DateTimeField(null=True)
+    until_check = models.PositiveSmallIntegerField(default=1)
+    last_seen = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["queue", "user"], name="one_seat_per_person")]

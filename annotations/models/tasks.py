@@ -1,0 +1,97 @@
+from django.db import models
+
+from annotations.models.queues import Queue
+from seal_platform.corpus.models.items import Item
+from seal_platform.corpus.models.selections import SelectionEntry
+from seal_platform.projects.fields import LabelSetField
+from seal_platform.projects.models import Project, User
+
+
+class Task(models.Model):
+    """One item in one queue. Its counters and state change only while its row is locked."""
+
+    class State(models.TextChoices):
+        # Has a place for another answer; has every free place leased; has all its answers.
+        OPEN = "open"
+        LEASED = "leased"
+        DONE = "done"
+        # A hidden check, which everyone answers and nobody can tell from the rest.
+        CHECK = "check"
+        # The first pass.
+        PROPOSED = "proposed"
+        KEPT = "kept"
+        DROPPED = "dropped"
+
+    IN_PLAY = (State.OPEN, State.LEASED, State.DONE)
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="tasks", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="tasks")
+    entry = models.ForeignKey(SelectionEntry, models.SET_NULL, null=True, related_name="tasks")
+    # The item's label when the queue was made. For a check, the known answer.
+    given = LabelSetField(null=True)
+    # Lowest first.
+    priority = models.IntegerField()
+    group = models.PositiveSmallIntegerField(default=0)
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    wanted = models.PositiveSmallIntegerField(default=1)
+    answered = models.PositiveIntegerField(default=0)
+    leased = models.PositiveIntegerField(default=0)
+    # From 0, when all answers are the same, to 1, when no two overlap.
+    disagreement = models.FloatField(default=0)
+    flags = models.PositiveIntegerField(default=0)
+    # Discussion has begun, so the answers stay as they stood.
+    frozen = models.BooleanField(default=False)
+    decided_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["queue", "item"], name="one_task_per_item")]
+        indexes = [models.Index(fields=["queue", "state", "group", "priority"], name="next_task")]
+
+    @property
+    def project(self) -> Project:
+        return self.queue.project
+
+    def save_counters(self) -> None:
+        """Store the counters, with the state that follows from them."""
+        if self.state in self.IN_PLAY:
+            if self.decided_at or self.answered >= self.wanted:
+                self.state = self.State.DONE
+            else:
+                self.state = self.State.LEASED if self.answered + self.leased >= self.wanted else self.State.OPEN
+        self.save(update_fields=["state", "wanted", "answered", "leased", "disagreement", "flags"])
+
+
+class Lease(models.Model):
+    """One of a task's places, held for one person until they answer or it expires."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="leases")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="leases", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "user"], name="one_lease_per_person")]
+
+
+class Rewording(models.Model):
+    """A change in the first pass: a sentence edited, or, with no `before`, contributed."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="rewordings")
+    before = models.ForeignKey(Item, models.CASCADE, null=True, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+
+class Remark(models.Model):
+    """A line of the discussion about a task."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="remarks")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]

@@ -1,0 +1,82 @@
+"""Queues and how far along they are."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from annotations.models.answers import Answer
+from annotations.models.queues import Queue
+from annotations.models.tasks import Task
+from seal_platform.projects.access import Can, allowed
+from seal_platform.projects.models import Project, User
+
+# Items that a person should look at: people differ, or someone raised a flag.
+DISPUTED = Q(state=Task.State.DONE, disagreement__gt=0) | Q(state__in=Task.IN_PLAY, flags__gt=0)
+
+
+@dataclass(frozen=True)
+class Progress:
+    items: int = 0
+    finished: int = 0
+    answers: int = 0
+    answers_wanted: int = 0
+    to_settle: int = 0
+    settled: int = 0
+
+    @property
+    def share(self) -> float:
+        return self.answers / self.answers_wanted if self.answers_wanted else 0
+
+
+def queues_for(user: User, project: Project) -> QuerySet[Queue]:
+    """An annotator sees only the queues that they can work in."""
+    if allowed(user, project, Can.VIEW):
+        return project.queues.all()
+    theirs = Q(open_to_all=True) | Q(pk__in=user.seats.values("queue"))
+    return project.queues.filter(theirs).exclude(kind=Queue.Kind.IMPORTED)
+
+
+def progress_by(field: str, tasks: QuerySet[Task]) -> dict[int, Progress]:
+    """For each "queue" or each "group" among the tasks. Hidden checks and dropped sentences are left out."""
+    undecided = Q(decided_at=None)
+    sums = tasks.exclude(state__in=[Task.State.CHECK, Task.State.DROPPED]).values_list(field).order_by()
+    rows = sums.annotate(
+        items=Count("pk"),
+        finished=Count("pk", filter=Q(state=Task.State.DONE)),
+        given=Sum("answered"),
+        asked=Sum("wanted", filter=undecided, default=0) + Sum("answered", filter=~undecided, default=0),
+        to_settle=Count("pk", filter=DISPUTED & undecided),
+        settled=Count("decided_at"),
+    )
+    return defaultdict(Progress, {key: Progress(*counts) for key, *counts in rows})
+
+
+def progress(queue: Queue) -> Progress:
+    return progress_by("queue", queue.tasks.all())[queue.pk]
+
+
+def my_progress(user: User, queue: Queue) -> dict[str, int]:
+    """How many items the person has answered or skipped, and the most that they could reach."""
+    return my_progress_in([queue], user)[queue.pk]
+
+
+def my_progress_in(queues: Iterable[Queue], user: User) -> dict[int, dict[str, int]]:
+    queues = list(queues)
+    group_of = dict(user.seats.filter(queue__in=queues).values_list("queue", "group"))
+    unfinished = [Task.State.OPEN, Task.State.LEASED, Task.State.CHECK]
+
+    def could_take(queue: int, state: str, group: int) -> bool:
+        return state == Task.State.CHECK or (state in unfinished and group == group_of.get(queue, 0))
+
+    done: Counter[int] = Counter()
+    left: Counter[int] = Counter()
+    tasks = Task.objects.filter(queue__in=queues, state__in=unfinished)
+    for queue, state, group, count in tasks.values_list("queue", "state", "group").annotate(Count("pk")):
+        left[queue] += count * could_take(queue, state, group)
+    mine = user.answers.filter(queue__in=queues, current=True).exclude(kind=Answer.Kind.WITHDRAWN)
+    for queue, state, group, count in mine.values_list("queue", "task__state", "task__group").annotate(Count("pk")):
+        done[queue] += count
+        left[queue] -= count * could_take(queue, state, group)
+    return {queue.pk: {"done": done[queue.pk], "total": done[queue.pk] + left[queue.pk]} for queue in queues}

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from django.db import transaction
 from django.db.models import ProtectedError, Q, RestrictedError
 from django.utils.module_loading import import_string
@@ -17,7 +16,6 @@ from analysis.queries.runs import checked_embedding
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
-from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.lifecycle import request_cancel
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
@@ -85,22 +83,17 @@ def start_run(
 
 
 def after_import(version: DatasetVersion, user: User) -> None:
-    """Analyse each set of predictions in a new file, or else the baseline if there are labels to learn from."""
-    has_run = False
-    for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
+    """Analyse each set of the file's predictions that has no run yet. With none, the baseline, if there are labels."""
+    in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
+    for array in in_file.exclude(name__in=version.runs.filter(source=Source.FILE).values("model_name")):
         try:
             start_run(user, version, predictions=array.name)
-            has_run = True
-        except LabelsUnclear as question:
+        except BadInput as question:
             run = ModelRun(project=version.project, version=version, created_by=user, state=RunState.UNMAPPED)
             _describe_predictions(run, array)
-            run.mapping = question.match.mapping
+            run.mapping = question.match.mapping if isinstance(question, LabelsUnclear) else dict.fromkeys(array.labels)
             run.save()
-            has_run = True
-        except BadInput as refusal:
-            version.warnings.append(str(refusal))
-            version.save(update_fields=["warnings"])
-    if not has_run and can_fit_baseline(version):
+    if not version.runs.exists() and can_fit_baseline(version):
         start_run(user, version, baseline=True)
 
 
@@ -176,13 +169,7 @@ def _describe_model(run: ModelRun, user: User, name: str) -> None:
 
 
 def _describe_predictions(run: ModelRun, array: RowArray) -> None:
-    absent = np.flatnonzero(np.isnan(load_array(array.artifact)).any(axis=1))
-    if len(absent):
-        raise BadInput(
-            f"The file's predictions (“{array.name}”) are missing for {len(absent):,} of {run.version.row_count:,} "
-            f"rows, first for row {absent[0]}, so they cannot be analysed. Fill them in, or run a model."
-        )
-    run.source, run.name, run.model_name = Source.FILE, array.name or "Predictions in the file", array.name
+    run.source, run.name, run.model_name = Source.FILE, array.name, array.name
     run.model_labels, run.multi_label = array.labels, run.project.mode == Mode.MULTI
     if array.labels_only:
         run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."

@@ -25,7 +25,7 @@ def score_rows(context: JobContext) -> None:
     scores = scorers[Source(run.source)](run, context)
     with context.commit() as result:
         run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
-        run.save(update_fields=["scores", "state", "truncated_rows", "inferred", "note"])
+        run.save(update_fields=["scores", "state", "truncated_rows", "unpredicted", "inferred", "note"])
         analyse(run, run.created_by, context.params["analysis_options"])
         result.update(run=run.pk, url=run.get_absolute_url())
 
@@ -42,7 +42,9 @@ def _from_model(run: ModelRun, context: JobContext) -> np.ndarray:
 
 
 def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
-    return load_array(run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name)[0].artifact)
+    scores = load_array(run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name)[0].artifact)
+    run.unpredicted = int(np.isnan(scores).any(axis=1).sum())
+    return scores
 
 
 def _from_baseline(run: ModelRun, context: JobContext) -> np.ndarray:

@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                 ('multi_label', models.BooleanField(default=False)),
                 ('mapping', models.JSONField(default=dict)),
                 ('truncated_rows', models.JSONField(default=list)),
+                ('unpredicted', models.PositiveIntegerField(default=0)),
                 ('inferred', models.PositiveIntegerField(default=0)),
                 ('note', models.TextField(blank=True)),
                 ('encoder', models.CharField(blank=True, max_length=600)),

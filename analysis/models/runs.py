@@ -47,6 +47,8 @@ class ModelRun(models.Model):
 
     # The rows that were longer than the model reads.
     truncated_rows = models.JSONField(default=list)
+    # Rows for which the file gave no prediction.
+    unpredicted = models.PositiveIntegerField(default=0)
     # Distinct texts that went through the model; the others were in the cache.
     inferred = models.PositiveIntegerField(default=0)
     note = models.TextField(blank=True)

@@ -20,7 +20,10 @@ def finished_runs(project: Project) -> QuerySet[ModelRun]:
 
 
 def probabilities(run: ModelRun) -> tuple[list[str], np.ndarray]:
-    """The project's labels, and a float32 (rows, labels) array. A label that the model lacks has probability 0."""
+    """The project's labels, and a float32 (rows, labels) array.
+
+    A label that the model lacks has probability 0. A row with no prediction holds NaN.
+    """
     if not run.is_done or run.scores is None:
         raise Conflict(f"The run “{run.name}” has not finished.")
     labels = run.project.label_names()
@@ -50,6 +53,9 @@ def run_warnings(run: ModelRun) -> list[str]:
     if run.truncated:
         rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
         warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")
+    if run.unpredicted:
+        rows = f"{run.unpredicted:,} of its {run.version.row_count:,} rows"
+        warnings.append(f"The file has no prediction for {rows}, which are left out of the scores.")
     if run.state != RunState.UNMAPPED and (unreached := unreached_labels(run)):
         warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
     return warnings

@@ -49,10 +49,13 @@ def is_folder(name: str) -> bool:
     return not _HUB_NAME.fullmatch(name) or Path(name).is_dir()
 
 
+def missing_libraries() -> list[str]:
+    return [module for module in ("torch", "transformers") if importlib.util.find_spec(module) is None]
+
+
 def locate(name: str) -> ModelFiles:
     """Resolve a hub name, `name@revision` or a folder. Reads the model's settings, and no weights are loaded."""
-    missing = [module for module in ("torch", "transformers") if importlib.util.find_spec(module) is None]
-    if missing:
+    if missing := missing_libraries():
         raise Unavailable(
             f"Running “{name}” needs {' and '.join(missing)}. Install SEAL's “models” extra (pip install '.[models]' "
             "in its checkout), or: pip install torch transformers"

@@ -17,6 +17,29 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Analysis',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('quick', models.BooleanField(default=False)),
+                ('embedding', models.CharField(blank=True, max_length=220)),
+                ('embedding_description', models.TextField(blank=True)),
+                ('quantile', models.FloatField(null=True)),
+                ('cluster_count', models.PositiveIntegerField(null=True)),
+                ('clustering', models.BooleanField(default=True)),
+                ('d_max', models.FloatField(null=True)),
+                ('scores', models.JSONField(default=dict)),
+                ('gold_revision', models.PositiveBigIntegerField(default=0)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.job')),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='analyses', to='projects.project')),
+            ],
+            options={
+                'verbose_name_plural': 'analyses',
+                'ordering': ['-pk'],
+            },
+        ),
+        migrations.CreateModel(
             name='CacheShard',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -24,6 +47,30 @@ class Migration(migrations.Migration):
                 ('keys', models.BinaryField()),
                 ('artifact', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='jobs.artifact')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Cluster',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=200)),
+                ('name_source', models.CharField(choices=[('keywords', 'Keywords'), ('model', 'Model'), ('person', 'Person'), ('rule', 'Rule')], default='keywords', max_length=12)),
+                ('named_by', models.CharField(blank=True, max_length=200)),
+                ('keywords', models.JSONField(default=list)),
+                ('rows', models.JSONField(default=list)),
+                ('dismissed', models.BooleanField(default=False)),
+                ('rank', models.PositiveIntegerField()),
+                ('merged', models.BooleanField(default=False)),
+                ('error_type', models.TextField()),
+                ('errors', models.PositiveIntegerField()),
+                ('mean_loss', models.FloatField()),
+                ('matching_rows', models.PositiveIntegerField(null=True)),
+                ('matching_errors', models.PositiveIntegerField(null=True)),
+                ('stability', models.FloatField(null=True)),
+                ('analysis', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='clusters', to='analysis.analysis')),
+            ],
+            options={
+                'ordering': ['rank', 'pk'],
+            },
         ),
         migrations.CreateModel(
             name='FittedTfidf',
@@ -60,6 +107,23 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['-pk'],
+            },
+        ),
+        migrations.AddField(
+            model_name='analysis',
+            name='run',
+            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='analysis', to='analysis.modelrun'),
+        ),
+        migrations.CreateModel(
+            name='StoredArrays',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('outcomes', 'Outcomes'), ('terms', 'Terms'), ('embeddings', 'Embeddings'), ('map', 'Map')], max_length=10)),
+                ('analysis', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='arrays', to='analysis.analysis')),
+                ('artifact', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='jobs.artifact')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('analysis', 'kind'), name='one_array_per_kind')],
             },
         ),
     ]

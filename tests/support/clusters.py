@@ -2,8 +2,13 @@
 
 import numpy as np
 
+from analysis.actions.runs import start_run
 from analysis.methods.frame import Frame
 from analysis.methods.outcomes import compute_outcomes
+from analysis.queries.analyses import ANALYSES
+from seal_platform.corpus.models.datasets import RowArray
+from seal_platform.jobs.artifacts import save_array
+from tests.support.site import make_version, run_jobs
 
 TOPICS = ["dentist", "pizza", "hotel", "parking"]
 LABELS = ["negative", "positive"]
@@ -23,3 +28,24 @@ def topic_frame(rows=400, seed=0, error_rates=(0.5, 0.1, 0.1, 0.1)):
     texts = [f"The {TOPICS[topic]} was {('poor', 'fine')[truth[row]]} on day {row}" for row, topic in enumerate(topics)]
     outcomes = compute_outcomes(probabilities, [[LABELS[label]] for label in truth], LABELS)
     return Frame(texts, probabilities, outcomes, embeddings.astype(np.float32))
+
+
+def analysed(project, rows, probabilities, embeddings=None, *, labels=None, quick=True, **options):
+    """The finished analysis of `rows` (as `make_version` takes them) with a file's probabilities and embeddings."""
+    version = make_version(project, rows)
+    arrays = [(RowArray.Kind.SCORES, "Model", probabilities), (RowArray.Kind.EMBEDDING, "vector", embeddings)]
+    for kind, name, array in arrays:
+        if array is not None:
+            artifact = save_array(project, name, np.asarray(array, dtype=np.float32))
+            names = labels or project.label_names()
+            RowArray.objects.create(version=version, kind=kind, name=name, labels=names, artifact=artifact)
+    run = start_run(version.created_by, version, analysis_options={"quick": quick, **options})
+    run_jobs()
+    return ANALYSES.get(run=run)
+
+
+def topic_analysis(project, rows=200, **options):
+    """`topic_frame`, analysed in a project with the labels negative and positive."""
+    frame = topic_frame(rows)
+    pairs = [(text, frame.outcomes.true_labels(row)) for row, text in enumerate(frame.texts)]
+    return analysed(project, pairs, frame.probabilities, frame.embeddings, **options)

@@ -1,0 +1,35 @@
+from collections.abc import Iterable
+
+from django.urls import reverse
+
+from analysis.models.analyses import Analysis
+from analysis.queries.examples import ExampleFilter, filter_examples
+from seal_platform.corpus.actions.selections import create_selection, picks_at
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.projects.models import User
+
+
+def select_rows(
+    user: User, analysis: Analysis, positions: Iterable[int], name: str, source: str, source_url: str = ""
+) -> Selection:
+    """Rows of an analysis, in the order given, ready to go to a queue, a suite or a behavioural test."""
+    return create_selection(
+        user,
+        analysis.project,
+        name,
+        source,
+        picks_at(analysis.version, positions, reason=name),
+        version=analysis.version,
+        source_url=source_url or analysis.get_absolute_url(),
+        details={"analysis": analysis.pk},
+    )
+
+
+def select_examples(user: User, analysis: Analysis, wanted: ExampleFilter, name: str = "") -> Selection:
+    """The rows of a cluster or of a filter, worst first."""
+    rows = filter_examples(analysis, wanted)
+    if wanted.cluster is None:
+        url = f"{reverse('analysis:examples', args=[analysis.pk])}?{wanted.as_query()}"
+        return select_rows(user, analysis, rows, name or str(wanted), "examples", url)
+    cluster = analysis.clusters.get(pk=wanted.cluster)
+    return select_rows(user, analysis, rows, name or cluster.name, "cluster", cluster.get_absolute_url())

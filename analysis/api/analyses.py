@@ -1,0 +1,147 @@
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.actions.analyses import draw_map, refresh
+from analysis.models.analyses import Analysis
+from analysis.queries.analyses import ANALYSES, analyses_of, has_map, reviewed_since
+from analysis.queries.maps import map_points
+from analysis.queries.runs import embedding_choices
+from seal_platform.projects.access import Can
+from seal_platform.projects.models import Project
+from seal_platform.projects.resources import Resource, pages_of
+
+
+class LabelScoreSerializer(serializers.Serializer):
+    label = serializers.CharField()  # type: ignore[assignment]
+    rows = serializers.IntegerField()
+    hits = serializers.IntegerField()
+    missed = serializers.IntegerField()
+    extra = serializers.IntegerField()
+    precision = serializers.FloatField(allow_null=True)
+    recall = serializers.FloatField(allow_null=True)
+    f1 = serializers.FloatField(allow_null=True)
+
+
+class ConfusionCellSerializer(serializers.Serializer):
+    expected = serializers.CharField(allow_null=True)
+    got = serializers.CharField(allow_null=True)
+    rows = serializers.IntegerField()
+
+
+class AnalysisSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    run = serializers.IntegerField(source="run_id")
+    name = serializers.CharField(source="__str__")
+    dataset = serializers.IntegerField(source="version.dataset_id")
+    version = serializers.IntegerField(source="version.number")
+    job = serializers.IntegerField(source="job_id", allow_null=True)
+    ready = serializers.BooleanField()
+    finished_at = serializers.DateTimeField(allow_null=True)
+    url = serializers.CharField(source="get_absolute_url")
+    rows = serializers.IntegerField(source="version.row_count")
+    scored = serializers.IntegerField(source="scores.scored", allow_null=True)
+    errors = serializers.IntegerField(source="scores.errors", allow_null=True)  # type: ignore[assignment]
+    accuracy = serializers.FloatField(allow_null=True)
+    interval = serializers.ListField(source="scores.interval", child=serializers.FloatField(), allow_null=True)
+
+
+class AnalysisDetailSerializer(AnalysisSerializer):
+    macro_f1 = serializers.FloatField(source="scores.macro_f1", allow_null=True)
+    micro_f1 = serializers.FloatField(source="scores.micro_f1", allow_null=True)
+    labels = LabelScoreSerializer(source="scores.labels", many=True, allow_null=True)
+    confusions = ConfusionCellSerializer(source="scores.confusions", many=True, allow_null=True)
+    embedding = serializers.CharField()
+    embedding_description = serializers.CharField()
+    embedding_choices = serializers.SerializerMethodField()
+    reviewed_since = serializers.SerializerMethodField(help_text="Items with newer gold labels. Above 0, refresh it.")
+    has_map = serializers.SerializerMethodField()
+
+    def get_embedding_choices(self, analysis: Analysis) -> dict[str, str]:
+        return dict(embedding_choices(analysis.run))
+
+    def get_reviewed_since(self, analysis: Analysis) -> int:
+        return reviewed_since(analysis)
+
+    def get_has_map(self, analysis: Analysis) -> bool:
+        return has_map(analysis)
+
+
+class AnalysisRefreshSerializer(serializers.Serializer):
+    embedding = serializers.CharField(required=False, help_text="One of the analysis's `embedding_choices`.")
+
+
+class AnalysisJobSerializer(serializers.Serializer):
+    job = serializers.IntegerField()
+
+
+class MapQuerySerializer(serializers.Serializer):
+    points = serializers.IntegerField(required=False, min_value=1, help_text="At most this many; all by default.")
+
+
+class MapSerializer(serializers.Serializer):
+    labelled = serializers.BooleanField()
+    shapes = serializers.ListField(child=serializers.CharField())
+    clusters = serializers.ListField(child=serializers.DictField())
+    row = serializers.ListField(child=serializers.IntegerField())
+    x = serializers.ListField(child=serializers.FloatField())
+    y = serializers.ListField(child=serializers.FloatField())
+    shape = serializers.ListField(child=serializers.IntegerField(), help_text="Indices into `shapes`.")
+    cluster = serializers.ListField(child=serializers.IntegerField(), help_text="Indices into `clusters`, or -1.")
+    wrong = serializers.ListField(child=serializers.IntegerField())
+
+
+class Analyses(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(summary="List a project's analyses, newest first", responses=pages_of(AnalysisSerializer))
+    def get(self, request: Request, **kwargs: Any) -> Response:
+        return self.pages(analyses_of(self.project), AnalysisSerializer)
+
+
+class OneAnalysis(Resource[Analysis]):
+    model = ANALYSES
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(summary="Accuracy, each label's scores and the confusion matrix", responses=AnalysisDetailSerializer)
+    def get(self, request: Request, **kwargs: Any) -> Response:
+        return Response(AnalysisDetailSerializer(self.subject).data)
+
+
+class Refresh(Resource[Analysis]):
+    model = ANALYSES
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(
+        summary="Analyse again with the current gold labels, or another embedding",
+        request=AnalysisRefreshSerializer,
+        responses={202: AnalysisJobSerializer},
+    )
+    def post(self, request: Request, **kwargs: Any) -> Response:
+        return Response({"job": refresh(self.user, self.subject, **self.body(AnalysisRefreshSerializer)).pk}, 202)
+
+
+class Map(Resource[Analysis]):
+    model = ANALYSES
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(summary="The map's points", parameters=[MapQuerySerializer], responses=MapSerializer)
+    def get(self, request: Request, **kwargs: Any) -> Response:
+        return Response(map_points(self.subject, self.query(MapQuerySerializer).get("points")))
+
+    @extend_schema(summary="Draw the map", request=None, responses={202: AnalysisJobSerializer})
+    def post(self, request: Request, **kwargs: Any) -> Response:
+        return Response({"job": draw_map(self.user, self.subject).pk}, 202)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/analyses/", Analyses.as_view(), name="analyses"),
+    path("analyses/<int:pk>/", OneAnalysis.as_view(), name="analysis"),
+    path("analyses/<int:pk>/refresh/", Refresh.as_view(), name="analysis-refresh"),
+    path("analyses/<int:pk>/map/", Map.as_view(), name="analysis-map"),
+]

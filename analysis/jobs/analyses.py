@@ -1,0 +1,118 @@
+"""The analysis itself, and the two jobs that follow it so that they cannot hold up its findings."""
+
+from dataclasses import asdict
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+from django.utils import timezone
+
+from analysis.actions.analyses import ANALYSE, enqueue_map
+from analysis.actions.arrays import attach, written
+from analysis.actions.clusters import MEASURE, new_clusters, store_clusters
+from analysis.actions.embeddings import embed
+from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from analysis.methods.frame import Frame
+from analysis.methods.matching import count_matches
+from analysis.methods.outcomes import compute_outcomes
+from analysis.methods.projection import project
+from analysis.methods.scores import score
+from analysis.methods.stability import measure_stability
+from analysis.models.analyses import Analysis
+from analysis.queries.analyses import DRAW_MAP, has_map
+from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outcomes
+from analysis.queries.runs import TFIDF, probabilities
+from seal_platform.corpus.models.items import SET_ASIDE
+from seal_platform.corpus.queries.tables import gold_revision, load_table
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from seal_platform.jobs.models import Lane
+from seal_platform.projects.access import find
+
+
+def analyse(context: JobContext) -> None:
+    analysis = find(Analysis, context.params["analysis"])
+    # Taken before the labels are read, so that a decision made meanwhile counts as not yet taken in.
+    analysis.gold_revision = gold_revision(analysis.project)
+    embedded_before = (analysis.embedding, analysis.embedding_description)
+    frame = _read_frame(context, analysis)
+
+    context.progress(note="Clustering the high-loss rows")
+    outcomes, embeddings = frame.outcomes, frame.embeddings
+    clusters = new_clusters(analysis, outcomes, embeddings, frame.terms, analysis.cluster_options)
+    # Slices and mislabels start from the automatic clusters, so that the controls cannot change what is confirmed.
+    frame.clusters = cluster_rows(high_loss_rows(outcomes, ClusterOptions()), outcomes, embeddings, ClusterOptions())
+    context.progress(note="Testing slices")
+    _call("analysis.actions.slices", "discover", analysis, frame)
+    context.progress(note="Looking for wrong labels")
+    _call("analysis.actions.mislabels", "rank", analysis, frame)
+
+    context.progress(note="Saving the results")
+    with written(analysis, arrays_of(frame)) as artifacts, context.commit() as result:
+        attach(analysis, artifacts)
+        analysis.finished_at = timezone.now()
+        analysis.save(update_fields=["scores", "embedding", "embedding_description", "gold_revision", "finished_at"])
+        if embedded_before != (analysis.embedding, analysis.embedding_description):
+            analysis.arrays.filter(kind=Kind.MAP).delete()
+        if not analysis.quick and not has_map(analysis):
+            enqueue_map(context.user, analysis)
+        store_clusters(context.user, analysis, clusters, outcomes)
+        result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
+
+
+def _call(module: str, name: str, analysis: Analysis, frame: Frame) -> None:
+    if find_spec(module):
+        getattr(import_module(module), name)(analysis, frame)
+
+
+def _read_frame(context: JobContext, analysis: Analysis) -> Frame:
+    """Also sets the analysis's scores and embedding, unsaved."""
+    context.progress(note="Scoring the rows")
+    table = load_table(analysis.version)
+    labels, scores = probabilities(analysis.run)
+    unpredicted = np.isnan(scores).any(axis=1)
+    scores = np.where(unpredicted[:, None], np.float32(1 / len(labels)), scores)
+    set_aside = unpredicted | [status in SET_ASIDE for status in table.statuses]
+    outcomes = compute_outcomes(scores, table.labels, labels, analysis.project.mode, set_aside)
+    analysis.scores = asdict(score(outcomes))
+    if not analysis.ready:
+        # Embedding can take minutes, and the page can show the accuracy meanwhile.
+        analysis.save(update_fields=["scores"])
+    context.progress(note="Embedding the texts")
+    embedding = embed(analysis.run, context.params["embedding"], context)
+    # TF-IDF that stood in for the encoder keeps its reason when it is used again.
+    if not (embedding.choice == analysis.embedding == TFIDF and analysis.embedding_description):
+        analysis.embedding, analysis.embedding_description = embedding.choice, embedding.description
+    return Frame(table.inputs, scores, outcomes, embedding.vectors, table.metadata, table=table)
+
+
+def measure_clusters(context: JobContext) -> None:
+    """Each cluster's line of the paper's Table 1, and its stability."""
+    analysis = find(Analysis, context.params["analysis"])
+    clusters = list(analysis.clusters.all())
+    outcomes, embeddings = load_outcomes(analysis), load_embeddings(analysis)
+    rows = [np.array(cluster.rows) for cluster in clusters]
+    context.progress(note="Finding the rows that match each cluster")
+    matches = count_matches(rows, outcomes, embeddings)
+    context.progress(note="Clustering again on perturbed data")
+    stability = measure_stability(rows, outcomes, embeddings, analysis.cluster_options)
+    with context.commit():
+        Analysis.objects.filter(pk=analysis.pk).update(d_max=stability.d_max)
+        for cluster, (matching, errors), overlap in zip(clusters, matches, stability.scores, strict=True):
+            figures = {"matching_rows": matching, "matching_errors": errors, "stability": overlap}
+            analysis.clusters.filter(pk=cluster.pk).update(**figures)
+
+
+def draw_map(context: JobContext) -> None:
+    analysis = find(Analysis, context.params["analysis"])
+    context.progress(note="Laying out the rows")
+    places = project(load_embeddings(analysis), load_outcomes(analysis).by_loss)
+    with written(analysis, {Kind.MAP: {"array": places}}) as artifacts, context.commit():
+        attach(analysis, artifacts)
+
+
+KINDS = {
+    ANALYSE: JobKind(analyse),
+    MEASURE: JobKind(measure_clusters, Lane.SHORT),
+    DRAW_MAP: JobKind(draw_map, Lane.BACKGROUND),
+}

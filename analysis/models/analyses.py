@@ -1,0 +1,96 @@
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+from django.urls import reverse
+
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.jobs.models import Artifact, Job
+from seal_platform.projects.models import Project
+
+if TYPE_CHECKING:
+    from analysis.methods.clustering import ClusterOptions
+
+
+class Analysis(models.Model):
+    """A model run set against the effective labels. When those change it is redone in place, with no new inference."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="analyses")
+    run = models.OneToOneField("analysis.ModelRun", models.CASCADE, related_name="analysis")
+    # The latest attempt to compute it. The last good results stand while that runs, and if it fails.
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # No map and no language-model names, until someone asks for them.
+    quick = models.BooleanField(default=False)
+    # One of the run's embedding choices (blank for its default, until the first results), and that choice in words.
+    embedding = models.CharField(max_length=220, blank=True)
+    embedding_description = models.TextField(blank=True)
+
+    # The clustering controls; empty is automatic.
+    quantile = models.FloatField(null=True)
+    cluster_count = models.PositiveIntegerField(null=True)
+    clustering = models.BooleanField(default=True)
+    d_max = models.FloatField(null=True)
+
+    # `analysis.methods.scores.Scores`, as a dictionary.
+    scores = models.JSONField(default=dict)
+    # The last gold decision that the results take in.
+    gold_revision = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    # Empty until there are results to show.
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        verbose_name_plural = "analyses"
+
+    def __str__(self) -> str:
+        return f"{self.run.name} on {self.version}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("analysis:overview", args=[self.pk])
+
+    @property
+    def version(self) -> DatasetVersion:
+        return self.run.version
+
+    @property
+    def ready(self) -> bool:
+        return self.finished_at is not None
+
+    @property
+    def labelled(self) -> bool:
+        return bool(self.scores.get("scored"))
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.scores.get("accuracy")
+
+    @property
+    def cluster_options(self) -> "ClusterOptions":
+        from analysis.methods.clustering import ClusterOptions
+
+        return ClusterOptions(self.quantile, self.cluster_count, self.clustering)
+
+
+class StoredArrays(models.Model):
+    """What an analysis keeps for every row, so that its pages and controls need neither the texts nor a model."""
+
+    class Kind(models.TextChoices):
+        OUTCOMES = "outcomes"
+        TERMS = "terms"
+        EMBEDDINGS = "embeddings"
+        MAP = "map"
+
+    analysis = models.ForeignKey(Analysis, models.CASCADE, related_name="arrays")
+    kind = models.CharField(max_length=10, choices=Kind)
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["analysis", "kind"], name="one_array_per_kind")]
+
+
+@receiver(post_delete, sender=StoredArrays)
+def _delete_artifact(instance: StoredArrays, **kwargs: Any) -> None:
+    # A signal, because analyses go by cascade, with their run or dataset.
+    Artifact.objects.filter(pk=instance.artifact_id).delete()

@@ -302,11 +302,12 @@ def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
     detector.find_people(names.ANNOTATOR)
     detector.find_labels()
     detector.find_numbers()
+    own = (names.OWN_EXPORT, names.OWN_TASK)
     kept = {*detector.free, layout.item}
     if layout.annotator and not layout.labels:
         kept.add(layout.annotator)
         layout.annotator = None
-    layout.metadata = [column for column in table.columns if column in kept]
+    layout.metadata = [column for column in table.columns if column in kept and column not in own]
     if layout.text in (layout.pair, *layout.labels):
         raise BadInput(f"“{layout.text}” cannot be the text and also the label or second text. Choose another column.")
     return layout

@@ -19,7 +19,7 @@ RawLabel = str | tuple[str, ...]
 WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
 INTEGER = re.compile(r"-?\d{1,9}")
 QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
-INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\0"))
+INVISIBLE = dict.fromkeys([*map(ord, "\u200b\u200e\u200f\u2060\ufeff"), *range(0x20), *range(0x7F, 0xA0)])
 MISSING = frozenset(("nan", "null", "#n/a", "<na>", "\\n"))
 MAYBE_MISSING = frozenset(("na", "n/a", "none", "-", "?", "–", "—"))
 NO_WORDS = frozenset(("negative", "neg", "no", "false", "ham"))
@@ -39,8 +39,8 @@ def _member(member: Any) -> str:
 
 
 def tidy(label: str) -> str:
-    clean = unicodedata.normalize("NFC", label.encode("utf-8", "replace").decode()).translate(INVISIBLE)
-    return " ".join(clean.split())
+    spaced = " ".join(label.encode("utf-8", "replace").decode().split())
+    return unicodedata.normalize("NFC", " ".join(spaced.translate(INVISIBLE).split()))
 
 
 def label_key(label: str) -> str:

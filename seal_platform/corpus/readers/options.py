@@ -29,6 +29,7 @@ class Options:
     label_separator: str | None = None
     label_names: tuple[str, ...] = ()  # the names of ids 0, 1, 2 …
     known_labels: tuple[str, ...] = ()  # the project's: their spelling wins
+    multi_label: bool | None = None  # the project's too: it decides how logits become probabilities
 
     strict: bool = False  # refuse a file with a problem line, instead of leaving that line out
     max_rows: int | None = None  # stop early, for a quick look at a huge file

@@ -84,6 +84,10 @@ class Model:
     _width: int = 0
     _convert: Callable[[list[Cell]], list[float] | None] | None = None
 
+    @property
+    def labels_only(self) -> bool:
+        return self.kind == "label" and len(self.columns) == 1
+
     def survey(self, line: int, cells: list[Cell]) -> None:
         if self.kind == "label":
             cell = raw_label(cells[self.positions[0]])

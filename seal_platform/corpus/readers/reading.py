@@ -59,14 +59,35 @@ class Reading:
             self.labels = list(dict.fromkeys(own))
             self.multi_label = self.multi_label or () in self._cells
         self.models: dict[str, list[str]] = {}
+        independent = self.multi_label if self.options.multi_label is None else self.options.multi_label
         for model in layout.models:
-            if own := model.settle(self._vocabulary, self.labels, self.multi_label, self.notes, self.table.unit):
+            if own := model.settle(self._vocabulary, self.labels, independent, self.notes, self.table.unit):
                 self.models[model.name] = own
         self._count_labels()
 
     @property
     def warnings(self) -> list[str]:
         return describe_problems(self.notes, self.table.unit) + self.notes.warnings
+
+    def report(self) -> dict[str, Any]:
+        """The account of the reading, as plain JSON."""
+        return {
+            "unit": self.table.unit,
+            "columns": self.table.columns,
+            "sheets": self.table.sheets,
+            "id_column": self.layout.item if self.layout.item in self.layout.metadata else None,
+            "findings": [finding._asdict() for finding in self.notes.findings],
+            "problems": [problem._asdict() for problem in self.notes.problems],
+            "problem_count": self.notes.problem_count,
+            "duplicates": self.duplicates,
+            "multi_label": self.multi_label,
+            "label_counts": {label: self.label_counts[label] for label in self.labels},
+            "unlabelled": self.unlabelled,
+            "models": self.models,
+            "embedding_size": self.embedding_size,
+            "annotators": dict(self.annotators.most_common(1000)),
+            "skips": self.skips,
+        }
 
     def records(self) -> Iterator[Record]:
         layout, vocabulary, label_of = self.layout, self._vocabulary, self._label_of

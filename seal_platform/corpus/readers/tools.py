@@ -13,6 +13,8 @@ from seal_platform.corpus.readers.records import SKIPPED, Line, Notes, Table, Un
 
 Fields = dict[str, Any]
 ANSWER_ROLES = {"annotator_column": "annotator", "label_column": "label"}
+OWN_ROLES = {"text_column": "text", "pair_column": "text_pair", "label_column": "label"}
+OWN_ANSWER_DETAILS = ("queue", "verdict", "comment", "flagged", "seconds", "answered_at")
 LABEL_STUDIO_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time")
 # SEAL's own Label Studio export signs a row's label with this, to tell it from a person's answer.
 DATASET_LABEL = "seal_label"
@@ -56,6 +58,8 @@ def recognise_objects(objects: Objects, unit: str, options: Options, notes: Note
         roles["label_column"] = question if "label" not in table.columns else "label"
     if "id" in table.columns and tool != "Prodigy":
         roles["item_column"] = "id"
+    if names.OWN_TASK in table.columns:
+        roles |= {**OWN_ROLES, "item_column": names.OWN_TASK}
     return replace(
         table, roles={key: name for key, name in roles.items() if name in ("", *table.columns)}, multi_label=multi_label
     )
@@ -108,7 +112,7 @@ def _choices(work: Fields, question: str) -> list[Any]:
 def _label_studio(task: Fields, question: str) -> Iterator[Fields]:
     annotations, predictions = _label_studio_work(task)
     own_export = names.OWN_EXPORT in task["data"]
-    item = {**({} if own_export else {"id": task.get("id")}), **_apart(task["data"])}
+    item = {names.OWN_TASK if own_export else "id": task.get("id"), **_apart(task["data"])}
     for prediction in predictions:
         column = f"prediction: {prediction.get('model_version') or 'Label Studio'}"
         item |= {column: _choices(prediction, question), f"{column} score": prediction.get("score")}
@@ -208,6 +212,12 @@ def _squad(article: Fields) -> Iterator[Fields]:
 def recognise_table(table: Table, notes: Notes) -> Table:
     """Label Studio's CSV and JSON-MIN are long tables already, in which an empty cell is an empty answer."""
     columns = table.columns
+    if names.OWN_EXPORT in columns:
+        notes.found("Export of", "SEAL", f"it has the column “{names.OWN_EXPORT}”")
+        roles: dict[str, Any] = {key: column for key, column in OWN_ROLES.items() if column in columns}
+        if {"annotator", *OWN_ANSWER_DETAILS} <= set(columns):
+            roles |= {"ignore_columns": OWN_ANSWER_DETAILS, "item_column": names.OWN_EXPORT}
+        return replace(table, roles=roles)
     if "Comments" in columns and {"id", "text", "label"} <= set(columns):
         at = columns.index("label")
         return replace(table, rows=lambda: _mapped(table, lambda cells: _set(cells, at, cells[at] or "")))

@@ -1,0 +1,93 @@
+"""Scores and embeddings that come from files."""
+
+import tempfile
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from django.core.files import File
+from django.db import transaction
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.artifacts import save_file
+from seal_platform.jobs.models import Artifact, Job
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.models import Mode, User
+
+from seal_platform.corpus.actions.uploads import keep_file
+from seal_platform.corpus.readers import Options
+from seal_platform.corpus.readers.joining import PredictionFile, Scores
+
+
+class ArrayFile:
+    """A float32 .npy file that is written a batch of rows at a time."""
+
+    def __init__(self, rows: int, width: int) -> None:
+        self.rows, self.width = rows, width
+
+    def __enter__(self) -> Self:
+        self._file = tempfile.TemporaryFile()
+        if self.width:
+            from numpy.lib.format import write_array_header_1_0
+
+            write_array_header_1_0(
+                self._file, {"descr": "=f4", "fortran_order": False, "shape": (self.rows, self.width)}
+            )
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._file.close()
+
+    def append(self, values: "array[float]") -> None:
+        self._file.write(values)
+
+    def save(self, version: DatasetVersion, kind: str, name: str, **fields: Any) -> RowArray:
+        self._file.seek(0)
+        artifact = save_file(version.project, name, self._file)
+        return RowArray.objects.create(version=version, kind=kind, name=name[:200], artifact=artifact, **fields)
+
+    @staticmethod
+    def remove_all(version: DatasetVersion) -> None:
+        Artifact.objects.filter(pk__in=list(version.arrays.values_list("artifact", flat=True))).delete()
+
+
+def match_predictions(
+    version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str
+) -> tuple[list[Scores], list[str]]:
+    """A second file's scores in the order of the version's rows, and the warnings about it."""
+    id_column = version.reading.get("id_column")
+    known = tuple(dict.fromkeys([*version.project.label_names(), *labels]))
+    file = PredictionFile(path, Options(known_labels=known, multi_label=mode == Mode.MULTI), name, id_column)
+    rows = version.rows.order_by("position").values_list("metadata", "item__text", "item__text_pair").iterator(5000)
+    scores = file.join((str(metadata.get(id_column, "")), text, pair) for metadata, text, pair in rows)
+    return scores, file.warnings
+
+
+def save_scores(version: DatasetVersion, found: Sequence[Scores]) -> list[RowArray]:
+    saved = []
+    for scores in found:
+        taken = set(version.arrays.values_list("name", flat=True))
+        candidates = (scores.name if copy == 1 else f"{scores.name} ({copy})" for copy in range(1, len(taken) + 2))
+        name = next(candidate for candidate in candidates if candidate not in taken)
+        with ArrayFile(len(scores.values) // len(scores.labels), len(scores.labels)) as file:
+            file.append(scores.values)
+            saved.append(
+                file.save(version, RowArray.Kind.SCORES, name, labels=scores.labels, labels_only=scores.labels_only)
+            )
+    return saved
+
+
+def join_predictions(version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str) -> list[str]:
+    """Store a second file's predictions with a version that is being imported, and return the warnings."""
+    scores, warnings = match_predictions(version, path, name, labels, mode)
+    save_scores(version, scores)
+    return warnings
+
+
+def start_adding_predictions(user: User, version: DatasetVersion, file: File) -> Job:
+    require(user, version.project, Can.EDIT)
+    artifact = keep_file(version.project, file)
+    with transaction.atomic():
+        title = f"Adding the predictions in {artifact.name}"
+        return enqueue("add-predictions", version.project, user, title, version=version.pk, file=artifact.pk)

@@ -1,0 +1,89 @@
+from contextlib import ExitStack
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils.module_loading import import_string
+from seal_platform.corpus.actions.datasets import discard_version, run_after_import
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.jobs.artifacts import local_path
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from seal_platform.jobs.models import Artifact, Job, Lane
+from seal_platform.projects.actions.events import record
+
+from seal_platform.corpus.actions.arrays import join_predictions, match_predictions, save_scores
+from seal_platform.corpus.actions.imports import Choices, publish, reading_of, store
+from seal_platform.corpus.actions.uploads import remove_upload
+from seal_platform.corpus.models.uploads import Upload
+from seal_platform.errors import NotFound
+
+
+def _version(job: JobContext) -> DatasetVersion:
+    version = DatasetVersion.objects.filter(pk=job.params["version"]).first()
+    if version is None:
+        raise NotFound("The dataset was deleted before its file was read.")
+    return version
+
+
+def run_import(job: JobContext) -> None:
+    version, choices = _version(job), Choices.from_json(job.params["choices"])
+    upload = Upload.objects.get(pk=job.params["upload"])
+    job.progress(note="Checking the file")
+    with ExitStack() as files:
+        reading = files.enter_context(reading_of(upload, choices, job.progress))
+        mode = store(version, reading, choices, job.progress)
+        if upload.predictions:
+            job.progress(note="Matching the predictions")
+            path = files.enter_context(local_path(upload.predictions))
+            version.warnings += join_predictions(version, path, upload.predictions.name, reading.labels, mode)
+    with job.commit() as result:
+        publish(version, reading, mode)
+        run_after_import(version)
+        remove_upload(upload)
+        result.update(
+            dataset=version.dataset_id,
+            version=version.number,
+            rows=version.row_count,
+            warnings=version.warnings,
+            url=_next_page(version),
+        )
+
+
+def _next_page(version: DatasetVersion) -> str:
+    """What changed, for a new version. Otherwise the findings, if there is anything to find."""
+    if version.number > 1:
+        return reverse("corpus:version", args=[version.pk])
+    if version.label_counts or version.arrays.exists():
+        return f"{reverse('analysis:errors', args=[version.project.pk])}?dataset={version.dataset_id}"
+    return version.dataset.get_absolute_url()
+
+
+def undo_import(job: Job) -> None:
+    for version in DatasetVersion.objects.filter(pk=job.params["version"], ready=False):
+        discard_version(version)
+    for upload in Upload.objects.filter(pk=job.params["upload"]):
+        remove_upload(upload)
+
+
+def add_predictions(job: JobContext) -> None:
+    version, file = _version(job), Artifact.objects.get(pk=job.params["file"])
+    job.progress(note="Matching the predictions")
+    with local_path(file) as path:
+        scores, warnings = match_predictions(version, path, file.name, (), job.project.mode)
+    with job.commit() as result:
+        arrays = save_scores(version, scores)
+        record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")
+        import_string(settings.SEAL_AFTER_PREDICTIONS)(arrays, job.user)
+        file.delete()
+        url = f"{reverse('analysis:errors', args=[job.project.pk])}?dataset={version.dataset_id}"
+        result.update(models=[array.name for array in arrays], warnings=warnings, url=url)
+
+
+def forget_predictions(job: Job) -> None:
+    Artifact.objects.filter(pk=job.params["file"]).delete()
+
+
+KINDS = {
+    "import": JobKind(run_import, Lane.SHORT, undo_import),
+    "add-predictions": JobKind(add_predictions, Lane.SHORT, forget_predictions),
+}

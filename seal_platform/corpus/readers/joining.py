@@ -1,0 +1,159 @@
+"""Matches a file of predictions to a dataset's rows, by id or by text and never by position."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.columns import Detector
+from seal_platform.corpus.readers.labels import Vocabulary
+from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, Model
+from seal_platform.corpus.readers.reading import check_problems, describe_problems
+from seal_platform.corpus.readers.records import Cell, Unreadable, counted, excerpt, listing
+from seal_platform.corpus.readers.sources import Source
+from seal_platform.errors import BadInput
+
+
+@dataclass
+class Scores:
+    name: str
+    labels: list[str]
+    labels_only: bool
+    values: "array[float]"  # row after row, one number a label
+
+
+class PredictionFile:
+    """`options.known_labels` are the dataset's labels. `id_column` is the dataset's column of ids, if it has one."""
+
+    def __init__(self, path: Path, options: Options, name: str = "", id_column: str | None = None) -> None:
+        self._source = Source(path, options, name)
+        self._table, self._options, self._notes = self._source.table, self._source.options, self._source.notes
+        self.name = excerpt(name or path.name, 150)
+        self._detect(id_column)
+        self._survey()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{self.name}: {warning}"
+            for warning in describe_problems(self._notes, self._table.unit) + self._notes.warnings
+        ]
+
+    def _detect(self, id_column: str | None) -> None:
+        detector = Detector(self._table, self._options, self._notes)
+        layout = detector.layout
+        ids = detector.named((names.fold(id_column), *names.ITEM)) if id_column else []
+        self._id = detector.take_one("Id", "item_column", ids)
+        detector.find_text(required=False)
+        if not (layout.text or self._id) and (texts := detector.named(names.TEXT)):
+            layout.text = texts[0]
+        self._texts = [column for column in (layout.text, layout.pair) if column]
+        if not self._texts and not (self._id and id_column):
+            lacking = f"the texts, or the ids of the dataset's column “{id_column}”" if id_column else "the texts"
+            raise BadInput(
+                f"Predictions are matched by id or text, never by position, so “{self.name}” must hold {lacking}. "
+                f"Its columns are {listing(self._table.columns, 20)}."
+            )
+        detector.find_numbers()
+        self._models = layout.models
+        if not self._models and (label := detector.named(names.LABEL, lambda profile: profile.values)):
+            # In a file of predictions, the label is the predicted one.
+            used = [label[0], *detector.named(names.CONFIDENCE, lambda profile: profile.fractional)[:1]]
+            self._models = [Model(DEFAULT_MODEL, "label", used, [self._table.columns.index(column) for column in used])]
+
+    def _rows(self) -> Iterator[tuple[int, list[Cell]]]:
+        return ((line, cells) for line, cells in self._table.rows() if not isinstance(cells, Unreadable))
+
+    def _survey(self) -> None:
+        self._count = 0
+        for line, cells in self._table.rows():
+            if isinstance(cells, Unreadable):
+                self._notes.leave_out(line, cells.reason, cells.content)
+                continue
+            self._count += 1
+            for model in self._models:
+                model.survey(line, cells)
+        check_problems(self._notes, self._options, self._table.unit, self._count)
+        vocabulary, labels = Vocabulary(Counter(), self._options, self._notes), list(self._options.known_labels)
+        multi_label = bool(self._options.multi_label)
+        settled = [
+            (model, model.settle(vocabulary, labels, multi_label, self._notes, self._table.unit))
+            for model in self._models
+        ]
+        self._settled = [(model, own) for model, own in settled if own]
+        if not self._settled:
+            raise BadInput(
+                f"“{self.name}” holds no predictions. Name the columns p_<label>, logit_<label> or prediction. "
+                f"Its columns are {listing(self._table.columns, 20)}."
+            )
+
+    def join(self, rows: Iterable[tuple[str, str, str]]) -> list[Scores]:
+        """Scores for each (id, text, second text), in that order. Refuses unless every row has its prediction."""
+        by_id, by_text, text_keys = self._index()
+        found: list[int] = []
+        missing: list[str] = []
+        for number, (row_id, text, pair) in enumerate(rows):
+            key = _text_key([text, pair])
+            place = by_id.get(row_id.strip())
+            # An id is trusted only while the texts agree: another export may use the same ids.
+            if place is None or (text_keys and text_keys[place] != key):
+                place = by_text.get(key)
+            if place is None:
+                missing.append(f"row {number} (“{excerpt(text, 50)}”)" if len(missing) < 3 else "")
+            else:
+                found.append(place)
+        if missing:
+            advice = "Were they made for another file?" if len(missing) > len(found) else "Add those, and try again."
+            raise BadInput(
+                f"“{self.name}” has no prediction for {len(missing):,} of the "
+                f"{counted(len(missing) + len(found), 'row')}: "
+                f"{', '.join(missing[:3])}{' and more' if missing[3:] else ''}. {advice}"
+            )
+        if unused := self._count - len(set(found)):
+            self._notes.warn(
+                f"Not used: {counted(unused, 'prediction')} for texts that are repeated or not in the dataset."
+            )
+        return [self._scores(model, labels, found) for model, labels in self._settled]
+
+    def _index(self) -> tuple[dict[str, int], dict[int, int], list[int]]:
+        columns = self._table.columns
+        text_at = [columns.index(column) for column in self._texts]
+        id_at = columns.index(self._id) if self._id else None
+        by_id: dict[str, int] = {}
+        by_text: dict[int, int] = {}
+        text_keys: list[int] = []
+        for place, (line, cells) in enumerate(self._rows()):
+            if text_at:
+                texts = [cells[position] for position in text_at]
+                text_keys.append(_text_key(texts[0] if isinstance(texts[0], list) else texts))
+                by_text.setdefault(text_keys[-1], place)
+            row_id = "" if id_at is None else str(cells[id_at]).strip()
+            if row_id and by_id.setdefault(row_id, place) != place and not text_at:
+                raise BadInput(
+                    f"The id “{excerpt(row_id, 50)}” comes twice in “{self.name}”, again on {self._table.unit} "
+                    f"{line}. Keep one."
+                )
+        return by_id, by_text, text_keys
+
+    def _scores(self, model: Model, labels: list[str], places: list[int]) -> Scores:
+        width, in_file, values = len(labels), array("f"), array("f")
+        for _, cells in self._rows():
+            in_file.extend(model.probabilities(cells) or [math.nan] * width)
+        for number, place in enumerate(places):
+            if math.isnan(in_file[place * width]):
+                raise BadInput(
+                    f"In “{self.name}”, the prediction for row {number} is empty or not a number "
+                    f"({listing(model.columns, 4)})."
+                )
+            values += in_file[place * width : (place + 1) * width]
+        name = self.name.partition(".")[0] or self.name if model.name == DEFAULT_MODEL else model.name
+        return Scores(name, labels, model.labels_only, values)
+
+
+def _text_key(texts: list[Cell] | list[str]) -> int:
+    """Scripts often trim a text or change its line ends on the way."""
+    return hash(tuple(" ".join(str(text).split()) for text in texts if text))

@@ -8,16 +8,16 @@ from typing import Any, Self
 
 from django.core.files import File
 from django.db import transaction
+
+from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.readers import Options
+from seal_platform.corpus.readers.joining import PredictionFile, Scores
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Mode, User
-
-from seal_platform.corpus.actions.uploads import keep_file
-from seal_platform.corpus.readers import Options
-from seal_platform.corpus.readers.joining import PredictionFile, Scores
 
 
 class ArrayFile:

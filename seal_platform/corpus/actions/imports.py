@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+
 from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.actions.arrays import ArrayFile, join_predictions
 from seal_platform.corpus.actions.datasets import (
     NewRow,
     append_rows,
@@ -20,18 +22,16 @@ from seal_platform.corpus.actions.datasets import (
     run_after_import,
 )
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, ImportedAnswer, RowArray
+from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.readers import Options, Reading, Record, read_file
+from seal_platform.corpus.readers.records import counted, listing
+from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Mode, Project, User
-
-from seal_platform.corpus.actions.arrays import ArrayFile, join_predictions
-from seal_platform.corpus.models.uploads import Upload
-from seal_platform.corpus.readers import Options, Reading, Record, read_file
-from seal_platform.corpus.readers.records import counted, listing
-from seal_platform.errors import BadInput, Conflict
 
 # Takes rows done, rows in all (0 if unknown) and what is being done.
 Progress = Callable[[float, float, str], None]
@@ -94,6 +94,7 @@ def fit(project: Project, reading: Reading, mode: str = "") -> Fit:
         mode = project.mode
         if reading.multi_label and mode == Mode.SINGLE and not known and not project.items.exists():
             mode = Mode.MULTI
+            warnings.append("A row can have several labels or none, so the project now takes all labels that apply.")
     if mode == Mode.SINGLE and reading.several_labels:
         warnings.append(
             f"The project takes one label a row, and the file has several on {counted(reading.several_labels, 'row')}. "
@@ -152,6 +153,7 @@ def import_path(
     name = name or dataset_name(source_name)
     with ExitStack() as undo:
         if project is None:
+            mode = mode or (Mode.MULTI if reading.multi_label else Mode.SINGLE)
             project = create_project(user, name, mode)
             undo.callback(project.delete)
         version = begin_version(user, project, name, dataset, source_name=source_name)

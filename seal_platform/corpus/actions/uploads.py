@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.db import transaction
 from django.utils import timezone
+
 from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.readers import limits
+from seal_platform.corpus.readers.label_names import read_label_names
+from seal_platform.corpus.readers.records import excerpt
+from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import ACTIVE, Artifact
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
-
-from seal_platform.corpus.models.uploads import Upload
-from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.records import excerpt
-from seal_platform.errors import BadInput, Conflict
 
 KEPT_FOR = timedelta(days=1)
 PASTED = "Pasted text"
@@ -25,6 +28,16 @@ PASTED = "Pasted text"
 def pasted_file(text: str) -> File:
     # Browsers send every line end as CRLF.
     return ContentFile(text.replace("\r\n", "\n").encode(errors="replace"), PASTED)
+
+
+def names_in(file: File | None) -> tuple[str, ...]:
+    """The label names in an uploaded file."""
+    if file is None:
+        return ()
+    with TemporaryDirectory(prefix="seal-") as folder:
+        copy = Path(folder, "names")
+        copy.write_bytes(file.read(limits.MB))
+        return read_label_names(copy)
 
 
 def check_size(file: File) -> None:

@@ -1,21 +1,22 @@
 from contextlib import ExitStack
 
-from django.conf import settings
 from django.urls import reverse
 from django.utils.module_loading import import_string
+
+from seal_platform.corpus.actions.arrays import join_predictions, match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import discard_version, run_after_import
+from seal_platform.corpus.actions.imports import Choices, publish, reading_of, store
+from seal_platform.corpus.actions.uploads import remove_upload
 from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.uploads import Upload
+from seal_platform.errors import NotFound
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Artifact, Job, Lane
 from seal_platform.projects.actions.events import record
 
-from seal_platform.corpus.actions.arrays import join_predictions, match_predictions, save_scores
-from seal_platform.corpus.actions.imports import Choices, publish, reading_of, store
-from seal_platform.corpus.actions.uploads import remove_upload
-from seal_platform.corpus.models.uploads import Upload
-from seal_platform.errors import NotFound
+START_RUNS = "analysis.actions.runs.after_import"
 
 
 def _version(job: JobContext) -> DatasetVersion:
@@ -73,7 +74,7 @@ def add_predictions(job: JobContext) -> None:
     with job.commit() as result:
         arrays = save_scores(version, scores)
         record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")
-        import_string(settings.SEAL_AFTER_PREDICTIONS)(arrays, job.user)
+        import_string(START_RUNS)(version, job.user)
         file.delete()
         url = f"{reverse('analysis:errors', args=[job.project.pk])}?dataset={version.dataset_id}"
         result.update(models=[array.name for array in arrays], warnings=warnings, url=url)

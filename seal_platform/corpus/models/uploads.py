@@ -1,5 +1,6 @@
 from django.db import models
 from django.urls import reverse
+
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.models import Project, User

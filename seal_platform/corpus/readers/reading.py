@@ -89,6 +89,16 @@ class Reading:
             "skips": self.skips,
         }
 
+    def describe(self, record: Record) -> dict[str, Any]:
+        """A record as plain JSON. What it lacks is left out, except for its text and labels."""
+        extras = {
+            "text_pair": record.text_pair,
+            "metadata": record.metadata,
+            "scores": {name: dict(zip(self.models[name], own, strict=True)) for name, own in record.scores.items()},
+            "answers": [answer._asdict() for answer in record.answers],
+        }
+        return {"text": record.text, "labels": record.labels or []} | {key: own for key, own in extras.items() if own}
+
     def records(self) -> Iterator[Record]:
         layout, vocabulary, label_of = self.layout, self._vocabulary, self._label_of
         metadata = [(column, self._at[column]) for column in layout.metadata]

@@ -1,0 +1,222 @@
+from dataclasses import fields
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.corpus.actions.arrays import start_adding_predictions
+from seal_platform.corpus.actions.imports import Choices, start_import
+from seal_platform.corpus.actions.uploads import discard_upload, names_in, pasted_file, receive, remove_upload
+from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.queries.previews import preview
+from seal_platform.corpus.queries.rows import version_of
+from seal_platform.corpus.readers.options import FORMATS, Options
+from seal_platform.errors import BadInput, Refusal
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import Mode, Project, User
+from seal_platform.projects.resources import Resource, pages_of
+
+
+def _column(meaning: str) -> serializers.CharField:
+    return serializers.CharField(
+        required=False, allow_blank=True, help_text=f"{meaning} Blank means that there is none."
+    )
+
+
+def _columns(meaning: str) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(allow_blank=True), required=False, help_text=meaning)
+
+
+class ImportChoicesSerializer(serializers.Serializer):
+    """Whatever is left out is detected."""
+
+    name = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    mode = serializers.ChoiceField(Mode.values, required=False, help_text="For a project that holds no data yet.")
+    add_labels = serializers.BooleanField(required=False, help_text="Import even if no label is the project's.")
+    strict = serializers.BooleanField(required=False, help_text="Fail if any line cannot be read.")
+    text_column = _column("The text.")
+    pair_column = _column("The second text of a pair.")
+    label_column = _column("The label, or a list of labels.")
+    item_column = _column("The item's id.")
+    annotator_column = _column("Who answered, in a table with one row an answer.")
+    embedding_column = _column("A vector for each row.")
+    label_columns = _columns("One label in each, or one 0/1 column a label.")
+    answer_columns = _columns("One column of answers for each person.")
+    prediction_columns = _columns("Probabilities, logits or predicted labels.")
+    ignore_columns = _columns("Columns to leave out.")
+    label_names = _columns("The names of the label ids 0, 1, 2 and so on.")
+    label_separator = _column("What joins several labels in a cell.")
+    sheet = serializers.CharField(required=False, trim_whitespace=False, help_text="Or a file inside an archive.")
+    format = serializers.ChoiceField(FORMATS, required=False)
+    encoding = serializers.CharField(required=False, max_length=40)
+    separator = serializers.CharField(required=False, trim_whitespace=False)
+    quotes = serializers.BooleanField(
+        required=False, allow_null=True, help_text="False if quotes are part of the text."
+    )
+    header_line = serializers.IntegerField(required=False, min_value=0, help_text="From 1; 0 if there is no header.")
+
+
+class UploadFilesSerializer(serializers.Serializer):
+    file = serializers.FileField(required=False, allow_empty_file=True)
+    text = serializers.CharField(required=False, trim_whitespace=False, help_text="Pasted text, in place of a file.")
+    predictions = serializers.FileField(required=False, help_text="A second file, joined by id or text.")
+    label_names_file = serializers.FileField(required=False)
+
+
+class NewUploadSerializer(UploadFilesSerializer):
+    dataset = serializers.IntegerField(required=False, help_text="The dataset that this is a new version of.")
+
+
+class ImportFileSerializer(UploadFilesSerializer, ImportChoicesSerializer):
+    pass
+
+
+class StartedImportSerializer(serializers.Serializer):
+    id = serializers.IntegerField(help_text="The dataset. If the job fails, a new dataset is removed again.")
+    job = serializers.IntegerField()
+
+
+class StoredUploadSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+
+
+class PredictionsFileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+    version = serializers.IntegerField(required=False)
+
+
+def _choices(data: dict[str, Any]) -> Choices:
+    given = {field.name: data[field.name] for field in fields(Options) if field.name in data}
+    options: dict[str, Any] = {
+        key: tuple(filter(None, value)) if isinstance(value, list) else value for key, value in given.items()
+    }
+    return Choices(Options(**options), data.get("name", ""), data.get("mode", ""), data.get("add_labels", False))
+
+
+def _receive(user: User, project: Project, data: dict[str, Any], dataset: Dataset | None) -> Upload:
+    if ("file" in data) == ("text" in data):
+        raise BadInput("Send the data as the multipart field “file”, or else as “text”.")
+    file = data["file"] if "file" in data else pasted_file(data["text"])
+    return receive(user, project, file, dataset, data.get("predictions"), names_in(data.get("label_names_file")))
+
+
+def _started(user: User, upload: Upload, data: dict[str, Any]) -> Response:
+    dataset, job = start_import(user, upload, _choices(data))
+    return Response({"id": dataset.pk, "job": job.pk}, status=202)
+
+
+def import_in_one_step(route: Resource[Any], dataset: Dataset | None = None) -> Response:
+    """Answers a POST that is described by `ImportFileSerializer` and `StartedImportSerializer`."""
+    data = route.body(ImportFileSerializer)
+    upload = _receive(route.user, route.project, data, dataset)
+    try:
+        return _started(route.user, upload, data)
+    except Refusal:
+        remove_upload(upload)
+        raise
+
+
+class ListedDatasetSerializer(serializers.ModelSerializer):
+    version = serializers.IntegerField(source="current.number")
+    row_count = serializers.IntegerField(source="current.row_count")
+
+    class Meta:
+        model = Dataset
+        fields = ["id", "name", "version", "row_count", "created_at"]
+
+
+class ProjectDatasets(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(summary="List datasets", responses=pages_of(ListedDatasetSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(
+            self.project.datasets.exclude(current=None).select_related("current"), ListedDatasetSerializer
+        )
+
+    @extend_schema(summary="Import a file", request=ImportFileSerializer, responses={202: StartedImportSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        return import_in_one_step(self)
+
+
+class Uploads(Resource[Project]):
+    model = Project
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(
+        summary="Keep a file, to preview before importing",
+        request=NewUploadSerializer,
+        responses={201: StoredUploadSerializer},
+    )
+    def post(self, request: Request, pk: int) -> Response:
+        data = self.body(NewUploadSerializer)
+        dataset = find(self.project.datasets.all(), data["dataset"]) if "dataset" in data else None
+        return Response({"id": _receive(self.user, self.project, data, dataset).pk}, status=201)
+
+
+class UploadDetail(Resource[Upload]):
+    model = Upload
+    rules = {"GET": Can.EDIT, "DELETE": Can.EDIT}
+
+    @extend_schema(
+        summary="Preview how a file would be read", parameters=[ImportChoicesSerializer], responses=OpenApiTypes.OBJECT
+    )
+    def get(self, request: Request, pk: int) -> Response:
+        shown = preview(self.subject, _choices(self.query(ImportChoicesSerializer)))
+        return Response(
+            shown.reading.report()
+            | {
+                "row_count": shown.reading.count,
+                "complete": shown.reading.complete,
+                "mode": shown.fit.mode,
+                "new_labels": shown.fit.new_labels,
+                "warnings": shown.reading.warnings + shown.fit.warnings,
+                "rows": [shown.reading.describe(record) for record in shown.records],
+            }
+        )
+
+    @extend_schema(summary="Discard a file", responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        discard_upload(self.user, self.subject)
+        return Response(status=204)
+
+
+class UploadImport(Resource[Upload]):
+    model = Upload
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(
+        summary="Import a previewed file", request=ImportChoicesSerializer, responses={202: StartedImportSerializer}
+    )
+    def post(self, request: Request, pk: int) -> Response:
+        return _started(self.user, self.subject, self.body(ImportChoicesSerializer))
+
+
+class DatasetPredictions(Resource[Dataset]):
+    model = Dataset
+    rules = {"POST": Can.EDIT}
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(
+        summary="Add a file of predictions", request=PredictionsFileSerializer, responses={202: StartedImportSerializer}
+    )
+    def post(self, request: Request, pk: int) -> Response:
+        data = self.body(PredictionsFileSerializer)
+        job = start_adding_predictions(self.user, version_of(self.subject, data.get("version")), data["file"])
+        return Response({"id": self.subject.pk, "job": job.pk}, status=202)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/datasets/", ProjectDatasets.as_view()),
+    path("projects/<int:pk>/uploads/", Uploads.as_view()),
+    path("uploads/<int:pk>/", UploadDetail.as_view()),
+    path("uploads/<int:pk>/import/", UploadImport.as_view()),
+    path("datasets/<int:pk>/predictions/", DatasetPredictions.as_view()),
+]

@@ -1,0 +1,58 @@
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from seal_platform.commands import SealCommand
+from seal_platform.corpus.management.lookups import existing
+from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.queries.exports import CONTENTS, Wanted, export
+from seal_platform.corpus.queries.rows import STATUSES, RowFilter, version_of
+from seal_platform.corpus.writers.formats import FORMATS
+from seal_platform.errors import BadInput
+
+
+class Command(SealCommand):
+    help = "Export a dataset's rows, gold labels, raw answers or slices."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("dataset", help="its id or name")
+        parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
+        parser.add_argument("--content", choices=list(CONTENTS), default="rows")
+        parser.add_argument("--format", choices=list(FORMATS), help="default: by the output's ending, else csv")
+        parser.add_argument("--dataset-version", metavar="N", type=int, help="default: the current one")
+        parser.add_argument("--search", dest="q", metavar="TEXT", help="only rows whose text holds this")
+        parser.add_argument("--label", help="only rows with this label")
+        parser.add_argument("--status", choices=list(STATUSES), help="only rows in this state of review")
+        for name in ("selection", "queue", "slice"):
+            parser.add_argument(f"--{name}", metavar="ID", type=int, help=f"only this {name}")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        output: Path | None = options["output"]
+        by_suffix = {form.suffix: name for name, form in FORMATS.items()}
+        form = options["format"] or by_suffix.get(output.suffix.lower() if output and output.suffix else ".csv")
+        if form is None:
+            raise BadInput(f"The output's ending is none of {', '.join(by_suffix)}. Change it, or give --format.")
+        narrowed = {name: options[name] for name in ("selection", "queue", "slice")}
+        version = version_of(existing(Dataset, options["dataset"]), options["dataset_version"])
+        file = export(version, Wanted(options["content"], form, RowFilter.from_query(options), **narrowed))
+        if output is None:
+            sys.stdout.buffer.writelines(file.chunks)
+        else:
+            _write_whole(output, file.chunks)
+            self.err.print(f"Wrote {output}", soft_wrap=True)
+
+
+def _write_whole(output: Path, chunks: Iterator[bytes]) -> None:
+    """An export that stops halfway must not replace a good file."""
+    partial = output.parent / f".{output.name}.partial"
+    try:
+        try:
+            with partial.open("wb") as stream:
+                stream.writelines(chunks)
+            partial.replace(output)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"“{output}” cannot be written: {error.strerror}.") from error

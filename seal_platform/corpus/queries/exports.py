@@ -1,0 +1,197 @@
+"""A version's rows, gold labels, raw answers or slices, as a stream of bytes in any format."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.utils.module_loading import import_string
+
+from seal_platform.bulk import batched
+from seal_platform.corpus.models.datasets import DatasetVersion, Row, RowArray
+from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.queries.rows import RowFilter, filter_rows
+from seal_platform.corpus.readers.names import OWN_EXPORT
+from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
+from seal_platform.corpus.readers.records import SKIPPED
+from seal_platform.corpus.readers.tools import OWN_ANSWER_DETAILS
+from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
+from seal_platform.errors import BadInput
+from seal_platform.jobs.artifacts import local_path
+from seal_platform.projects.access import find
+from seal_platform.projects.models import Mode
+
+CONTENTS = {
+    "rows": ("All rows", "Each with its gold label, or else the file's."),
+    "gold": ("Gold labels", "Only the rows whose label people have decided."),
+    "answers": ("Raw answers", "One row for each person's answer or skip."),
+    "slices": ("Slices", "The rows in weak slices, with the slices' names."),
+}
+# The apps above give what the corpus cannot import.
+ANSWERS = "annotations.queries.exports.answers_by_item"
+SLICES = "analysis.queries.exports.slices_by_row"
+
+RESERVED = (OWN_EXPORT, "text", "text_pair", "label")
+STORED = ("position", "item_id", "item__key", "item__text", "item__text_pair", "labels", "item__gold", "item__gold_status", "metadata")  # fmt: skip
+BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Wanted:
+    content: str = "rows"
+    format: str = "csv"
+    rows: RowFilter = field(default_factory=RowFilter)
+    selection: int | None = None
+    queue: int | None = None
+    slice: int | None = None
+
+
+class Export(NamedTuple):
+    name: str
+    content_type: str
+    chunks: Iterator[bytes]
+
+
+def export(version: DatasetVersion, wanted: Wanted) -> Export:
+    """The caller has checked `Can.VIEW`. Whatever can be refused is refused here, before the first byte is sent."""
+    for kind, choice, choices in (("content", wanted.content, CONTENTS), ("format", wanted.format, FORMATS)):
+        if choice not in choices:
+            raise BadInput(f"“{choice}” is not a {kind} to export. Choose from: {', '.join(choices)}.")
+    form = FORMATS[wanted.format]
+    chunks = form.write(_sheet(version, wanted))
+    stem = version.dataset.name + (f" v{version.number}" if version.number > 1 else "")
+    stem += "" if wanted.content == "rows" else f" {wanted.content}"
+    name = "".join(character if character.isalnum() or character in " -_" else "_" for character in stem)
+    return Export(name.strip()[:100] + form.suffix, form.content_type, chain([next(chunks, b"")], chunks))
+
+
+def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
+    project, rows = version.project, filter_rows(version, wanted.rows)
+    if wanted.selection is not None:
+        rows = rows.filter(item__in=find(project.selections.all(), wanted.selection).entries.values("item"))
+    if wanted.content == "gold":
+        rows = rows.filter(item__gold_status=GoldStatus.LABELLED)
+    is_answers = wanted.content == "answers"
+    reviewed = project.items.exclude(gold_status="")
+    columns = [column for column in RESERVED if column != "text_pair" or version.has_pairs]
+    if is_answers:
+        columns += ["annotator", *OWN_ANSWER_DETAILS]
+    elif reviewed.filter(rows__version=version).exists():
+        columns += ["original_label", "gold_status"]
+    columns += ["slices"] * (wanted.content == "slices")
+    arrays = (
+        [] if is_answers else [(array, _array_columns(array)) for array in version.arrays.select_related("artifact")]
+    )
+    computed = [column for _, own in arrays for column in own]
+    renamed = _apart(version.metadata_columns, [*RESERVED, *columns, *computed])
+
+    batches = _batches(version, rows, columns, renamed, arrays)
+    found: Iterator[Fields]
+    if is_answers:
+        found = _answer_rows(batches, import_string(ANSWERS)(version, wanted.queue))
+    elif wanted.content == "slices":
+        slices = import_string(SLICES)(version, wanted.slice)
+        found = (row | {"slices": slices[at]} for batch in batches for at, _, row in batch if at in slices)
+    else:
+        found = (row for batch in batches for _, _, row in batch)
+    several = (
+        is_answers
+        or project.mode != Mode.SINGLE
+        or version.unlabelled_count + sum(version.label_counts.values()) != version.row_count
+    )
+    several = several or any(len(gold or ()) > 1 for gold in reviewed.values_list("gold", flat=True).distinct())
+    return Sheet(
+        [*columns, *renamed.values(), *computed],
+        found,
+        project.label_names(),
+        several,
+        frozenset(column for array, own in arrays for column in own if _is_probabilities(array)),
+        ("annotator", *OWN_ANSWER_DETAILS) if is_answers else (),
+    )
+
+
+def _apart(metadata: Sequence[str], taken: list[str]) -> dict[str, str]:
+    """A name in the export for each metadata column, even one that is called `label`."""
+    renamed = {}
+    for column in metadata:
+        name = column
+        while name in taken or (name != column and name in metadata):
+            name += " (data)"
+        renamed[column] = name
+    return renamed
+
+
+def _is_probabilities(array: RowArray) -> bool:
+    return array.kind == RowArray.Kind.SCORES and not array.labels_only
+
+
+def _array_columns(array: RowArray) -> list[str]:
+    if array.kind == RowArray.Kind.EMBEDDING:
+        return ["embedding"]
+    if array.labels_only:
+        return ["prediction" if array.name == DEFAULT_MODEL else f"prediction: {array.name}"]
+    return [f"p_{label}" if array.name == DEFAULT_MODEL else f"{array.name}.p_{label}" for label in array.labels]
+
+
+def _batches(
+    version: DatasetVersion,
+    rows: QuerySet[Row],
+    columns: list[str],
+    renamed: dict[str, str],
+    arrays: list[tuple[RowArray, list[str]]],
+) -> Iterator[list[tuple[int, int, Fields]]]:
+    """Row number, item id and fields. Each batch is its own query, so a slow download holds no transaction open."""
+    with_gold = "gold_status" in columns
+    with ExitStack() as files:
+        opened = [(array, own, _mapped(files, array)) for array, own in arrays]
+        for start in range(0, version.row_count, BATCH):
+            stored = rows.filter(position__gte=start, position__lt=start + BATCH).values_list(*STORED)
+            batch = []
+            for position, item_id, key, text, pair, given, gold, status, metadata in stored:
+                row = {OWN_EXPORT: key, "text": text}
+                if version.has_pairs:
+                    row["text_pair"] = pair
+                row["label"] = given if gold is None else gold
+                if with_gold:
+                    row |= {"original_label": given, "gold_status": status}
+                row |= {name: metadata[column] for column, name in renamed.items() if column in metadata}
+                batch.append((position, item_id, row))
+            for array, own, numbers in opened if batch else ():
+                for (_, _, row), values in zip(batch, _shortest(numbers[[at for at, _, _ in batch]]), strict=True):
+                    row |= _array_fields(array, own, values)
+            yield batch
+
+
+def _mapped(files: ExitStack, array: RowArray) -> Any:
+    import numpy as np
+
+    return np.load(files.enter_context(local_path(array.artifact)), mmap_mode="r", allow_pickle=False)
+
+
+def _shortest(numbers: Any) -> list[list[float]]:
+    """0.1 in float32 is written as 0.1, and not as 0.10000000149."""
+    return numbers.astype(str).astype(float).tolist()
+
+
+def _array_fields(array: RowArray, columns: list[str], values: list[float]) -> Fields:
+    if values[0] != values[0]:  # NaN: the file had no prediction for this row
+        return {}
+    if _is_probabilities(array):
+        return dict(zip(columns, values, strict=True))
+    if array.labels_only:
+        return {columns[0]: [label for label, value in zip(array.labels, values, strict=True) if value]}
+    return {columns[0]: values}
+
+
+def _answer_rows(batches: Iterator[list[tuple[int, int, Fields]]], answers_of: Any) -> Iterator[Fields]:
+    """`answers_of(item_ids)` gives each item's answers, as `annotator`, `label` (None for a skip) and their details."""
+    done: set[int] = set()
+    for batch in batched(chain.from_iterable(batches)):
+        answers = answers_of([item_id for _, item_id, _ in batch])
+        for _, item_id, row in batch:
+            if item_id in answers and item_id not in done:
+                done.add(item_id)
+                for answer in answers[item_id]:
+                    yield row | answer | {"label": [SKIPPED] if answer["label"] is None else answer["label"]}

@@ -1,0 +1,58 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils.http import content_disposition_header
+
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
+from seal_platform.corpus.queries.exports import CONTENTS, Wanted, export
+from seal_platform.corpus.queries.rows import RowFilter, version_of
+from seal_platform.corpus.writers.formats import FORMATS
+from seal_platform.projects.access import Can
+from seal_platform.projects.pages import PageRequest, page
+from seal_platform.web.forms import ChoiceCards, refusals_shown_on
+
+
+class ExportForm(forms.Form):
+    content = forms.ChoiceField(
+        label="What to export",
+        choices=[(name, "\n".join(about)) for name, about in CONTENTS.items()],
+        widget=ChoiceCards,
+    )
+    format = forms.ChoiceField(
+        choices=[(name, f"{form.title}\n{form.purpose}") for name, form in FORMATS.items()], widget=ChoiceCards
+    )
+    selection = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    queue = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    slice = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+
+def download(version: DatasetVersion, wanted: Wanted) -> StreamingHttpResponse:
+    file = export(version, wanted)
+    headers = {"Content-Disposition": content_disposition_header(True, file.name) or "attachment"}
+    return StreamingHttpResponse(file.chunks, content_type=file.content_type, headers=headers)
+
+
+@page(Can.VIEW, Dataset)
+def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
+    """With a `format` in its address, this is the download itself."""
+    version, rows = version_of(dataset, request.GET.get("version")), RowFilter.from_query(request.GET)
+    content = "answers" if request.GET.get("queue") else "slices" if request.GET.get("slice") else "rows"
+    form = ExportForm({"content": content, "format": "csv", **request.GET.dict()})
+    if form.is_valid() and "format" in request.GET:
+        with refusals_shown_on(form):
+            return download(version, Wanted(rows=rows, **form.cleaned_data))
+    narrowed: list[Any] = [f"one {key}" for key in ("selection", "queue", "slice") if request.GET.get(key)]
+    context = {
+        "dataset": dataset,
+        "version": version,
+        "form": form,
+        "rows": rows,
+        "narrowed": [rows] * bool(rows) + narrowed,
+    }
+    return render(request, "corpus/files/export.html", context)
+
+
+urlpatterns = [path("datasets/<int:pk>/export/", export_page, name="export")]

@@ -46,17 +46,8 @@ def run_import(job: JobContext) -> None:
             version=version.number,
             rows=version.row_count,
             warnings=version.warnings,
-            url=_next_page(version),
+            url=reverse("corpus:imported", args=[version.pk]),
         )
-
-
-def _next_page(version: DatasetVersion) -> str:
-    """What changed, for a new version. Otherwise the findings, if there is anything to find."""
-    if version.number > 1:
-        return reverse("corpus:version", args=[version.pk])
-    if version.label_counts or version.arrays.exists():
-        return f"{reverse('analysis:errors', args=[version.project.pk])}?dataset={version.dataset_id}"
-    return version.dataset.get_absolute_url()
 
 
 def undo_import(job: Job) -> None:
@@ -76,7 +67,7 @@ def add_predictions(job: JobContext) -> None:
         record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")
         import_string(START_RUNS)(version, job.user)
         file.delete()
-        url = f"{reverse('analysis:errors', args=[job.project.pk])}?dataset={version.dataset_id}"
+        url = reverse("corpus:imported", args=[version.pk]) + "?predictions"
         result.update(models=[array.name for array in arrays], warnings=warnings, url=url)
 
 

@@ -34,7 +34,17 @@ ANSWERS = "annotations.queries.exports.answers_by_item"
 SLICES = "analysis.queries.exports.slices_by_row"
 
 RESERVED = (OWN_EXPORT, "text", "text_pair", "label")
-STORED = ("position", "item_id", "item__key", "item__text", "item__text_pair", "labels", "item__gold", "item__gold_status", "metadata")  # fmt: skip
+STORED = (
+    "position",
+    "item_id",
+    "item__key",
+    "item__text",
+    "item__text_pair",
+    "labels",
+    "item__gold",
+    "item__gold_status",
+    "metadata",
+)
 BATCH = 2000
 
 

@@ -8,7 +8,8 @@ from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector, Layout
 from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.reading import check_problems, describe_problems, label_getter, person_name
+from seal_platform.corpus.readers.problems import check_problems, describe_problems
+from seal_platform.corpus.readers.reading import label_getter, person_name
 from seal_platform.corpus.readers.records import SKIPPED, Unreadable, counted, listing
 from seal_platform.corpus.readers.sources import Source
 from seal_platform.errors import BadInput

@@ -9,6 +9,7 @@ from itertools import combinations, islice
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions import Model, find_embedding, find_models, is_prediction_name
+from seal_platform.corpus.readers.problems import check_problems
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, listing
 from seal_platform.errors import BadInput
@@ -45,6 +46,11 @@ class Detector:
         self.table, self.options, self.notes = table, options, notes
         self.layout = Layout()
         sample = _sample(table, options)
+        if not sample:
+            for line, cells in islice(table.rows(), 3):
+                if isinstance(cells, Unreadable):
+                    notes.leave_out(line, cells.reason, cells.content)
+            check_problems(notes, options, table.unit, kept=0)
         self.profiles = {name: Profile(row[at] for row in sample) for at, name in enumerate(table.columns)}
         self.free = dict(self.profiles)
         self.free.pop(names.OWN_EXPORT, None)
@@ -113,7 +119,7 @@ class Detector:
             for first, second in combinations(prose[:20], 2)
             if PAIR_MARK.sub("", names.fold(first)) == PAIR_MARK.sub("", names.fold(second)) and "(" not in second
         ]
-        return min(twins, key=lambda pair: len(pair[0]), default=[])
+        return sorted(min(twins, key=lambda pair: len(pair[0]), default=[]), key=names.fold)
 
     def _texts(self, required: bool) -> tuple[list[str], str]:
         if self.options.text_column is not None:
@@ -137,6 +143,8 @@ class Detector:
         reserved = names.named(list(self.free), names.LABEL + names.ITEM + names.ANNOTATOR)
         wordy = [column for column, profile in self.free.items() if profile.wordy and column not in reserved]
         wordy.sort(key=lambda column: (-len(self.free[column].distinct), -self._bulk(column)))
+        if wordy:
+            self.notes.warn(f"No column holds sentences, so “{wordy[0]}” was taken as the text. Is that right?")
         return wordy or self.named(names.TEXT[:3]), "it holds the most varied words"
 
     def _bulk(self, column: str) -> float:

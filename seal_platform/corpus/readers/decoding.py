@@ -1,6 +1,7 @@
 """Finds a file's encoding: a byte-order mark, then strict UTF-8, then a statistical guess."""
 
 import codecs
+import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ HEAD_CHARACTERS = 256 * 1024
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
 # UTF-8 that was once opened as Windows-1252 and saved again.
 GARBLED = re.compile("Ã[©¨¤¶¼±³¡§]|â€[™œ“”˜¦]")
+# As copied from a chat or a Markdown page.
+FENCED = re.compile(r"```\w* *([\r\n].*[\r\n])```\s*", re.DOTALL)
 WESTERN_PUNCTUATION = set("‘’“”–—…•€£°«»¡¿©®™´·§\xa0")
 WESTERN_LETTERS = set("àáâãäåæçèéêëìíîïñòóôõöøùúûüÿßœ")
 
@@ -37,9 +40,12 @@ codecs.register_error("seal-windows", _as_windows_bytes)
 class TextFile:
     path: Path
     encoding: str
+    content: str | None = None  # in place of the file's own
 
     def open(self, newline: str | None = "") -> TextIO:
         errors = "seal-windows" if self.encoding.startswith("utf-8") else "replace"
+        if self.content is not None:
+            return io.StringIO(self.content, newline)
         return self.path.open(encoding=self.encoding, errors=errors, newline=newline)
 
     def head(self) -> str:
@@ -66,6 +72,9 @@ def open_text(path: Path, encoding: str | None, notes: Notes) -> TextFile:
         notes.warn(
             f"The file holds “{garbled[0]}”, a sign that it was once saved in the wrong encoding. It is kept as it is."
         )
+    if fenced := FENCED.fullmatch(head):
+        notes.warn("The ``` lines round the data were left out.")
+        return TextFile(path, encoding, fenced[1])
     return file
 
 

@@ -35,6 +35,9 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
         start, header = 0, []
         width = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
         notes.found("Header", "none", reason)
+        if options.header_line is None and (title := _title_length(head, width)):
+            start = head[title - 1][0]
+            notes.warn(f"Left out {counted(title, unit)} above the table, from “{_shown(head[0][1])}”.")
     else:
         start, header = head[position]
         width = len(header)
@@ -155,6 +158,15 @@ def _header_position(head: list[TextLine], chosen: int | None, unit: str) -> tup
     if full and _header_votes(head[full[0]][1], [cells for _, cells in head[full[0] + 1 :]]) > 0 and usual > 1:
         return full[0], f"it is unlike the {unit}s below it"
     return None, f"the first {unit} looks like the others"
+
+
+def _title_length(head: list[TextLine], width: int) -> int:
+    """Above a table with no header: the first lines, if they have one cell each and are set apart from the rest."""
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
+    length = next((position for position, size in enumerate(filled) if size > 1), 0)
+    if not 0 < length <= 5 or 1 in filled[length:]:
+        return 0
+    return length if head[length][0] > head[length - 1][0] + 1 or len(head[0][1]) < width else 0
 
 
 def _header_votes(cells: list[str], below: list[list[str]]) -> int:

@@ -1,6 +1,7 @@
 """Turns label cells into labels: takes lists apart, merges spellings, and gives ids their names."""
 
 import csv
+import difflib
 import json
 import re
 import unicodedata
@@ -16,7 +17,7 @@ from seal_platform.errors import BadInput
 # A cell as typed, or a list whose members are whole labels.
 RawLabel = str | tuple[str, ...]
 
-WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0+")
+WHOLE_NUMBER = re.compile(r"[+-]?\d{1,9}[.,]0{1,2}|[+-]?\d{1,9}\.0+|[+-]?\d(\.\d+)?[eE]\+0\d")
 INTEGER = re.compile(r"-?\d{1,9}")
 QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 INVISIBLE = dict.fromkeys([*map(ord, "\u200b\u200e\u200f\u2060\ufeff"), *range(0x20), *range(0x7F, 0xA0)])
@@ -45,9 +46,10 @@ def tidy(label: str) -> str:
 
 def label_key(label: str) -> str:
     """Equal for spellings of one label: `Joy` and `joy `, `1` and `1.0`."""
-    clean = tidy(label).replace("−", "-")
-    number = WHOLE_NUMBER.fullmatch(clean)
-    return number[1] if number else clean.casefold()
+    clean = unicodedata.normalize("NFKC", tidy(label)).replace("−", "-")
+    if WHOLE_NUMBER.fullmatch(clean) and (number := float(clean.replace(",", "."))).is_integer():
+        return str(int(number))
+    return clean.casefold()
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
@@ -87,7 +89,13 @@ class Vocabulary:
             for part in found or ():
                 spellings[label_key(part)][part] += cells[cell]
         _check_size(spellings)
+        with_stop = [key for key in spellings if key.endswith(".") and key not in self._known]
+        with_stop = [key for key in with_stop if not key.endswith("..") and key[:-1] in spellings]
+        for key in with_stop:
+            spellings[key[:-1]] += spellings.pop(key)
         self._names = {key: self._spelling(key, seen) for key, seen in spellings.items()}
+        self._names |= {key: self._names[key[:-1]] for key in with_stop}
+        self._warn_of_typos({key: seen.total() for key, seen in spellings.items()})
         self._name_ids(options)
         self._meaning = {cell: None if found is None else self._resolve(found) for cell, found in parts.items()}
         used = {label for labels in self._meaning.values() for label in labels or ()}
@@ -182,6 +190,17 @@ class Vocabulary:
         if others := [spelling for spelling in seen if spelling != name]:
             self._notes.warn(f"{listing(others)} {'was' if len(others) == 1 else 'were'} read as the label “{name}”.")
         return name
+
+    def _warn_of_typos(self, counts: dict[str, int]) -> None:
+        common = [key for key, count in counts.items() if count > 2 or key in self._known]
+        rare = [key for key in counts if key not in common and not re.search(r"\d", key)]
+        for key in rare[:50]:
+            for near in difflib.get_close_matches(key, common, 1, 0.85):
+                self._notes.warn(
+                    f"“{self._names[key]}” is on only {counted(counts[key], 'row')}, and was kept as a label of its "
+                    "own. "
+                    f"If it means “{self._names[near]}”, correct it in the file."
+                )
 
     def _name_ids(self, options: Options) -> None:
         names = [self._known[label_key(name)] for name in options.label_names or options.known_labels]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -34,7 +35,7 @@ def to_number(cell: Any) -> float:
     except (TypeError, ValueError):
         if not isinstance(cell, str):
             return math.nan
-        text = cell.strip().lstrip("'").replace(",", ".").replace("−", "-")
+        text = unicodedata.normalize("NFKC", cell).strip().lstrip("'").replace(",", ".").replace("−", "-")
         try:
             number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         except ValueError:

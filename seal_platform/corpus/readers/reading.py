@@ -13,6 +13,7 @@ from seal_platform.corpus.readers.columns import Layout, detect_layout
 from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions import to_number, to_vector
+from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.profiles import OFF, ON
 from seal_platform.corpus.readers.records import (
     SKIPPED,
@@ -126,6 +127,7 @@ class Reading:
     def _usable_rows(self, notes: Notes) -> Iterator[tuple[int, list[Cell], str, str]]:
         text_at = self._at[self.layout.text or ""]
         pair_at = self._at.get(self.layout.pair or "")
+        mended: list[int] = []
         for line, cells in islice(self.table.rows(), self.options.max_rows):
             if isinstance(cells, Unreadable):
                 notes.leave_out(line, cells.reason, cells.content)
@@ -138,9 +140,13 @@ class Reading:
             elif len(text) + len(pair) > limits.TEXT_CHARACTERS:
                 notes.leave_out(line, f"has a text of over {limits.TEXT_CHARACTERS:,} characters", text)
             elif _unstorable(text) or (pair and _unstorable(pair)):
-                notes.leave_out(line, "has a zero byte or half a character in its text", text)
+                mended.append(line)
+                yield line, cells, _storable(text), _storable(pair)
             else:
                 yield line, cells, text, pair
+        if mended:
+            where = f"{self.table.unit} {listing(mended, 5)}"
+            notes.warn(f"A zero byte or half a character, which no database stores, was replaced by � on {where}.")
 
     def _survey(self, progress: Progress | None) -> None:
         layout, notes, unit = self.layout, self.notes, self.table.unit
@@ -313,23 +319,6 @@ def person_name(cell: Cell) -> str:
     return " ".join(UNSTORABLE.sub("", str(cell)).split())[:150]
 
 
-def describe_problems(notes: Notes, unit: str, most: int = 20) -> list[str]:
-    shown = [
-        f"{unit.capitalize()} {problem.line} {problem.reason}, and was left out." for problem in notes.problems[:most]
-    ]
-    return shown + [f"{counted(notes.problem_count - most, 'more ' + unit)} were left out."] * (
-        notes.problem_count > most
-    )
-
-
-def check_problems(notes: Notes, options: Options, unit: str, kept: int) -> None:
-    first = "".join(f" {unit.capitalize()} {problem.line} {problem.reason}." for problem in notes.problems[:3])
-    if not kept:
-        raise BadInput(f"The file has no usable rows.{first}" if first else "The file has no rows below its header.")
-    if options.strict and first:
-        raise BadInput(f"{counted(notes.problem_count, unit)} cannot be read.{first}")
-
-
 def _check_size(rows: int, label_cells: int) -> None:
     if rows > limits.ROWS:
         raise BadInput(f"The file has more than {limits.ROWS:,} rows. Split it, or import a sample.")
@@ -344,7 +333,7 @@ def _unstorable(text: str) -> bool:
 
 
 def _storable(value: Any) -> Any:
-    """Metadata with � for the characters that a database refuses."""
+    """The same, with � for the characters that a database refuses."""
     if isinstance(value, str):
         return UNSTORABLE.sub("�", value) if _unstorable(value) else value
     if isinstance(value, dict):

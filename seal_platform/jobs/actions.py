@@ -1,3 +1,4 @@
+from contextvars import ContextVar
 from typing import Any
 
 from seal_platform.jobs.broker import announce
@@ -8,11 +9,21 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Project, User
 
+running_job: ContextVar[Job | None] = ContextVar("running_job", default=None)
+
 
 def enqueue(kind: str, project: Project, user: User | None, title: str, /, **params: Any) -> Job:
     """Store a job. Call it inside the transaction that makes what the job needs; workers see both or neither."""
     lane = job_kinds()[kind].lane
-    job = Job.objects.create(kind=kind, lane=lane, project=project, created_by=user, title=title[:300], params=params)
+    job = Job.objects.create(
+        kind=kind,
+        lane=lane,
+        project=project,
+        created_by=user,
+        title=title[:300],
+        params=params,
+        follows=running_job.get(),
+    )
     announce(job)
     return job
 

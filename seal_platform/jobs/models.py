@@ -1,5 +1,7 @@
+from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import models, transaction
 from django.db.models.signals import post_delete
@@ -39,6 +41,8 @@ class Job(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="shards")
+    # The job that enqueued this one, as an import does its model run.
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
     kind = models.CharField(max_length=50)
     lane = models.CharField(max_length=10, choices=Lane)
     title = models.CharField(max_length=300)
@@ -79,6 +83,10 @@ class Job(models.Model):
         return State.RUNNING if self.state == State.WAITING else self.state
 
     @property
+    def lacks_worker(self) -> bool:
+        return self.state in (State.QUEUED, State.WAITING) and not Worker.alive().exists()
+
+    @property
     def seconds_left(self) -> float | None:
         if not (self.is_active and self.stage_started_at and self.fraction and 0.02 < self.fraction < 1):
             return None
@@ -90,6 +98,10 @@ class Worker(models.Model):
 
     name = models.CharField(max_length=300, unique=True)
     seen_at = models.DateTimeField()
+
+    @classmethod
+    def alive(cls) -> "models.QuerySet[Worker]":
+        return cls.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT / 2))
 
 
 class Artifact(models.Model):

@@ -1,15 +1,7 @@
-from datetime import timedelta
-
-from django.conf import settings
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from seal_platform.jobs.models import ACTIVE, Job, Worker
+from seal_platform.jobs.models import ACTIVE, Job, Lane, State
 from seal_platform.projects.models import Project
-
-
-def live_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT / 2))
 
 
 def jobs_of(project: Project) -> QuerySet[Job]:
@@ -18,4 +10,22 @@ def jobs_of(project: Project) -> QuerySet[Job]:
 
 
 def active_jobs(project: Project) -> QuerySet[Job]:
-    return jobs_of(project).filter(state__in=ACTIVE)
+    """The unfinished jobs that somebody may be waiting for."""
+    return jobs_of(project).filter(state__in=ACTIVE, lane=Lane.LONG)
+
+
+def next_job(job: Job) -> Job | None:
+    """The job that carries on where a finished one left off."""
+    if job.state != State.DONE:
+        return None
+    if "next_job" in job.result:
+        return job.project.jobs.filter(pk=job.result["next_job"]).first()
+    return job.follow_ups.filter(parent=None, lane=Lane.LONG).order_by("pk").first()
+
+
+def chain_from(job: Job) -> list[Job]:
+    """A job and those that have carried on from it so far, such as import, model run, analysis."""
+    chain = [job]
+    while (following := next_job(chain[-1])) and following not in chain:
+        chain.append(following)
+    return chain

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from seal_platform.errors import REFUSALS
 from seal_platform.jobs import lifecycle
+from seal_platform.jobs.actions import running_job
 from seal_platform.jobs.context import Interrupted, JobContext, Observer, Suspended
 from seal_platform.jobs.kinds import job_kinds
 from seal_platform.jobs.models import ACTIVE, Job, Lane, State
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 def run_job(job: Job, observer: Observer | None = None) -> None:
     row = lifecycle.held(job)
     logger.info("Job %s (%s) started", job.pk, job.kind)
+    outer = running_job.set(job)
     try:
         with _heartbeat(job):
             result = job_kinds()[job.kind].run(JobContext(job, observer))
@@ -45,6 +47,8 @@ def run_job(job: Job, observer: Observer | None = None) -> None:
             lifecycle.crashed(job, f"The database could not be used: {error}.")
         else:
             lifecycle.stop(row, State.FAILED, _explain(error))
+    finally:
+        running_job.reset(outer)
 
 
 def _disk_is_full(error: Exception) -> bool:

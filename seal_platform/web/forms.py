@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, QueryDict
 
 from seal_platform.errors import REFUSALS, BadInput
 
@@ -35,3 +36,20 @@ def valid_data(form: forms.BaseForm) -> dict[str, Any]:
     if not form.is_valid():
         raise BadInput(" ".join(f"{field}: {' '.join(map(str, errors))}" for field, errors in form.errors.items()))
     return form.cleaned_data
+
+
+class LinesField(forms.CharField):
+    """A list of strings, typed one a line."""
+
+    widget = forms.Textarea(attrs={"rows": 4})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> Any:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a form to: nothing on GET."""
+    return request.POST if request.method == "POST" else None

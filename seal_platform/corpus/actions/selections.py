@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlencode
 
 from django.db import transaction
 from django.urls import reverse
@@ -8,7 +9,7 @@ from django.urls import reverse
 from seal_platform.bulk import batched, insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
-from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
+from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS, RowFilter, filter_rows
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.projects.access import Can, require
@@ -61,6 +62,19 @@ def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = ""
         found = {position: Pick(item_id, labels, reason=reason) for position, item_id, labels in rows}
         picks += [found[position] for position in batch]
     return picks
+
+
+def select_filtered(user: User, version: DatasetVersion, wanted: RowFilter) -> Selection:
+    rows = filter_rows(version, wanted).values_list("item_id", EFFECTIVE_LABELS)
+    return create_selection(
+        user,
+        version.project,
+        f"{version}: {wanted}" if wanted else str(version),
+        "filter",
+        [Pick(item_id, labels) for item_id, labels in rows],
+        version=version,
+        source_url=f"{version.get_absolute_url()}&{urlencode(wanted.as_query())}",
+    )
 
 
 def destination_url(selection: Selection, destination: str) -> str:

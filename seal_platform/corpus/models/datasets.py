@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 
@@ -71,6 +73,11 @@ class Row(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "position"], name="one_row_per_position")]
+
+    @property
+    def cells(self) -> list[tuple[str, Any]]:
+        """Its metadata in the file's order, which PostgreSQL's JSON does not keep."""
+        return [(column, self.metadata[column]) for column in self.version.metadata_columns if column in self.metadata]
 
     @property
     def effective_labels(self) -> list[str] | None:

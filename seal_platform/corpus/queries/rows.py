@@ -13,6 +13,7 @@ from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.fields import LabelSetField
+from seal_platform.projects.models import Project
 
 EFFECTIVE_LABELS: Any = Coalesce("item__gold", "labels", output_field=LabelSetField())
 
@@ -49,6 +50,11 @@ class RowFilter:
     def __str__(self) -> str:
         column = self.column and self.value and f"{self.column} = {self.value}"
         return ", ".join(filter(None, [self.q and f"“{self.q}”", self.label, self.status, column]))
+
+
+def datasets_of(project: Project) -> QuerySet[Dataset]:
+    """Those that have finished importing, newest first."""
+    return project.datasets.exclude(current=None).select_related("current")
 
 
 def version_of(dataset: Dataset, number: Any = None) -> DatasetVersion:

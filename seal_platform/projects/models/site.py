@@ -29,6 +29,9 @@ class SiteSettings(models.Model):
     images_key = models.CharField(max_length=500, blank=True)
     diffusers_model = models.CharField("Local image model", max_length=500, blank=True)
 
+    # Written by administrators, and never shown again.
+    KEYS = ("chat_key", "images_key")
+
     @classmethod
     def load(cls) -> "SiteSettings":
         return cls.objects.filter(pk=1).first() or cls(pk=1)

@@ -19,4 +19,10 @@ class Step:
 
 
 def loop_steps(project: Project) -> list[Step]:
-    return [import_string(step)(project) for step in settings.SEAL_LOOP_STEPS]
+    steps = []
+    for step in settings.SEAL_LOOP_STEPS:
+        try:
+            steps.append(import_string(step)(project))
+        except ModuleNotFoundError:
+            steps.append(Step("", "Nothing yet"))
+    return steps

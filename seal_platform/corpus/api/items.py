@@ -1,0 +1,68 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.corpus.actions.gold import decide, revert
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.projects.access import Can
+from seal_platform.projects.resources import Resource, label_list, pages_of
+
+
+class ItemSerializer(serializers.ModelSerializer):
+    gold = label_list(allow_null=True)
+
+    class Meta:
+        model = Item
+        fields = ["id", "text", "text_pair", "gold", "gold_status"]
+
+
+class GoldDecisionSerializer(serializers.ModelSerializer):
+    status = serializers.ChoiceField(GoldStatus.choices, default=GoldStatus.LABELLED)
+    labels = label_list(required=False, allow_null=True)
+    decided_by = serializers.CharField(source="decided_by.email", read_only=True)
+
+    class Meta:
+        model = GoldDecision
+        fields = ["id", "item", "status", "labels", "reason", "source", "decided_by", "created_at"]
+        read_only_fields = ["item", "source"]
+
+
+class ItemDetail(Resource[Item]):
+    model = Item
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(responses=ItemSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(ItemSerializer(self.subject).data)
+
+
+class ItemDecisions(Resource[Item]):
+    model = Item
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(responses=pages_of(GoldDecisionSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(self.subject.decisions.select_related("decided_by"), GoldDecisionSerializer)
+
+    @extend_schema(request=GoldDecisionSerializer, responses={201: GoldDecisionSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        decision = decide(self.user, self.subject, **self.body(GoldDecisionSerializer))
+        return Response(GoldDecisionSerializer(decision).data, status=201)
+
+
+class DecisionRevert(Resource[GoldDecision]):
+    model = GoldDecision
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=None, responses={201: GoldDecisionSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        return Response(GoldDecisionSerializer(revert(self.user, self.subject)).data, status=201)
+
+
+urlpatterns = [
+    path("items/<int:pk>/", ItemDetail.as_view()),
+    path("items/<int:pk>/decisions/", ItemDecisions.as_view()),
+    path("decisions/<int:pk>/revert/", DecisionRevert.as_view()),
+]

@@ -1,0 +1,53 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django_htmx.http import HttpResponseClientRefresh
+
+from seal_platform.jobs.actions import cancel_job
+from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.queries import active_jobs, chain_from, jobs_of
+from seal_platform.projects.access import Can
+from seal_platform.projects.models import Project
+from seal_platform.projects.pages import POST, PageRequest, page
+from seal_platform.web.paging import page_of
+
+
+@page(Can.VIEW, Job)
+def job_page(request: PageRequest, job: Job) -> HttpResponse:
+    *earlier, latest = chain = chain_from(job)
+    results = [each.result["url"] for each in chain if each.result.get("url")]
+    if latest.state == State.DONE and results:
+        return redirect(results[-1])
+    return render(request, "jobs/job.html", {"job": latest, "earlier": earlier})
+
+
+@page(Can.VIEW, Job)
+def progress(request: PageRequest, job: Job) -> HttpResponse:
+    if not job.is_active:
+        return HttpResponseClientRefresh()
+    return render(request, "jobs/progress.html", {"job": job})
+
+
+@page(Can.EDIT, Job, POST)
+def cancel(request: PageRequest, job: Job) -> HttpResponse:
+    cancel_job(request.user, job)
+    return HttpResponse(status=204) if request.htmx else redirect(job)
+
+
+@page(Can.VIEW, Project)
+def job_list(request: PageRequest, project: Project) -> HttpResponse:
+    return render(request, "jobs/list.html", {"page": page_of(request, jobs_of(project))})
+
+
+@page(Can.VIEW, Project)
+def active(request: PageRequest, project: Project) -> HttpResponse:
+    return render(request, "jobs/active.html", {"jobs": active_jobs(project)})
+
+
+urlpatterns = [
+    path("projects/<int:pk>/jobs/", job_list, name="list"),
+    path("projects/<int:pk>/jobs/active/", active, name="active"),
+    path("jobs/<int:pk>/", job_page, name="job"),
+    path("jobs/<int:pk>/progress/", progress, name="progress"),
+    path("jobs/<int:pk>/cancel/", cancel, name="cancel"),
+]

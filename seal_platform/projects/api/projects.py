@@ -1,0 +1,125 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.projects.access import Can, Open
+from seal_platform.projects.actions.labels import add_labels, update_label
+from seal_platform.projects.actions.projects import create_project, delete_project, update_project
+from seal_platform.projects.models import Event, Label, Mode, Project
+from seal_platform.projects.presets import PRESETS
+from seal_platform.projects.queries.projects import projects_with_role
+from seal_platform.projects.resources import Resource, SiteResource, label_list, pages_of
+
+
+class ProjectSerializer(serializers.ModelSerializer):
+    labels: serializers.Field = serializers.SlugRelatedField(slug_field="name", many=True, read_only=True)
+
+    class Meta:
+        model = Project
+        fields = ["id", "name", "description", "mode", "ordered", "labels", "created_at"]
+
+
+class NewProjectSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=200)
+    description = serializers.CharField(required=False, allow_blank=True)
+    mode = serializers.ChoiceField(Mode.choices, required=False)
+    labels = label_list(required=False)
+    preset = serializers.ChoiceField(list(PRESETS), required=False)
+    ordered = serializers.BooleanField(required=False)
+
+
+class LabelSerializer(serializers.ModelSerializer):
+    examples = serializers.ListField(child=serializers.CharField(), required=False)
+
+    class Meta:
+        model = Label
+        fields = ["id", "name", "position", "description", "examples", "group", "retired"]
+        read_only_fields = ["name"]
+
+
+class NewLabelsSerializer(serializers.Serializer):
+    labels = label_list()
+
+
+class EventSerializer(serializers.ModelSerializer):
+    actor = serializers.EmailField(source="actor.email", allow_null=True)
+
+    class Meta:
+        model = Event
+        fields = ["id", "actor", "verb", "summary", "data", "created_at"]
+
+
+class Projects(SiteResource):
+    rules = {"GET": Open.SIGNED_IN, "POST": Open.SIGNED_IN}
+
+    @extend_schema(operation_id="projects_list", responses=pages_of(ProjectSerializer))
+    def get(self, request: Request) -> Response:
+        return self.pages(projects_with_role(self.user).prefetch_related("labels"), ProjectSerializer)
+
+    @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
+    def post(self, request: Request) -> Response:
+        project = create_project(self.user, **self.body(NewProjectSerializer))
+        return Response(ProjectSerializer(project).data, status=201)
+
+
+class ProjectDetail(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.MEMBER, "PATCH": Can.MANAGE, "DELETE": Can.MANAGE}
+
+    @extend_schema(responses=ProjectSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(ProjectSerializer(self.project).data)
+
+    @extend_schema(request=ProjectSerializer, responses=ProjectSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        update_project(self.user, self.project, **self.body(ProjectSerializer, partial=True))
+        return self.get(request, pk)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        delete_project(self.user, self.project)
+        return Response(status=204)
+
+
+class Labels(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.MEMBER, "POST": Can.MANAGE}
+
+    @extend_schema(responses=LabelSerializer(many=True))
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(LabelSerializer(self.project.labels.all(), many=True).data)
+
+    @extend_schema(request=NewLabelsSerializer, responses={201: LabelSerializer(many=True)})
+    def post(self, request: Request, pk: int) -> Response:
+        add_labels(self.user, self.project, self.body(NewLabelsSerializer)["labels"])
+        return Response(self.get(request, pk).data, status=201)
+
+
+class LabelDetail(Resource[Label]):
+    model = Label
+    rules = {"PATCH": Can.EDIT}
+
+    @extend_schema(request=LabelSerializer, responses=LabelSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        label = update_label(self.user, self.subject, **self.body(LabelSerializer, partial=True))
+        return Response(LabelSerializer(label).data)
+
+
+class Events(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.MANAGE}
+
+    @extend_schema(responses=pages_of(EventSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(self.project.events.select_related("actor"), EventSerializer)
+
+
+urlpatterns = [
+    path("projects/", Projects.as_view()),
+    path("projects/<int:pk>/", ProjectDetail.as_view()),
+    path("projects/<int:pk>/labels/", Labels.as_view()),
+    path("projects/<int:pk>/events/", Events.as_view()),
+    path("labels/<int:pk>/", LabelDetail.as_view()),
+]

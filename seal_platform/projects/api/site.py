@@ -1,0 +1,85 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.projects.access import Open, find
+from seal_platform.projects.actions.accounts import reset_password, update_account
+from seal_platform.projects.actions.site import update_site
+from seal_platform.projects.api.projects import EventSerializer
+from seal_platform.projects.models import Event, SiteSettings, User
+from seal_platform.projects.resources import SiteResource, pages_of
+from seal_platform.web.links import absolute_url
+
+
+class SiteSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = SiteSettings
+        exclude = ["id"]
+        extra_kwargs = {key: {"write_only": True} for key in SiteSettings.KEYS}
+
+
+class SiteUserSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = User
+        fields = ["id", "email", "name", "is_admin", "is_active"]
+        read_only_fields = ["email", "name"]
+
+
+class SignInLinkSerializer(serializers.Serializer):
+    link = serializers.URLField()
+
+
+class Site(SiteResource):
+    rules = {"GET": Open.ADMIN, "PATCH": Open.ADMIN}
+
+    @extend_schema(responses=SiteSerializer)
+    def get(self, request: Request) -> Response:
+        return Response(SiteSerializer(SiteSettings.load()).data)
+
+    @extend_schema(request=SiteSerializer, responses=SiteSerializer)
+    def patch(self, request: Request) -> Response:
+        return Response(SiteSerializer(update_site(self.user, **self.body(SiteSerializer, partial=True))).data)
+
+
+class SiteUsers(SiteResource):
+    rules = {"GET": Open.ADMIN}
+
+    @extend_schema(responses=pages_of(SiteUserSerializer))
+    def get(self, request: Request) -> Response:
+        return self.pages(User.objects.order_by("email"), SiteUserSerializer)
+
+
+class SiteUser(SiteResource):
+    rules = {"PATCH": Open.ADMIN}
+
+    @extend_schema(request=SiteUserSerializer, responses=SiteUserSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        user = update_account(self.user, find(User, pk), **self.body(SiteUserSerializer, partial=True))
+        return Response(SiteUserSerializer(user).data)
+
+
+class SignInLinks(SiteResource):
+    rules = {"POST": Open.ADMIN}
+
+    @extend_schema(request=None, responses={201: SignInLinkSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        return Response({"link": absolute_url(reset_password(self.user, find(User, pk)), request)}, status=201)
+
+
+class SiteEvents(SiteResource):
+    rules = {"GET": Open.ADMIN}
+
+    @extend_schema(responses=pages_of(EventSerializer))
+    def get(self, request: Request) -> Response:
+        return self.pages(Event.objects.filter(project=None).select_related("actor"), EventSerializer)
+
+
+urlpatterns = [
+    path("site/", Site.as_view()),
+    path("site/users/", SiteUsers.as_view()),
+    path("site/users/<int:pk>/", SiteUser.as_view()),
+    path("site/users/<int:pk>/sign-in-links/", SignInLinks.as_view()),
+    path("site/events/", SiteEvents.as_view()),
+]

@@ -1,0 +1,37 @@
+// What every page's script needs: calling the server, and telling the person what happened.
+
+export function csrfToken() {
+  return document.querySelector('meta[name="csrf-token"]').content;
+}
+
+export function toast(message, tone = "") {
+  const notice = Object.assign(document.createElement("div"), { className: `notice ${tone}`, textContent: message });
+  document.querySelector(".toasts").replaceChildren(notice);
+  setTimeout(() => notice.remove(), tone === "bad" ? 10000 : 3000);
+}
+
+export const OFFLINE = "The server cannot be reached. Check your connection and try again.";
+
+/** The sentence in a refusal's body. */
+export function refusalMessage(status, body) {
+  try {
+    const parsed = JSON.parse(body);
+    return parsed.detail ?? Object.entries(parsed).map(([field, why]) => `${field}: ${why}`).join(" ");
+  } catch {
+    return `The server answered ${status}. Reload the page and try again.`;
+  }
+}
+
+/** Send JSON and return the answer, or null for 204. A failure throws an Error with `status` (0 when offline). */
+export async function request(method, url, data, options = {}) {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
+  let response, body;
+  try {
+    response = await fetch(url, { method, headers, body: data === undefined ? data : JSON.stringify(data), ...options });
+    body = await response.text();
+  } catch {
+    throw Object.assign(new Error(OFFLINE), { status: 0 });
+  }
+  if (!response.ok) throw Object.assign(new Error(refusalMessage(response.status, body)), { status: response.status });
+  return body ? JSON.parse(body) : null;
+}

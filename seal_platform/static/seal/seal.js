@@ -1,0 +1,57 @@
+// Behaviour that templates ask for with data attributes, since the Content-Security-Policy allows no inline script.
+
+import { OFFLINE, csrfToken, refusalMessage, toast } from "./client.js";
+
+const on = (type, listener, options) => document.addEventListener(type, listener, options);
+
+on("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));
+on("htmx:responseError", ({ detail }) => toast(refusalMessage(detail.xhr.status, detail.xhr.responseText), "bad"));
+on("htmx:sendError", () => toast(OFFLINE, "bad"));
+
+// data-confirm="Question?" on a form or its button.
+on("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
+// data-autosubmit on a control, or on a form for all its controls.
+on("change", ({ target }) => {
+  if (target.closest("[data-autosubmit]") && target.type !== "search") target.form?.requestSubmit();
+});
+
+async function copy(source) {
+  try {
+    await navigator.clipboard.writeText(source.value ?? source.textContent);
+    toast("Copied.", "good");
+  } catch {
+    // The clipboard is closed to pages that are not on HTTPS or localhost.
+    source.select ? source.select() : getSelection().selectAllChildren(source);
+    toast("Selected. Press Ctrl+C to copy.");
+  }
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(except);
+}
+
+// data-copy="id" and data-open="dialog id" on a button; data-close on a button inside a dialog.
+on("click", ({ target }) => {
+  const button = target.closest("[data-copy], [data-open], [data-close]");
+  closeMenus(button ? null : target);
+  if (!button) return;
+  if (button.dataset.copy) copy(document.getElementById(button.dataset.copy));
+  else if (button.dataset.open) document.getElementById(button.dataset.open)?.showModal();
+  else button.closest("dialog")?.close();
+});
+
+on("keydown", ({ key }) => key === "Escape" && closeMenus(null));
+
+// A menu opens towards the side that has room.
+on("toggle", ({ target }) => {
+  if (!target.matches("details.menu[open]")) return;
+  const box = target.querySelector(".menu-items").getBoundingClientRect();
+  if (box.left < 0 || box.right > document.documentElement.clientWidth) target.classList.toggle("left");
+}, true);

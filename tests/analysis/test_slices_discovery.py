@@ -9,7 +9,7 @@ from scipy.stats import chi2_contingency
 
 from analysis.methods.frame import Frame
 from analysis.methods.outcomes import compute_outcomes
-from analysis.methods.slices import rules
+from analysis.methods.slices import rules, sampling
 from analysis.methods.slices.discovery import build_dictionary, discover
 from analysis.methods.slices.scan import evidence_against_average
 from analysis.methods.slices.topics import STEPS, cluster_family
@@ -39,7 +39,7 @@ def test_a_planted_weakness_is_found_once_and_as_its_own_kind_of_rule(kind, grou
     assert finding.name.startswith(name)
     assert f1(finding.rows, group(world)) > 0.9
     stored = rules.from_json(json.loads(json.dumps(rules.to_json(finding.rule))))
-    assert np.array_equal(np.flatnonzero(stored.mask(frame)), finding.rows)
+    assert np.array_equal(np.flatnonzero(stored.mask(frame)), np.sort(finding.rows))
 
 
 def test_a_topic_applies_to_new_rows_and_is_judged_on_rows_that_did_not_shape_it():
@@ -162,3 +162,13 @@ def test_evidence_is_half_the_g_statistic_and_one_sided(wrong, right, other_wron
         assert found == pytest.approx(chi2_contingency(table, False, "log-likelihood").statistic / 2)
     elif odds_ratio < 1.499:
         assert found == 0
+
+
+def test_a_large_file_is_searched_through_a_sample_and_reported_in_full(monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_ROWS", 500)
+    world = World(rows=2000)
+    wrong = world.wrong(world.topic == 3, inside=0.4)
+    [finding] = confirmed(world.frame(wrong))
+    assert f1(finding.rows, world.topic == 3) > 0.9
+    assert finding.tally.errors == wrong[finding.rows].sum()
+    assert finding.held_out.errors / finding.held_out.rows == pytest.approx(0.4, abs=0.1)

@@ -75,10 +75,9 @@ def test_rules_match_whole_words_in_any_case_and_script(rule, expected):
         ({"kind": "metadata", "column": "city", "values": ["Rome"]}, "no column “city”"),
         ({"kind": "range", "low": 9, "high": 3}, "lowest must come first"),
         ({"kind": "range"}, "needs a lowest value"),
-        ({"kind": "phrase", "phrases": ["zebra"]}, "No row matches: Contains “zebra”"),
     ],
 )
 def test_a_rule_that_does_not_fit_the_data_is_refused_with_the_cause(world, spec, message):
     frame = world.frame(world.wrong(False))
     with pytest.raises(BadInput, match=message):
-        handmade.evaluate(frame, handmade.checked(frame, spec), "rule")
+        handmade.checked(frame, spec)

@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import linkage
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import stem
 from analysis.methods.slices import columns
-from analysis.methods.slices.families import Family, row_sets
+from analysis.methods.slices.families import COUNT, Family, row_sets
 from analysis.methods.slices.rules import Form, Labelled, Metadata, Phrase, Range, Rule
 from analysis.methods.stop_words import STOP_WORDS
 
@@ -41,7 +41,7 @@ def _phrases(frame: Frame, min_rows: int) -> Iterator[Family]:
     for is_kind, share in ((terms.is_word, 1), (~terms.is_word, 0.3)):
         kept = np.flatnonzero(is_kind & rare_enough & (terms.row_counts >= min_rows))
         rules: list[Rule] = [Phrase((terms.vocabulary[term],)) for term in kept]
-        yield Family("phrase", terms.matrix[:, kept].T.tocsr(), share, rules.__getitem__)
+        yield Family("phrase", terms.matrix[:, kept].T.tocsr().astype(COUNT), share, rules.__getitem__)
 
     forms = defaultdict(list)
     for term in np.flatnonzero(terms.is_word & rare_enough & (terms.row_counts > 1)):
@@ -54,7 +54,7 @@ def _phrases(frame: Frame, min_rows: int) -> Iterator[Family]:
     held = (terms.matrix @ row_sets(groups, len(terms.vocabulary)).T).T.tocsr()
     held.data[:] = 1
     rules = [Phrase(tuple(terms.vocabulary[term] for term in group)) for group in groups]
-    yield Family("phrase", held, 0.1, rules.__getitem__)
+    yield Family("phrase", held.astype(COUNT), 0.1, rules.__getitem__)
 
 
 def _forms(frame: Frame) -> Family:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom
 
 from analysis.methods.frame import Frame
-from analysis.methods.slices import rules
+from analysis.methods.outcomes import Outcomes
+from analysis.methods.slices import rules, sampling
 from analysis.methods.slices.candidates import fixed_families
 from analysis.methods.slices.families import Family
-from analysis.methods.slices.findings import ALPHA, Finding, Tally, make_finding, tested_rows
+from analysis.methods.slices.findings import ALPHA, Discovery, Tally, make_finding, tested_rows
 from analysis.methods.slices.scan import evidence_against_average, luckiest_scores, p_value
 from analysis.methods.slices.search import FOLDS, Pick, Search
 from analysis.methods.slices.topics import Space, cluster_family, principal_space, topic_family
@@ -32,12 +32,6 @@ class Dictionary:
     space: Space | None
     label_rows: dict[str, np.ndarray]
     min_rows: int
-
-
-@dataclass(frozen=True)
-class Discovery:
-    findings: list[Finding]  # confirmed first, then by strength; confusion pairs come after the other rules
-    tried: int
 
 
 def build_dictionary(frame: Frame, seed: int = 0, *, embeddings_see_predictions: bool = False) -> Dictionary:
@@ -66,49 +60,76 @@ def build_dictionary(frame: Frame, seed: int = 0, *, embeddings_see_predictions:
     return Dictionary(families, space, label_rows, min_rows)
 
 
-def discover(frame: Frame, dictionary: Dictionary | None = None, seed: int = 0) -> Discovery:
+def discover(
+    frame: Frame, dictionary: Dictionary | None = None, seed: int = 0, *, embeddings_see_predictions: bool = False
+) -> Discovery:
     """Slices with more errors than the rest or, where no row has a label, with more of the least sure predictions.
 
     If errors fall on rows at random, the chance that anything is confirmed is at most `ALPHA`.
     """
-    tested = tested_rows(frame)
-    wrong = frame.outcomes.weak & tested
-    if tested.sum() < MIN_TESTED or wrong.sum() in (0, tested.sum()):
-        return Discovery([], 0)
-    dictionary = dictionary or build_dictionary(frame, seed)
-    families, space, min_rows = list(dictionary.families), dictionary.space, dictionary.min_rows
-    if space and len(frame.clusters):
-        families.append(cluster_family(space, frame.clusters, min_rows))
     rng = np.random.default_rng([seed, 1])
+    tested, searched = tested_rows(frame), frame
+    errors = (frame.outcomes.weak & tested).sum()
+    if tested.sum() < MIN_TESTED or errors in (0, tested.sum()):
+        return Discovery([], 0)
+    if len(frame) > sampling.MAX_ROWS:
+        searched = sampling.case_control_sample(frame, tested, rng)
+        tested, dictionary = np.ones(len(searched), dtype=bool), None
+    wrong = searched.outcomes.weak & tested
+    dictionary = dictionary or build_dictionary(searched, seed, embeddings_see_predictions=embeddings_see_predictions)
+    families, space, min_rows = list(dictionary.families), dictionary.space, dictionary.min_rows
+    if space and len(searched.clusters):
+        families.append(cluster_family(space, searched.clusters, min_rows))
     luckiest = luckiest_scores(families, wrong, tested, min_rows, rng)
-    folds = rng.permutation(len(frame)) % FOLDS
-    findings: list[Finding] = []
-    for pick in Search(families, space, wrong, tested, dictionary.label_rows, min_rows, folds).picks():
-        findings.append(_judge(frame, pick, tested, luckiest))
-        if len(findings) == MAX_SLICES or sum(not finding.confirmed for finding in findings) == MAX_UNCONFIRMED:
-            break
-    findings += _confusions(frame, tested, families, luckiest)
+    folds = rng.permutation(len(searched)) % FOLDS
+    search = Search(families, space, wrong, tested, dictionary.label_rows, min_rows, folds)
+    confirmed, unconfirmed = _sorted_picks(search, luckiest)
+    findings = [
+        make_finding(frame, pick.rule, pick.source, p_value(pick.score, luckiest), sure, _held_out(pick, search, frame))
+        for sure, picks in ((True, confirmed), (False, unconfirmed))
+        for pick in picks
+    ]
+    for rule, p in _confusions(searched.outcomes, tested, families, luckiest):
+        findings.append(make_finding(frame, rule, "confusion", p, p <= ALPHA))
     return Discovery(sorted(findings, key=lambda finding: not finding.confirmed), sum(map(len, families)))
 
 
-def _judge(frame: Frame, pick: Pick, tested: np.ndarray, luckiest: np.ndarray) -> Finding:
-    p = p_value(pick.score, luckiest)
-    confirmed, held_out = p <= ALPHA, None
-    if pick.held_out is not None:
-        weak = frame.outcomes.weak
-        held_out = Tally(int((pick.held_out & tested).sum()), int((pick.held_out & tested & weak).sum()))
-        confirmed &= binom.sf(held_out.errors - 1, held_out.rows, weak[tested].mean()) <= _HELD_OUT_ALPHA
-    return make_finding(frame, pick.rule, pick.source, p, bool(confirmed), held_out)
+def _sorted_picks(search: Search, luckiest: np.ndarray) -> tuple[list[Pick], list[Pick]]:
+    """The confirmed picks, and the best of the others."""
+    confirmed: list[Pick] = []
+    unconfirmed: list[Pick] = []
+    for pick in search.picks():
+        sure = p_value(pick.score, luckiest) <= ALPHA and search.held_out_p_value(pick) <= _HELD_OUT_ALPHA
+        (confirmed if sure else unconfirmed).append(pick)
+        if len(confirmed) == MAX_SLICES or len(unconfirmed) == MAX_UNCONFIRMED:
+            break
+    # A wide slice can win first only because it spans two weak ones. Once those are found, it adds nothing.
+    for pick in list(confirmed):
+        inside = [other for other in confirmed if other is not pick and pick.mask[other.mask].mean() >= 0.5]
+        if inside and p_value(search.score_given(pick, inside), luckiest) > ALPHA:
+            confirmed.remove(pick)
+    return confirmed, unconfirmed
 
 
-def _confusions(frame: Frame, tested: np.ndarray, families: list[Family], luckiest: np.ndarray) -> Iterator[Finding]:
-    """Pairs of labels that the model mixes up.
+def _held_out(pick: Pick, search: Search, frame: Frame) -> Tally | None:
+    """On the scale of the whole frame, of which the search may have seen a sample."""
+    if pick.held_out is None:
+        return None
+    weak = frame.outcomes.weak
+    errors = pick.held_out[search.wrong].mean() * weak.sum()
+    right = pick.held_out[search.tested & ~search.wrong].mean() * (frame.outcomes.usable & ~weak).sum()
+    return Tally(round(errors + right), round(errors))
+
+
+def _confusions(
+    outcomes: Outcomes, tested: np.ndarray, families: list[Family], luckiest: np.ndarray
+) -> Iterator[tuple[rules.Confusion, float]]:
+    """Pairs of labels that the model mixes up, with their p-values.
 
     Every row of a pair is an error, so its accuracy proves nothing. The test is whether this one mistake, with no
     other, makes the label weaker than average. That is never easier than the test of the label itself, which the
     shuffles have already paid for.
     """
-    outcomes = frame.outcomes
     if not outcomes.labelled or len(outcomes.labels) < 3:
         return
     wrong = outcomes.wrong & tested
@@ -121,4 +142,4 @@ def _confusions(frame: Frame, tested: np.ndarray, families: list[Family], luckie
         label, predicted = divmod(int(flat), len(outcomes.labels))
         p = p_value(ratios[label, predicted] - cost, luckiest)
         rule = rules.Confusion(outcomes.labels[label], outcomes.labels[predicted])
-        yield make_finding(frame, rule, "confusion", p, p <= ALPHA)
+        yield rule, p

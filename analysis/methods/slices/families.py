@@ -9,6 +9,9 @@ from scipy import sparse
 
 from analysis.methods.slices.rules import Rule
 
+# Shuffles are counted in 16 bits, which is twice as fast. `sampling.MAX_ROWS` keeps every sum within that.
+COUNT = np.int16
+
 
 @dataclass(frozen=True)
 class Family:
@@ -35,7 +38,7 @@ class Family:
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each candidate's sum of `values`, which is (rows,) or (rows, k)."""
-        sums = self.shells @ np.asarray(values, dtype=np.float32)
+        sums = self.shells @ (values if values.dtype == COUNT else values.astype(np.float32))
         for step in range(1, self.steps):  # several times as fast as cumsum along a middle axis
             sums[step :: self.steps] += sums[step - 1 :: self.steps]
         return sums
@@ -63,4 +66,4 @@ def row_sets(sets: Sequence[np.ndarray], rows: int) -> Any:
     """A 0/1 matrix with a row for each array of row numbers."""
     ends = np.cumsum([0, *map(len, sets)])
     indices = np.concatenate([np.empty(0, np.int32), *sets], dtype=np.int32)
-    return sparse.csr_matrix((np.ones(len(indices), np.float32), indices, ends), shape=(len(sets), rows))
+    return sparse.csr_matrix((np.ones(len(indices), COUNT), indices, ends), shape=(len(sets), rows))

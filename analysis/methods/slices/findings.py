@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import distinctive_words, keyword_name
-from analysis.methods.slices.rules import AnyOf, Rule, Topic, Within
+from analysis.methods.slices.rules import AnyOf, Labelled, Rule, Topic, Within, parts
 
 ALPHA = 0.02
 
@@ -23,18 +23,27 @@ class Finding:
     source: str  # the kind of candidate that proposed it
     name: str
     keywords: list[str]
-    rows: np.ndarray  # every row that the rule takes
+    rows: np.ndarray  # every row that the rule takes; for a topic, the most typical first
     tally: Tally  # over those of them that can be scored. With no labels, "errors" are the least sure predictions
     p_value: float | None
     confirmed: bool
     held_out: Tally | None = None  # for a fitted boundary: the rows it took when it was fitted without them
 
 
+@dataclass(frozen=True)
+class Discovery:
+    findings: list[Finding]  # confirmed first, then by strength; confusion pairs come after the other rules
+    tried: int
+
+
 def make_finding(
     frame: Frame, rule: Rule, source: str, p_value: float | None, confirmed: bool, held_out: Tally | None = None
 ) -> Finding:
     rows = np.flatnonzero(rule.mask(frame))
-    keywords = distinctive_words(frame.terms, rows) if len(rows) else []
+    if topic := next((part for part in parts(rule) if isinstance(part, Topic)), None):
+        rows = rows[np.argsort(-topic.scores(frame)[rows], kind="stable")]
+    among = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else None
+    keywords = distinctive_words(frame.terms, rows, among=among) if len(rows) else []
     return Finding(
         rule, source, _name(rule, keywords), keywords, rows, tally(frame, rows), p_value, confirmed, held_out
     )

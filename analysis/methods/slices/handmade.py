@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.stats import binom, hypergeom
 
 from analysis.methods.frame import Frame
-from analysis.methods.keywords import tokenize
+from analysis.methods.keywords import phrase_mask, tokenize
 from analysis.methods.slices import columns
 from analysis.methods.slices.findings import ALPHA, Finding, make_finding, tested_rows
-from analysis.methods.slices.rules import AnyOf, Confusion, Form, Labelled, Metadata, Phrase, Range, Rule, Topic
+from analysis.methods.slices.rules import AnyOf, Confusion, Form, Labelled, Metadata, Phrase, Range, Rule, Topic, Within
+from analysis.methods.stop_words import STOP_WORDS
 from seal_platform.errors import BadInput
 
 # How far from the typical row towards the nearest ones the boundary lies.
 BREADTHS = {"narrow": 0.6, "normal": 0.45, "wide": 0.33}
+KINDS = ["phrase", "form", "range", "metadata", "label", "confusion"]
 _FEEDBACK_ROWS = 15
 
 
@@ -33,10 +34,33 @@ def near(frame: Frame, query: np.ndarray, breadth: str = "normal") -> Topic:
     return Topic(tuple(direction.tolist()), float(typical + BREADTHS[breadth] * (nearest - typical)))
 
 
-def described(frame: Frame, description: str, query: np.ndarray, breadth: str = "normal") -> Rule:
-    """The rows that mean what `description` says, and those that say it word for word."""
-    topic, phrase = near(frame, query, breadth), Phrase((" ".join(tokenize(description)),))
+def described(frame: Frame, description: str, query: np.ndarray | None, breadth: str = "normal") -> Rule:
+    """The rows that mean what `description` says, and those that say it word for word.
+
+    `query` is its embedding. Where there can be none, the rows that hold its words stand in for it.
+    """
+    words = tokenize(description)
+    if query is None or query.shape != frame.embeddings.shape[1:]:
+        masks = [phrase_mask(frame.terms, word) for word in [word for word in words if word not in STOP_WORDS] or words]
+        mean = frame.embeddings.mean(axis=0)
+        query = sum((frame.embeddings[mask].mean(axis=0) - mean for mask in masks if mask.any()), np.zeros_like(mean))
+    topic, phrase = near(frame, query, breadth), Phrase((" ".join(words),))
     return AnyOf((topic, phrase)) if (phrase.mask(frame) & ~topic.mask(frame)).any() else topic
+
+
+def in_new_space(frame: Frame, rule: Rule, rows: np.ndarray) -> Rule:
+    """After the embedding is changed: the topic that best matches the `rows` which `rule` used to take."""
+    from analysis.methods.slices.topics import principal_space
+
+    space = principal_space(frame.embeddings, np.random.default_rng(0))
+    among = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else np.ones(len(frame), dtype=bool)
+    membership = np.isin(np.arange(len(frame)), rows)
+    topic = Topic((0.0,) * frame.embeddings.shape[1], 1.0)
+    if space and (membership & among).any():
+        topic = space.fit(membership, among)[0]
+    if isinstance(rule, AnyOf):
+        return AnyOf(tuple(topic if isinstance(part, Topic) else part for part in rule.rules))
+    return Within(topic, rule.label) if isinstance(rule, Within) else topic
 
 
 def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int | None = None) -> Finding:
@@ -44,9 +68,9 @@ def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int
 
     An `example` is usually picked because it is an error, so it is left out of the test.
     """
+    from scipy.stats import binom, hypergeom
+
     tested, mask = tested_rows(frame), rule.mask(frame)
-    if not mask.any():
-        raise BadInput(f"No row matches: {rule.describe()}.")
     if example is not None:
         tested &= np.array([text != frame.inputs[example] for text in frame.inputs])
     weak = frame.outcomes.weak & tested

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, get_args
 import numpy as np
 
 from analysis.methods.frame import Frame
-from analysis.methods.keywords import tokenize
+from analysis.methods.keywords import phrase_mask, tokenize
 from analysis.methods.slices import columns
 
 
@@ -20,7 +20,10 @@ class Topic:
     threshold: float
 
     def mask(self, frame: Frame) -> np.ndarray:
-        return frame.embeddings @ np.array(self.direction, dtype=np.float32) >= self.threshold
+        return self.scores(frame) >= self.threshold
+
+    def scores(self, frame: Frame) -> np.ndarray:
+        return frame.embeddings @ np.array(self.direction, dtype=np.float32)
 
     def describe(self) -> str:
         return "Near a topic"
@@ -193,14 +196,9 @@ def _either(names: Sequence[str]) -> str:
 
 
 def _rows_with(frame: Frame, phrase: str) -> np.ndarray:
-    terms, words = frame.terms, tokenize(phrase)
-
-    def holding(wanted: set[str]) -> np.ndarray:
-        indicator = np.array([term in wanted for term in terms.vocabulary], dtype=np.float32)
-        return np.flatnonzero(terms.matrix @ indicator == max(len(wanted), 1))
-
-    if len(rows := holding({phrase})):
+    rows = np.flatnonzero(phrase_mask(frame.terms, phrase))
+    if phrase in frame.terms.vocabulary:
         return rows
     # The index knows only words and common pairs, so it narrows the search and the texts settle it.
-    needle = f" {' '.join(words)} "
-    return np.array([row for row in holding(set(words)) if needle in f" {' '.join(tokenize(frame.texts[row]))} "], int)
+    needle = f" {' '.join(tokenize(phrase))} "
+    return np.array([row for row in rows if needle in f" {' '.join(tokenize(frame.texts[row]))} "], int)

@@ -5,18 +5,19 @@ holds the chance of any false alarm at the chosen level however much the candida
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import rel_entr
 
-from analysis.methods.slices.families import Family
+from analysis.methods.slices.families import COUNT, Family
 
 SHUFFLES = 399
 # A large file makes trifling differences significant. They are not worth a tester's time.
 MIN_ODDS_RATIO = 1.5
-_SHUFFLES_AT_ONCE = 57
+_SHUFFLES_AT_ONCE = 80
 
-Counts = tuple[np.ndarray, np.ndarray, np.ndarray]  # errors, rows and expected errors; they broadcast together
+Counts = tuple[Any, Any, Any]  # errors, rows and expected errors; they broadcast together
 
 
 def evidence(inside: Counts, overall: Counts) -> np.ndarray:
@@ -30,8 +31,7 @@ def evidence(inside: Counts, overall: Counts) -> np.ndarray:
 
 
 def evidence_against_average(errors: np.ndarray, rows: np.ndarray, all_errors: int, all_rows: int) -> np.ndarray:
-    total = np.float64(all_errors)
-    return evidence((errors, rows, rows * (total / all_rows)), (total, np.float64(all_rows), total))  # type: ignore[arg-type]
+    return evidence((errors, rows, rows * (all_errors / all_rows)), (all_errors, all_rows, all_errors))
 
 
 def luckiest_scores(
@@ -39,11 +39,11 @@ def luckiest_scores(
 ) -> np.ndarray:
     """The best score of any candidate, for each of many shuffles of the errors among the `tested` rows (a mask)."""
     rows, errors = np.flatnonzero(tested), int((wrong & tested).sum())
-    sizes = [family.sums(tested) for family in families]
+    sizes = [family.sums(tested).astype(float) for family in families]
     best = np.full(SHUFFLES, -np.inf)
     for start in range(0, SHUFFLES, _SHUFFLES_AT_ONCE):
         block = best[start : start + _SHUFFLES_AT_ONCE]
-        shuffled = np.zeros((len(wrong), len(block)), dtype=np.float32)
+        shuffled = np.zeros((len(wrong), len(block)), dtype=COUNT)
         for column in shuffled.T:
             column[rng.choice(rows, errors, replace=False)] = 1
         for family, size in zip(families, sizes, strict=True):

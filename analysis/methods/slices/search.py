@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import bdtrc
 
 from analysis.methods.slices.families import Family
 from analysis.methods.slices.rules import Rule, Within
@@ -18,11 +19,12 @@ _SAME_SLICE_OVERLAP = 0.5
 _MAX_ATTEMPTS = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pick:
     rule: Rule
     source: str
     mask: np.ndarray
+    cost: float
     score: float  # evidence less the family's cost: the lower of that on its own, and that given the earlier picks
     held_out: np.ndarray | None  # for a fitted rule: the rows that it took when fitted without their own fold
 
@@ -46,7 +48,7 @@ class Search:
         expected = self.tested * (errors / rows)
         taken: list[np.ndarray] = []
         for _ in range(_MAX_ATTEMPTS):
-            overall = (np.array(errors), np.array(rows), expected.sum())
+            overall = (errors, rows, expected.sum())
             ratios = [
                 np.minimum(own, evidence((*count, family.sums(expected)), overall))
                 for family, count, own in zip(self.families, counts, alone, strict=True)
@@ -68,12 +70,28 @@ class Search:
             if (mask & self.tested).sum() < self.min_rows or any(_repeats(mask, other) for other in taken):
                 continue
             # The fitted rule is what people see, so it must be as strong as the candidate that led to it.
-            inside = ((mask & self.wrong).sum(), (mask & self.tested).sum(), expected[mask].sum())
-            score = min(scores[best], float(evidence(inside, overall)) - family.cost)
+            score = min(scores[best], self._evidence(mask, expected) - family.cost)
             taken.append(mask)
             expected = self._explain(expected, mask)
             rule = Within(rule, family.label) if family.label else rule
-            yield Pick(rule, family.source, mask, float(score), held_out)
+            yield Pick(rule, family.source, mask, family.cost, float(score), held_out)
+
+    def score_given(self, pick: Pick, others: Sequence[Pick]) -> float:
+        expected = self.tested * self.wrong[self.tested].mean()
+        for other in others:
+            expected = self._explain(expected, other.mask)
+        return self._evidence(pick.mask, expected) - pick.cost
+
+    def held_out_p_value(self, pick: Pick) -> float:
+        """The chance of so many errors among the rows that played no part in fitting it. 0 if it was not fitted."""
+        if pick.held_out is None:
+            return 0.0
+        errors, rows = (pick.held_out & self.wrong).sum(), (pick.held_out & self.tested).sum()
+        return float(bdtrc(errors - 1, rows, self.wrong[self.tested].mean()))
+
+    def _evidence(self, mask: np.ndarray, expected: np.ndarray) -> float:
+        inside = ((mask & self.wrong).sum(), (mask & self.tested).sum(), expected[mask].sum())
+        return float(evidence(inside, (self.wrong.sum(), self.tested.sum(), expected.sum())))
 
     def _fit_topic(self, family: Family, seed: np.ndarray, expected: np.ndarray) -> tuple[Rule, np.ndarray, np.ndarray]:
         """Average the circles near `seed` by their posterior weight, and fit one rule to that.

@@ -1,0 +1,162 @@
+"""What people do with slices: make their own, rename, dismiss, merge, split and send them on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+
+from analysis.actions.sending import select_rows
+from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, tried_by_people
+from analysis.methods.frame import Frame
+from analysis.methods.keywords import tokenize
+from analysis.methods.slices import handmade, rules
+from analysis.models.analyses import Analysis
+from analysis.models.groups import NameSource
+from analysis.models.slices import Slice
+from analysis.queries.examples import check_rows
+from analysis.queries.frames import load_frame, load_outcomes
+from analysis.queries.slices import rows_of
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.actions import enqueue_once
+from seal_platform.jobs.models import Job
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import User
+
+DESCRIBE = "analysis.describe_slice"
+_RANK_OF_HANDMADE = 1000
+
+
+def describe(user: User, analysis: Analysis, description: str, breadth: str = "normal") -> Job:
+    """A job, because the description has to be embedded and the web server loads no model."""
+    _require_settled(user, analysis)
+    description = _tidy(description, "description")
+    if not tokenize(description):
+        raise BadInput("Describe the rows in words, such as “better than expected”.")
+    title = f"Finding the rows about “{description}”"
+    wanted = {"analysis": analysis.pk, "description": description, "breadth": breadth}
+    return enqueue_once(DESCRIBE, analysis.project, user, title, **wanted)
+
+
+def from_example(user: User, analysis: Analysis, row: int, breadth: str = "normal") -> Slice:
+    _require_settled(user, analysis)
+    check_rows(load_outcomes(analysis), [row])
+    frame = load_frame(analysis)
+    return add(user, analysis, frame, handmade.near(frame, frame.embeddings[row], breadth), "example", example=row)
+
+
+def from_rule(user: User, analysis: Analysis, spec: Mapping[str, Any]) -> Slice:
+    _require_settled(user, analysis)
+    frame = load_frame(analysis)
+    return add(user, analysis, frame, handmade.checked(frame, spec), "rule")
+
+
+def add(
+    user: User,
+    analysis: Analysis,
+    frame: Frame,
+    rule: rules.Rule,
+    source: str,
+    name: str = "",
+    example: int | None = None,
+) -> Slice:
+    """Asking for the same rule again gives the slice that is already there."""
+    _require_settled(user, analysis)
+    finding = handmade.evaluate(frame, rule, source, tried_by_people(analysis) + 1, example)
+    if not len(finding.rows):
+        raise BadInput(f"No row matches: {rule.describe()}.")
+    with transaction.atomic():
+        lock(analysis)
+        if same := next((each for each in analysis.slices.all() if each.definition == rule), None):
+            return same
+        made = Slice(analysis=analysis, created_by=user, example=example)
+        if name:
+            _name(made, name, user)
+        save_finding(made, finding, _RANK_OF_HANDMADE)
+        record(analysis.project, user, "slice.created", f"made the slice “{made.name}”", slice=made.pk)
+    return made
+
+
+@transaction.atomic
+def update_slice(user: User, target: Slice, name: str | None = None, dismissed: bool | None = None) -> None:
+    """Rename it, dismiss it or bring it back."""
+    require(user, target.project, Can.EDIT)
+    [current] = _current(target.analysis, [target.pk])
+    if name is not None:
+        summary = f"renamed the slice “{current.name}”"
+        _name(current, name, user)
+        record(target.project, user, "slice.renamed", f"{summary} to “{current.name}”", slice=target.pk)
+    if dismissed is not None:
+        current.dismissed = dismissed
+        verb = "dismissed" if dismissed else "restored"
+        record(target.project, user, f"slice.{verb}", f"{verb} the slice “{current.name}”", slice=target.pk)
+    current.save()
+    target.refresh_from_db()
+
+
+@transaction.atomic
+def merge_slices(user: User, analysis: Analysis, ids: Sequence[int], name: str = "") -> Slice:
+    require(user, analysis.project, Can.EDIT)
+    if len(set(ids)) < 2:
+        raise BadInput("Choose at least two slices to merge.")
+    chosen = _current(analysis, ids)
+    if taken := next((each for each in chosen if each.merged_into_id), None):
+        raise Conflict(f"“{taken.name}” is already part of a merged slice. Reload the list.")
+    if len({each.only_errors for each in chosen}) > 1:
+        raise BadInput("A confusion pair holds only errors, so it can be merged only with other confusion pairs.")
+    parts = [part for each in chosen for part in (each.parts.all() if each.source == MERGE else [each])]
+    merged = Slice(analysis=analysis, source=MERGE, created_by=user, name_source=NameSource.RULE)
+    merged.name = " + ".join(each.name for each in chosen)[:200]
+    if name.strip():
+        _name(merged, name, user)
+    outcomes = load_outcomes(analysis)
+    save_union(merged, parts, outcomes.usable, outcomes.weak)
+    analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
+    analysis.slices.filter(pk__in=ids, source=MERGE).delete()
+    record(analysis.project, user, "slices.merged", f"merged {len(chosen)} slices as “{merged.name}”", slice=merged.pk)
+    return merged
+
+
+@transaction.atomic
+def split_slice(user: User, merged: Slice) -> list[Slice]:
+    """Undo a merge, and return its parts."""
+    require(user, merged.project, Can.EDIT)
+    [current] = _current(merged.analysis, [merged.pk])
+    if current.source != MERGE:
+        raise BadInput("Only a merged slice can be split.")
+    ids = list(current.parts.values_list("pk", flat=True))
+    current.delete()
+    record(merged.project, user, "slice.split", f"split the slice “{merged.name}”")
+    return list(merged.analysis.slices.filter(pk__in=ids))
+
+
+def select_slice(user: User, target: Slice, show: str = "all") -> Selection:
+    """Its rows, worst first, ready to go to a queue, a suite or a behavioural test."""
+    rows = rows_of(target, show).tolist()
+    return select_rows(user, target.analysis, rows, target.name, "slice", target.get_absolute_url())
+
+
+def _require_settled(user: User, analysis: Analysis) -> None:
+    require(user, analysis.project, Can.EDIT)
+    if not analysis.ready or (analysis.job and analysis.job.is_active):
+        raise Conflict("The analysis is being computed. Wait for it to finish, then make the slice.")
+
+
+def _current(analysis: Analysis, ids: Sequence[int]) -> list[Slice]:
+    lock(analysis)
+    found = list(analysis.slices.filter(pk__in=ids))
+    if len(found) != len(set(ids)):
+        raise Conflict("A slice is not in this analysis any more. Reload the list.")
+    return found
+
+
+def _name(target: Slice, name: str, user: User) -> None:
+    target.name, target.name_source, target.named_by = _tidy(name, "name"), NameSource.PERSON, str(user)[:200]
+
+
+def _tidy(text: str, noun: str) -> str:
+    text = " ".join(text.split())
+    if not 0 < len(text) <= 200:
+        raise BadInput(f"A slice needs a {noun} of at most 200 characters.")
+    return text

@@ -1,0 +1,110 @@
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.actions.comparisons import select_changes
+from analysis.api.examples import ChosenExamplesSerializer, ExampleSerializer
+from analysis.models.analyses import Analysis
+from analysis.queries.analyses import ANALYSES
+from analysis.queries.comparisons import SHOW, ChangedRowPages, RunComparison, compare_with
+from seal_platform.projects.access import Can
+from seal_platform.projects.resources import Resource, label_list, pages_of
+
+_VERDICT = "`better`, `worse` or `unclear`, by McNemar's exact test at 5%."
+
+
+class RunBaselineSerializer(serializers.Serializer):
+    against = serializers.IntegerField(help_text="The analysis of the earlier run.")
+
+
+class ChangedRowFilterSerializer(RunBaselineSerializer):
+    show = serializers.ChoiceField(list(SHOW), default="broken")
+    group = serializers.CharField(default="", allow_blank=True, help_text="A group's `key`.")
+
+
+class RunChangeSerializer(serializers.Serializer):
+    rows = serializers.IntegerField()
+    changed = serializers.IntegerField()
+    fixed = serializers.IntegerField()
+    broken = serializers.IntegerField()
+    accuracy_before = serializers.FloatField(allow_null=True)
+    accuracy_after = serializers.FloatField(allow_null=True)
+
+
+class ComparedGroupSerializer(serializers.Serializer):
+    key = serializers.CharField()
+    name = serializers.CharField()
+    change = RunChangeSerializer()
+    p_value = serializers.FloatField(help_text="Corrected for the number of groups.")
+    verdict = serializers.CharField(help_text=_VERDICT)
+
+
+class RunComparisonSerializer(serializers.Serializer):
+    overall = RunChangeSerializer()
+    p_value = serializers.FloatField(source="overall.p_value")
+    verdict = serializers.CharField(help_text=_VERDICT)
+    unmatched = serializers.IntegerField(help_text="Rows that the earlier run did not have.")
+    groups = ComparedGroupSerializer(many=True)
+
+
+class ChangedPredictionSerializer(serializers.Serializer):
+    example = ExampleSerializer()
+    before = label_list(help_text="What the earlier run predicted.")
+
+
+class _Compared(Resource[Analysis]):
+    model = ANALYSES
+
+    def comparison(self, wanted: dict[str, Any]) -> RunComparison:
+        return compare_with(self.subject, wanted.pop("against"))
+
+
+class Comparison(_Compared):
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(
+        summary="What this run fixed and broke, overall and on each slice and label",
+        parameters=[RunBaselineSerializer],
+        responses=RunComparisonSerializer,
+    )
+    def get(self, request: Request, **kwargs: Any) -> Response:
+        return Response(RunComparisonSerializer(self.comparison(self.query(RunBaselineSerializer))).data)
+
+
+class ChangedRows(_Compared):
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(
+        summary="The rows that this run fixed, broke or changed",
+        parameters=[ChangedRowFilterSerializer],
+        responses=pages_of(ChangedPredictionSerializer),
+    )
+    def get(self, request: Request, **kwargs: Any) -> Response:
+        wanted = self.query(ChangedRowFilterSerializer)
+        comparison = self.comparison(wanted)
+        return self.pages(ChangedRowPages(comparison, comparison.rows(**wanted)), ChangedPredictionSerializer)
+
+
+class ChangeSelections(_Compared):
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(
+        summary="Select the rows that this run fixed, broke or changed, for a queue or a suite",
+        request=ChangedRowFilterSerializer,
+        responses={201: ChosenExamplesSerializer},
+    )
+    def post(self, request: Request, **kwargs: Any) -> Response:
+        wanted = self.body(ChangedRowFilterSerializer)
+        comparison = self.comparison(wanted)
+        return Response(ChosenExamplesSerializer(select_changes(self.user, comparison, **wanted)).data, 201)
+
+
+urlpatterns = [
+    path("analyses/<int:pk>/comparison/", Comparison.as_view(), name="comparison"),
+    path("analyses/<int:pk>/comparison/rows/", ChangedRows.as_view(), name="comparison-rows"),
+    path("analyses/<int:pk>/comparison/selections/", ChangeSelections.as_view(), name="comparison-selections"),
+]

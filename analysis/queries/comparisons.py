@@ -1,0 +1,137 @@
+"""Two analysed runs side by side: overall, on each slice and on each label."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+
+from analysis.methods import comparison
+from analysis.methods.comparison import Change
+from analysis.models.analyses import Analysis
+from analysis.models.slices import Slice
+from analysis.queries.analyses import analyses_of
+from analysis.queries.examples import Example, ExamplePages
+from analysis.queries.frames import load_outcomes
+from analysis.queries.slices import slices_of
+from seal_platform.errors import BadInput
+from seal_platform.projects.access import find
+
+SHOW = {"broken": "Broke", "fixed": "Fixed", "changed": "Every changed prediction"}
+
+
+@dataclass(frozen=True)
+class Group:
+    key: str  # names it in an address: "slice:ID" or "label:NAME"
+    name: str
+    slice: Slice | None
+    rows: np.ndarray  # in the later run
+    change: Change
+    p_value: float  # corrected for the number of groups
+
+    @property
+    def verdict(self) -> str:
+        return comparison.verdict(self.change, self.p_value)
+
+
+@dataclass(frozen=True)
+class ChangedRow:
+    example: Example
+    before: list[str]
+
+
+def comparable(analysis: Analysis) -> QuerySet[Analysis]:
+    return analyses_of(analysis.project).exclude(pk=analysis.pk).exclude(finished_at=None)
+
+
+def usual_baseline(analysis: Analysis) -> Analysis | None:
+    """The run before this one on the same dataset or, failing that, the one after."""
+    others = comparable(analysis).filter(run__version__dataset=analysis.version.dataset_id)
+    return others.filter(pk__lt=analysis.pk).first() or others.last()
+
+
+class RunComparison:
+    """What changed from `earlier` to `later`, on the items that both hold."""
+
+    def __init__(self, earlier: Analysis, later: Analysis) -> None:
+        self.earlier, self.later = earlier, later
+        self._before, self._after = load_outcomes(earlier), load_outcomes(later)
+        earlier_row = np.arange(len(self._after))
+        if earlier.run.version_id != later.run.version_id:
+            earlier_row = comparison.align(_items(earlier), _items(later))
+        if not (earlier_row >= 0).any():
+            raise BadInput(f"{earlier.version} and {later.version} have no text in common. Run both models on one.")
+        self._rows = comparison.compare(self._before, self._after, earlier_row)
+        self.overall = self._rows.on()
+        self.verdict = comparison.verdict(self.overall, self.overall.p_value)
+        self.unmatched = len(self._after) - self.overall.rows
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The slices of both runs and the labels. Sure regressions come first, then sure gains."""
+        candidates = [*self._slices(), *self._labels()]
+        changes = [self._rows.on(rows) for *_, rows in candidates]
+        p_values = comparison.holm([change.p_value for change in changes])
+        groups = [Group(*each, change, p) for each, change, p in zip(candidates, changes, p_values, strict=True)]
+        order = {"worse": 0, "better": 1, "unclear": 2}
+        return sorted(
+            (group for group in groups if group.change.rows),
+            key=lambda group: (order[group.verdict], group.slice is None, group.change.p_value),
+        )
+
+    def group(self, key: str) -> Group:
+        if found := next((group for group in self.groups if group.key == key), None):
+            return found
+        raise BadInput(f"“{key}” is not a slice or a label of this comparison.")
+
+    def rows(self, show: str, group: str = "") -> np.ndarray:
+        """Row numbers in the later run, worst first."""
+        mask = {"broken": self._rows.broken, "fixed": self._rows.fixed, "changed": self._rows.changed}[show]
+        rows = self.group(group).rows if group else np.arange(len(mask))
+        rows = rows[mask[rows]]
+        return rows[np.argsort(-self._after.loss[rows], kind="stable")]
+
+    def predicted_before(self, row: int) -> list[str]:
+        return self._before.predicted_labels(self._rows.earlier_row[row])
+
+    def _slices(self) -> list[tuple[str, str, Slice | None, np.ndarray]]:
+        """Unconfirmed ones that the search found are left out: they were unlucky, and any other model looks better."""
+        by_rows: dict[bytes, tuple[str, str, Slice | None, np.ndarray]] = {}
+        for analysis in (self.later, self.earlier):
+            for each in slices_of(analysis):
+                if each.only_errors or (each.kind == "label" and len(each.rule["labels"]) == 1):
+                    continue
+                if each.confirmed or each.created_by_id:
+                    rows = np.sort(np.array(each.rows, dtype=int))
+                    if analysis is self.earlier:
+                        rows = np.flatnonzero(np.isin(self._rows.earlier_row, rows))
+                    by_rows.setdefault(rows.tobytes(), (f"slice:{each.pk}", each.name, each, rows))
+        return list(by_rows.values())
+
+    def _labels(self) -> list[tuple[str, str, Slice | None, np.ndarray]]:
+        return [
+            (f"label:{label}", f"Labelled {label}", None, np.flatnonzero(holds))
+            for label, holds in zip(self._after.labels, self._after.truth.T, strict=True)
+            if holds.any()
+        ]
+
+
+def compare_with(analysis: Analysis, against: object) -> RunComparison:
+    """`against` is an id that a person sent."""
+    if str(against) == str(analysis.pk):
+        raise BadInput("Choose another run: this one cannot be compared with itself.")
+    return RunComparison(find(analyses_of(analysis.project), against), analysis)
+
+
+class ChangedRowPages(ExamplePages):
+    def __init__(self, runs: RunComparison, rows: np.ndarray) -> None:
+        super().__init__(runs.later, rows)
+        self.runs = runs
+
+    def __getitem__(self, part: slice) -> list[Any]:
+        return [ChangedRow(each, self.runs.predicted_before(each.row)) for each in super().__getitem__(part)]
+
+
+def _items(analysis: Analysis) -> list[int]:
+    return list(analysis.version.rows.order_by("position").values_list("item_id", flat=True))

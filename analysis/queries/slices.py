@@ -1,0 +1,66 @@
+"""Reading an analysis's slices."""
+
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+
+from analysis.methods.slices import rules
+from analysis.models.analyses import Analysis
+from analysis.models.slices import Slice, SliceSearch
+from analysis.queries.frames import load_outcomes
+
+SLICES = Slice.objects.select_related(
+    "analysis__project", "analysis__job", "analysis__run__version__dataset", "analysis__slice_search"
+)
+SHOW = {"all": "All rows", "errors": "Errors", "typical": "Most typical first"}
+_HEADLINE_SLICES = 5
+
+
+def slices_of(analysis: Analysis) -> QuerySet[Slice]:
+    """Most important first, without the dismissed ones and the parts of merged ones."""
+    return analysis.slices.filter(dismissed=False, merged_into=None)
+
+
+def search_of(analysis: Analysis) -> SliceSearch | None:
+    return getattr(analysis, "slice_search", None)
+
+
+def rows_of(target: Slice, show: str = "all") -> np.ndarray:
+    """Row numbers, worst first unless `show` is "typical"."""
+    rows, outcomes = np.array(target.rows, dtype=int), load_outcomes(target.analysis)
+    if show == "typical":
+        return rows
+    rows = rows[np.argsort(-outcomes.loss[rows], kind="stable")]
+    return rows[outcomes.weak[rows]] if show == "errors" else rows
+
+
+def telling_words(target: Slice) -> list[str]:
+    """What to mark in its rows: the phrases of its rule or, for a topic, its keywords."""
+    parts = rules.parts(target.definition)
+    phrases = [phrase for part in parts if isinstance(part, rules.Phrase) for phrase in part.phrases]
+    return phrases + (target.keywords if rules.uses(target.definition, rules.Topic) else [])
+
+
+def headline(analysis: Analysis) -> dict[str, Any]:
+    confirmed = list(slices_of(analysis).filter(confirmed=True).defer("rows"))
+    return {"slices": confirmed[:_HEADLINE_SLICES], "confirmed": len(confirmed), "search": search_of(analysis)}
+
+
+def summary(analysis: Analysis) -> list[dict[str, Any]]:
+    """The `slices` of `seal analyze --json`."""
+    return [
+        {
+            "name": each.name,
+            "rows": sorted(each.rows),
+            "accuracy": each.accuracy,
+            "confirmed": each.confirmed,
+            "rule": each.definition.describe(),
+            "errors": each.errors,
+            "accuracy_interval": each.accuracy_interval,
+            "held_out_accuracy": each.held_out_accuracy,
+            "share_of_errors": each.share_of_errors,
+            "p_value": each.p_value,
+        }
+        for each in slices_of(analysis)
+    ]

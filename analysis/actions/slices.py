@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from analysis.actions.sending import select_rows
-from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, tried_by_people
+from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, search, store, tried_by_people
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import tokenize
 from analysis.methods.slices import handmade, rules
@@ -26,6 +26,10 @@ from seal_platform.projects.models import User
 
 DESCRIBE = "analysis.describe_slice"
 _RANK_OF_HANDMADE = 1000
+
+
+def discover(analysis: Analysis, frame: Frame) -> None:
+    store(analysis, frame, search(analysis, frame))
 
 
 def describe(user: User, analysis: Analysis, description: str, breadth: str = "normal") -> Job:

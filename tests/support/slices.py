@@ -4,6 +4,8 @@ import numpy as np
 
 from analysis.methods.frame import Frame
 from analysis.methods.outcomes import compute_outcomes
+from seal_platform.corpus.actions.datasets import NewRow
+from tests.support.clusters import analysed
 
 TOPICS = ["dentist", "pizza", "hotel", "garage", "cinema", "florist"]
 WORDS = [f"{first}{second}" for first in ("ba", "ko", "mi", "tu", "re") for second in ("lam", "rin", "dok", "vup")]
@@ -41,6 +43,16 @@ class World:
         columns = {"shop": self.shop, **metadata}
         rows = [{name: str(values[row]) for name, values in columns.items()} for row in range(len(wrong))]
         return Frame(inputs or self.texts, probabilities, outcomes, self.embeddings, rows)
+
+
+def world_analysis(project, world, wrong, **options):
+    """A finished analysis, in a project with as many labels as the world."""
+    labels = project.label_names()
+    rows = [
+        NewRow(text, [labels[label]], metadata={"shop": str(shop)})
+        for text, label, shop in zip(world.texts, world.truth, world.shop, strict=True)
+    ]
+    return analysed(project, rows, world.probabilities(wrong), world.embeddings, embedding="column:vector", **options)
 
 
 def f1(rows, group):

@@ -129,6 +129,8 @@ def _check_settings(queue: Queue) -> None:
         raise BadInput(f"The most answers for a disputed item must be from {queue.answers_per_item} to {MOST_ANSWERS}.")
     if not 0 <= queue.blind_share <= 1:
         raise BadInput("The blind share must be from 0 to 1.")
+    if queue.kind == Queue.Kind.VERDICT and (queue.show_model or queue.show_others):
+        raise BadInput("In a label check, the blind share decides what people are shown.")
     names = {group["name"] for group in queue.groups}
     if len(names) < len(queue.groups) or len(names) > MOST_GROUPS or any(each["share"] <= 0 for each in queue.groups):
         raise BadInput(f"Give at most {MOST_GROUPS} groups, each with its own name and a share above 0.")

@@ -1,7 +1,7 @@
 """The whole agreement report: the figures, and what they mean in words."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,11 @@ class Report:
     confused: list[tuple[str, str, int]]
     coarse: Headline | None
     coarse_per_label: dict[str, float | None]
+
+    def as_json(self) -> dict[str, Any]:
+        """With the headline's figures at the top level."""
+        details = asdict(self)
+        return details.pop("headline") | details
 
 
 def fitting_levels(table: AnswerTable, ordered: bool) -> list[Level]:

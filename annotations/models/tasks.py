@@ -41,6 +41,8 @@ class Task(models.Model):
     flags = models.PositiveIntegerField(default=0)
     # Discussion has begun, so the answers stay as they stood.
     frozen = models.BooleanField(default=False)
+    # A rule gave it its gold label; a person did, which no rule overrides.
+    ruled = models.BooleanField(default=False)
     decided_at = models.DateTimeField(null=True)
 
     class Meta:

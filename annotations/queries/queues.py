@@ -24,6 +24,7 @@ class Progress:
     answers_wanted: int = 0
     to_settle: int = 0
     settled: int = 0
+    ruled: int = 0
 
     @property
     def share(self) -> float:
@@ -47,8 +48,9 @@ def progress_by(field: str, tasks: QuerySet[Task]) -> dict[int, Progress]:
         finished=Count("pk", filter=Q(state=Task.State.DONE)),
         given=Sum("answered"),
         asked=Sum("wanted", filter=undecided, default=0) + Sum("answered", filter=~undecided, default=0),
-        to_settle=Count("pk", filter=DISPUTED & undecided),
+        to_settle=Count("pk", filter=DISPUTED & undecided & Q(ruled=False)),
         settled=Count("decided_at"),
+        by_rule=Count("pk", filter=Q(ruled=True)),
     )
     return defaultdict(Progress, {key: Progress(*counts) for key, *counts in rows})
 

@@ -1,0 +1,120 @@
+"""Turning answers into gold labels: by a rule for all items, or by discussion and a decision for one."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotations.models.queues import Queue
+from annotations.models.tasks import Remark, Task
+from annotations.queries.adjudication import require_discussion
+from annotations.queries.gold import Preview, preview
+from seal_platform.bulk import batched
+from seal_platform.corpus.actions.gold import Ruling, record_decisions
+from seal_platform.corpus.actions.selections import request_rerank
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import Mode, User
+
+
+def apply_rule(
+    user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False, fingerprint: str = ""
+) -> Preview:
+    """It replaces whatever an earlier rule did. With a preview's `fingerprint`, it does exactly that or nothing."""
+    require(user, queue.project, Can.EDIT)
+    result = preview(queue, rule, k, unfinished)
+    if fingerprint and fingerprint != result.fingerprint:
+        raise Conflict("Answers or decisions have come in since that preview. Look at it again, then apply it.")
+    if not result.outcomes:
+        raise BadInput("There is nothing to apply a rule to: no unsettled item has all its answers.")
+    with transaction.atomic():
+        for ruled in True, False:
+            tasks = (each.task for each in result.outcomes if (each.labels is not None) == ruled)
+            for batch in batched(tasks):
+                Task.objects.filter(pk__in=batch).update(ruled=ruled)
+        settled_meanwhile = set(queue.tasks.exclude(decided_at=None).values_list("item", flat=True))
+        rulings = [each for each in _rulings(queue, result) if each.item_id not in settled_meanwhile]
+        record_decisions(user, queue.project, queue.source, rulings)
+        summary = f"gave {result.decided:,} items of {queue} their gold labels by the rule “{result.title}”"
+        record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule)
+        _announce(queue)
+    return result
+
+
+def _rulings(queue: Queue, result: Preview) -> Iterator[Ruling]:
+    for outcome in result.outcomes:
+        if outcome.labels is not None and not (outcome.was_gold and outcome.effect == "confirmed"):
+            details = {"rule": result.rule, **_vote_details(outcome.labels, outcome.votes)}
+            yield Ruling(outcome.item, labels=outcome.labels, reason=f"Rule: {result.title}", details=details)
+    # Items that an earlier rule settled and this one does not go back to how they stood before any rule.
+    for batch in batched(each.item for each in result.outcomes if each.labels is None and each.was_ruled):
+        before_rules: dict[int, GoldDecision | None] = {}
+        last_is_a_rule = {}
+        for decision in GoldDecision.objects.filter(item__in=batch).order_by("pk"):
+            last_is_a_rule[decision.item_id] = decision.source == queue.source and "rule" in decision.details
+            if not last_is_a_rule[decision.item_id]:
+                before_rules[decision.item_id] = decision
+        for item in filter(last_is_a_rule.get, batch):
+            earlier = before_rules.get(item)
+            status, labels = (earlier.status, earlier.labels) if earlier else (GoldStatus.UNREVIEWED, None)
+            yield Ruling(item, status, labels, f"Not settled by the rule: {result.title}", {"rule": result.rule})
+
+
+def _vote_details(labels: Sequence[str], votes: dict[str, int]) -> dict[str, Any]:
+    """The most given of the gold labels is what models are scored against as "the single label"."""
+    return {"votes": votes, "single": max(labels, key=lambda label: votes.get(label, 0), default=None)}
+
+
+def _announce(queue: Queue) -> None:
+    if queue.selection:
+        request_rerank(queue.selection)
+
+
+@transaction.atomic
+def add_remark(user: User, task: Task, text: str) -> Remark:
+    """Once an item is being discussed, the answers on it can no longer be edited."""
+    require(user, task.project, Can.LABEL)
+    require_discussion(user, task)
+    if not text.strip():
+        raise BadInput("Write something first.")
+    Task.objects.filter(pk=task.pk).update(frozen=True)
+    return Remark.objects.create(task=task, user=user, text=text.strip())
+
+
+@transaction.atomic
+def adjudicate(
+    user: User,
+    task: Task,
+    labels: Sequence[str] | None = None,
+    *,
+    reason: str,
+    status: str = GoldStatus.LABELLED,
+    replaces: int | None = None,
+) -> GoldDecision:
+    """Decide one item. `replaces` is the latest decision that the person saw (0 for none), if they looked."""
+    queue, project = task.queue, task.project
+    require(user, project, Can.EDIT)
+    task = Task.objects.select_for_update().get(pk=task.pk)
+    if task.state not in Task.IN_PLAY:
+        raise Conflict("This item is a hidden check, or is not being labelled, so there is nothing to settle.")
+    if not reason.strip():
+        raise BadInput("Give a reason. It stays with the decision, for whoever wonders later.")
+    if status == GoldStatus.UNREVIEWED or (status == GoldStatus.LABELLED and not labels and project.mode != Mode.MULTI):
+        raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
+    latest = task.item.decisions.first()
+    if latest and replaces not in (None, latest.pk):
+        raise Conflict(f"{latest.decided_by} has just decided this item. Read their decision before you replace it.")
+    votes = Counter(label for answer in task.answers.standing() for label in answer.labels or ())
+    details = {"adjudicated": True, **_vote_details(labels or [], dict(votes))}
+    ruling = Ruling(task.item_id, status, labels or [], reason.strip(), details)
+    [decision] = record_decisions(user, project, queue.source, [ruling])
+    task.leases.all().delete()
+    task.state, task.leased, task.frozen, task.decided_at = Task.State.DONE, 0, True, timezone.now()
+    task.save(update_fields=["state", "leased", "frozen", "decided_at"])
+    record(project, user, "gold.adjudicated", f"settled item {task.item_id} in {queue}", item=task.item_id)
+    _announce(queue)
+    return decision

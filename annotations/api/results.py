@@ -1,0 +1,107 @@
+"""The live board, agreement, and turning answers into gold by a rule."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.actions.gold import apply_rule
+from annotations.api.work import QUEUES
+from annotations.models.queues import Queue
+from annotations.queries.agreement import LEVEL_NAMES, agreement_report
+from annotations.queries.board import board
+from annotations.queries.gold import RULES, Preview, preview
+from seal_platform.projects.access import Can
+from seal_platform.projects.resources import Resource, label_list, pages_of
+
+
+class AgreementLevelSerializer(serializers.Serializer):
+    level = serializers.ChoiceField(list(LEVEL_NAMES), required=False)
+
+
+class RuleSerializer(serializers.Serializer):
+    rule = serializers.ChoiceField(
+        list(RULES), required=False, help_text="Default: any in an “any” project, else weighted."
+    )
+    k = serializers.IntegerField(min_value=1, max_value=100, default=2)
+    unfinished = serializers.BooleanField(default=False, help_text="Include items that are short of answers.")
+
+
+class ApplyRuleSerializer(RuleSerializer):
+    fingerprint = serializers.CharField(default="", help_text="A preview’s. If the result would now differ: 409.")
+
+
+class RuleOutcomeSerializer(serializers.Serializer):
+    task = serializers.IntegerField()
+    item = serializers.IntegerField()
+    votes = serializers.DictField(child=serializers.IntegerField())
+    before = label_list(allow_null=True)
+    labels = label_list(allow_null=True)
+    effect = serializers.CharField()
+
+
+class RuleEffectSerializer(serializers.Serializer):
+    rule = serializers.CharField()
+    counts = serializers.DictField(child=serializers.IntegerField())
+    labels_per_item = serializers.FloatField(allow_null=True)
+    settled = serializers.IntegerField()
+    waiting = serializers.IntegerField()
+    fingerprint = serializers.CharField()
+
+
+class _QueueResource(Resource[Queue]):
+    model = QUEUES
+    rules: Any = {"GET": Can.VIEW}
+
+    def preview(self) -> Preview:
+        return preview(self.subject, **self.query(RuleSerializer))
+
+
+class QueueBoard(_QueueResource):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, pk: int) -> Response:
+        """Progress, pace, agreement, and each person’s activity and accuracy on the hidden checks."""
+        return Response(asdict(board(self.subject)))
+
+
+class QueueAgreement(_QueueResource):
+    @extend_schema(parameters=[AgreementLevelSerializer], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, pk: int) -> Response:
+        """The keys of `seal agreement --json`, without the consensus."""
+        return Response(agreement_report(self.subject, **self.query(AgreementLevelSerializer)).as_json())
+
+
+class QueueGold(_QueueResource):
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(parameters=[RuleSerializer], responses=RuleEffectSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """What a rule would do. Nothing changes."""
+        return Response(RuleEffectSerializer(self.preview()).data)
+
+    @extend_schema(request=ApplyRuleSerializer, responses=RuleEffectSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Apply a rule to every item that no person has settled."""
+        return Response(
+            RuleEffectSerializer(apply_rule(self.user, self.subject, **self.body(ApplyRuleSerializer))).data
+        )
+
+
+class QueueConsensus(_QueueResource):
+    @extend_schema(parameters=[RuleSerializer], responses=pages_of(RuleOutcomeSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        """The labels that a rule would give each item. Nothing changes."""
+        return self.pages(self.preview().outcomes, RuleOutcomeSerializer)
+
+
+urlpatterns = [
+    path("queues/<int:pk>/board/", QueueBoard.as_view(), name="queue-board"),
+    path("queues/<int:pk>/agreement/", QueueAgreement.as_view(), name="queue-agreement"),
+    path("queues/<int:pk>/gold/", QueueGold.as_view(), name="queue-gold"),
+    path("queues/<int:pk>/consensus/", QueueConsensus.as_view(), name="queue-consensus"),
+]

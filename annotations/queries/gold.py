@@ -1,0 +1,108 @@
+"""What a rule would make of a queue's answers. Only people vote: no model, and not the label that the file gave."""
+
+from collections import Counter
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, cast
+
+from annotations.models.queues import Queue
+from annotations.queries.agreement import answer_table
+from seal_platform.corpus.models.items import SET_ASIDE
+from seal_platform.errors import BadInput
+from seal_platform.projects.models import Mode
+
+RULES = {
+    "weighted": "Weighted by reliability",
+    "majority": "Majority",
+    "any": "Any label given",
+    "at_least": "At least k people",
+    "unanimous": "Unanimous",
+}
+EFFECTS = ("changed", "new", "confirmed", "unresolved")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: int
+    item: int
+    votes: dict[str, int]
+    answers: int
+    before: list[str] | None
+    # Most given first; None where the rule settles nothing.
+    labels: list[str] | None
+    # Whether `before` is a gold label, and whether an earlier rule in this queue set it.
+    was_gold: bool
+    was_ruled: bool
+
+    @property
+    def effect(self) -> str:
+        if self.labels is None:
+            return "unresolved"
+        return "new" if self.before is None else "confirmed" if set(self.before) == set(self.labels) else "changed"
+
+
+@dataclass(frozen=True)
+class Preview:
+    rule: str
+    k: int
+    unfinished: bool
+    outcomes: list[Outcome]
+    # Left alone: settled by a person or set aside, and still short of answers.
+    settled: int
+    waiting: int
+
+    @property
+    def title(self) -> str:
+        return RULES[self.rule].replace(" k ", f" {self.k} ")
+
+    @property
+    def counts(self) -> dict[str, int]:
+        effects = Counter(outcome.effect for outcome in self.outcomes)
+        return {effect: effects[effect] for effect in EFFECTS}
+
+    @property
+    def decided(self) -> int:
+        return sum(outcome.labels is not None for outcome in self.outcomes)
+
+    @property
+    def labels_per_item(self) -> float | None:
+        return sum(len(outcome.labels or ()) for outcome in self.outcomes) / self.decided if self.decided else None
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the result would, so that what is applied is what was seen."""
+        return sha256(repr([(each.task, each.labels) for each in self.outcomes]).encode()).hexdigest()[:16]
+
+
+def default_rule(queue: Queue) -> str:
+    return "any" if queue.project.mode == Mode.ANY else "weighted"
+
+
+def preview(queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> Preview:
+    """`unfinished` takes in the items that have some of their answers but not all."""
+    from annotations.methods.consensus import consensus, ranked_votes
+
+    rule = rule or default_rule(queue)
+    if rule not in RULES:
+        raise BadInput(f"“{rule}” is not a rule. Choose from: {', '.join(RULES)}.")
+    table = answer_table(queue)
+    decided = consensus(table, cast(Any, rule), k)
+    found = dict(zip(table.items, zip(decided, ranked_votes(table), table.answers_per_item, strict=True), strict=True))
+    tasks = queue.tasks.filter(answered__gt=0).order_by("priority")
+    outcomes, settled, waiting = [], 0, 0
+    for task, item, state, given, ruled, decided_at, gold, status in tasks.values_list(
+        "pk", "item", "state", "given", "ruled", "decided_at", "item__gold", "item__gold_status"
+    ):
+        if task not in found:
+            continue
+        if decided_at or status in SET_ASIDE:
+            settled += 1
+        elif state != "done" and not unfinished:
+            waiting += 1
+        else:
+            labels, votes, answers = found[task]
+            if not labels and queue.project.mode != Mode.MULTI:
+                labels = None  # "none of these" is no label to score a model against, so a person decides
+            before = given if gold is None else gold
+            outcomes.append(Outcome(task, item, votes, int(answers), before, labels, gold is not None, ruled))
+    return Preview(rule, k, unfinished, outcomes, settled, waiting)

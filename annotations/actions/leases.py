@@ -130,5 +130,6 @@ def _free(task_id: int, lease: QuerySet[Lease]) -> None:
 def release(user: User, queue: Queue) -> None:
     """Give back everything that the person holds, as when they close the page."""
     require(user, queue.project, Can.LABEL)
+    queue.seats.filter(user=user).update(cursor=0)
     for lease_id, task_id in queue.leases.filter(user=user).values_list("pk", "task"):
         _free(task_id, Lease.objects.filter(pk=lease_id))

@@ -59,6 +59,7 @@ class Migration(migrations.Migration):
                 ('disagreement', models.FloatField(default=0)),
                 ('flags', models.PositiveIntegerField(default=0)),
                 ('frozen', models.BooleanField(default=False)),
+                ('ruled', models.BooleanField(default=False)),
                 ('decided_at', models.DateTimeField(null=True)),
                 ('entry', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='tasks', to='corpus.selectionentry')),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tasks', to='corpus.item')),

@@ -1,9 +1,14 @@
 """Queues with people's answers in them."""
 
+import numpy as np
+
+from analysis.actions.runs import start_run
 from annotations.actions.answers import submit_answer
 from annotations.actions.leases import claim
 from annotations.actions.queues import create_queue
-from tests.support.site import make_version
+from seal_platform.jobs.artifacts import save_array
+from seal_platform.projects.actions.projects import create_project
+from tests.support.site import make_version, run_jobs
 
 
 def make_queue(project, items=4, **settings):
@@ -20,3 +25,28 @@ def work(user, queue, answers):
         submit_answer(user, task, [labels] if isinstance(labels, str) else labels)
         tasks.append(task)
     return tasks
+
+
+def emotions(owner):
+    """A project with the 28 GoEmotions labels."""
+    return create_project(owner, "Emotions", preset="goemotions")
+
+
+def disputed_queue(project, people):
+    """Three people's answers on three items: they agree on the first, overlap on the second and split on the third."""
+    queue = make_queue(project, 3, answers_per_item=3)
+    work(people[0], queue, ["joy", ["anger", "annoyance"], "approval"])
+    work(people[1], queue, ["joy", "annoyance", "disapproval"])
+    work(people[2], queue, ["joy", "annoyance", "neutral"])
+    return queue
+
+
+def add_predictions(version, name, answers):
+    """A finished run that gives these labels, one for each row."""
+    labels = version.project.label_names()
+    scores = np.eye(len(labels), dtype=np.float32)[[labels.index(answer) for answer in answers]]
+    artifact = save_array(version.project, name, scores)
+    version.arrays.create(kind="scores", name=name, labels=labels, artifact=artifact)
+    run = start_run(version.created_by, version, predictions=name)
+    run_jobs()
+    return run

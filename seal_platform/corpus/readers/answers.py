@@ -1,5 +1,6 @@
 """Reads a table of people's answers, long or wide, with or without the texts."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.reading import label_getter, person_name
-from seal_platform.corpus.readers.records import SKIPPED, Unreadable, counted, listing
+from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, counted, listing
 from seal_platform.corpus.readers.sources import Source
 from seal_platform.errors import BadInput
 
@@ -35,9 +36,9 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
         if isinstance(cells, Unreadable):
             notes.leave_out(line, cells.reason, cells.content)
             continue
-        item = str(cells[at[layout.item]]).strip() if layout.item else str(row)
+        item = _identifier(cells[at[layout.item]]) if layout.item else str(row)
         if layout.annotator:
-            found = [(person_name(cells[at[layout.annotator]]), label_of(cells))]
+            found = [(person_name(_identifier(cells[at[layout.annotator]])), label_of(cells))]
         else:
             found = [(column, raw_label(cells[at[column]])) for column in layout.answers]
         for person, label in found:
@@ -60,6 +61,11 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings
     return AnswerTable(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
+
+
+def _identifier(cell: Cell) -> str:
+    """A spreadsheet or pandas may have turned the id 12 into 12.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip())
 
 
 def _detect(detector: Detector) -> Layout:

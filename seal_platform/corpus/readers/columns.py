@@ -33,6 +33,7 @@ class Layout:
     flags: bool = False  # each label column is one label, marked 0 or 1
     item: str | None = None
     annotator: str | None = None
+    gold: str | None = None  # the item's own label, in a table with one row an answer
     answers: list[str] = field(default_factory=list)  # one column a person
     models: list[Model] = field(default_factory=list)
     embedding: list[str] = field(default_factory=list)
@@ -227,7 +228,8 @@ class Detector:
         usable = {
             c: p
             for c, p in free.items()
-            if not set(names.fold(c).split("_")) & set(names.NEVER_LABEL) or "label" in names.fold(c)
+            if not set(names.fold(c).split("_")) & set(names.NEVER_LABEL)
+            or re.search("label|class|sentiment", names.fold(c))
         }
         usable = {c: p for c, p in usable.items() if not re.match(r"(p|prob|logit)_", names.fold(c))}
         categorical = [column for column, profile in usable.items() if profile.categorical]
@@ -309,6 +311,8 @@ def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
     layout.item = detector.take_one("Id", "item_column", detector.named(names.ITEM, lambda p: p.values and not p.prose))
     detector.find_people(names.ANNOTATOR)
     detector.find_labels()
+    if layout.annotator and layout.labels:
+        layout.gold = next(iter(detector.take("Starting label", detector.named(names.GOLD)[:1], BY_NAME)), None)
     detector.find_numbers()
     own = (names.OWN_EXPORT, names.OWN_TASK)
     kept = {*detector.free, layout.item}

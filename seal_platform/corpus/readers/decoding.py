@@ -61,7 +61,8 @@ def open_text(path: Path, encoding: str | None, notes: Notes) -> TextFile:
         head = file.head()
     except UnicodeError as error:
         raise BadInput(f"The file cannot be read as {encoding}: {error}. Choose another encoding.") from error
-    if len(CONTROL.findall(head)) > max(2, len(head) // 50):
+    suspect = CONTROL.findall(head) if line or not encoding.startswith("utf-8") else re.findall("\0", head)
+    if len(suspect) > max(2, len(head) // 50):
         raise BadInput("The file holds binary data, not text. Save it as CSV, JSON Lines, xlsx or Parquet.")
     name = encoding.upper().removesuffix("-SIG")
     notes.found("Encoding", name, reason)

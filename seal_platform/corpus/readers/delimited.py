@@ -11,7 +11,7 @@ from typing import TextIO, cast
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.decoding import HEAD_CHARACTERS, TextFile
-from seal_platform.corpus.readers.grids import HEADER_SEARCH, grid_table
+from seal_platform.corpus.readers.grids import HEADER_SEARCH, grid_table, reads_as_names
 from seal_platform.corpus.readers.options import SEPARATORS, Options
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table
@@ -20,6 +20,7 @@ from seal_platform.errors import BadInput
 csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
 
 ONE_COLUMN = "\x1f"
+MENDED_CHARACTERS = 20_000
 TABLE_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
@@ -127,9 +128,12 @@ def _split_alone(line: str, dialect: Dialect) -> list[str]:
     if dialect.separator == "\t":
         return plain
     separator = re.escape(dialect.separator)
-    cell = re.compile(rf'(?:^|{separator})(?: *"(.{{0,20000}}?)" *(?={separator}|$)|([^{separator}]*))')
-    cells = [match[2] if match[1] is None else match[1].replace('""', '"') for match in cell.finditer(line[:40000])]
-    return cells if len(cells) == dialect.width and len(line) <= 40000 else plain
+    for after in ("", "(?! )") if len(line) < MENDED_CHARACTERS else ():
+        cell = re.compile(rf'(?:^|{separator})(?: *"(.*?)" *(?={separator}{after}|$)|([^{separator}]*))')
+        cells = [match[2] if match[1] is None else match[1].replace('""', '"') for match in cell.finditer(line)]
+        if len(cells) == dialect.width:
+            return cells
+    return plain
 
 
 def _sample(head: str, dialect: Dialect, mended: list[int] | None = None) -> list[list[str]]:
@@ -165,21 +169,21 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
     best: tuple[Dialect, float, bool, list[list[str]]] | None = None
     for dialect in (Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)):
         rows = _sample(head, dialect)
-        headers = [cells for cells in rows[:HEADER_SEARCH] if len(cells) > 1 and _reads_as_names(cells)]
+        headers = [cells for cells in rows[:HEADER_SEARCH] if len(cells) > 1 and reads_as_names(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1 or not headers)
         width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(1, 0))
         share = count / max(len(rows), 1)
         if best is None or share > best[1]:
-            best = Dialect(separator, width=len(headers[0]) if headers else width), share, bool(headers), rows
+            best = (
+                Dialect(separator, width=len(headers[0]) if headers and share < 0.7 else width),
+                share,
+                bool(headers),
+                rows,
+            )
         if share > 0.95:
             break
     assert best is not None
     return best
-
-
-def _reads_as_names(cells: list[str]) -> bool:
-    short = all(len(cell.split()) <= 5 and not cell.rstrip().endswith((".", "!")) for cell in cells)
-    return short and any(names.is_known(cell) for cell in cells)
 
 
 def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, expected: bool) -> bool:

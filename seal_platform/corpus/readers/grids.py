@@ -75,6 +75,11 @@ def column_names(header: list[str], width: int) -> list[str]:
     return list(columns)
 
 
+def reads_as_names(cells: list[str]) -> bool:
+    short = all(len(cell.split()) <= 5 and not cell.rstrip().endswith((".", "!")) for cell in cells)
+    return short and any(names.is_known(cell) for cell in cells)
+
+
 def _body(grid: Grid, start: int, header: list[str], width: int, notes: Notes, unit: str) -> Iterator[Line]:
     # Rows that may be a footer wait here, until the end of the file or a row of data shows what they are.
     waiting: list[Line] = []
@@ -143,18 +148,16 @@ def _header_position(head: list[TextLine], chosen: int | None, unit: str) -> tup
     sizes = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
     usual = Counter(reversed(sizes)).most_common(1)[0][0]
     full = [position for position, size in enumerate(sizes[:HEADER_SEARCH]) if size >= max(min(usual, 2), usual * 0.6)]
-    best, most = None, 0
-    for position in full:
+    known = {position: sum(map(names.is_known, head[position][1])) for position in full}
+    # One usual name is weak evidence, since "question" may as well be a label, and it counts only above the data.
+    for position in sorted(full, key=lambda position: known[position] < 2):
         cells, below = head[position][1], [cells for _, cells in head[position + 1 :]]
-        known = sum(names.is_known(cell) for cell in cells)
-        if known > most and (known > 1 or _header_votes(cells, below) >= 0):
-            best, most = position, known
-        # A full row of data, or a clear header, ends the search. A title block's "Owner:, Ana" does not.
-        is_full = sizes[position] >= usual and not cells[0].strip().endswith(":")
-        if is_full and (most > 1 or usual == 1 or (best != position and _header_votes(cells, below) < 0)):
+        votes = _header_votes(cells, below)
+        if (known[position] > 1 and (position == full[0] or reads_as_names(cells))) or (known[position] and votes >= 0):
+            return position, "it holds usual column names"
+        is_data = sizes[position] >= usual and (votes < 0 or usual == 1) and not re.match(r"#|.*:$", cells[0].strip())
+        if is_data and known[position] < 2:
             break
-    if best is not None:
-        return best, "it holds usual column names"
     if full and _header_votes(head[full[0]][1], [cells for _, cells in head[full[0] + 1 :]]) > 0 and usual > 1:
         return full[0], f"it is unlike the {unit}s below it"
     return None, f"the first {unit} looks like the others"
@@ -177,23 +180,22 @@ def _header_votes(cells: list[str], below: list[list[str]]) -> int:
         if not cell or not column.values:
             continue
         if column.numeric:
-            votes += -2 if NUMBER.fullmatch(cell) and not _counts_columns(cells) else 1
+            votes += -2 if NUMBER.fullmatch(cell) else 1
+        elif column.prose and _counts_columns(cells):
+            return 1
         elif column.prose:
             sentence = word_count(cell) > 4 or (word_count(cell) > 1 and cell[-1] in ".!")
             votes += -2 if sentence else word_count(cell) < column.words / 2
         elif column.categorical:
             repeats = cell.casefold() in column.distinct or set(Profile([cell]).parts) & set(column.parts)
             votes += -2 if repeats else len(column.values) >= 3 * len(column.distinct)
-    return 1 if _counts_columns(cells) else votes
+    return votes
 
 
 def _counts_columns(cells: list[str]) -> bool:
     """pandas writes 0, 1, 2 over a frame that has no names."""
-    return (
-        len(cells) > 2
-        and [cell for cell in cells if cell] == [str(n) for n in range(sum(map(bool, cells)))]
-        and not cells[0]
-    )
+    numbers = cells if cells[0] else cells[1:]
+    return len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
 
 
 def _has_row_names(header: list[str], body: list[list[str]]) -> bool:

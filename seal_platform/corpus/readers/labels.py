@@ -63,16 +63,25 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 def is_plain(label: str) -> bool:
     """Whether a label written bare in a cell is certain to be read back as itself."""
-    return not re.search(r"[|;#,]|^[\[{(]", label) and label.casefold() not in MISSING | MAYBE_MISSING
+    key = label_key(label)
+    respelled = INTEGER.fullmatch(key) and key != label
+    return not (re.search(r"[|;#,]|^[\[{(]|\.$", label) or respelled or key in MISSING | MAYBE_MISSING)
 
 
 class Vocabulary:
     """Knows every distinct label cell of a file, and the labels that each one means."""
 
-    def __init__(self, cells: Counter[RawLabel], options: Options, notes: Notes, plural: bool = False) -> None:
+    def __init__(
+        self, cells: Counter[RawLabel], options: Options, notes: Notes, plural: bool = False, exact: bool = False
+    ) -> None:
+        """`plural`: the column's name promises lists. `exact`: lists were written by SEAL, and need no tidying."""
         self._known = {label_key(label): label for label in (*options.label_names, *options.known_labels)}
         self._notes = notes
-        lists = {cell: _as_list(cell) if label_key_of(cell) not in self._known else None for cell in cells}
+        lists = {cell: _as_list(cell) if exact or label_key_of(cell) not in self._known else None for cell in cells}
+        if exact:
+            self._known = {
+                label_key(name): tidy(name) for names in lists.values() for name in names or ()
+            } | self._known
         bare = [cell for cell, members in lists.items() if members is None and isinstance(cell, str) and tidy(cell)]
         self._joiners = self._separators(bare, options.label_separator, plural)
         missing = self._missing(bare, cells)
@@ -145,7 +154,7 @@ class Vocabulary:
         )
         whole = {label_key(cell) for cell in cells} | set(self._known)
         found = ""
-        for separator in "|;#," if not decimal_commas else "|;#":
+        for separator in "|;#\n" + "," * (not decimal_commas):
             split = [[label_key(part) for part in cell.split(separator)] for cell in cells if separator in cell]
             split = [parts for parts in split if all(parts) or (separator != "#" and any(parts))]
             if not split:
@@ -154,14 +163,16 @@ class Vocabulary:
             uses = Counter(part for parts in {frozenset(parts) for parts in split} for part in parts)
             reused = any(count > 1 or part in whole or part.isdigit() for part, count in uses.items())
             # Names hold commas ("Food, Drink") far more often than they hold the other marks.
-            if separator != "," or reused or plural:
+            if separator in "|;#" or reused or plural:
                 found += separator
-                self._notes.found("Several labels", f"joined by {separator}", f"as in “{example}”")
+                self._notes.found(
+                    "Several labels", f"joined by {separator.strip() or 'line ends'}", f"as in “{example}”"
+                )
                 if not reused and separator != "|":
                     self._notes.warn(
                         f"“{example}” was read as several labels. If it is one, set the label separator to none."
                     )
-            else:
+            elif separator == ",":
                 self._notes.warn(
                     f"“{example}” was read as one label. If it is several, set the label separator to a comma."
                 )

@@ -34,6 +34,7 @@ LABEL = _words("""
     expected expected_label correct_label final_label class classes target y sentiment intent emotion emotions polarity
     stance annotation etiqueta etiquette etichetta etikett klasse classe clase rotulo метка класс 标签 类别 ラベル 라벨
 """)
+GOLD = _words("gold gold_label gold_labels truth ground_truth true_label")
 # These often stand beside the real label, as metadata.
 WEAK_LABEL = _words("""
     category categories topic topics tag tags kategorie categorie categoria категория quality answer choice verdict

@@ -9,6 +9,7 @@ from statistics import fmean
 from seal_platform.corpus.readers.records import Cell
 
 NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s?%?")
+NO_NUMBER = re.compile(r"n/?a|nan|null|none|-?inf(inity)?|[-–?]|#[\w/]+[!?]?", re.IGNORECASE)
 STAMP = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ]\d.*)?|https?://\S+|\S+@\S+\.\w+|[0-9a-f-]{32,}")
 UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 LIST_MARKS = re.compile(r"""[|;,#\[\]'"]""")
@@ -42,7 +43,8 @@ class Profile:
 
     @cached_property
     def numeric(self) -> bool:
-        return self._mostly(NUMBER)
+        values = [value for value in self.values[:300] if not NO_NUMBER.fullmatch(value)]
+        return bool(values) and sum(bool(NUMBER.fullmatch(value)) for value in values) >= 0.9 * len(values)
 
     @cached_property
     def fractional(self) -> bool:

@@ -51,8 +51,9 @@ class Reading:
         plural = any(
             names.fold(column).endswith(("labels", "tags", "ies", "ions", "topics")) for column in layout.labels
         )
+        exact = names.OWN_EXPORT in self.table.columns
         self._answer_cells.pop(SKIPPED, None)
-        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, plural)
+        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, plural, exact)
         self.labels = self._vocabulary.labels
         self.multi_label = self._vocabulary.multi_label or self.table.multi_label
         if layout.flags:
@@ -171,6 +172,9 @@ class Reading:
                     self._answer_cells[label] += 1
                 if not is_new:
                     continue
+                if layout.gold and (gold := raw_label(cells[self._at[layout.gold]])):
+                    answers[""] = gold
+                    self._cells[gold] += 1
             else:
                 self._cells[label] += 1
                 if layout.answers:
@@ -263,7 +267,7 @@ class Reading:
             self.label_counts.update(dict.fromkeys(labels or (), count))
             self.annotators.update(answer.annotator for answer in answers if answer.labels is not None)
             self.skips += sum(answer.labels is None for answer in answers)
-        if self.annotators and (layout.annotator or not layout.labels):
+        if self.annotators and not layout.gold and (layout.annotator or not layout.labels):
             self.notes.found("Starting label", "what most people answered", "every answer is kept as well")
         if 0 < self.unlabelled < self.count:
             cause = ", or its answers are tied" if self.annotators else ""

@@ -121,7 +121,7 @@ def _write_text(page: Any, row: int, column: int, text: str, *style: Any) -> Non
         )
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own markup, and put it into the workbook's XML as it is.
-        page.write_rich_string(row, column, text[0], text[1:], *style)
+        page.write_rich_string(row, column, text[0], text[1], text[2:], *style)
     else:
         page.write_string(row, column, text, *style)
 
@@ -132,6 +132,9 @@ class _Tap(io.RawIOBase):
     def __init__(self) -> None:
         self._blocks: list[bytes] = []
         self._written = 0
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, block: Any) -> int:
         self._blocks.append(bytes(block))

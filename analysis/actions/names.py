@@ -1,10 +1,10 @@
 """Asking the site's language model to name an analysis's slices and clusters, in the background."""
 
-from typing import TYPE_CHECKING
 
 from django.db import transaction
 
 from analysis.actions.chat import has_chat
+from analysis.models.analyses import Analysis
 from analysis.queries.names import NAME_GROUPS
 from seal_platform.errors import Conflict
 from seal_platform.jobs.actions import enqueue_once
@@ -13,14 +13,11 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import SiteSettings, User
 
-if TYPE_CHECKING:
-    from analysis.models.analyses import Analysis
-
 # A big file has thousands of clusters. Each name costs seconds or money, and people read the top of the list.
 NAMED_UNASKED = 60
 
 
-def start_naming(analysis: "Analysis", user: User | None, top: int | None = NAMED_UNASKED) -> Job | None:
+def start_naming(analysis: Analysis, user: User | None, top: int | None = NAMED_UNASKED) -> Job | None:
     """Name the `top` slices and clusters that have only keywords. None if this site has no language model."""
     site = SiteSettings.load()
     if site.naming_prompt == "off" or not has_chat(site):
@@ -29,7 +26,7 @@ def start_naming(analysis: "Analysis", user: User | None, top: int | None = NAME
 
 
 @transaction.atomic
-def name_all(user: User, analysis: "Analysis") -> Job:
+def name_all(user: User, analysis: Analysis) -> Job:
     require(user, analysis.project, Can.EDIT)
     if not analysis.ready:
         raise Conflict("This analysis has not finished. Wait for it, then name its groups.")

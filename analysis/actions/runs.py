@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import ProtectedError, Q, RestrictedError
-from django.utils.module_loading import import_string
 
+from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import check_model_allowed
 from analysis.methods.baseline import TOO_FEW_LABELS
 from analysis.models.runs import ModelRun, RunState, Source
-from analysis.queries.runs import checked_embedding
+from analysis.queries.runs import checked_embedding, new_run_url
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
@@ -116,7 +116,7 @@ def correct_mapping(user: User, run: ModelRun, mapping: LabelMapping) -> None:
         _launch(user, run, {})
     else:
         run.save(update_fields=["mapping"])
-        analyse(run, user, {})
+        start_analysis(run, user)
 
 
 @transaction.atomic
@@ -143,15 +143,19 @@ def delete_run(user: User, run: ModelRun) -> None:
         request_cancel(job)
 
 
-def analyse(run: ModelRun, user: User, options: Mapping[str, Any]) -> None:
-    import_string("analysis.actions.analyses.start_analysis")(run, user, **options)
-
-
 def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> None:
     run.state = RunState.RUNNING
     run.save()
-    title = f"Score {run.version} with {run.name}"
-    run.job = enqueue("model_run", run.project, user, title, run=run.pk, analysis_options=analysis_options)
+    title = (
+        f"Reading the predictions in {run.version}"
+        if run.source == Source.FILE
+        else f"Running {run.name} on {run.version}"
+    )
+    params = {
+        "analysis_options": analysis_options,
+        "back_url": new_run_url(run.version, run.model_name if run.source == Source.MODEL else ""),
+    }
+    run.job = enqueue("model_run", run.project, user, title, run=run.pk, **params)
     run.save(update_fields=["job"])
     record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
 

@@ -3,16 +3,15 @@ from typing import Any
 import numpy as np
 
 from analysis.actions import cache
+from analysis.actions.analyses import start_analysis
 from analysis.actions.embeddings import embed
 from analysis.actions.inference import Computation, compute_shard, fill_cache, row_keys
-from analysis.actions.runs import analyse
 from analysis.methods.baseline import cross_validated
 from analysis.methods.outcomes import label_matrix
 from analysis.models.runs import ModelRun, RunState, Source
-from analysis.queries.runs import TFIDF, checked_embedding
-from seal_platform.corpus.models.datasets import RowArray
+from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
 from seal_platform.corpus.queries.tables import load_table
-from seal_platform.jobs.artifacts import load_array, save_array
+from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Job
@@ -26,7 +25,7 @@ def score_rows(context: JobContext) -> None:
     with context.commit() as result:
         run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
         run.save(update_fields=["scores", "state", "truncated_rows", "unpredicted", "inferred", "note"])
-        analyse(run, run.created_by, context.params["analysis_options"])
+        start_analysis(run, run.created_by, **context.params["analysis_options"])
         result.update(run=run.pk, url=run.get_absolute_url())
 
 
@@ -42,7 +41,7 @@ def _from_model(run: ModelRun, context: JobContext) -> np.ndarray:
 
 
 def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
-    scores = load_array(run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name)[0].artifact)
+    scores = scores_in_file(run)
     run.unpredicted = int(np.isnan(scores).any(axis=1).sum())
     return scores
 

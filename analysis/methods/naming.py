@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from analysis.methods.chat import ChatModel
+from analysis.methods.chat import ChatModel, Messages
 from analysis.methods.keywords import Terms, distinctive_words, keyword_name, stem, tokenize
 from analysis.methods.stop_words import STOP_WORDS
 
@@ -15,7 +15,7 @@ DEFAULT_NAMING_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 PAPER_TOKENS = 4000
 NAME_TOKENS = 12
 MOST_WORDS = 6
-EXAMPLES = 5
+EXAMPLES = 4
 EXAMPLE_CHARACTERS = 110
 # Words that describe any group of texts. The paper met names like “customer reviews of products”.
 _EMPTY_WORDS = frozenset(
@@ -57,9 +57,10 @@ class Namer:
         examples = [self.texts[row] for row in rows[:200]]
         if self.use_paper_prompt:
             prompt = paper_prompt(examples, self.task, lambda text: self.chat.fits(text, PAPER_TOKENS - NAME_TOKENS))
+            reply = self.chat.complete(prompt, NAME_TOKENS)
         else:
-            prompt = keyword_prompt(examples, keywords)
-        proposal = tidy(self.chat.complete(prompt, max_tokens=NAME_TOKENS))
+            reply = self.chat.complete(keyword_prompt(examples, keywords), NAME_TOKENS, _worked_examples())
+        proposal = tidy(reply)
         objection = self.objection(proposal, rows)
         return Name(keyword_name(keywords) if objection else proposal, proposal, objection)
 
@@ -70,7 +71,9 @@ class Namer:
             return "it is empty"
         if len(name.split()) > MOST_WORDS or len(name) > 60:
             return "it is a sentence, not a name"
-        stems = {stem(word) for word in words if word not in STOP_WORDS} - _EMPTY_WORDS
+        if name.count(",") > 1 or name.lower().endswith((" and", " or", " of")):
+            return "it is a list, not a name"
+        stems = {_root(word) for word in words if word not in STOP_WORDS and stem(word) not in _EMPTY_WORDS}
         if not stems:
             return "it is generic"
         inside = np.zeros(len(self.texts), bool)
@@ -97,7 +100,7 @@ class Namer:
     def _words_by_stem(self) -> dict[str, list[int]]:
         words: dict[str, list[int]] = {}
         for index in np.flatnonzero(self.terms.is_word).tolist():
-            words.setdefault(stem(self.terms.vocabulary[index]), []).append(index)
+            words.setdefault(_root(self.terms.vocabulary[index]), []).append(index)
         return words
 
 
@@ -105,10 +108,28 @@ def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
     """A few short examples and the group's keywords. Given whole examples alone, small models repeat one."""
     by_keywords = sorted(examples, key=lambda text: -sum(keyword in text.lower() for keyword in keywords))
     excerpts = "\n".join(f"- {_excerpt(text, keywords)}" for text in by_keywords[:EXAMPLES])
-    return (
-        f"These texts share a topic:\n{excerpts}\n\nTheir keywords: {', '.join(keywords)}\n\n"
-        "Name the topic in two to four words. Answer with the name only."
-    )
+    return f"Texts:\n{excerpts}\nKeywords: {', '.join(keywords)}\nWhat is their topic, in two to four words?"
+
+
+def _worked_examples() -> Messages:
+    """Without these, a small model answers with the list of keywords."""
+    batteries = [
+        "The battery drains overnight even when it is off.",
+        "Barely two hours of battery on a full charge.",
+        "Why does my laptop die so fast?",
+    ]
+    vets = [
+        "took our dog in for her shots and the vet was so gentle",
+        "great people, they stayed late to look at my cat",
+        "the doctor explained the bill for our puppy",
+    ]
+    return [
+        ("system", "You name the topic that a group of texts shares."),
+        ("user", keyword_prompt(batteries, ["battery", "drains", "hours", "laptop", "died"])),
+        ("assistant", "Laptop battery life"),
+        ("user", keyword_prompt(vets, ["vet", "dog", "time", "cat", "great"])),
+        ("assistant", "Veterinary clinics"),
+    ]
 
 
 def paper_prompt(examples: Sequence[str], task: str, fits: Callable[[str], bool]) -> str:
@@ -132,6 +153,11 @@ def tidy(reply: str) -> str:
         name = quoted[1]
     name = " ".join(name.strip(" \"'“”*#`_-.:,!").split())
     return name[:1].upper() + name[1:]
+
+
+def _root(word: str) -> str:
+    """Coarser than a stem, so that “activation” is supported by “activate”."""
+    return stem(word)[:6]
 
 
 def _excerpt(text: str, keywords: Sequence[str]) -> str:

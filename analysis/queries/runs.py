@@ -1,8 +1,12 @@
+from collections import Counter
+from urllib.parse import urlencode
+
 import numpy as np
 from django.db.models import QuerySet
+from django.urls import reverse
 
 from analysis.models.runs import ModelRun, RunState, Source
-from seal_platform.corpus.models.datasets import RowArray
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project
@@ -12,11 +16,39 @@ ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
 
 def runs_of(project: Project) -> QuerySet[ModelRun]:
     """Newest first."""
-    return project.runs.select_related("version__dataset", "job", "created_by")
+    return project.runs.select_related("version__dataset", "job", "created_by", "analysis")
 
 
 def finished_runs(project: Project) -> QuerySet[ModelRun]:
     return runs_of(project).filter(state=RunState.DONE)
+
+
+def new_run_url(version: DatasetVersion, model: str = "") -> str:
+    query = urlencode({"version": version.number, **({"model": model} if model else {})})
+    return f"{reverse('analysis:run-new', args=[version.dataset_id])}?{query}"
+
+
+def scores_in_file(run: ModelRun) -> np.ndarray:
+    return load_array(run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name)[0].artifact)
+
+
+def labels_behind_answers(run: ModelRun) -> dict[str, tuple[int, str, float]]:
+    """For each model label: the rows that got it, their commonest label in the file, and its share of them.
+
+    A swapped mapping shows at a glance against this.
+    """
+    if run.scores is None and run.source != Source.FILE:
+        return {}
+    scores = load_array(run.scores) if run.scores else scores_in_file(run)
+    given = list(run.version.rows.order_by("position").values_list("labels", flat=True))
+    answered = scores >= (0.5 if run.multi_label else scores.max(axis=1, keepdims=True))
+    evidence = {}
+    for model_label, column in zip(run.model_labels, answered.T, strict=True):
+        rows = np.flatnonzero(column).tolist()
+        commonest = Counter(label for row in rows for label in given[row] or ()).most_common(1)
+        label, count = commonest[0] if commonest else ("", 0)
+        evidence[model_label] = (len(rows), label, count / max(len(rows), 1))
+    return evidence
 
 
 def probabilities(run: ModelRun) -> tuple[list[str], np.ndarray]:
@@ -58,6 +90,10 @@ def run_warnings(run: ModelRun) -> list[str]:
         warnings.append(f"The file has no prediction for {rows}, which are left out of the scores.")
     if run.state != RunState.UNMAPPED and (unreached := unreached_labels(run)):
         warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
+    accuracy = getattr(getattr(run, "analysis", None), "accuracy", None)
+    is_matched = run.source != Source.BASELINE and run.project.mode != Mode.MULTI
+    if is_matched and accuracy is not None and accuracy < 0.7 / max(len(run.version.label_counts), 2):
+        warnings.append("The model does worse than chance. Check how its labels are matched to the data's.")
     return warnings
 
 

@@ -16,13 +16,13 @@ TEXTS, ROWS = DENTISTS + OTHERS, np.arange(5)
 def named(reply, **options):
     with serving(lambda request: chat_reply(reply)) as service:
         name = Namer(EndpointChat(service.url, "m"), TEXTS, index_terms(TEXTS), **options).name(ROWS)
-    return name, service.requests[0].body["messages"][0]["content"]
+    return name, service.requests[0].body["messages"][-1]["content"]
 
 
 def test_a_supported_name_is_taken_and_the_prompt_is_grounded():
     name, prompt = named('Sure, here it is:\n**Topic:** "dentist reviews".')
     assert (name.text, name.rejected) == ("Dentist reviews", "")
-    assert "keywords: dentist, tooth" in prompt
+    assert "Keywords: dentist, tooth" in prompt
     assert DENTISTS[0] in prompt
 
 
@@ -34,6 +34,7 @@ def test_a_supported_name_is_taken_and_the_prompt_is_grounded():
         ("Pizza", "do not support"),
         ("Space travel", "do not support"),
         (DENTISTS[0], "a sentence"),
+        ("Dentist, tooth, pulled", "a list"),
         (None, "empty"),
     ],
 )

@@ -1,0 +1,163 @@
+from typing import Any
+
+import numpy as np
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.actions.runs import LabelsUnclear, correct_mapping, delete_run, rename_run, start_run
+from analysis.models.runs import ModelRun
+from analysis.queries.runs import embedding_choices, probabilities, run_warnings, runs_of
+from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.queries.rows import version_of
+from seal_platform.projects.access import Can
+from seal_platform.projects.models import Project
+from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_platform.web.paging import ApiPages
+
+
+def _mapping_field(**options: Any) -> serializers.DictField:
+    about = "From each of the model's labels to one of the project's, or to null to leave it out."
+    return serializers.DictField(child=serializers.CharField(allow_null=True), help_text=about, **options)
+
+
+class ModelRunSerializer(serializers.ModelSerializer):
+    dataset = serializers.IntegerField(source="version.dataset_id")
+    version = serializers.IntegerField(source="version.number")
+    analysis = serializers.IntegerField(source="analysis.pk", allow_null=True)
+    model_labels = label_list()
+    mapping = _mapping_field()
+    truncated = serializers.IntegerField(help_text="Rows that were longer than the model reads.")
+    inferred = serializers.IntegerField(help_text="Distinct texts that the model read; the rest were cached.")
+    warnings = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ModelRun
+        fields = [
+            *("id", "name", "dataset", "version", "source", "model_name", "revision", "state", "job", "analysis"),
+            *("model_labels", "multi_label", "mapping", "truncated", "inferred", "note", "warnings", "created_at"),
+        ]
+
+    def get_warnings(self, run: ModelRun) -> list[str]:
+        return run_warnings(run)
+
+
+class ModelRunDetailSerializer(ModelRunSerializer):
+    embeddings = serializers.SerializerMethodField(help_text="The embeddings that its analysis may use.")
+
+    class Meta(ModelRunSerializer.Meta):
+        fields = [*ModelRunSerializer.Meta.fields, "embeddings"]
+
+    def get_embeddings(self, run: ModelRun) -> list[str]:
+        return [choice for choice, _ in embedding_choices(run)]
+
+
+class NewModelRunSerializer(serializers.Serializer):
+    model = serializers.CharField(required=False, help_text="A hub name, name@revision, or (administrators) a folder.")
+    predictions = serializers.CharField(required=False, help_text="The name of predictions that came with the file.")
+    baseline = serializers.BooleanField(required=False)
+    mapping = _mapping_field(required=False)
+    version = serializers.IntegerField(required=False, help_text="By default, the dataset's current version.")
+
+
+class ModelRunChangeSerializer(serializers.Serializer):
+    name = serializers.CharField(required=False, max_length=200)
+    mapping = _mapping_field(required=False)
+
+
+class UnclearLabelsSerializer(serializers.Serializer):
+    detail = serializers.CharField()
+    suggested_mapping = _mapping_field(required=False)
+    labels = label_list(required=False)
+
+
+class RunPredictionSerializer(serializers.Serializer):
+    row = serializers.IntegerField()
+    scores = serializers.DictField(child=serializers.FloatField(), allow_null=True)
+    truncated = serializers.BooleanField()
+
+
+class ProjectRuns(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(summary="List a project's model runs", responses=pages_of(ModelRunSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(runs_of(self.project), ModelRunSerializer)
+
+
+class DatasetRuns(Resource[Dataset]):
+    model = Dataset
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(
+        summary="Run a model on a dataset",
+        description="With an empty body: the file's predictions if it has any, else the baseline.",
+        request=NewModelRunSerializer,
+        responses={202: ModelRunSerializer, 400: UnclearLabelsSerializer},
+    )
+    def post(self, request: Request, pk: int) -> Response:
+        wanted = self.body(NewModelRunSerializer)
+        try:
+            run = start_run(self.user, version_of(self.subject, wanted.pop("version", None)), **wanted)
+        except LabelsUnclear as question:
+            suggestion = {"suggested_mapping": question.match.mapping, "labels": question.match.data_labels}
+            return Response({"detail": str(question), **suggestion}, status=400)
+        return Response(ModelRunSerializer(run).data, status=202)
+
+
+class Run(Resource[ModelRun]):
+    model = ModelRun
+    rules = {"GET": Can.VIEW, "PATCH": Can.EDIT, "DELETE": Can.EDIT}
+
+    @extend_schema(summary="Read a model run", responses=ModelRunDetailSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(ModelRunDetailSerializer(self.subject).data)
+
+    @extend_schema(
+        summary="Rename a run, or correct its label mapping",
+        request=ModelRunChangeSerializer,
+        responses=ModelRunDetailSerializer,
+    )
+    def patch(self, request: Request, pk: int) -> Response:
+        changes = self.body(ModelRunChangeSerializer)
+        if "mapping" in changes:
+            correct_mapping(self.user, self.subject, changes["mapping"])
+        if "name" in changes:
+            rename_run(self.user, self.subject, changes["name"])
+        return Response(ModelRunDetailSerializer(self.subject).data)
+
+    @extend_schema(summary="Delete a run and its analysis", responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        delete_run(self.user, self.subject)
+        return Response(status=204)
+
+
+class RunPredictions(Resource[ModelRun]):
+    model = ModelRun
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(summary="List a run's probabilities, by row", responses=pages_of(RunPredictionSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        labels, scores = probabilities(self.subject)
+        truncated = set(self.subject.truncated_rows)
+        paginator = ApiPages()
+        rows = [
+            {
+                "row": row,
+                "scores": None if np.isnan(scores[row]).any() else dict(zip(labels, scores[row].tolist(), strict=True)),
+                "truncated": row in truncated,
+            }
+            for row in paginator.paginate_queryset(range(len(scores)), request, self) or ()
+        ]
+        return paginator.get_paginated_response(rows)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/runs/", ProjectRuns.as_view(), name="project-runs"),
+    path("datasets/<int:pk>/runs/", DatasetRuns.as_view(), name="dataset-runs"),
+    path("runs/<int:pk>/", Run.as_view(), name="run"),
+    path("runs/<int:pk>/predictions/", RunPredictions.as_view(), name="run-predictions"),
+]

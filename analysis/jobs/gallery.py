@@ -1,0 +1,65 @@
+import tempfile
+from pathlib import Path
+from typing import cast
+
+from django.urls import reverse
+from seal_platform.corpus.actions.imports import import_path
+
+from analysis.actions.gallery import LOAD_DATASET
+from analysis.actions.runs import LabelsUnclear, after_import, start_run
+from analysis.methods.hub_datasets import HubSource, download
+from analysis.queries.runs import new_run_url
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.readers import Options
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from seal_platform.projects.access import find
+from seal_platform.projects.models import User
+from seal_runner.adapters.huggingface import HuggingFaceClassifier
+
+
+def load_hub_dataset(context: JobContext) -> None:
+    user, model, label_names = cast(User, context.user), context.params["model"], context.params["label_names"]
+    # First, so that a wrong model name stops the job before there is a dataset.
+    model_labels = HuggingFaceClassifier(model).labels if model else []
+    if "version" not in context.checkpoint:
+        context.save_checkpoint(version=_import(context, user).pk)
+    version = find(DatasetVersion, context.checkpoint["version"])
+    with context.commit() as result:
+        url = f"{reverse('analysis:errors', args=[context.project.pk])}?dataset={version.dataset_id}"
+        if not model:
+            after_import(version, user)
+            url = url if version.runs.exists() else version.dataset.get_absolute_url()
+        else:
+            try:
+                mapping = dict(zip(model_labels, label_names, strict=False))
+                start_run(user, version, model=model, mapping=mapping, adopt_labels=True)
+            except LabelsUnclear:
+                url = new_run_url(version, model)
+        result.update(dataset=version.dataset_id, rows=version.row_count, url=url)
+
+
+def _import(context: JobContext, user: User) -> DatasetVersion:
+    source = HubSource(**context.params["source"])
+    context.progress(note=f"Reading {source.name}")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.jsonl")
+        found = download(source, path, context.progress)
+        options = Options(
+            text_column=source.text_column or None,
+            # With the text named, a title beside it must not be taken for the other half of a pair.
+            pair_column="" if source.text_column else None,
+            label_column=found.label_column or None,
+            label_names=tuple(context.params["label_names"]) or found.label_names,
+        )
+        version = import_path(
+            user, path, options, context.project, context.params["name"], run_hooks=False, progress=context.progress
+        )
+    version.source_name = f"{source.name} ({', '.join(filter(None, (source.config, found.split)))})"[:300]
+    if found.total_rows > source.rows:
+        version.warnings.append(f"A random sample of {source.rows:,} of the split's {found.total_rows:,} rows.")
+    version.save(update_fields=["source_name", "warnings"])
+    return version
+
+
+KINDS = {LOAD_DATASET: JobKind(load_hub_dataset)}

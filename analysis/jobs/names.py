@@ -1,0 +1,76 @@
+from typing import Any
+
+import numpy as np
+
+from analysis.actions.chat import site_chat
+from analysis.actions.embeddings import embed_new
+from analysis.actions.names import start_naming
+from analysis.methods.chat import ChatError, ChatModel
+from analysis.methods.naming import Namer
+from analysis.models.analyses import Analysis
+from analysis.models.groups import NameSource
+from analysis.queries.frames import load_embeddings, load_terms
+from analysis.queries.names import NAME_GROUPS, unnamed_groups
+from analysis.queries.runs import ENCODER
+from seal_platform.corpus.queries.tables import load_table
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from seal_platform.jobs.models import Job, Lane, State
+from seal_platform.projects.access import find
+from seal_platform.projects.models import SiteSettings
+from seal_runner.errors import RunError
+
+
+def name_groups(context: JobContext) -> dict[str, Any]:
+    """Each name is stored as it arrives. A model that cannot be asked is no failure: the keywords stand."""
+    analysis, top = find(Analysis, context.params["analysis"]), context.params["top"]
+    waiting = [
+        (groups, pk)
+        for groups in unnamed_groups(analysis)
+        for pk in (groups if top is None else groups.filter(rank__lt=top)).values_list("pk", flat=True)
+    ]
+    chat = site_chat()
+    if not waiting or chat is None:
+        return {}
+    namer = _namer(analysis, chat)
+    for done, (groups, pk) in enumerate(waiting):
+        context.progress(done, len(waiting), f"Asking {chat.description}")
+        if done and _others_are_waiting():
+            start_naming(analysis, context.user, top)
+            break
+        # Read again, and written only if still untouched: people rename, merge and recluster meanwhile.
+        if (group := groups.filter(pk=pk).first()) is None:
+            continue
+        try:
+            name = namer.name(np.array(group.rows), group.keywords)
+        except (ChatError, RunError) as error:
+            return {"problem": str(error)}
+        untouched = groups.filter(pk=pk, name=group.name)
+        if name.rejected:
+            untouched.update(named_by=f"{chat.description} proposed “{name.proposal[:60]}”, but {name.rejected}"[:200])
+        else:
+            untouched.update(name=name.text, name_source=NameSource.MODEL, named_by=chat.description[:200])
+    return {"url": analysis.get_absolute_url()}
+
+
+def _namer(analysis: Analysis, chat: ChatModel) -> Namer:
+    def resemblance(name: str) -> np.ndarray:
+        return load_embeddings(analysis) @ embed_new(analysis.run, ENCODER, [name])[0]
+
+    is_sentiment = {"negative", "positive"} <= {label.lower() for label in analysis.project.label_names()}
+    return Namer(
+        chat,
+        load_table(analysis.version).texts,
+        load_terms(analysis),
+        use_paper_prompt=SiteSettings.load().naming_prompt == "paper",
+        task="sentiment classification" if is_sentiment else "text classification",
+        resemblance=resemblance if analysis.embedding == ENCODER and analysis.run.encoder else None,
+    )
+
+
+def _others_are_waiting() -> bool:
+    """A map or a picture shares this lane, and someone is looking at the page where it will appear."""
+    return Job.objects.filter(lane=Lane.BACKGROUND, state=State.QUEUED).exclude(kind=NAME_GROUPS).exists()
+
+
+KINDS = {NAME_GROUPS: JobKind(name_groups, Lane.BACKGROUND)}

@@ -1,0 +1,149 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from analysis.actions.runs import LabelsUnclear, can_fit_baseline, correct_mapping, delete_run, rename_run, start_run
+from analysis.methods.gallery import DISTILBERT
+from analysis.models.analyses import Analysis
+from analysis.models.runs import ModelRun, RunState, Source
+from analysis.queries.runs import labels_behind_answers, new_run_url, run_warnings, runs_of
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, RowArray
+from seal_platform.corpus.queries.rows import version_of
+from seal_platform.errors import REFUSALS
+from seal_platform.projects.access import Can
+from seal_platform.projects.models import Project
+from seal_platform.projects.pages import FORM, POST, PageRequest, page
+from seal_platform.web.forms import ChoiceCards, posted, valid_data
+from seal_platform.web.paging import page_of
+
+RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
+# A mapping is posted as one field for each model label. Its value is "=" and the target, or this.
+FIELD_PREFIX, LEAVE_OUT = "map:", "-"
+
+
+class NewRunForm(forms.Form):
+    source = forms.ChoiceField(label="Where do the predictions come from?", widget=ChoiceCards)
+    model = forms.CharField(
+        label="Model",
+        required=False,
+        max_length=500,
+        widget=forms.TextInput({"list": "known-models", "placeholder": "owner/model", "spellcheck": "false"}),
+        help_text="Any text classifier on the Hugging Face hub. Add @revision for an earlier version.",
+    )
+
+    def __init__(self, request: PageRequest, version: DatasetVersion) -> None:
+        super().__init__(posted(request), initial={"source": Source.MODEL, "model": request.GET.get("model", "")})
+        choices = [(Source.MODEL.value, "A Hugging Face model\nRuns here, at full precision.")]
+        for name in version.arrays.filter(kind=RowArray.Kind.SCORES).values_list("name", flat=True):
+            choices.append((f"{Source.FILE}:{name}", f"{name}\nPredictions that came with the data."))
+        if can_fit_baseline(version):
+            choices.append((Source.BASELINE.value, "No model yet\nA baseline learns from your labels."))
+        self.fields["source"].choices = choices  # type: ignore[attr-defined]
+        if request.user.is_admin:
+            self.fields["model"].help_text += " As an administrator, you can also give a folder on the server."
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("source") == Source.MODEL and not self.cleaned_data.get("model"):
+            self.add_error("model", "Give the model's name.")
+
+    def wanted(self) -> dict[str, Any]:
+        source, _, name = self.cleaned_data["source"].partition(":")
+        if source == Source.MODEL:
+            return {"model": self.cleaned_data["model"]}
+        return {"predictions": name} if source == Source.FILE else {"baseline": True}
+
+
+class RunNameForm(forms.Form):
+    name = forms.CharField(max_length=200)
+
+
+@page(Can.EDIT, Dataset, FORM)
+def new_run(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    version = version_of(dataset, request.GET.get("version"))
+    form = NewRunForm(request, version)
+    context: dict[str, Any] = {"form": form, "version": version}
+    if form.is_valid():
+        mapping = _posted_mapping(request)
+        try:
+            return redirect(start_run(request.user, version, mapping=mapping, **form.wanted()).job)
+        except LabelsUnclear as question:
+            mapping = question.match.mapping
+        except REFUSALS as refusal:
+            form.add_error(None, str(refusal))
+        if mapping:
+            context.update(_mapping_table(request.project, mapping, is_question=True))
+            context["back"] = new_run_url(version, form.cleaned_data["model"])
+            return render(request, "analysis/runs/ask_labels.html", context)
+    used = dataset.project.runs.filter(source=Source.MODEL).values_list("model_name", flat=True)[:50]
+    context["known_models"] = dict.fromkeys([*used, DISTILBERT])
+    return render(request, "analysis/runs/new.html", context)
+
+
+@page(Can.VIEW, Project)
+def run_list(request: PageRequest, project: Project) -> HttpResponse:
+    datasets = project.datasets.filter(current__isnull=False)
+    return render(
+        request, "analysis/runs/list.html", {"page": page_of(request, runs_of(project)), "datasets": datasets}
+    )
+
+
+@page(Can.VIEW, RUNS)
+def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
+    mapping = {label: run.mapping.get(label) for label in run.model_labels}
+    truncated = run.version.rows.filter(position__in=run.truncated_rows[:5]).select_related("item").order_by("position")
+    context = {
+        "run": run,
+        "warnings": run_warnings(run),
+        "evidence": {} if run.source == Source.BASELINE else labels_behind_answers(run),
+        "truncated_rows": truncated,
+        **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED),
+    }
+    return render(request, "analysis/runs/run.html", context)
+
+
+@page(Can.EDIT, RUNS, POST)
+def map_labels(request: PageRequest, run: ModelRun) -> HttpResponse:
+    was_done = run.is_done
+    correct_mapping(request.user, run, _posted_mapping(request))
+    return redirect(Analysis.objects.get(run=run).job if was_done else run.job)
+
+
+@page(Can.EDIT, RUNS, POST)
+def rename(request: PageRequest, run: ModelRun) -> HttpResponse:
+    rename_run(request.user, run, valid_data(RunNameForm(request.POST))["name"])
+    return redirect(run)
+
+
+@page(Can.EDIT, RUNS, POST)
+def delete(request: PageRequest, run: ModelRun) -> HttpResponse:
+    delete_run(request.user, run)
+    messages.success(request, f"Deleted the run {run.name}.")
+    return redirect("analysis:runs", request.project.pk)
+
+
+def _posted_mapping(request: PageRequest) -> dict[str, str | None]:
+    return {
+        field.removeprefix(FIELD_PREFIX): None if value == LEAVE_OUT else value[1:]
+        for field, value in request.POST.dict().items()
+        if field.startswith(FIELD_PREFIX) and value
+    }
+
+
+def _mapping_table(project: Project, mapping: Mapping[str, str | None], is_question: bool) -> dict[str, Any]:
+    """In a question, a label with no target is still unanswered; afterwards it is one that was left out."""
+    return {"mapping": list(mapping.items()), "labels": project.label_names(), "is_question": is_question}
+
+
+urlpatterns = [
+    path("datasets/<int:pk>/runs/new/", new_run, name="run-new"),
+    path("projects/<int:pk>/runs/", run_list, name="runs"),
+    path("runs/<int:pk>/", run_page, name="run"),
+    path("runs/<int:pk>/labels/", map_labels, name="run-labels"),
+    path("runs/<int:pk>/rename/", rename, name="run-rename"),
+    path("runs/<int:pk>/delete/", delete, name="run-delete"),
+]

@@ -9,12 +9,15 @@ are impure. A name is right if it holds one of the topic's words, which are list
 import argparse
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from analysis.methods.chat import LocalChat
+from analysis.methods.encoders import SentenceEncoder
 from analysis.methods.keywords import Terms, distinctive_words, index_terms, keyword_name
 from analysis.methods.naming import DEFAULT_NAMING_MODEL, Namer
 from benchmarks.shared_data import DATA
@@ -58,6 +61,7 @@ BANKING = {
     "verify_source_of_funds": "source",
     "visa_or_mastercard": "visa|mastercard",
 }
+_encoder = cache(SentenceEncoder)
 GENERIC = ["Customer reviews", "Customer reviews of products", "Various topics", "Questions", "Negative feedback"]
 
 
@@ -109,11 +113,21 @@ def main() -> None:
     print("", *summary, sep="\n")
 
 
+@cache
+def _vector(text: str) -> np.ndarray:
+    return _encoder().encode([text])[0]
+
+
+def _resemblance(texts: list[str]) -> Callable[[str, np.ndarray], np.ndarray]:
+    """As on the server, but only the rows that are compared get embedded."""
+    return lambda phrase, rows: np.array([_vector(texts[row]) for row in rows]) @ _vector(phrase)
+
+
 def _measure(chat: LocalChat, corpora: list[tuple[list[str], Terms, list[Group]]], use_paper_prompt: bool) -> str:
     counts = []
     started = time.process_time()
     for texts, terms, groups in corpora:
-        namer = Namer(chat, texts, terms, use_paper_prompt)
+        namer = Namer(chat, texts, terms, use_paper_prompt, resemblance=_resemblance(texts))
         names = [namer.name(group.rows) for group in groups]
         for group, name, neighbours in zip(groups, names, names[1:] + names[:1], strict=True):
             print(f"{group.topic:36} {name.text:44} {f'({name.proposal}: {name.rejected})' if name.rejected else ''}")

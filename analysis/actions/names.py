@@ -1,6 +1,5 @@
 """Asking the site's language model to name an analysis's slices and clusters, in the background."""
 
-
 from django.db import transaction
 
 from analysis.actions.chat import has_chat

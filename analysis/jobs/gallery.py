@@ -3,12 +3,12 @@ from pathlib import Path
 from typing import cast
 
 from django.urls import reverse
-from seal_platform.corpus.actions.imports import import_path
 
 from analysis.actions.gallery import LOAD_DATASET
 from analysis.actions.runs import LabelsUnclear, after_import, start_run
 from analysis.methods.hub_datasets import HubSource, download
 from analysis.queries.runs import new_run_url
+from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.readers import Options
 from seal_platform.jobs.context import JobContext

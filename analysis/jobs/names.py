@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,12 @@ def name_groups(context: JobContext) -> dict[str, Any]:
 
 
 def _namer(analysis: Analysis, chat: ChatModel) -> Namer:
-    def resemblance(name: str) -> np.ndarray:
-        return load_embeddings(analysis) @ embed_new(analysis.run, ENCODER, [name])[0]
+    @lru_cache(maxsize=4)
+    def vector(phrase: str) -> np.ndarray:
+        return embed_new(analysis.run, ENCODER, [phrase])[0]
+
+    def resemblance(phrase: str, rows: np.ndarray) -> np.ndarray:
+        return load_embeddings(analysis)[rows] @ vector(phrase)
 
     is_sentiment = {"negative", "positive"} <= {label.lower() for label in analysis.project.label_names()}
     return Namer(

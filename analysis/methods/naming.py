@@ -1,7 +1,7 @@
 """Names for groups of rows, written by a language model and then checked against the rows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,10 @@ NAME_TOKENS = 12
 MOST_WORDS = 6
 EXAMPLES = 4
 EXAMPLE_CHARACTERS = 110
+# How well a name must pick out its group, as a share of how well the keywords do: by its words, or by its meaning.
+WORD_SUPPORT = 0.7
+MEANING_SUPPORT = 0.9
+COMPARED_ROWS = 200
 # Words that describe any group of texts. The paper met names like “customer reviews of products”.
 _EMPTY_WORDS = frozenset(
     stem(word)
@@ -41,8 +45,8 @@ class Name:
 class Namer:
     """Names groups of `texts`, which `terms` indexes.
 
-    `resemblance`, if given, says how near a phrase is in meaning to each text. It lets through a right name that uses
-    none of the group's own words, such as “healthcare” for dentists and doctors.
+    `resemblance(phrase, rows)`, if given, says how near a phrase is in meaning to each of those texts. It lets through
+    a right name that uses none of the group's own words, such as “healthcare” for dentists and doctors.
     """
 
     chat: ChatModel
@@ -50,46 +54,68 @@ class Namer:
     terms: Terms
     use_paper_prompt: bool = False
     task: str = "text classification"
-    resemblance: Callable[[str], np.ndarray] | None = None
+    resemblance: Callable[[str, np.ndarray], np.ndarray] | None = None
 
     def name(self, rows: np.ndarray, keywords: Sequence[str] = ()) -> Name:
         keywords = list(keywords[:5]) or distinctive_words(self.terms, rows)
-        examples = [self.texts[row] for row in rows[:200]]
+        for reply in self._replies([self.texts[row] for row in rows[:200]], keywords):
+            proposal = tidy(reply)
+            if not (objection := self.objection(proposal, rows, keywords)):
+                return Name(proposal, proposal)
+        return Name(keyword_name(keywords), proposal, objection)
+
+    def _replies(self, examples: list[str], keywords: list[str]) -> Iterator[str]:
         if self.use_paper_prompt:
             prompt = paper_prompt(examples, self.task, lambda text: self.chat.fits(text, PAPER_TOKENS - NAME_TOKENS))
-            reply = self.chat.complete(prompt, NAME_TOKENS)
-        else:
-            reply = self.chat.complete(keyword_prompt(examples, keywords), NAME_TOKENS, _worked_examples())
-        proposal = tidy(reply)
-        objection = self.objection(proposal, rows)
-        return Name(keyword_name(keywords) if objection else proposal, proposal, objection)
+            yield self.chat.complete(prompt, NAME_TOKENS)
+            return
+        prompt = keyword_prompt(examples, keywords)
+        yield self.chat.complete(prompt, NAME_TOKENS, _worked_examples())
+        if keywords:
+            yield self.chat.complete(_insisting(prompt, keywords[0]), NAME_TOKENS, _worked_examples())
 
-    def objection(self, name: str, rows: np.ndarray) -> str:
-        """Why `name` should not be shown for `rows`, or nothing when it may be."""
-        words = tokenize(name)
-        if not words:
+    def objection(self, name: str, rows: np.ndarray, keywords: Sequence[str] = ()) -> str:
+        """Why `name` should not be shown for `rows`, or nothing when it may be.
+
+        A name replaces the group's keywords, so it has to pick out the group nearly as well as they do.
+        """
+        if not tokenize(name):
             return "it is empty"
         if len(name.split()) > MOST_WORDS or len(name) > 60:
             return "it is a sentence, not a name"
-        if name.count(",") > 1 or name.lower().endswith((" and", " or", " of")):
-            return "it is a list, not a name"
-        stems = {_root(word) for word in words if word not in STOP_WORDS and stem(word) not in _EMPTY_WORDS}
-        if not stems:
+        if not _topic_roots(name):
             return "it is generic"
         inside = np.zeros(len(self.texts), bool)
         inside[rows] = True
-        is_common_here = False
-        for word in stems:
-            holders = self._holders(word)
-            if holders[inside].sum() >= max(0.15 * len(rows), min(2, len(rows))):
-                is_common_here = True
-                if inside.all() or holders[inside].mean() >= 2 * holders[~inside].mean():
-                    return ""
-        if self.resemblance and not inside.all():
-            nearness = self.resemblance(name)
-            if np.median(nearness[inside]) > np.quantile(nearness[~inside], 0.85):
-                return ""
-        return "it fits the other rows as well" if is_common_here else "the group's rows do not support it"
+        rival = keyword_name(list(keywords) or distinctive_words(self.terms, rows))
+        support = self._support(name, inside)
+        if support and support >= WORD_SUPPORT * self._support(rival, inside):
+            return ""
+        if self._is_as_near(name, rival, inside):
+            return ""
+        if support:
+            return "it describes only a part of the group"
+        is_common = any(self._holders(root)[inside].mean() >= 0.5 for root in _topic_roots(name))
+        return "it fits the other rows as well" if is_common else "the group's rows do not support it"
+
+    def _support(self, phrase: str, inside: np.ndarray) -> float:
+        """Of the phrase's best word: the share of the group that uses it, by how much rarer it is elsewhere."""
+        best = 0.0
+        for root in _topic_roots(phrase):
+            holders = self._holders(root)
+            share, elsewhere = holders[inside].mean(), (holders[~inside].sum() + 0.5) / ((~inside).sum() + 1)
+            if holders[inside].sum() >= min(2, inside.sum()) and (share >= 2 * elsewhere or inside.all()):
+                best = max(best, share * np.log1p(share / elsewhere))
+        return best
+
+    def _is_as_near(self, name: str, rival: str, inside: np.ndarray) -> bool:
+        sample = np.arange(0, len(inside), max(1, len(inside) // COMPARED_ROWS))
+        group, others = np.flatnonzero(inside)[:COMPARED_ROWS], sample[~inside[sample]]
+        if self.resemblance is None or not len(others):
+            return False
+        near, far = self.resemblance(name, group), self.resemblance(name, others)
+        rival_lead = self.resemblance(rival, group).mean() - self.resemblance(rival, others).mean()
+        return np.median(near) > np.quantile(far, 0.75) and near.mean() - far.mean() >= MEANING_SUPPORT * rival_lead
 
     def _holders(self, word_stem: str) -> np.ndarray:
         wanted = np.zeros(len(self.terms.vocabulary), np.float32)
@@ -111,6 +137,10 @@ def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
     return f"Texts:\n{excerpts}\nKeywords: {', '.join(keywords)}\nWhat is their topic, in two to four words?"
 
 
+def _insisting(prompt: str, keyword: str) -> str:
+    return f'{prompt} Use "{keyword}".'
+
+
 def _worked_examples() -> Messages:
     """Without these, a small model answers with the list of keywords."""
     batteries = [
@@ -125,7 +155,7 @@ def _worked_examples() -> Messages:
     ]
     return [
         ("system", "You name the topic that a group of texts shares."),
-        ("user", keyword_prompt(batteries, ["battery", "drains", "hours", "laptop", "died"])),
+        ("user", _insisting(keyword_prompt(batteries, ["battery", "drains", "hours", "laptop", "died"]), "battery")),
         ("assistant", "Laptop battery life"),
         ("user", keyword_prompt(vets, ["vet", "dog", "time", "cat", "great"])),
         ("assistant", "Veterinary clinics"),
@@ -151,8 +181,14 @@ def tidy(reply: str) -> str:
     name = re.sub(r"^\W*(the )?(group |shared |common )?(topic|name|label)( name)?\W*?(:| is\b)", "", name, flags=re.I)
     if quoted := re.search(r'["“]([^"“”]+)["”]', name):
         name = quoted[1]
+    # A small model often gives a name and then carries on with keywords.
+    name = name.partition(",")[0] if name.count(",") > 1 else name
     name = " ".join(name.strip(" \"'“”*#`_-.:,!").split())
     return name[:1].upper() + name[1:]
+
+
+def _topic_roots(phrase: str) -> set[str]:
+    return {_root(word) for word in tokenize(phrase) if word not in STOP_WORDS and stem(word) not in _EMPTY_WORDS}
 
 
 def _root(word: str) -> str:

@@ -34,7 +34,6 @@ def test_a_supported_name_is_taken_and_the_prompt_is_grounded():
         ("Pizza", "do not support"),
         ("Space travel", "do not support"),
         (DENTISTS[0], "a sentence"),
-        ("Dentist, tooth, pulled", "a list"),
         (None, "empty"),
     ],
 )
@@ -46,8 +45,8 @@ def test_a_bad_name_gives_way_to_keywords(reply, reason):
 
 def test_a_name_in_other_words_passes_only_if_it_is_near_the_group_in_meaning():
     near = np.isin(np.arange(len(TEXTS)), ROWS).astype(float)
-    assert not named("Oral health", resemblance=lambda name: near)[0].rejected
-    assert named("Oral health", resemblance=lambda name: 1 - near)[0].rejected
+    assert not named("Oral health", resemblance=lambda name, rows: near[rows])[0].rejected
+    assert named("Oral health", resemblance=lambda name, rows: 1 - near[rows])[0].rejected
 
 
 def test_the_papers_prompt_is_cut_to_fit_and_keeps_its_cue():
@@ -57,7 +56,9 @@ def test_the_papers_prompt_is_cut_to_fit_and_keeps_its_cue():
     assert prompt.endswith("\n Group label:")
 
 
-@pytest.mark.parametrize("reply", ["topic: top up", "The topic is top up.", "“Top up”", "# Top up\nBecause…"])
+@pytest.mark.parametrize(
+    "reply", ["topic: top up", "The topic is top up.", "“Top up”", "top up, card, fee", "# Top up\nBecause…"]
+)
 def test_replies_are_tidied(reply):
     assert tidy(reply) == "Top up"
 

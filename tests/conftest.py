@@ -19,3 +19,11 @@ def shared_data():
     if not DATA.is_dir():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"No test data in {DATA}; set SEAL_TEST_DATA.")
     return DATA
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        uses_database = {"db", "transactional_db", "live_server"} & set(item.fixturenames)
+        if uses_database or item.get_closest_marker("django_db"):
+            item.add_marker("database")

@@ -1,61 +1,92 @@
-"""Stand-ins, on loopback, for a chat server, an images server and the model hub."""
+"""Private PostgreSQL and Redis servers on spare loopback ports, which a test may kill.
 
-import json
-import threading
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+`python -m tests.support.services COMMAND...` runs a command with DATABASE_URL pointing at one.
+"""
 
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
 
-@dataclass
-class Request:
-    path: str
-    headers: dict
-    body: dict | None
-
-
-@dataclass
-class Service:
-    url: str = ""
-    requests: list = field(default_factory=list)
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-@contextmanager
-def serving(answer):
-    """`answer(request)` gives a body (JSON data or bytes), or (status, body), or (status, body, headers)."""
-    service = Service()
-
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, json.loads(sent or "null"))
-            service.requests.append(request)
-            reply = answer(request)
-            status, body, *headers = reply if isinstance(reply, tuple) else (200, reply)
-            content = body if isinstance(body, bytes) else json.dumps(body).encode()
-            self.send_response(status)
-            self.send_header("Content-Type", "text/html" if isinstance(body, bytes) else "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            for name, value in (headers[0] if headers else {}).items():
-                self.send_header(name, value)
-            self.end_headers()
-            if self.command != "HEAD":
-                self.wfile.write(content)
-
-        do_GET = do_HEAD = do_POST = respond
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        service.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield service
-        finally:
-            server.shutdown()
+def spare_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
-def chat_reply(content, finish_reason="stop"):
-    message = {"role": "assistant", "content": content}
-    return {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
+def wait_until(condition, what, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.1)
+    return outcome
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def postgres_programs():
+    on_path = shutil.which("initdb")
+    return Path(on_path).parent if on_path else max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+
+
+class Postgres:
+    def __enter__(self):
+        self.folder = tempfile.mkdtemp(prefix="seal-postgres-")
+        self.port = spare_port()
+        self.url = f"postgres://seal@127.0.0.1:{self.port}/postgres"
+        # PostgreSQL refuses to run as root.
+        self.user = "postgres" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._run("initdb", "--username=seal", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.crash(check=False)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        self._run("pg_ctl", "start", "--wait", "--log", f"{self.folder}/log", "-o", options)
+
+    def crash(self, check=True):
+        self._run("pg_ctl", "stop", "--mode=immediate", check=check)
+
+    def _run(self, program, *arguments, check=True):
+        command = [postgres_programs() / program, "-D", self.folder, *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=check, **QUIET)
+
+
+class Redis:
+    def __enter__(self):
+        self.port = spare_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.crash()
+
+    def start(self):
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, **QUIET)
+        wait_until(lambda: is_listening(self.port), "Redis")
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
+
+
+if __name__ == "__main__":
+    with Postgres() as postgres:
+        sys.exit(subprocess.call(sys.argv[1:], env={**os.environ, "DATABASE_URL": postgres.url}))

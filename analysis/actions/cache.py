@@ -53,12 +53,13 @@ def read(space: str, keys: Sequence[str], name: str) -> np.ndarray:
     return values[of_row]
 
 
-def clear() -> int:
-    """Forget everything, and return the bytes freed. Finished runs keep their own scores."""
-    artifacts = Artifact.objects.filter(pk__in=CacheShard.objects.values("artifact"))
-    size = sum(artifacts.values_list("size", flat=True))
-    artifacts.delete()
-    return size
+def size() -> int:
+    """In bytes."""
+    return sum(CacheShard.objects.values_list("artifact__size", flat=True))
+
+
+def clear() -> None:
+    Artifact.objects.filter(pk__in=list(CacheShard.objects.values_list("artifact", flat=True))).delete()
 
 
 def _packed(keys: Sequence[str]) -> np.ndarray:

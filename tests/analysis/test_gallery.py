@@ -14,8 +14,8 @@ from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.models import Job
 from seal_platform.projects.actions.accounts import make_admin
 from seal_platform.projects.models import Project
-from tests.support.services import serving
 from tests.support.site import api_for, client_for, run_jobs
+from tests.support.stand_ins import serving
 from tests.support.tiny_models import save_tiny_model
 
 # The loader imports torch whenever that is installed.

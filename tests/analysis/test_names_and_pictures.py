@@ -13,8 +13,8 @@ from analysis.actions.names import start_naming
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.site import update_site
 from tests.support.clusters import topic_analysis
-from tests.support.services import chat_reply, serving
 from tests.support.site import api_for, client_for, run_jobs
+from tests.support.stand_ins import chat_reply, serving
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from analysis.methods.chat import ChatError, EndpointChat
 from analysis.methods.keywords import index_terms
 from analysis.methods.naming import Namer, paper_prompt, tidy
-from tests.support.services import chat_reply, serving
+from tests.support.stand_ins import chat_reply, serving
 
 DENTISTS = [f"The dentist at this place {deed} my tooth" for deed in ("pulled", "fixed", "drilled", "saved", "capped")]
 OTHERS = [

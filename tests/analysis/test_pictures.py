@@ -9,7 +9,7 @@ from PIL import Image
 
 from analysis.methods.endpoints import ServiceError
 from analysis.methods.pictures import CLOUD_WIDTH, DiffusersPainter, EndpointPainter, keyword_cloud, picture_prompt
-from tests.support.services import serving
+from tests.support.stand_ins import serving
 
 
 def jpeg():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from seal_runner.adapters import hub
 from seal_runner.adapters.huggingface import HuggingFaceClassifier
 from seal_runner.errors import RunError
-from tests.support.services import serving
+from tests.support.stand_ins import serving
 from tests.support.tiny_models import POSITIONS, save_tiny_model
 
 pytestmark = pytest.mark.models

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from django.core.files import File
 from django.db import transaction
+from django.urls import reverse
 
 from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
@@ -90,4 +91,6 @@ def start_adding_predictions(user: User, version: DatasetVersion, file: File) ->
     artifact = keep_file(version.project, file)
     with transaction.atomic():
         title = f"Adding the predictions in {artifact.name}"
-        return enqueue("add-predictions", version.project, user, title, version=version.pk, file=artifact.pk)
+        back_url = f"{reverse('corpus:add-predictions', args=[version.dataset_id])}?version={version.number}"
+        params = {"version": version.pk, "file": artifact.pk, "back_url": back_url}
+        return enqueue("add-predictions", version.project, user, title, **params)

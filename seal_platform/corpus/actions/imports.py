@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from django.core.files import File
 from django.db import transaction
 
 from seal_platform.bulk import batched, insert_rows
@@ -21,6 +22,7 @@ from seal_platform.corpus.actions.datasets import (
     finish_version,
     run_after_import,
 )
+from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, ImportedAnswer, RowArray
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.readers import Options, Reading, Record, read_file
@@ -105,17 +107,29 @@ def fit(project: Project, reading: Reading, mode: str = "") -> Fit:
     return Fit(mode, new, bool(known and new) and len(new) == len(reading.labels), warnings)
 
 
-@transaction.atomic
-def start_import(user: User, upload: Upload, choices: Choices) -> tuple[Dataset, Job]:
-    if Upload.objects.select_for_update().get(pk=upload.pk).job_id:
-        raise Conflict("This file is already being imported.")
-    _check_mode(user, upload.project, choices.mode)
-    name = choices.name or dataset_name(upload.file.name)
-    version = begin_version(user, upload.project, name, upload.dataset, source_name=upload.file.name)
-    params = {"upload": upload.pk, "version": version.pk, "choices": asdict(choices)}
-    upload.job = enqueue("import", upload.project, user, f"Importing {upload.file.name}", **params)
-    upload.save(update_fields=["job"])
-    return version.dataset, upload.job
+def start_import(user: User, upload: Upload, choices: Choices, predictions: File | None = None) -> tuple[Dataset, Job]:
+    """`predictions` is a second file, to be joined to the rows by id or text."""
+    project = upload.project
+    require(user, project, Can.EDIT)
+    _check_mode(user, project, choices.mode)
+    second = None if predictions is None else keep_file(project, predictions)
+    with transaction.atomic():
+        if Upload.objects.select_for_update().filter(pk=upload.pk, job=None).first():
+            name = choices.name or dataset_name(upload.file.name)
+            version = begin_version(user, project, name, upload.dataset, source_name=upload.file.name)
+            params = {
+                "upload": upload.pk,
+                "version": version.pk,
+                "choices": asdict(choices),
+                "back_url": upload.form_url,
+            }
+            upload.job = enqueue("import", project, user, f"Importing {upload.file.name}", **params)
+            upload.predictions = second
+            upload.save()
+            return version.dataset, upload.job
+    if second:
+        second.delete()
+    raise Conflict("This file is already being imported.")
 
 
 def _check_mode(user: User, project: Project, mode: str) -> None:

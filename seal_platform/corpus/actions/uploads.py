@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from zipfile import ZipFile
 
 from django.core.files import File
 from django.core.files.base import ContentFile
@@ -30,6 +31,21 @@ def pasted_file(text: str) -> File:
     return ContentFile(text.replace("\r\n", "\n").encode(errors="replace"), PASTED)
 
 
+def bundled(files: Sequence[File], paths: Sequence[str]) -> File:
+    """One file as it is. Several, such as a folder's, as a zip that keeps their paths."""
+    if len(files) == 1:
+        return files[0]
+    paths = [path.strip("/") for path in paths] if len(paths) == len(files) else [file.name or "" for file in files]
+    folders = {path.partition("/")[0] for path in paths}
+    bundle = File(TemporaryFile(), folders.pop() if len(folders) == 1 else f"{len(files):,} files")  # noqa: SIM115
+    with ZipFile(bundle.file, "w") as archive:
+        for path, file in dict(zip(paths, files, strict=True)).items():
+            with archive.open(excerpt(path, 500) or "file", "w", force_zip64=True) as entry:
+                entry.writelines(file.chunks())
+    bundle.size = bundle.tell()
+    return bundle
+
+
 def names_in(file: File | None) -> tuple[str, ...]:
     """The label names in an uploaded file."""
     if file is None:
@@ -40,17 +56,13 @@ def names_in(file: File | None) -> tuple[str, ...]:
         return read_label_names(copy)
 
 
-def check_size(file: File) -> None:
+def keep_file(project: Project, file: File) -> Artifact:
     if file.size > limits.FILE_BYTES:
         raise BadInput(
             f"“{file.name}” is over {limits.megabytes(limits.FILE_BYTES)}. Compress it with gzip, or split it."
         )
     if not file.size:
         raise BadInput(f"“{file.name}” is empty.")
-
-
-def keep_file(project: Project, file: File) -> Artifact:
-    check_size(file)
     return save_file(project, excerpt(file.name or "file", 250), file)
 
 
@@ -59,12 +71,9 @@ def receive(
     project: Project,
     file: File,
     dataset: Dataset | None = None,
-    predictions: File | None = None,
     label_names: Sequence[str] = (),
 ) -> Upload:
     require(user, project, Can.EDIT)
-    if predictions is not None:
-        check_size(predictions)
     for forgotten in Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).exclude(job__state__in=ACTIVE):
         remove_upload(forgotten)
     # Not in a transaction: copying a large file must not hold SQLite's one write lock.
@@ -72,7 +81,6 @@ def receive(
         project=project,
         dataset=dataset,
         file=keep_file(project, file),
-        predictions=None if predictions is None else keep_file(project, predictions),
         label_names=list(label_names),
         created_by=user,
     )

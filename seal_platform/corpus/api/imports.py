@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from seal_platform.corpus.actions.arrays import start_adding_predictions
 from seal_platform.corpus.actions.imports import Choices, start_import
 from seal_platform.corpus.actions.uploads import discard_upload, names_in, pasted_file, receive, remove_upload
+from seal_platform.corpus.api.rows import DatasetSerializer
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.previews import preview
@@ -65,7 +66,6 @@ class ImportChoicesSerializer(serializers.Serializer):
 class UploadFilesSerializer(serializers.Serializer):
     file = serializers.FileField(required=False, allow_empty_file=True)
     text = serializers.CharField(required=False, trim_whitespace=False, help_text="Pasted text, in place of a file.")
-    predictions = serializers.FileField(required=False, help_text="A second file, joined by id or text.")
     label_names_file = serializers.FileField(required=False)
 
 
@@ -73,7 +73,11 @@ class NewUploadSerializer(UploadFilesSerializer):
     dataset = serializers.IntegerField(required=False, help_text="The dataset that this is a new version of.")
 
 
-class ImportFileSerializer(UploadFilesSerializer, ImportChoicesSerializer):
+class StartImportSerializer(ImportChoicesSerializer):
+    predictions = serializers.FileField(required=False, help_text="A second file, joined by id or text.")
+
+
+class ImportFileSerializer(UploadFilesSerializer, StartImportSerializer):
     pass
 
 
@@ -103,11 +107,11 @@ def _receive(user: User, project: Project, data: dict[str, Any], dataset: Datase
     if ("file" in data) == ("text" in data):
         raise BadInput("Send the data as the multipart field “file”, or else as “text”.")
     file = data["file"] if "file" in data else pasted_file(data["text"])
-    return receive(user, project, file, dataset, data.get("predictions"), names_in(data.get("label_names_file")))
+    return receive(user, project, file, dataset, names_in(data.get("label_names_file")))
 
 
 def _started(user: User, upload: Upload, data: dict[str, Any]) -> Response:
-    dataset, job = start_import(user, upload, _choices(data))
+    dataset, job = start_import(user, upload, _choices(data), data.get("predictions"))
     return Response({"id": dataset.pk, "job": job.pk}, status=202)
 
 
@@ -122,24 +126,13 @@ def import_in_one_step(route: Resource[Any], dataset: Dataset | None = None) -> 
         raise
 
 
-class ListedDatasetSerializer(serializers.ModelSerializer):
-    version = serializers.IntegerField(source="current.number")
-    row_count = serializers.IntegerField(source="current.row_count")
-
-    class Meta:
-        model = Dataset
-        fields = ["id", "name", "version", "row_count", "created_at"]
-
-
 class ProjectDatasets(Resource[Project]):
     model = Project
     rules = {"GET": Can.VIEW, "POST": Can.EDIT}
 
-    @extend_schema(summary="List datasets", responses=pages_of(ListedDatasetSerializer))
+    @extend_schema(summary="List datasets", responses=pages_of(DatasetSerializer))
     def get(self, request: Request, pk: int) -> Response:
-        return self.pages(
-            self.project.datasets.exclude(current=None).select_related("current"), ListedDatasetSerializer
-        )
+        return self.pages(self.project.datasets.exclude(current=None).select_related("current"), DatasetSerializer)
 
     @extend_schema(summary="Import a file", request=ImportFileSerializer, responses={202: StartedImportSerializer})
     def post(self, request: Request, pk: int) -> Response:
@@ -193,10 +186,10 @@ class UploadImport(Resource[Upload]):
     rules = {"POST": Can.EDIT}
 
     @extend_schema(
-        summary="Import a previewed file", request=ImportChoicesSerializer, responses={202: StartedImportSerializer}
+        summary="Import a previewed file", request=StartImportSerializer, responses={202: StartedImportSerializer}
     )
     def post(self, request: Request, pk: int) -> Response:
-        return _started(self.user, self.subject, self.body(ImportChoicesSerializer))
+        return _started(self.user, self.subject, self.body(StartImportSerializer))
 
 
 class DatasetPredictions(Resource[Dataset]):

@@ -9,10 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from seal_platform.corpus.api.imports import ImportFileSerializer, StartedImportSerializer, import_in_one_step
+from seal_platform.corpus.api.rows import RowFilterSerializer
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.changes import KINDS, Changes, previous_version
 from seal_platform.corpus.queries.exports import CONTENTS, Wanted
-from seal_platform.corpus.queries.rows import STATUSES, RowFilter, version_of
+from seal_platform.corpus.queries.rows import RowFilter, version_of
 from seal_platform.corpus.views.exports import download
 from seal_platform.corpus.writers.formats import FORMATS
 from seal_platform.errors import BadInput
@@ -83,18 +84,12 @@ class VersionChanges(Resource[Dataset]):
         return response
 
 
-class ExportQuerySerializer(serializers.Serializer):
+class ExportQuerySerializer(RowFilterSerializer):
     content = serializers.ChoiceField(list(CONTENTS), default="rows")
     format = serializers.ChoiceField(list(FORMATS), default="csv")
-    version = serializers.IntegerField(required=False)
     selection = serializers.IntegerField(default=None, help_text="Only the rows of this selection.")
     queue = serializers.IntegerField(default=None, help_text="Only this queue's answers.")
     slice = serializers.IntegerField(default=None, help_text="Only this slice.")
-    q = serializers.CharField(required=False, help_text="Only rows whose text holds this.")
-    label = serializers.CharField(required=False)  # type: ignore[assignment]
-    status = serializers.ChoiceField(list(STATUSES), required=False)
-    column = serializers.CharField(required=False, help_text="With `value`: only rows that have it in this column.")
-    value = serializers.CharField(required=False)
 
 
 class DatasetExport(Resource[Dataset]):

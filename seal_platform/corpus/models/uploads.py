@@ -24,3 +24,10 @@ class Upload(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("corpus:preview", args=[self.pk])
+
+    @property
+    def form_url(self) -> str:
+        """The page on which to choose another file."""
+        if self.dataset_id:
+            return reverse("corpus:new-version", args=[self.dataset_id])
+        return reverse("corpus:upload", args=[self.project_id])

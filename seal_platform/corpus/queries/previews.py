@@ -1,15 +1,20 @@
 """How a file would be imported, worked out without storing a row."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from seal_platform.corpus.actions.imports import Choices, Fit, fit, reading_of
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.readers import Reading, Record
+from seal_platform.corpus.readers.sources import Source
+from seal_platform.errors import BadInput
+from seal_platform.jobs.artifacts import local_path
 
 # Enough for nearly every file, and answered in a few seconds. The import itself checks every row.
 PREVIEW_ROWS = 100_000
-SHOWN_ROWS = 8
+SHOWN_ROWS = 6
 
 
 @dataclass(frozen=True)
@@ -18,8 +23,54 @@ class Preview:
     fit: Fit
     records: list[Record]
 
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        return self.reading.report()
+
+    @property
+    def notes(self) -> list[str]:
+        """The warnings, less those about single lines, which have their own list."""
+        return self.reading.notes.warnings + self.fit.warnings
+
+    @property
+    def label_shares(self) -> list[tuple[str, int, float]]:
+        """Each label's rows, and those as a share of the commonest label's."""
+        counts = self.reading.label_counts
+        most = max(counts.values(), default=1)
+        return [
+            (label, counts[label], counts[label] / most)
+            for label in sorted(self.reading.labels, key=lambda label: -counts[label])
+        ]
+
+    @property
+    def has_label_ids(self) -> bool:
+        named = any(finding.subject == "Label ids" for finding in self.reading.notes.findings)
+        return named or (bool(self.reading.labels) and all(label.isdecimal() for label in self.reading.labels))
+
+    @property
+    def rows(self) -> list[tuple[Record, list[tuple[str, float] | None]]]:
+        """The first records, each with every model's top label and its probability."""
+        models = self.reading.models.items()
+        return [(record, [_top(labels, record.scores.get(name)) for name, labels in models]) for record in self.records]
+
+
+def _top(labels: list[str], scores: list[float] | None) -> tuple[str, float] | None:
+    return max(zip(labels, scores, strict=True), key=lambda pair: pair[1]) if scores else None
+
 
 def preview(upload: Upload, choices: Choices) -> Preview:
     quick = replace(choices, options=replace(choices.options, max_rows=PREVIEW_ROWS))
     with reading_of(upload, quick) as reading:
         return Preview(reading, fit(upload.project, reading, choices.mode), list(islice(reading.records(), SHOWN_ROWS)))
+
+
+def table_outline(upload: Upload, choices: Choices) -> tuple[list[str], list[str]]:
+    """The columns and sheets of a file that cannot be read as it is, as far as they can be told."""
+    with local_path(upload.file) as path:
+        for options in (choices.options, replace(choices.options, sheet=None)):
+            try:
+                table = Source(path, replace(options, max_rows=1000), upload.file.name).table
+            except BadInput:
+                continue
+            return table.columns, table.sheets
+    return [], []

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django import forms
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
@@ -44,13 +42,13 @@ def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
     if form.is_valid() and "format" in request.GET:
         with refusals_shown_on(form):
             return download(version, Wanted(rows=rows, **form.cleaned_data))
-    narrowed: list[Any] = [f"one {key}" for key in ("selection", "queue", "slice") if request.GET.get(key)]
+    narrowed = [f"one {key}" for key in ("selection", "queue", "slice") if request.GET.get(key)]
     context = {
         "dataset": dataset,
         "version": version,
         "form": form,
         "rows": rows,
-        "narrowed": [rows] * bool(rows) + narrowed,
+        "narrowed": [f"the rows that match {rows}"] * bool(rows) + narrowed,
     }
     return render(request, "corpus/files/export.html", context)
 

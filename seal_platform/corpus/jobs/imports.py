@@ -41,6 +41,8 @@ def run_import(job: JobContext) -> None:
         publish(version, reading, mode)
         run_after_import(version)
         remove_upload(upload)
+        if version.number > 1:
+            result["next_job"] = None  # The page shows what changed, without waiting for the analysis.
         result.update(
             dataset=version.dataset_id,
             version=version.number,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.urls import reverse
 
 from analysis.actions.sending import select_rows
 from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, search, store, tried_by_people
@@ -40,6 +41,7 @@ def describe(user: User, analysis: Analysis, description: str, breadth: str = "n
         raise BadInput("Describe the rows in words, such as “better than expected”.")
     title = f"Finding the rows about “{description}”"
     wanted = {"analysis": analysis.pk, "description": description, "breadth": breadth}
+    wanted["back_url"] = reverse("analysis:slices", args=[analysis.pk])
     return enqueue_once(DESCRIBE, analysis.project, user, title, **wanted)
 
 

@@ -30,6 +30,11 @@ class Change:
         return 1 - (self.errors_before - self.fixed + self.broken) / self.scored if self.scored else None
 
     @property
+    def points(self) -> float:
+        """The gain in accuracy, in percentage points."""
+        return 100 * (self.fixed - self.broken) / max(self.scored, 1)
+
+    @property
     def p_value(self) -> float:
         """McNemar's exact test, two-sided: only the rows on which the models differ carry evidence."""
         from scipy.special import bdtr

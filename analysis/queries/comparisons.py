@@ -18,7 +18,7 @@ from analysis.queries.slices import slices_of
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 
-SHOW = {"broken": "Broke", "fixed": "Fixed", "changed": "Every changed prediction"}
+SHOW = {"broken": "Broke", "fixed": "Fixed", "changed": "All changes"}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
+from analysis.methods.clustering import describe_errors
 from analysis.methods.slices import rules
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice, SliceSearch
@@ -13,13 +14,24 @@ from analysis.queries.frames import load_outcomes
 SLICES = Slice.objects.select_related(
     "analysis__project", "analysis__job", "analysis__run__version__dataset", "analysis__slice_search"
 )
-SHOW = {"all": "All rows", "errors": "Errors", "typical": "Most typical first"}
+SHOW = {"all": "All rows", "errors": "Errors", "typical": "Most typical"}
 _HEADLINE_SLICES = 5
 
 
 def slices_of(analysis: Analysis) -> QuerySet[Slice]:
     """Most important first, without the dismissed ones and the parts of merged ones."""
     return analysis.slices.filter(dismissed=False, merged_into=None)
+
+
+def shelves(analysis: Analysis) -> dict[str, list[Slice]]:
+    """The slices as the page lists them: "confirmed", "confusions", "handmade", "leads" and "dismissed"."""
+    found: dict[str, list[Slice]] = {}
+    for each in analysis.slices.filter(merged_into=None).defer("rows"):
+        shelf = "handmade" if each.created_by_id else "leads"
+        if each.confirmed:
+            shelf = "confusions" if each.only_errors else "confirmed"
+        found.setdefault("dismissed" if each.dismissed else shelf, []).append(each)
+    return found
 
 
 def search_of(analysis: Analysis) -> SliceSearch | None:
@@ -33,6 +45,15 @@ def rows_of(target: Slice, show: str = "all") -> np.ndarray:
         return rows
     rows = rows[np.argsort(-outcomes.loss[rows], kind="stable")]
     return rows[outcomes.weak[rows]] if show == "errors" else rows
+
+
+def commonest_mistakes(target: Slice) -> list[tuple[str, int]]:
+    """Up to three error types in a tester's words, each with its count."""
+    outcomes, rows = load_outcomes(target.analysis), rows_of(target, "errors")
+    rows = rows[outcomes.wrong[rows]]
+    pairs = np.column_stack([outcomes.expected[rows], outcomes.got[rows]])
+    _, firsts, counts = np.unique(pairs, axis=0, return_index=True, return_counts=True)
+    return [(describe_errors(rows[firsts[[at]]], outcomes), int(counts[at])) for at in np.argsort(-counts)[:3]]
 
 
 def telling_words(target: Slice) -> list[str]:

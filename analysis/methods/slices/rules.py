@@ -26,7 +26,7 @@ class Topic:
         return frame.embeddings @ np.array(self.direction, dtype=np.float32)
 
     def describe(self) -> str:
-        return "Near a topic"
+        return "Near a topic in meaning"
 
 
 @dataclass(frozen=True)

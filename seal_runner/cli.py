@@ -73,11 +73,10 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
     if not (has_model or options.write_inputs or options.pull):
         raise RunError("Give a model, with one of --predictions, --model, --callable, --command or --url.")
     if options.pull:
-        server = Server(options.suite_id or read_suite(folder).origin.get("suite"))
-        suite = server.pull(options.pull, folder)
+        Server(options.suite_id or read_suite(folder).origin.get("suite")).pull(options.pull, folder)
+    suite = read_suite(folder)
+    if options.pull:
         _say(f"Pulled version {suite.origin.get('version')} into {folder}.")
-    else:
-        suite = read_suite(folder)
     if options.write_inputs:
         inputs = suite.inputs()
         write_text(options.write_inputs, "".join(json_line({"input": one}) for one in inputs))

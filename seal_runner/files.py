@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import io
-import zipfile
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from seal_runner.errors import RunError
 from seal_runner.suite import CLASSIFICATION, MARGIN, SIGNIFICANT, Case, Gate, Suite, Test, parse_input, quote
-from seal_runner.textio import decode, encode, json_document, json_line, json_lines, parse_json, read_text
+from seal_runner.textio import encode, json_document, json_line, json_lines, parse_json, read_text
 from seal_runner.validation import check_suite
 
 FORMAT = 1
@@ -27,13 +24,6 @@ def read_suite(folder: Path) -> Suite:
     if not (folder / MANIFEST).is_file():
         raise RunError(f"{folder} is not a suite: it has no {MANIFEST}.")
     return parse_suite(read_text(folder / MANIFEST), read_text(folder / CASES))
-
-
-def read_export(content: bytes, names: Sequence[str]) -> dict[str, str]:
-    """Those of the named files that an exported zip has, by their path inside its one folder."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        paths = {path.partition("/")[2]: path for path in archive.namelist()}
-        return {name: decode(archive.read(paths[name]), name) for name in names if name in paths}
 
 
 def parse_suite(manifest_text: str, cases_text: str) -> Suite:

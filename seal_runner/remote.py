@@ -9,11 +9,11 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from seal_runner.baseline import parse_baseline
 from seal_runner.errors import RunError
-from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite, read_export
+from seal_runner.exports import read_archive, read_export
+from seal_runner.files import BASELINE, CARD, CASES, MANIFEST
 from seal_runner.reports.report import Report
-from seal_runner.suite import Suite, quote
+from seal_runner.suite import quote
 from seal_runner.textio import decode, parse_json, write_text
 from seal_runner.web import request
 
@@ -31,21 +31,21 @@ class Server:
             raise RunError("This suite was not exported from a SEAL server. Name one there with --suite-id.")
         self._url = f"{url.rstrip('/')}/api/v1/suites/{suite_id}"
 
-    def pull(self, version: str, folder: Path) -> Suite:
-        """Replace the folder's data files, once all of them are known to be sound. No code is taken."""
+    def fetch(self, version: str) -> bytes:
+        """A version's export, once it is known to hold a sound suite."""
         if version != "latest" and not version.isdecimal():
-            raise RunError(f"--pull takes a version's number or latest, not {quote(version)}.")
+            raise RunError(f"A version is a number or latest, not {quote(version)}.")
         body = request(f"{self._url}/versions/{version}/export/", token=self._token)
         try:
-            files = read_export(body, [MANIFEST, CASES, BASELINE, CARD])
-            suite = parse_suite(files[MANIFEST], files[CASES])
+            read_archive(body)
         except (zipfile.BadZipFile, KeyError):
             raise RunError(f"The server did not send a suite. Is {URL_VARIABLE} a SEAL server's address?") from None
-        if BASELINE in files:
-            parse_baseline(files[BASELINE], BASELINE)
-        for name, text in files.items():
+        return body
+
+    def pull(self, version: str, folder: Path) -> None:
+        """Replace the folder's data files. No code is taken, so a pull cannot change what CI executes."""
+        for name, text in read_export(self.fetch(version), [MANIFEST, CASES, BASELINE, CARD]).items():
             write_text(folder / name, text)
-        return suite
 
     def push(self, report: Report, digest: str, commit: str | None, branch: str | None) -> str:
         """Store the run, and return its page's address. ``digest`` is the suite's before flags changed its gate."""

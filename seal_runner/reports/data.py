@@ -9,9 +9,13 @@ from seal_runner.reports.report import Report
 
 
 def render_json(report: Report) -> str:
+    return json.dumps(report_record(report), ensure_ascii=False) + "\n"
+
+
+def report_record(report: Report) -> dict[str, Any]:
     """``tests`` refer to cases by id, and ``details`` describes each case that they name."""
     tests = report.verdict.tests
-    record = {
+    return {
         "passed": report.verdict.passed,
         "summary": report.headline,
         "suite": report.suite.name,
@@ -23,7 +27,6 @@ def render_json(report: Report) -> str:
         "tests": [{**vars(test), "failure_rate": test.failure_rate, "passed": not test.reasons} for test in tests],
         "details": {one: _details(report, one) for test in tests for one in (*test.failing, *test.newly_fixed)},
     }
-    return json.dumps(record, ensure_ascii=False) + "\n"
 
 
 def _details(report: Report, case_id: str) -> dict[str, Any]:

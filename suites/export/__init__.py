@@ -1,1 +1,1 @@
-"""A suite as files that leave the server: the folder for CI, and tables of its cases. No Django here."""
+"""A suite as files that leave the server: the folder for CI, and tables of its cases."""

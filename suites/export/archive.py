@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 
 import seal_runner
-from seal_runner.baseline import Baseline, parse_baseline, render_baseline
-from seal_runner.files import BASELINE, CARD, CASES, MANIFEST, parse_suite, read_export, render_suite
+from seal_runner.baseline import Baseline, render_baseline
+from seal_runner.files import BASELINE, CARD, render_suite
 from seal_runner.suite import Suite
 from seal_runner.textio import encode, json_document
 from suites.export.card import render_card
@@ -80,11 +80,14 @@ def build_archive(
     return zip_files({f"{folder}/{name}": content for name, content in files.items()})
 
 
-def read_archive(content: bytes) -> tuple[Suite, Baseline | None]:
-    """The suite and baseline in an archive that ``build_archive`` made."""
-    texts = read_export(content, [MANIFEST, CASES, BASELINE])
-    baseline = parse_baseline(texts[BASELINE], BASELINE) if BASELINE in texts else None
-    return parse_suite(texts[MANIFEST], texts[CASES]), baseline
+def unpack_archive(content: bytes, folder: Path) -> None:
+    """Write the files of the archive's one folder into `folder`, whatever that is called."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for entry in archive.infolist():
+            # `extract` drops any ".." and leading slash, so nothing lands outside the folder.
+            entry.filename = entry.filename.partition("/")[2]
+            if entry.filename:
+                archive.extract(entry, folder)
 
 
 @cache

@@ -3,8 +3,9 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from seal_platform.corpus.readers import Reading
 from seal_runner.suite import Input
 
 _SIZE = 8
@@ -17,6 +18,10 @@ def fingerprint(one: Input) -> bytes:
     # A text of nothing but emoji or marks keeps them, or all such texts would match.
     plain = "\0".join(_NOT_WORD.sub("", part) or part.strip() for part in parts)
     return hashlib.blake2b(plain.encode(errors="replace"), digest_size=_SIZE).digest()
+
+
+def training_inputs(reading: Reading) -> Iterator[Input]:
+    return ((row.text, row.text_pair) if row.text_pair else row.text for row in reading.records())
 
 
 def pack(inputs: Iterable[Input]) -> bytes:

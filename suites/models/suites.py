@@ -24,6 +24,7 @@ class Suite(models.Model):
     gate_margin = models.FloatField(default=runner.Gate.margin)
     gate_alpha = models.FloatField(default=runner.Gate.alpha)
     # The model whose failures are known ones: a run on a dataset or a result on this suite, never both.
+    baseline_run = models.ForeignKey("analysis.ModelRun", models.SET_NULL, null=True, related_name="+")
     baseline_result = models.ForeignKey("suites.SuiteResult", models.SET_NULL, null=True, related_name="+")
     # Fingerprints of a training file's texts, named after that file.
     training = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")

@@ -1,11 +1,24 @@
 """What a suite's chosen baseline model makes of its cases."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from analysis.models.runs import ModelRun
+from analysis.models.runs import Source as RunSource
+from analysis.queries.runs import finished_runs, probabilities
+from seal_platform.bulk import batched
+from seal_platform.corpus.models.items import item_key
+from seal_platform.projects.models import Project
 from seal_runner import suite as runner
-from seal_runner.baseline import Baseline
+from seal_runner.alignment import align
+from seal_runner.baseline import Baseline, baseline_of
+from seal_runner.judge import judge
+from seal_runner.labels import match_labels
+from seal_runner.predictions import Prediction
 from suites.models.suites import Suite
 from suites.queries.results import load_outcomes
+from suites.queries.sources import Source
+from suites.queries.versions import load_baseline
 
 
 @dataclass(frozen=True)
@@ -19,8 +32,51 @@ class BaselineModel:
 
 def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
     """Cases that the model has not seen are left out, and the gate then does not compare them."""
-    if result := suite.baseline_result:
-        outcomes = load_outcomes(result)
-        statuses = {case.id: outcomes[case.id].status for case in draft.cases if case.id in outcomes}
-        return BaselineModel(Baseline(str(result), statuses) if statuses else None, result.hub_model, result.label_map)
-    return BaselineModel()
+    if run := suite.baseline_run:
+        model = _from_run(run, draft)
+    elif result := suite.baseline_result:
+        model = BaselineModel(baseline_of(str(result), load_outcomes(result)), result.hub_model, result.label_map)
+    else:
+        # The run may have gone with its dataset, and that must not open the gate.
+        latest = suite.versions.first()
+        model = BaselineModel(latest and load_baseline(latest))
+    name, known = model.baseline or ("", {})
+    statuses = {case.id: known[case.id] for case in draft.cases if case.id in known}
+    return replace(model, baseline=Baseline(name, statuses) if statuses else None)
+
+
+def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
+    found = run_predictions(run, draft.inputs())
+    covered = replace(draft, cases=tuple(case for case in draft.cases if all(one in found for one in case.inputs)))
+    baseline = baseline_of(run.name, judge(covered, align(covered, found).predictions))
+    if run.source != RunSource.MODEL:
+        return BaselineModel(baseline)
+    match = match_labels(run.model_labels, draft.labels)
+    return BaselineModel(
+        baseline, run.model_name, {} if match.certain and match.mapping == run.mapping else run.mapping
+    )
+
+
+def run_predictions(run: ModelRun, inputs: Sequence[runner.Input]) -> dict[runner.Input, Prediction]:
+    """For those of the inputs that are rows of the run's dataset."""
+    labels, scores = probabilities(run)
+    # Labels that the model lacks are left out rather than 0, so that a binary model can get its neutral band.
+    columns = [at for at, label in enumerate(labels) if label in run.mapping.values()]
+    found = {}
+    for batch in batched(inputs):
+        by_key = {item_key(one) if isinstance(one, str) else item_key(*one): one for one in batch}
+        rows = run.version.rows.filter(item__project=run.project_id, item__key__in=list(by_key))
+        # Last to first, so that a repeated text keeps its first row.
+        for key, position in rows.order_by("-position").values_list("item__key", "position"):
+            found[by_key[key]] = Prediction({labels[at]: float(scores[position, at]) for at in columns})
+    return found
+
+
+def suggested_run(project: Project, sources: Sequence[Source] = ()) -> ModelRun | None:
+    """The run whose errors the sources were drawn from, else the newest on their dataset, else the newest."""
+    runs = finished_runs(project)
+    for hint in ("analysis", "version"):
+        for source in sources:
+            if (value := source.hints.get(hint)) and (run := runs.filter(**{hint: value}).first()):
+                return run
+    return runs.first()

@@ -1,5 +1,6 @@
 """Reading frozen versions."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from seal_platform.errors import NotFound
@@ -7,7 +8,8 @@ from seal_platform.jobs.artifacts import open_file
 from seal_platform.jobs.models import Artifact
 from seal_runner import suite as runner
 from seal_runner.baseline import Baseline
-from suites.export.archive import read_archive
+from seal_runner.exports import read_archive
+from suites.export.differences import Differences, differences
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 
@@ -38,3 +40,15 @@ def _content(path: str) -> tuple[runner.Suite, Baseline | None]:
     """Cached by the stored path, which is never used twice."""
     with open_file(Artifact(path=path)) as file:
         return read_archive(file.read())
+
+
+def changes_in(version: SuiteVersion, since: SuiteVersion | None = None) -> Differences:
+    """Since another version, by default the one before. In a first version, everything is added."""
+    since = since or version.suite.versions.filter(number__lt=version.number).first()
+    return changes_since(since, load_version(version), load_baseline(version))
+
+
+def changes_since(version: SuiteVersion | None, suite: runner.Suite, baseline: Baseline | None) -> Differences:
+    if version is None:
+        return differences(replace(suite, tests=(), cases=()), suite, None, baseline)
+    return differences(load_version(version), suite, load_baseline(version), baseline)

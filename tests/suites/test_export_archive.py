@@ -12,8 +12,9 @@ import pytest
 import yaml
 
 from seal_runner.baseline import Baseline
+from seal_runner.exports import read_archive
 from seal_runner.suite import Case, Suite, Test
-from suites.export.archive import build_archive, build_runner, folder_name, read_archive
+from suites.export.archive import build_archive, build_runner, folder_name
 from tests.support.runner import LABELS, TEXTS, write_predictions
 
 VOTES = [{"labels": ["negative"], "count": 2}, {"labels": ["positive"], "count": 1}]

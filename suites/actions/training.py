@@ -1,0 +1,59 @@
+"""Finding the cases that a model may have seen in training."""
+
+from collections.abc import Iterable
+
+from django.core.files import File
+from django.db import transaction
+
+from seal_platform.bulk import batched
+from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.queries.rows import version_of
+from seal_platform.errors import BadInput, NotFound
+from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.artifacts import save_file
+from seal_platform.jobs.models import Job
+from seal_platform.projects.access import NOT_YOURS, Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import User
+from seal_runner.suite import count_of
+from suites.actions.suites import editing
+from suites.export.overlap import overlaps, unpack
+from suites.models.suites import Case, Suite
+
+
+def start_overlap_check(
+    user: User, suite: Suite, *, file: File | None = None, dataset: Dataset | None = None, text_column: str = ""
+) -> Job:
+    """Compare the cases with a training file, or with one of the project's datasets."""
+    require(user, suite.project, Can.EDIT)
+    title = f"Checking {suite} for overlap with training data"
+    if dataset and not file:
+        if dataset.project != suite.project:
+            raise NotFound(NOT_YOURS)
+        return enqueue("suite_overlap", suite.project, user, title, suite=suite.pk, version=version_of(dataset).pk)
+    if dataset or not file:
+        raise BadInput("Give either a training file or a dataset.")
+    upload = save_file(suite.project, file.name or "training file", file)
+    return enqueue("suite_overlap", suite.project, user, title, suite=suite.pk, upload=upload.pk, column=text_column)
+
+
+@transaction.atomic
+def set_training(user: User, suite: Suite, name: str, fingerprints: bytes) -> int:
+    """Mark the overlapping cases, and keep the fingerprints so that cases added later are checked too."""
+    with editing(user, suite):
+        suite.refresh_from_db(fields=["training"])
+        if suite.training:
+            suite.training.delete()
+        suite.training = save_file(suite.project, name, fingerprints)
+        suite.save(update_fields=["training"])
+        found = _overlapping(suite.cases.only("inputs"), unpack(fingerprints))
+        suite.cases.filter(in_training=True).update(in_training=False)
+        for batch in batched(found):
+            Case.objects.filter(pk__in=batch).update(in_training=True)
+        summary = f"found {count_of(len(found), 'case')} of {suite} in {name}"
+        record(suite.project, user, "suite.overlap_checked", summary, suite=suite.pk)
+    return len(found)
+
+
+def _overlapping(cases: Iterable[Case], training: set[bytes]) -> list[int]:
+    return [case.pk for case in cases if overlaps(case.texts, training)]

@@ -1,0 +1,159 @@
+"""A draft's tests and cases."""
+
+from dataclasses import replace
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.errors import BadInput, NotFound
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.resources import Resource, label_list, pages_of
+from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
+from suites.actions.curating import OPTIONAL, add_sources, update_cases
+from suites.actions.suites import remove_test, update_test
+from suites.models.suites import Case, Suite, SuiteTest
+from suites.queries.overview import CASE_FILTERS, filter_cases, tests_of
+from suites.queries.sources import of_queue, of_reviewed, of_selection
+
+
+class SuiteTestSettingsSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = SuiteTest
+        fields = ["name", "capability", "description", "max_failure_rate"]
+
+
+class SuiteTestSerializer(SuiteTestSettingsSerializer):
+    case_count = serializers.IntegerField()
+    pinned_count = serializers.IntegerField()
+    out_of_date = serializers.IntegerField()
+    in_training = serializers.IntegerField()
+
+    class Meta(SuiteTestSettingsSerializer.Meta):
+        fields = [
+            "id", *SuiteTestSettingsSerializer.Meta.fields, "kind", "match", "tolerance", "label", "direction",
+            "source", "case_count", "pinned_count", "out_of_date", "in_training",
+        ]  # fmt: skip
+
+
+class SuiteSourceSerializer(serializers.Serializer):
+    selection = serializers.IntegerField(required=False)
+    queue = serializers.IntegerField(required=False, help_text="With neither, every reviewed item of the project.")
+    name = serializers.CharField(required=False, help_text="The test's name; by default the source's.")
+    include = serializers.ListField(child=serializers.ChoiceField(OPTIONAL), default=list)
+    keep_duplicates = serializers.BooleanField(default=False)
+    pinned = serializers.BooleanField(default=False)
+
+
+class SuiteAdditionSerializer(serializers.Serializer):
+    id = serializers.IntegerField(help_text="The test.")
+    added = serializers.IntegerField()
+    left_out = serializers.DictField(child=serializers.IntegerField())
+
+
+class SuiteCaseSerializer(serializers.ModelSerializer):
+    expect = label_list()
+
+    class Meta:
+        model = Case
+        fields = ["id", "key", "test", "inputs", "expect", "pinned", "group", "source", "item", "in_training"]
+
+
+class SuiteCaseFilterSerializer(serializers.Serializer):
+    test = serializers.IntegerField(required=False)
+    show = serializers.ChoiceField(list(CASE_FILTERS), default="")
+
+
+class SuiteCaseChangeSerializer(serializers.Serializer):
+    action = serializers.ChoiceField(["pin", "unpin", "remove", "drop-duplicates", "update"])
+    cases = serializers.ListField(
+        child=serializers.IntegerField(max_value=2**62), default=list, help_text="For pin, unpin and remove."
+    )
+
+
+class SuiteTests(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(responses=pages_of(SuiteTestSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(tests_of(self.subject), SuiteTestSerializer)
+
+    @extend_schema(request=SuiteSourceSerializer, responses={201: SuiteAdditionSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Add the reviewed items of a selection or a queue as a test, or to the test that has its name."""
+        body = self.body(SuiteSourceSerializer)
+        if {"selection", "queue"} <= set(body):
+            raise BadInput("Give a selection or a queue, not both.")
+        if "selection" in body:
+            source = of_selection(find(self.project.selections.all(), body.pop("selection")))
+        elif "queue" in body:
+            source = of_queue(find(self.project.queues.all(), body.pop("queue")))
+        else:
+            source = of_reviewed(self.project)
+        source = replace(source, name=body.pop("name", source.name))
+        added = add_sources(self.user, self.subject, [source], **body)
+        return Response({"id": added.tests[0].pk, "added": added.cases, "left_out": added.left_out}, 201)
+
+
+class SuiteTestDetail(Resource[SuiteTest]):
+    model = SuiteTest
+    rules = {"GET": Can.VIEW, "PATCH": Can.EDIT, "DELETE": Can.EDIT}
+
+    @extend_schema(responses=SuiteTestSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(SuiteTestSerializer(tests_of(self.subject.suite).get(pk=pk)).data)
+
+    @extend_schema(request=SuiteTestSettingsSerializer, responses=SuiteTestSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        """Rename the test, or set its ceiling."""
+        update_test(self.user, self.subject, **self.body(SuiteTestSettingsSerializer, partial=True))
+        return self.get(request, pk)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        remove_test(self.user, self.subject)
+        return Response(status=204)
+
+
+class SuiteCases(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(parameters=[SuiteCaseFilterSerializer], responses=pages_of(SuiteCaseSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        query, suite = self.query(SuiteCaseFilterSerializer), self.subject
+        cases = find(suite.tests.all(), query["test"]).cases.all() if "test" in query else suite.cases
+        return self.pages(filter_cases(cases, query["show"]), SuiteCaseSerializer)
+
+    @extend_schema(
+        request=SuiteCaseChangeSerializer,
+        responses=inline_serializer(
+            "SuiteCaseCounts", {key: serializers.IntegerField() for key in ("changed", "removed")}
+        ),
+    )
+    def post(self, request: Request, pk: int) -> Response:
+        """Pin, unpin or remove cases, drop duplicates, or update the cases whose gold labels have changed."""
+        body, suite = self.body(SuiteCaseChangeSerializer), self.subject
+        cases = suite.cases.only("pk").in_bulk(body["cases"])
+        if missing := set(body["cases"]) - set(cases):
+            raise NotFound(f"This suite has no case {min(missing)}.")
+        changed = removed = 0
+        if body["action"] == "update":
+            changed, removed = update_cases(self.user, suite)
+        elif body["action"] == "drop-duplicates":
+            removed = drop_duplicates(self.user, suite)
+        elif body["action"] == "remove":
+            removed = remove_cases(self.user, suite, cases.values())
+        else:
+            changed = pin_cases(self.user, suite, cases.values(), body["action"] == "pin")
+        return Response({"changed": changed, "removed": removed})
+
+
+urlpatterns = [
+    path("suites/<int:pk>/tests/", SuiteTests.as_view(), name="suite-tests"),
+    path("suites/<int:pk>/cases/", SuiteCases.as_view(), name="suite-cases"),
+    path("suite-tests/<int:pk>/", SuiteTestDetail.as_view(), name="suite-test"),
+]

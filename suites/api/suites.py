@@ -1,0 +1,136 @@
+"""Suites, their baseline, and the checks on their cases."""
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import Project
+from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_runner.suite import CLASSIFICATION, TASKS
+from suites.actions.baselines import set_baseline
+from suites.actions.suites import create_suite, delete_suite, update_suite
+from suites.actions.training import start_overlap_check
+from suites.models.suites import Suite
+from suites.queries.overview import suites_of
+from suites.queries.results import results_of
+
+StartedJob = inline_serializer("SuiteJob", {"job": serializers.IntegerField()})
+
+
+def _band() -> serializers.ListField:
+    return serializers.ListField(child=serializers.FloatField(), required=False, allow_null=True)
+
+
+class NewSuiteSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    description = serializers.CharField(default="", allow_blank=True)
+    task = serializers.ChoiceField(TASKS, default=CLASSIFICATION)
+    labels = label_list(required=False, help_text="By default the project's.")
+    neutral_band = _band()
+
+
+class SuiteSettingsSerializer(serializers.ModelSerializer):
+    neutral_band = _band()
+
+    class Meta:
+        model = Suite
+        fields = ["name", "description", "neutral_band", "gate_rule", "gate_margin", "gate_alpha"]
+
+
+class SuiteSerializer(SuiteSettingsSerializer):
+    labels = label_list(allow_null=True, help_text="Null where the suite follows the project's labels.")
+    case_count = serializers.IntegerField()
+    out_of_date = serializers.IntegerField(help_text="Cases whose gold label has changed.")
+    has_changes = serializers.BooleanField(help_text="The draft was edited after the last freeze.")
+    latest_version = serializers.IntegerField(allow_null=True)
+
+    class Meta(SuiteSettingsSerializer.Meta):
+        fields = [
+            "id", *SuiteSettingsSerializer.Meta.fields, "task", "labels", "baseline_run", "baseline_result",
+            "case_count", "out_of_date", "has_changes", "latest_version", "created_at",
+        ]  # fmt: skip
+
+
+class SuiteBaselineSerializer(serializers.Serializer):
+    run = serializers.IntegerField(required=False)
+    result = serializers.IntegerField(required=False)
+
+
+class SuiteTrainingSerializer(serializers.Serializer):
+    file = serializers.FileField(required=False)
+    dataset = serializers.IntegerField(required=False)
+    text_column = serializers.CharField(default="", allow_blank=True)
+
+
+def _described(suite: Suite, status: int = 200) -> Response:
+    return Response(SuiteSerializer(suites_of(suite.project).get(pk=suite.pk)).data, status)
+
+
+class ProjectSuites(Resource[Project]):
+    model = Project
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(responses=pages_of(SuiteSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(suites_of(self.project), SuiteSerializer)
+
+    @extend_schema(request=NewSuiteSerializer, responses={201: SuiteSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Make an empty suite."""
+        return _described(create_suite(self.user, self.project, **self.body(NewSuiteSerializer)), 201)
+
+
+class SuiteDetail(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW, "PATCH": Can.EDIT, "DELETE": Can.MANAGE}
+
+    @extend_schema(responses=SuiteSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return _described(self.subject)
+
+    @extend_schema(request=SuiteSettingsSerializer, responses=SuiteSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        return _described(update_suite(self.user, self.subject, **self.body(SuiteSettingsSerializer, partial=True)))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        delete_suite(self.user, self.subject)
+        return Response(status=204)
+
+
+class SuiteBaseline(Resource[Suite]):
+    model = Suite
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=SuiteBaselineSerializer, responses=SuiteSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Choose the model whose failures the next version treats as known: a model run, or a build."""
+        body = self.body(SuiteBaselineSerializer)
+        run = find(self.project.runs.all(), body["run"]) if "run" in body else None
+        result = find(results_of(self.subject), body["result"]) if "result" in body else None
+        set_baseline(self.user, self.subject, run=run, result=result)
+        return _described(self.subject)
+
+
+class SuiteTraining(Resource[Suite]):
+    model = Suite
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=SuiteTrainingSerializer, responses={202: StartedJob})
+    def post(self, request: Request, pk: int) -> Response:
+        """Mark the cases whose text is in a training file or dataset."""
+        body = self.body(SuiteTrainingSerializer)
+        if "dataset" in body:
+            body["dataset"] = find(self.project.datasets.all(), body["dataset"])
+        return Response({"job": start_overlap_check(self.user, self.subject, **body).pk}, 202)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/suites/", ProjectSuites.as_view(), name="suites"),
+    path("suites/<int:pk>/", SuiteDetail.as_view(), name="suite"),
+    path("suites/<int:pk>/baseline/", SuiteBaseline.as_view(), name="suite-baseline"),
+    path("suites/<int:pk>/training/", SuiteTraining.as_view(), name="suite-training"),
+]

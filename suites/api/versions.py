@@ -1,0 +1,101 @@
+"""Freezing, downloading and comparing versions. A version is named by its number, or as "latest"."""
+
+from django.http import FileResponse
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.projects.access import Can
+from seal_platform.projects.resources import Resource, pages_of
+from suites.actions.versions import freeze
+from suites.models.suites import Suite
+from suites.models.versions import SuiteVersion
+from suites.queries.downloads import VERSION_FORMATS, version_download
+from suites.queries.overview import draft_changes
+from suites.queries.versions import changes_in, version_of
+
+
+class SuiteVersionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = SuiteVersion
+        fields = [
+            "id", "number", "digest", "note", "test_count", "case_count", "baseline_model", "baseline_count",
+            "known_failures", "day_one_reasons", "created_at",
+        ]  # fmt: skip
+
+
+class SuiteFreezeSerializer(serializers.Serializer):
+    note = serializers.CharField(default="", allow_blank=True, max_length=300)
+
+
+class SuiteFormatSerializer(serializers.Serializer):
+    format = serializers.ChoiceField(VERSION_FORMATS, default="zip")
+
+
+class SuiteSinceSerializer(serializers.Serializer):
+    since = serializers.IntegerField(required=False, help_text="A version's number; by default the one before.")
+
+
+class SuiteDifferencesSerializer(serializers.Serializer):
+    added = serializers.ListField(child=serializers.DictField())
+    removed = serializers.ListField(child=serializers.DictField())
+    changed = serializers.ListField(child=serializers.DictField(), help_text="Each has `before` and `after`.")
+    settings = serializers.ListField(child=serializers.CharField())
+
+
+class SuiteVersions(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+
+    @extend_schema(responses=pages_of(SuiteVersionSerializer))
+    def get(self, request: Request, pk: int) -> Response:
+        return self.pages(self.subject.versions.all(), SuiteVersionSerializer)
+
+    @extend_schema(request=SuiteFreezeSerializer, responses={201: SuiteVersionSerializer, 200: SuiteVersionSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Freeze the draft. If nothing has changed, the answer is 200 with the latest version."""
+        latest = self.subject.versions.first()
+        version = freeze(self.user, self.subject, **self.body(SuiteFreezeSerializer))
+        return Response(SuiteVersionSerializer(version).data, 200 if version == latest else 201)
+
+
+class SuiteExport(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(parameters=[SuiteFormatSerializer], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    def get(self, request: Request, pk: int, number: str) -> FileResponse:
+        """The folder for CI as a zip, or the cases as a table."""
+        return version_download(version_of(self.subject, number), self.query(SuiteFormatSerializer)["format"])
+
+
+class SuiteVersionChanges(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(parameters=[SuiteSinceSerializer], responses=SuiteDifferencesSerializer)
+    def get(self, request: Request, pk: int, number: str) -> Response:
+        since = self.query(SuiteSinceSerializer).get("since")
+        earlier = None if since is None else version_of(self.subject, since)
+        return Response(changes_in(version_of(self.subject, number), earlier).as_record())
+
+
+class SuiteDraftChanges(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(responses=SuiteDifferencesSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """What freezing now would change."""
+        return Response(draft_changes(self.subject).as_record())
+
+
+urlpatterns = [
+    path("suites/<int:pk>/versions/", SuiteVersions.as_view(), name="suite-versions"),
+    path("suites/<int:pk>/versions/<str:number>/export/", SuiteExport.as_view(), name="suite-export"),
+    path("suites/<int:pk>/versions/<str:number>/diff/", SuiteVersionChanges.as_view(), name="suite-version-diff"),
+    path("suites/<int:pk>/diff/", SuiteDraftChanges.as_view(), name="suite-diff"),
+]

@@ -1,0 +1,86 @@
+"""What changed between two states of a suite."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from seal_runner.baseline import Baseline
+from seal_runner.judge import FAIL
+from seal_runner.suite import Case, Suite
+
+
+@dataclass
+class Differences:
+    """`changed` pairs a case's old and new forms. `settings` describes every other change, one sentence each."""
+
+    added: list[Case] = field(default_factory=list)
+    removed: list[Case] = field(default_factory=list)
+    changed: list[tuple[Case, Case]] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.changed or self.settings)
+
+    def as_record(self) -> dict[str, Any]:
+        return {
+            "added": [vars(case) for case in self.added],
+            "removed": [vars(case) for case in self.removed],
+            "changed": [{"before": vars(before), "after": vars(after)} for before, after in self.changed],
+            "settings": self.settings,
+        }
+
+
+def differences(
+    old: Suite, new: Suite, old_baseline: Baseline | None = None, new_baseline: Baseline | None = None
+) -> Differences:
+    found = Differences(settings=[*_suite_changes(old, new), *_test_changes(old, new)])
+    by_id = {case.id: case for case in old.cases}
+    new_ids = {case.id for case in new.cases}
+    # A relabelled case has a new id, so the rest are matched by their text.
+    by_text = {(case.inputs, case.group): case for case in old.cases if case.id not in new_ids}
+    for case in new.cases:
+        before = by_id.pop(case.id, None)
+        if before is None and (before := by_text.pop((case.inputs, case.group), None)):
+            del by_id[before.id]
+        if before is None:
+            found.added.append(case)
+        elif (before.id, before.pinned, before.source) != (case.id, case.pinned, case.source):
+            found.changed.append((before, case))
+    found.removed = list(by_id.values())
+    if old_baseline != new_baseline:
+        found.settings.append(f"Baseline: {_describe(old_baseline)} → {_describe(new_baseline)}")
+    return found
+
+
+def _suite_changes(old: Suite, new: Suite) -> Iterator[str]:
+    for title, before, after in [
+        ("Name", old.name, new.name),
+        ("Labels", ", ".join(old.labels), ", ".join(new.labels)),
+        ("Neutral band", old.neutral_band, new.neutral_band),
+        ("The build fails when", old.gate.describe(), new.gate.describe()),
+    ]:
+        if before != after:
+            yield f"{title}: {_show(before)} → {_show(after)}"
+
+
+def _test_changes(old: Suite, new: Suite) -> Iterator[str]:
+    before, after = ({test.name: asdict(test) for test in suite.tests} for suite in (old, new))
+    yield from (f"Test removed: {name}" for name in before if name not in after)
+    for name, test in after.items():
+        if name not in before:
+            yield f"Test added: {name}"
+            continue
+        for key, value in test.items():
+            if before[name][key] != value:
+                yield f"{name}, {key.replace('_', ' ')}: {_show(before[name][key])} → {_show(value)}"
+
+
+def _describe(baseline: Baseline | None) -> str:
+    if baseline is None:
+        return "none"
+    failures = sum(status == FAIL for status in baseline.statuses.values())
+    return f"{baseline.model} (fails {failures:,} of {len(baseline.statuses):,})"
+
+
+def _show(value: object) -> str:
+    return "none" if value in (None, "") else str(value)

@@ -1,0 +1,93 @@
+"""Where reviewed items come from, and what is known about how each got its label."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from annotations.models.answers import Answer
+from annotations.models.queues import Queue
+from annotations.models.tasks import Task
+from seal_platform.corpus.models.datasets import Row
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.projects.models import Project
+
+_EMAIL = re.compile(r"[^\s@“”\"(<]+@[^\s@]+\.\w+")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Items that become one test. `members` has an `item`, and its source label in the field that `given` names."""
+
+    name: str
+    # Such as "Slice “not bad”", and that thing's page.
+    description: str
+    url: str
+    members: QuerySet[Any]
+    given: str = "given"
+    # Which analysis and dataset version it came from, where known: they suggest the baseline.
+    hints: dict[str, Any] = field(default_factory=dict)
+
+    def status_counts(self) -> Counter[str]:
+        counted = self.members.order_by().values_list("item__gold_status").annotate(n=Count("item", distinct=True))
+        return Counter({status or "unreviewed": number for status, number in counted})
+
+
+def of_selection(selection: Selection) -> Source:
+    name = _without_emails(selection.name)
+    hints = {"analysis": selection.details.get("analysis"), "version": selection.version_id}
+    return Source(name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints)
+
+
+def of_queue(queue: Queue) -> Source:
+    name, selection = _without_emails(queue.name), queue.selection
+    description = f"{_describe(selection)}, in the queue “{name}”" if selection else f"Queue “{name}”"
+    hints = {"analysis": selection and selection.details.get("analysis"), "version": queue.version_id}
+    tasks = queue.tasks.filter(state__in=Task.IN_PLAY).order_by("priority", "pk")
+    return Source(name, description, queue.get_absolute_url(), tasks, hints=hints)
+
+
+def of_reviewed(project: Project) -> Source:
+    """Every row of the project that has a gold decision, wherever that was made."""
+    rows = Row.objects.filter(item__project=project).exclude(item__gold_status="").order_by("item_id", "-version_id")
+    return Source("Reviewed items", "All reviewed items", "", rows, given="labels")
+
+
+def queues_with_reviews(project: Project) -> QuerySet[Queue]:
+    """Oldest first, each with `reviewed`, the number of its items that have a gold label."""
+    settled = Q(tasks__state__in=Task.IN_PLAY, tasks__item__gold_status=GoldStatus.LABELLED)
+    queues = project.queues.select_related("selection").annotate(reviewed=Count("tasks", filter=settled))
+    return queues.filter(reviewed__gt=0).order_by("pk")
+
+
+def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:
+    """For up to a batch of items, the votes and the standing decision. Nobody is named, and no free text is copied."""
+    # By person, so that someone who met an item in two queues has one vote, their latest.
+    answers = Answer.objects.standing().filter(task__item__in=item_ids).exclude(task__state=Task.State.CHECK)
+    votes: dict[int, dict[object, tuple[str, ...]]] = defaultdict(dict)
+    for item_id, user_id, name, labels in answers.order_by("pk").values_list(
+        "task__item", "user", "imported_name", "labels"
+    ):
+        if labels is not None:
+            votes[item_id][user_id or name] = tuple(sorted(labels))
+    found: dict[int, dict[str, Any]] = {item_id: {"item": item_id, "decision": "unreviewed"} for item_id in item_ids}
+    for item_id, given in votes.items():
+        counted = sorted(Counter(given.values()).items(), key=lambda vote: (-vote[1], vote[0]))
+        found[item_id]["votes"] = [{"labels": list(labels), "count": count} for labels, count in counted]
+    decisions = GoldDecision.objects.filter(item__in=item_ids).order_by("pk")
+    for item_id, status, place, moment in decisions.values_list("item", "status", "source", "created_at"):
+        found[item_id].update(decision=status or "unreviewed", decided_in=place, decided_on=moment.date().isoformat())
+    return found
+
+
+def _describe(selection: Selection) -> str:
+    return f"{selection.source.replace('_', ' ').capitalize()} “{_without_emails(selection.name)}”"
+
+
+def _without_emails(text: str) -> str:
+    """People name queues after colleagues, and an export is committed to a repository."""
+    return _EMAIL.sub("…", text)

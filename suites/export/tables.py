@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from seal_platform.corpus.writers.formats import FORMATS, Sheet
-
 from seal_runner.files import digest
 from seal_runner.reports.markdown import escape
 from seal_runner.suite import Suite

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 
 from seal_platform.errors import REFUSALS
-from seal_platform.schema import ensure_migrated
+from seal_platform.operations.migrating import ensure_migrated
 
 
 class SealCommand(BaseCommand):

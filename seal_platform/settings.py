@@ -19,6 +19,8 @@ SEAL_URL = env.str("SEAL_URL", "").rstrip("/")
 SEAL_HELPER_MODELS = env.bool("SEAL_HELPER_MODELS", True)
 # Seconds without a heartbeat after which a job's worker counts as dead.
 SEAL_JOB_TIMEOUT = env.float("SEAL_JOB_TIMEOUT", 60)
+# A job's process may use this much memory before the job fails. 0 means no limit.
+SEAL_JOB_MEMORY_MB = env.int("SEAL_JOB_MEMORY_MB", 0)
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
 
 # The upper apps, named by string because nothing here may import them.
@@ -62,6 +64,8 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "rest_framework",
     "drf_spectacular",
@@ -70,6 +74,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "seal_platform.operations.metrics.MeasuringMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -124,11 +129,18 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES: dict[str, dict[str, Any]] = {
     "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "BACKEND": "seal_platform.jobs.storage.DurableFolder",
         "OPTIONS": {"location": env.str("SEAL_STORAGE", "") or str(SEAL_HOME / "files")},
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if env.str("SEAL_STORAGE", "").startswith("s3://"):
+    _bucket = urlsplit(env.str("SEAL_STORAGE"))
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        # Downloads above the limit go to disk and not to memory.
+        "OPTIONS": {"bucket_name": _bucket.netloc, "location": _bucket.path.strip("/"), "max_memory_size": 2**24},
+    }
 STATIC_URL = "/static/"
 # Served straight from the packages, so an installation has no collectstatic step.
 WHITENOISE_USE_FINDERS = True
@@ -150,6 +162,19 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
+SOCIALACCOUNT_ADAPTER = "seal_platform.projects.sign_in.SingleSignOn"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+# A link and not a form, because the Content-Security-Policy lets no form lead to another site.
+SOCIALACCOUNT_LOGIN_ON_GET = True
+if env.str("SEAL_OIDC_ISSUER", ""):
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("SEAL_OIDC_NAME", "single sign-on"),
+        "client_id": env.str("SEAL_OIDC_CLIENT_ID"),
+        "secret": env.str("SEAL_OIDC_CLIENT_SECRET"),
+        "settings": {"server_url": env.str("SEAL_OIDC_ISSUER"), "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 # Cookies ignore ports, so the default names would clash with any other Django site on localhost.
 SESSION_COOKIE_NAME = "seal_session"
 CSRF_COOKIE_NAME = "seal_csrf"

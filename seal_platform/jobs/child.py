@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import django
+from django.conf import settings
 
 
 def _read_orders(descriptor: int, orders: "queue.Queue[str]") -> None:
@@ -29,9 +30,13 @@ def main(lane: str) -> None:
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
     if hasattr(os, "nice"):
-        os.nice({"short": 0, "long": 5}.get(lane, 10))
+        os.nice({"short": 0, "background": 10}.get(lane, 5))
 
     django.setup()
+    if settings.SEAL_JOB_MEMORY_MB:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (settings.SEAL_JOB_MEMORY_MB * 2**20,) * 2)
     from django.db import close_old_connections
 
     from seal_platform.jobs.models import Job, State

@@ -17,6 +17,8 @@ class Lane(models.TextChoices):
 
     # Someone is watching, and it takes seconds.
     SHORT = "short"
+    # Imports, so that a new file does not wait for a model run.
+    FILES = "files"
     LONG = "long"
     # Nobody waits for it: names, maps, pictures.
     BACKGROUND = "background"

@@ -21,15 +21,22 @@ IDLE_SECONDS = 300
 GRACE_SECONDS = 3
 
 
-def start_module(module: str, *arguments: str, pipe: int | None = None) -> "subprocess.Popen[bytes]":
-    """Start `python -m module` with -P, so that an `analysis.py` in the working folder cannot shadow ours."""
+def child_environment() -> dict[str, str]:
+    """Lets a child find this code, also in a checkout that is not installed."""
     environment = {**os.environ, "DJANGO_SETTINGS_MODULE": "seal_platform.settings"}
     root = Path(__file__).resolve().parents[2]
     if (root / "manage.py").exists():
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
+    return environment
+
+
+def start_module(module: str, *arguments: str, pipe: int | None = None) -> "subprocess.Popen[bytes]":
+    """Start `python -m module` with -P, so that an `analysis.py` in the working folder cannot shadow ours."""
     command = [sys.executable, "-P", "-m", module, *arguments]
     # Its own session: Ctrl-C is for the parent, which decides what becomes of the job.
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=pipe, env=environment, start_new_session=True)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), start_new_session=True
+    )
 
 
 class JobProcess:

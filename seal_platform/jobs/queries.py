@@ -11,7 +11,7 @@ def jobs_of(project: Project) -> QuerySet[Job]:
 
 def active_jobs(project: Project) -> QuerySet[Job]:
     """The unfinished jobs that somebody may be waiting for."""
-    return jobs_of(project).filter(state__in=ACTIVE, lane=Lane.LONG)
+    return jobs_of(project).filter(state__in=ACTIVE, lane__in=(Lane.FILES, Lane.LONG))
 
 
 def next_job(job: Job) -> Job | None:

@@ -1,6 +1,5 @@
 """Runs a claimed job in this process."""
 
-import errno
 import logging
 import threading
 import time
@@ -8,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db import DatabaseError, InterfaceError, connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -18,6 +17,7 @@ from seal_platform.jobs.actions import running_job
 from seal_platform.jobs.context import Interrupted, JobContext, Observer, Suspended
 from seal_platform.jobs.kinds import job_kinds
 from seal_platform.jobs.models import ACTIVE, Job, Lane, State
+from seal_platform.web.outages import DISK_FULL, database_is_away, disk_is_full
 
 logger = logging.getLogger(__name__)
 
@@ -42,24 +42,23 @@ def run_job(job: Job, observer: Observer | None = None) -> None:
         lifecycle.stop(row, State.FAILED, str(refusal))
     except Exception as error:
         logger.exception("Job %s (%s) failed", job.pk, job.kind)
-        if isinstance(error, OperationalError | InterfaceError) and not _disk_is_full(error):
-            connection.close_if_unusable_or_obsolete()
-            lifecycle.crashed(job, f"The database could not be used: {error}.")
+        if database_is_away(error):
+            connection.close()
+            # If it is still away, the job's heartbeat runs out, and a worker takes it back then.
+            with suppress(DatabaseError, InterfaceError):
+                lifecycle.crashed(job, f"The database could not be used: {error}.")
         else:
             lifecycle.stop(row, State.FAILED, _explain(error))
     finally:
         running_job.reset(outer)
 
 
-def _disk_is_full(error: Exception) -> bool:
-    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error)
-
-
 def _explain(error: Exception) -> str:
-    if isinstance(error, MemoryError):
+    # torch reports it as a RuntimeError.
+    if isinstance(error, MemoryError) or "allocate memory" in str(error) or "out of memory" in str(error):
         return "The job ran out of memory. Try a smaller file or model, or a worker with more memory."
-    if _disk_is_full(error):
-        return "The disk is full. Free some space, then try again."
+    if disk_is_full(error):
+        return DISK_FULL
     return f"The job stopped on an unexpected error ({type(error).__name__}: {error}). The worker's log has details."
 
 

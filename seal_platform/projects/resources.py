@@ -21,6 +21,10 @@ class _Route(APIView):
     # By HTTP method, such as {"GET": Can.VIEW, "POST": Can.EDIT}.
     rules: ClassVar[Mapping[str, Any]]
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # Some routes answer with a file, so an Accept header that asks for one is no reason to refuse.
+        return super().perform_content_negotiation(request, force=True)
+
     @property
     def user(self) -> User:
         return cast(User, self.request.user)

@@ -1,12 +1,51 @@
+"""Sign-up is closed: accounts come from invitations, owners and administrators, also with single sign-on."""
+
+from typing import Any
+
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.http import HttpRequest
+from django.urls import Resolver404, resolve
+
+from seal_platform.errors import NotAllowed
+from seal_platform.projects.actions.accounts import account_for
+from seal_platform.projects.actions.team import accept_invitation, open_invitation
+from seal_platform.projects.models import Invitation, User
 
 
 class ClosedSignUp(DefaultAccountAdapter):
-    """Accounts come from invitations, owners and administrators."""
-
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
     def add_message(self, *args: object, **kwargs: object) -> None:
         """The page that follows already shows who is signed in."""
+
+
+class SingleSignOn(DefaultSocialAccountAdapter):
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        """By now allauth has matched a known person by their verified address. Anyone else needs an invitation."""
+        invitation = _invitation_at(sociallogin.state.get("next") or "")
+        if not sociallogin.is_existing:
+            verified = [address.email for address in sociallogin.email_addresses if address.verified]
+            if not verified:
+                raise NotAllowed("Your sign-in provider did not confirm your email address, so it cannot be used here.")
+            if invitation is None:
+                raise NotAllowed(f"{verified[0]} has no account here. Ask a project's owner for an invitation link.")
+            sociallogin.connect(request, account_for(verified[0], sociallogin.user.name)[0])
+        if invitation is not None and sociallogin.user.is_active:
+            accept_invitation(sociallogin.user, invitation)
+
+    def populate_user(self, request: HttpRequest, sociallogin: Any, data: dict[str, Any]) -> User:
+        sociallogin.user.email, sociallogin.user.name = data.get("email") or "", (data.get("name") or "")[:100]
+        return sociallogin.user
+
+    def on_authentication_error(self, request: HttpRequest, provider: Any, *args: Any, **kwargs: Any) -> None:
+        raise NotAllowed("Single sign-on did not finish. Try again, or ask an administrator to check its settings.")
+
+
+def _invitation_at(path: str) -> Invitation | None:
+    try:
+        match = resolve(path)
+    except Resolver404:
+        return None
+    return open_invitation(match.kwargs["secret"]) if match.view_name == "projects:join" else None

@@ -38,7 +38,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('kind', models.CharField(max_length=50)),
-                ('lane', models.CharField(choices=[('short', 'Short'), ('long', 'Long'), ('background', 'Background')], max_length=10)),
+                ('lane', models.CharField(choices=[('short', 'Short'), ('files', 'Files'), ('long', 'Long'), ('background', 'Background')], max_length=10)),
                 ('title', models.CharField(max_length=300)),
                 ('params', models.JSONField(default=dict)),
                 ('state', models.CharField(choices=[('queued', 'Queued'), ('running', 'Running'), ('waiting', 'Waiting'), ('done', 'Done'), ('failed', 'Failed'), ('cancelled', 'Cancelled')], default='queued', max_length=10)),

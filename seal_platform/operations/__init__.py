@@ -1,0 +1,1 @@
+"""What an operator needs: migrations, backups, checks and metrics."""

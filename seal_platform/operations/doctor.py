@@ -1,0 +1,110 @@
+"""Checks that a site can do its work. Each check returns a sentence, or raises with one."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from django.conf import settings
+from django.core.checks import run_checks
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+
+from seal_platform.errors import MissingExtra
+from seal_platform.jobs.models import Artifact, Worker
+from seal_platform.operations.migrating import ensure_migrated
+
+LOW_DISK_BYTES = 2**30
+
+
+class Caution(Exception):
+    """The site works, but not fully."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    # "ok", "warning" or "problem"
+    state: str
+    message: str
+
+
+def _database() -> str:
+    ensure_migrated()
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            verdict = cursor.execute("PRAGMA quick_check(1)").fetchone()[0]
+        if verdict != "ok":
+            raise RuntimeError(f"The database file is damaged ({verdict}). Restore a backup.")
+    return f"{connection.display_name}, {connection.settings_dict['NAME']}, up to date."
+
+
+def _disk() -> str:
+    free = shutil.disk_usage(settings.SEAL_HOME).free
+    message = f"{free / 2**30:.1f} GB free in {settings.SEAL_HOME}."
+    if free < LOW_DISK_BYTES:
+        raise Caution(f"Only {message}")
+    return message
+
+
+def _storage() -> str:
+    default_storage.delete(default_storage.save("doctor", ContentFile(b"written")))
+    newest = list(Artifact.objects.order_by("-pk").values_list("path", flat=True)[:20])
+    if missing := [path for path in newest if not default_storage.exists(path)]:
+        raise RuntimeError(
+            f"{len(missing)} of the {len(newest)} newest files are missing. "
+            "Every server and worker needs the same SEAL_STORAGE."
+        )
+    return "Writable, and it holds the newest files."
+
+
+def _broker() -> str:
+    if not settings.CELERY_BROKER_URL:
+        return "None is set, so workers poll the database."
+    from seal_platform.celery import app
+
+    with app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0)
+        return f"{broker.as_uri()} answers."
+
+
+def _workers() -> str:
+    if names := list(Worker.alive().values_list("name", flat=True)):
+        return f"Running: {', '.join(names)}."
+    raise Caution("None is running, so jobs will wait. Start `seal worker` or `seal serve`.")
+
+
+def _models() -> str:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise Caution(f"{MissingExtra('models', 'Running Hugging Face models')}")
+    return "torch and transformers are installed."
+
+
+def _security() -> str:
+    if not settings.SEAL_URL:
+        return "SEAL_URL is not set, which suits a site for this machine alone."
+    if warnings := run_checks(include_deployment_checks=True, tags=["security"]):
+        raise Caution(f"Use an https:// SEAL_URL and leave SEAL_DEBUG off. {warnings[0].msg}")
+    return f"Set up for {settings.SEAL_URL}."
+
+
+CHECKS: dict[str, Callable[[], str]] = {
+    "database": _database,
+    "disk": _disk,
+    "storage": _storage,
+    "broker": _broker,
+    "workers": _workers,
+    "models": _models,
+    "security": _security,
+}
+
+
+def examine() -> list[Finding]:
+    findings = []
+    for name, check in CHECKS.items():
+        try:
+            findings.append(Finding(name, "ok", check()))
+        except Exception as error:
+            findings.append(Finding(name, "warning" if isinstance(error, Caution) else "problem", str(error).strip()))
+    return findings

@@ -19,6 +19,7 @@ from analysis.methods.outcomes import Outcomes
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import EDITED, Cluster
 from analysis.models.groups import NameSource
+from analysis.queries.analyses import MEASURE
 from analysis.queries.frames import load_embeddings, load_outcomes, load_terms
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
@@ -26,7 +27,6 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
-MEASURE = "analysis.measure_clusters"
 _COMPUTED = ["rank", "rows", "error_type", "errors", "mean_loss", "matching_rows", "matching_errors", "stability"]
 
 
@@ -104,6 +104,15 @@ def update_cluster(user: User, cluster: Cluster, name: str | None = None, dismis
         record(cluster.project, user, f"cluster.{verb}", f"{verb} the cluster “{current.name}”", cluster=cluster.pk)
     current.save()
     cluster.refresh_from_db()
+
+
+@transaction.atomic
+def dismiss_clusters(user: User, analysis: Analysis, ids: Sequence[int], dismissed: bool = True) -> None:
+    require(user, analysis.project, Can.EDIT)
+    if not ids:
+        raise BadInput("Tick at least one cluster.")
+    for cluster in _current(analysis, ids):
+        update_cluster(user, cluster, dismissed=dismissed)
 
 
 @transaction.atomic

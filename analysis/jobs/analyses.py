@@ -7,9 +7,10 @@ from importlib.util import find_spec
 import numpy as np
 from django.utils import timezone
 
+from analysis.actions import slice_search
 from analysis.actions.analyses import ANALYSE, enqueue_map
 from analysis.actions.arrays import attach, written
-from analysis.actions.clusters import MEASURE, new_clusters, store_clusters
+from analysis.actions.clusters import new_clusters, store_clusters
 from analysis.actions.embeddings import embed
 from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
 from analysis.methods.frame import Frame
@@ -19,7 +20,7 @@ from analysis.methods.projection import project
 from analysis.methods.scores import score
 from analysis.methods.stability import measure_stability
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import DRAW_MAP, has_map
+from analysis.queries.analyses import DRAW_MAP, MEASURE, has_map
 from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outcomes
 from analysis.queries.runs import TFIDF, probabilities
 from seal_platform.corpus.models.items import SET_ASIDE
@@ -43,7 +44,7 @@ def analyse(context: JobContext) -> None:
     # Slices and mislabels start from the automatic clusters, so that the controls cannot change what is confirmed.
     frame.clusters = cluster_rows(high_loss_rows(outcomes, ClusterOptions()), outcomes, embeddings, ClusterOptions())
     context.progress(note="Testing slices")
-    _call("analysis.actions.slices", "discover", analysis, frame)
+    found = slice_search.search(analysis, frame)
     context.progress(note="Looking for wrong labels")
     _call("analysis.actions.mislabels", "rank", analysis, frame)
 
@@ -56,6 +57,7 @@ def analyse(context: JobContext) -> None:
             analysis.arrays.filter(kind=Kind.MAP).delete()
         if not analysis.quick and not has_map(analysis):
             enqueue_map(context.user, analysis)
+        slice_search.store(analysis, frame, found)
         store_clusters(context.user, analysis, clusters, outcomes)
         result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
 

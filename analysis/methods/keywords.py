@@ -109,6 +109,8 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
     "The rest" is every other row, or the others of the mask `among`, which holds `rows`.
     """
     rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    if not len(rows):
+        return []
     found, inside = terms.counts_in(rows)
     keep = terms.is_topical[found]
     if (keep & (inside > 1)).any():
@@ -117,8 +119,11 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
     total, overall = terms.matrix.shape[0], terms.row_counts[found]
     if among is not None:
         total, overall = int(among.sum()), (among.astype(np.float32) @ terms.matrix)[found]
-    share = inside / max(len(rows), 1)
+    share = inside / len(rows)
     elsewhere = ((overall - inside).clip(0) + 1) / (max(total - len(rows), 0) + 2)
+    # Long texts hold more of every word, which would otherwise name a group of them "time, first, day".
+    usual_length = terms.lengths.mean() if among is None else terms.lengths[among].mean()
+    elsewhere = 1 - (1 - elsewhere.clip(max=0.99)) ** ((terms.lengths[rows].mean() + 1) / (usual_length + 1))
     # A term's part in the divergence of the group from the rest. One row is discounted, since any term has one.
     # The floor lets a group that is the whole file be named by its commonest words.
     score = (inside - 0.9) * np.log(share / elsewhere).clip(0.01)

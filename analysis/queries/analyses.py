@@ -8,6 +8,7 @@ from seal_platform.jobs.models import Job
 from seal_platform.projects.models import Project
 
 DRAW_MAP = "analysis.draw_map"
+MEASURE = "analysis.measure_clusters"
 
 # What every page and route about an analysis reads.
 ANALYSES = Analysis.objects.select_related("project", "job", "run__version__dataset")
@@ -30,6 +31,10 @@ def has_map(analysis: Analysis) -> bool:
 
 def latest_job(analysis: Analysis, kind: str) -> Job | None:
     return analysis.project.jobs.filter(kind=kind, params__analysis=analysis.pk).order_by("-pk").first()
+
+
+def measuring_job(analysis: Analysis) -> Job | None:
+    return latest_job(analysis, MEASURE)
 
 
 def map_job(analysis: Analysis) -> Job | None:

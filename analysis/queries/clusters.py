@@ -1,4 +1,7 @@
+from collections.abc import Sequence
 from typing import Any
+
+from django.db.models.functions import Left
 
 from analysis.methods.clustering import chosen_quantile, lowest_quantile
 from analysis.models.analyses import Analysis
@@ -21,3 +24,10 @@ def controls(analysis: Analysis) -> dict[str, Any]:
         "enabled": analysis.clustering,
         "d_max": analysis.d_max,
     }
+
+
+def worst_texts(analysis: Analysis, clusters: Sequence[Cluster]) -> list[str]:
+    """The start of each cluster's highest-loss text."""
+    rows = analysis.version.rows.filter(position__in=[cluster.rows[0] for cluster in clusters])
+    texts = dict(rows.values_list("position", Left("item__text", 200)))
+    return [texts[cluster.rows[0]] for cluster in clusters]

@@ -8,6 +8,7 @@ from analysis.models.analyses import Analysis
 from analysis.queries.frames import load_outcomes, load_places
 
 SHAPES = 6
+COLOURS = 8
 
 
 def shape_names(analysis: Analysis) -> list[str]:
@@ -41,6 +42,15 @@ def map_points(analysis: Analysis, most: int | None = None) -> dict[str, Any]:
         "cluster": cluster_of[rows].tolist(),
         "wrong": outcomes.wrong[rows].astype(int).tolist(),
     }
+
+
+def thumbnail(analysis: Analysis) -> list[tuple[str, str]]:
+    """A small picture of the map, as a CSS class and an SVG path of dots for each colour, the grey first."""
+    points = map_points(analysis, most=2000)
+    dots: dict[int, list[str]] = {}
+    for x, y, cluster in zip(points["x"], points["y"], points["cluster"], strict=True):
+        dots.setdefault(cluster % COLOURS if cluster >= 0 else -1, []).append(f"M{x * 480:.0f} {y * 300:.0f}h0")
+    return [(f"c{colour}" if colour >= 0 else "low-loss", "".join(dots[colour])) for colour in sorted(dots)]
 
 
 def _shapes(analysis: Analysis) -> tuple[np.ndarray, list[str]]:

@@ -1,16 +1,102 @@
-from django.http import HttpResponse
-from django.shortcuts import render
-from django.urls import path
+"""The Errors tab: its overview, the confusion matrix, and bringing an analysis up to date."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from analysis.actions.analyses import refresh
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import ANALYSES
+from analysis.models.runs import RunState
+from analysis.queries import slices
+from analysis.queries.analyses import ANALYSES, analyses_of, has_map
+from analysis.queries.confusions import confusion_matrix
+from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
+from analysis.queries.frames import load_outcomes
+from analysis.queries.maps import thumbnail
+from seal_platform.corpus.queries.rows import datasets_of
+from seal_platform.jobs.models import State
+from seal_platform.jobs.queries import active_jobs, jobs_of
 from seal_platform.projects.access import Can
-from seal_platform.projects.pages import PageRequest, page
+from seal_platform.projects.models import Project
+from seal_platform.projects.pages import POST, PageRequest, page
+
+
+@page(Can.VIEW, Project)
+def errors_tab(request: PageRequest, project: Project) -> HttpResponse:
+    if newest := analyses_of(project).first():
+        return redirect(newest)
+    last_run = jobs_of(project).filter(kind="model_run").first()
+    context = {
+        "jobs": active_jobs(project),
+        "failed": last_run if last_run and last_run.state == State.FAILED else None,
+        "unmapped": project.runs.filter(state=RunState.UNMAPPED).first(),
+        "dataset": datasets_of(project).first(),
+    }
+    return render(request, "analysis/errors/empty.html", context)
 
 
 @page(Can.VIEW, ANALYSES)
 def overview(request: PageRequest, analysis: Analysis) -> HttpResponse:
-    return render(request, "analysis/errors/overview.html", {"analysis": analysis})
+    if not analysis.ready:
+        return render(request, "analysis/errors/pending.html", {"analysis": analysis})
+    clusters = analysis.clusters.filter(dismissed=False)
+    scored_labels = [score for score in analysis.scores["labels"] if score["rows"]]
+    context = {
+        "analysis": analysis,
+        "section": "overview",
+        "weakest": min(scored_labels, key=lambda score: score["recall"], default=None),
+        "slices": slices.headline(analysis),
+        "explained": _share_explained(analysis),
+        "mislabels": find_spec("analysis.queries.mislabels")
+        and import_module("analysis.queries.mislabels").headline(analysis),
+        "slices_headline": ["analysis/slices/headline.html", "analysis/errors/_tip.html"],
+        "mislabels_headline": ["analysis/mislabels/headline.html", "analysis/errors/_tip.html"],
+        "matrix": confusion_matrix(analysis),
+        "clusters": clusters[:6],
+        "cluster_count": clusters.count(),
+        "thumbnail": has_map(analysis) and thumbnail(analysis),
+        "tokens": tokens_of(analysis, filter_examples(analysis, ExampleFilter()), top=12),
+    }
+    return render(request, "analysis/errors/overview.html", context)
 
 
-urlpatterns = [path("analyses/<int:pk>/", overview, name="overview")]
+def _share_explained(analysis: Analysis) -> float:
+    """The share of all errors that lie in some confirmed slice."""
+    confirmed = slices.slices_of(analysis).filter(confirmed=True).values_list("rows", flat=True)
+    wrong = load_outcomes(analysis).wrong
+    return int(wrong[list({row for rows in confirmed for row in rows})].sum()) / max(int(wrong.sum()), 1)
+
+
+@page(Can.VIEW, ANALYSES)
+def confusions(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    if not (analysis.ready and analysis.labelled):
+        return redirect(analysis)
+    scores = [score for score in analysis.scores["labels"] if score["f1"] is not None]
+    context = {
+        "analysis": analysis,
+        "section": "confusions",
+        "matrix": confusion_matrix(analysis),
+        "label_scores": sorted(scores, key=lambda score: score["f1"]),
+    }
+    return render(request, "analysis/errors/confusions.html", context)
+
+
+@page(Can.EDIT, ANALYSES, POST)
+def refresh_analysis(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    refresh(request.user, analysis, request.POST.get("embedding", ""))
+    # Only the analysis's own pages are sure to outlast it; a cluster's or a slice's may not.
+    back = request.POST.get("next", "")
+    is_own_page = back.startswith(analysis.get_absolute_url()) and url_has_allowed_host_and_scheme(back, None)
+    return redirect(back if is_own_page else analysis)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/errors/", errors_tab, name="errors"),
+    path("analyses/<int:pk>/", overview, name="overview"),
+    path("analyses/<int:pk>/confusions/", confusions, name="confusions"),
+    path("analyses/<int:pk>/refresh/", refresh_analysis, name="refresh"),
+]

@@ -1,0 +1,116 @@
+"""What `seal analyze` prints."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from analysis.models.analyses import Analysis
+from analysis.queries import slices
+from analysis.queries.examples import examples
+from analysis.queries.runs import run_warnings
+from seal_platform.web.links import absolute_url
+from seal_platform.web.tags import count, percent
+
+SHOWN = 8
+
+
+def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
+    run, scores = analysis.run, analysis.scores
+    return {
+        "rows": scores["rows"],
+        "scored": scores["scored"],
+        "errors": scores["errors"],
+        "accuracy": scores["accuracy"],
+        "accuracy_interval": scores["interval"],
+        "macro_f1": scores["macro_f1"],
+        "model": run.model_name or run.name,
+        "source": run.source,
+        "inferred": run.inferred,
+        "embedding": analysis.embedding_description,
+        "warnings": [*analysis.version.warnings, *run_warnings(run)],
+        "url": absolute_url(analysis.get_absolute_url()),
+        "clusters": [
+            {
+                "name": cluster.name,
+                "rows": sorted(cluster.rows),
+                "name_source": cluster.name_source,
+                "keywords": cluster.keywords,
+                "error_type": cluster.error_type,
+                "matching_rows": cluster.matching_rows,
+                "matching_accuracy": cluster.matching_accuracy,
+                "stability": cluster.stability,
+            }
+            for cluster in analysis.clusters.all()
+        ],
+        "slices": slices.summary(analysis),
+        "mislabels": import_module("analysis.queries.mislabels").summary(analysis, most_mislabels)
+        if find_spec("analysis.queries.mislabels")
+        else [],
+    }
+
+
+def print_findings(console: Console, analysis: Analysis, result: dict[str, Any]) -> None:
+    run, rows = analysis.run, count(result["rows"], "row")
+    if result["accuracy"] is None:
+        console.print(f"{rows} with no labels, so the findings are about the model's uncertainty.", style="bold")
+    else:
+        low, high = map(percent, result["accuracy_interval"])
+        right = f"{result['scored'] - result['errors']:,} of {result['scored']:,} right"
+        accuracy = f"{percent(result['accuracy'])} accuracy (95% interval {low} to {high})"
+        console.print(f"{rows}, {count(result['errors'], 'error')}: {right}, {accuracy}", style="bold", soft_wrap=True)
+    inferred = f"{count(run.inferred, 'text')} went through the model; the rest were cached." if run.revision else ""
+    source = f"{run.get_source_display()}{f': {run.model_name}' if run.revision else ''}."
+    for line in (" ".join(filter(None, [source, run.note, inferred])), f"Embedding: {result['embedding']}."):
+        console.print(_printable(line), soft_wrap=True)
+    for warning in run_warnings(run):
+        console.print(_printable(warning), style="yellow", soft_wrap=True)
+
+    confirmed = sum(each["confirmed"] for each in result["slices"])
+    title = f"{count(confirmed, 'weak slice')} confirmed" if confirmed else "No weak slice was confirmed"
+    lines = [
+        (each["name"], f"{len(each['rows']):,}", percent(each["accuracy"]), "yes" if each["confirmed"] else "no")
+        for each in result["slices"]
+    ]
+    _print_table(console, title, ["Slice", "Rows", "Accuracy", "Confirmed"], lines)
+
+    suspects = result["mislabels"][:SHOWN]
+    lines = [
+        (example.item.text[:200], str(example.row), ", ".join(example.labels or []), ", ".join(each["suggested"]))
+        for each, example in zip(suspects, examples(analysis, (each["row"] for each in suspects)), strict=True)
+    ]
+    if lines:
+        _print_table(console, "Mislabel candidates", ["Text", "Row", "Label", "Suggested"], lines)
+
+
+def print_clusters(console: Console, result: dict[str, Any]) -> None:
+    lines = [
+        (each["name"], each["error_type"], str(len(each["rows"])), percent(each["matching_accuracy"]))
+        for each in result["clusters"]
+    ]
+    title = f"{count(len(lines), 'cluster')} of high-loss rows"
+    _print_table(console, title, ["Cluster", "Error type", "Rows", "Accuracy on its topic"], lines)
+    console.print(f"\nWith `seal serve` running, open {result['url']}", soft_wrap=True)
+
+
+def _print_table(console: Console, title: str, headers: list[str], lines: list[tuple[str, str, str, str]]) -> None:
+    console.print(f"\n{title}", style="bold")
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        justify: Any = "right" if header.startswith(("Row", "Accuracy")) else "left"
+        is_text = header == "Text"
+        table.add_column(header, justify=justify, no_wrap=is_text, max_width=console.width // 2 if is_text else None)
+    for line in lines[:SHOWN]:
+        table.add_row(*map(_printable, line))
+    if lines:
+        console.print(table)
+    if len(lines) > SHOWN:
+        console.print(f"and {len(lines) - SHOWN:,} more", style="dim")
+
+
+def _printable(text: str) -> str:
+    """A file's text must not reach the terminal as escape codes."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,28 @@
+from django.urls import reverse
+
+from analysis.queries.analyses import analyses_of, reviewed_since
+from analysis.queries.slices import slices_of
+from seal_platform.corpus.queries.rows import datasets_of
+from seal_platform.projects.models import Project
+from seal_platform.projects.queries.loop import Step
+from seal_platform.web.tags import count, percent
+
+
+def step(project: Project) -> Step:
+    analysis = analyses_of(project).exclude(finished_at=None).first()
+    if analysis is None:
+        caption = "Run a model to find where it fails"
+        if project.runs.exists():
+            return Step("", caption, "Follow the analysis", reverse("analysis:errors", args=[project.pk]))
+        if dataset := datasets_of(project).first():
+            return Step("", caption, "Run a model", reverse("analysis:run-new", args=[dataset.pk]))
+        return Step("", caption)
+    confirmed = slices_of(analysis).filter(confirmed=True).count()
+    figure, caption = percent(analysis.accuracy), f"accuracy, {count(confirmed, 'weak slice')}"
+    if not analysis.labelled:
+        figure, caption = str(confirmed), "slices on which the model is unsure"
+    if reviewed_since(analysis):
+        return Step(figure, f"{caption}; newer gold labels are not counted yet")
+    if project.selections.exists():
+        return Step(figure, caption)
+    return Step(figure, caption, "See where the model fails", analysis.get_absolute_url())

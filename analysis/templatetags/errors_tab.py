@@ -1,0 +1,45 @@
+from typing import Any
+
+from django import template
+from django.urls import reverse
+
+from analysis.models.analyses import Analysis
+from analysis.queries.analyses import analyses_of, reviewed_since
+from analysis.queries.runs import embedding_choices, run_warnings
+from seal_platform.jobs.queries import active_jobs
+
+register = template.Library()
+
+# Each is also the name of its page's URL.
+SECTIONS = {
+    "overview": "Overview",
+    "slices": "Slices",
+    "mislabels": "Suspect labels",
+    "clusters": "Clusters",
+    "map": "Map",
+    "confusions": "Confusions",
+    "examples": "Examples",
+    "compare": "Compare runs",
+}
+_NEED_LABELS = {"mislabels", "confusions"}
+
+
+@register.simple_tag
+def errors_header(analysis: Analysis) -> dict[str, Any]:
+    """What the top of every page about an analysis shows, so that no view has to gather it."""
+    sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
+    return {
+        "tabs": [(name, SECTIONS[name], _try(name, analysis)) for name in sections],
+        "analyses": list(analyses_of(analysis.project)[:30]),
+        "jobs": active_jobs(analysis.project).filter(kind="model_run"),
+        "reviewed_since": reviewed_since(analysis),
+        "warnings": run_warnings(analysis.run),
+        "embeddings": embedding_choices(analysis.run),
+    }
+
+
+def _try(name: str, analysis: Analysis) -> str:
+    try:
+        return reverse(f"analysis:{name}", args=[analysis.pk])
+    except Exception:
+        return ""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from django.core.files import File
+from django.urls import reverse
 
 from analysis.actions.model_access import check_model_allowed
 from analysis.models.runs import ModelRun
@@ -60,6 +61,7 @@ def start_run(
         label_map=dict(label_map or {}),
         threshold=threshold,
         as_baseline=as_baseline,
+        back_url=reverse("suites:run", args=[suite.pk]),
     )
 
 

@@ -33,7 +33,7 @@ def editing(user: User, suite: Suite) -> Iterator[None]:
 
 
 def clean_name(name: str, what: str) -> str:
-    name = " ".join(name.split())
+    name = " ".join(name.replace("\0", "").split())
     if not name or len(name) > MAX_NAME:
         raise BadInput(f"A {what} needs a name of 1 to {MAX_NAME} characters.")
     return name

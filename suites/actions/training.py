@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.core.files import File
 from django.db import transaction
+from django.urls import reverse
 
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.datasets import Dataset
@@ -27,14 +28,15 @@ def start_overlap_check(
     """Compare the cases with a training file, or with one of the project's datasets."""
     require(user, suite.project, Can.EDIT)
     title = f"Checking {suite} for overlap with training data"
+    params = {"suite": suite.pk, "back_url": reverse("suites:settings", args=[suite.pk])}
     if dataset and not file:
         if dataset.project != suite.project:
             raise NotFound(NOT_YOURS)
-        return enqueue("suite_overlap", suite.project, user, title, suite=suite.pk, version=version_of(dataset).pk)
+        return enqueue("suite_overlap", suite.project, user, title, version=version_of(dataset).pk, **params)
     if dataset or not file:
         raise BadInput("Give either a training file or a dataset.")
     upload = save_file(suite.project, file.name or "training file", file)
-    return enqueue("suite_overlap", suite.project, user, title, suite=suite.pk, upload=upload.pk, column=text_column)
+    return enqueue("suite_overlap", suite.project, user, title, upload=upload.pk, column=text_column, **params)
 
 
 @transaction.atomic

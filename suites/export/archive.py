@@ -38,7 +38,7 @@ def folder_name(suite_name: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain))[:60] or "suite"
 
 
-def _model_flags(folder: str, hub_model: str, mapped: bool) -> str:
+def model_flags(folder: str, hub_model: str, mapped: bool) -> str:
     """How the snippets give the model: by its hub name where the baseline has one, else as a file."""
     if not _HUB_NAME.fullmatch(hub_model):
         return "--predictions predictions.jsonl"
@@ -63,7 +63,7 @@ def build_archive(
 ) -> bytes:
     """`hub_model` and `label_map` describe the baseline's model, so that the snippets run it as they are."""
     folder = folder_name(suite.name)
-    flags = _model_flags(folder, hub_model, bool(label_map))
+    flags = model_flags(folder, hub_model, bool(label_map))
     texts = {
         **render_suite(suite),
         CARD: render_card(suite, baseline, folder, flags),

@@ -12,7 +12,7 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from seal_platform.corpus.models.datasets import Row
-from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.models import Project
 
@@ -57,11 +57,23 @@ def of_reviewed(project: Project) -> Source:
     return Source("Reviewed items", "All reviewed items", "", rows, given="labels")
 
 
-def queues_with_reviews(project: Project) -> QuerySet[Queue]:
-    """Oldest first, each with `reviewed`, the number of its items that have a gold label."""
-    settled = Q(tasks__state__in=Task.IN_PLAY, tasks__item__gold_status=GoldStatus.LABELLED)
-    queues = project.queues.select_related("selection").annotate(reviewed=Count("tasks", filter=settled))
-    return queues.filter(reviewed__gt=0).order_by("pk")
+def reviewed_sources(project: Project) -> dict[str, Source]:
+    """By key: each queue that has items with gold labels, smallest first, then the reviewed items that are in none.
+
+    In that order, an item that two queues share goes to the more specific test.
+    """
+    tasks = Task.objects.filter(queue__project=project, state__in=Task.IN_PLAY)
+    sizes = tasks.values("queue").annotate(size=Count("pk"), settled=Count("pk", Q(item__gold_status="labelled")))
+    order = list(sizes.filter(settled__gt=0).order_by("size", "queue").values_list("queue", flat=True))
+    queues = project.queues.select_related("selection").in_bulk(order)
+    sources = {f"queue-{pk}": of_queue(queues[pk]) for pk in order}
+    everything = of_reviewed(project)
+    rest = everything.members.exclude(item__in=tasks.filter(queue__in=order).values("item"))
+    if not sources:
+        sources["rest"] = everything
+    elif rest.exists():
+        sources["rest"] = Source("Other reviewed items", "Decided outside any queue", "", rest, everything.given)
+    return sources
 
 
 def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:

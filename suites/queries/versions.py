@@ -8,7 +8,8 @@ from seal_platform.jobs.artifacts import open_file
 from seal_platform.jobs.models import Artifact
 from seal_runner import suite as runner
 from seal_runner.baseline import Baseline
-from seal_runner.exports import read_archive
+from seal_runner.exports import read_archive, read_export
+from suites.export.archive import GITHUB, GITLAB, LABEL_MAP, RUNNER, folder_name, model_flags
 from suites.export.differences import Differences, differences
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
@@ -52,3 +53,12 @@ def changes_since(version: SuiteVersion | None, suite: runner.Suite, baseline: B
     if version is None:
         return differences(replace(suite, tests=(), cases=()), suite, None, baseline)
     return differences(load_version(version), suite, load_baseline(version), baseline)
+
+
+def ci_instructions(version: SuiteVersion) -> dict[str, str]:
+    """The folder's name, the command that runs it, and the two CI jobs, as the export has them."""
+    with open_file(version.archive) as file:
+        texts = read_export(file.read(), [GITHUB, GITLAB, LABEL_MAP])
+    folder = folder_name(load_version(version).name)
+    command = f"python {folder}/{RUNNER} {model_flags(folder, version.hub_model, LABEL_MAP in texts)}"
+    return {"folder": folder, "command": command, "github": texts[GITHUB], "gitlab": texts[GITLAB]}

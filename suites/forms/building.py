@@ -1,0 +1,70 @@
+from typing import Any
+
+from django import forms
+
+from analysis.queries.runs import finished_runs
+from seal_platform.projects.models import Project
+from seal_runner.suite import QUESTION_ANSWERING
+from suites.actions.curating import OPTIONAL
+from suites.forms.fields import PercentField, set_choices
+from suites.queries.baselines import suggested_run
+from suites.queries.sources import Source
+
+_INCLUDE = {
+    "unreviewed": "Unreviewed rows, with the file’s labels",
+    "ambiguous": "Ambiguous rows, accepting any label that a reviewer chose",
+    "excluded": "Excluded rows, with the file’s labels",
+}
+
+
+class AddForm(forms.Form):
+    """`sources` are on offer, by key. Where there is only one, the person names its test instead of ticking it."""
+
+    sources = forms.MultipleChoiceField(error_messages={"required": "Tick at least one source."})
+    test_name = forms.CharField(label="Name of the test", max_length=200)
+    suite = forms.ChoiceField(label="Add to", required=False)
+    name = forms.CharField(label="Name of the new suite", max_length=200, required=False)
+    run = forms.ChoiceField(
+        label="Baseline",
+        required=False,
+        help_text="What this model fails today are known failures, so the suite starts green.",
+    )
+    include = forms.MultipleChoiceField(
+        label="Also include",
+        choices=[(status, _INCLUDE[status]) for status in OPTIONAL],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+    pinned = forms.BooleanField(label="Pin these cases, so that any failure among them fails the build", required=False)
+    keep_duplicates = forms.BooleanField(label="Keep items that another test already has", required=False)
+
+    def __init__(self, data: Any, project: Project, sources: dict[str, Source], suite: str = "") -> None:
+        offered = list(sources.values())
+        run = suggested_run(project, offered)
+        existing = project.suites.exclude(task=QUESTION_ANSWERING)
+        name = f"{project.name[:180]} suite"
+        initial = {
+            "sources": list(sources),
+            "test_name": offered[0].name,
+            "suite": suite or existing.filter(labels__isnull=True).values_list("pk", flat=True).first(),
+            "name": f"{name} {project.suites.count() + 1}" if project.suites.filter(name=name).exists() else name,
+            "run": run and run.pk,
+        }
+        super().__init__(data, initial=initial)
+        set_choices(self, "sources", [(key, source.name) for key, source in sources.items()])
+        set_choices(self, "suite", [("", "A new suite"), *((each.pk, each.name) for each in existing)])
+        set_choices(self, "run", [(each.pk, f"{each.name}, on {each.version}") for each in finished_runs(project)])
+        del self.fields["sources" if len(sources) == 1 else "test_name"]
+
+
+class TestSettingsForm(forms.Form):
+    __test__ = False  # Keeps pytest from collecting this class.
+
+    name = forms.CharField(max_length=200)
+    max_failure_rate = PercentField(
+        label="Ceiling, in percent",
+        required=False,
+        help_text="The build fails when more than this share of the test’s cases fail. Leave it empty for none.",
+    )
+    capability = forms.CharField(max_length=200, required=False, help_text="Such as Negation or Robustness.")
+    description = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 2}))

@@ -1,0 +1,64 @@
+from typing import Any
+
+from django import forms
+
+from analysis.queries.runs import finished_runs
+from seal_platform.web.forms import ChoiceCards
+from seal_runner.errors import RunError
+from seal_runner.labels import parse_mapping
+from suites.forms.fields import set_choices
+from suites.models.suites import Suite
+from suites.queries.results import results_of
+
+_WAYS = {
+    "model": "Hugging Face model\nThe server downloads it and scores every case.",
+    "predictions": "Predictions file\nFor a model that runs elsewhere.",
+    "run": "A finished run\nReuse its scores on a dataset that holds the cases.",
+}
+
+
+class RunForm(forms.Form):
+    way = forms.ChoiceField(label="The model", widget=ChoiceCards, initial="model")
+    model = forms.CharField(
+        label="Model name",
+        max_length=300,
+        required=False,
+        widget=forms.TextInput(attrs={"placeholder": "owner/model", "spellcheck": "false", "autocapitalize": "off"}),
+    )
+    predictions = forms.FileField(label="Predictions", required=False)
+    run = forms.ChoiceField(required=False)
+    as_baseline = forms.BooleanField(
+        label="Make this model the baseline",
+        required=False,
+        help_text="Its failures become the known ones, in a new version.",
+    )
+    label_map = forms.CharField(
+        label="Label mapping",
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 2, "placeholder": "LABEL_0=negative"}),
+        help_text="One pair a line: the model’s label, then the suite’s. Labels with the same name need none.",
+    )
+    threshold = forms.FloatField(
+        min_value=0, max_value=1, required=False, help_text="A label applies from this probability up. By default 0.5."
+    )
+
+    def __init__(self, suite: Suite, *data: Any, as_baseline: bool = False) -> None:
+        earlier = results_of(suite).exclude(hub_model="").values_list("hub_model", flat=True).first()
+        on_data = suite.project.runs.filter(source="model").values_list("model_name", flat=True).first()
+        model = earlier or (on_data if suite.labels is None else "")
+        super().__init__(*data, initial={"model": model, "as_baseline": as_baseline})
+        runs = finished_runs(suite.project) if suite.labels is None else []
+        set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
+        set_choices(self, "way", [(way, caption) for way, caption in _WAYS.items() if way in self.fields])
+        if not suite.tests.filter(match="exact").exists():
+            del self.fields["threshold"]
+
+    def clean_label_map(self) -> dict[str, str | None]:
+        try:
+            return parse_mapping(filter(str.strip, self.cleaned_data["label_map"].splitlines()))
+        except RunError as error:
+            raise forms.ValidationError(str(error)) from error
+
+    def clean(self) -> None:
+        if (way := self.cleaned_data.get("way")) and way not in self.errors and not self.cleaned_data.get(way):
+            self.add_error(way, "Fill this in, or choose another way to give the model.")

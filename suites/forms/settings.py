@@ -1,0 +1,64 @@
+from typing import Any
+
+from django import forms
+
+from analysis.queries.runs import finished_runs
+from seal_platform.web.forms import ChoiceCards
+from seal_runner.alignment import DEFAULT_BAND
+from seal_runner.suite import ANY_NEW, MARGIN, MORE_FAILURES, SIGNIFICANT
+from suites.forms.fields import PercentField, set_choices
+from suites.models.suites import Suite
+from suites.queries.results import results_of
+
+RULES = [
+    (MORE_FAILURES, "More failures\nA test has more failures than the baseline. A fix can offset a break."),
+    (ANY_NEW, "Any new failure\nOne case that used to pass now fails. The strictest."),
+    (MARGIN, "Beyond a margin\nA test’s failure rate rises by more than you allow."),
+    (SIGNIFICANT, "A significant drop\nMore than chance explains. For large suites and retrained models."),
+]
+
+
+class SettingsForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    description = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 2}))
+    gate_rule = forms.ChoiceField(
+        label="What fails a build",
+        choices=RULES,
+        widget=ChoiceCards,
+        help_text="Under every rule, so does a pinned case that fails, or a test that is over its ceiling.",
+    )
+    gate_margin = PercentField(label="Margin, in percentage points")
+    gate_alpha = PercentField(
+        label="False alarms allowed, in percent of builds",
+        help_text="The level of an exact McNemar test on each test, with Holm’s correction across them.",
+    )
+    neutral_band = forms.BooleanField(
+        label="Give models with only two classes a neutral band",
+        required=False,
+        help_text="A probability between 1/3 and 2/3 then counts as the label that the model lacks.",
+    )
+
+    def __init__(self, data: Any, suite: Suite) -> None:
+        super().__init__(data, initial={name: getattr(suite, name) for name in self.base_fields})
+        self.band = suite.neutral_band or list(DEFAULT_BAND)
+        if len(suite.label_names()) != 3:
+            del self.fields["neutral_band"]
+
+    def changes(self) -> dict[str, Any]:
+        return {**self.cleaned_data, "neutral_band": self.band if self.cleaned_data.get("neutral_band") else None}
+
+
+class TrainingForm(forms.Form):
+    file = forms.FileField(label="A training file", required=False)
+    dataset = forms.ChoiceField(label="Or one of this project’s datasets", required=False)
+    text_column = forms.CharField(required=False, help_text="Only if it is not detected.")
+
+    def __init__(self, suite: Suite, *data: Any) -> None:
+        super().__init__(*data)
+        datasets = suite.project.datasets.exclude(current=None)
+        set_choices(self, "dataset", [("", "None"), *((dataset.pk, dataset.name) for dataset in datasets)])
+
+
+def baseline_choices(suite: Suite) -> list[tuple[str, str]]:
+    builds = [(f"result:{one.pk}", f"{one}, a build of version {one.version.number}") for one in results_of(suite)[:30]]
+    return builds + [(f"run:{run.pk}", f"{run.name}, on {run.version}") for run in finished_runs(suite.project)]

@@ -1,0 +1,140 @@
+"""Builds: running one from the page, the history, one build, and two side by side."""
+
+from typing import Any
+
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from seal_platform.corpus.actions.selections import destination_url
+from seal_platform.errors import BadInput
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.pages import FORM, POST, PageRequest, page
+from seal_platform.web.forms import refusals_shown_on
+from seal_platform.web.paging import page_of
+from seal_runner.reports.report import Report, explain
+from suites.actions.failures import select_new_failures
+from suites.actions.runs import start_run
+from suites.forms.runs import RunForm
+from suites.models.results import SuiteResult
+from suites.models.suites import Suite
+from suites.queries.downloads import REPORTS, report_download
+from suites.queries.results import compare, load_report, results_of
+from suites.queries.trends import trends
+
+_RESULTS = SuiteResult.objects.select_related("version__suite__project", "outcomes", "created_by")
+BUILDS_A_PAGE = 30
+
+
+@page(Can.EDIT, Suite, FORM)
+def run(request: PageRequest, suite: Suite) -> HttpResponse:
+    data = (request.POST, request.FILES) if request.method == "POST" else ()
+    has_baseline = suite.baseline_run_id or suite.baseline_result_id
+    form = RunForm(suite, *data, as_baseline="baseline" in request.GET or not has_baseline)
+    if form.is_valid():
+        given, way = form.cleaned_data, form.cleaned_data["way"]
+        with refusals_shown_on(form):
+            job = start_run(
+                request.user,
+                suite,
+                given["model"] if way == "model" else "",
+                predictions=given["predictions"] if way == "predictions" else None,
+                run=find(suite.project.runs.all(), given["run"]) if way == "run" else None,
+                label_map=given["label_map"],
+                threshold=given.get("threshold"),
+                as_baseline=given["as_baseline"],
+            )
+            return redirect(job)
+    return render(request, "suites/results/run.html", {"suite": suite, "form": form, "version": suite.versions.first()})
+
+
+@page(Can.VIEW, Suite)
+def history(request: PageRequest, suite: Suite) -> HttpResponse:
+    branch = request.GET.get("branch", "")
+    shown = page_of(request, results_of(suite, branch), BUILDS_A_PAGE)
+    context = {
+        "suite": suite,
+        "section": "history",
+        "page": shown,
+        "trends": trends(list(shown)[::-1]),
+        "branch": branch,
+        "branches": results_of(suite).exclude(branch="").order_by("branch").values_list("branch", flat=True).distinct(),
+    }
+    return render(request, "suites/results/history.html", context)
+
+
+def _cases_of(request: PageRequest, report: Report, before: Report | None = None) -> dict[str, Any]:
+    """One page of the cases under one heading, for the whole suite or for the test that the address names."""
+    wanted = request.GET.get("test")
+    sections = report.sections([test for test in report.verdict.tests if wanted in (None, test.name)])
+    chosen = next((one for one in sections if one.title == request.GET.get("show")), sections[0] if sections else None)
+    shown = page_of(request, chosen.ids if chosen else [])
+    tests = {test.name: test for test in report.suite.tests}
+    cases = []
+    for case in map(report.cases.__getitem__, shown):
+        outcome = report.outcomes[case.id]
+        at = outcome.failed_at[0] if outcome.failed_at else len(case.inputs) - 1
+        cases.append(
+            {
+                "case": case,
+                "inputs": [case.inputs[at]] if tests[case.test].kind == "mft" else [case.inputs[0], case.inputs[at]],
+                "finding": explain(tests[case.test], case, outcome)[1],
+                "status": outcome.status,
+                "before": before and before.outcomes[case.id].answers[at],
+            }
+        )
+    return {"report": report, "sections": sections, "chosen": chosen, "wanted": wanted, "page": shown, "cases": cases}
+
+
+@page(Can.VIEW, _RESULTS)
+def result_detail(request: PageRequest, result: SuiteResult) -> HttpResponse:
+    context = {
+        "suite": result.suite,
+        "section": "history",
+        "result": result,
+        "previous": results_of(result.suite).filter(pk__lt=result.pk).first(),
+        "reports": {key: title for key, (title, _, _) in REPORTS.items()},
+    }
+    return render(request, "suites/results/detail.html", context | _cases_of(request, load_report(result)))
+
+
+@page(Can.VIEW, Suite)
+def comparison(request: PageRequest, suite: Suite) -> HttpResponse:
+    builds = results_of(suite)
+    newest = list(builds[:100])
+    if len(newest) < 2:
+        raise BadInput("A comparison needs two builds. Run another model on this suite, or push a result from CI.")
+    after = find(builds, request.GET.get("after", newest[0].pk))
+    before = find(builds, request.GET.get("before", newest[1].pk))
+    report = compare(before, after)
+    context = {
+        "suite": suite,
+        "section": "history",
+        "before": before,
+        "result": after,
+        "builds": list(dict.fromkeys([*newest, after, before])),
+        "broken": sum(len(test.newly_failing) for test in report.verdict.tests),
+        "fixed": sum(len(test.newly_fixed) for test in report.verdict.tests),
+    }
+    return render(request, "suites/results/compare.html", context | _cases_of(request, report, load_report(before)))
+
+
+@page(Can.VIEW, _RESULTS)
+def download_report(request: PageRequest, result: SuiteResult) -> FileResponse:
+    return report_download(result, request.GET.get("format", "html"))
+
+
+@page(Can.EDIT, _RESULTS, POST)
+def review_failures(request: PageRequest, result: SuiteResult) -> HttpResponse:
+    against = find(results_of(result.suite), request.POST["against"]) if request.POST.get("against") else None
+    return redirect(destination_url(select_new_failures(request.user, result, against), "queue"))
+
+
+urlpatterns = [
+    path("suites/<int:pk>/run/", run, name="run"),
+    path("suites/<int:pk>/history/", history, name="history"),
+    path("suites/<int:pk>/compare/", comparison, name="compare"),
+    path("suite-results/<int:pk>/", result_detail, name="result"),
+    path("suite-results/<int:pk>/report/", download_report, name="report"),
+    path("suite-results/<int:pk>/review/", review_failures, name="review-failures"),
+]

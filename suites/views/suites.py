@@ -1,0 +1,116 @@
+"""The Suites tab, a suite's own page, and its settings."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import Project
+from seal_platform.projects.pages import FORM, POST, PageRequest, page
+from seal_platform.web.forms import refusals_shown_on, valid_data
+from suites.actions.baselines import set_baseline
+from suites.actions.suites import create_suite, delete_suite, update_suite
+from suites.actions.training import start_overlap_check
+from suites.actions.versions import freeze
+from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
+from suites.models.results import SuiteResult
+from suites.models.suites import Suite
+from suites.queries.overview import baseline_tallies, suites_of, tests_of
+from suites.queries.results import results_of
+from suites.queries.versions import load_baseline
+
+
+@page(Can.VIEW, Project)
+def suite_list(request: PageRequest, project: Project) -> HttpResponse:
+    suites = list(suites_of(project))
+    builds = SuiteResult.objects.in_bulk([suite.latest_result_id for suite in suites])  # type: ignore[attr-defined]
+    reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
+    context = {"project": project, "suites": suites, "builds": builds, "reviewed": reviewed}
+    return render(request, "suites/suites/list.html", context)
+
+
+@page(Can.EDIT, Project, POST)
+def suite_new(request: PageRequest, project: Project) -> HttpResponse:
+    name, task = request.POST.get("name", ""), request.POST.get("task", "")
+    return redirect(create_suite(request.user, project, name, task=task))
+
+
+@page(Can.VIEW, Suite)
+def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
+    version, build = suite.versions.first(), results_of(suite).first()
+    baseline = load_baseline(version) if version else None
+    tallies = baseline_tallies(suite, baseline.statuses if baseline else {})
+    built = {test["name"]: test for test in build.tests} if build else {}
+    tests = list(tests_of(suite))
+    totals = {
+        name: sum(getattr(test, name) for test in tests)
+        for name in ("case_count", "pinned_count", "out_of_date", "in_training")
+    }
+    context = {
+        "suite": suite,
+        "section": "tests",
+        "version": version,
+        "build": build,
+        "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
+        "totals": totals,
+        "unseen": version.case_count - version.baseline_count if version else 0,
+    }
+    return render(request, "suites/suites/detail.html", context)
+
+
+@page(Can.EDIT, Suite, FORM)
+def suite_settings(request: PageRequest, suite: Suite) -> HttpResponse:
+    form = SettingsForm(request.POST or None, suite)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            update_suite(request.user, suite, **form.changes())
+            messages.success(request, "Saved. CI sees the change once you freeze a version.")
+            return redirect(suite)
+    context = {
+        "suite": suite,
+        "section": "settings",
+        "form": form,
+        "training_form": TrainingForm(suite),
+        "baselines": baseline_choices(suite),
+        "baseline": f"run:{suite.baseline_run_id}" if suite.baseline_run_id else f"result:{suite.baseline_result_id}",
+    }
+    return render(request, "suites/suites/settings.html", context)
+
+
+@page(Can.EDIT, Suite, POST)
+def suite_baseline(request: PageRequest, suite: Suite) -> HttpResponse:
+    kind, _, pk = request.POST.get("baseline", "").partition(":")
+    if kind == "run":
+        set_baseline(request.user, suite, run=find(suite.project.runs.all(), pk))
+    else:
+        set_baseline(request.user, suite, result=find(results_of(suite), pk))
+    version = freeze(request.user, suite, "Moved the baseline")
+    messages.success(request, f"Version {version.number} has this baseline. Download or pull it for CI to follow.")
+    return redirect(suite)
+
+
+@page(Can.EDIT, Suite, POST)
+def suite_training(request: PageRequest, suite: Suite) -> HttpResponse:
+    data = valid_data(TrainingForm(suite, request.POST, request.FILES))
+    data["dataset"] = find(suite.project.datasets.all(), data["dataset"]) if data.get("dataset") else None
+    return redirect(start_overlap_check(request.user, suite, **data))
+
+
+@page(Can.MANAGE, Suite, POST)
+def suite_delete(request: PageRequest, suite: Suite) -> HttpResponse:
+    delete_suite(request.user, suite)
+    messages.success(request, f"Deleted {suite.name}.")
+    return redirect("suites:list", suite.project_id)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/suites/", suite_list, name="list"),
+    path("projects/<int:pk>/suites/new/", suite_new, name="new"),
+    path("suites/<int:pk>/", suite_detail, name="detail"),
+    path("suites/<int:pk>/settings/", suite_settings, name="settings"),
+    path("suites/<int:pk>/baseline/", suite_baseline, name="baseline"),
+    path("suites/<int:pk>/training/", suite_training, name="training"),
+    path("suites/<int:pk>/delete/", suite_delete, name="delete"),
+]

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from seal_platform.errors import BadInput
+from seal_runner.suite import QUESTION_ANSWERING
 from suites.methods.perturbations import Parts, perturb
-from suites.methods.recipes import QUESTION_ANSWERING, Pattern, Recipe, check_recipe
+from suites.methods.recipes import Pattern, Recipe, check_recipe
 from suites.methods.sampling import Filling, Fillings, shuffled
 from suites.methods.template import TemplateError, slots
 from suites.methods.word_lists import Entry, WordList, read_list

@@ -5,18 +5,17 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from seal_platform.errors import BadInput
+from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
 from suites.methods.perturbations import PERTURBATIONS
 
 CAPABILITIES = (
     *("Vocabulary", "Taxonomy", "Robustness", "NER", "Fairness"),
     *("Temporal", "Negation", "Coreference", "Roles", "Logic"),
 )
-KINDS = {"mft": "Minimum functionality", "inv": "Invariance", "dir": "Directional"}
-QUESTION_ANSWERING = "question_answering"
 # What each task calls the parts of an input.
 PARTS = {
-    "classification": ("Text",),
-    "pairs": ("First text", "Second text"),
+    CLASSIFICATION: ("Text",),
+    PAIRS: ("First text", "Second text"),
     QUESTION_ANSWERING: ("Context", "Question"),
 }
 MAX_CASES = 5000
@@ -55,6 +54,13 @@ class Recipe:
     size: int = 100
     seed: int = 0
 
+    @property
+    def has_right_answers(self) -> bool:
+        """Rows bring their own labels, unless a change can alter them."""
+        if self.patterns or self.expect:
+            return bool(self.expect) or all(pattern.expect for pattern in self.patterns)
+        return all(PERTURBATIONS[name].keeps_meaning for name in self.perturbations)
+
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Recipe":
         return cls(**{**fields, "patterns": [Pattern(**pattern) for pattern in fields.get("patterns", ())]})
@@ -72,7 +78,7 @@ def check_recipe(recipe: Recipe, task: str, labels: Sequence[str]) -> None:
     for name in recipe.perturbations:
         if name not in PERTURBATIONS:
             raise BadInput(f"There is no perturbation “{name}”. Choose from: {', '.join(PERTURBATIONS)}.")
-        if name == "swap" and task != "pairs":
+        if name == "swap" and task != PAIRS:
             raise BadInput("Only a suite of sentence pairs can swap the two texts.")
     if not recipe.patterns and (recipe.vary or recipe.groups):
         raise BadInput("Varying a slot and comparing groups both need a template.")
@@ -92,7 +98,7 @@ def check_recipe(recipe: Recipe, task: str, labels: Sequence[str]) -> None:
 def _check_expectation(recipe: Recipe, task: str) -> None:
     if recipe.vary or any(pattern.changed for pattern in recipe.patterns):
         raise BadInput("Only invariance and directional tests compare a text with a changed version.")
-    if not recipe.expect and not all(pattern.expect for pattern in recipe.patterns):
+    if not recipe.has_right_answers:
         if task == QUESTION_ANSWERING:
             raise BadInput("Write the right answer. It can be a template, such as {name1}.")
         raise BadInput("Tick the label that the model should give.")

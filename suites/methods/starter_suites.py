@@ -1,13 +1,17 @@
 """Suites that work as they are, and show what a test can do. Each is a file in starters/."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from suites.methods.built_in_words import built_in_lists
 from suites.methods.recipes import Pattern, Recipe
+from suites.methods.sampling import list_name
+from suites.methods.template import slots
+from suites.methods.word_lists import write_list
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,12 @@ def _test(shared: Mapping[str, Any], name: str, capability: str, templates: Any,
         for template in (shared[templates] if isinstance(templates, str) else templates)
     ]
     return StarterTest(name, capability, Recipe(patterns=patterns, **{"size": 60, **recipe}))
+
+
+def pinned_to_built_ins(recipe: Recipe, names: Collection[str]) -> Recipe:
+    """The recipe with its own copy of each of these built-in lists that it uses."""
+    lists = built_in_lists()
+    texts = (text for pattern in recipe.patterns for text in (*pattern.parts, *pattern.changed))
+    used = {list_name(slot, lists) for text in texts for slot in slots(text)} & set(names) & set(lists)
+    copies = {name: write_list(lists[name].entries, lists[name].forms) for name in sorted(used)}
+    return replace(recipe, words={**copies, **recipe.words})

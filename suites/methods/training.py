@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from seal_platform.errors import BadInput
+from suites.methods.built_in_words import built_in_lists
 from suites.methods.generation import Example, Setting, fillings_of, generate, lists_for
 from suites.methods.perturbations import PERTURBATIONS, Parts
 from suites.methods.recipes import Recipe
@@ -33,11 +34,12 @@ class Vocabulary:
 
 
 class Tested:
-    """The inputs that tests hold, and every word and phrase that occurs in them."""
+    """The inputs that tests hold, and every word and phrase in those that were made from templates."""
 
-    def __init__(self, inputs: Iterable[Parts]) -> None:
-        self.inputs = set(inputs)
+    def __init__(self, from_templates: Iterable[Parts], others: Iterable[Parts] = ()) -> None:
+        self.inputs = set(from_templates)
         self._text = "\n".join({_spaced(text) for parts in self.inputs for text in parts})
+        self.inputs.update(others)
         self._words = set(self._text.split())
 
     def shows(self, phrase: str) -> bool:
@@ -55,8 +57,8 @@ def why_untrainable(recipe: Recipe) -> str:
         return "A directional test says which way a probability moves, and gives no label to learn."
     if recipe.kind == "inv" and not all(PERTURBATIONS[name].keeps_meaning for name in recipe.perturbations):
         return "Its change can alter the right label."
-    if not recipe.expect and not all(pattern.expect for pattern in recipe.patterns):
-        return "It has no right label to learn. Give it one under “More options”."
+    if not recipe.has_right_answers:
+        return "It has no right label to learn. Give it one in its editor."
     return ""
 
 
@@ -70,7 +72,9 @@ def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[Vocab
     for words, columns in _lists_in_text(recipe, lists):
         if "|" in words.name and all(_GRAMMAR.fullmatch(word) for word in words.words):
             continue
-        candidates = words.entries + words.spare + _relatives(words, setting.lists.values())
+        candidates = (
+            words.entries + words.spare + _relatives(words, [*setting.lists.values(), *built_in_lists().values()])
+        )
         unseen = {entry[0]: entry for entry in candidates if not _seen(entry, columns, tested)}
         found.append(Vocabulary(words, tuple(unseen.values())))
     return found

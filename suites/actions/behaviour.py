@@ -1,0 +1,102 @@
+"""Saving behavioural tests, and asking models about a draft."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.db import transaction
+
+from analysis.actions.model_access import check_model_allowed
+from seal_platform.errors import BadInput, NotFound
+from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.models import Job, State
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.models import Project, User
+from seal_runner.alignment import DEFAULT_BAND
+from suites.actions.behaviour_checks import apply_check
+from suites.actions.cases import put_test
+from suites.actions.suites import create_suite
+from suites.methods.for_runner import as_cases, as_test
+from suites.methods.generation import MadeCase, generate, lists_for
+from suites.methods.starter_suites import pinned_to_built_ins, starters
+from suites.methods.suggestions import DEFAULT_MASKED_MODEL, blanked_texts
+from suites.models.behaviour import BehaviourTest
+from suites.models.suites import Suite
+from suites.queries.behaviour import Draft, setting_for
+from suites.queries.word_lists import lists_of
+
+ANSWERS, SUGGESTIONS = EDITOR_JOBS = ("behaviour_answers", "behaviour_suggestions")
+
+
+def save_behaviour_test(
+    user: User, suite: Suite, draft: Draft, replacing: BehaviourTest | None = None
+) -> BehaviourTest:
+    """Make the draft's cases and put them in the suite. What a human check has decided about a text still holds."""
+    require(user, suite.project, Can.EDIT)
+    made = generate(draft.recipe, setting_for(suite, draft)).cases
+    test = as_test(draft.recipe, draft.name, draft.capability.strip(), draft.max_failure_rate)
+    if replacing:
+        test = replace(test, description=replacing.test.description)
+    rows = None if draft.recipe.patterns else draft.selection or draft.version
+    with transaction.atomic():
+        source = {"from": f"generated from {rows or 'templates'}"}
+        stored = put_test(
+            user, suite, test, as_cases(test, made), replacing=replacing and replacing.test, source=source
+        )
+        behaviour = replacing or BehaviourTest(test=stored)
+        behaviour.recipe = draft.recipe.to_json()
+        behaviour.version, behaviour.selection = (draft.version, draft.selection) if rows else (None, None)
+        behaviour.save()
+        stored.edit_url = behaviour.get_absolute_url()
+        stored.save(update_fields=["edit_url"])
+        if behaviour.sent_for_check_id:
+            apply_check(user, behaviour)
+    return behaviour
+
+
+@transaction.atomic
+def add_starter(user: User, project: Project, key: str) -> Suite:
+    if key not in starters():
+        raise NotFound(f"There is no starter suite “{key}”. Choose from: {', '.join(starters())}.")
+    starter = starters()[key]
+    labels = list(starter.labels)
+    # A project with a finer scheme of the same kind has models that give its other labels too.
+    others = [label for label in project.label_names() if label.casefold() not in labels]
+    if not starter.neutral_band and 2 * (len(project.label_names()) - len(others)) > len(labels):
+        labels += others
+    band = DEFAULT_BAND if starter.neutral_band else None
+    suite = create_suite(
+        user, project, starter.name, description=starter.about, task=starter.task, labels=labels, neutral_band=band
+    )
+    # The starter was written for the built-in words, whatever the project has since put under their names.
+    edited = set(project.word_lists.values_list("name", flat=True))
+    for test in starter.tests:
+        save_behaviour_test(user, suite, Draft(pinned_to_built_ins(test.recipe, edited), test.name, test.capability))
+    return suite
+
+
+def ask_for_answers(user: User, suite: Suite, draft: Draft, cases: list[MadeCase], model: str) -> Job:
+    """Have a model answer a preview's cases."""
+    require(user, suite.project, Can.EDIT)
+    check_model_allowed(user, model)
+    recipe = replace(draft.recipe, patterns=(), words={}).to_json()
+    stored = [asdict(case) for case in cases]
+    return _replace_job(ANSWERS, user, suite, f"Trying {model}", model=model, recipe=recipe, cases=stored)
+
+
+def ask_for_words(user: User, suite: Suite, draft: Draft, name: str, model: str = "") -> Job:
+    """Have a masked language model suggest words for the list `name`."""
+    require(user, suite.project, Can.EDIT)
+    model = model or DEFAULT_MASKED_MODEL
+    check_model_allowed(user, model)
+    if not draft.recipe.patterns:
+        raise BadInput("Words can be suggested only for a template.")
+    texts = blanked_texts(draft.recipe, name, lists_for(draft.recipe, lists_of(suite.project)))
+    return _replace_job(SUGGESTIONS, user, suite, f"Suggesting words for {name}", model=model, texts=texts)
+
+
+@transaction.atomic
+def _replace_job(kind: str, user: User, suite: Suite, title: str, **params: Any) -> Job:
+    # Each keystroke outdates the last request, and its job is of no use as history.
+    earlier = suite.project.jobs.filter(kind=kind, created_by=user, params__suite=suite.pk)
+    earlier.exclude(state=State.RUNNING).delete()
+    return enqueue(kind, suite.project, user, title, suite=suite.pk, **params)

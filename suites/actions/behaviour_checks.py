@@ -1,0 +1,56 @@
+"""A human check of generated cases: their texts go through a queue, and the decisions come back to the test."""
+
+from django.db import transaction
+
+from seal_platform.corpus.actions.datasets import ensure_items
+from seal_platform.corpus.actions.selections import Pick, create_selection
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.errors import BadInput
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.models import User
+from seal_runner.suite import QUESTION_ANSWERING
+from suites.actions.cases import relabel_case, remove_cases
+from suites.methods.for_runner import as_parts
+from suites.models.behaviour import BehaviourTest
+from suites.queries.behaviour_checks import Findings, findings
+
+
+@transaction.atomic
+def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
+    """A selection, for a queue, of the texts of the cases that nobody has decided yet."""
+    test, project = behaviour.test, behaviour.project
+    require(user, project, Can.EDIT)
+    if test.suite.task == QUESTION_ANSWERING:
+        raise BadInput("A queue asks for labels, not answers. Remove wrong cases on the test's own page.")
+    cases = findings(behaviour).waiting
+    if not cases:
+        raise BadInput("Every case of this test has been checked already.")
+    offered = {label.casefold(): label for label in project.active_label_names()}
+    expected: dict[tuple[str, ...], list[str]] = {}
+    for case in cases:
+        labels = [offered[label.casefold()] for label in case.expect if label.casefold() in offered]
+        if len(labels) < len(case.expect):
+            missing = next(label for label in case.expect if label.casefold() not in offered)
+            raise BadInput(f"A queue offers the project's labels, which lack “{missing}”. Add it in the settings.")
+        expected.update(dict.fromkeys(map(as_parts, case.inputs), labels[:1]))
+    item_ids = ensure_items(project, [(parts[0], "".join(parts[1:])) for parts in expected])
+    reason = f"Generated for the test “{test.name}”"
+    picks = [Pick(item, given or None, reason=reason) for item, given in zip(item_ids, expected.values(), strict=True)]
+    url = behaviour.get_absolute_url()
+    behaviour.sent_for_check = create_selection(
+        user, project, f"Check: {test.name}", "generated", picks, source_url=url
+    )
+    behaviour.save(update_fields=["sent_for_check"])
+    return behaviour.sent_for_check
+
+
+@transaction.atomic
+def apply_check(user: User, behaviour: BehaviourTest) -> Findings:
+    """Relabel the cases that people labelled otherwise, and remove those that they could not pass themselves."""
+    require(user, behaviour.project, Can.EDIT)
+    found = findings(behaviour)
+    for case, expect in found.relabelled:
+        relabel_case(user, case, expect)
+    if found.unsound:
+        remove_cases(user, behaviour.test.suite, found.unsound)
+    return found

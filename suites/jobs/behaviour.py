@@ -1,0 +1,50 @@
+"""The editor's two questions to a model. They run in the short lane, whose process keeps the model loaded."""
+
+from functools import lru_cache
+from typing import Any
+
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from seal_platform.jobs.models import Lane
+from seal_platform.projects.access import find
+from seal_runner import suite as runner
+from seal_runner.adapters import hub
+from seal_runner.adapters.pretrained import load_pretrained
+from seal_runner.alignment import align
+from seal_runner.judge import judge
+from seal_runner.predictions import Prediction
+from suites.actions.behaviour import ANSWERS, SUGGESTIONS
+from suites.methods.for_runner import as_cases, as_test
+from suites.methods.generation import MadeCase
+from suites.methods.recipes import Recipe
+from suites.methods.suggestions import suggest
+from suites.models.suites import Suite
+from suites.queries.behaviour import label_map_for
+
+
+@lru_cache(maxsize=2)
+def _warm_model(name: str, task: str, folder_revision: str) -> Any:
+    return load_pretrained(name, task)
+
+
+def answer_preview(context: JobContext) -> dict[str, Any]:
+    params = context.params
+    stored, name = find(Suite, params["suite"]), params["model"]
+    test = as_test(Recipe.from_json(params["recipe"]), "Preview")
+    cases = as_cases(test, (MadeCase(**case) for case in params["cases"]))
+    band = tuple(stored.neutral_band) if stored.neutral_band else None
+    suite = runner.Suite("", tuple(stored.label_names()), (test,), cases, stored.task, neutral_band=band)
+    context.progress(note=f"Asking {name}")
+    # A folder may have been trained again since it was loaded.
+    model = _warm_model(name, suite.task, hub.locate(name).revision if hub.is_folder(name) else "")
+    predictions = dict(zip(suite.inputs(), map(Prediction, model.scores(suite.inputs())), strict=True))
+    outcomes = judge(suite, align(suite, predictions, label_map_for(stored, name)).predictions)
+    return {"outcomes": [outcomes[case.id]._asdict() for case in cases]}
+
+
+def suggest_words(context: JobContext) -> dict[str, Any]:
+    context.progress(note=f"Asking {context.params['model']}")
+    return {"words": suggest(context.params["texts"], context.params["model"])}
+
+
+KINDS = {ANSWERS: JobKind(answer_preview, Lane.SHORT), SUGGESTIONS: JobKind(suggest_words, Lane.SHORT)}

@@ -1,0 +1,138 @@
+"""What a behavioural test draws on: word lists, rows, and a model to try it with."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce, Mod
+
+from analysis.models.runs import ModelRun
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.items import SET_ASIDE
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
+from seal_platform.errors import BadInput
+from seal_platform.projects.access import find
+from seal_platform.projects.fields import LabelSetField
+from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
+from suites.methods.generation import Example, Setting
+from suites.methods.proposals import MAX_EXAMPLES, Proposal, propose
+from suites.methods.recipes import Recipe
+from suites.methods.starter_suites import starters
+from suites.models.behaviour import BehaviourTest
+from suites.models.suites import Suite
+from suites.queries.results import results_of
+from suites.queries.word_lists import lists_of
+
+# A test holds far fewer cases than this, so an even sample of a larger dataset serves as well.
+MAX_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A test as the editor and the API state it."""
+
+    recipe: Recipe
+    name: str = ""
+    capability: str = ""
+    max_failure_rate: float | None = None
+    version: DatasetVersion | None = None
+    selection: Selection | None = None
+
+    @classmethod
+    def from_json(cls, suite: Suite, fields: dict[str, Any]) -> "Draft":
+        rest = dict(fields)
+        recipe, version, selection = rest.pop("recipe"), rest.pop("version", None), rest.pop("selection", None)
+        versions = DatasetVersion.objects.filter(dataset__project=suite.project, ready=True)
+        return cls(
+            Recipe.from_json(recipe),
+            version=None if version is None else find(versions, version),
+            selection=None if selection is None else find(suite.project.selections.all(), selection),
+            **rest,
+        )
+
+    @classmethod
+    def of(cls, stored: BehaviourTest) -> "Draft":
+        test, recipe = stored.test, Recipe.from_json(stored.recipe)
+        return cls(recipe, test.name, test.capability, test.max_failure_rate, stored.version, stored.selection)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "capability": self.capability,
+            "max_failure_rate": self.max_failure_rate,
+            "version": self.version and self.version.pk,
+            "selection": self.selection and self.selection.pk,
+            "recipe": self.recipe.to_json(),
+        }
+
+
+def behaviour_tests(suite: Suite) -> QuerySet[BehaviourTest]:
+    return BehaviourTest.objects.filter(test__suite=suite).select_related("test", "version", "selection")
+
+
+def setting_for(suite: Suite, draft: Draft) -> Setting:
+    rows = [] if draft.recipe.patterns else _examples(suite.task, draft.selection or draft.version)
+    return Setting(suite.task, suite.label_names(), lists_of(suite.project), rows)
+
+
+def _examples(task: str, source: DatasetVersion | Selection | None, limit: int = MAX_ROWS) -> list[Example]:
+    if source is None:
+        raise BadInput("Write a template, or choose the rows to change.")
+    values: Any
+    if isinstance(source, Selection):
+        labels = Coalesce("item__gold", "given", output_field=LabelSetField())
+        entries = source.entries.exclude(item__gold_status__in=SET_ASIDE)
+        values = entries.values_list("item__text", "item__text_pair", labels, "details")[:limit]
+    else:
+        rows = source.rows.exclude(item__gold_status__in=SET_ASIDE).order_by("position")
+        sampled = rows.alias(phase=Mod("position", -(-source.row_count // limit))).filter(phase=0)
+        values = sampled.values_list("item__text", "item__text_pair", EFFECTIVE_LABELS, "metadata")
+    examples = [_example(task, *row) for row in values if bool(row[1]) == (task != CLASSIFICATION)]
+    if not examples:
+        needed = "single texts" if task == CLASSIFICATION else "pairs of texts"
+        raise BadInput(f"This suite tests {needed}, and “{source}” has none.")
+    return examples
+
+
+def _example(task: str, text: str, pair: str, labels: list[str] | None, metadata: dict[str, Any]) -> Example:
+    if task != QUESTION_ANSWERING:
+        return Example((text, pair) if pair else (text,), tuple(labels or ()))
+    # Files put the question before or after its context.
+    context, question = sorted((text, pair), key=lambda part: (part.rstrip().endswith("?"), -len(part)))
+    answers = metadata.get("answers")
+    return Example((context, question), tuple(map(str, answers)) if isinstance(answers, list) else ())
+
+
+def task_of(selection: Selection) -> str:
+    return PAIRS if selection.entries.exclude(item__text_pair="").exists() else CLASSIFICATION
+
+
+def proposals_for(selection: Selection) -> tuple[list[Proposal], Setting]:
+    task, project = task_of(selection), selection.project
+    examples = _examples(task, selection)
+    inside = {example.parts for example in examples}
+    sample = _examples(task, selection.version, 2 * MAX_EXAMPLES) if selection.version else []
+    setting = Setting(task, project.label_names(), lists_of(project), examples)
+    return propose(examples, [row for row in sample if row.parts not in inside], setting), setting
+
+
+def likely_model(suite: Suite) -> str:
+    """The model that the suite was last run on, else the project's own, else a public one that fits its labels."""
+    if name := results_of(suite).exclude(hub_model="").values_list("hub_model", flat=True).first():
+        return name
+    runs = ModelRun.objects.filter(project=suite.project).exclude(model_name="").order_by("-pk")
+    if suite.labels is None and (name := runs.values_list("model_name", flat=True).first()):
+        return name
+    labels = {label.casefold() for label in suite.label_names()}
+    fitting = (s.model for s in starters().values() if s.task == suite.task and labels <= set(s.labels))
+    return next(fitting, "")
+
+
+def label_map_for(suite: Suite, model: str) -> dict[str, Any]:
+    """The mapping that a person last gave for this model's labels, on this suite or else on a dataset."""
+    if mapping := results_of(suite).filter(hub_model=model).values_list("label_map", flat=True).first():
+        return mapping
+    runs = ModelRun.objects.filter(project=suite.project, model_name=model).order_by("-pk")
+    mapping = runs.values_list("mapping", flat=True).first() or {}
+    return mapping if set(mapping.values()) <= {None, *suite.label_names()} else {}

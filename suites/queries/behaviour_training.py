@@ -1,0 +1,104 @@
+"""Training data for a suite's failing tests."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+from django.http import FileResponse
+from django.utils.text import slugify
+
+from seal_platform.corpus.writers.formats import FORMATS, Sheet
+from seal_platform.errors import BadInput
+from seal_runner.suite import PAIRS, QUESTION_ANSWERING
+from suites.methods.for_runner import as_parts
+from suites.methods.generation import Example, Setting
+from suites.methods.recipes import Recipe
+from suites.methods.training import Tested, Vocabulary, training_rows, vocabularies, why_untrainable
+from suites.models.behaviour import BehaviourTest
+from suites.models.results import SuiteResult
+from suites.models.suites import Suite
+from suites.queries.behaviour import Draft, behaviour_tests, setting_for
+from suites.queries.word_lists import lists_of
+
+DEFAULT_ROWS = 200
+TRAINING_FORMATS = ("csv", "jsonl", "parquet", "xlsx")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A test, how the model did on it, and the words that its training data would use. Or why it can give none."""
+
+    behaviour: BehaviourTest
+    failures: int
+    cases: int
+    obstacle: str
+    vocabularies: Sequence[Vocabulary]
+
+    @property
+    def lacks_words(self) -> bool:
+        return not all(vocabulary.fresh for vocabulary in self.vocabularies)
+
+    @property
+    def is_recommended(self) -> bool:
+        return bool(self.failures) and not self.obstacle and not self.lacks_words
+
+
+def candidates(suite: Suite, result: SuiteResult | None) -> list[Candidate]:
+    """The suite's behavioural tests, the worst first."""
+    scores = {test["name"]: (test["failures"], test["cases"]) for test in (result.tests if result else ())}
+    tested, setting = _tested(suite), Setting(suite.task, suite.label_names(), lists_of(suite.project))
+    found = []
+    for behaviour in behaviour_tests(suite):
+        recipe = Recipe.from_json(behaviour.recipe)
+        try:
+            obstacle, words = why_untrainable(recipe), vocabularies(recipe, setting, tested)
+        except BadInput as problem:
+            obstacle, words = str(problem), []
+        if recipe.patterns and not words:
+            obstacle = obstacle or "Its templates have no word lists, so there are no other words to train on."
+        failures, cases = scores.get(behaviour.test.name, (0, 0))
+        found.append(Candidate(behaviour, failures, cases, obstacle, words))
+    return sorted(found, key=lambda each: (bool(each.obstacle), -each.failures / max(each.cases, 1)))
+
+
+def training_file(
+    suite: Suite, tests: Mapping[BehaviourTest, Mapping[str, str]], rows_per_test: int, format_name: str
+) -> FileResponse:
+    """`tests` gives each chosen test a person's own training words, by list, where they do not want those proposed."""
+    if not tests:
+        raise BadInput("Choose at least one test to make training data for.")
+    tested = _tested(suite)
+    rows: dict[tuple[str, ...], dict[str, Any]] = {}
+    for behaviour, words in tests.items():
+        draft = Draft.of(behaviour)
+        try:
+            made = training_rows(
+                draft.recipe, setting_for(suite, draft), tested=tested, size=rows_per_test, words=words
+            )
+        except BadInput as problem:
+            raise BadInput(f"{draft.name}: {problem}") from None
+        for example in made:
+            rows.setdefault(example.parts, {**_record(suite.task, example), "test": draft.name})
+    kind, sheet = FORMATS[format_name], Sheet(list(next(iter(rows.values()))), rows.values(), suite.label_names())
+    name = f"{slugify(suite.name) or 'suite'}-training{kind.suffix}"
+    content = BytesIO(b"".join(kind.write(sheet)))
+    return FileResponse(content, as_attachment=True, filename=name, content_type=kind.content_type)
+
+
+def _record(task: str, example: Example) -> dict[str, Any]:
+    if task == QUESTION_ANSWERING:
+        (context, question), (answer,) = example.parts, example.labels
+        # As a whole word where it can be: "Ann" is also the start of "Anna".
+        word = re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", context)
+        start = word.start() if word else context.find(answer)
+        return {"context": context, "question": question, "answer": answer, "answer_start": start}
+    pair = {"text_pair": example.parts[1]} if task == PAIRS else {}
+    return {"text": example.parts[0], **pair, "label": list(example.labels)}
+
+
+def _tested(suite: Suite) -> Tested:
+    templated = {each.pk for each in behaviour_tests(suite) if each.recipe["patterns"]}
+    inputs = [(test, as_parts(one)) for test, several in suite.cases.values_list("test", "inputs") for one in several]
+    return Tested((parts for test, parts in inputs if test in templated), (parts for _, parts in inputs))

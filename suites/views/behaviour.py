@@ -1,0 +1,182 @@
+"""The editor of behavioural tests, with its live preview and the human check."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+
+from seal_platform.corpus.actions.selections import destination_url
+from seal_platform.errors import REFUSALS, BadInput
+from seal_platform.jobs.models import Job
+from seal_platform.jobs.queries import live_workers
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.pages import POST, PageRequest, page
+from seal_runner.judge import FAIL, SKIP, Outcome
+from seal_runner.suite import PAIRS, QUESTION_ANSWERING, count_of
+from suites.actions.behaviour import ANSWERS, EDITOR_JOBS, ask_for_answers
+from suites.actions.behaviour_checks import apply_check, send_for_check
+from suites.actions.runs import start_run
+from suites.api.behaviour_serializers import PreviewRequestSerializer
+from suites.methods.generation import MadeCase
+from suites.methods.perturbations import PERTURBATIONS
+from suites.methods.recipes import CAPABILITIES, PARTS, Pattern, Recipe
+from suites.models.behaviour import BehaviourTest
+from suites.models.suites import KIND_NAMES, Suite
+from suites.queries.behaviour import Draft, label_map_for, likely_model, proposals_for
+from suites.queries.behaviour_checks import findings
+from suites.queries.behaviour_preview import preview
+from suites.queries.word_lists import catalogue
+from suites.views.behaviour_cases import shown_case
+
+DEFAULT_CEILING = 0.1
+
+
+@page(Can.EDIT, Suite)
+def new_test(request: PageRequest, suite: Suite) -> HttpResponse:
+    query = request.GET
+    selection = find(suite.project.selections.all(), query["selection"]) if "selection" in query else None
+    proposals = {str(n): each for n, each in enumerate(proposals_for(selection)[0])} if selection else {}
+    if proposal := proposals.get(query.get("proposal", "")):
+        draft = Draft(proposal.recipe, proposal.name, proposal.capability, DEFAULT_CEILING, selection=selection)
+    else:
+        recipe = _example(suite, query["kind"] if query.get("kind") in KIND_NAMES else "mft")
+        draft = Draft(recipe, "", query.get("capability", ""), DEFAULT_CEILING, selection=selection)
+    return _editor(request, suite, draft, {"method": "POST", "save": reverse("api:behaviour-tests", args=[suite.pk])})
+
+
+def _example(suite: Suite, kind: str) -> Recipe:
+    """Something to start from, so that the preview is never blank."""
+    labels = {label.casefold(): label for label in suite.label_names()}
+    parts, expect = ["{name} wrote to us from {city}."], []
+    if suite.task == QUESTION_ANSWERING:
+        parts, expect = ["{name1} is {adj.comparative} than {name2}.", "Who is {adj.comparative}?"], ["{name1}"]
+        kind = "inv" if kind == "dir" else kind
+    elif suite.task == PAIRS:
+        parts = ["Does {name} work as {a:job}?", "Is {name} {a:job}?"]
+    elif "negative" in labels:
+        parts, expect = ["The {thing} was not {positive}."], [labels["negative"]]
+    changes = {"mft": [], "inv": ["typos"], "dir": ["add_negative"]}[kind]
+    return Recipe(kind, [Pattern(parts)], expect, perturbations=changes, label=labels.get("positive", ""))
+
+
+@page(Can.EDIT, BehaviourTest.objects.select_related("test__suite__project"))
+def edit_test(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse:
+    urls = {"method": "PUT", "save": reverse("api:behaviour-test", args=[behaviour.pk])}
+    return _editor(request, behaviour.test.suite, Draft.of(behaviour), urls, behaviour)
+
+
+def _editor(
+    request: PageRequest, suite: Suite, draft: Draft, urls: dict[str, str], behaviour: BehaviourTest | None = None
+) -> HttpResponse:
+    project = suite.project
+    datasets = project.datasets.exclude(current=None).select_related("current__dataset")
+    versions = filter(None, [draft.version, *(dataset.current for dataset in datasets)])
+    selections = filter(None, [draft.selection, *project.selections.exclude(source="generated")[:20]])
+    own_capabilities = suite.tests.exclude(capability="").values_list("capability", flat=True)
+    lists = catalogue(project)
+    urls |= {
+        "preview": reverse("suites:behaviour-preview", args=[suite.pk]),
+        "suggest": reverse("api:word-suggestions", args=[suite.pk]),
+        "job": reverse("suites:behaviour-job", args=[0]),
+        "saved": reverse("suites:behaviour-saved", args=[0]),
+    }
+    context = {
+        "suite": suite,
+        "behaviour": behaviour,
+        "check": behaviour and behaviour.sent_for_check_id and findings(behaviour).counts,
+        "state": {"draft": draft.to_json(), "lists": lists, "urls": urls, "labels": suite.label_names()},
+        "labels": suite.label_names(),
+        "parts": PARTS[suite.task],
+        "is_reading": suite.task == QUESTION_ANSWERING,
+        "perturbations": {name: each for name, each in PERTURBATIONS.items() if name != "swap" or suite.task == PAIRS},
+        "capabilities": dict.fromkeys([*CAPABILITIES, *own_capabilities]),
+        "versions": list(dict.fromkeys(versions)),
+        "selections": list(dict.fromkeys(selections)),
+        "model": likely_model(suite),
+    }
+    return render(request, "suites/behaviour/editor.html", context)
+
+
+def _cases_html(kind: str, cases: list[MadeCase], outcomes: list[Outcome] | None = None) -> str:
+    answers = [[outcome] for outcome in outcomes] if outcomes else [[] for _ in cases]
+    shown = [shown_case(kind, c.inputs, c.expect, c.group, c.words, a) for c, a in zip(cases, answers, strict=True)]
+    return render_to_string("suites/behaviour/case_list.html", {"cases": shown})
+
+
+@page(Can.EDIT, Suite, POST)
+def preview_test(request: PageRequest, suite: Suite) -> HttpResponse:
+    try:
+        body = PreviewRequestSerializer(data=json.loads(request.body))
+    except ValueError:
+        raise BadInput("A preview is asked for in JSON.") from None
+    if not body.is_valid():
+        return JsonResponse(body.errors, status=400)
+    fields = dict(body.validated_data)
+    model = fields.pop("model", "")
+    draft = Draft.from_json(suite, fields)
+    shown = preview(suite, draft)
+    html = _cases_html("mft" if shown.problem else draft.recipe.kind, shown.cases)
+    # As text, since the count can be too large for a browser's numbers.
+    answer: dict[str, Any] = {**vars(shown), "cases": len(shown.cases), "possible": str(shown.possible), "html": html}
+    if model and not shown.problem:
+        try:
+            answer["job"] = ask_for_answers(request.user, suite, draft, shown.cases, model).pk
+        except REFUSALS as refusal:
+            answer["model_problem"] = str(refusal)
+    return JsonResponse(answer)
+
+
+@page(Can.EDIT, Job.objects.filter(kind__in=EDITOR_JOBS))
+def editor_job(request: PageRequest, job: Job) -> HttpResponse:
+    answer: dict[str, Any] = {"active": job.is_active, "error": job.error, "words": job.result.get("words", [])}
+    if job.is_active:
+        answer["no_worker"] = not live_workers().exists()
+    elif job.kind == ANSWERS and job.result:
+        outcomes = [Outcome(**outcome) for outcome in job.result["outcomes"]]
+        cases = [MadeCase(**case) for case in job.params["cases"]]
+        statuses = [outcome.status for outcome in outcomes]
+        answer["html"] = _cases_html(job.params["recipe"]["kind"], cases, outcomes)
+        answer["failures"], answer["counted"] = statuses.count(FAIL), len(statuses) - statuses.count(SKIP)
+    return JsonResponse(answer)
+
+
+@page(Can.EDIT, BehaviourTest, POST)
+def after_saving(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse:
+    test = behaviour.test
+    messages.success(request, f"Saved “{test.name}” with {count_of(test.cases.count(), 'case')}.")
+    if request.POST.get("then") != "run":
+        return redirect(test.suite)
+    if model := request.POST.get("model", "").strip():
+        mapping = label_map_for(test.suite, model)
+        try:
+            return redirect(start_run(request.user, test.suite, model, label_map=mapping))
+        except REFUSALS as refusal:
+            messages.error(request, str(refusal))
+    return redirect("suites:run", test.suite_id)
+
+
+@page(Can.EDIT, BehaviourTest, POST)
+def send_to_people(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse:
+    return redirect(destination_url(send_for_check(request.user, behaviour), "queue"))
+
+
+@page(Can.EDIT, BehaviourTest, POST)
+def take_from_people(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse:
+    found = apply_check(request.user, behaviour)
+    messages.success(request, f"Relabelled {count_of(len(found.relabelled), 'case')} and removed {len(found.unsound)}.")
+    return redirect(behaviour)
+
+
+urlpatterns = [
+    path("suites/<int:pk>/behaviour/new/", new_test, name="behaviour-new"),
+    path("suites/<int:pk>/behaviour/preview/", preview_test, name="behaviour-preview"),
+    path("behaviour-tests/<int:pk>/", edit_test, name="behaviour-edit"),
+    path("behaviour-tests/<int:pk>/saved/", after_saving, name="behaviour-saved"),
+    path("behaviour-tests/<int:pk>/check/", send_to_people, name="behaviour-check"),
+    path("behaviour-tests/<int:pk>/check/apply/", take_from_people, name="behaviour-check-apply"),
+    path("behaviour-jobs/<int:pk>/", editor_job, name="behaviour-job"),
+]

@@ -1,0 +1,37 @@
+"""A case as the preview and the results both show it: its texts with the telling words marked, and the answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from seal_runner.judge import Outcome
+from suites.methods.highlights import changed_words, filled_words, shortened
+
+
+def shown_case(
+    kind: str,
+    inputs: Sequence[Sequence[str]],
+    expect: Sequence[str],
+    group: str,
+    words: Mapping[str, str],
+    outcomes: Sequence[Outcome | None] = (),
+) -> dict[str, Any]:
+    """For `suites/behaviour/case.html`. There is one outcome for each model."""
+    lines = []
+    for at, parts in enumerate(inputs):
+        if kind == "mft":
+            marked = [filled_words(text, words.values()) for text in parts]
+        else:
+            others = [other for other in (inputs[:1] if at else inputs[1:]) if len(other) == len(parts)]
+            marked = [shortened(changed_words(text, (o[i] for o in others))) for i, text in enumerate(parts)]
+        answers = [_answer(outcome, at) for outcome in outcomes]
+        lines.append({"parts": marked, "is_changed": at > 0 and kind != "mft", "answers": answers})
+    statuses = [outcome.status if outcome else "" for outcome in outcomes]
+    return {"lines": lines, "expect": expect if kind == "mft" else (), "group": group, "statuses": statuses}
+
+
+def _answer(outcome: Outcome | None, at: int) -> dict[str, Any] | None:
+    # A build that CI pushed may carry outcomes without the answers.
+    if outcome is None or at >= len(outcome.answers):
+        return None
+    label, probability = outcome.answers[at]
+    return {"label": label, "probability": probability, "failed": at in outcome.failed_at}

@@ -31,6 +31,7 @@ class TestLine:
     cases: int
     rates: list[Rate | None]
     edit_url: str = ""
+    has_run: bool = False
     has_groups: bool = False
 
 
@@ -65,7 +66,7 @@ def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[Cell]
             blank = TestLine(test["name"], test["kind"], test["capability"], test["cases"], [None] * len(results))
             line = lines.setdefault(test["name"], blank)
             line.rates[column] = Rate(str(result), test["failures"], test["cases"]) if test["cases"] else None
-            line.has_groups = line.has_groups or bool(test["groups"])
+            line.has_run, line.has_groups = True, line.has_groups or bool(test["groups"])
     capabilities = dict.fromkeys([*CAPABILITIES, *(line.capability or UNFILED for line in lines.values())])
     rows = {capability: {kind: Cell(capability, kind) for kind in KIND_NAMES} for capability in capabilities}
     for line in lines.values():

@@ -72,7 +72,7 @@ def edit_test(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse:
 def _editor(
     request: PageRequest, suite: Suite, draft: Draft, urls: dict[str, str], behaviour: BehaviourTest | None = None
 ) -> HttpResponse:
-    project = suite.project
+    project, labels, parts = suite.project, suite.label_names(), PARTS[suite.task]
     datasets = project.datasets.exclude(current=None).select_related("current__dataset")
     versions = filter(None, [draft.version, *(dataset.current for dataset in datasets)])
     selections = filter(None, [draft.selection, *project.selections.exclude(source="generated")[:20]])
@@ -88,9 +88,9 @@ def _editor(
         "suite": suite,
         "behaviour": behaviour,
         "check": behaviour and behaviour.sent_for_check_id and findings(behaviour).counts,
-        "state": {"draft": draft.to_json(), "lists": lists, "urls": urls, "labels": suite.label_names()},
-        "labels": suite.label_names(),
-        "parts": PARTS[suite.task],
+        "state": {"draft": draft.to_json(), "lists": lists, "urls": urls, "labels": labels, "parts": parts},
+        "labels": labels,
+        "parts": parts,
         "is_reading": suite.task == QUESTION_ANSWERING,
         "perturbations": {name: each for name, each in PERTURBATIONS.items() if name != "swap" or suite.task == PAIRS},
         "capabilities": dict.fromkeys([*CAPABILITIES, *own_capabilities]),

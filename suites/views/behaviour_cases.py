@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from seal_runner.judge import Outcome
+from seal_runner.judge import SKIP, Outcome
 from suites.methods.highlights import changed_words, filled_words, shortened
 
 
@@ -15,7 +15,7 @@ def shown_case(
     words: Mapping[str, str],
     outcomes: Sequence[Outcome | None] = (),
 ) -> dict[str, Any]:
-    """For `suites/behaviour/case.html`. There is one outcome for each model."""
+    """For `suites/behaviour/case_list.html`. There is one outcome for each model."""
     lines = []
     for at, parts in enumerate(inputs):
         if kind == "mft":
@@ -23,15 +23,16 @@ def shown_case(
         else:
             others = [other for other in (inputs[:1] if at else inputs[1:]) if len(other) == len(parts)]
             marked = [shortened(changed_words(text, (o[i] for o in others))) for i, text in enumerate(parts)]
-        answers = [_answer(outcome, at) for outcome in outcomes]
+        answers = [_answer(outcome, at, is_judged=at > 0 or kind == "mft") for outcome in outcomes]
         lines.append({"parts": marked, "is_changed": at > 0 and kind != "mft", "answers": answers})
-    statuses = [outcome.status if outcome else "" for outcome in outcomes]
-    return {"lines": lines, "expect": expect if kind == "mft" else (), "group": group, "statuses": statuses}
+    uncounted = bool(outcomes) and all(outcome and outcome.status == SKIP for outcome in outcomes)
+    return {"lines": lines, "expect": expect if kind == "mft" else (), "group": group, "is_uncounted": uncounted}
 
 
-def _answer(outcome: Outcome | None, at: int) -> dict[str, Any] | None:
+def _answer(outcome: Outcome | None, at: int, is_judged: bool) -> dict[str, Any] | None:
     # A build that CI pushed may carry outcomes without the answers.
     if outcome is None or at >= len(outcome.answers):
         return None
     label, probability = outcome.answers[at]
-    return {"label": label, "probability": probability, "failed": at in outcome.failed_at}
+    tone = "bad" if at in outcome.failed_at else "good" if is_judged and outcome.status != SKIP else ""
+    return {"label": label, "probability": probability, "tone": tone}

@@ -6,11 +6,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from annotations.actions.queues import create_queue
-from seal_platform.projects.actions.projects import create_project
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.jobs.models import Job
+from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import SiteSettings
 from seal_runner.files import read_suite
 from suites.actions.suites import create_suite

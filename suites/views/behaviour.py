@@ -12,7 +12,6 @@ from django.urls import path, reverse
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import REFUSALS, BadInput
 from seal_platform.jobs.models import Job
-from seal_platform.jobs.queries import live_workers
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_runner.judge import FAIL, SKIP, Outcome
@@ -134,7 +133,7 @@ def preview_test(request: PageRequest, suite: Suite) -> HttpResponse:
 def editor_job(request: PageRequest, job: Job) -> HttpResponse:
     answer: dict[str, Any] = {"active": job.is_active, "error": job.error, "words": job.result.get("words", [])}
     if job.is_active:
-        answer["no_worker"] = not live_workers().exists()
+        answer["no_worker"] = job.lacks_worker
     elif job.kind == ANSWERS and job.result:
         outcomes = [Outcome(**outcome) for outcome in job.result["outcomes"]]
         cases = [MadeCase(**case) for case in job.params["cases"]]

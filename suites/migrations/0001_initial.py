@@ -18,28 +18,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='SuiteResult',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(max_length=64)),
-                ('model', models.CharField(max_length=300)),
-                ('hub_model', models.CharField(blank=True, max_length=300)),
-                ('label_map', models.JSONField(default=dict)),
-                ('pushed', models.BooleanField(default=False)),
-                ('commit', models.CharField(blank=True, max_length=100)),
-                ('branch', models.CharField(blank=True, max_length=200)),
-                ('passed', models.BooleanField()),
-                ('had_rule', models.BooleanField()),
-                ('tests', models.JSONField()),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('created_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('outcomes', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='jobs.artifact')),
-            ],
-            options={
-                'ordering': ['-pk'],
-            },
-        ),
-        migrations.CreateModel(
             name='Suite',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -58,7 +36,6 @@ class Migration(migrations.Migration):
                 ('created_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='suites', to='projects.project')),
                 ('training', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.artifact')),
-                ('baseline_result', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='suites.suiteresult')),
             ],
             options={
                 'ordering': ['-pk'],
@@ -86,23 +63,31 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name='Case',
+            name='SuiteResult',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(max_length=16)),
-                ('inputs', models.JSONField()),
-                ('expect', seal_platform.projects.fields.LabelSetField(default=list)),
-                ('pinned', models.BooleanField(default=False)),
-                ('group', models.CharField(blank=True, max_length=200)),
-                ('source', models.JSONField(default=dict)),
-                ('in_training', models.BooleanField(default=False)),
-                ('gold_status', models.CharField(blank=True, choices=[('', 'Not reviewed'), ('labelled', 'Labelled'), ('ambiguous', 'Ambiguous'), ('excluded', 'Excluded')], max_length=10)),
-                ('item', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='suite_cases', to='corpus.item')),
-                ('test', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='cases', to='suites.suitetest')),
+                ('key', models.CharField(max_length=64)),
+                ('model', models.CharField(max_length=300)),
+                ('hub_model', models.CharField(blank=True, max_length=300)),
+                ('label_map', models.JSONField(default=dict)),
+                ('pushed', models.BooleanField(default=False)),
+                ('commit', models.CharField(blank=True, max_length=100)),
+                ('branch', models.CharField(blank=True, max_length=200)),
+                ('passed', models.BooleanField()),
+                ('had_rule', models.BooleanField()),
+                ('tests', models.JSONField()),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('created_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('outcomes', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='jobs.artifact')),
             ],
             options={
-                'ordering': ['test_id', 'pk'],
+                'ordering': ['-pk'],
             },
+        ),
+        migrations.AddField(
+            model_name='suite',
+            name='baseline_result',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='suites.suiteresult'),
         ),
         migrations.CreateModel(
             name='SuiteVersion',
@@ -132,13 +117,56 @@ class Migration(migrations.Migration):
             name='version',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='results', to='suites.suiteversion'),
         ),
+        migrations.CreateModel(
+            name='BehaviourTest',
+            fields=[
+                ('test', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='behaviour', serialize=False, to='suites.suitetest')),
+                ('recipe', models.JSONField()),
+                ('selection', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='corpus.selection')),
+                ('sent_for_check', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='corpus.selection')),
+                ('version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='corpus.datasetversion')),
+            ],
+            options={
+                'ordering': ['test_id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Case',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=16)),
+                ('inputs', models.JSONField()),
+                ('expect', seal_platform.projects.fields.LabelSetField(default=list)),
+                ('pinned', models.BooleanField(default=False)),
+                ('group', models.CharField(blank=True, max_length=200)),
+                ('source', models.JSONField(default=dict)),
+                ('in_training', models.BooleanField(default=False)),
+                ('gold_status', models.CharField(blank=True, choices=[('', 'Not reviewed'), ('labelled', 'Labelled'), ('ambiguous', 'Ambiguous'), ('excluded', 'Excluded')], max_length=10)),
+                ('item', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='suite_cases', to='corpus.item')),
+                ('test', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='cases', to='suites.suitetest')),
+            ],
+            options={
+                'ordering': ['test_id', 'pk'],
+                'constraints': [models.UniqueConstraint(fields=('test', 'key'), name='one_case_per_key')],
+            },
+        ),
+        migrations.CreateModel(
+            name='ProjectWordList',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=60)),
+                ('about', models.CharField(blank=True, max_length=200)),
+                ('text', models.TextField()),
+                ('project', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='word_lists', to='projects.project')),
+            ],
+            options={
+                'ordering': ['name'],
+                'constraints': [models.UniqueConstraint(fields=('project', 'name'), name='one_word_list_per_name')],
+            },
+        ),
         migrations.AddConstraint(
             model_name='suitetest',
             constraint=models.UniqueConstraint(fields=('suite', 'name'), name='one_test_per_name'),
-        ),
-        migrations.AddConstraint(
-            model_name='case',
-            constraint=models.UniqueConstraint(fields=('test', 'key'), name='one_case_per_key'),
         ),
         migrations.AddConstraint(
             model_name='suiteversion',

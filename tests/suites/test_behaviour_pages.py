@@ -33,7 +33,6 @@ def test_result_pages_take_the_same_few_queries_for_many_tests(owner, project, d
 
 
 def test_failing_cases_mark_the_change_and_keep_markup_as_text(owner, suite):
-    add(owner, suite, draft("<b>It</b> is fine.", name="A & <i>", kind="inv", perturbations=["negation"]))
     add(
         owner,
         suite,

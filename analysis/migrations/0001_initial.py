@@ -81,6 +81,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='MislabelSearch',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('checked', models.PositiveIntegerField()),
+                ('expected_errors', models.FloatField()),
+                ('disputed', models.PositiveIntegerField()),
+                ('pairs', models.JSONField(default=list)),
+                ('warnings', models.JSONField(default=list)),
+                ('in_sample', models.BooleanField(default=False)),
+                ('judges', models.JSONField(default=list)),
+                ('ranking', models.BinaryField()),
+                ('analysis', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='analysis.analysis')),
+            ],
+        ),
+        migrations.CreateModel(
             name='ModelRun',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -153,6 +168,28 @@ class Migration(migrations.Migration):
                 ('embedding', models.TextField()),
                 ('analysis', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='slice_search', to='analysis.analysis')),
             ],
+        ),
+        migrations.CreateModel(
+            name='MislabelCandidate',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('row', models.PositiveIntegerField()),
+                ('rank', models.PositiveIntegerField(null=True)),
+                ('draw', models.PositiveIntegerField(null=True)),
+                ('chance', models.FloatField()),
+                ('log_odds', models.FloatField()),
+                ('given', seal_platform.projects.fields.LabelSetField()),
+                ('suggested', seal_platform.projects.fields.LabelSetField()),
+                ('reasons', models.JSONField()),
+                ('opinion', seal_platform.projects.fields.LabelSetField(null=True)),
+                ('opinion_by', models.CharField(blank=True, max_length=200)),
+                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='corpus.item')),
+                ('search', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='candidates', to='analysis.mislabelsearch')),
+            ],
+            options={
+                'ordering': ['rank'],
+                'indexes': [models.Index(fields=['search', 'rank'], name='analysis_mi_search__77425c_idx')],
+            },
         ),
         migrations.CreateModel(
             name='Picture',

@@ -1,0 +1,155 @@
+"""Ranking an analysis's labels by doubt, sending the candidates to review, and asking for a second opinion."""
+
+import io
+from dataclasses import asdict
+
+import numpy as np
+from django.db import transaction
+from django.urls import reverse
+
+from analysis.methods.frame import Frame
+from analysis.methods.mislabels.evidence import Model
+from analysis.methods.mislabels.learning import Candidates, plan_review
+from analysis.methods.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels
+from analysis.methods.mislabels.reasons import explain
+from analysis.methods.mislabels.true_score import MOST_AUDITED, default_audit_size, draw_audit
+from analysis.models.analyses import Analysis
+from analysis.models.mislabels import MislabelCandidate, MislabelSearch
+from analysis.models.runs import Source
+from analysis.queries.mislabel_reviews import SOURCE, remembered
+from analysis.queries.mislabels import OPINIONS, finished_search
+from analysis.queries.runs import finished_runs, probabilities
+from seal_platform.bulk import insert_rows
+from seal_platform.corpus.actions.selections import Pick, create_selection
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.errors import BadInput
+from seal_platform.jobs.actions import enqueue_once
+from seal_platform.jobs.models import Job
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import SiteSettings, User
+
+RERANK = "analysis.rerank"
+MOST_OPINIONS = 500
+_OTHER_RUNS = 3
+
+
+def rank(analysis: Analysis, frame: Frame) -> None:
+    """Replace the analysis's candidates. Second opinions are kept."""
+    reviewed = np.array([bool(status) for status in frame.table.statuses], dtype=bool)
+    models = _models(analysis, frame)
+    ranking = rank_mislabels(frame, models, reviewed)
+    ranks = {row: place for place, row in enumerate(ranking.candidates.tolist())}
+    drawn = draw_audit(np.sort(ranking.order), frame.outcomes.wrong, MOST_AUDITED, seed=analysis.gold_revision)
+    draws = {row: place for place, row in enumerate(drawn.tolist())}
+    asked = MislabelCandidate.objects.filter(search__analysis=analysis).exclude(opinion_by="")
+    opinions = {row: (labels, by) for row, labels, by in asked.values_list("row", "opinion", "opinion_by")}
+    chances, items = ranking.chance, frame.table.item_ids
+    candidates = []
+    for row in ranks | draws:
+        reasons = explain(ranking, frame, row)
+        for similar in reasons.similar:
+            similar["item"] = items[similar["row"]]
+        figures = (ranks.get(row), draws.get(row), float(chances[row]), float(ranking.log_odds[row]))
+        labels = (frame.outcomes.true_labels(row), ranking.suggestion(row))
+        candidates.append((row, items[row], *figures, *labels, asdict(reasons), *opinions.get(row, (None, ""))))
+    search = _search(analysis, ranking)
+    search.in_sample = bool(models) and analysis.run.source != Source.BASELINE and models[0].name in ranking.in_sample
+    fields = "search row item rank draw chance log_odds given suggested reasons opinion opinion_by"
+    with transaction.atomic():
+        MislabelSearch.objects.filter(analysis=analysis).delete()
+        search.save()
+        insert_rows(MislabelCandidate, fields.split(), ((search.pk, *candidate) for candidate in candidates))
+
+
+def _models(analysis: Analysis, frame: Frame) -> list[Model]:
+    """A baseline is left out: it is taught on these labels by the same means as the ranking's own judges."""
+    run = analysis.run
+    models = [] if run.source == Source.BASELINE else [Model(MODEL_UNDER_TEST, frame.probabilities)]
+    others = finished_runs(analysis.project).filter(version=run.version).exclude(source=Source.BASELINE)
+    for other in others.exclude(pk=run.pk)[:_OTHER_RUNS]:
+        labels, scores = probabilities(other)
+        if tuple(labels) == frame.outcomes.labels and not any(np.allclose(scores, m.probabilities) for m in models):
+            models.append(Model(f"The run “{other.name}”", scores))
+    if not models and frame.outcomes.scored.sum() < 50:
+        return [Model("The baseline", frame.probabilities)]
+    return models
+
+
+def _search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:
+    order, packed = ranking.order, io.BytesIO()
+    chances = ranking.chance[order]
+    np.savez_compressed(packed, rows=order, chance=chances, suggested=ranking.suggested[order], labels=ranking.labels)
+    judges = ranking.evidence.judges if ranking.evidence else []
+    return MislabelSearch(
+        analysis=analysis,
+        checked=len(order),
+        expected_errors=float(chances.sum()),
+        disputed=ranking.disputed,
+        pairs=ranking.pairs,
+        warnings=ranking.warnings,
+        judges=[{"name": judge.name, "weight": weight} for judge, weight in zip(judges, ranking.weights, strict=True)],
+        ranking=packed.getvalue(),
+    )
+
+
+def select_candidates(user: User, analysis: Analysis, size: int | None = None, audit: int | None = None) -> Selection:
+    """The `size` likeliest wrong labels (by default, all candidates) with `audit` random rows mixed in."""
+    require(user, analysis.project, Can.EDIT)
+    search = finished_search(analysis)
+    audit = default_audit_size(search.checked) if audit is None else audit
+    if size is not None and size < 0:
+        raise BadInput("The number of candidates cannot be negative.")
+    if not 0 <= audit <= MOST_AUDITED:
+        raise BadInput(f"The random audit takes from 0 to {MOST_AUDITED} rows.")
+    unreviewed = search.candidates.filter(item__gold_status="")
+    suspects = list(unreviewed.exclude(rank=None)[:size])
+    drawn = list(unreviewed.exclude(draw=None).order_by("draw")[:audit])
+    # People review a text once, however many rows hold it.
+    by_item: dict[int, MislabelCandidate] = {}
+    for candidate in [*suspects, *drawn]:
+        by_item.setdefault(candidate.item_id, candidate)
+    if not by_item:
+        raise BadInput("No candidates are left to review. Analyse again to rank the rows that remain.")
+    chosen, index = list(by_item.values()), {item: place for place, item in enumerate(by_item)}
+    ranked = np.arange(len(chosen)) < len({candidate.item_id for candidate in suspects})
+    audited = np.array(list(dict.fromkeys(index[candidate.item_id] for candidate in drawn)), dtype=int)
+    # With no verdicts yet, the plan reads nothing but the odds.
+    unread, nobody = np.empty((len(chosen), 0)), np.zeros(len(chosen), dtype=bool)
+    odds = np.array([candidate.log_odds for candidate in chosen])
+    plan = plan_review(Candidates(odds, unread, unread, unread, unread, ranked, audited), nobody, nobody)
+    return create_selection(
+        user,
+        analysis.project,
+        f"Likely wrong labels in {analysis.version}",
+        SOURCE,
+        (_pick(chosen[place], bool(ranked[place])) for place in plan.order),
+        version=analysis.version,
+        source_url=reverse("analysis:mislabels", args=[analysis.pk]),
+        rerank_kind=RERANK,
+        details={
+            "analysis": analysis.pk,
+            "audit": [chosen[place].item_id for place in audited],
+            "score_url": reverse("analysis:true-score", args=[analysis.pk]),
+            **remembered(plan, verdicts=0),
+        },
+    )
+
+
+def _pick(candidate: MislabelCandidate, ranked: bool) -> Pick:
+    details = {**candidate.reasons, "sentences": candidate.sentences}
+    details |= {"row": candidate.row, "log_odds": candidate.log_odds, "ranked": ranked}
+    return Pick(candidate.item_id, candidate.given, candidate.suggested, " ".join(candidate.sentences), details)
+
+
+@transaction.atomic
+def ask_second_opinion(user: User, analysis: Analysis, count: int = 50) -> Job:
+    """Have the site's chat endpoint label the top candidates that it has not seen yet. Their texts are sent to it."""
+    require(user, analysis.project, Can.EDIT)
+    finished_search(analysis)
+    if not 1 <= count <= MOST_OPINIONS:
+        raise BadInput(f"Ask about 1 to {MOST_OPINIONS} candidates.")
+    if not SiteSettings.load().chat_url:
+        raise BadInput("A second opinion needs a chat endpoint. An administrator can set one in the site’s settings.")
+    record(analysis.project, user, "mislabels.asked", f"asked for a second opinion on {count} labels of {analysis}")
+    return enqueue_once(OPINIONS, analysis.project, user, "Asking for a second opinion", analysis=analysis.pk, count=count)

@@ -1,0 +1,152 @@
+"""How the review of an analysis's candidates stands, and what it says about the model's true score."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+
+from analysis.methods.mislabels.learning import WORTHWHILE, Plan
+from analysis.methods.mislabels.true_score import Estimate, estimate_accuracy
+from analysis.methods.outcomes import compute_outcomes
+from analysis.models.analyses import Analysis
+from analysis.queries.frames import load_outcomes
+from analysis.queries.runs import probabilities
+from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
+from seal_platform.corpus.models.selections import Selection
+
+SOURCE = "mislabels"
+
+
+def reviews_of(analysis: Analysis) -> QuerySet[Selection]:
+    """Newest first."""
+    return Selection.objects.filter(project=analysis.project_id, source=SOURCE, details__analysis=analysis.pk)
+
+
+def remembered(plan: Plan, verdicts: int) -> dict[str, Any]:
+    """A plan as a selection's details keep it. The review's pages read `outlook`."""
+    return {
+        "due": [None if math.isinf(due) else int(due) for due in plan.due.tolist()],
+        "outlook": {
+            "verdicts": verdicts,
+            "errors_left": plan.errors_left,
+            "hit_rate_ahead": plan.hit_rate_ahead,
+            "worth_stopping": plan.worth_stopping,
+            "stop_below": WORTHWHILE,
+        },
+    }
+
+
+def due_of(selection: Selection) -> np.ndarray:
+    return np.array([np.inf if due is None else due for due in selection.details["due"]])
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The model's results on some rows, against the file's labels and against today's."""
+
+    name: str
+    url: str
+    rows: int
+    reviewed: int
+    errors: int  # against the file's labels
+    original: float | None
+    corrected: float | None
+    labels_fault: int  # of `errors`, those that a corrected label made right
+    set_aside: int  # of `errors`, those now ambiguous or excluded
+    uncovered: int  # errors that a wrong label had hidden
+    errors_reviewed: int
+
+    @property
+    def fault_share(self) -> float | None:
+        return (self.labels_fault + self.set_aside) / self.errors if self.errors else None
+
+
+@dataclass(frozen=True)
+class TrueScore:
+    overall: Correction
+    slices: list[Correction]
+    estimate: Estimate | None  # of the accuracy, had every row been reviewed
+    sound_labels: Estimate | None  # the same, for the share of the file's labels that would stand
+
+
+@dataclass
+class _Results:
+    """Masks over all rows."""
+
+    scored_before: np.ndarray
+    wrong_before: np.ndarray
+    scored_after: np.ndarray
+    wrong_after: np.ndarray
+    reviewed: np.ndarray
+    changed: np.ndarray
+    items: np.ndarray  # the item of each reviewed row
+
+
+def true_score(analysis: Analysis) -> TrueScore:
+    """With the gold decisions as they stand now, whether or not the analysis has taken them in."""
+    results = _results(analysis)
+    groups = analysis.slices.filter(dismissed=False, merged_into=None)
+    slices = [_correction(results, group.name, group.get_absolute_url(), group.rows) for group in groups]
+    overall = _correction(results, "All rows", "", slice(None))
+    counted = results.scored_before | results.scored_after
+    for sample in [*(_audit_sample(review, results) for review in reviews_of(analysis)[:5]), np.zeros_like(counted)]:
+        before, known = results.wrong_before[counted], (results.reviewed[counted], sample[counted])
+        if estimate := estimate_accuracy(before, results.wrong_after[counted], ~results.scored_after[counted], *known):
+            sound = estimate_accuracy(before, results.changed[counted], ~results.scored_before[counted], *known)
+            return TrueScore(overall, slices, estimate, sound)
+    return TrueScore(overall, slices, None, None)
+
+
+def _results(analysis: Analysis) -> _Results:
+    # The stored outcomes are right for every row that no decision has ever touched.
+    stored = load_outcomes(analysis)
+    nothing = np.zeros(len(stored), dtype=bool)
+    masks = (stored.scored, stored.wrong, stored.scored, stored.wrong, nothing, nothing)
+    results = _Results(*(mask.copy() for mask in masks), items=np.zeros(len(stored), dtype=int))  # type: ignore[misc]
+    decided = GoldDecision.objects.filter(item__project=analysis.project_id).values("item")
+    touched = analysis.version.rows.filter(item__in=decided)
+    if found := list(touched.values_list("position", "item", "labels", "item__gold", "item__gold_status")):
+        rows, items, given, gold, statuses = map(list, zip(*found, strict=True))
+        labels, scores = probabilities(analysis.run)
+        effective = [before if after is None else after for before, after in zip(given, gold, strict=True)]
+        aside = np.isin(statuses, SET_ASIDE)
+        before = compute_outcomes(scores[rows], given, labels, stored.mode)
+        after = compute_outcomes(scores[rows], effective, labels, stored.mode, aside)
+        results.scored_before[rows], results.wrong_before[rows] = before.scored, before.wrong
+        results.scored_after[rows], results.wrong_after[rows] = after.scored, after.wrong
+        results.reviewed[rows], results.items[rows] = [bool(status) for status in statuses], items
+        results.changed[rows] = aside | (before.truth != after.truth).any(axis=1)
+    return results
+
+
+def _audit_sample(review: Selection, results: _Results) -> np.ndarray:
+    """The reviewed audit rows that the ranked review has not caught up with: one row for each drawn text."""
+    audit = np.array(review.details["audit"], dtype=int)
+    verdicts = review.entries.exclude(item__gold_status="").exclude(item__in=audit.tolist()).count()
+    first_of_text = np.zeros_like(results.reviewed)
+    first_of_text[np.unique(results.items, return_index=True)[1]] = True
+    return results.reviewed & first_of_text & np.isin(results.items, audit[due_of(review) >= verdicts])
+
+
+def _correction(results: _Results, name: str, url: str, rows: list[int] | slice) -> Correction:
+    def count(mask: np.ndarray) -> int:
+        return int(mask[rows].sum())
+
+    def accuracy(wrong: np.ndarray, scored: np.ndarray) -> float | None:
+        return 1 - count(wrong) / count(scored) if count(scored) else None
+
+    return Correction(
+        name=name,
+        url=url,
+        rows=count(results.scored_before),
+        reviewed=count(results.reviewed),
+        errors=count(results.wrong_before),
+        original=accuracy(results.wrong_before, results.scored_before),
+        corrected=accuracy(results.wrong_after, results.scored_after),
+        labels_fault=count(results.wrong_before & results.scored_after & ~results.wrong_after),
+        set_aside=count(results.wrong_before & ~results.scored_after),
+        uncovered=count(results.scored_before & ~results.wrong_before & results.wrong_after),
+        errors_reviewed=count(results.wrong_before & results.reviewed),
+    )

@@ -1,0 +1,71 @@
+"""Reading an analysis's mislabel candidates."""
+
+import io
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+
+from analysis.models.analyses import Analysis
+from analysis.models.mislabels import MislabelCandidate, MislabelSearch
+from seal_platform.errors import Conflict
+
+OPINIONS = "analysis.second_opinion"
+_MATRIX_LABELS = 4
+
+
+def search_of(analysis: Analysis) -> MislabelSearch | None:
+    return MislabelSearch.objects.defer("ranking").filter(analysis=analysis).first()
+
+
+def finished_search(analysis: Analysis) -> MislabelSearch:
+    search = search_of(analysis)
+    if search is None:
+        raise Conflict("This analysis has not finished. Wait for its job, or start it from the Errors tab.")
+    return search
+
+
+def candidates_of(
+    search: MislabelSearch, given: str = "", suggested: str = "", status: str = ""
+) -> QuerySet[MislabelCandidate]:
+    """Most suspect first. `status` is "open", "reviewed", or blank for both."""
+    candidates = search.candidates.exclude(rank=None).select_related("item")
+    if status:
+        candidates = (candidates.filter if status == "open" else candidates.exclude)(item__gold_status="")
+    if given or suggested:
+        # The labels at issue are those that the suggestion drops and adds.
+        matching = [
+            pk
+            for pk, before, after in candidates.values_list("pk", "given", "suggested")
+            if (not given or given in {*before} - {*after}) and (not suggested or suggested in {*after} - {*before})
+        ]
+        candidates = candidates.filter(pk__in=matching)
+    return candidates
+
+
+def summary(analysis: Analysis, limit: int) -> list[dict[str, Any]]:
+    """The `limit` most suspect rows, which may be more than the stored candidates."""
+    with np.load(io.BytesIO(finished_search(analysis).ranking), allow_pickle=False) as stored:
+        labels = stored["labels"]
+        top = zip(*(stored[name][:limit] for name in ("rows", "chance", "suggested")), strict=True)
+        return [{"row": int(row), "score": float(score), "suggested": labels[held].tolist()} for row, score, held in top]
+
+
+def headline(analysis: Analysis) -> dict[str, Any]:
+    search = search_of(analysis)
+    return {"search": search, "top": list(candidates_of(search, status="open")[:3]) if search else []}
+
+
+def noise_matrix(search: MislabelSearch) -> dict[str, Any] | None:
+    """The expected errors as a table of given by true label; None where a list of the top pairs reads better."""
+    errors = {(pair["given"], pair["true"]): pair["errors"] for pair in search.pairs}
+    involved = {label for pair in errors for label in pair}
+    if None in involved or not 2 < len(involved) <= _MATRIX_LABELS:
+        return None
+    labels, most = sorted(involved), max(errors.values())
+
+    def cell(given: str, true: str) -> dict[str, Any]:
+        count = errors.get((given, true), 0)
+        return {"true": true, "errors": round(count), "heat": round(5 * count / most), "same": given == true}
+
+    return {"labels": labels, "rows": [(given, [cell(given, true) for true in labels]) for given in labels]}

@@ -24,6 +24,12 @@ def reviews_of(analysis: Analysis) -> QuerySet[Selection]:
     return Selection.objects.filter(project=analysis.project_id, source=SOURCE, details__analysis=analysis.pk)
 
 
+def review_links(analysis: Analysis) -> list[dict[str, Any]]:
+    """The `id` and `name` of the latest queues that were made from its candidates."""
+    queues = reviews_of(analysis).filter(queues__isnull=False).values_list("queues", "queues__name")
+    return [{"id": pk, "name": name} for pk, name in queues[:5]]
+
+
 def remembered(plan: Plan, verdicts: int) -> dict[str, Any]:
     """A plan as a selection's details keep it. The review's pages read `outlook`."""
     return {

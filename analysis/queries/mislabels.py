@@ -48,7 +48,7 @@ def summary(analysis: Analysis, limit: int) -> list[dict[str, Any]]:
     with np.load(io.BytesIO(finished_search(analysis).ranking), allow_pickle=False) as stored:
         labels = stored["labels"]
         top = zip(*(stored[name][:limit] for name in ("rows", "chance", "suggested")), strict=True)
-        return [{"row": int(row), "score": float(score), "suggested": labels[held].tolist()} for row, score, held in top]
+        return [{"row": int(row), "score": float(score), "suggested": labels[on].tolist()} for row, score, on in top]
 
 
 def headline(analysis: Analysis) -> dict[str, Any]:

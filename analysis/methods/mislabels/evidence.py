@@ -41,7 +41,7 @@ class Judge:
 
 @dataclass
 class Evidence:
-    """Arrays have a line for each of the m `rows`; those of the word model and the neighbours, for each distinct text."""
+    """Arrays have a line for each of the m `rows`, or, in `words` and `neighbours`, for each distinct text."""
 
     rows: np.ndarray
     truth: np.ndarray  # bool (m, c)

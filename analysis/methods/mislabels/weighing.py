@@ -72,9 +72,9 @@ def _pool(evidence: Evidence, consulted: Sequence[Judge]) -> Weighed:
 
 
 def _blend(first: Weighed, second: Weighed, share: float) -> Weighed:
-    return Weighed(
-        *(share * getattr(first, part) + (1 - share) * getattr(second, part) for part in ("logits", "unaided", "weights"))
-    )
+    parts = (first.logits, second.logits), (first.unaided, second.unaided), (first.weights, second.weights)
+    logits, unaided, weights = (share * one + (1 - share) * other for one, other in parts)
+    return Weighed(logits, unaided, weights)
 
 
 def _trust(model: Judge, alone: Weighed, beside: Weighed, evidence: Evidence) -> float:

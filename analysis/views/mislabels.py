@@ -1,0 +1,74 @@
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, select_candidates
+from analysis.methods.mislabels.true_score import MOST_AUDITED, default_audit_size
+from analysis.models.analyses import Analysis
+from analysis.queries.analyses import ANALYSES, latest_job
+from analysis.queries.mislabel_reviews import review_links, true_score
+from analysis.queries.mislabels import OPINIONS, candidates_of, noise_matrix, search_of
+from seal_platform.corpus.actions.selections import destination_url
+from seal_platform.projects.access import Can
+from seal_platform.projects.models import SiteSettings
+from seal_platform.projects.pages import POST, PageRequest, page
+from seal_platform.web.forms import valid_data
+from seal_platform.web.paging import page_of
+
+
+class SendForm(forms.Form):
+    size = forms.IntegerField(required=False, max_value=10**6)
+    audit = forms.IntegerField(required=False)
+
+
+class OpinionForm(forms.Form):
+    count = forms.IntegerField()
+
+
+@page(Can.VIEW, ANALYSES)
+def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    search = search_of(analysis) if analysis.ready else None
+    context = {"analysis": analysis, "section": "mislabels", "search": search}
+    if search:
+        chosen = {name: request.GET.get(name, "") for name in ("given", "suggested", "status")}
+        context |= {
+            "chosen": chosen,
+            "page": page_of(request, candidates_of(search, **chosen), 25),
+            "waiting": candidates_of(search, status="open").count(),
+            "labels": analysis.project.label_names(),
+            "matrix": noise_matrix(search),
+            "reviews": review_links(analysis),
+            "audit": {"default": default_audit_size(search.checked), "most": MOST_AUDITED},
+            "chat": SiteSettings.load().chat_url and MOST_OPINIONS,
+            "opinions": latest_job(analysis, OPINIONS),
+        }
+    return render(request, "analysis/mislabels/candidates.html", context)
+
+
+@page(Can.VIEW, ANALYSES)
+def score(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    context = {"analysis": analysis, "section": "mislabels"}
+    if analysis.ready and (search := search_of(analysis)):
+        context |= {"score": true_score(analysis), "search": search, "reviews": review_links(analysis)}
+    return render(request, "analysis/mislabels/true_score.html", context)
+
+
+@page(Can.EDIT, ANALYSES, POST)
+def send(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    selection = select_candidates(request.user, analysis, **valid_data(SendForm(request.POST)))
+    return redirect(destination_url(selection, "queue"))
+
+
+@page(Can.EDIT, ANALYSES, POST)
+def second_opinion(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    ask_second_opinion(request.user, analysis, **valid_data(OpinionForm(request.POST)))
+    return redirect("analysis:mislabels", analysis.pk)
+
+
+urlpatterns = [
+    path("analyses/<int:pk>/mislabels/", candidates, name="mislabels"),
+    path("analyses/<int:pk>/mislabels/send/", send, name="mislabels-send"),
+    path("analyses/<int:pk>/mislabels/second-opinion/", second_opinion, name="mislabels-opinion"),
+    path("analyses/<int:pk>/true-score/", score, name="true-score"),
+]

@@ -1,0 +1,109 @@
+"""Verdicts on the labels that rows already have, and the gold decisions that follow from them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from annotations.actions.answers import submit_answer
+from annotations.methods import verdicts
+from annotations.models.answers import Answer
+from annotations.models.queues import Queue
+from annotations.models.tasks import Task
+from annotations.queries.verdicts import shown_for, suggestion_for
+from seal_platform.corpus.actions.gold import Ruling, record_decisions
+from seal_platform.corpus.actions.selections import request_rerank
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.errors import BadInput
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.models import Mode, User
+
+_STATUSES = {verdicts.AMBIGUOUS: GoldStatus.AMBIGUOUS, verdicts.EXCLUDE: GoldStatus.EXCLUDED}
+
+
+def give_verdict(user: User, task: Task, verdict: str, labels: Sequence[str] | None = None, **notes: Any) -> Answer:
+    """`labels` go with the verdict "other"; several are all acceptable. `notes` are as for `submit_answer`."""
+    require(user, task.project, Can.LABEL)
+    if task.queue.kind != Queue.Kind.VERDICT:
+        raise BadInput("This queue asks for labels, not verdicts. Send them to the task’s answers.")
+    shown = shown_for(task)
+    chosen = _labels_of(verdict, labels, shown)
+    if chosen is not None:
+        verdict = verdicts.verdict_for(chosen, task.given, suggestion_for(task))
+    return submit_answer(user, task, chosen, verdict=verdict, shown=shown, **notes)
+
+
+def _labels_of(verdict: str, labels: Sequence[str] | None, shown: dict[str, Any]) -> Sequence[str] | None:
+    if verdict not in verdicts.CAPTIONS:
+        raise BadInput(f"“{verdict}” is not a verdict. Choose from: {', '.join(verdicts.CAPTIONS)}.")
+    if (labels is not None) != (verdict == verdicts.OTHER):
+        raise BadInput("The verdict “other” needs labels, and no other verdict takes any.")
+    if verdict == verdicts.OTHER or verdict in verdicts.SETTING_ASIDE:
+        return labels
+    if shown["blind"]:
+        raise BadInput("This item is reviewed blind. Give its labels with the verdict “other”, or set it aside.")
+    needed = {verdicts.KEEP: ["given"], verdicts.SUGGESTION: ["suggested"], verdicts.BOTH: ["given", "suggested"]}
+    for part in needed[verdict]:
+        if shown[part] is None:
+            raise BadInput(f"This item has no {part} label. Give its labels with the verdict “other”.")
+    return [label for part in needed[verdict] for label in shown[part]]
+
+
+def settle(task: Task, user: User) -> None:
+    """Bring the item's gold label into line with its verdicts, after one was given, changed or undone.
+
+    It runs in that answer's transaction, with the task locked.
+    """
+    queue, answers = task.queue, list(task.answers.standing().select_related("user").order_by("pk"))
+    for answer in answers:
+        if answer.labels == [] and queue.project.mode != Mode.MULTI:
+            raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
+        if not answer.verdict:
+            # It came as bare labels, by the route that every queue has.
+            answer.verdict = verdicts.verdict_for(answer.labels or [], task.given, suggestion_for(task))
+            answer.save(update_fields=["verdict"])
+    votes = [(answer.verdict, answer.labels) for answer in answers]
+    outcome = verdicts.majority(votes) if task.answered >= task.wanted else None
+
+    # The lock keeps out a decision from elsewhere between reading the history and adding to it.
+    Item.objects.select_for_update(no_key=True).values("pk").get(pk=task.item_id)
+    history = list(GoldDecision.objects.filter(item=task.item_id))
+    ours = [decision.source == queue.source and "task" in decision.details for decision in history]
+    standing = history[0] if history and ours[0] and "verdict" in history[0].details else None
+    if outcome:
+        ruling = _ruling(task, outcome, answers)
+        # Saying the same again changes nothing, and so cannot overrule a lead who has reverted it since.
+        last = next((each for each, own in zip(history, ours, strict=True) if own), None)
+        if last and "verdict" in last.details and (last.status, last.labels) == (ruling.status, ruling.labels):
+            return
+    elif standing:
+        before = next((each for each, own in zip(history, ours, strict=True) if not own), None)
+        status, labels = (before.status, before.labels) if before else (GoldStatus.UNREVIEWED, None)
+        reason = "The reviewers no longer agree" if task.answered >= task.wanted else "A verdict was undone"
+        ruling = Ruling(task.item_id, status, labels, reason, {"task": task.pk, "reverts": standing.pk})
+    else:
+        return
+    record_decisions(user, queue.project, queue.source, [ruling])
+    _ask_for_reranking(queue)
+
+
+def _ruling(task: Task, outcome: verdicts.Vote, answers: Sequence[Answer]) -> Ruling:
+    verdict, labels = outcome
+    agreeing = [answer for answer in answers if (answer.verdict, answer.labels) == outcome]
+    reason = verdicts.CAPTIONS[verdict]
+    if answers[0].shown.get("blind"):
+        reason = f"Blind review: {'matched the suggestion' if verdict == verdicts.SUGGESTION else reason.lower()}"
+    if len(answers) > 1:
+        reason += f" ({len(agreeing)} of {len(answers)} reviewers)"
+    if comments := [answer.comment for answer in agreeing if answer.comment]:
+        reason += f". {' '.join(comments)}"
+    details = {"task": task.pk, "verdict": verdict, "reviewers": [answer.annotator for answer in agreeing]}
+    status = _STATUSES.get(verdict, GoldStatus.LABELLED)
+    return Ruling(task.item_id, status, None if labels is None else list(labels), reason, details)
+
+
+def _ask_for_reranking(queue: Queue) -> None:
+    """Only a job is stored here. Early decisions teach the most, so they ask more often."""
+    if queue.selection and queue.selection.rerank_kind:
+        decisions = GoldDecision.objects.filter(source=queue.source).count()
+        unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
+        if decisions % (5 if decisions <= 100 else 20) == 0 or not unfinished.exists():
+            request_rerank(queue.selection)

@@ -1,0 +1,35 @@
+"""What a reviewer of labels may see."""
+
+from typing import Any
+
+from annotations.methods.verdicts import is_blind
+from annotations.models.queues import Queue
+from annotations.models.tasks import Task
+
+
+def suggestion_for(task: Task) -> list[str] | None:
+    """None also where a later decision has already made it the item's label."""
+    suggested = task.entry.suggested if task.entry else None
+    return None if suggested is None or (task.given is not None and set(suggested) == set(task.given)) else suggested
+
+
+def shown_for(task: Task) -> dict[str, Any]:
+    """A blind item comes with nothing: its reasons and similar rows would give its labels away."""
+    queue = task.queue
+    if is_blind(queue.pk, task.item_id, queue.blind_share):
+        return {"blind": True}
+    details = task.entry.details if task.entry else {}
+    similar = [row for row in details.get("similar", []) if not is_blind(queue.pk, row["item"], queue.blind_share)]
+    return {
+        "blind": False,
+        "given": task.given,
+        "suggested": suggestion_for(task),
+        "reasons": details.get("sentences") or ([f"From: {task.entry.reason}"] if task.entry and task.entry.reason else []),
+        "words": details.get("words", []),
+        "similar": [{"text": row["text"], "labels": row["labels"]} for row in similar],
+    }
+
+
+def outlook(queue: Queue) -> dict[str, Any] | None:
+    """What the ranking last expected of the rest of the queue; None if nothing re-ranks it."""
+    return queue.selection.details.get("outlook") if queue.selection else None

@@ -152,4 +152,6 @@ def ask_second_opinion(user: User, analysis: Analysis, count: int = 50) -> Job:
     if not SiteSettings.load().chat_url:
         raise BadInput("A second opinion needs a chat endpoint. An administrator can set one in the site’s settings.")
     record(analysis.project, user, "mislabels.asked", f"asked for a second opinion on {count} labels of {analysis}")
-    return enqueue_once(OPINIONS, analysis.project, user, "Asking for a second opinion", analysis=analysis.pk, count=count)
+    return enqueue_once(
+        OPINIONS, analysis.project, user, "Asking for a second opinion", analysis=analysis.pk, count=count
+    )

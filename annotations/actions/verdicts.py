@@ -26,9 +26,14 @@ def give_verdict(user: User, task: Task, verdict: str, labels: Sequence[str] | N
         raise BadInput("This queue asks for labels, not verdicts. Send them to the task’s answers.")
     shown = shown_for(task)
     chosen = _labels_of(verdict, labels, shown)
-    if chosen is not None:
-        verdict = verdicts.verdict_for(chosen, task.given, suggestion_for(task))
+    verdict = verdict if chosen is None else _as_stored(task, chosen)
     return submit_answer(user, task, chosen, verdict=verdict, shown=shown, **notes)
+
+
+def _as_stored(task: Task, labels: Sequence[str]) -> str:
+    """People can read their own answers, so a blind one must not say whether it matched a hidden label."""
+    blind = verdicts.is_blind(task.queue_id, task.item_id, task.queue.blind_share)
+    return verdicts.OTHER if blind else verdicts.verdict_for(labels, task.given, suggestion_for(task))
 
 
 def _labels_of(verdict: str, labels: Sequence[str] | None, shown: dict[str, Any]) -> Sequence[str] | None:
@@ -58,7 +63,7 @@ def settle(task: Task, user: User) -> None:
             raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
         if not answer.verdict:
             # It came as bare labels, by the route that every queue has.
-            answer.verdict = verdicts.verdict_for(answer.labels or [], task.given, suggestion_for(task))
+            answer.verdict = _as_stored(task, answer.labels or [])
             answer.save(update_fields=["verdict"])
     votes = [(answer.verdict, answer.labels) for answer in answers]
     outcome = verdicts.majority(votes) if task.answered >= task.wanted else None
@@ -88,6 +93,8 @@ def settle(task: Task, user: User) -> None:
 def _ruling(task: Task, outcome: verdicts.Vote, answers: Sequence[Answer]) -> Ruling:
     verdict, labels = outcome
     agreeing = [answer for answer in answers if (answer.verdict, answer.labels) == outcome]
+    if labels is not None:
+        verdict = verdicts.verdict_for(labels, task.given, suggestion_for(task))
     reason = verdicts.CAPTIONS[verdict]
     if answers[0].shown.get("blind"):
         reason = f"Blind review: {'matched the suggestion' if verdict == verdicts.SUGGESTION else reason.lower()}"

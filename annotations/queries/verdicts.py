@@ -20,11 +20,12 @@ def shown_for(task: Task) -> dict[str, Any]:
         return {"blind": True}
     details = task.entry.details if task.entry else {}
     similar = [row for row in details.get("similar", []) if not is_blind(queue.pk, row["item"], queue.blind_share)]
+    origin = [f"From: {task.entry.reason}"] if task.entry and task.entry.reason else []
     return {
         "blind": False,
         "given": task.given,
         "suggested": suggestion_for(task),
-        "reasons": details.get("sentences") or ([f"From: {task.entry.reason}"] if task.entry and task.entry.reason else []),
+        "reasons": details.get("sentences") or origin,
         "words": details.get("words", []),
         "similar": [{"text": row["text"], "labels": row["labels"]} for row in similar],
     }

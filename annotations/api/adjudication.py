@@ -7,10 +7,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.actions.gold import add_remark, adjudicate
-from annotations.api.work import QUEUES, TASKS, AnswerSerializer
+from annotations.api.work import AnswerSerializer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.adjudication import VIEWS, require_discussion, worst_first
+from annotations.queries.adjudication import VIEWS, require_discussion, with_answers, worst_first
+from annotations.queries.queues import QUEUES, TASKS
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
 
@@ -51,7 +52,7 @@ class QueueDisputes(Resource[Queue]):
     def get(self, request: Request, pk: int) -> Response:
         """Items with everyone’s answers, worst first. Annotators need the queue’s open discussion."""
         tasks = worst_first(self.user, self.subject, **self.query(DisputeFilterSerializer))
-        return self.pages(tasks, DisputeSerializer)
+        return self.pages(with_answers(tasks), DisputeSerializer)
 
 
 class TaskRemarks(Resource[Task]):

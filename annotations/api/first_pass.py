@@ -8,10 +8,10 @@ from rest_framework.response import Response
 
 from annotations.actions.first_pass import contribute, finish_first_pass, require_first_pass, screen
 from annotations.api.queues import QueueSerializer
-from annotations.api.work import QUEUES, TASKS
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.first_pass import sentences
+from annotations.queries.queues import QUEUES, TASKS
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, pages_of
 

@@ -8,9 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.actions import queues as actions
-from annotations.api.work import QUEUES
 from annotations.models.queues import Queue
-from annotations.queries.queues import queues_for
+from annotations.queries.queues import QUEUES, queues_for
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find

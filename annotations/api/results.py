@@ -11,11 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.actions.gold import apply_rule
-from annotations.api.work import QUEUES
 from annotations.models.queues import Queue
 from annotations.queries.agreement import LEVEL_NAMES, agreement_report
 from annotations.queries.board import board
 from annotations.queries.gold import RULES, Preview, preview
+from annotations.queries.queues import QUEUES
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
 

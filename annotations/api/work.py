@@ -13,12 +13,10 @@ from annotations.actions.leases import MOST_HELD, claim, release, top_up
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from annotations.queries.queues import QUEUES, TASKS
 from annotations.queries.work import presented
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
-
-QUEUES = Queue.objects.select_related("project")
-TASKS = Task.objects.select_related("queue__project")
 
 
 class WorkItemSerializer(serializers.Serializer):

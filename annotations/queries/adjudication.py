@@ -42,7 +42,7 @@ def worst_first(user: User, queue: Queue, show: str = "disputed", labels: Iterab
     tasks = discussable(user, queue).filter(VIEWS[show][1])
     for label in labels:
         tasks = tasks.filter(Exists(Answer.objects.standing().filter(task=OuterRef("pk"), labels__has=label)))
-    return with_answers(tasks).order_by("-flags", "-disagreement", "priority")
+    return tasks.order_by("-flags", "-disagreement", "priority")
 
 
 def with_answers(tasks: QuerySet[Task]) -> QuerySet[Task]:

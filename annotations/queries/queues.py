@@ -12,6 +12,8 @@ from annotations.models.tasks import Task
 from seal_platform.projects.access import Can, allowed
 from seal_platform.projects.models import Project, User
 
+QUEUES = Queue.objects.select_related("project")
+TASKS = Task.objects.select_related("queue__project")
 # Items that a person should look at: people differ, or someone raised a flag.
 DISPUTED = Q(state=Task.State.DONE, disagreement__gt=0) | Q(state__in=Task.IN_PLAY, flags__gt=0)
 

@@ -1,0 +1,37 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from analysis.queries.scoreboard import scoreboard
+from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.queries.rows import version_of
+from seal_platform.projects.access import Can
+from seal_platform.projects.pages import PageRequest, page
+from seal_platform.web.paging import page_of
+
+
+@page(Can.VIEW, Dataset)
+def models_side_by_side(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    version = version_of(dataset, request.GET.get("version"))
+    board = scoreboard(version, everything=request.GET.get("rows") == "all")
+
+    def misses(index: int) -> int:
+        return sum(entrant.answers[index] not in board.accepted[index] for entrant in board.entrants)
+
+    shown = page_of(request, sorted(range(len(board.rows)), key=misses, reverse=True), 25)
+    texts = board.table.texts
+    rows = [
+        {
+            "item": board.table.item_ids[board.rows[index]],
+            "text": texts[board.rows[index]],
+            "single": board.singles[index],
+            "accepted": board.accepted[index],
+            "answers": [entrant.answers[index] for entrant in board.entrants],
+        }
+        for index in shown
+    ]
+    context = {"dataset": dataset, "version": version, "board": board, "page": shown, "rows": rows}
+    return render(request, "analysis/scoreboard/board.html", context)
+
+
+urlpatterns = [path("datasets/<int:pk>/scoreboard/", models_side_by_side, name="scoreboard")]

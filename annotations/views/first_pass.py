@@ -1,0 +1,73 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotations.actions.first_pass import contribute, finish_first_pass, require_first_pass, screen
+from annotations.models.queues import Queue
+from annotations.models.tasks import Task
+from annotations.queries.first_pass import sentence_counts, sentences
+from annotations.queries.queues import QUEUES, TASKS
+from seal_platform.projects.access import Can
+from seal_platform.projects.pages import FORM, POST, PageRequest, page
+from seal_platform.web.forms import LinesField, posted, refusals_shown_on, valid_data
+from seal_platform.web.paging import page_of
+from seal_platform.web.show_once import take_secret
+from seal_platform.web.tags import count
+
+
+class ContributionForm(forms.Form):
+    texts = LinesField(label="Your own sentences", help_text="One on each line.")
+
+
+class ScreeningForm(forms.Form):
+    keep = forms.BooleanField(required=False)
+    text = forms.CharField(required=False)
+    text_pair = forms.CharField(required=False)
+
+
+@page(Can.MEMBER, QUEUES, FORM)
+def first_pass(request: PageRequest, queue: Queue) -> HttpResponse:
+    form = ContributionForm(posted(request))
+    if queue.state != Queue.State.FIRST_PASS and not form.is_bound:
+        return redirect(queue)
+    if not request.can["VIEW"]:
+        require_first_pass(request.user, queue)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            added = contribute(request.user, queue, form.cleaned_data["texts"])
+            messages.success(request, f"Added {count(len(added), 'new sentence')}, at the end of the list.")
+            return redirect(request.get_full_path())
+    context = {
+        "queue": queue,
+        "section": "first-pass",
+        "form": form,
+        "page": page_of(request, sentences(queue), 100),
+        "counts": sentence_counts(queue),
+        "secret": take_secret(request),
+    }
+    return render(request, "annotations/first_pass/list.html", context)
+
+
+@page(Can.LABEL, TASKS, POST)
+def screen_sentence(request: PageRequest, task: Task) -> HttpResponse:
+    changes = valid_data(ScreeningForm(request.POST))
+    wording = {name: changes[name] for name in ("text", "text_pair") if name in request.POST}
+    screen(request.user, task, changes["keep"], **wording)
+    context = {"task": sentences(task.queue).get(pk=task.pk), "counts": sentence_counts(task.queue)}
+    return render(request, "annotations/first_pass/screened.html", context)
+
+
+@page(Can.EDIT, QUEUES, POST)
+def start(request: PageRequest, queue: Queue) -> HttpResponse:
+    finish_first_pass(request.user, queue)
+    messages.success(request, "The queue is open. A join link that you already shared now leads to the labelling.")
+    return redirect(queue)
+
+
+urlpatterns = [
+    path("queues/<int:pk>/first-pass/", first_pass, name="first-pass"),
+    path("queues/<int:pk>/start/", start, name="queue-start"),
+    path("tasks/<int:pk>/screening/", screen_sentence, name="task-screening"),
+]

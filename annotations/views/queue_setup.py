@@ -1,0 +1,179 @@
+"""Making a queue, and changing its settings."""
+
+import re
+from string import ascii_uppercase
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotations.actions.queues import MOST_ANSWERS, MOST_GROUPS, create_queue, update_queue
+from annotations.models.queues import Queue
+from annotations.queries.queues import QUEUES
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import Project
+from seal_platform.projects.pages import FORM, PageRequest, page
+from seal_platform.web.forms import ChoiceCards, posted, refusals_shown_on
+
+
+def _switch(label: str, help_text: str = "", on: bool = False) -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=help_text, initial=on, required=False)
+
+
+class QueueSettingsForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    answers_per_item = forms.IntegerField(
+        min_value=1, max_value=MOST_ANSWERS, initial=2, help_text="Each from a different person. Agreement needs two."
+    )
+    guidelines = forms.CharField(
+        required=False,
+        max_length=20_000,
+        widget=forms.Textarea(attrs={"rows": 3}),
+        help_text="Optional. Shown with each label’s description and examples.",
+    )
+    stop_early = _switch("Stop early where people agree", "An item is finished once its leading answer is two ahead.")
+    max_answers = forms.IntegerField(
+        label="Where people disagree, ask up to",
+        required=False,
+        min_value=1,
+        max_value=MOST_ANSWERS,
+        help_text="Leave it empty to ask no more than the answers per item.",
+    )
+    lease_minutes = forms.IntegerField(
+        label="Minutes an item is held",
+        min_value=1,
+        max_value=1440,
+        initial=15,
+        help_text="After that, an unanswered item goes to someone else.",
+    )
+    open_to_all = _switch("Open to all members", "Otherwise, only to the people you add on the board.", on=True)
+    contributions = _switch("In the first pass, teammates can add their own sentences", on=True)
+    show_others = _switch(
+        "Show other people’s answers while labelling", "People follow them, which inflates agreement."
+    )
+    show_model = _switch("Show the model’s suggestion while labelling", "People follow it, which flatters the model.")
+    open_discussion = _switch("Annotators can read and discuss everyone’s answers on finished items")
+
+    def drop(self, *names: str) -> None:
+        for name in names:
+            self.fields.pop(name, None)
+
+
+class NewQueueForm(QueueSettingsForm):
+    dataset: Any = forms.ModelChoiceField(None, empty_label=None)
+    kind = forms.ChoiceField(
+        label="What do people do?",
+        widget=ChoiceCards,
+        choices=[
+            (Queue.Kind.LABEL, "Label from scratch\nThey see only the text."),
+            (Queue.Kind.VERDICT, "Check the current label\nThey confirm or correct it, one key each."),
+        ],
+    )
+    groups = forms.IntegerField(
+        min_value=1,
+        max_value=MOST_GROUPS,
+        initial=1,
+        help_text="Each gets its own share of the items. People are spread evenly as they join.",
+    )
+    shares = forms.CharField(label="The groups’ shares", required=False, help_text="Such as 60, 40. Empty means equal.")
+    first_pass = _switch("Start with a first pass", "Colleagues keep, edit, drop or add sentences before labelling.")
+    checks = forms.IntegerField(
+        label="Hidden check items",
+        min_value=0,
+        max_value=1000,
+        initial=0,
+        help_text="Items that already have a gold label, mixed in to give each person’s accuracy.",
+    )
+    blind_share = forms.TypedChoiceField(
+        label="Blind review",
+        coerce=float,
+        choices=[("0", "No items"), ("0.2", "A random 20%"), ("0.5", "A random half"), ("1", "All items")],
+        help_text="Hides the current and the suggested label, to show how much they sway people.",
+    )
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        count = data.get("groups") or 1
+        shares = re.findall(r"[^\s,%]+", data.pop("shares", "")) or ["1"] * count
+        if len(shares) != count or not all(re.fullmatch(r"[1-9][0-9]{0,8}", share) for share in shares):
+            raise forms.ValidationError(
+                f"Give the groups’ shares as {count} whole numbers above 0, or leave them empty."
+            )
+        groups = [{"name": f"Group {name}", "share": int(n)} for name, n in zip(ascii_uppercase, shares, strict=False)]
+        data["groups"] = groups if count > 1 else []
+        # The page hides the options of the other kind, so whatever is left in them does not count.
+        is_check = data.get("kind") == Queue.Kind.VERDICT
+        for name in ("first_pass", "checks", "show_others", "show_model") if is_check else ("blind_share",):
+            data.pop(name, None)
+        return data
+
+
+def _new_queue_form(request: PageRequest, project: Project, selection: Selection | None) -> NewQueueForm:
+    form = NewQueueForm(posted(request), initial={"kind": Queue.Kind.LABEL})
+    if selection:
+        form.drop("dataset")
+        form.initial["name"] = selection.name
+        has_labels = selection.entries.filter(given__isnull=False).exists()
+        if has_labels and selection.source != "filter":
+            form.initial["kind"] = Queue.Kind.VERDICT
+        if selection.source == "mislabels":
+            form.initial["answers_per_item"] = 1
+    else:
+        datasets = project.datasets.exclude(current=None).select_related("current")
+        chosen = find(datasets, request.GET["dataset"]) if "dataset" in request.GET else datasets.first()
+        field: Any = form.fields["dataset"]
+        field.queryset, field.label_from_instance = datasets, lambda each: f"{each} ({each.current.row_count:,} rows)"
+        form.initial |= {"dataset": chosen, "name": chosen.name if chosen else ""}
+        has_labels = any(each.current and each.current.label_counts for each in datasets)
+    if not has_labels:
+        form.drop("kind", "blind_share")
+    if not (selection and selection.entries.filter(suggested__isnull=False).exists()):
+        form.drop("show_model")
+    return form
+
+
+@page(Can.EDIT, Project, FORM)
+def new_queue(request: PageRequest, project: Project) -> HttpResponse:
+    selection = find(project.selections.all(), request.GET["selection"]) if "selection" in request.GET else None
+    form = _new_queue_form(request, project, selection)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            settings = dict(form.cleaned_data)
+            version = None if selection else settings.pop("dataset").current
+            return redirect(create_queue(request.user, project, version=version, selection=selection, **settings))
+    context = {"form": form, "selection": selection, "labels": project.active_label_names()}
+    return render(request, "annotations/queues/new.html", context)
+
+
+@page(Can.EDIT, QUEUES, FORM)
+def queue_settings(request: PageRequest, queue: Queue) -> HttpResponse:
+    form = QueueSettingsForm(posted(request), initial=vars(queue).copy())
+    if queue.state != Queue.State.FIRST_PASS:
+        form.drop("contributions")
+    if queue.kind != Queue.Kind.LABEL:
+        form.drop("show_others", "show_model")
+    elif not queue.tasks.filter(entry__suggested__isnull=False).exists():
+        form.drop("show_model")
+    if form.is_valid():
+        with refusals_shown_on(form):
+            update_queue(request.user, queue, **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return redirect(request.path)
+        queue.refresh_from_db()
+    context = {
+        "queue": queue,
+        "section": "settings",
+        "form": form,
+        "labels": queue.project.labels.filter(retired=False),
+    }
+    return render(request, "annotations/queues/settings.html", context)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/queues/new/", new_queue, name="queue-new"),
+    path("queues/<int:pk>/settings/", queue_settings, name="queue-settings"),
+]

@@ -1,10 +1,7 @@
 """Fixtures for people, projects, datasets, jobs and commands."""
 
 import itertools
-import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from django.core.cache import cache
@@ -17,8 +14,7 @@ from seal_platform.jobs.runner import drain
 from seal_platform.projects.actions.accounts import account_for, create_token, make_admin
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Membership
-
-CHECKOUT = Path(__file__).resolve().parents[2]
+from tests.support.processes import SEAL, site_environment
 
 
 @pytest.fixture(autouse=True)
@@ -92,15 +88,6 @@ def run_jobs(may_fail=False, **options):
     drain(Job.objects.all(), **options)
     if not may_fail:
         assert not list(Job.objects.filter(state=State.FAILED).exclude(pk__in=failed_before).values("kind", "error"))
-
-
-def site_environment(home, **variables):
-    """The environment of a separate site on SQLite, whichever database the tests themselves use."""
-    inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
-    return {**inherited, "SEAL_HOME": str(home), "SEAL_HELPER_MODELS": "0", "PYTHONPATH": str(CHECKOUT), **variables}
-
-
-SEAL = [sys.executable, "-P", "-m", "seal_platform"]
 
 
 @pytest.fixture

@@ -1,0 +1,93 @@
+"""The whole OpenID Connect exchange, against a provider on loopback."""
+
+import base64
+import hashlib
+import threading
+import time
+
+import jwt
+import pytest
+import requests
+from cryptography.hazmat.primitives.asymmetric import rsa
+from django.test import Client
+from flask import Flask, redirect, request
+from werkzeug.serving import make_server
+
+from seal_platform.projects.actions.team import invite
+from seal_platform.projects.models import User
+from tests.projects.test_team import signed_in_as
+
+
+@pytest.fixture
+def person(settings, db):
+    """The claims that the provider will make about whoever signs in."""
+    claims, asked, app = {"sub": "42", "name": "From Provider", "email_verified": True}, {}, Flask("provider")
+    key = rsa.generate_private_key(65537, 2048)
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    issuer = f"http://127.0.0.1:{server.port}"
+
+    @app.get("/.well-known/openid-configuration")
+    def configuration():
+        routes = {f"{name}_endpoint": f"{issuer}/{name}" for name in ("authorization", "token", "userinfo")}
+        return {"issuer": issuer, "jwks_uri": f"{issuer}/keys", **routes}
+
+    @app.get("/keys")
+    def keys():
+        return {"keys": [{**jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key(), as_dict=True), "kid": "1"}]}
+
+    @app.get("/authorization")
+    def authorization():
+        asked.update(request.args)
+        return redirect(f"{asked['redirect_uri']}?code=granted&state={asked['state']}")
+
+    @app.post("/token")
+    def token():
+        proof = base64.urlsafe_b64encode(hashlib.sha256(request.form["code_verifier"].encode()).digest())
+        if (request.form["code"], proof.decode().rstrip("=")) != ("granted", asked["code_challenge"]):
+            return {"error": "invalid_grant"}, 400
+        standard = {"iss": issuer, "aud": "seal", "exp": time.time() + 600, "iat": time.time() - 1}
+        nonce = {"nonce": asked["nonce"]} if "nonce" in asked else {}
+        identity = jwt.encode({**standard, **nonce, **claims}, key, "RS256", {"kid": "1"})
+        return {"access_token": "access", "token_type": "Bearer", "id_token": identity}
+
+    @app.get("/userinfo")
+    def userinfo():
+        return claims
+
+    options = {"server_url": issuer, "oauth_pkce_enabled": True}
+    provider = {"provider_id": "sso", "name": "Company", "client_id": "seal", "secret": "shh", "settings": options}
+    settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider]}}
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield claims
+    server.shutdown()
+
+
+def sign_on(client, going_to="/"):
+    to_provider = client.get("/sign-in/oidc/sso/", {"next": going_to}).url
+    return client.get(requests.get(to_provider, allow_redirects=False).headers["Location"])
+
+
+def test_a_known_address_signs_in(person, owner):
+    person["email"] = owner.email
+    client = Client()
+    assert "Continue with Company" in client.get("/sign-in/").text
+    assert sign_on(client, "/account/").url == "/account/"
+    assert signed_in_as(client) == owner.email
+
+
+def test_a_stranger_needs_an_invitation(person, project, owner):
+    person["email"] = "new@example.com"
+    client = Client()
+    assert "has no account here" in sign_on(client).text
+    assert User.objects.count() == 1
+    sign_on(client, invite(owner, project, "annotator")[1])
+    assert signed_in_as(client) == "new@example.com"
+    assert project.memberships.get(user__name="From Provider").role == "annotator"
+
+
+@pytest.mark.parametrize("wrong", [{"email_verified": False}, {"aud": "another site"}, {"exp": 1}])
+def test_an_unverified_address_or_a_bad_token_opens_nothing(person, project, owner, wrong):
+    person.update(email=owner.email, **wrong)
+    client = Client()
+    assert sign_on(client, invite(owner, project, "annotator")[1]).status_code == 403
+    assert signed_in_as(client) is None

@@ -59,7 +59,7 @@ def compare(title: str, texts: list[str], block: int, scorers: dict[str, Scorer]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sst2", type=int, default=872)
-    parser.add_argument("--yelp", type=int, default=128)
+    parser.add_argument("--yelp", type=int, default=96)
     options = parser.parse_args()
     scorers = contenders()
     for scorer in scorers.values():

@@ -1,6 +1,6 @@
 """Do names hold the topic of groups whose topic is known, and does the check turn wrong names away?
 
-    python -m benchmarks.names [--model NAME ...] [--paper-prompt] [--seed N]
+    python -m benchmarks.names [--model NAME ...] [--paper-prompt] [--seeds N ...]
 
 A group is 16 rows of one Yelp category or Banking77 intent, and 4 rows of anything, since real clusters
 are impure. A name is right if it holds one of the topic's words, which are listed here in advance.
@@ -92,13 +92,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", action="append", help=f"default: {DEFAULT_NAMING_MODEL}")
     parser.add_argument("--paper-prompt", action="store_true", help="also run the paper's prompt (slow)")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2], help="each draws every group anew")
     options = parser.parse_args()
     corpora = [
-        known_groups("yelp/reviews.csv", YELP, options.seed),
-        known_groups("banking77/test.csv", BANKING, options.seed),
+        known_groups(file, topics, seed)
+        for seed in options.seeds
+        for file, topics in (("yelp/reviews.csv", YELP), ("banking77/test.csv", BANKING))
     ]
-    total = len(YELP) + len(BANKING)
+    total = sum(len(groups) for _, _, groups in corpora)
     right = sum(
         group.is_named_by(keyword_name(distinctive_words(terms, group.rows)))
         for _, terms, groups in corpora

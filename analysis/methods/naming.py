@@ -18,7 +18,7 @@ MOST_WORDS = 6
 EXAMPLES = 4
 EXAMPLE_CHARACTERS = 110
 # How well a name must pick out its group, as a share of how well the keywords do: by its words, or by its meaning.
-WORD_SUPPORT = 0.7
+WORD_SUPPORT = 0.8
 MEANING_SUPPORT = 0.9
 COMPARED_ROWS = 200
 # Words that describe any group of texts. The paper met names like “customer reviews of products”.
@@ -132,7 +132,11 @@ class Namer:
 
 def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
     """A few short examples and the group's keywords. Given whole examples alone, small models repeat one."""
-    by_keywords = sorted(examples, key=lambda text: -sum(keyword in text.lower() for keyword in keywords))
+
+    def typicality(text: str) -> float:
+        return sum(1 / rank for rank, keyword in enumerate(keywords, 1) if keyword in text.lower())
+
+    by_keywords = sorted(examples, key=typicality, reverse=True)
     excerpts = "\n".join(f"- {_excerpt(text, keywords)}" for text in by_keywords[:EXAMPLES])
     return f"Texts:\n{excerpts}\nKeywords: {', '.join(keywords)}\nWhat is their topic, in two to four words?"
 

@@ -8,8 +8,15 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 
 from analysis.actions import cache
-from analysis.actions.inference import Computation, fill_cache, row_keys
-from analysis.methods.encoders import DEFAULT_ENCODER, TfidfEncoder, fallback_description, unit_rows
+from analysis.actions.inference import Computation, fill_cache, row_keys, row_lengths
+from analysis.methods.encoders import (
+    DEFAULT_ENCODER,
+    ENCODER_TOKENS,
+    TfidfEncoder,
+    fallback_description,
+    tokens_to_read,
+    unit_rows,
+)
 from analysis.models.runs import FittedTfidf, ModelRun
 from analysis.queries.runs import ENCODER, FINAL_LAYER, TFIDF, checked_embedding
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
@@ -74,8 +81,11 @@ def _with_encoder(run: ModelRun, context: JobContext | None) -> Embedding:
     else:
         try:
             files = hub.locate(SiteSettings.load().encoder_model or DEFAULT_ENCODER)
-            vectors = _cached_vectors(Computation("encoder", files.name, files.revision), run.version, context)
-            embedding = Embedding(vectors, ENCODER, files.name.rsplit("/", 1)[-1])
+            tokens = tokens_to_read(row_lengths(run.version))
+            computation = Computation("encoder", files.name, files.revision, tokens=tokens)
+            limit = f", on each text's first {tokens} tokens" if tokens < ENCODER_TOKENS else ""
+            vectors = _cached_vectors(computation, run.version, context)
+            embedding = Embedding(vectors, ENCODER, files.name.rsplit("/", 1)[-1] + limit)
             run.encoder = f"{files.name}@{files.revision}"
         except RunError as error:
             embedding = _with_tfidf(run.version, fallback_description(error))

@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models.functions import Length
 
 from analysis.actions import cache
-from analysis.methods.encoders import SentenceEncoder, unit_rows
+from analysis.methods.encoders import ENCODER_TOKENS, SentenceEncoder, unit_rows
 from analysis.models.runs import ModelRun
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.errors import Conflict
@@ -33,6 +33,8 @@ class Computation:
     model: str
     revision: str
     layer: int = 0
+    # How much of each text an encoder reads.
+    tokens: int = ENCODER_TOKENS
 
     @classmethod
     def of_run(cls, run: ModelRun, layer: int | None = None) -> "Computation":
@@ -40,7 +42,8 @@ class Computation:
 
     @property
     def space(self) -> str:
-        return f"{self.kind}{self.layer if self.kind == 'layer' else ''}:{self.revision}"
+        variant = {"layer": self.layer, "encoder": self.tokens}.get(self.kind, "")
+        return f"{self.kind}{variant}:{self.revision}"
 
     @property
     def activity(self) -> str:
@@ -56,7 +59,7 @@ class Computation:
     def __call__(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> dict[str, np.ndarray]:
         adapter = self.load()
         if self.kind == "encoder":
-            return {"vectors": _compact(adapter.encode(inputs, on_progress))}
+            return {"vectors": _compact(adapter.encode(inputs, on_progress, self.tokens))}
         if self.kind == "layer":
             return {"vectors": _compact(adapter.hidden_layer(inputs, self.layer, on_progress))}
         result = adapter.predict(inputs, on_progress)
@@ -78,6 +81,12 @@ def row_keys(version: DatasetVersion) -> list[str]:
     return list(version.rows.order_by("position").values_list("item__key", flat=True))
 
 
+def row_lengths(version: DatasetVersion) -> np.ndarray:
+    """In characters."""
+    length = Length("item__text") + Length("item__text_pair")
+    return np.array(version.rows.order_by("position").values_list(length, flat=True))
+
+
 def fill_cache(
     computation: Computation, version: DatasetVersion, rows: Sequence[int], context: JobContext | None = None
 ) -> None:
@@ -97,7 +106,7 @@ def compute_shard(computation: Computation, version_id: int, rows: Sequence[int]
     found = Row.objects.filter(version=version_id, position__in=rows).order_by("position")
     items = list(found.values_list("item__key", "item__text", "item__text_pair"))
     # Another run may have computed some since this shard was planned.
-    items = [items[index] for index in cache.missing_rows(computation.space, [key for key, _, _ in items])]
+    items = items and [items[index] for index in cache.missing_rows(computation.space, [key for key, _, _ in items])]
     if not items:
         return
     done = 0
@@ -115,9 +124,7 @@ def compute_shard(computation: Computation, version_id: int, rows: Sequence[int]
 
 def _shards(version: DatasetVersion, rows: Sequence[int]) -> list[list[int]]:
     """Rows of like length together, in shards of like cost, so that batches are even and the time left is true."""
-    lengths = np.array(
-        version.rows.order_by("position").values_list(Length("item__text") + Length("item__text_pair"), flat=True)
-    )
+    lengths = row_lengths(version)
     ordered = np.array(rows)[np.argsort(lengths[rows], kind="stable")]
     costs = lengths[ordered].clip(SHARD_CHARACTERS // SHARD_ROWS, READ_CHARACTERS).cumsum()
     count = -(-costs[-1] // SHARD_CHARACTERS)

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from analysis.actions.chat import has_chat
 from analysis.models.analyses import Analysis
-from analysis.queries.names import NAME_GROUPS
+from analysis.queries.names import NAME_GROUPS, nameable_groups
 from seal_platform.errors import Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job
@@ -25,7 +25,8 @@ def start_naming(analysis: Analysis, user: User | None, top: int | None = NAMED_
 
 
 @transaction.atomic
-def name_all(user: User, analysis: Analysis) -> Job:
+def name_all(user: User, analysis: Analysis, again: bool = False) -> Job:
+    """With `again`, also those that a model has named before. People's names always stand."""
     require(user, analysis.project, Can.EDIT)
     if not analysis.ready:
         raise Conflict("This analysis has not finished. Wait for it, then name its groups.")
@@ -35,5 +36,8 @@ def name_all(user: User, analysis: Analysis) -> Job:
             "This site has no language model for names. An administrator can set a chat endpoint in Settings, "
             "or install the “models” extra."
         )
+    if again:
+        for groups in nameable_groups(analysis):
+            groups.update(named_by="")
     record(analysis.project, user, "groups.naming", f"asked for names for the groups of {analysis}")
     return job

@@ -18,6 +18,10 @@ class NamingSerializer(serializers.Serializer):
     problem = serializers.CharField(help_text="Why the language model could not be asked.")
 
 
+class NamingRequestSerializer(serializers.Serializer):
+    again = serializers.BooleanField(required=False, help_text="Also the groups that a model has named before.")
+
+
 class Names(Resource[Analysis]):
     model = Analysis
     rules = {"GET": Can.VIEW, "POST": Can.EDIT}
@@ -26,9 +30,13 @@ class Names(Resource[Analysis]):
     def get(self, request: Request, pk: int) -> Response:
         return self._state(200)
 
-    @extend_schema(summary="Name every group that has only keywords", request=None, responses={202: NamingSerializer})
+    @extend_schema(
+        summary="Name every group that has only keywords",
+        request=NamingRequestSerializer,
+        responses={202: NamingSerializer},
+    )
     def post(self, request: Request, pk: int) -> Response:
-        name_all(self.user, self.subject)
+        name_all(self.user, self.subject, **self.body(NamingRequestSerializer))
         return self._state(202)
 
     def _state(self, status: int) -> Response:

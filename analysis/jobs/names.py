@@ -46,11 +46,11 @@ def name_groups(context: JobContext) -> dict[str, Any]:
             name = namer.name(np.array(group.rows), group.keywords)
         except (ChatError, RunError) as error:
             return {"problem": str(error)}
-        untouched = groups.filter(pk=pk, name=group.name)
-        if name.rejected:
-            untouched.update(named_by=f"{chat.description} proposed “{name.proposal[:60]}”, but {name.rejected}"[:200])
-        else:
-            untouched.update(name=name.text, name_source=NameSource.MODEL, named_by=chat.description[:200])
+        rejection = f"{chat.description} proposed “{name.proposal[:60]}”, but {name.rejected}"
+        source, by = (NameSource.KEYWORDS, rejection) if name.rejected else (NameSource.MODEL, chat.description)
+        stays = name.rejected and group.name_source == NameSource.KEYWORDS
+        text = group.name if stays else name.text[:200]
+        groups.filter(pk=pk, name=group.name).update(name=text, name_source=source, named_by=by[:200])
     return {"url": analysis.get_absolute_url()}
 
 

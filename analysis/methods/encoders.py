@@ -17,6 +17,9 @@ from seal_runner.errors import RunError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODER_TOKENS = 256
+# Past about ten minutes of one core, a file's texts are read only as far as MiniLM read while it was trained.
+LARGE_FILE_TOKENS = 128
+LARGE_FILE_CHARACTERS = 10_000_000
 TFIDF_DIMENSIONS = 192
 TFIDF_TERMS = 20_000
 TFIDF_FIT_ROWS = 20_000
@@ -49,6 +52,12 @@ def fallback_description(error: RunError) -> str:
     return f"TF-IDF, because {re.split(r'(?<=[.]) ', str(error))[0].removesuffix('.').replace('Running', 'running')}"
 
 
+def tokens_to_read(lengths: np.ndarray) -> int:
+    """How far into each text the encoder reads, for a file whose texts have these lengths in characters."""
+    is_large = lengths.clip(max=4 * ENCODER_TOKENS).sum() > LARGE_FILE_CHARACTERS
+    return LARGE_FILE_TOKENS if is_large and lengths.mean() > 2 * LARGE_FILE_TOKENS else ENCODER_TOKENS
+
+
 def joined(item: Input) -> str:
     return item if isinstance(item, str) else " ".join(item)
 
@@ -66,11 +75,13 @@ class SentenceEncoder:
         self.files = hub.locate(name)
         self.description = self.files.name.rsplit("/", 1)[-1]
 
-    def encode(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> np.ndarray:
+    def encode(
+        self, inputs: Sequence[Input], on_progress: OnProgress | None = None, most_tokens: int = ENCODER_TOKENS
+    ) -> np.ndarray:
         tokenizer, model = self._loaded
         if not inputs:
             return np.zeros((0, model.config.hidden_size), np.float32)
-        limit = min(ENCODER_TOKENS, hub.token_limit(tokenizer, model))
+        limit = min(most_tokens, hub.token_limit(tokenizer, model))
         tokens = tokenize(tokenizer, [joined(item)[: limit * 12] for item in inputs], limit)
         return unit_rows(in_batches(self._forward, tokens, model, on_progress)[0].numpy())
 

@@ -15,10 +15,15 @@ def naming_job(analysis: Analysis) -> Job | None:
     return latest_job(analysis, NAME_GROUPS)
 
 
+def nameable_groups(analysis: Analysis) -> list[QuerySet[Any]]:
+    """The slices, then the clusters, whose names come from neither a person nor a rule."""
+    automatic = {"name_source__in": (NameSource.KEYWORDS, NameSource.MODEL), "dismissed": False}
+    return [analysis.slices.filter(merged_into=None, **automatic), analysis.clusters.filter(**automatic)]
+
+
 def unnamed_groups(analysis: Analysis) -> list[QuerySet[Any]]:
-    """The slices, then the clusters, that have only keywords and that no model has been asked about."""
-    waiting = {"name_source": NameSource.KEYWORDS, "named_by": "", "dismissed": False}
-    return [groups.filter(**waiting).order_by("rank", "pk") for groups in (analysis.slices, analysis.clusters)]
+    """Those that the model has yet to be asked about."""
+    return [groups.filter(named_by="") for groups in nameable_groups(analysis)]
 
 
 def unnamed_count(analysis: Analysis) -> int:

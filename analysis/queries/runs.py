@@ -90,6 +90,11 @@ def run_warnings(run: ModelRun) -> list[str]:
         warnings.append(f"The file has no prediction for {rows}, which are left out of the scores.")
     if run.state != RunState.UNMAPPED and (unreached := unreached_labels(run)):
         warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
+    if run.project.mode == Mode.MULTI and not run.multi_label:
+        warnings.append(
+            "This project takes several labels a row, but the model's scores add up to 1, so it gives one at most. "
+            "If it was trained for several, its config.json needs the problem_type “multi_label_classification”."
+        )
     accuracy = getattr(getattr(run, "analysis", None), "accuracy", None)
     is_matched = run.source != Source.BASELINE and run.project.mode != Mode.MULTI
     if is_matched and accuracy is not None and accuracy < 0.7 / max(len(run.version.label_counts), 2):

@@ -18,7 +18,7 @@ from typing import Any
 from seal_runner.errors import RunError
 
 HUB_TIMEOUT_SECONDS = 5
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", re.ASCII)
+_HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w./-]{0,99})?", re.ASCII)
 _SETTINGS_SUFFIXES = (".json", ".txt", ".model", ".codes", ".jinja")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _POOLING = "1_Pooling/config.json"
@@ -64,8 +64,12 @@ def locate(name: str) -> ModelFiles:
 
 
 def _locate_folder(name: str) -> ModelFiles:
-    folder = Path(name).expanduser()
-    if not name.strip() or not (folder / "config.json").is_file():
+    try:
+        folder = Path(name).expanduser()
+        has_config = bool(name.strip()) and (folder / "config.json").is_file()
+    except (OSError, RuntimeError):
+        has_config = False
+    if not has_config:
         raise RunError(
             f"“{name}” is neither a Hugging Face name, such as “owner/model”, nor a folder with a config.json. "
             "Check the spelling, or save the model there with save_pretrained()."
@@ -122,7 +126,10 @@ def _downloaded(repository: str, revision: str) -> ModelFiles | None:
     folder = Path(config).parent
     index = folder / "model.safetensors.index.json"
     weights = json.loads(index.read_bytes())["weight_map"].values() if index.is_file() else ["model.safetensors"]
-    if not all((folder / file).is_file() for file in weights):
+    has_tokenizer = any(
+        path.name.startswith(("tokenizer", "vocab")) or path.suffix == ".model" for path in folder.iterdir()
+    )
+    if not (has_tokenizer and all((folder / file).is_file() for file in weights)):
         return None
     return ModelFiles(repository, folder.name, folder, _read_config(repository, folder))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis.methods.baseline import cross_validated
-from analysis.methods.encoders import SentenceEncoder, TfidfEncoder, choose_encoder, unit_rows
+from analysis.methods.encoders import SentenceEncoder, TfidfEncoder, choose_encoder, tokens_to_read, unit_rows
 from seal_platform.errors import BadInput
 from seal_runner.adapters import hub
 
@@ -43,6 +43,11 @@ def test_the_sentence_encoder_stays_close_to_its_float32_self():
     with torch.inference_mode():
         exact = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0).numpy() for text in TEXTS]
     assert ((encoder.encode(TEXTS) * unit_rows(np.array(exact))).sum(axis=1) > 0.98).all()
+
+
+def test_only_large_files_of_long_texts_are_read_less_far():
+    files = [np.full(rows, characters) for rows, characters in ((5000, 600), (200_000, 100), (25_000, 1300))]
+    assert [tokens_to_read(lengths) for lengths in files] == [256, 256, 128]
 
 
 def word_soup(rows, seed=0):

@@ -35,14 +35,17 @@ def test_names_are_checked_show_their_source_and_never_replace_a_persons(owner, 
     api, address = api_for(owner), f"/api/v1/analyses/{analysis.pk}/names/"
     assert api.post(address).status_code == 409
     with serving(answer) as service:
-        update_site(admin, chat_url=service.url, chat_model="helper")
+        update_site(admin, chat_url=service.url, chat_model="earlier")
         assert api.post(address).json()["arriving"]
         update_cluster(owner, renamed, name="Mine")
         run_jobs()
         asked = len(service.requests)
         start_naming(analysis, owner)
         run_jobs()
-    assert len(service.requests) == asked
+        assert len(service.requests) == asked
+        update_site(admin, chat_model="helper")
+        api.post(address, {"again": True})
+        run_jobs()
     assert api.get(address).json()["unnamed"] == 0
     groups = {(group.name_source, group.named_by): group.name for group in analysis.clusters.all()}
     assert groups["person", "Owner"] == "Mine"

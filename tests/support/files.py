@@ -5,7 +5,9 @@ import zipfile
 from xml.sax.saxutils import escape
 
 import xlsxwriter
+from django.core.files.uploadedfile import SimpleUploadedFile
 
+from seal_platform.corpus.queries.tables import load_table
 from seal_platform.corpus.readers import Options, read_file
 
 
@@ -62,3 +64,13 @@ def ods(rows, after=""):
             "content.xml": f"<office:document-content {spaces}>{table}</office:document-content>",
         }
     )
+
+
+def sent(content, name="data.csv"):
+    """A file for a test client's multipart body."""
+    return SimpleUploadedFile(name, content if isinstance(content, bytes) else content.encode())
+
+
+def stored_rows(version):
+    table = load_table(version)
+    return list(zip(table.inputs, table.given, table.metadata, strict=True))

@@ -37,7 +37,7 @@ from seal_platform.projects.models import Mode, Project, User
 
 # Takes rows done, rows in all (0 if unknown) and what is being done.
 Progress = Callable[[float, float, str], None]
-FILE_SUFFIXES = re.compile(r"(\.[A-Za-z][A-Za-z0-9]{1,6}){1,2}$")
+FILE_SUFFIXES = re.compile(r"(\.([ct]sv|txt|jsonl?|ndjson|xls[xm]?|ods|parquet|t?gz|bz2|xz|zip|tar))+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ def fit(project: Project, reading: Reading, mode: str = "") -> Fit:
         mode = project.mode
         if reading.multi_label and mode == Mode.SINGLE and not known and not project.items.exists():
             mode = Mode.MULTI
-            warnings.append("A row can have several labels or none, so the project now takes all labels that apply.")
+            warnings.append(
+                "A row can have several labels or none, so the project’s label mode becomes “All labels that apply”."
+            )
     if mode == Mode.SINGLE and reading.several_labels:
         warnings.append(
             f"The project takes one label a row, and the file has several on {counted(reading.several_labels, 'row')}. "

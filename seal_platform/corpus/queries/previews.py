@@ -1,5 +1,6 @@
 """How a file would be imported, worked out without storing a row."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -30,7 +31,11 @@ class Preview:
     @property
     def notes(self) -> list[str]:
         """The warnings, less those about single lines, which have their own list."""
-        return self.reading.notes.warnings + self.fit.warnings
+        return [without_flags(warning) for warning in self.reading.notes.warnings + self.fit.warnings]
+
+    @property
+    def answer_count(self) -> int:
+        return self.reading.annotators.total()
 
     @property
     def label_shares(self) -> list[tuple[str, int, float]]:
@@ -52,6 +57,11 @@ class Preview:
         """The first records, each with every model's top label and its probability."""
         models = self.reading.models.items()
         return [(record, [_top(labels, record.scores.get(name)) for name, labels in models]) for record in self.records]
+
+
+def without_flags(message: str) -> str:
+    """A message for a page, where a menu stands in for the command's "(--text-column)"."""
+    return re.sub(r" \(--[a-z-]+\)", "", message)
 
 
 def _top(labels: list[str], scores: list[float] | None) -> tuple[str, float] | None:

@@ -137,7 +137,7 @@ class Detector:
             return by_name, BY_NAME
         if len(prose) > 1 and self._bulk(prose[1]) * 2 > self._bulk(prose[0]) and required:
             self.notes.warn(
-                f"Which column is the text: {listing(prose)}? The longest was taken; choose another with --text-column."
+                f"Which column is the text: {listing(prose)}? The longest was taken; choose another (--text-column)."
             )
         if prose or not required:
             return prose, "it holds the longest sentences"
@@ -217,7 +217,7 @@ class Detector:
             if len(strong) > 1 and not exact:
                 self.notes.warn(
                     f"Which column is the label: {listing(strong)}? "
-                    "The first was taken; choose another with --label-column."
+                    "The first was taken; choose another (--label-column)."
                 )
             repeats = [c for c in free if re.fullmatch(rf"{re.escape(strong[0])} ?(\(\d+\)|[2-9])", c)]
             return [strong[0], *repeats], BY_NAME
@@ -250,10 +250,10 @@ class Detector:
         if len(varied) > 1:
             question = f"Which column is the label: {listing(varied)}?"
             if self.table.has_header:
-                self.notes.warn(f"{question} None was taken; choose one with --label-column.")
+                self.notes.warn(f"{question} None was taken; choose one (--label-column).")
                 return [], ""
             varied.sort(key=lambda column: (not usable[column].numeric, len(usable[column].parts)))
-            self.notes.warn(f"{question} “{varied[0]}” was taken; choose another with --label-column.")
+            self.notes.warn(f"{question} “{varied[0]}” was taken; choose another (--label-column).")
         if not varied and len(self.table.columns) == 2 and not self.table.has_header:
             varied = [
                 c for c, p in usable.items() if p.values and p.words < 3 and len(p.values) < 30 and not _counts_rows(p)

@@ -11,7 +11,7 @@ from typing import Any
 
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.records import Cell, Notes, counted, excerpt, listing
+from seal_platform.corpus.readers.records import SKIPPED, Cell, Notes, counted, excerpt, listing
 from seal_platform.errors import BadInput
 
 # A cell as typed, or a list whose members are whole labels.
@@ -30,7 +30,7 @@ YES_WORDS = frozenset(("positive", "pos", "yes", "true", "spam"))
 def raw_label(cell: Cell) -> RawLabel:
     if isinstance(cell, str):
         return cell
-    return tuple(_member(member) for member in cell if member is not None)
+    return SKIPPED if cell == [SKIPPED] else tuple(_member(member) for member in cell if member is not None)
 
 
 def _member(member: Any) -> str:

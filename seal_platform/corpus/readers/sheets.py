@@ -68,7 +68,7 @@ def workbook_table(path: Path, options: Options, notes: Notes) -> Table:
     notes.found("Sheet", sheet.name, "you chose it" if options.sheet else "it is the first with a table of texts")
     if len(sheets) > 1:
         others = [other.name for other in sheets if other is not sheet]
-        notes.warn(f"Only the sheet “{sheet.name}” was read, not {listing(others)}. Choose another with --sheet.")
+        notes.warn(f"Only the sheet “{sheet.name}” was read, not {listing(others)}. Choose another (--sheet).")
 
     def grid() -> Iterator[Line]:
         with _refusing("workbook"):

@@ -113,7 +113,7 @@ def _files_table(members: list[Member], options: Options, notes: Notes) -> Table
     if others:
         notes.warn(
             f"{listing(others)} left out, because the columns differ from those of “{largest.name}”. "
-            "Choose one with --sheet."
+            "Choose one (--sheet)."
         )
     if len(alike) == 1:
         return replace(main, sheets=choices)

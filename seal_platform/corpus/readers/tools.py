@@ -79,7 +79,7 @@ def _question(objects: Objects, questions_of: Callable[[Fields], list[str]], opt
     if len(ranked) > 1:
         notes.warn(
             f"The answers to “{ranked[0]}” were read, not those to {listing(ranked[1:])}. "
-            "Choose another with --label-column."
+            "Choose another (--label-column)."
         )
     return ranked[0] if ranked else ""
 

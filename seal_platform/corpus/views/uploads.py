@@ -8,7 +8,7 @@ from seal_platform.corpus.actions.imports import dataset_name, start_import
 from seal_platform.corpus.actions.uploads import bundled, discard_upload, pasted_file, receive
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
-from seal_platform.corpus.queries.previews import preview, table_outline
+from seal_platform.corpus.queries.previews import preview, table_outline, without_flags
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.views.import_form import ImportForm
@@ -60,7 +60,7 @@ def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
         shown = preview(upload, choices)
         columns, sheets = shown.reading.table.columns, shown.reading.table.sheets
     except BadInput as error:
-        refusal = str(error)
+        refusal = without_flags(str(error))
         columns, sheets = table_outline(upload, choices)
     form.offer(columns, sheets, shown and shown.reading)
     form.fields["name"].widget.attrs["placeholder"] = dataset_name(upload.file.name)

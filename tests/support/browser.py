@@ -1,7 +1,6 @@
 """A real Chromium against a live server with a worker."""
 
 import os
-import shutil
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,22 +13,20 @@ from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.runner import run_job
 from seal_platform.jobs.worker import report_alive
 from seal_platform.projects.actions.accounts import sign_in_path
+from tests.support.processes import installed_chromium, launch_chromium
 
 PATIENCE_MS = 120_000
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @contextmanager
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    names = (os.environ.get("SEAL_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
-        if path is None and not Path(playwright.chromium.executable_path).exists():
+        if installed_chromium() is None and not Path(playwright.chromium.executable_path).exists():
             (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("No Chromium; set SEAL_CHROMIUM.")
         expect.set_options(timeout=PATIENCE_MS / 4)
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        browser = launch_chromium(playwright)
         yield browser
         browser.close()
 

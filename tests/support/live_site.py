@@ -39,7 +39,8 @@ class Api:
             response = self.send("GET", f"jobs/{job}/")
             return response.ok and response.json()["state"] not in ("queued", "running") and response.json()
 
-        return wait_until(finished, f"job {job}", seconds)
+        # Gently, since asking costs the server time too.
+        return wait_until(finished, f"job {job}", seconds, pause=0.4)
 
     def new_project(self, labels=("negative", "positive")):
         return self("POST", "projects/", {"name": "Reviews", "mode": "single", "labels": list(labels)})["id"]

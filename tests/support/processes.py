@@ -1,14 +1,25 @@
-"""Running `seal` as a separate site."""
+"""Starting `seal` and Chromium, with no need for Django in this process."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SEAL = [sys.executable, "-P", "-m", "seal_platform"]
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def site_environment(home, **variables):
     """On SQLite, whichever database the tests themselves use."""
     inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
     return {**inherited, "SEAL_HOME": str(home), "SEAL_HELPER_MODELS": "0", "PYTHONPATH": str(CHECKOUT), **variables}
+
+
+def installed_chromium():
+    names = (os.environ.get("SEAL_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def launch_chromium(playwright):
+    return playwright.chromium.launch(executable_path=installed_chromium(), args=QUIET)

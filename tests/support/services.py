@@ -20,11 +20,11 @@ def spare_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, seconds=180):
+def wait_until(condition, what, seconds=180, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.1)
+        time.sleep(pause)
     return outcome
 
 
@@ -39,6 +39,13 @@ def postgres_programs():
 
 
 class Postgres:
+    def __init__(self, durable=False):
+        self.fsync = "on" if durable else "off"
+
+    @property
+    def pid(self):
+        return int(Path(self.folder, "postmaster.pid").read_text().split()[0])
+
     def __enter__(self):
         self.folder = tempfile.mkdtemp(prefix="seal-postgres-")
         self.port = spare_port()
@@ -56,7 +63,7 @@ class Postgres:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync={self.fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", f"{self.folder}/log", "-o", options)
 
     def crash(self, check=True):

@@ -1,0 +1,92 @@
+import argparse
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+
+from benchmarks.speed.crowd import crowd
+from benchmarks.speed.label_studio import LabelStudio, running_label_studio
+from benchmarks.speed.meter import Cost, measure
+from benchmarks.speed.rows import write_csv, write_labelled
+from benchmarks.speed.seal import Seal
+from tests.support.live_site import LiveSite
+from tests.support.services import Postgres
+
+SMALL, EXPORTED, CROWD_ROWS = 1000, 10_000, 100_000
+SEARCHES = ["parking", "never again", "pizza", "dentist", "friendly staff"]
+
+
+def exercise(tool: Seal | LabelStudio, folder: Path, answers: int) -> dict[str, Cost]:
+    costs = {}
+
+    def note(work: str, do: Callable[[int], object], times: int = 1) -> None:
+        cost = costs[work] = measure(tool.processes, do, times)
+        memory = f"{cost.peak_megabytes:>8,.0f} MB" if work == "Import" else ""
+        print(f"  {work:<36}{cost.cpu_seconds * 1e3:>12,.1f} ms CPU{cost.seconds * 1e3:>12,.1f} ms{memory}", flush=True)
+
+    def answer(work: str) -> None:
+        tool.settle()
+        tool.start_labelling()
+        for _ in range(10):
+            tool.answer_and_get_next()
+        note(work, lambda _: tool.answer_and_get_next(), answers)
+
+    # First, so that the memory is that of a server that has done nothing else.
+    note("Import", lambda _: tool.import_file(folder / "large.csv"))
+    answer("Answer and get the next")
+    tool.table(1)
+    note("Table page", lambda turn: tool.table(turn + 1), 20)
+    note("Text search", lambda turn: tool.table(1, SEARCHES[turn]), len(SEARCHES))
+    tool.import_file(folder / "labelled.json")
+    tool.settle()
+
+    def export(_: int) -> None:
+        assert tool.export() == EXPORTED
+
+    note(f"Export {EXPORTED:,} labelled rows", export)
+    tool.import_file(folder / "small.csv")
+    answer(f"Answer and get the next, {SMALL:,} rows")
+    return costs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--postgres", action="store_true", help="run SEAL on a PostgreSQL server of its own")
+    parser.add_argument("--label-studio", metavar="PROGRAM", help="the label-studio command, from a venv of its own")
+    parser.add_argument("--crowd", action="store_true", help="also 50 people at once, during an import and an analysis")
+    options = parser.parse_args()
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        write_csv(folder / "large.csv", options.rows)
+        write_csv(folder / "small.csv", SMALL, seed=2)
+        write_labelled(folder / "labelled.json", EXPORTED)
+        variables, database = {}, []
+        if options.postgres:
+            postgres = stack.enter_context(Postgres(durable=True))
+            variables, database = {"DATABASE_URL": postgres.url}, [psutil.Process(postgres.pid)]
+
+        print(f"SEAL, {options.rows:,} rows, {'PostgreSQL' if options.postgres else 'SQLite'}")
+        with LiveSite(folder / "home", **variables) as site:
+            seal = Seal(site, database)
+            ours = exercise(seal, folder, answers=300)
+            print(f"  Labelling page, cold: {seal.labelling_page_bytes() / 1000:.0f} KB", flush=True)
+            if options.crowd:
+                seal.import_file(write_csv(folder / "analysed.csv", min(options.rows, CROWD_ROWS), seed=3))
+                seal.settle()
+                seal.start_labelling()
+                print(f"  50 people: {crowd(seal, folder / 'large.csv')}", flush=True)
+        if options.label_studio:
+            print("Label Studio")
+            with running_label_studio(options.label_studio, folder / "label-studio") as other:
+                theirs = exercise(other, folder, answers=30)
+            print("Label Studio's cost over ours")
+            for work, cost in ours.items():
+                cpu, clock = theirs[work].cpu_seconds / cost.cpu_seconds, theirs[work].seconds / cost.seconds
+                print(f"  {work:<36}{cpu:>8.1f}× CPU{clock:>8.1f}× time")
+
+
+main()

@@ -1,0 +1,101 @@
+"""SEAL, driven by the requests that its pages make."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import psutil
+import requests
+
+from tests.support.live_site import LiveSite
+
+# How many items the labelling screen holds ahead.
+HOLD = 3
+
+
+class Person:
+    """A browser session."""
+
+    def __init__(self, address: str) -> None:
+        self.address, self.session = address, requests.Session()
+        self.session.trust_env = False
+        self.held: list[int] = []
+
+    def join(self, link: str, name: str) -> "Person":
+        self.session.get(link)
+        form = {"name": name, "email": f"{name}@example.com", "password": secrets.token_urlsafe(12)}
+        self.session.post(link, form, headers=self._csrf()).raise_for_status()
+        return self
+
+    def _csrf(self) -> dict[str, str]:
+        return {"X-CSRFToken": self.session.cookies["seal_csrf"]}
+
+    def get(self, path: str, **query: Any) -> Any:
+        response = self.session.get(self.address + path, params=query)
+        response.raise_for_status()
+        return response
+
+    def _hold(self, route: str, **body: Any) -> None:
+        response = self.session.post(
+            f"{self.address}/api/v1/{route}", json={**body, "hold": HOLD}, headers=self._csrf()
+        )
+        response.raise_for_status()
+        self.held = [item["task"] for item in response.json()["held"]]
+
+    def start_labelling(self, queue: int) -> None:
+        self._hold(f"queues/{queue}/leases/")
+
+    def answer_and_get_next(self) -> int:
+        task = self.held[0]
+        self._hold(f"tasks/{task}/answers/", labels=["positive"], seconds=3, revision=None)
+        return task
+
+
+class Seal:
+    def __init__(self, site: LiveSite, database: list[psutil.Process]) -> None:
+        self.site, self.processes = site, [site.serve(), *database]
+        self.api, self.lead = site.admin(), Person(site.address)
+        self.lead.session.get(site.run("link")).raise_for_status()
+        self.project = self.dataset = self.queue = 0
+
+    def import_file(self, path: Path) -> None:
+        self.project = self.api.new_project()
+        upload = self.api.upload(self.project, path)
+        job = self.api.wait(upload["job"], seconds=3600)
+        assert job["state"] == "done", job["error"]
+        self.dataset = upload["id"]
+
+    def settle(self) -> None:
+        self.api.cancel_jobs(self.project)
+
+    def start_labelling(self) -> None:
+        body = {"name": "Everything", "dataset": self.dataset, "answers_per_item": 1}
+        self.queue = self.api("POST", f"projects/{self.project}/queues/", body)["id"]
+        self.lead.start_labelling(self.queue)
+
+    def answer_and_get_next(self) -> None:
+        self.lead.answer_and_get_next()
+
+    def table(self, page: int, search: str = "") -> None:
+        assert 'class="text"' in self.lead.get(f"/datasets/{self.dataset}/", page=page, q=search).text
+
+    def export(self) -> int:
+        return len(self.lead.get(f"/api/v1/datasets/{self.dataset}/export/", format="label-studio").json())
+
+    def labelling_page_bytes(self) -> int:
+        """All that a browser with an empty cache downloads, until it shows the first item."""
+        from playwright.sync_api import sync_playwright
+
+        from tests.support.processes import launch_chromium
+
+        with sync_playwright() as playwright:
+            context = launch_chromium(playwright).new_context()
+            context.add_cookies(
+                [
+                    {"name": name, "value": value, "url": self.site.address}
+                    for name, value in self.lead.session.cookies.items()
+                ]
+            )
+            page = context.new_page()
+            page.goto(f"{self.site.address}/queues/{self.queue}/label/", wait_until="networkidle")
+            return int(page.evaluate("performance.getEntries().reduce((sum, e) => sum + (e.transferSize ?? 0), 0)"))

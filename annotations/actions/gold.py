@@ -40,7 +40,7 @@ def apply_rule(
         rulings = [each for each in _rulings(queue, result) if each.item_id not in settled_meanwhile]
         record_decisions(user, queue.project, queue.source, rulings)
         summary = f"gave {result.decided:,} items of {queue} their gold labels by the rule “{result.title}”"
-        record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule)
+        record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=k)
         _announce(queue)
     return result
 

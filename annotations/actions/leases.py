@@ -10,7 +10,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.models.answers import Answer
@@ -77,7 +77,10 @@ def _locked_seat(user: User, queue: Queue) -> Seat:
         raise NotAllowed(NOT_SEATED)
     # People who arrive together take turns, or they would all join the same smallest group.
     Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
-    sizes = Counter(queue.seats.values_list("group", flat=True))
+    # Someone who looked in and left without answering does not count towards their group.
+    in_use = Q(last_seen=None) | Q(user__in=queue.leases.values("user"))
+    has_answered = Exists(queue.answers.filter(user=OuterRef("user")))
+    sizes = Counter(queue.seats.filter(in_use | has_answered).values_list("group", flat=True))
     group = min(range(len(queue.groups) or 1), key=lambda index: sizes[index])
     return seats.first() or Seat.objects.create(queue=queue, user=user, group=group, until_check=_check_gap(queue))
 

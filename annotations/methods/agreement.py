@@ -100,7 +100,7 @@ def report(
     alpha = Alpha(compared, levels[0])
     top = _headline(alpha, interval=True)
     fleiss = fleiss_kappa(compared)
-    uneven = "Fleiss’s kappa needs the same number of answers on every item."
+    uneven = "It needs the same number of answers on every item."
     coarse = compared.coarsened(label_groups) if label_groups else None
     team_of = np.array([teams.get(item, "") for item in compared.items] if teams else [], dtype=str)
     return Report(

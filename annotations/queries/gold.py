@@ -75,7 +75,8 @@ class Preview:
 
 
 def default_rule(queue: Queue) -> str:
-    return "any" if queue.project.mode == Mode.ANY else "weighted"
+    """In a project that accepts any of several labels, whatever one colleague read into an item is acceptable."""
+    return "any" if queue.project.mode == Mode.ANY and queue.kind != Queue.Kind.VERDICT else "weighted"
 
 
 def preview(queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> Preview:

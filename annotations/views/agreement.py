@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpResponse
@@ -13,6 +13,9 @@ from seal_platform.projects.pages import PageRequest, page
 
 if TYPE_CHECKING:
     from annotations.methods.agreement import PairAgreement
+
+# The alpha of a label that was given fewer times than this is mostly noise.
+RARE = 5
 
 
 def _heat_map(pairs: Sequence["PairAgreement"], team_of: dict[str, int]) -> list[dict[str, Any]]:
@@ -30,21 +33,23 @@ def _heat_map(pairs: Sequence["PairAgreement"], team_of: dict[str, int]) -> list
     ]
 
 
-def _worst_first(alphas: dict[str, float | None]) -> list[tuple[str, float | None]]:
-    return sorted(alphas.items(), key=lambda each: 2 if each[1] is None else each[1])
+def _worst_first(alphas: dict[str, float | None], rare: Collection[str] = ()) -> list[tuple[str, float | None]]:
+    return sorted(alphas.items(), key=lambda each: (each[0] in rare, 2 if each[1] is None else each[1]))
 
 
 @page(Can.VIEW, QUEUES)
 def agreement(request: PageRequest, queue: Queue) -> HttpResponse:
     report = agreement_report(queue, request.GET.get("level", ""))
     team_of = {str(seat.user): seat.group for seat in queue.seats.select_related("user")}
+    rare = {label for label, count in report.label_counts.items() if count < RARE}
     context = {
         "queue": queue,
         "section": "agreement",
         "report": report,
         "headline": report.headline,
         "level_names": LEVEL_NAMES,
-        "labels": _worst_first(report.per_label),
+        "labels": _worst_first(report.per_label, rare),
+        "rare": rare,
         "coarse_labels": _worst_first(report.coarse_per_label),
         "people": sorted(report.per_person, key=lambda each: 2 if each.alpha is None else each.alpha)[:100],
         "heat_map": _heat_map(report.pairs, team_of),

@@ -37,7 +37,8 @@ class RuleForm(forms.Form):
 
 
 def _rule_form(queue: Queue, given: QueryDict) -> RuleForm:
-    defaults: dict[str, Any] = {"rule": default_rule(queue), "k": 2}
+    applied = queue.project.events.filter(verb="gold.ruled", data__queue=queue.pk).first()
+    defaults: dict[str, Any] = applied.data if applied else {"rule": default_rule(queue), "k": 2}
     return RuleForm(defaults | {name: value for name, value in given.dict().items() if value})
 
 

@@ -161,7 +161,7 @@ document.addEventListener("keydown", (event) => {
     }
     return;
   }
-  const inEmptyFinder = event.target.type === "search" && !event.target.value && /^(Enter|Arrow)/.test(event.key);
+  const inEmptyFinder = event.target.type === "search" && !event.target.value && /^(Enter|Arrow|[-!,?]$)/.test(event.key);
   if (!part("shortcuts").checked || (isTyping(event) && !inEmptyFinder)) return;
   if (current() && picker.handleKey(event)) return;
   const modified = event.ctrlKey || event.metaKey || event.altKey;

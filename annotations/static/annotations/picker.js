@@ -15,15 +15,17 @@ export function isTyping(event) {
 }
 
 // Digits for a few labels. For more, a label's initial if it is free, then another of its letters, then any key.
+// With more labels than keys, none has one: typing finds instead, and must not answer by accident.
 function assignKeys(names, reserved) {
   const free = new Set([...DIGITS, ...LETTERS].filter((key) => !reserved.includes(key)));
   const keys = names.map(() => "");
+  if (names.length > free.size) return keys;
   const offer = (candidates) =>
     names.forEach((name, index) => {
       keys[index] ||= candidates(name.toLowerCase()).find((key) => free.delete(key)) ?? "";
     });
   offer((name) => (DIGITS.includes(name) ? [name] : []));
-  if (names.length > DIGITS.length && names.length <= free.size) {
+  if (names.length > DIGITS.length) {
     offer((name) => [name[0]]);
     offer((name) => [...name]);
   }
@@ -58,7 +60,7 @@ export class Picker {
     grid.setAttribute("role", "group");
     grid.setAttribute("aria-label", "Labels");
     element.classList.add("picker");
-    element.dataset.size = labels.length < FIND_FROM ? "few" : labels.length <= 36 ? "many" : "crowd";
+    element.dataset.size = labels.length < FIND_FROM ? "few" : keys[0] ? "many" : "crowd";
     element.replaceChildren(...(labels.length >= FIND_FROM ? [this.#finder()] : []), grid, this.#help);
   }
 
@@ -84,6 +86,10 @@ export class Picker {
     // The position stands in for digits that need Shift, and for letters on keyboards with another alphabet.
     const position = event.code?.match(/^(?:Digit|Key)(.)$/)?.[1].toLowerCase();
     const key = /^[ -~]$/.test(event.key) ? event.key.toLowerCase() : event.key.length === 1 && position;
+    if (!this.#choices[0]?.key && /^[\p{L}\p{N}]$/u.test(event.key) && !this.#options.reserved.includes(key)) {
+      this.find(); // the letter itself then lands in the box
+      return true;
+    }
     const choice = key && this.#choices.find((each) => each.key === key);
     if (!choice && !(event.key === "/" && this.#search)) return false;
     event.preventDefault();
@@ -128,7 +134,7 @@ export class Picker {
   }
 
   #finder() {
-    const placeholder = "Find a label: press / and type";
+    const placeholder = this.#choices[0].key ? "Find a label: press / and type" : "Type to find a label";
     this.#search = make("input", { type: "search", placeholder, autocomplete: "off", ariaLabel: "Find a label" });
     this.#search.addEventListener("input", () => this.#filter(this.#search.value));
     this.#search.addEventListener("keydown", (event) => this.#searchKey(event));
@@ -147,7 +153,7 @@ export class Picker {
     } else if (event.key === "Enter" && this.#search.value.trim()) {
       if (this.#matches.length) this.#pick(this.#matches[this.#active]);
       // With a key for every label, the keys should work again at once. Otherwise the next item needs the box too.
-      if (!this.#search.value && this.#choices.every(({ key }) => key)) this.#search.blur();
+      if (!this.#search.value && this.#choices[0].key) this.#search.blur();
     } else return;
     event.preventDefault();
     event.stopPropagation();

@@ -64,7 +64,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(SEAL_HOME=home, DJANGO_SETTINGS_MODULE="seal_platform.settings", DATABASE_URL="")
         django.setup()
-        from seal_platform.schema import ensure_migrated
+        from seal_platform.operations.migrating import ensure_migrated
 
         ensure_migrated()
         print("    rows  make a queue  answer and next  open the screen   (ms of CPU)")

@@ -5,13 +5,17 @@ from typing import Any
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from annotations.queries.verdicts import shown_for
 from seal_platform.projects.models import User
 
 HISTORY = 50
+EDITABLE = ("kind", "labels", "verdict", "comment", "flagged", "revision")
 
 
 def hints(user: User, task: Task) -> dict[str, Any]:
     """The model's suggestion and other people's answers, each only if the queue shows it."""
+    if task.queue.kind == Queue.Kind.VERDICT:
+        return shown_for(task)
     shown: dict[str, Any] = {}
     if task.queue.show_model and task.entry and task.entry.suggested is not None:
         shown["suggested"] = task.entry.suggested
@@ -35,7 +39,7 @@ def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
             "text": answer.task.item.text,
             "text_pair": answer.task.item.text_pair,
             **answer.shown,
-            **{field: getattr(answer, field) for field in ("kind", "labels", "comment", "flagged", "revision")},
+            **{field: getattr(answer, field) for field in EDITABLE},
         }
         for answer in reversed(answers.select_related("task__item").order_by("-pk")[:HISTORY])
     ]

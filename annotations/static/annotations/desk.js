@@ -38,7 +38,7 @@ export class Desk {
     if (kind === "withdrawn") after.labels = item.labels;
     this.#place(after);
     this.loading = true;
-    const url = `${this.#config.tasksUrl}${item.task}/${ROUTES[kind]}/`;
+    const url = `${this.#config.tasksUrl}${item.task}/${this.#config.routes?.[kind] ?? ROUTES[kind]}/`;
     this.outbox.send(url, { ...fields, revision: item.revision ?? null, hold: HOLD }, { before: item, after });
   }
 
@@ -83,6 +83,7 @@ export class Desk {
     if (item?.revision === note.after.revision) item.revision = reply.revision;
     this.loadError = "";
     this.#receive(reply);
+    this.#handlers.onReply?.(reply);
     this.loading = this.outbox.pending.length > 0;
   }
 

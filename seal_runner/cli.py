@@ -42,8 +42,6 @@ PASSED, FAILED, NOT_JUDGED = 0, 1, 2
 def main(argv: Sequence[str] | None = None, home: Path | None = None) -> int:
     """``home`` is the folder that holds ``run.pyz``, which is the suite unless another is named."""
     options = build_parser(home or Path()).parse_args(argv)
-    # A cancelled build then unwinds, which stops the model's process too.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(NOT_JUDGED))
     return run(options.folder, options)
 
 
@@ -51,6 +49,8 @@ def run(folder: Path, options: argparse.Namespace) -> int:
     """Do what the flags ask, and return the exit status."""
     # A run builds millions of small objects with no cycles, and the collector would scan them over and over.
     gc.disable()
+    # A cancelled build unwinds as Ctrl+C does, which stops the model's process too.
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return _run(folder, options)
     except RunError as error:
@@ -62,6 +62,7 @@ def run(folder: Path, options: argparse.Namespace) -> int:
         message = f"The runner failed: {error!r}"
     finally:
         gc.enable()
+        signal.signal(signal.SIGTERM, on_terminate)
     _write(sys.stderr, "Error: " + "".join(printable(line) + "\n" for line in message.split("\n")))
     if options.json:
         _write(sys.stdout, json_line({"passed": False, "tests": [], "error": message}))

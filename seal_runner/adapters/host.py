@@ -12,7 +12,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from seal_runner.adapters.pretrained import load_pretrained
+from seal_runner.adapters.pretrained import load_pretrained, truncation_notes
 from seal_runner.errors import RunError
 from seal_runner.suite import Input, count_of, parse_input, quote
 
@@ -24,9 +24,12 @@ def main(source: str, name: str, batch_size: str) -> None:
     with os.fdopen(os.dup(1), "w", buffering=1) as answers:
         os.dup2(2, 1)  # Whatever the model prints goes to standard error.
         try:
-            predict = _load_callable(name) if source == CALLABLE else load_pretrained(name, source).scores
+            model = None if source == CALLABLE else load_pretrained(name, source)
+            predict = model.scores if model else _load_callable(name)
             for answer in _answer(predict, inputs, int(batch_size), name):
                 print(json.dumps(answer, default=_plain), file=answers)
+            for note in truncation_notes(model):
+                print(note, file=sys.stderr)
         except RunError as error:
             print(json.dumps({"error": str(error)}), file=answers)
         except Exception as error:

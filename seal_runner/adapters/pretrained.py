@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from seal_runner.suite import QUESTION_ANSWERING
+from seal_runner.suite import QUESTION_ANSWERING, count_of
 
 
 def load_pretrained(name: str, task: str) -> Any:
@@ -13,3 +13,9 @@ def load_pretrained(name: str, task: str) -> Any:
     if task == QUESTION_ANSWERING:
         return import_module("seal_runner.adapters.question_answering").QuestionAnswerer(name)
     return import_module("seal_runner.adapters.huggingface").HuggingFaceClassifier(name)
+
+
+def truncation_notes(model: Any) -> list[str]:
+    """What to tell the reader once ``model`` has scored its inputs."""
+    cut = getattr(model, "truncated", 0)
+    return [f"Longer than the model reads, so it saw only the beginning: {count_of(cut, 'input')}."] if cut else []

@@ -112,8 +112,7 @@ def _pushed_outcome(case: runner.Case, raw: Any) -> Outcome:
 
 def _is_answer(raw: Any) -> bool:
     match raw:
-        case [str(), None]:
-            return True
-        case [str(), int(probability) | float(probability)]:
-            return -1 < probability < 2
+        case [str(label), None | int() | float() as probability]:
+            # JSON can hold half a surrogate pair, which no page can show.
+            return label.encode(errors="ignore").decode() == label and -1 < (probability or 0) < 2
     return False

@@ -15,7 +15,7 @@ from seal_platform.jobs.models import Job
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
-from seal_runner.adapters.pretrained import load_pretrained
+from seal_runner.adapters.pretrained import load_pretrained, truncation_notes
 from seal_runner.alignment import align
 from seal_runner.predictions import Prediction
 from suites.actions.versions import freeze
@@ -67,8 +67,8 @@ def start_run(
 
 def ask_model(
     user: User, suite: runner.Suite, model_name: str, progress: Callable[[int, int], None] | None = None
-) -> dict[runner.Input, Prediction]:
-    """A Hugging Face model's own answers. It loads the model, so call it inside a job."""
+) -> tuple[dict[runner.Input, Prediction], list[str]]:
+    """A Hugging Face model's own answers, and notes on them. It loads the model, so call it inside a job."""
     check_model_allowed(user, model_name)
     model = load_pretrained(model_name, suite.task)
     inputs = sorted(suite.inputs(), key=lambda one: len("".join(one)))
@@ -77,9 +77,9 @@ def ask_model(
         if progress:
             progress(len(found), len(inputs))
         found.update(zip(batch, map(Prediction, model.scores(batch)), strict=True))
-    return found
+    return found, truncation_notes(model)
 
 
 def predict(user: User, suite: runner.Suite, model_name: str) -> dict[runner.Input, Prediction]:
     """Like `ask_model`, but in the suite's labels and with its neutral band."""
-    return align(suite, ask_model(user, suite, model_name)).predictions
+    return align(suite, ask_model(user, suite, model_name)[0]).predictions

@@ -52,6 +52,7 @@ def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
         case_count=len(draft.cases),
         baseline_model=name[:300],
         hub_model=model.hub_model,
+        baseline_run=suite.baseline_run,
         baseline_count=len(statuses),
         known_failures=sum(status == FAIL for status in statuses.values()),
         day_one_reasons=_day_one_reasons(draft, model.baseline),

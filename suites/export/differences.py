@@ -47,7 +47,8 @@ def differences(
         elif (before.id, before.pinned, before.source) != (case.id, case.pinned, case.source):
             found.changed.append((before, case))
     found.removed = list(by_id.values())
-    if old_baseline != new_baseline:
+    shared = new_ids.intersection(case.id for case in old.cases)
+    if _within(old_baseline, shared) != _within(new_baseline, shared):
         found.settings.append(f"Baseline: {_describe(old_baseline)} → {_describe(new_baseline)}")
     return found
 
@@ -73,6 +74,11 @@ def _test_changes(old: Suite, new: Suite) -> Iterator[str]:
         for key, value in test.items():
             if before[name][key] != value:
                 yield f"{name}, {key.replace('_', ' ')}: {_show(before[name][key])} → {_show(value)}"
+
+
+def _within(baseline: Baseline | None, ids: set[str]) -> Baseline | None:
+    """A baseline that only gained or lost cases along with the suite has not moved."""
+    return baseline and Baseline(baseline.model, {one: baseline.statuses.get(one, "") for one in ids})
 
 
 def _describe(baseline: Baseline | None) -> str:

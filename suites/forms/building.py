@@ -46,7 +46,7 @@ class AddForm(forms.Form):
         initial = {
             "sources": list(sources),
             "test_name": offered[0].name,
-            "suite": suite or existing.filter(labels__isnull=True).values_list("pk", flat=True).first(),
+            "suite": suite or existing.filter(tests__source__has_key="from").values_list("pk", flat=True).first(),
             "name": f"{name} {project.suites.count() + 1}" if project.suites.filter(name=name).exists() else name,
             "run": run and run.pk,
         }

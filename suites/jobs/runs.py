@@ -1,4 +1,5 @@
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
 from analysis.models.runs import ModelRun
 from seal_platform.errors import BadInput
@@ -28,12 +29,16 @@ def run_suite(context: JobContext) -> dict[str, object]:
     user, params = cast(User, context.user), context.params
     version = find(SuiteVersion, params["version"])
     suite, baseline = load_version(version), load_baseline(version)
-    name, predictions = _predictions(context, user, suite)
+    if name := params["model"]:
+        context.progress(note=f"Loading {name}")
+        predictions, notes = ask_model(user, suite, name, partial(context.progress, note="Scoring the cases"))
+    else:
+        (name, predictions), notes = _stored_predictions(params, suite.inputs()), []
     aligned = align(suite, predictions, params["label_map"])
     thresholds = None if params["threshold"] is None else dict.fromkeys(suite.labels, params["threshold"])
     outcomes = judge(suite, aligned.predictions, thresholds)
     verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
-    report = Report(suite, name, outcomes, verdict, baseline, aligned.notes)
+    report = Report(suite, name, outcomes, verdict, baseline, aligned.notes + notes)
     context.progress(note="Storing the result")
     # The key makes a retried job find its own result again.
     key = f"job-{context.job.pk}"
@@ -45,18 +50,14 @@ def run_suite(context: JobContext) -> dict[str, object]:
     return {"url": result.get_absolute_url(), "result": result.pk, "passed": result.passed}
 
 
-def _predictions(context: JobContext, user: User, suite: runner.Suite) -> tuple[str, dict[runner.Input, Prediction]]:
-    inputs = suite.inputs()
-    if name := context.params["model"]:
-        context.progress(note=f"Loading {name}")
-        return name, ask_model(
-            user, suite, name, lambda done, total: context.progress(done, total, "Scoring the cases")
-        )
-    if context.params["upload"]:
-        upload = find(Artifact, context.params["upload"])
+def _stored_predictions(
+    params: dict[str, Any], inputs: list[runner.Input]
+) -> tuple[str, dict[runner.Input, Prediction]]:
+    if params["upload"]:
+        upload = find(Artifact, params["upload"])
         with open_file(upload) as file:
             return upload.name, read_predictions(decode(file.read(), upload.name), inputs, upload.name)
-    run = find(ModelRun, context.params["run"])
+    run = find(ModelRun, params["run"])
     found = run_predictions(run, inputs)
     if missing := len(inputs) - len(found):
         raise BadInput(

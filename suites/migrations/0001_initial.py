@@ -105,6 +105,7 @@ class Migration(migrations.Migration):
                 ('day_one_reasons', models.JSONField(default=list)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('archive', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='jobs.artifact')),
+                ('baseline_run', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='analysis.modelrun')),
                 ('created_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('suite', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='versions', to='suites.suite')),
             ],

@@ -23,6 +23,7 @@ class SuiteVersion(models.Model):
     # The baseline: its model's name, on the hub if it is there, the cases it has, and those that it fails.
     baseline_model = models.CharField(max_length=300, blank=True)
     hub_model = models.CharField(max_length=300, blank=True)
+    baseline_run = models.ForeignKey("analysis.ModelRun", models.SET_NULL, null=True, related_name="+")
     baseline_count = models.PositiveIntegerField(default=0)
     known_failures = models.PositiveIntegerField(default=0)
     # Why the baseline's own model fails this version's gate. Only pins and ceilings can cause that.
@@ -48,3 +49,8 @@ class SuiteVersion(models.Model):
     @property
     def project(self) -> Project:
         return self.suite.project
+
+    @property
+    def has_predictions(self) -> bool:
+        """Whether the baseline's scores for every case are still at hand."""
+        return self.baseline_run_id is not None and self.baseline_count == self.case_count

@@ -10,14 +10,15 @@ from seal_runner.reports.data import render_json
 from seal_runner.reports.junit import render_junit
 from seal_runner.reports.markdown import render_markdown
 from seal_runner.reports.page import render_html
-from seal_runner.textio import encode
+from seal_runner.textio import encode, json_line
 from suites.export.tables import TABLES
 from suites.models.results import SuiteResult
 from suites.models.versions import SuiteVersion
+from suites.queries.baselines import run_predictions
 from suites.queries.results import load_report
 from suites.queries.versions import load_version
 
-VERSION_FORMATS = ["zip", *TABLES]
+VERSION_FORMATS = ["zip", *TABLES, "predictions"]
 REPORTS = {
     "html": ("HTML page", ".html", render_html),
     "markdown": ("Markdown", ".md", render_markdown),
@@ -29,10 +30,21 @@ REPORTS = {
 def version_download(version: SuiteVersion, form: str) -> FileResponse:
     if form == "zip":
         return FileResponse(open_file(version.archive), as_attachment=True, filename=version.archive.name)
+    if form == "predictions":
+        return _attachment(_baseline_predictions(version), "predictions.jsonl")
     if form not in TABLES:
         raise BadInput(f"“{form}” is not a format. Choose from: {', '.join(VERSION_FORMATS)}.")
     table = TABLES[form]
     return _attachment(table.write(load_version(version)), version.archive.name.removesuffix(".zip") + table.suffix)
+
+
+def _baseline_predictions(version: SuiteVersion) -> bytes:
+    """A file on which the version passes, to try the runner with before a model is wired up."""
+    if not (version.has_predictions and version.baseline_run):
+        raise BadInput(f"The baseline of {version} is not a model run that covers all of its cases.")
+    inputs = load_version(version).inputs()
+    found = run_predictions(version.baseline_run, inputs)
+    return encode("".join(json_line({"input": one, "scores": found[one].scores}) for one in inputs))
 
 
 def report_download(result: SuiteResult, form: str) -> FileResponse:

@@ -27,7 +27,7 @@ def suite_list(request: PageRequest, project: Project) -> HttpResponse:
     suites = list(suites_of(project))
     builds = SuiteResult.objects.in_bulk([suite.latest_result_id for suite in suites])  # type: ignore[attr-defined]
     reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
-    context = {"project": project, "suites": suites, "builds": builds, "reviewed": reviewed}
+    context = {"project": project, "listed": suites, "builds": builds, "reviewed": reviewed}
     return render(request, "suites/suites/list.html", context)
 
 

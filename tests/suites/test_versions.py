@@ -41,6 +41,13 @@ def test_an_export_is_green_on_its_own_model_and_red_on_a_worse_one(owner, suite
     assert (worse.status, TEXTS[0] in worse.out) == (1, True)
 
 
+def test_the_baselines_own_predictions_pass(owner, suite, tmp_path):
+    folder = unpack(freeze(owner, suite), tmp_path)
+    (tmp_path / "p").write_bytes(download(owner, suite, "?format=predictions"))
+    report = run_suite(folder, "--predictions", tmp_path / "p", "--rule", "any-new", "--json").json
+    assert (report["passed"], [test["failures"] for test in report["tests"]]) == (True, [1, 1])
+
+
 def test_a_version_never_changes(owner, suite):
     version = freeze(owner, suite)
     first = download(owner, suite)

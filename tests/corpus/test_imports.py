@@ -37,7 +37,7 @@ def post(user, path, may_fail=False, **body):
     """Send a multipart body, run its import, and return the job."""
     response = api_for(user).post(f"/api/v1/{path}", body, format="multipart")
     assert response.status_code == 202, response.content
-    run_jobs(may_fail, lanes=[Lane.SHORT])
+    run_jobs(may_fail, lanes=[Lane.FILES])
     return Job.objects.get(pk=response.json()["job"])
 
 
@@ -141,7 +141,7 @@ def test_an_import_that_crashed_halfway_stores_each_row_once(owner, project):
     with pytest.raises(SystemExit):
         run_job(job, crash)
     lifecycle.crashed(job, "Killed.")
-    run_jobs(lanes=[Lane.SHORT])
+    run_jobs(lanes=[Lane.FILES])
     assert (Row.objects.count(), ImportedAnswer.objects.count(), RowArray.objects.count()) == (2100, 2100, 1)
 
 
@@ -226,7 +226,7 @@ def test_the_api_previews_then_imports_with_overrides(owner, project):
     assert not Dataset.objects.exists()
     assert api.post(f"/api/v1/uploads/{upload}/import/", {"label_column": "", "name": "Notes"}).status_code == 202
     assert api.post(f"/api/v1/uploads/{upload}/import/", {}).status_code == 409
-    run_jobs(lanes=[Lane.SHORT])
+    run_jobs(lanes=[Lane.FILES])
     assert (Dataset.objects.get().name, Dataset.objects.get().current.unlabelled_count) == ("Notes", 2)
 
 

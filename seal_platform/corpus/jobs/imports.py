@@ -78,6 +78,6 @@ def forget_predictions(job: Job) -> None:
 
 
 KINDS = {
-    "import": JobKind(run_import, Lane.SHORT, undo_import),
-    "add-predictions": JobKind(add_predictions, Lane.SHORT, forget_predictions),
+    "import": JobKind(run_import, Lane.FILES, undo_import),
+    "add-predictions": JobKind(add_predictions, Lane.FILES, forget_predictions),
 }

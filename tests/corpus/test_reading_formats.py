@@ -7,13 +7,11 @@ import io
 import json
 import tarfile
 
-import pyarrow
-import pyarrow.parquet
 import pytest
 
 from seal_platform.corpus.readers import Options, limits, read_file
 from seal_platform.errors import BadInput
-from tests.support.files import ods, read, rows_of, warned, write, xlsx, zipped
+from tests.support.files import ods, parquet, read, rows_of, warned, write, xlsx, zipped
 
 ROWS = [
     ["The café was lovely, really.", "positive"],
@@ -32,12 +30,6 @@ OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 def table(rows, delimiter=",", **dialect):
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=delimiter, lineterminator="\n", **dialect).writerows(rows)
-    return buffer.getvalue()
-
-
-def parquet(columns, **metadata):
-    buffer = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.table(columns).replace_schema_metadata(metadata), buffer)
     return buffer.getvalue()
 
 
@@ -156,6 +148,11 @@ def test_problem_lines_are_named_and_the_rest_is_kept(tmp_path):
     assert warned(reading, "Line 4 has 3 cells") and warned(reading, "Line 5 has no text")
     with pytest.raises(BadInput, match="2 lines cannot be read"):
         read(tmp_path, content, strict=True)
+
+
+def test_a_stray_comma_before_an_empty_label_invents_none(tmp_path):
+    reading = read(tmp_path, "text,label\nfine,a\ngood, but late,\nokay,b,\nbad,a\n")
+    assert reading.labels == ["a", "b"] and warned(reading, "Line 3 has 3 cells")
 
 
 def test_a_broken_json_line_costs_only_itself(tmp_path):

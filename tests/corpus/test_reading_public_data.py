@@ -7,7 +7,7 @@ import pytest
 
 from seal_platform.corpus.readers import Options, read_answers, read_file
 from seal_platform.projects.presets import PRESETS
-from tests.support.files import read, rows_of, warned
+from tests.support.files import parquet, read, rows_of, warned
 
 MULTI = {"joy": 10, "neutral": 5, "gratitude": 4, "sadness": 3, "fear": 3, "anger": 2}
 SINGLE = {"joy": 8, "neutral": 5, "gratitude": 3, "fear": 3, "anger": 2, "sadness": 2}
@@ -91,6 +91,17 @@ def test_argilla_keeps_suggestions_vectors_and_discards(tmp_path):
     assert rows_of(read(tmp_path, json.dumps([record]), "records.json", label_column="why")) == [
         ("Hello there", ["hm"])
     ]
+
+
+def test_argilla_as_pushed_to_the_hub(tmp_path):
+    flat = {"id": "r1", "status": "completed", "text": "Hello there", "mood.suggestion": "b"}
+    flat |= {
+        "mood.responses": ["a", "b"],
+        "mood.responses.users": ["u1", "u2"],
+        "mood.responses.status": ["submitted", "draft"],
+    }
+    [row] = read(tmp_path, parquet({key: [value] for key, value in flat.items()}), "train.parquet").records()
+    assert (row.answers, row.metadata, list(row.scores)) == ([("u1", ["a"])], {"id": "r1"}, ["Argilla"])
 
 
 def test_prodigy_decisions_on_one_text_become_one_answer(tmp_path):

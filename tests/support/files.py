@@ -4,6 +4,8 @@ import io
 import zipfile
 from xml.sax.saxutils import escape
 
+import pyarrow
+import pyarrow.parquet
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -45,6 +47,12 @@ def xlsx(first_row=0, first_column=0, **sheets):
             sheet = workbook.add_worksheet(name)
             for number, row in enumerate(rows, first_row):
                 sheet.write_row(number, first_column, row)
+    return buffer.getvalue()
+
+
+def parquet(columns, **metadata):
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table(columns).replace_schema_metadata(metadata), buffer)
     return buffer.getvalue()
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector, Layout
-from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
+from seal_platform.corpus.readers.label_cells import label_getter
+from seal_platform.corpus.readers.labels import RawLabel, Vocabulary
 from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.people import person_name, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
-from seal_platform.corpus.readers.reading import label_getter, person_name
-from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, counted, listing
+from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, listing
 from seal_platform.corpus.readers.sources import Source
 from seal_platform.errors import BadInput
 
@@ -28,7 +29,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     source = Source(Path(path), options or Options(), name)
     table, notes = source.table, source.notes
     layout = _detect(Detector(table, source.options, notes))
-    at = {column: position for position, column in enumerate(table.columns)}
+    at = table.position
     label_of = label_getter(table, layout)
     given: dict[tuple[str, str], RawLabel] = {}
     revised = 0
@@ -40,7 +41,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
         if layout.annotator:
             found = [(person_name(_identifier(cells[at[layout.annotator]])), label_of(cells))]
         else:
-            found = [(column, raw_label(cells[at[column]])) for column in layout.answers]
+            found = list(wide_answers(table, layout, cells).items())
         for person, label in found:
             if label in ("", SKIPPED):
                 continue
@@ -53,10 +54,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     if not given and not notes.problems:
         raise BadInput("The file holds no answers: every label cell is empty.")
     check_problems(notes, source.options, table.unit, len(given))
-    if revised:
-        notes.warn(
-            f"{counted(revised, 'answer')} came from someone who had already answered that item. The later one is kept."
-        )
+    warn_of_revisions(notes, revised)
     vocabulary = Vocabulary(Counter(given.values()), source.options, notes)
     answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings

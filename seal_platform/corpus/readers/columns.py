@@ -1,27 +1,22 @@
 """Decides what each column is for: by its name where that is a usual one, otherwise by its values."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import combinations, islice
 
 from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, guessed_labels, named_labels
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions import Model, find_embedding, find_models, is_prediction_name
+from seal_platform.corpus.readers.predictions import Model, find_embedding, find_models
 from seal_platform.corpus.readers.problems import check_problems
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, listing
 from seal_platform.errors import BadInput
 
 SAMPLE_ROWS = 1000
-BY_NAME = "its name says so"
 CHOSEN = "you chose it"
-NUMBERED_LABEL = re.compile(r"(labels?|tags?|category|class|emotion|topic|intent)_?\d+")
-NUMBERED_PERSON = re.compile(
-    r"(annotator|rater|coder|worker|judge|labell?er|reviewer|observer|annotation|ann|answer|vote)(_?\d+|_[^\W\d_]+)(_label)?"
-)
-PERSONS_LABEL = re.compile(r"label_(?P<after>\D.*)|(?P<before>.+)_label")
+UNNAMED = re.compile(r"column [12]|Unnamed: \d+(\.\d+)?|__index_level_0__")
 PAIR_MARK = re.compile(r"(?<!\d)[12](?!\d)|(?<![a-z])[ab](?![a-z])")
 
 
@@ -129,10 +124,9 @@ class Detector:
             return exact, BY_NAME
         prose = sorted((c for c, profile in self.free.items() if profile.prose), key=lambda c: -self._bulk(c))
         by_name = self.named(names.TEXT, lambda profile: profile.prose or (profile.wordy and required and not prose))
-        by_name += [column for column in prose if set(names.fold(column).split("_")) & set(names.TEXT[:16])]
-        # A `comment` or `title` beside a much fuller column is a remark on it.
+        by_name += [column for column in prose if set(names.fold(column).split("_")) & set(names.TEXT_WORDS)]
         if by_name and (
-            not prose or self._bulk(by_name[0]) * 3 > self._bulk(prose[0]) or names.fold(by_name[0]) in names.TEXT[:11]
+            not prose or self._bulk(by_name[0]) * 3 > self._bulk(prose[0]) or names.fold(by_name[0]) in names.SURE_TEXT
         ):
             return by_name, BY_NAME
         if len(prose) > 1 and self._bulk(prose[1]) * 2 > self._bulk(prose[0]) and required:
@@ -146,7 +140,7 @@ class Detector:
         wordy.sort(key=lambda column: (-len(self.free[column].distinct), -self._bulk(column)))
         if wordy:
             self.notes.warn(f"No column holds sentences, so “{wordy[0]}” was taken as the text. Is that right?")
-        return wordy or self.named(names.TEXT[:3]), "it holds the most varied words"
+        return wordy or self.named(names.SURE_TEXT), "it holds the most varied words"
 
     def _bulk(self, column: str) -> float:
         return self.profiles[column].words * len(self.profiles[column].values)
@@ -156,42 +150,20 @@ class Detector:
         layout.annotator = self.take_one("Annotator", "annotator_column", self.named(person_names, lambda p: p.values))
         if options.answer_columns is not None:
             layout.answers = self.take("Answers", [self.column(name) for name in options.answer_columns], CHOSEN)
-        elif not layout.annotator:
-            layout.answers = self.take("Answers", self._answer_columns(), "one column a person, with the same labels")
-
-    def _answer_columns(self) -> list[str]:
-        short = [c for c, profile in self.free.items() if profile.categorical or (profile.values and profile.words < 3)]
-        short = [column for column in short if not is_prediction_name(column) and not self.free[column].fractional]
-        numbered = [c for c in short if NUMBERED_PERSON.fullmatch(names.fold(c)) and not names.is_known(c)]
-        if len(numbered) > 1 and self._share_labels(numbered):
-            return numbered
-        if names.OWN_EXPORT in self.table.columns or not self.table.has_header:
-            return []
-        unnamed = [c for c in short if not names.is_known(c) and not NUMBERED_LABEL.fullmatch(names.fold(c))]
-        unnamed = [
-            c
-            for c in unnamed
-            if not set(names.fold(c).split("_")) & {*names.NEVER_LABEL, "original", "model", "text", "name"}
-        ]
-        signed = [c for c in unnamed if PERSONS_LABEL.fullmatch(names.fold(c)) and not self.free[c].flags]
-        if len(signed) > 1 and self._share_labels(signed):
-            return signed
-        words = [c for c in unnamed if self.free[c].categorical and not self.free[c].flags and not self.free[c].numeric]
-        has_label = self.named(names.LABEL) or self.options.label_column or self.options.label_columns
-        return words if len(words) > 1 and self._share_labels(words) and not has_label else []
-
-    def _share_labels(self, columns: list[str]) -> bool:
-        values = [set(self.free[column].parts) for column in columns]
-        return all(
-            2 * len(own & set().union(*values[:at], *values[at + 1 :])) >= len(own)
-            for at, own in enumerate(values[:200])
-        )
+        elif not layout.annotator and self.table.has_header:
+            has_label = bool(self.named(names.LABEL) or options.label_column or options.label_columns)
+            layout.answers = self.take(
+                "Answers", answer_columns(self.free, has_label), "one column a person, with the same labels"
+            )
 
     def find_labels(self) -> None:
         options = self.options
         chosen = options.label_columns if options.label_column is None else tuple(filter(None, [options.label_column]))
         if chosen is None:
-            columns, reason = self._labels()
+            choice = named_labels(self.free, self.notes)
+            if choice is None and not self.layout.answers:
+                choice = guessed_labels(self.free, self.table.has_header, self.notes)
+            columns, reason = choice or ([], "")
         else:
             columns = [self.column(name) for name in chosen]
             reason = "the format says so" if self.table.roles.get("label_column") in columns else CHOSEN
@@ -199,80 +171,6 @@ class Detector:
             self.profiles[c].flags or not self.profiles[c].values for c in columns
         )
         self.layout.labels = self.take("Label", columns, reason)
-
-    def _labels(self) -> tuple[list[str], str]:
-        free = {c: profile for c, profile in self.free.items() if not is_prediction_name(c)}
-        numbered = [
-            column for column in free if NUMBERED_LABEL.fullmatch(names.fold(column)) and not free[column].fractional
-        ]
-        exact = self.named(names.LABEL[:2], lambda profile: profile.values)
-        strong = exact or self.named(
-            names.LABEL, lambda p: p.values and (p.categorical or not (p.prose or p.fractional))
-        )
-        strong = [column for column in strong if column in free]
-        if strong:
-            spelled = self.named(names.LABEL_TEXT, lambda profile: profile.values)
-            if spelled and free[strong[0]].numeric:
-                return spelled[:1], f"it spells out the ids in “{strong[0]}”"
-            if len(strong) > 1 and not exact:
-                self.notes.warn(
-                    f"Which column is the label: {listing(strong)}? "
-                    "The first was taken; choose another (--label-column)."
-                )
-            repeats = [c for c in free if re.fullmatch(rf"{re.escape(strong[0])} ?(\(\d+\)|[2-9])", c)]
-            return [strong[0], *repeats], BY_NAME
-        if len(numbered) > 1:
-            return numbered, "numbered label columns"
-        if self.layout.answers or self.named(names.LABEL[:2]):
-            return [], ""
-        usable = {
-            c: p
-            for c, p in free.items()
-            if not set(names.fold(c).split("_")) & set(names.NEVER_LABEL)
-            or re.search("label|class|sentiment", names.fold(c))
-        }
-        usable = {c: p for c, p in usable.items() if not re.match(r"(p|prob|logit)_", names.fold(c))}
-        categorical = [column for column, profile in usable.items() if profile.categorical]
-        partial = [
-            c for c in categorical if set(names.fold(c).split("_")) & set(names.LABEL) - {"y", "actual", "expected"}
-        ]
-        weak = [
-            c for c in self.named(names.WEAK_LABEL, lambda p: p.categorical or (p.wordy and p.words < 4)) if c in usable
-        ]
-        flags = self._flag_columns(usable)
-        if len(flags) > (2 if weak or set(partial) - set(flags) else 1) and self.table.has_header:
-            return flags, "one 0/1 column a label"
-        if scored := [c for c in categorical if self._has_scores_for(c)]:
-            return scored[:1], "the probability columns are named after its values"
-        if by_name := partial or weak:
-            return by_name[:1], BY_NAME
-        varied = [column for column in categorical if len(usable[column].distinct) > 1] or categorical
-        if len(varied) > 1:
-            question = f"Which column is the label: {listing(varied)}?"
-            if self.table.has_header:
-                self.notes.warn(f"{question} None was taken; choose one (--label-column).")
-                return [], ""
-            varied.sort(key=lambda column: (not usable[column].numeric, len(usable[column].parts)))
-            self.notes.warn(f"{question} “{varied[0]}” was taken; choose another (--label-column).")
-        if not varied and len(self.table.columns) == 2 and not self.table.has_header:
-            varied = [
-                c for c, p in usable.items() if p.values and p.words < 3 and len(p.values) < 30 and not _counts_rows(p)
-            ]
-        return varied[:1], "it holds a few short values that repeat"
-
-    def _flag_columns(self, usable: dict[str, Profile]) -> list[str]:
-        """The largest family of yes/no columns: a true/false remark beside 0/1 labels is not one of them."""
-        families = defaultdict(list)
-        for column, profile in usable.items():
-            if profile.flags:
-                families[column.rpartition(".")[0], profile.numeric].append(column)
-        return max(families.values(), key=len, default=[])
-
-    def _has_scores_for(self, column: str) -> bool:
-        scored = {
-            re.sub(r"^(p|prob|logit)_", "", names.fold(c)) for c, profile in self.free.items() if profile.fractional
-        }
-        return {names.fold(value) for value in self.free[column].parts} <= scored
 
     def find_numbers(self) -> None:
         layout, options = self.layout, self.options
@@ -293,14 +191,9 @@ class Detector:
 
     def drop_index(self) -> None:
         """pandas and R write their row numbers as a first column with no name."""
-        for column in self.table.columns[:2]:
-            unnamed = (
-                re.fullmatch(r"column [12]|Unnamed: \d+(\.\d+)?|__index_level_0__", column) and self.table.has_header
-            )
-            if unnamed and column in self.free and all(value.isdigit() for value in self.free[column].values):
-                profile = self.free[column]
-                if profile.values and len(profile.distinct) == len(profile.values):
-                    self.take("Left out", [column], "it holds only row numbers, and has no name")
+        for column in filter(UNNAMED.fullmatch, self.table.columns[:2] if self.table.has_header else ()):
+            if column in self.free and self.free[column].numbers_rows:
+                self.take("Left out", [column], "it holds only row numbers, and has no name")
 
 
 def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
@@ -325,18 +218,13 @@ def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
     return layout
 
 
-def _counts_rows(profile: Profile) -> bool:
-    return len(profile.values) > 2 and len(profile.distinct) == len(profile.values) and profile.numeric
-
-
 def _sample(table: Table, options: Options) -> list[list[Cell]]:
     """The first rows if the names say enough. Otherwise rows from all over: files are often sorted by label."""
     size = max(50, min(SAMPLE_ROWS, 100_000 // max(len(table.columns), 1)))
     rows = (cells for _, cells in islice(table.rows(), options.max_rows) if not isinstance(cells, Unreadable))
     sample = list(islice(rows, size))
-    if all(any(row[at] for row in sample) for at in range(len(table.columns))) and names.named(
-        table.columns, names.LABEL[:2]
-    ):
+    all_filled = all(any(row[at] for row in sample) for at in range(len(table.columns)))
+    if all_filled and names.named(table.columns, names.SURE_LABEL):
         return sample
     step = 1
     for number, cells in enumerate(rows):

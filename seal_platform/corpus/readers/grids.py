@@ -31,9 +31,9 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
     if max(len(cells) for _, cells in head) > limits.COLUMNS:
         raise BadInput(f"The file has more than {limits.COLUMNS:,} columns. Remove those that you do not need.")
     position, reason = _header_position(head, options.header_line, unit)
+    usual_size = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
     if position is None:
-        start, header = 0, []
-        width = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
+        start, header, width = 0, [], usual_size
         notes.found("Header", "none", reason)
         if options.header_line is None and (title := _title_length(head, width)):
             start = head[title - 1][0]
@@ -53,7 +53,7 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
     columns = column_names([unguard(name) for name in header[:width]] if own_export else header[:width], width)
 
     def rows() -> Iterator[Line]:
-        body = _body(grid, start, header, width, notes, unit)
+        body = _body(grid, start, header, width, usual_size, notes, unit)
         if not own_export or unit != "line":
             return body
         return ((line, cells and [unguard(cast(str, cell)) for cell in cells]) for line, cells in body)
@@ -80,7 +80,9 @@ def reads_as_names(cells: list[str]) -> bool:
     return short and any(names.is_known(cell) for cell in cells)
 
 
-def _body(grid: Grid, start: int, header: list[str], width: int, notes: Notes, unit: str) -> Iterator[Line]:
+def _body(
+    grid: Grid, start: int, header: list[str], width: int, usual_size: int, notes: Notes, unit: str
+) -> Iterator[Line]:
     # Rows that may be a footer wait here, until the end of the file or a row of data shows what they are.
     waiting: list[Line] = []
     first_name = header[0].strip() if width > 1 and header else None
@@ -100,7 +102,8 @@ def _body(grid: Grid, start: int, header: list[str], width: int, notes: Notes, u
             continue
         size = len(row)
         if size > width:
-            if _filled(cells[width:]):
+            # With its last cell empty, a row cut by a stray comma shows only by the space after the comma.
+            if _filled(cells[width:]) or (size != usual_size and any(cell[:1] == " " for cell in row[1:width])):
                 reason = (
                     f"has {size} cells where the others have {width}; put quotes round a text that holds the separator"
                 )

@@ -112,7 +112,7 @@ def _unwrap(value: Any, depth: int = 0) -> list[Any]:
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         columns = [str(column) for column in value["columns"]]
         return [dict(zip(columns, row, strict=False)) if isinstance(row, list) else row for row in value["data"]]
-    texts = names.named(list(value), names.TEXT[: names.TEXT.index("description")])
+    texts = names.named(list(value), names.TEXT_WORDS)
     if texts and isinstance(value[texts[0]], str):
         return [value]
     lists = {key: inner for key, inner in value.items() if isinstance(inner, list) and inner}

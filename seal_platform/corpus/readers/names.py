@@ -19,6 +19,9 @@ TEXT = _words("""
     narrative description headline summary title texte texto testo tekst teksti satz frase kommentar commentaire
     comentario nachricht bewertungstext текст отзыв 文本 内容 评论 句子 テキスト 本文 텍스트 문장 النص
 """)
+# These are the text whatever else the file holds; a `comment` or `title` may be only a remark on it.
+SURE_TEXT = TEXT[: TEXT.index("body")]
+TEXT_WORDS = TEXT[: TEXT.index("sms")]
 PAIRS = (
     ("text", "text_pair"),
     ("premise", "hypothesis"),
@@ -34,6 +37,7 @@ LABEL = _words("""
     expected expected_label correct_label final_label class classes target y sentiment intent emotion emotions polarity
     stance annotation etiqueta etiquette etichetta etikett klasse classe clase rotulo метка класс 标签 类别 ラベル 라벨
 """)
+SURE_LABEL = ("label", "labels")
 GOLD = _words("gold gold_label gold_labels truth ground_truth true_label")
 # These often stand beside the real label, as metadata.
 WEAK_LABEL = _words("""
@@ -45,6 +49,7 @@ ITEM = _words("""
     item item_id itemid task task_id unit unit_id example_id text_id sentence_id doc_id document_id question_id
     comment_id tweet_id review_id sample_id instance_id subject_id hit_id id uid uuid guid idx index row row_id key
 """)
+ITEM_ONLY = ITEM[: ITEM.index("id")]
 ANNOTATOR = _words("""
     annotator annotator_id annotator_name worker worker_id workerid rater rater_id coder coder_id labeler labeler_id
     labeller labeller_id labeled_by labelled_by annotated_by completed_by judge judge_id

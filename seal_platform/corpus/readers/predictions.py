@@ -12,7 +12,7 @@ from typing import Any
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
 from seal_platform.corpus.readers.profiles import Profile
-from seal_platform.corpus.readers.records import Cell, Notes, counted, listing
+from seal_platform.corpus.readers.records import Cell, Notes, counted, listing, places
 
 DEFAULT_MODEL = "From the file"
 _WORD = r"p|pr|probs?|probas?|probability|probabilities|scores?|logits?|logprobs?|conf|confidence|pred"
@@ -23,7 +23,7 @@ PER_LABEL = (
 )
 WHOLE_ROW = re.compile(r"(?:(.+)_)?(probs|probas?|probabilities|scores|logits|predictions?|preds|pred_probs)")
 PREDICTED = re.compile(
-    r"(?:(.+?)_)??(?:y_)?(?:predictions?|predicted|preds?|suggestion|y_?hat)(?:_labels?|_class)?(?:_(.+))?"
+    r"(?:(.+?)_)??(?:y_)?(?:predictions?|predicted|preds?|suggestion|y_?hat|model_label|model_output)(?:_labels?|_class)?(?:_(.+))?"
 )
 DIMENSION = re.compile(r"(emb|embedding|dim|vec|vector|e)_?(\d+)")
 
@@ -44,8 +44,8 @@ def to_number(cell: Any) -> float:
 
 
 def to_vector(cell: Cell) -> list[float]:
-    members = re.split(r"[\s,;]+", cell.strip("[](){} \r\n")) if isinstance(cell, str) else cell
-    return [to_number(member) for member in members if member != ""]
+    members = re.findall(r"[^\s,;\[\](){}]+", cell) if isinstance(cell, str) else cell
+    return [to_number(member) for member in members]
 
 
 def _named_scores(cell: Cell) -> dict[str, float] | None:
@@ -115,10 +115,8 @@ class Model:
         title = "Predictions" if self.name == DEFAULT_MODEL else f"Predictions of {self.name}"
         source = listing(self.columns, 4)
         if self._missing:
-            notes.warn(
-                f"{title} are missing or are not numbers on {counted(len(self._missing), 'row')} ({unit} "
-                f"{listing(self._missing, 5)})."
-            )
+            rows = counted(len(self._missing), "row")
+            notes.warn(f"{title} are missing or are not numbers on {rows}: {places(unit, self._missing)}.")
         if self.kind == "label":
             return self._settle_labels(vocabulary, labels, multi_label, notes, title)
         if self._sums[0] == math.inf:

@@ -77,6 +77,20 @@ class Profile:
             return True
         return len(self.parts) <= self.parts.total() * (0.75 if len(self.values) < 100 else 0.4)
 
+    @property
+    def short(self) -> bool:
+        """Enough, for a column whose name hints at a label."""
+        return self.categorical or (self.wordy and self.words < 4)
+
+    @property
+    def could_be_label(self) -> bool:
+        """Enough, for a column whose name says that it is the label."""
+        return bool(self.values) and (self.categorical or not (self.prose or self.fractional))
+
+    @property
+    def numbers_rows(self) -> bool:
+        return len(self.distinct) == len(self.values) > 1 and all(value.isdigit() for value in self.values)
+
     def _mostly(self, pattern: re.Pattern[str] | str) -> bool:
         values = self.values[:300]
         return bool(values) and sum(bool(re.fullmatch(pattern, value)) for value in values) >= 0.9 * len(values)

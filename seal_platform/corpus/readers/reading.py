@@ -1,36 +1,37 @@
 """Reads a file in two passes: a survey that finds labels and problems, then a stream of records."""
 
 import math
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seal_platform.corpus.readers import limits, names
-from seal_platform.corpus.readers.columns import Layout, detect_layout
-from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
+from seal_platform.corpus.readers.columns import detect_layout
+from seal_platform.corpus.readers.label_cells import flag_names, label_getter
+from seal_platform.corpus.readers.labels import RawLabel, Vocabulary
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions import to_number, to_vector
+from seal_platform.corpus.readers.people import LongAnswers, Said, starting_label, warn_of_revisions, wide_answers
+from seal_platform.corpus.readers.predictions import to_vector
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
-from seal_platform.corpus.readers.profiles import OFF, ON
 from seal_platform.corpus.readers.records import (
     SKIPPED,
     Answer,
     Cell,
     Notes,
     Record,
-    Table,
     Unreadable,
     counted,
-    listing,
+    is_storable,
+    places,
+    storable,
 )
 from seal_platform.corpus.readers.sources import Source
 from seal_platform.errors import BadInput
 
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 Progress = Callable[[int], None]
+PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "classes")
 
 
 class Reading:
@@ -40,26 +41,22 @@ class Reading:
         self._source = source  # Holds the unpacked files for as long as they are needed.
         self.table, self.options, self.notes = source.table, source.options, source.notes
         self.layout = layout = detect_layout(self.table, self.options, self.notes)
-        self._at = {column: position for position, column in enumerate(self.table.columns)}
         self._label_of = label_getter(self.table, layout)
-        self.count = self.duplicates = self.conflicts = self.embedding_size = 0
-        self.complete = True
+        self._long = LongAnswers(self.table, layout) if layout.annotator else None
         self._cells: Counter[RawLabel] = Counter()
         self._answer_cells: Counter[RawLabel] = Counter()
-        self._answers: dict[int, dict[str, RawLabel]] = defaultdict(dict)
+        self.count = self.duplicates = self.embedding_size = 0
+        self.complete = True
         self._survey(progress)
-        plural = any(
-            names.fold(column).endswith(("labels", "tags", "ies", "ions", "topics")) for column in layout.labels
-        )
+
+        plural = any(names.fold(column).endswith(PLURALS) for column in layout.labels)
         exact = names.OWN_EXPORT in self.table.columns
-        self._answer_cells.pop(SKIPPED, None)
         self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, plural, exact)
         self.labels = self._vocabulary.labels
         self.multi_label = self._vocabulary.multi_label or self.table.multi_label
         if layout.flags:
-            own = [self._vocabulary.spell(name) for name in flag_names(layout.labels)]
-            self.labels = list(dict.fromkeys(own))
-            self.multi_label = self.multi_label or () in self._cells
+            self.labels = list(dict.fromkeys([*map(self._vocabulary.spell, flag_names(layout.labels)), *self.labels]))
+            self.multi_label = self.multi_label or () in self._cells or () in self._answer_cells
         self.models: dict[str, list[str]] = {}
         independent = self.multi_label if self.options.multi_label is None else self.options.multi_label
         for model in layout.models:
@@ -103,31 +100,29 @@ class Reading:
 
     def records(self) -> Iterator[Record]:
         layout, vocabulary, label_of = self.layout, self._vocabulary, self._label_of
-        metadata = [(column, self._at[column]) for column in layout.metadata]
+        metadata = [(column, self.table.position[column]) for column in layout.metadata]
         models = [model for model in layout.models if model.name in self.models]
         given: set[int] = set()
         for line, cells, text, pair in self._usable_rows(Notes()):
             answers: list[Answer] = []
-            if layout.annotator:
-                key = self._item_key(cells, text, pair)
+            if self._long:
+                key = self._long.key(cells, text, pair)
                 if key in given:
                     continue
                 given.add(key)
-                answers = self._resolve(self._answers[key])
-                labels = self._majority(answers)
+                answers = self._answers(self._long.by_item[key])
             elif layout.answers:
-                answers = self._resolve(self._wide_answers(cells))
-                labels = vocabulary[label_of(cells)] if layout.labels else self._majority(answers)
-            else:
-                labels = vocabulary[label_of(cells)]
+                answers = self._answers(wide_answers(self.table, layout, cells))
+            has_own_label = not self._long and (layout.labels or not layout.answers)
+            labels = vocabulary[label_of(cells)] if has_own_label else starting_label(answers, self.multi_label)
             scores = {model.name: found for model in models if (found := model.probabilities(cells))}
-            details = {column: _storable(cells[at]) for column, at in metadata if cells[at]}
+            details = {column: storable(cells[at]) for column, at in metadata if cells[at]}
             embedding = self._embedding(cells) if self.embedding_size else None
             yield Record(line, text, pair, labels, details, scores, embedding, [a for a in answers if a.annotator])
 
     def _usable_rows(self, notes: Notes) -> Iterator[tuple[int, list[Cell], str, str]]:
-        text_at = self._at[self.layout.text or ""]
-        pair_at = self._at.get(self.layout.pair or "")
+        text_at = self.table.position[self.layout.text or ""]
+        pair_at = self.table.position.get(self.layout.pair or "")
         mended: list[int] = []
         for line, cells in islice(self.table.rows(), self.options.max_rows):
             if isinstance(cells, Unreadable):
@@ -140,114 +135,63 @@ class Reading:
                 notes.leave_out(line, "has no text", " | ".join(str(cell) for cell in cells if cell))
             elif len(text) + len(pair) > limits.TEXT_CHARACTERS:
                 notes.leave_out(line, f"has a text of over {limits.TEXT_CHARACTERS:,} characters", text)
-            elif _unstorable(text) or (pair and _unstorable(pair)):
+            elif not is_storable(text) or (pair and not is_storable(pair)):
                 mended.append(line)
-                yield line, cells, _storable(text), _storable(pair)
+                yield line, cells, storable(text), storable(pair)
             else:
                 yield line, cells, text, pair
         if mended:
-            where = f"{self.table.unit} {listing(mended, 5)}"
+            where = places(self.table.unit, mended)
             notes.warn(f"A zero byte or half a character, which no database stores, was replaced by � on {where}.")
 
     def _survey(self, progress: Progress | None) -> None:
         layout, notes, unit = self.layout, self.notes, self.table.unit
-        # Hashes stand for the texts, so that a million rows take tens of megabytes.
-        first_label: dict[int, int] = {}
-        repeated: list[int] = []
+        repeats = _Repeats()
         no_vector: list[int] = []
-        revised = rows = 0
+        rows = 0
         for rows, (line, cells, text, pair) in enumerate(self._usable_rows(notes), 1):
             if rows % 10_000 == 0:
                 _check_size(rows, len(self._cells) + len(self._answer_cells))
                 if progress:
                     progress(rows)
             label = self._label_of(cells)
-            if layout.annotator:
-                key = self._item_key(cells, text, pair)
-                is_new, answers = key not in self._answers, self._answers[key]
-                person = person_name(cells[self._at[layout.annotator]])
-                if person or label != "":
-                    revised += person in answers
-                    answers[person] = label
-                    self._answer_cells[label] += 1
+            if self._long:
+                key = self._long.key(cells, text, pair)
+                is_new = key not in self._long.by_item
+                self._long.add(key, cells, label)
                 if not is_new:
                     continue
-                if layout.gold and (gold := raw_label(cells[self._at[layout.gold]])):
-                    answers[""] = gold
-                    self._cells[gold] += 1
             else:
                 self._cells[label] += 1
                 if layout.answers:
-                    self._answer_cells.update(self._wide_answers(cells).values())
+                    self._answer_cells.update(wide_answers(self.table, layout, cells).values())
             self.count += 1
-            key = hash((text, pair))
-            if key in first_label:
-                repeated.append(line)
-                self.conflicts += first_label[key] != hash(label)
-            else:
-                first_label[key] = hash(label) if label else hash("")
+            repeats.see(line, text, pair, label)
             for model in layout.models:
                 model.survey(line, cells)
             if layout.embedding and self._embedding(cells) is None:
                 no_vector.append(line)
         self.complete = self.options.max_rows is None or rows + notes.problem_count < self.options.max_rows
         check_problems(notes, self.options, unit, self.count)
-        self.duplicates = len(repeated)
-        if repeated:
-            differing = f", {self.conflicts:,} with another label" if self.conflicts else ""
-            notes.warn(
-                f"An earlier text is repeated on {counted(len(repeated), 'row')}{differing} ({unit} "
-                f"{listing(repeated, 5)}). All are kept."
-            )
-        if revised:
-            notes.warn(
-                f"{counted(revised, 'answer')} came from someone who had already answered that item. "
-                "The later one is kept."
-            )
+        self.duplicates = repeats.report(notes, unit)
+        if self._long:
+            self._answer_cells.update(cell for said in self._long.by_item.values() for cell in said.values())
+            warn_of_revisions(notes, self._long.revised)
+            notes.found("Items", f"{self.count:,}", f"{counted(rows, 'row')} of answers are gathered by their text")
+        self._answer_cells.pop(SKIPPED, None)
         if no_vector:
             self.embedding_size = 0
             notes.warn(
-                f"The embeddings were not used: they are missing or of another length on {unit} "
-                f"{listing(no_vector, 5)}."
+                f"The embeddings were not used: they are missing or of another length on {places(unit, no_vector)}."
             )
 
-    def _item_key(self, cells: list[Cell], text: str, pair: str) -> int:
-        """Rows of a long table are one item if they share the text, and the id where that names the item."""
-        item = self.layout.item
-        return hash((text, pair, str(cells[self._at[item]]) if item and self._id_names_item else ""))
-
-    @property
-    def _id_names_item(self) -> bool:
-        # A bare `id` may number the answers.
-        return (
-            "item_column" in self.table.roles
-            or names.fold(self.layout.item or "") in names.ITEM[: names.ITEM.index("id")]
-        )
-
-    def _wide_answers(self, cells: list[Cell]) -> dict[str, RawLabel]:
-        answers = {column: raw_label(cells[self._at[column]]) for column in self.layout.answers}
-        return {person: label for person, label in answers.items() if label != ""}
-
-    def _resolve(self, answers: dict[str, RawLabel]) -> list[Answer]:
-        return [Answer(person, None if cell == SKIPPED else self._vocabulary[cell]) for person, cell in answers.items()]
-
-    def _majority(self, answers: list[Answer]) -> list[str] | None:
-        """The label that a row starts with when the file has only people's answers."""
-        for answer in answers:
-            if not answer.annotator:  # A label with nobody's name on it is the dataset's own.
-                return answer.labels
-        given = [answer.labels for answer in answers if answer.labels is not None]
-        votes = Counter(label for labels in given for label in labels).most_common()
-        if self.multi_label:
-            chosen = [label for label, count in votes if 2 * count >= len(given)]
-            return chosen if chosen or 2 * given.count([]) >= len(given) > 0 else None
-        return [votes[0][0]] if votes and (len(votes) == 1 or votes[0][1] > votes[1][1]) else None
+    def _answers(self, said: Said) -> list[Answer]:
+        return [Answer(person, None if cell == SKIPPED else self._vocabulary[cell]) for person, cell in said.items()]
 
     def _embedding(self, cells: list[Cell]) -> list[float] | None:
         columns = self.layout.embedding
-        vector = (
-            [to_number(cells[self._at[c]]) for c in columns] if columns[1:] else to_vector(cells[self._at[columns[0]]])
-        )
+        own = [cells[self.table.position[column]] for column in columns]
+        vector = to_vector(own if len(own) > 1 else own[0])
         self.embedding_size = self.embedding_size or len(vector)
         return vector if vector and len(vector) == self.embedding_size and not math.isnan(sum(vector)) else None
 
@@ -270,10 +214,35 @@ class Reading:
         if self.annotators and not layout.gold and (layout.annotator or not layout.labels):
             self.notes.found("Starting label", "what most people answered", "every answer is kept as well")
         if 0 < self.unlabelled < self.count:
-            cause = ", or its answers are tied" if self.annotators else ""
+            cause = " (unanswered, or tied)" if self.annotators else ""
             self.notes.warn(
                 f"There is no label on {counted(self.unlabelled, 'row')}{cause}. They are kept, ready to be labelled."
             )
+
+
+class _Repeats:
+    """Hashes stand for the texts, so that a million rows take tens of megabytes."""
+
+    def __init__(self) -> None:
+        self._first_label: dict[int, RawLabel] = {}
+        self._labels: dict[RawLabel, RawLabel] = {}
+        self._lines: list[int] = []
+        self._conflicts = 0
+
+    def see(self, line: int, text: str, pair: str, label: RawLabel) -> None:
+        key = hash((text, pair))
+        if key in self._first_label:
+            self._lines.append(line)
+            self._conflicts += self._first_label[key] != label
+        else:
+            self._first_label[key] = self._labels.setdefault(label, label)
+
+    def report(self, notes: Notes, unit: str) -> int:
+        if self._lines:
+            differing = f", {self._conflicts:,} with another label" if self._conflicts else ""
+            rows = counted(len(self._lines), "row")
+            notes.warn(f"An earlier text comes again on {rows}{differing}: {places(unit, self._lines)}. All are kept.")
+        return len(self._lines)
 
 
 def read_file(
@@ -283,46 +252,6 @@ def read_file(
     return Reading(Source(Path(path), options or Options(), name), progress)
 
 
-def flag_names(columns: list[str]) -> list[str]:
-    """`label_joy` and `label_fear` are the labels joy and fear."""
-    bare = [re.sub(r"^(.*\.|(labels?|class|tag|is)[_: ]+(?=\D))", "", column) for column in columns]
-    return bare if all(bare) and len(set(bare)) == len(bare) and all(map(str.__ne__, bare, columns)) else columns
-
-
-def label_getter(table: Table, layout: Layout) -> Callable[[list[Cell]], RawLabel]:
-    positions = [table.columns.index(column) for column in layout.labels]
-    if not positions:
-        return lambda cells: ""
-    if table.blank_is_answer and layout.annotator:
-        person = table.columns.index(layout.annotator)
-        return lambda cells: raw_label(cells[positions[0]]) or (() if cells[person] else "")
-    if len(positions) == 1:
-        return lambda cells: raw_label(cells[positions[0]])
-    labels = flag_names(layout.labels)
-
-    def from_flags(cells: list[Cell]) -> RawLabel:
-        marks = [str(cells[position]).strip().casefold() for position in positions]
-        if odd := set(marks) - ON - OFF - {"-1", "na", "nan"}:
-            column = layout.labels[marks.index(mark := min(odd))]
-            raise BadInput(
-                f"The label column “{column}” holds {listing([mark])} among its 0s and 1s. "
-                "Fix that cell, or choose the label columns."
-            )
-        chosen = tuple(label for label, mark in zip(labels, marks, strict=True) if mark in ON)
-        return chosen if chosen or any(mark and mark in OFF for mark in marks) else ""
-
-    def from_columns(cells: list[Cell]) -> RawLabel:
-        found = [raw_label(cells[position]) for position in positions]
-        members = [label for cell in found for label in ([cell] if isinstance(cell, str) else cell)]
-        return tuple(label for label in members if label.strip() not in ("", "NA", "nan", "NaN", "null")) or ""
-
-    return from_flags if layout.flags else from_columns
-
-
-def person_name(cell: Cell) -> str:
-    return " ".join(UNSTORABLE.sub("", str(cell)).split())[:150]
-
-
 def _check_size(rows: int, label_cells: int) -> None:
     if rows > limits.ROWS:
         raise BadInput(f"The file has more than {limits.ROWS:,} rows. Split it, or import a sample.")
@@ -330,16 +259,3 @@ def _check_size(rows: int, label_cells: int) -> None:
         raise BadInput(
             f"The label column has over {limits.LABEL_COMBINATIONS:,} different values. Is it the right column?"
         )
-
-
-def _unstorable(text: str) -> bool:
-    return "\0" in text or (not text.isascii() and UNSTORABLE.search(text) is not None)
-
-
-def _storable(value: Any) -> Any:
-    """The same, with � for the characters that a database refuses."""
-    if isinstance(value, str):
-        return UNSTORABLE.sub("�", value) if _unstorable(value) else value
-    if isinstance(value, dict):
-        return {_storable(key): _storable(inner) for key, inner in value.items()}
-    return [_storable(inner) for inner in value] if isinstance(value, list) else value

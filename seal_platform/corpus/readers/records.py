@@ -1,13 +1,16 @@
 """What reading gives: records, and an account of everything that was decided, changed or left out."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 # Numbers and dates are text, as typed. Only JSON and Parquet hold lists.
 Cell = str | list[Any]
 Line = tuple[int, list[Cell]]
 
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 PROBLEMS_LISTED = 1000
 # Stands in a label cell for a person who was shown the item and passed.
 SKIPPED = "(skipped)"
@@ -88,6 +91,23 @@ class Table:
     blank_is_answer: bool = False  # an empty label beside a name means "none of these", not a skip
     sheets: list[str] = field(default_factory=list)
 
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {column: position for position, column in enumerate(self.columns)}
+
+
+def is_storable(text: str) -> bool:
+    return "\0" not in text and (text.isascii() or not UNSTORABLE.search(text))
+
+
+def storable(value: Any) -> Any:
+    """The same, with � for the characters that a database refuses."""
+    if isinstance(value, str):
+        return value if is_storable(value) else UNSTORABLE.sub("�", value)
+    if isinstance(value, dict):
+        return {storable(key): storable(inner) for key, inner in value.items()}
+    return [storable(inner) for inner in value] if isinstance(value, list) else value
+
 
 def excerpt(content: str, length: int = 120) -> str:
     """The start of something from a file, safe to store and print."""
@@ -102,3 +122,7 @@ def listing(names: Sequence[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def places(unit: str, numbers: Sequence[int]) -> str:
+    return f"{unit}{'s' if len(numbers) > 1 else ''} {listing(numbers, 5)}"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers import limits, names, tools
 from seal_platform.corpus.readers.grids import grid_table
 from seal_platform.corpus.readers.json_records import objects_table
 from seal_platform.corpus.readers.options import Options
@@ -82,7 +82,7 @@ def workbook_table(path: Path, options: Options, notes: Notes) -> Table:
 
 def _names_a_text(sheet: Any) -> bool:
     rows = sheet.to_python(nrows=30)
-    return any(names.is_known(str(cell)) and names.fold(str(cell)) in names.TEXT[:16] for row in rows for cell in row)
+    return any(names.is_known(str(cell)) and names.fold(str(cell)) in names.TEXT_WORDS for row in rows for cell in row)
 
 
 def _check_workbook_size(path: Path) -> None:
@@ -136,7 +136,9 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
             rows = (row for batch in file.iter_batches(1024, use_threads=False) for row in batch.to_pylist())
             yield from enumerate(map(_as_json, rows), 1)
 
-    table = objects_table(objects, "row", options.max_rows if nested else 1)
+    if table := tools.recognise_objects(objects, "row", options, notes):
+        return table
+    table = tools.recognise_table(objects_table(objects, "row", options.max_rows if nested else 1), notes)
     if label_names := _class_names(schema.metadata or {}):
         table.roles["label_names"] = label_names
     return table

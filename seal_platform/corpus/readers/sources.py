@@ -177,7 +177,7 @@ def _file_table(member: Member, options: Options, notes: Notes) -> Table:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return tools.recognise_table(workbook_table(member.path, options, notes), notes)
     if start.startswith(b"PAR1") and (suffix == ".parquet" or b"\x15" in start):
-        return tools.recognise_table(parquet_table(member.path, options, notes), notes)
+        return parquet_table(member.path, options, notes)
     file = open_text(member.path, options.encoding, notes)
     head = file.head()
     if not head.strip():

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from seal_platform.corpus.readers import names
@@ -15,6 +15,7 @@ Fields = dict[str, Any]
 ANSWER_ROLES = {"annotator_column": "annotator", "label_column": "label"}
 OWN_ROLES = {"text_column": "text", "pair_column": "text_pair", "label_column": "label"}
 OWN_ANSWER_DETAILS = ("queue", "verdict", "comment", "flagged", "seconds", "answered_at")
+ARGILLA_BOOKKEEPING = ("id", "status", "_server_id", "inserted_at", "updated_at")
 LABEL_STUDIO_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time")
 # SEAL's own Label Studio export signs a row's label with this, to tell it from a person's answer.
 DATASET_LABEL = "seal_label"
@@ -29,7 +30,8 @@ def recognise_objects(objects: Objects, unit: str, options: Options, notes: Note
     if keys & {"annotations", "completions", "predictions"} and isinstance(sample[0].get("data"), dict):
         tool, question = "Label Studio", _question(objects, _label_studio_questions, options, notes)
         convert = lambda task: _label_studio(task, question)  # noqa: E731
-    elif {"fields", "responses"} <= keys:
+    elif {"fields", "responses"} <= keys or any(key.endswith(".responses.users") for key in keys):
+        objects = objects if "fields" in keys else _nested_again(objects)
         tool, question = "Argilla", _question(objects, _argilla_questions, options, notes)
         convert = lambda record: _argilla(record, question)  # noqa: E731
     elif "answer" in keys and keys & {"_input_hash", "_task_hash", "_view_id"}:
@@ -133,6 +135,29 @@ def _label_studio(task: Fields, question: str) -> Iterator[Fields]:
         yield {**item, "annotator": "", "label": ""}
 
 
+def _nested_again(objects: Objects) -> Objects:
+    """Argilla's `to_datasets` and `to_hub` flatten a record to columns such as `mood.responses.users`."""
+
+    def nested(flat: Fields) -> Fields:
+        questions = [key.removesuffix(".responses.users") for key in flat if key.endswith(".responses.users")]
+        record: Fields = {"id": flat.get("id"), "responses": {}, "suggestions": {}}
+        for question in questions:
+            columns = (flat.get(f"{question}.responses{part}") or [] for part in ("", ".users", ".status"))
+            answers = zip_longest(*(column if isinstance(column, list) else [column] for column in columns))
+            record["responses"][question] = [
+                {"value": value, "user_id": user, "status": status} for value, user, status in answers
+            ]
+            if value := flat.get(f"{question}.suggestion"):
+                details = {part: flat.get(f"{question}.suggestion.{part}") for part in ("score", "agent")}
+                record["suggestions"][question] = {"value": value, **details}
+        others = {
+            key: value for key, value in flat.items() if key.partition(".")[0] not in (*questions, *ARGILLA_BOOKKEEPING)
+        }
+        return record | {"fields": others}
+
+    return lambda: ((number, nested(flat) if isinstance(flat, dict) else flat) for number, flat in objects())
+
+
 def _argilla_questions(record: Fields) -> list[str]:
     given = [(question, answer["value"]) for question, answers in record["responses"].items() for answer in answers]
     given += [(question, suggestion["value"]) for question, suggestion in (record.get("suggestions") or {}).items()]
@@ -217,6 +242,8 @@ def recognise_table(table: Table, notes: Notes) -> Table:
         roles: dict[str, Any] = {key: column for key, column in OWN_ROLES.items() if column in columns}
         if {"annotator", *OWN_ANSWER_DETAILS} <= set(columns):
             roles |= {"ignore_columns": OWN_ANSWER_DETAILS, "item_column": names.OWN_EXPORT}
+        else:
+            roles["annotator_column"] = ""
         return replace(table, roles=roles)
     if "Comments" in columns and {"id", "text", "label"} <= set(columns):
         at = columns.index("label")

@@ -1,8 +1,8 @@
 """CSV, xlsx, JSON Lines, Parquet and Label Studio JSON."""
 
-import csv
 import io
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ Fields = dict[str, Any]
 CHUNK_ROWS = 2000
 XLSX_ROWS = 1_048_575
 XLSX_CELL_CHARACTERS = 32_767
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 LABEL_COLUMNS = ("label", "original_label")
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -69,11 +70,17 @@ def _chunks(rows: Iterator[Any], size: int = CHUNK_ROWS) -> Iterator[list[Any]]:
         yield chunk
 
 
+def _csv_cell(cell: str | float) -> str:
+    # Several times faster on long texts than the csv module, which looks at one character at a time.
+    if not isinstance(cell, str):
+        return repr(cell)
+    cell = guard(cell)
+    return '"' + cell.replace('"', '""') + '"' if len(cell) > 60 or NEEDS_QUOTES.search(cell) else cell
+
+
 def _csv(sheet: Sheet) -> Iterator[bytes]:
     def encoded(rows: list[list[Any]]) -> bytes:
-        buffer = io.StringIO()
-        csv.writer(buffer).writerows([guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-        return buffer.getvalue().encode()
+        return "".join(",".join(map(_csv_cell, row)) + "\r\n" for row in rows).encode()
 
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     yield "\ufeff".encode() + encoded([sheet.columns])

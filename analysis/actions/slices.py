@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from analysis.actions.sending import select_rows
-from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, search, store, tried_by_people
+from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, tried_by_people
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import tokenize
 from analysis.methods.slices import handmade, rules
@@ -27,10 +27,6 @@ from seal_platform.projects.models import User
 
 DESCRIBE = "analysis.describe_slice"
 _RANK_OF_HANDMADE = 1000
-
-
-def discover(analysis: Analysis, frame: Frame) -> None:
-    store(analysis, frame, search(analysis, frame))
 
 
 def describe(user: User, analysis: Analysis, description: str, breadth: str = "normal") -> Job:

@@ -56,7 +56,7 @@ def tried_by_people(analysis: Analysis) -> int:
 
 
 def save_finding(target: Slice, finding: Finding, rank: int) -> None:
-    is_topic = rules.uses(finding.rule, rules.Topic)
+    is_topic = finding.named_by_keywords
     if not (target.name_source == NameSource.PERSON or (target.name_source == NameSource.MODEL and is_topic)):
         target.name, target.named_by = finding.name[:200], ""
         target.name_source = NameSource.KEYWORDS if is_topic else NameSource.RULE

@@ -64,7 +64,7 @@ def test_errors_at_random_are_seldom_confirmed_even_when_the_wrong_label_is_pred
     assert sum(bool(confirmed(frame, dictionary)) for frame in frames) <= 1
 
 
-def test_a_confusion_is_confirmed_when_it_makes_its_label_weak():
+def test_a_confusion_is_confirmed_when_its_label_is_weak_and_favours_one_answer():
     world = World(rows=1500, labels=77)
     names = [finding.name for finding in confirmed(world.frame(world.wrong(world.truth == 5, inside=0.8)))]
     assert names == ["Labelled class 5", "class 5 mistaken for class 6"]
@@ -172,3 +172,17 @@ def test_a_large_file_is_searched_through_a_sample_and_reported_in_full(monkeypa
     assert f1(finding.rows, world.topic == 3) > 0.9
     assert finding.tally.errors == wrong[finding.rows].sum()
     assert finding.held_out.errors / finding.held_out.rows == pytest.approx(0.4, abs=0.1)
+
+
+def test_a_weak_label_whose_errors_scatter_has_no_confusion():
+    world = World(labels=4)
+    wrong = world.wrong(world.truth == 0)
+    frame = world.frame(wrong * world.random.integers(1, 4, len(wrong)))
+    assert [finding.name for finding in confirmed(frame)] == ["Labelled class 0"]
+
+
+def test_rows_that_go_against_their_topic_are_named_for_that():
+    world = World(rows=900)
+    world.truth[world.topic == 2] = world.random.random((world.topic == 2).sum()) < 0.8
+    [finding] = confirmed(world.frame(world.wrong((world.topic == 2) & (world.truth == 0), inside=0.9)))
+    assert finding.name.startswith("Labelled class 0 but reads like class 1")

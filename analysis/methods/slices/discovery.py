@@ -9,6 +9,7 @@ from analysis.methods.frame import Frame
 from analysis.methods.outcomes import Outcomes
 from analysis.methods.slices import rules, sampling
 from analysis.methods.slices.candidates import fixed_families
+from analysis.methods.slices.confusions import preferences
 from analysis.methods.slices.families import Family
 from analysis.methods.slices.findings import ALPHA, Discovery, Tally, make_finding, tested_rows
 from analysis.methods.slices.scan import evidence_against_average, luckiest_scores, p_value
@@ -18,7 +19,8 @@ from analysis.methods.slices.topics import Space, cluster_family, principal_spac
 MIN_TESTED = 20
 MAX_SLICES = 15
 MAX_UNCONFIRMED = 5
-MAX_CONFUSIONS = 8
+MAX_CONFUSIONS = 6
+_FEWEST_CONFUSED = 5
 _HELD_OUT_ALPHA = 0.05
 # A label must hold this share of the rows for the other candidates to be tried within it.
 _COMMON_LABEL = 0.2
@@ -124,22 +126,17 @@ def _held_out(pick: Pick, search: Search, frame: Frame) -> Tally | None:
 def _confusions(
     outcomes: Outcomes, tested: np.ndarray, families: list[Family], luckiest: np.ndarray
 ) -> Iterator[tuple[rules.Confusion, float]]:
-    """Pairs of labels that the model mixes up, with their p-values.
-
-    Every row of a pair is an error, so its accuracy proves nothing. The test is whether this one mistake, with no
-    other, makes the label weaker than average. That is never easier than the test of the label itself, which the
-    shuffles have already paid for.
-    """
+    """The commonest pairs, with p-values. The shuffles have already paid for testing each label."""
     if not outcomes.labelled or len(outcomes.labels) < 3:
         return
+    counts, preferred = preferences(outcomes, tested)
     wrong = outcomes.wrong & tested
-    missed, extra = (outcomes.truth & ~outcomes.predicted)[wrong], (outcomes.predicted & ~outcomes.truth)[wrong]
-    counts = missed.T.astype(np.float32) @ extra.astype(np.float32)
-    sizes = outcomes.truth[tested].sum(axis=0)[:, None]
-    ratios = evidence_against_average(counts, sizes, int(wrong.sum()), int(tested.sum())) * (counts >= 5)
+    errors, sizes = outcomes.truth[wrong].sum(axis=0), outcomes.truth[tested].sum(axis=0)
+    ratios = evidence_against_average(errors, sizes, int(wrong.sum()), int(tested.sum()))
     cost = next(family.cost for family in families if family.source == "label")
-    for flat in np.argsort(-ratios, axis=None)[: min(MAX_CONFUSIONS, np.count_nonzero(ratios))]:
-        label, predicted = divmod(int(flat), len(outcomes.labels))
-        p = p_value(ratios[label, predicted] - cost, luckiest)
-        rule = rules.Confusion(outcomes.labels[label], outcomes.labels[predicted])
-        yield rule, p
+    weak = np.array([p_value(ratio - cost, luckiest) for ratio in ratios])
+    p_values = np.maximum(preferred, weak[:, None])
+    pairs = np.argwhere((p_values < 1) & (counts >= _FEWEST_CONFUSED))
+    pairs = sorted(pairs.tolist(), key=lambda pair: (p_values[*pair] > ALPHA, -counts[*pair]))
+    for label, predicted in pairs[:MAX_CONFUSIONS]:
+        yield rules.Confusion(outcomes.labels[label], outcomes.labels[predicted]), float(p_values[label, predicted])

@@ -6,9 +6,10 @@ import numpy as np
 
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import distinctive_words, keyword_name
-from analysis.methods.slices.rules import AnyOf, Labelled, Rule, Topic, Within, parts
+from analysis.methods.slices.rules import AnyOf, Labelled, Rule, Topic, Within, parts, uses
 
 ALPHA = 0.02
+_ABOUT = "About "
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Finding:
     confirmed: bool
     held_out: Tally | None = None  # for a fitted boundary: the rows it took when it was fitted without them
 
+    @property
+    def named_by_keywords(self) -> bool:
+        """Such a name is a stand-in, which a language model may improve. The others say what the rule is."""
+        return uses(self.rule, Topic) and self.name.startswith(_ABOUT)
+
 
 @dataclass(frozen=True)
 class Discovery:
@@ -45,7 +51,7 @@ def make_finding(
     among = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else None
     keywords = distinctive_words(frame.terms, rows, among=among) if len(rows) else []
     return Finding(
-        rule, source, _name(rule, keywords), keywords, rows, tally(frame, rows), p_value, confirmed, held_out
+        rule, source, _name(frame, rule, keywords), keywords, rows, tally(frame, rows), p_value, confirmed, held_out
     )
 
 
@@ -62,9 +68,23 @@ def tested_rows(frame: Frame) -> np.ndarray:
     return mask
 
 
-def _name(rule: Rule, keywords: list[str]) -> str:
+def _name(frame: Frame, rule: Rule, keywords: list[str]) -> str:
     if isinstance(rule, Within):
-        return f"{_name(rule.rule, keywords)}; labelled {rule.label}"
+        if other := _reads_like(frame, rule):
+            return f"Labelled {rule.label} but reads like {other} ({keyword_name(keywords)})"
+        return f"{_name(frame, rule.rule, keywords)}; labelled {rule.label}"
     if isinstance(rule, Topic | AnyOf):
-        return f"About {keyword_name(keywords)}"
+        return f"{_ABOUT}{keyword_name(keywords)}"
+    if isinstance(rule, Labelled) and len(rule.labels) > 3:
+        return f"Labelled {rule.labels[0]} or one of {len(rule.labels) - 1} related labels"
     return rule.describe()
+
+
+def _reads_like(frame: Frame, rule: Within) -> str | None:
+    """The label that rules a topic in which `rule.label` is scarce. The mismatch is then the point of the slice."""
+    if not isinstance(rule.rule, Topic) or rule.label not in frame.outcomes.labels:
+        return None
+    truth, own = frame.outcomes.truth, frame.outcomes.labels.index(rule.label)
+    shares = truth[rule.rule.mask(frame)].sum(axis=0) / max(rule.rule.mask(frame).sum(), 1)
+    scarce = shares[own] < 0.6 * truth[:, own].mean()
+    return frame.outcomes.labels[shares.argmax()] if scarce and shares.max() > 0.5 and shares.argmax() != own else None

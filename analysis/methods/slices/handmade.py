@@ -8,6 +8,7 @@ import numpy as np
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import phrase_mask, tokenize
 from analysis.methods.slices import columns
+from analysis.methods.slices.confusions import preferences
 from analysis.methods.slices.findings import ALPHA, Finding, make_finding, tested_rows
 from analysis.methods.slices.rules import AnyOf, Confusion, Form, Labelled, Metadata, Phrase, Range, Rule, Topic, Within
 from analysis.methods.stop_words import STOP_WORDS
@@ -68,21 +69,22 @@ def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int
 
     An `example` is usually picked because it is an error, so it is left out of the test.
     """
-    from scipy.stats import binom, hypergeom
+    from scipy.stats import hypergeom
 
     tested, mask = tested_rows(frame), rule.mask(frame)
     if example is not None:
         tested &= np.array([text != frame.inputs[example] for text in frame.inputs])
     weak = frame.outcomes.weak & tested
+    if isinstance(rule, Confusion):
+        mask = Labelled((rule.label,)).mask(frame)
     errors = (weak & mask).sum()
-    if not errors:
-        p = 1.0
-    elif isinstance(rule, Confusion):
-        # As in discovery: does this mistake alone make its label weak? Any label might have been picked.
-        labelled = (Labelled((rule.label,)).mask(frame) & tested).sum()
-        p = binom.sf(errors - 1, labelled, weak.sum() / tested.sum()) * len(frame.outcomes.labels)
-    else:
-        p = hypergeom.sf(errors - 1, tested.sum(), weak.sum(), (tested & mask).sum())
+    p = hypergeom.sf(errors - 1, tested.sum(), weak.sum(), (tested & mask).sum()) if errors else 1.0
+    if isinstance(rule, Confusion):
+        labels = frame.outcomes.labels
+        if {rule.label, rule.predicted} <= set(labels):
+            # Pairs are picked from the confusion matrix, where any label might have stood out.
+            pair = labels.index(rule.label), labels.index(rule.predicted)
+            p = max(p * len(labels), preferences(frame.outcomes, tested)[1][pair])
     p = min(float(p) * tried, 1.0)
     return make_finding(frame, rule, source, p, p <= ALPHA)
 

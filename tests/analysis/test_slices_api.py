@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pytest
+from django.core.management import call_command
 
 from analysis.actions.analyses import refresh
 from analysis.actions.slices import from_rule, merge_slices, update_slice
@@ -125,7 +128,7 @@ def test_a_slice_whose_errors_were_wrong_labels_is_no_longer_confirmed(api, owne
     assert (weak.name, weak.accuracy, weak.confirmed) == ("Hotels", 1, False)
 
 
-def test_two_runs_are_compared_overall_and_on_the_slices_of_both(api, project, analysis, world):
+def test_two_runs_are_compared_overall_and_on_the_slices_of_both(api, project, analysis, world, capsys):
     wrong = world.wrong(world.topic == 4, inside=0.7)
     later = world_analysis(project, world, wrong)
     address, against = f"/api/v1/analyses/{later.pk}/comparison/", f"?against={analysis.pk}"
@@ -141,5 +144,8 @@ def test_two_runs_are_compared_overall_and_on_the_slices_of_both(api, project, a
     assert all(row["before"] == row["example"]["labels"] != row["example"]["predicted"] for row in broken)
     sent = api.post(f"{address}selections/", {"against": analysis.pk, "show": "fixed"}).json()
     assert sent["size"] == found["overall"]["fixed"]
+    call_command("compare", analysis.pk, later.pk, "--json")
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["groups"], len(printed["broken_rows"])) == (found["groups"], found["overall"]["broken"])
     assert api.get(f"{address}?against={later.pk}").status_code == 400
     assert api.get(f"{address}?against=999999").status_code == 404

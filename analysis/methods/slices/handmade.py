@@ -14,8 +14,9 @@ from analysis.methods.slices.rules import AnyOf, Confusion, Form, Labelled, Meta
 from analysis.methods.stop_words import STOP_WORDS
 from seal_platform.errors import BadInput
 
-# How far from the typical row towards the nearest ones the boundary lies.
-BREADTHS = {"narrow": 0.6, "normal": 0.45, "wide": 0.33}
+# The boundary lies this share of the way from the typical row to the nearest ones, and at least this many standard
+# deviations out. The second keeps a description that names no distinct topic from taking a tenth of the file.
+BREADTHS = {"narrow": (0.6, 2.6), "normal": (0.45, 2.0), "wide": (0.33, 1.4)}
 KINDS = ["phrase", "form", "range", "metadata", "label", "confusion"]
 _FEEDBACK_ROWS = 15
 
@@ -32,7 +33,10 @@ def near(frame: Frame, query: np.ndarray, breadth: str = "normal") -> Topic:
     direction = (query / np.linalg.norm(query) + feedback / max(np.linalg.norm(feedback), 1e-9)).astype(np.float32)
     scores = np.sort(embeddings @ direction)
     typical, nearest = np.median(scores), scores[-few:].mean()
-    return Topic(tuple(direction.tolist()), float(typical + BREADTHS[breadth] * (nearest - typical)))
+    share, deviations = BREADTHS[breadth]
+    deviation = typical - np.quantile(scores, 0.16)  # from the far side, which the topic's own rows cannot swell
+    margin = np.clip(deviations * deviation, share * (nearest - typical), 0.9 * (nearest - typical))
+    return Topic(tuple(direction.tolist()), float(typical + margin))
 
 
 def described(frame: Frame, description: str, query: np.ndarray | None, breadth: str = "normal") -> Rule:

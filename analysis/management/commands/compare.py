@@ -1,0 +1,40 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from rich.table import Table
+
+from analysis.api.comparisons import RunComparisonSerializer
+from analysis.models.analyses import Analysis
+from analysis.queries.analyses import ANALYSES
+from analysis.queries.comparisons import RunComparison
+from seal_platform.commands import SealCommand
+from seal_platform.errors import BadInput
+from seal_platform.web.tags import percent
+
+
+class Command(SealCommand):
+    help = "Show what a later model run fixed and broke, overall and on each slice and label."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("earlier", type=int, help="an analysis's number, as in the address that `analyze` prints")
+        parser.add_argument("later", type=int, help="another, of the same texts")
+        self.add_json_flag(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        runs = RunComparison(_analysis(options["earlier"]), _analysis(options["later"]))
+        if options["json"]:
+            rows = {f"{show}_rows": sorted(runs.rows(show).tolist()) for show in ("fixed", "broken")}
+            self.print_json({**RunComparisonSerializer(runs).data, **rows})
+            return
+        table = Table("", "Rows", "Before", "Now", "Fixed", "Broke", "Verdict", title=f"{runs.earlier} → {runs.later}")
+        lines = [("All rows", runs.overall, runs.verdict), *((g.name, g.change, g.verdict) for g in runs.groups)]
+        for name, change, verdict in lines:
+            accuracies = percent(change.accuracy_before), percent(change.accuracy_after)
+            table.add_row(name, f"{change.rows:,}", *accuracies, f"{change.fixed:,}", f"{change.broken:,}", verdict)
+        self.out.print(table)
+
+
+def _analysis(number: int) -> Analysis:
+    if found := ANALYSES.filter(pk=number).first():
+        return found
+    raise BadInput(f"There is no analysis {number}. Its number is in its page's address, after /analyses/.")

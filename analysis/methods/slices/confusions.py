@@ -10,7 +10,7 @@ from analysis.methods.outcomes import Outcomes
 
 
 def preferences(outcomes: Outcomes, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each (label, predicted) among the `tested` rows (a mask): its count, and Fisher's p-value for the second claim.
+    """Each (label, predicted)'s count among the `tested` rows (a mask), and Fisher's p-value for the second claim.
 
     The p-values are corrected for the number of pairs. With two labels an error has nowhere else to go, so they are 0.
     """

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import ProtectedError, Q, RestrictedError
+from django.db.models import ProtectedError, RestrictedError
+from django.db.models.functions import Coalesce
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import check_model_allowed
@@ -98,9 +99,9 @@ def after_import(version: DatasetVersion, user: User) -> None:
 
 
 def can_fit_baseline(version: DatasetVersion) -> bool:
-    labelled = version.rows.filter(Q(labels__isnull=False) | Q(item__gold__isnull=False))
-    fewest_labels = 1 if version.project.mode == Mode.MULTI else 2
-    return version.project.labels.count() >= fewest_labels and labelled[:2].count() == 2
+    """It needs rows whose labels differ, or there is nothing to learn."""
+    rows = version.rows.annotate(effective=Coalesce("item__gold", "labels")).filter(effective__isnull=False)
+    return len(rows.values_list("effective").order_by().distinct()[:2]) == 2
 
 
 @transaction.atomic

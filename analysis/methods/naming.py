@@ -21,6 +21,8 @@ EXAMPLE_CHARACTERS = 110
 WORD_SUPPORT = 0.8
 MEANING_SUPPORT = 0.9
 COMPARED_ROWS = 200
+# A word that fewer of a group's rows use says little about the group, however rare it is elsewhere.
+LEAST_SHARE = 0.25
 # Words that describe any group of texts. The paper met names like “customer reviews of products”.
 _EMPTY_WORDS = frozenset(
     stem(word)
@@ -104,7 +106,8 @@ class Namer:
         for root in _topic_roots(phrase):
             holders = self._holders(root)
             share, elsewhere = holders[inside].mean(), (holders[~inside].sum() + 0.5) / ((~inside).sum() + 1)
-            if holders[inside].sum() >= min(2, inside.sum()) and (share >= 2 * elsewhere or inside.all()):
+            is_used = share >= LEAST_SHARE and holders[inside].sum() >= min(2, inside.sum())
+            if is_used and (share >= 2 * elsewhere or inside.all()):
                 best = max(best, share * np.log1p(share / elsewhere))
         return best
 
@@ -186,7 +189,7 @@ def tidy(reply: str) -> str:
     if quoted := re.search(r'["“]([^"“”]+)["”]', name):
         name = quoted[1]
     # A small model often gives a name and then carries on with keywords.
-    name = name.partition(",")[0] if name.count(",") > 1 else name
+    name = name.partition("," if name.count(",") > 1 else ";")[0]
     name = " ".join(name.strip(" \"'“”*#`_-.:,!").split())
     return name[:1].upper() + name[1:]
 

@@ -33,7 +33,7 @@ class NewRunForm(forms.Form):
         required=False,
         max_length=500,
         widget=forms.TextInput({"list": "known-models", "placeholder": "owner/model", "spellcheck": "false"}),
-        help_text="Any text classifier on the Hugging Face hub. Add @revision for an earlier version.",
+        help_text=f"Any text classifier on the Hugging Face hub, such as {DISTILBERT}.",
     )
 
     def __init__(self, request: PageRequest, version: DatasetVersion) -> None:

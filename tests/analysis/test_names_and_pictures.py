@@ -53,6 +53,16 @@ def test_names_are_checked_show_their_source_and_never_replace_a_persons(owner, 
     assert ("keywords", "helper proposed “Customer reviews”, but it is generic") in groups
 
 
+def test_a_slice_keeps_the_condition_in_its_name(owner, admin, analysis):
+    dentists = {"rows": list(range(0, 200, 4)), "keywords": ["dentist"], "name_source": "keywords"}
+    assert analysis.slices.update(name="About dentist; labelled negative", **dentists)
+    with serving(lambda request: chat_reply("Dentists; teeth")) as service:
+        update_site(admin, chat_url=service.url, chat_model="helper")
+        start_naming(analysis, owner)
+        run_jobs()
+    assert analysis.slices.first().name == "Dentists; labelled negative"
+
+
 def test_an_endpoint_that_fails_leaves_the_keywords_and_says_why(owner, admin, analysis):
     with serving(lambda request: (404, {"error": {"message": "model not found"}})) as service:
         update_site(admin, chat_url=service.url, chat_model="helper")

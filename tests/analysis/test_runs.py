@@ -114,8 +114,9 @@ def test_with_no_predictions_the_baseline_runs_and_says_what_it_used(owner, proj
         embed(run, "final")
 
 
-def test_with_neither_predictions_nor_labels_nothing_starts(owner, project):
-    version = make_version(project, [("one", None), ("two", None)])
+@pytest.mark.parametrize("label", [None, "positive"])
+def test_with_no_predictions_and_nothing_to_learn_nothing_starts(owner, project, label):
+    version = make_version(project, [("one", label), ("two", label), ("three", None)])
     after_import(version, owner)
     assert not Job.objects.exists()
     with pytest.raises(BadInput, match="Run a model"):

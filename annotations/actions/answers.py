@@ -12,18 +12,17 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from annotations.actions import statements
 from annotations.actions.leases import NOT_SEATED, lease_to
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
-from annotations.models.tasks import Lease, Task
+from annotations.models.tasks import Task
 from annotations.queries.work import hints
 from seal_platform.errors import BadInput, Conflict, NotAllowed
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.labels import in_project_order
 from seal_platform.projects.models import Mode, User
-
-LOCKED_FIELDS = ("state", "wanted", "answered", "leased", "disagreement", "flags", "frozen", "decided_at")
 
 
 def submit_answer(
@@ -66,16 +65,15 @@ def withdraw(user: User, task: Task, *, revision: int | None = None) -> Answer:
 @transaction.atomic
 def _append(user: User, task: Task, answer: Answer, revision: int | None) -> Answer:
     queue = task.queue
-    locked = Task.objects.select_for_update().values_list(*LOCKED_FIELDS).get(pk=task.pk)
-    vars(task).update(zip(LOCKED_FIELDS, locked, strict=True))
-    everyones = list(Answer.objects.filter(task=task))
-    mine = sorted((each for each in everyones if each.user_id == user.pk), key=lambda each: each.revision)
+    decided = statements.lock_task(task)
+    everyones = statements.answers_on(task)
+    mine = [each for each in everyones if each.user_id == user.pk]
     if stored := _already_stored(answer, mine, revision):
         return stored
     last = mine[-1] if mine else None
-    held = Lease.objects.filter(task=task, user=user).delete()[0]
+    held = statements.drop_lease(task, user.pk)
     task.leased -= held
-    _check_accepted(user, task, answer, last, bool(held))
+    _check_accepted(user, task, answer, last, held=bool(held), decided=decided)
 
     if last:
         Answer.objects.filter(pk=last.pk).update(current=False)
@@ -113,13 +111,13 @@ def _content(answer: Answer) -> tuple[Any, ...]:
     return answer.kind, answer.labels, answer.comment, answer.flagged
 
 
-def _check_accepted(user: User, task: Task, answer: Answer, last: Answer | None, held: bool) -> None:
+def _check_accepted(user: User, task: Task, answer: Answer, last: Answer | None, *, held: bool, decided: bool) -> None:
     queue = task.queue
     has_answered = last is not None and last.kind == Answer.Kind.ANSWER
     if queue.state in (Queue.State.CLOSED, Queue.State.FIRST_PASS):
         raise Conflict(f"This queue is {'closed' if queue.state == Queue.State.CLOSED else 'in its first pass'}.")
     on_show = queue.open_discussion and task.state in (Task.State.DONE, Task.State.CHECK)
-    if task.decided_at or (has_answered and (task.frozen or on_show)):
+    if decided or (has_answered and (task.frozen or on_show)):
         raise Conflict("The team has started to settle this item, so its answers stay as they stood.")
     if held or has_answered:
         return
@@ -143,4 +141,4 @@ def _recount(task: Task, current: list[Answer]) -> None:
     task.flags = sum(each.flagged for each in current)
     if task.wanted <= task.answered < task.queue.most_wanted and not is_clear(given):
         task.wanted = task.answered + 1
-    task.save_counters()
+    statements.save_counters(task)

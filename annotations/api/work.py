@@ -1,5 +1,6 @@
 """Asking for work and answering it. The labelling screen calls these same routes."""
 
+from functools import cache
 from typing import Any
 
 from django.urls import path
@@ -100,12 +101,18 @@ class Leases(Resource[Queue]):
         return Response(status=204)
 
 
+@cache
+def _validator(serializer: type[serializers.Serializer]) -> serializers.Serializer:
+    """Kept, because building a serializer's fields anew is a tenth of the cost of a save."""
+    return serializer()
+
+
 class _Answering(Resource[Task]):
     model = TASKS
     rules = {"POST": Can.LABEL}
 
     def save(self, action: Any, serializer: type[serializers.Serializer]) -> Response:
-        body, queue = self.body(serializer), self.subject.queue
+        body, queue = _validator(serializer).run_validation(self.request.data), self.subject.queue
         hold = body.pop("hold")
         answer = action(self.user, self.subject, **body)
         held = [presented(self.user, task) for task in top_up(self.user, queue, hold)] if hold else []

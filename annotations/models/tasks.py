@@ -53,14 +53,13 @@ class Task(models.Model):
     def project(self) -> Project:
         return self.queue.project
 
-    def save_counters(self) -> None:
-        """Store the counters, with the state that follows from them."""
-        if self.state in self.IN_PLAY:
-            if self.decided_at or self.answered >= self.wanted:
-                self.state = self.State.DONE
-            else:
-                self.state = self.State.LEASED if self.answered + self.leased >= self.wanted else self.State.OPEN
-        self.save(update_fields=["state", "wanted", "answered", "leased", "disagreement", "flags"])
+    def due_state(self) -> str:
+        """The state that follows from the counters."""
+        if self.state not in self.IN_PLAY:
+            return self.state
+        if self.answered >= self.wanted:
+            return self.State.DONE.value
+        return (self.State.LEASED if self.answered + self.leased >= self.wanted else self.State.OPEN).value
 
 
 class Lease(models.Model):

@@ -109,6 +109,7 @@ def test_marks_inside_a_name_do_not_split_it(tmp_path):
     [
         "text,label1,label2,label3\none,joy,pride,\ntwo,joy,,\n",
         "text,Label 1,Label 2\none,joy,pride\ntwo,joy\n",
+        "text,labels\none,[joy, pride]\ntwo,[joy]\n",
         "text,joy,pride\none,1,1\ntwo,1,0\n",
         "text,label_joy,label_pride,unclear\none,1.0,1.0,False\ntwo,1.0,0.0,True\n",
         "text,joy,pride\none,x,X\ntwo,x,\n",
@@ -187,6 +188,22 @@ def test_predictions_in_every_form(tmp_path, header, cells):
     assert scores_of(reading) == {"From the file": {"bad": 0.2, "good": 0.8}}
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["text,label,probability\na,1,0.2\nb,0,0.9\n", "text,label,pred,score\na,1,0,0.2\nb,0,1,0.9\n"],
+)
+def test_one_probability_for_two_labels(tmp_path, content):
+    assert scores_of(read(tmp_path, content)) == {"From the file": {"0": 0.8, "1": 0.2}}
+
+
+def test_a_score_is_a_prediction_only_when_chosen(tmp_path):
+    content = "text,label,score\na,spam,0.2\nb,ham,0.9\n"
+    assert read(tmp_path, content).models == {}
+    assert scores_of(read(tmp_path, content, prediction_columns=("score",))) == {
+        "From the file": {"ham": 0.8, "spam": 0.2}
+    }
+
+
 def test_several_models_and_an_embedding(tmp_path):
     header = "text,label,bert_p_a,bert_p_b,v2.p_a,v2.p_b,pred_rules,p_value,embedding"
     reading = read(tmp_path, f'{header}\none,a,.9,.1,.4,.6,b,0.03,"[0.5, -1]"\ntwo,b,.2,.8,,n/a,b,0.5,"[1.5, 2]"\n')
@@ -238,6 +255,12 @@ def test_a_gold_column_stands_beside_the_answers(tmp_path):
 )
 def test_tables_of_answers_with_no_text(tmp_path, content):
     assert read_answers(write(tmp_path, content)).answers == [("1", "a", ["3"]), ("1", "b", ["4"]), ("2", "a", ["4"])]
+
+
+def test_a_wide_table_with_no_item_column_loses_no_person(tmp_path):
+    table = read_answers(write(tmp_path, "ana,ben,cho\nx,x,y\ny,NA,skip\n"))
+    assert table.answers == [("0", "ana", ["x"]), ("0", "ben", ["x"]), ("0", "cho", ["y"]), ("1", "ana", ["y"])]
+    assert len(table.warnings) == 2
 
 
 def test_a_table_that_holds_no_answers_is_refused(tmp_path):

@@ -191,6 +191,9 @@ def test_other_text_layouts(tmp_path):
     ]
     assert rows_of(read(tmp_path, "__label__a __label__b Hello there\n", "f.txt")) == [("Hello there", ["a", "b"])]
     assert rows_of(read(tmp_path, "text, label\nso good, a\nso bad, b\n")) == [("so good", ["a"]), ("so bad", ["b"])]
+    assert rows_of(read(tmp_path, "| text | label |\n|---|---|\n| so good | a |\n", "Pasted")) == [("so good", ["a"])]
+    assert rows_of(read(tmp_path, "'text','label'\n'so, so','a'\n")) == [("so, so", ["a"])]
+    assert rows_of(read(tmp_path, "text,tags\none,a b\ntwo,a\nsix,b\n"))[0] == ("one", ["a", "b"])
     by_label = json.dumps({"greet": ["hello there", "good day"], "leave": ["bye now"]})
     assert rows_of(read(tmp_path, by_label, "intents.json"))[1:] == [("good day", ["greet"]), ("bye now", ["leave"])]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector, Layout
-from seal_platform.corpus.readers.label_cells import label_getter
-from seal_platform.corpus.readers.labels import RawLabel, Vocabulary
+from seal_platform.corpus.readers.label_cells import label_getter, label_habits
+from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, label_key
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import person_name, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
@@ -55,7 +55,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
         raise BadInput("The file holds no answers: every label cell is empty.")
     check_problems(notes, source.options, table.unit, len(given))
     warn_of_revisions(notes, revised)
-    vocabulary = Vocabulary(Counter(given.values()), source.options, notes)
+    vocabulary = Vocabulary(Counter(given.values()), source.options, notes, label_habits(table, layout))
     answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings
     return AnswerTable(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
@@ -85,12 +85,11 @@ def _detect(detector: Detector) -> Layout:
         layout.item = layout.item or layout.text or next(iter(free), None)
         free.pop(layout.item or "", None)
         layout.labels = layout.labels or (list(free) if len(free) == 1 else [])
-    elif not layout.answers:
-        first = free.get(table.columns[0])
-        if not layout.item and first and len(first.distinct) == len(first.values) and len(free) > 2:
+    else:
+        if not layout.item and _first_names_items(detector):
             layout.item = detector.take_one("Item", "item_column", table.columns[:1])
         others = [c for c, profile in free.items() if profile.values and not profile.prose and not names.is_known(c)]
-        layout.answers = [c for c in others if names.fold(c) not in names.NEVER_LABEL]
+        layout.answers = layout.answers or [c for c in others if names.fold(c) not in names.NEVER_LABEL]
     layout.item = layout.item or layout.text
     if len(layout.answers) < 2 and not (layout.annotator and layout.labels and layout.item):
         raise BadInput(
@@ -99,3 +98,13 @@ def _detect(detector: Detector) -> Layout:
             "Name them with --item-column, --annotator-column and --label-column."
         )
     return layout
+
+
+def _first_names_items(detector: Detector) -> bool:
+    """In a wide table, the first column is the item if it never repeats and is not one more person's answers."""
+    first, *others = detector.table.columns
+    own = detector.free.get(first)
+    if own is None or len(own.distinct) < len(own.values) or len(others) < 2:
+        return False
+    labels = {label_key(value) for column in others for value in detector.profiles[column].parts}
+    return first == "column 1" or not set(map(label_key, own.distinct)) <= labels

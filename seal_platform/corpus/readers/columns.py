@@ -8,7 +8,8 @@ from itertools import combinations, islice
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, guessed_labels, named_labels
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions import Model, find_embedding, find_models
+from seal_platform.corpus.readers.prediction_columns import find_embedding, find_models
+from seal_platform.corpus.readers.predictions import Model
 from seal_platform.corpus.readers.problems import check_problems
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, listing
@@ -91,7 +92,8 @@ class Detector:
         if required and not self.layout.text:
             raise BadInput(
                 f"No column holds text: the columns are {listing(self.table.columns, 20)}. "
-                "Choose the text column (--text-column), or check the separator."
+                "Choose the text column (--text-column), or check the separator. "
+                "For people’s answers with no text, use seal agreement."
             )
         self.layout.pair = self.take_one("Second text", "pair_column", pair[1:] or self.named(("text_pair",)), reason)
 

@@ -23,6 +23,9 @@ ONE_COLUMN = "\x1f"
 MENDED_CHARACTERS = 20_000
 TABLE_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+RULE = re.compile(r"[ |:+]*-[ |:+-]*")
+RULE_UNDER_HEADER = re.compile(rf"\|.*\n{RULE.pattern}\r?\n")
+SINGLE_QUOTED = re.compile(r"'[^']*'([,;\t]'[^']*')+[\r\n]")
 FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
 
 
@@ -32,6 +35,7 @@ class Dialect:
     quotes: bool = True
     padded: bool = False  # a space follows each separator
     backslashes: bool = False  # \" stands for a quote
+    quote: str = '"'
     width: int = 0
 
 
@@ -46,6 +50,8 @@ def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes)
         return _lines_table(file, head, options, notes)
     if not own_export:
         dialect = _with_habits(dialect, head)
+    # Markdown, and tables drawn by a database's console, pad their cells on both sides.
+    drawn = dialect.separator == "|" and bool(RULE_UNDER_HEADER.search(head[:5000]))
     if options.quotes is not None:
         dialect = replace(dialect, quotes=options.quotes)
     separator = {value: name for name, value in SEPARATORS.items()} | {ONE_COLUMN: "none"}
@@ -58,9 +64,16 @@ def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes)
 
     def grid() -> Iterator[Line]:
         with file.open(None if converted else "") as stream:
-            yield from islice(_split(stream, dialect), 1 if hint else 0, None)
+            rows = islice(_split(stream, dialect), 1 if hint else 0, None)
+            yield from _undrawn(rows) if drawn else rows
 
     return grid_table(grid, options, notes)
+
+
+def _undrawn(rows: Iterator[Line]) -> Iterator[Line]:
+    for number, cells in rows:
+        if not RULE.fullmatch("|".join(cast(list[str], cells))):
+            yield number, [cast(str, cell).strip() for cell in cells]
 
 
 def physical_lines(stream: TextIO) -> Iterator[str]:
@@ -90,7 +103,12 @@ def _split(stream: TextIO, dialect: Dialect, mended: list[int] | None = None) ->
     escape = "\\" if dialect.backslashes else None
     while True:
         reader = csv.reader(
-            feed(), delimiter=separator, skipinitialspace=dialect.padded, escapechar=escape, strict=True
+            feed(),
+            delimiter=separator,
+            quotechar=dialect.quote,
+            skipinitialspace=dialect.padded,
+            escapechar=escape,
+            strict=True,
         )
         try:
             for cells in reader:
@@ -203,6 +221,8 @@ def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, e
 
 
 def _with_habits(dialect: Dialect, head: str) -> Dialect:
+    if SINGLE_QUOTED.match(head):
+        return replace(dialect, quote="'", quotes=True)
     if dialect.width > 1 and dialect.separator not in "\t ":
         rows = [cells for cells in _sample(head, replace(dialect, quotes=False)) if len(cells) >= dialect.width]
         padded = bool(rows) and all(cell[:1] in ("", " ") for cell in rows[0][1:]) and rows[0][1][:1] == " "

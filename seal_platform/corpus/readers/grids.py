@@ -100,6 +100,8 @@ def _body(
         if first.lstrip("\ufeff") == first_name and [c.strip() for c in row[1:]] == [c.strip() for c in header[1:]]:
             notes.warn(f"The header is repeated further down. Those {unit}s are left out.")
             continue
+        if len(row) > width:
+            _rejoin_list(row, width)
         size = len(row)
         if size > width:
             # With its last cell empty, a row cut by a stray comma shows only by the space after the comma.
@@ -131,6 +133,15 @@ def _body(
             f"Cells are missing at the end of {counted(len(short), unit)}, first {unit} {short[0]:,}. "
             "They were read as empty."
         )
+
+
+def _rejoin_list(cells: list[str], width: int) -> None:
+    """Mends `text,[billing, refund]`, typed without quotes, if that alone makes the row too long."""
+    extra = len(cells) - width
+    for start, cell in enumerate(cells[1:width], 1):
+        if cell.lstrip().startswith("[") and "]" not in cell and cells[start + extra].rstrip().endswith("]"):
+            cells[start : start + extra + 1] = [",".join(cells[start : start + extra + 1])]
+            return
 
 
 def _is_footer(cells: list[str], first: str) -> bool:
@@ -192,6 +203,10 @@ def _header_votes(cells: list[str], below: list[list[str]]) -> int:
         elif column.categorical:
             repeats = cell.casefold() in column.distinct or set(Profile([cell]).parts) & set(column.parts)
             votes += -2 if repeats else len(column.values) >= 3 * len(column.distinct)
+    if not votes and len(cells) > 2:
+        # People's names above columns that share their labels.
+        columns = Counter(value for column in zip(*below, strict=False) for value in set(column) if value)
+        return int(max(columns.values(), default=0) > 1 and not set(cells) & set(columns))
     return votes
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector
-from seal_platform.corpus.readers.labels import Vocabulary
+from seal_platform.corpus.readers.labels import Habits, Vocabulary
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, Model
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
@@ -78,7 +78,10 @@ class PredictionFile:
             for model in self._models:
                 model.survey(line, cells)
         check_problems(self._notes, self._options, self._table.unit, self._count)
-        vocabulary, labels = Vocabulary(Counter(), self._options, self._notes), list(self._options.known_labels)
+        vocabulary, labels = (
+            Vocabulary(Counter(), self._options, self._notes, Habits()),
+            list(self._options.known_labels),
+        )
         multi_label = bool(self._options.multi_label)
         settled = [
             (model, model.settle(vocabulary, labels, multi_label, self._notes, self._table.unit))

@@ -3,11 +3,25 @@
 import re
 from collections.abc import Callable
 
+from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
-from seal_platform.corpus.readers.labels import RawLabel, raw_label
+from seal_platform.corpus.readers.labels import MISSING, Habits, RawLabel, raw_label
 from seal_platform.corpus.readers.profiles import OFF, ON
 from seal_platform.corpus.readers.records import Cell, Table, listing
 from seal_platform.errors import BadInput
+
+PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "classes")
+
+
+def label_habits(table: Table, layout: Layout) -> Habits:
+    missing = MISSING
+    if layout.annotator or layout.answers:
+        missing |= {"skip", "skipped"}
+    if layout.answers:
+        # Not everyone answers every item, and R writes NA in the gaps.
+        missing |= {"na"}
+    plural = any(names.fold(column).endswith(PLURALS) for column in layout.labels)
+    return Habits(plural, names.OWN_EXPORT in table.columns, missing)
 
 
 def flag_names(columns: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.predictions import is_prediction_name
+from seal_platform.corpus.readers.prediction_columns import is_prediction_name
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Notes, listing
 
@@ -58,7 +58,9 @@ def guessed_labels(free: Columns, has_header: bool, notes: Notes) -> Choice:
     usable = {column: profile for column, profile in free.items() if _may_be_label(column)}
     categorical = [column for column, profile in usable.items() if profile.categorical]
     hinted = [column for column in categorical if _words(column) & LABEL_WORDS]
-    weak = [column for column in names.named(list(usable), names.WEAK_LABEL) if usable[column].short]
+    weak = [
+        column for column in names.named(list(usable), names.WEAK_LABEL) if usable[column].short or usable[column].scale
+    ]
     flags = _flag_columns(usable)
     if has_header and len(flags) > (2 if weak or set(hinted) - set(flags) else 1):
         return flags, "one 0/1 column a label"

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.options import Options
@@ -68,13 +68,19 @@ def is_plain(label: str) -> bool:
     return not (re.search(r"[|;#,]|^[\[{(]|\.$", label) or respelled or key in MISSING | MAYBE_MISSING)
 
 
+class Habits(NamedTuple):
+    """What the kind of file says about its label cells."""
+
+    plural: bool = False  # the column's name promises lists
+    exact: bool = False  # SEAL wrote its lists, so they need no tidying
+    missing: frozenset[str] = MISSING  # what stands for no label
+
+
 class Vocabulary:
     """Knows every distinct label cell of a file, and the labels that each one means."""
 
-    def __init__(
-        self, cells: Counter[RawLabel], options: Options, notes: Notes, plural: bool = False, exact: bool = False
-    ) -> None:
-        """`plural`: the column's name promises lists. `exact`: lists were written by SEAL, and need no tidying."""
+    def __init__(self, cells: Counter[RawLabel], options: Options, notes: Notes, habits: Habits) -> None:
+        plural, exact, self._no_label = habits
         self._known = {label_key(label): label for label in (*options.label_names, *options.known_labels)}
         self._notes = notes
         lists = {cell: _as_list(cell) if exact or label_key_of(cell) not in self._known else None for cell in cells}
@@ -176,15 +182,21 @@ class Vocabulary:
                 self._notes.warn(
                     f"“{example}” was read as one label. If it is several, set the label separator to a comma."
                 )
+        spaced = [label_key(cell).split() for cell in cells if " " in label_key(cell)]
+        if plural and spaced and not found and all(word in whole for words in spaced for word in words):
+            self._notes.found("Several labels", "joined by spaces", "each word is a label on other rows")
+            return " "
         return found
 
     def _missing(self, bare: list[str], counts: Counter[RawLabel]) -> set[str]:
         doubtful = [
-            cell for cell in bare if label_key(cell) in MISSING | MAYBE_MISSING and label_key(cell) not in self._known
+            cell
+            for cell in bare
+            if label_key(cell) in self._no_label | MAYBE_MISSING and label_key(cell) not in self._known
         ]
         others = [cell for cell in bare if cell not in doubtful]
         numeric = bool(others) and all(INTEGER.fullmatch(label_key(cell)) for cell in others)
-        missing = {cell for cell in doubtful if numeric or label_key(cell) in MISSING}
+        missing = {cell for cell in doubtful if numeric or label_key(cell) in self._no_label}
         for cell in doubtful:
             rows = counted(counts[cell], "row")
             if cell in missing:

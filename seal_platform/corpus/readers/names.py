@@ -47,7 +47,8 @@ WEAK_LABEL = _words("""
 LABEL_TEXT = _words("label_text label_name label_names label_str class_name")
 ITEM = _words("""
     item item_id itemid task task_id unit unit_id example_id text_id sentence_id doc_id document_id question_id
-    comment_id tweet_id review_id sample_id instance_id subject_id hit_id id uid uuid guid idx index row row_id key
+    comment_id tweet_id review_id sample_id instance_id subject_id hit_id hitid
+    id uid uuid guid idx index row row_id key
 """)
 ITEM_ONLY = ITEM[: ITEM.index("id")]
 ANNOTATOR = _words("""
@@ -78,7 +79,7 @@ def fold(name: str) -> str:
 
 
 def is_known(cell: str) -> bool:
-    return len(cell) < 40 and fold(cell) in KNOWN
+    return 1 < len(cell) < 40 and fold(cell) in KNOWN
 
 
 def named(columns: list[str], names: tuple[str, ...]) -> list[str]:

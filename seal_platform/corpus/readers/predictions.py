@@ -1,31 +1,20 @@
-"""Finds the columns that hold models' predictions or embeddings, and turns their cells into numbers."""
+"""Turns a model's cells, whether probabilities, logits or labels, into probabilities."""
 
 import json
 import math
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, raw_label
-from seal_platform.corpus.readers.profiles import Profile
+from seal_platform.corpus.readers.labels import YES_WORDS, RawLabel, Vocabulary, raw_label
 from seal_platform.corpus.readers.records import Cell, Notes, counted, listing, places
 
 DEFAULT_MODEL = "From the file"
-_WORD = r"p|pr|probs?|probas?|probability|probabilities|scores?|logits?|logprobs?|conf|confidence|pred"
-_GAP = r"[\s_.:/\-]+"
-PER_LABEL = (
-    re.compile(rf"(?:(?P<model>.+?){_GAP})??(?P<word>{_WORD})(?:[\s_.:/\-]|\s?[(\[])(?P<label>.+)", re.IGNORECASE),
-    re.compile(rf"(?P<model>)(?P<label>.+?){_GAP}(?P<word>{_WORD})", re.IGNORECASE),
-)
-WHOLE_ROW = re.compile(r"(?:(.+)_)?(probs|probas?|probabilities|scores|logits|predictions?|preds|pred_probs)")
-PREDICTED = re.compile(
-    r"(?:(.+?)_)??(?:y_)?(?:predictions?|predicted|preds?|suggestion|y_?hat|model_label|model_output)(?:_labels?|_class)?(?:_(.+))?"
-)
-DIMENSION = re.compile(r"(emb|embedding|dim|vec|vector|e)_?(\d+)")
+# The label of a lone probability: the positive one of two, whatever the data calls it.
+POSITIVE = "(positive)"
 
 
 def to_number(cell: Any) -> float:
@@ -48,7 +37,7 @@ def to_vector(cell: Cell) -> list[float]:
     return [to_number(member) for member in members]
 
 
-def _named_scores(cell: Cell) -> dict[str, float] | None:
+def named_scores(cell: Cell) -> dict[str, float] | None:
     """`{"joy": 0.9}`, or a Hugging Face pipeline's `[{"label": "joy", "score": 0.9}]`."""
     value: Any = cell
     if isinstance(cell, str):
@@ -78,6 +67,7 @@ class Model:
     labels: list[str] = field(default_factory=list)
     logits: bool = False
     predicted: set[RawLabel] = field(default_factory=set)
+    _confident: tuple[set[RawLabel], set[RawLabel]] = field(default_factory=lambda: (set(), set()))
     _missing: list[int] = field(default_factory=list)
     _low: float = 0.0
     _high: float = 0.0
@@ -93,13 +83,13 @@ class Model:
         if self.kind == "label":
             cell = raw_label(cells[self.positions[0]])
             self.predicted.add(cell)
+            if self.positions[1:]:
+                self._confident[to_number(cells[self.positions[1]]) > 0.5].add(cell)
             if cell == "":
                 self._missing.append(line)
             return
         if self.kind == "named":
-            self.labels += [
-                label for label in _named_scores(cells[self.positions[0]]) or () if label not in self.labels
-            ]
+            self.labels += [label for label in named_scores(cells[self.positions[0]]) or () if label not in self.labels]
         values = self._numbers(cells)
         if values is None:
             self._missing.append(line)
@@ -122,6 +112,15 @@ class Model:
         if self._sums[0] == math.inf:
             return []
         own = self._spelled(vocabulary, labels)
+        if self.labels == [POSITIVE]:
+            reading = (
+                f"read as the probability of “{own[0]}”"
+                if own
+                else "not used: name it p_<label> to say what it is the probability of"
+            )
+            notes.warn(f"{source} was {reading}.")
+            if not own:
+                return []
         if not own:
             notes.warn(
                 f"{source} holds {self._width} scores a row, but there are {len(labels)} labels. It was not used."
@@ -166,6 +165,8 @@ class Model:
             return (
                 list(labels) if self._width == len(labels) else [] if labels else [str(n) for n in range(self._width)]
             )
+        if self.labels == [POSITIVE]:
+            return [label for label in labels if label.casefold() in {"1", *YES_WORDS}][:1] * (len(labels) == 2)
         loose = {names.fold(label): label for label in labels}
         spelled = [vocabulary.spell(label) for label in self.labels]
         spelled = [label if label in labels else loose.get(names.fold(label), label) for label in spelled]
@@ -185,11 +186,16 @@ class Model:
             "the predicted label" + (", with its confidence" if self.columns[1:] else " only"),
         )
 
+        # If one of two labels always comes with a low number and the other with a high one, that is not a confidence.
+        low, high = self._confident
+        one_sided = len(own) == 2 and len(low) == len(high) == 1 and low != high
+
         def convert(cells: list[Cell]) -> list[float] | None:
             chosen = meaning[raw_label(cells[self.positions[0]])]
             if chosen is None or not (chosen or multi_label):
                 return None
             confidence = to_number(cells[self.positions[1]]) if self.positions[1:] else 1.0
+            confidence = max(confidence, 1 - confidence) if one_sided else confidence
             # The predicted label must stay on top, whatever the confidence column means.
             if not (0.5 if multi_label else 1 / len(own)) < confidence <= 1:
                 confidence = 1.0
@@ -203,7 +209,7 @@ class Model:
         if self.kind == "columns":
             values = [to_number(cells[position]) for position in self.positions]
         elif self.kind == "named":
-            scores = _named_scores(cells[self.positions[0]])
+            scores = named_scores(cells[self.positions[0]])
             values = [scores.get(label, 0.0) for label in self.labels] if scores else []
         else:
             values = to_vector(cells[self.positions[0]])
@@ -217,74 +223,3 @@ def _softmax(values: list[float]) -> list[float]:
     powers = [math.exp(value - top) for value in values]
     total = sum(powers)
     return [power / total for power in powers]
-
-
-def find_models(columns: list[str], profiles: dict[str, Profile], label_values: set[str], forced: bool) -> list[Model]:
-    """`profiles` holds the columns that are still free; `label_values` the folded labels seen in the sample."""
-    models: dict[str, Model] = {}
-
-    def add(name: str | None, kind: str, used: list[str], **details: Any) -> None:
-        name = name or DEFAULT_MODEL
-        if name not in models or (models[name].logits and kind == "columns"):
-            models[name] = Model(name, kind, used, [columns.index(column) for column in used], **details)
-
-    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for column, profile in profiles.items():
-        if not profile.numeric:
-            continue
-        match = next(filter(None, (pattern.fullmatch(column) for pattern in PER_LABEL)), None)
-        if match:
-            label = match["label"].strip()
-            label = label[:-1] if column[match.start("label") - 1] in "([" and label[-1:] in ")]" else label
-            groups[match["model"] or "", match["word"].lower()][label] = column
-        elif profile.fractional and (forced or names.fold(column) in label_values):
-            groups["", "p"][column] = column
-    for (name, word), group in groups.items():
-        matching = sum(names.fold(label) in label_values for label in group)
-        fractional = any(profiles[column].fractional for column in group.values())
-        # `p_value`, or `score_food` beside `score_service`, are not a model's.
-        certain = word.startswith(("p", "logit")) and len(group) > 1 and fractional
-        if (matching and (fractional or word != "pred")) or certain or forced:
-            add(name, "columns", list(group.values()), labels=list(group), logits=word.startswith("log"))
-    taken = {column for model in models.values() for column in model.columns}
-    free = {column: profile for column, profile in profiles.items() if column not in taken and profile.values}
-    for column, profile in free.items():
-        cell = next(cell for cell in profile.cells if cell)
-        if match := WHOLE_ROW.fullmatch(names.fold(column)):
-            vector = to_vector(cell)
-            if _named_scores(cell):
-                add(match[1], "named", [column])
-            elif len(vector) > 1 and not profile.numeric and not math.isnan(sum(vector)) and any(n % 1 for n in vector):
-                add(match[1], "list", [column], logits=match[2] == "logits")
-    taken = {column for model in models.values() for column in model.columns}
-    for column, profile in free.items():
-        match = PREDICTED.fullmatch(names.fold(column))
-        if column in taken or profile.fractional or (profile.prose and not profile.categorical):
-            continue
-        if match and (match[2] or "") not in (*names.CONFIDENCE, "id", "time", "date", "at", "correct"):
-            spelled = column.partition(":")[2].strip() if column.startswith("prediction:") else None
-            own = [f"{names.fold(column)}_{word}" for word in names.CONFIDENCE]
-            own += [f"{match[1] or 'prediction'}_{word}" for word in names.CONFIDENCE]
-            shared = () if match[1] or match[2] else names.CONFIDENCE
-            confidence = [other for other in names.named(list(free), (*own, *shared)) if free[other].fractional]
-            add(spelled or match[1] or match[2], "label", [column, *confidence[:1]])
-        elif forced and not match:
-            add(column, "label", [column])
-    return list(models.values())
-
-
-def is_prediction_name(column: str) -> bool:
-    return bool(PREDICTED.fullmatch(names.fold(column)) or WHOLE_ROW.fullmatch(names.fold(column)))
-
-
-def find_embedding(profiles: dict[str, Profile]) -> list[str]:
-    """One column of vectors, or one column a dimension."""
-    for column, profile in profiles.items():
-        if not profile.values or (profile.values[0][0] not in "[-0123456789"):
-            continue
-        vector = to_vector(next(cell for cell in profile.cells if cell))
-        is_named = bool(set(names.fold(column).split("_")) & set(names.EMBEDDING))
-        if len(vector) >= (2 if is_named else 32) and not profile.numeric and any(n % 1 > 0 for n in vector):
-            return [column]
-    dimensions = [column for column in profiles if DIMENSION.fullmatch(names.fold(column)) and profiles[column].numeric]
-    return dimensions if len(dimensions) >= 4 else []

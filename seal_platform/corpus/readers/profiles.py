@@ -10,7 +10,9 @@ from seal_platform.corpus.readers.records import Cell
 
 NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s?%?")
 NO_NUMBER = re.compile(r"n/?a|nan|null|none|-?inf(inity)?|[-–?]|#[\w/]+[!?]?", re.IGNORECASE)
-STAMP = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ]\d.*)?|https?://\S+|\S+@\S+\.\w+|[0-9a-f-]{32,}")
+STAMP = re.compile(
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ]\d.*)?|https?://\S+|\S+@\S+\.\w+|[0-9a-f-]{32,}|.{,20}\d:\d\d:\d\d.{,15}"
+)
 UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 LIST_MARKS = re.compile(r"""[|;,#\[\]'"]""")
 ON = frozenset(("1", "1.0", "1,0", "1.00", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"))
@@ -81,6 +83,11 @@ class Profile:
     def short(self) -> bool:
         """Enough, for a column whose name hints at a label."""
         return self.categorical or (self.wordy and self.words < 4)
+
+    @property
+    def scale(self) -> bool:
+        """Whole numbers, such as one to five stars."""
+        return self.numeric and not self.fractional and len(self.distinct) <= 11
 
     @property
     def could_be_label(self) -> bool:

@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.columns import detect_layout
-from seal_platform.corpus.readers.label_cells import flag_names, label_getter
+from seal_platform.corpus.readers.label_cells import flag_names, label_getter, label_habits
 from seal_platform.corpus.readers.labels import RawLabel, Vocabulary
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import LongAnswers, Said, starting_label, warn_of_revisions, wide_answers
@@ -31,7 +31,6 @@ from seal_platform.corpus.readers.sources import Source
 from seal_platform.errors import BadInput
 
 Progress = Callable[[int], None]
-PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "classes")
 
 
 class Reading:
@@ -49,9 +48,8 @@ class Reading:
         self.complete = True
         self._survey(progress)
 
-        plural = any(names.fold(column).endswith(PLURALS) for column in layout.labels)
-        exact = names.OWN_EXPORT in self.table.columns
-        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, plural, exact)
+        habits = label_habits(self.table, layout)
+        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, habits)
         self.labels = self._vocabulary.labels
         self.multi_label = self._vocabulary.multi_label or self.table.multi_label
         if layout.flags:
@@ -216,7 +214,8 @@ class Reading:
         if 0 < self.unlabelled < self.count:
             cause = " (unanswered, or tied)" if self.annotators else ""
             self.notes.warn(
-                f"There is no label on {counted(self.unlabelled, 'row')}{cause}. They are kept, ready to be labelled."
+                f"There is no label on {counted(self.unlabelled, 'row')}{cause}. "
+                "Such rows are kept, ready to be labelled."
             )
 
 

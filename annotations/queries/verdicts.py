@@ -6,6 +6,8 @@ from annotations.methods.verdicts import is_blind
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 
+VERDICT_QUEUES = Queue.objects.filter(kind=Queue.Kind.VERDICT).select_related("project", "selection", "version")
+
 
 def suggestion_for(task: Task) -> list[str] | None:
     """None also where a later decision has already made it the item's label."""
@@ -34,3 +36,11 @@ def shown_for(task: Task) -> dict[str, Any]:
 def outlook(queue: Queue) -> dict[str, Any] | None:
     """What the ranking last expected of the rest of the queue; None if nothing re-ranks it."""
     return queue.selection.details.get("outlook") if queue.selection else None
+
+
+def advice(queue: Queue) -> str:
+    """For the reviewers themselves. It names no hit rate, which would tell them what answer is expected."""
+    ahead = outlook(queue)
+    if ahead and ahead["worth_stopping"]:
+        return "Few wrong labels are left, so the lead may soon close this review."
+    return ""

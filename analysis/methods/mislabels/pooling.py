@@ -12,6 +12,8 @@ import numpy as np
 
 _FITTED_CELLS = 600_000  # rows × labels. A few weights need no more, and this bounds the cost of fitting them.
 _ROUNDS = 3
+# Where the labels fit either reading, the judges are taken to be sharp and the labels noisy, not the other way round.
+_EXPECTED_WEIGHT = 4.0
 _CHANNEL_PRIOR = 2.0  # imagined errors for each label, spread evenly over the others
 _LEAST_NOISE, _MOST_NOISE = 0.005, 0.45
 _MOST_WRONG = 0.7  # of the rows that have any one label
@@ -39,7 +41,7 @@ def pool_single(scores: np.ndarray, truth: np.ndarray, by_pair: bool) -> Pooled:
     judges, _, labels = scores.shape
     sample = _sample(truth)
     seen, given = scores[:, sample], (truth[sample] / truth[sample].sum(axis=1, keepdims=True)).astype(np.float32)
-    start = np.concatenate([np.full(judges, 1.5 / judges), np.zeros(labels)])
+    start = np.concatenate([np.full(judges, _EXPECTED_WEIGHT / judges), np.zeros(labels)])
     common = (truth.sum(axis=0) + 0.5) / (truth.sum() + labels / 2)
     others = (1 - np.eye(labels)) / (labels - 1)
     channel = 0.9 * np.eye(labels) + 0.1 * others

@@ -22,7 +22,7 @@ class Reasons:
     sentences: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)  # those that drove the suggestion
     similar: list[dict[str, Any]] = field(default_factory=list)  # {"row", "text", "labels"}
-    support: list[float] = field(default_factory=list)  # how strongly each judge prefers the suggestion
+    support: list[float] = field(default_factory=list)
 
 
 def explain(ranking: Ranking, frame: Frame, row: int) -> Reasons:
@@ -31,7 +31,7 @@ def explain(ranking: Ranking, frame: Frame, row: int) -> Reasons:
     assert evidence is not None
     place = int(np.searchsorted(evidence.rows, row))
     change = ranking.suggested[row].astype(int) - evidence.truth[place]
-    reasons = Reasons(support=[round(float(judge.scores[place] @ change), 3) for judge in evidence.judges])
+    reasons = Reasons(support=support(ranking, np.array([row]))[0].round(3).tolist())
     said = reasons.sentences
     if evidence.multi:
         said += [f"{_quoted(ranking, [label])} may be missing." for label in np.flatnonzero(change > 0)]
@@ -57,6 +57,15 @@ def explain(ranking: Ranking, frame: Frame, row: int) -> Reasons:
         excerpt = text if len(text) <= _EXCERPT else text[:_EXCERPT].rstrip() + "…"
         reasons.similar.append({"row": other, "text": excerpt, "labels": frame.outcomes.true_labels(other)})
     return reasons
+
+
+def support(ranking: Ranking, rows: np.ndarray) -> np.ndarray:
+    """(rows, judges): how strongly each judge prefers the suggestion to the given labels."""
+    evidence = ranking.evidence
+    assert evidence is not None
+    places = np.searchsorted(evidence.rows, rows)
+    change = ranking.suggested[rows].astype(float) - evidence.truth[places]
+    return np.column_stack([(judge.scores[places] * change).sum(axis=1) for judge in evidence.judges])
 
 
 def _quoted(ranking: Ranking, labels: Iterable[Any]) -> str:

@@ -1,0 +1,111 @@
+"""What a review of labels has found: its hit rate, the effect of showing suggestions, and the log of its decisions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+
+from annotations.methods.verdicts import CAPTIONS, KEEP, SETTING_ASIDE, Sway, sway, verdict_for
+from annotations.models.queues import Queue
+from annotations.models.tasks import Task
+from annotations.queries.verdicts import outlook
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+
+RECENT = 50
+_OUTCOMES = {**CAPTIONS, "keep": "The label was right", "suggestion": "Changed to the suggestion"}
+_OUTCOMES["other"] = "Changed to another label"
+
+
+@dataclass(frozen=True)
+class Results:
+    total: int
+    settled: int
+    disputed: int  # have all their verdicts, but no majority
+    outcomes: list[dict[str, Any]]  # {"verdict", "caption", "items", "share"}
+    # Of the settled items outside the random audit, in the order of their decisions: whether the label was faulted.
+    hits: list[bool]
+    audit_size: int
+    audited: int
+    outlook: dict[str, Any] | None
+    sway: Sway | None  # None unless some items are blind
+
+    @property
+    def found(self) -> int:
+        return self.settled - self.outcomes[0]["items"]
+
+    @property
+    def hit_rate(self) -> float | None:
+        return sum(self.hits) / len(self.hits) if self.hits else None
+
+    @property
+    def recent_hit_rate(self) -> float | None:
+        return sum(self.hits[-RECENT:]) / RECENT if len(self.hits) > RECENT else None
+
+
+def results_of(queue: Queue) -> Results:
+    """An item counts as its gold label stands now, so reverts and adjudication are taken in."""
+    audit = set(queue.selection.details.get("audit", ())) if queue.selection else set()
+    decided = GoldDecision.objects.filter(source=queue.source, item=OuterRef("item")).order_by("-pk").values("pk")[:1]
+    tasks = queue.tasks.filter(state=Task.State.DONE).annotate(decision=Subquery(decided)).order_by("decision")
+    counts: Counter[str] = Counter()
+    hits, audited, disputed = [], 0, 0
+    fields = ("item", "decision", "given", "entry__suggested", "item__gold", "item__gold_status", "disagreement")
+    for item, decision, given, suggested, gold, status, disagreement in tasks.values_list(*fields):
+        if not (decision and status):
+            disputed += disagreement > 0
+            continue
+        aside = {GoldStatus.AMBIGUOUS: SETTING_ASIDE[0], GoldStatus.EXCLUDED: SETTING_ASIDE[1]}
+        verdict = aside.get(status) or verdict_for(gold, given, suggested)
+        counts[verdict] += 1
+        if item in audit:
+            audited += 1
+        else:
+            hits.append(verdict != KEEP)
+    settled = counts.total()
+    outcomes = [
+        {"verdict": verdict, "caption": caption, "items": counts[verdict], "share": counts[verdict] / max(settled, 1)}
+        for verdict, caption in _OUTCOMES.items()
+    ]
+    effect = _sway(queue) if queue.blind_share else None
+    return Results(queue.tasks.count(), settled, disputed, outcomes, hits, len(audit), audited, outlook(queue), effect)
+
+
+def _sway(queue: Queue) -> Sway:
+    arms: dict[bool, dict[int, list[str]]] = {False: defaultdict(list), True: defaultdict(list)}
+    fields = ("task", "shown__blind", "verdict", "labels", "task__given", "task__entry__suggested")
+    for task, blind, verdict, labels, given, suggested in queue.answers.standing().values_list(*fields):
+        # Where nothing was suggested, it is the given label that could sway people.
+        proposed = given if suggested is None else suggested
+        if labels is not None:
+            verdict = verdict_for(labels, given if suggested is not None else None, proposed)
+        arms[bool(blind)][task].append(verdict)
+    return sway(list(arms[False].values()), list(arms[True].values()))
+
+
+def hit_curve(hits: Sequence[bool], width: int = 600, height: int = 160) -> str:
+    """SVG points for the errors found against the items reviewed. On the diagonal, every item was an error."""
+    found, points, step = 0, [f"0,{height}"], max(1, len(hits) // 200)
+    for number, hit in enumerate(hits, 1):
+        found += hit
+        if number % step == 0 or number == len(hits):
+            points.append(f"{width * number / len(hits):.1f},{height * (1 - found / len(hits)):.1f}")
+    return " ".join(points)
+
+
+def log_of(queue: Queue, changes_only: bool = False) -> QuerySet[GoldDecision]:
+    """The queue's decisions and the reverts of them, newest first, each with `given`, `before` and `replaced`."""
+    own = GoldDecision.objects.filter(source=queue.source)
+    history = GoldDecision.objects.filter(item=OuterRef("item"))
+    earlier = history.filter(pk__lt=OuterRef("pk")).order_by("-pk")
+    reverts = GoldDecision.objects.filter(source="revert", item__in=own.values("item"))
+    of_own = reverts.annotate(undid=Subquery(earlier.values("source")[:1])).filter(undid=queue.source)
+    decisions = GoldDecision.objects.filter(Q(source=queue.source) | Q(pk__in=of_own.values("pk")))
+    if changes_only:
+        decisions = decisions.exclude(details__has_key="verdict", details__verdict=KEEP)
+    return decisions.select_related("item", "decided_by").annotate(
+        given=Subquery(queue.tasks.filter(item=OuterRef("item")).values("given")[:1]),
+        before=Subquery(earlier.values("labels")[:1]),
+        replaced=Exists(history.filter(pk__gt=OuterRef("pk"))),
+    )

@@ -1,0 +1,163 @@
+"""Datasets in which the wrong labels are known, and a reviewer who knows them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from analysis.methods.frame import Frame
+from analysis.methods.mislabels.learning import Candidates, plan_review
+from analysis.methods.mislabels.ranking import Ranking, rank_mislabels
+from analysis.methods.mislabels.reasons import support
+from analysis.methods.outcomes import compute_outcomes
+from benchmarks.planted import cached_embeddings, read_table
+from benchmarks.shared_data import DATA
+
+
+@dataclass(frozen=True)
+class Noisy:
+    texts: list[str]
+    embeddings: np.ndarray
+    given: np.ndarray  # bool (n, c)
+    true: np.ndarray
+    probabilities: np.ndarray | None = None  # of a model under test
+    multi: bool = False
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return (self.given != self.true).any(axis=1)
+
+    def frame(self) -> Frame:
+        names = [str(index) for index in range(self.given.shape[1])]
+        scores = np.full(self.given.shape, 1 / len(names)) if self.probabilities is None else self.probabilities
+        sets = [[names[index] for index in np.flatnonzero(row)] for row in self.given]
+        outcomes = compute_outcomes(scores, sets, names, "multi" if self.multi else "single")
+        frame = Frame(self.texts, scores, outcomes, self.embeddings)
+        if self.probabilities is not None:
+            options = ClusterOptions()
+            frame.clusters = cluster_rows(high_loss_rows(outcomes, options), outcomes, self.embeddings, options)
+        return frame
+
+    def ranked(self, frame: Frame | None = None) -> tuple[Frame, Ranking]:
+        """As an analysis does it, which consults no baseline."""
+        frame = frame or self.frame()
+        return frame, rank_mislabels(frame, [] if self.probabilities is None else None)
+
+    def with_model(self, probabilities: np.ndarray) -> Self:
+        return replace(self, probabilities=probabilities)
+
+    def first(self, rows: int) -> "Noisy":
+        return Noisy(self.texts[:rows], self.embeddings[:rows], self.given[:rows], self.true[:rows])
+
+    def flipped(self, share: float, towards: np.ndarray | None = None) -> Self:
+        """`towards` (c, k) lists the labels that each may turn into; by default, any other."""
+        random, size = np.random.default_rng(1), self.true.shape[1]
+        towards = (np.arange(size)[:, None] + np.arange(1, size)) % size if towards is None else towards
+        true = self.true.argmax(axis=1)
+        other = towards[true, random.integers(towards.shape[1], size=len(true))]
+        return replace(self, given=np.eye(size, dtype=bool)[np.where(random.random(len(true)) < share, other, true)])
+
+    def blended(self, rows: int) -> "Noisy":
+        random, by_class = np.random.default_rng(0), np.argsort(self.true.argmax(axis=1), kind="stable")
+        place = random.integers(len(by_class) - 200, size=rows)
+        first, second = by_class[place], by_class[place + random.integers(1, 200, rows)]
+        texts = [self.texts[one][:120] + self.texts[other][-120:] for one, other in zip(first, second, strict=True)]
+        vectors = self.embeddings[first] + self.embeddings[second]
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return Noisy(texts, vectors, self.true[first], self.true[first]).flipped(0.1)
+
+
+def _of(table: pd.DataFrame, given: pd.Series, true: pd.Series, tfidf: bool) -> Noisy:
+    texts, names = table.text.tolist(), np.array(sorted(set(true)))
+    one_hot = (np.array(each.tolist())[:, None] == names for each in (given, true))
+    data = Noisy(texts, cached_embeddings(texts, tfidf), *one_hot)
+    if "p_negative" in table:
+        scores = table[["p_negative", "p_positive"]].to_numpy(float)
+        return data.with_model(scores / scores.sum(axis=1, keepdims=True))
+    return data
+
+
+def news(tfidf: bool) -> Noisy:
+    table = read_table("news")
+    return _of(table, table.label, table.category, tfidf)
+
+
+def imdb(tfidf: bool) -> tuple[Noisy, np.ndarray]:
+    """With the rows that five people reviewed. An error is three or more votes for the opposite label."""
+    table, votes = pd.read_csv(DATA / "imdb/reviews.csv.gz"), pd.read_csv(DATA / "imdb/verdicts.csv")
+    data = _of(table, table.label, table.label, tfidf)
+    errors = np.isin(np.arange(len(table)), votes.row[votes.votes_opposite >= 3])
+    return replace(data, true=data.given ^ errors[:, None]), votes.row.to_numpy()
+
+
+def yelp(tfidf: bool) -> Noisy:
+    table = read_table("yelp")
+    return _of(table, table.label, table.label, tfidf).flipped(0.05)
+
+
+def planted(tfidf: bool) -> Iterator[tuple[str, Noisy]]:
+    reviews = yelp(tfidf)
+    yield "yelp, 5% flipped, DistilBERT's probabilities", reviews
+    yield "yelp, 5% flipped, no model", replace(reviews, probabilities=None)
+    words = TfidfVectorizer(min_df=2).fit_transform(reviews.texts)
+    trained = LogisticRegression(C=10, max_iter=400).fit(words, reviews.given.argmax(axis=1))
+    yield "yelp, 5% flipped, a model trained on these rows", reviews.with_model(trained.predict_proba(words))
+
+    table = read_table("banking77")
+    bank = _of(table, table.label, table.label, tfidf)
+    yield "banking77, 10% flipped at random", bank.flipped(0.1)
+    closeness = np.corrcoef(bank.true.T @ bank.embeddings)
+    yield "banking77, 10% flipped to a look-alike", bank.flipped(0.1, np.argsort(-closeness, axis=1)[:, 1:3])
+
+    table, random = read_table("goemotions"), np.random.default_rng(1)
+    true = np.array([np.isin(range(28), list(map(int, ids.split(",")))) for ids in table.category])
+    given, texts = true.copy(), table.text.tolist()
+    for row in np.flatnonzero(random.random(len(true)) < 0.1):
+        # A missing label where there is one to spare, and otherwise an extra or a swapped one.
+        several = true[row].sum() > 1
+        if several or random.random() < 0.5:
+            given[row, random.choice(np.flatnonzero(true[row]))] = False
+        if not several:
+            given[row, random.choice(np.flatnonzero(~true[row]))] = True
+    emotions = Noisy(texts, cached_embeddings(texts, tfidf), given, true, multi=True)
+    yield "goemotions, 10% with a missing, extra or swapped label", emotions
+
+
+class Review:
+    """A queue of the ranking's candidates and an audit, planned by the code that plans real ones."""
+
+    def __init__(self, frame: Frame, ranking: Ranking, audit: np.ndarray) -> None:
+        suspects = ranking.candidates
+        rows = self.rows = np.concatenate([suspects, np.setdiff1d(audit, suspects)])
+        index = {row: place for place, row in enumerate(rows.tolist())}
+        self._candidates = Candidates(
+            log_odds=ranking.log_odds[rows],
+            embeddings=frame.embeddings[rows],
+            given=frame.outcomes.truth[rows],
+            suggested=ranking.suggested[rows],
+            support=support(ranking, rows),
+            ranked=np.arange(len(rows)) < len(suspects),
+            audit=np.array([index[row] for row in audit.tolist()], dtype=int),
+        )
+        self._done = np.zeros(len(rows), bool)
+        self.plan = plan_review(self._candidates, self._done, self._done)
+
+    @property
+    def reviewed(self) -> np.ndarray:
+        return self.rows[self._done]
+
+    def run(self, wrong: np.ndarray, reviews: int, step: int = 20) -> Self:
+        while (left := min(reviews - self._done.sum(), len(self.plan.order))) > 0:
+            self._done[self.plan.order[: min(step, left)]] = True
+            self.plan = plan_review(self._candidates, self._done, wrong[self.rows] & self._done, self.plan.due)
+        return self
+
+    def unreached(self) -> np.ndarray:
+        """The audit's rows that the ranked review has not caught up with."""
+        audit = self._candidates.audit
+        return self.rows[audit[self.plan.due >= self._done.sum() - self._done[audit].sum()]]

@@ -1,13 +1,11 @@
 """The analysis itself, and the two jobs that follow it so that they cannot hold up its findings."""
 
 from dataclasses import asdict
-from importlib import import_module
-from importlib.util import find_spec
 
 import numpy as np
 from django.utils import timezone
 
-from analysis.actions import slice_search
+from analysis.actions import mislabels, slice_search
 from analysis.actions.analyses import ANALYSE, enqueue_map
 from analysis.actions.arrays import attach, written
 from analysis.actions.clusters import new_clusters, store_clusters
@@ -30,6 +28,8 @@ from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 
+_RESULTS = ["scores", "embedding", "embedding_description", "gold_revision", "finished_at"]
+
 
 def analyse(context: JobContext) -> None:
     analysis = find(Analysis, context.params["analysis"])
@@ -45,26 +45,21 @@ def analyse(context: JobContext) -> None:
     frame.clusters = cluster_rows(high_loss_rows(outcomes, ClusterOptions()), outcomes, embeddings, ClusterOptions())
     context.progress(note="Testing slices")
     found = slice_search.search(analysis, frame)
-    context.progress(note="Looking for wrong labels")
-    _call("analysis.actions.mislabels", "rank", analysis, frame)
-
-    context.progress(note="Saving the results")
-    with written(analysis, arrays_of(frame)) as artifacts, context.commit() as result:
-        attach(analysis, artifacts)
-        analysis.finished_at = timezone.now()
-        analysis.save(update_fields=["scores", "embedding", "embedding_description", "gold_revision", "finished_at"])
-        if embedded_before != (analysis.embedding, analysis.embedding_description):
-            analysis.arrays.filter(kind=Kind.MAP).delete()
-        if not analysis.quick and not has_map(analysis):
-            enqueue_map(context.user, analysis)
-        slice_search.store(analysis, frame, found)
-        store_clusters(context.user, analysis, clusters, outcomes)
-        result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
-
-
-def _call(module: str, name: str, analysis: Analysis, frame: Frame) -> None:
-    if find_spec(module):
-        getattr(import_module(module), name)(analysis, frame)
+    with written(analysis, arrays_of(frame)) as artifacts:
+        # This stores its own results, so nothing slow comes between it and the commit.
+        context.progress(note="Looking for wrong labels")
+        mislabels.rank(analysis, frame)
+        with context.commit() as result:
+            attach(analysis, artifacts)
+            analysis.finished_at = timezone.now()
+            analysis.save(update_fields=_RESULTS)
+            if embedded_before != (analysis.embedding, analysis.embedding_description):
+                analysis.arrays.filter(kind=Kind.MAP).delete()
+            if not analysis.quick and not has_map(analysis):
+                enqueue_map(context.user, analysis)
+            slice_search.store(analysis, frame, found)
+            store_clusters(context.user, analysis, clusters, outcomes)
+            result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
 
 
 def _read_frame(context: JobContext, analysis: Analysis) -> Frame:

@@ -1,7 +1,5 @@
 """What `seal analyze` prints."""
 
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from rich import box
@@ -9,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from analysis.models.analyses import Analysis
-from analysis.queries import slices
+from analysis.queries import mislabels, slices
 from analysis.queries.examples import examples
 from analysis.queries.runs import run_warnings
 from seal_platform.web.links import absolute_url
@@ -47,9 +45,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
             for cluster in analysis.clusters.all()
         ],
         "slices": slices.summary(analysis),
-        "mislabels": import_module("analysis.queries.mislabels").summary(analysis, most_mislabels)
-        if find_spec("analysis.queries.mislabels")
-        else [],
+        "mislabels": mislabels.summary(analysis, most_mislabels),
     }
 
 

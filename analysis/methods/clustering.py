@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.methods.outcomes import Outcomes
+from analysis.methods.outcomes import NO_LABEL, Outcomes
 from seal_platform.errors import BadInput
 
 SIZE_LIMIT = 25  # The paper found that the names of larger groups turn generic.
@@ -109,6 +109,9 @@ def describe_errors(rows: np.ndarray, outcomes: Outcomes) -> str:
     if shared is None:
         if not outcomes.labelled:
             return "unsure, mixed predictions"
+        missed = {outcomes.label_name(index) for index in outcomes.expected[rows]}
+        if len(missed) == 1 and None not in missed and outcomes.wrong[rows].all():
+            return f"{missed.pop()} missed"
         return "mixed error types" if outcomes.wrong[rows].any() else "right but unsure"
     expected, got = map(outcomes.label_name, shared)
     if not outcomes.labelled:
@@ -135,7 +138,11 @@ def _by_error_type(rows: np.ndarray, outcomes: Outcomes) -> list[np.ndarray]:
     """With many labels most confusions occur once or twice, so those are pooled and left to k-means."""
     if not len(rows):
         return []
-    pairs = np.column_stack([outcomes.expected[rows], outcomes.got[rows]])
+    expected, got = outcomes.expected[rows], outcomes.got[rows]
+    if outcomes.mode == "multi":
+        # What was missed says most, and whatever was added beside it would only scatter those rows.
+        got = np.where(outcomes.wrong[rows] & (expected != NO_LABEL), NO_LABEL, got)
+    pairs = np.column_stack([expected, got])
     _, kinds, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
     kinds = kinds.ravel()
     if len(sizes) > _MOST_ERROR_TYPES:

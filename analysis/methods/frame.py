@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.methods.keywords import Terms, index_terms
+from analysis.methods.keywords import Terms, index_terms, weigh_by_topic
 from analysis.methods.outcomes import Outcomes
 
 Input = str | tuple[str, str]
@@ -36,4 +36,4 @@ class Frame:
     @cached_property
     def terms(self) -> Terms:
         """Built once and shared, because tokenising is the slowest step on a large file."""
-        return index_terms(self.texts)
+        return weigh_by_topic(index_terms(self.texts), self.embeddings)

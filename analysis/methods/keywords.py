@@ -4,13 +4,14 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from analysis.methods.clustering import principal_components
 from analysis.methods.stop_words import STOP_WORDS
 
 # Chinese and Japanese put no spaces between words: each character is a token, and pairs of them stand in for words.
@@ -24,6 +25,7 @@ _BREAKS = ".,;:!?()\n。，！？"
 _WORD_OR_BREAK = re.compile(f"{_WORD.pattern}|[{_BREAKS}]")
 _UNSPACED_WORD = re.compile(f"[{_UNSPACED}]+")
 _LINE_BREAK_MARKUP = re.compile(r"<br\s*/?>|\\n")
+_FEWEST_TO_WEIGH = 100
 
 
 def tokenize(text: str) -> list[str]:
@@ -39,6 +41,7 @@ class Terms:
     matrix: Any  # SciPy CSR, float32 (rows, terms): 1 where the row holds the term
     parts: np.ndarray  # (terms, 2): the vocabulary indices of a pair's words; a word has its own index twice
     lengths: np.ndarray  # the number of words in each row
+    weights: np.ndarray  # how well each term would name a topic; see `weigh_by_topic`
 
     @cached_property
     def row_counts(self) -> np.ndarray:
@@ -100,7 +103,21 @@ def index_terms(texts: Iterable[str], min_pair_rows: int = 3) -> Terms:
         matrix=sparse.hstack([word_matrix, pair_matrix], format="csr"),
         parts=np.vstack([np.repeat(np.arange(len(words)), 2).reshape(-1, 2), pairs]),
         lengths=lengths,
+        weights=np.ones(len(words) + len(pairs), dtype=np.float32),
     )
+
+
+def weigh_by_topic(terms: Terms, embeddings: np.ndarray) -> Terms:
+    """Weigh each term by how alike the rows that hold it are: those with "salon" are, and those with "felt" are not."""
+    if len(embeddings) < _FEWEST_TO_WEIGH:
+        return terms
+    points = principal_components(embeddings, 32)
+    points = points - points.mean(axis=0)
+    points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9)
+    sums, rows = terms.matrix.T @ points, terms.row_counts
+    # The mean cosine between two of a term's rows, shrunk towards 0 when there are few.
+    likeness = (np.einsum("ij,ij->i", sums, sums) - rows) / ((rows + 5) * (rows + 4))
+    return replace(terms, weights=np.sqrt(likeness.clip(0) + 0.005).astype(np.float32))
 
 
 def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.ndarray | None = None) -> list[str]:
@@ -126,7 +143,7 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
     elsewhere = 1 - (1 - elsewhere.clip(max=0.99)) ** ((terms.lengths[rows].mean() + 1) / (usual_length + 1))
     # A term's part in the divergence of the group from the rest. One row is discounted, since any term has one.
     # The floor lets a group that is the whole file be named by its commonest words.
-    score = (inside - 0.9) * np.log(share / elsewhere).clip(0.01)
+    score = (inside - 0.9) * np.log(share / elsewhere).clip(0.01) * terms.weights[found]
     best = np.argsort(-score, kind="stable")[: top * 10]
     rows_with = dict(zip(found[best].tolist(), inside[best].tolist(), strict=True))
     chosen: list[str] = []

@@ -61,6 +61,5 @@ def _beside_neighbours(
 
 
 def _to_unit_square(places: np.ndarray) -> np.ndarray:
-    """Centred, with one scale for both axes."""
     low, high = places.min(axis=0), places.max(axis=0)
-    return ((places - (low + high) / 2) / max(float((high - low).max()), 1e-9) + 0.5).clip(0, 1).astype(np.float32)
+    return ((places - (low + high) / 2) / (high - low).clip(1e-9) + 0.5).clip(0, 1).astype(np.float32)

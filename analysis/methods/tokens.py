@@ -6,6 +6,9 @@ import numpy as np
 
 from analysis.methods.keywords import Terms
 
+_LEAST_RATIO = 1.2
+_LEAST_LIKELIHOOD = 1.92  # half of G = 3.84, the 5% point for one word alone
+
 
 @dataclass(frozen=True)
 class Token:
@@ -25,7 +28,7 @@ def over_represented(terms: Terms, rows: np.ndarray, top: int = 20) -> list[Toke
     found, inside = terms.counts_in(rows)
     overall = terms.row_counts[found]
     # Among so many terms, some rare ones always fall inside the group by chance.
-    keep = (inside >= max(2, np.sqrt(size) / 2)) & (inside / size > overall / total)
+    keep = (inside >= max(2, np.sqrt(size) / 2)) & (inside / size > _LEAST_RATIO * overall / total)
     found, inside, overall = found[keep], inside[keep], overall[keep]
     observed = np.array([inside, size - inside, overall - inside, total - size - overall + inside], dtype=float)
     expected = np.array([overall, total - overall] * 2) * np.array([[size], [size], [total - size], [total - size]])
@@ -33,6 +36,8 @@ def over_represented(terms: Terms, rows: np.ndarray, top: int = 20) -> list[Toke
     tokens: list[Token] = []
     shown: list[tuple[set[int], int]] = []
     for index in np.argsort(-likelihood, kind="stable"):
+        if likelihood[index] < _LEAST_LIKELIHOOD:
+            break
         count, everywhere = int(inside[index]), int(overall[index])
         words = set(terms.parts[found[index]].tolist())
         # “exchange”, “rate” and “exchange rate” in the same rows are one finding.

@@ -62,6 +62,7 @@ def arrays_of(frame: Frame) -> dict[str, Arrays]:
             "starts": terms.matrix.indptr,
             "parts": terms.parts,
             "lengths": terms.lengths,
+            "weights": terms.weights,
         },
     }
 
@@ -77,7 +78,7 @@ def _terms_from(arrays: Arrays) -> Terms:
     vocabulary = arrays["vocabulary"].tobytes().decode().split("\n")[:-1]
     cells = (np.ones(len(arrays["indices"]), np.float32), arrays["indices"], arrays["starts"])
     matrix = sparse.csr_matrix(cells, shape=(len(arrays["lengths"]), len(vocabulary)))
-    return Terms(vocabulary, matrix, arrays["parts"], arrays["lengths"])
+    return Terms(vocabulary, matrix, arrays["parts"], arrays["lengths"], arrays["weights"])
 
 
 _READERS: dict[str, Callable[[Arrays], Any]] = {Kind.OUTCOMES: _outcomes_from, Kind.TERMS: _terms_from}

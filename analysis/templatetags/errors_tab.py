@@ -29,17 +29,10 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
     """What the top of every page about an analysis shows, so that no view has to gather it."""
     sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
     return {
-        "tabs": [(name, SECTIONS[name], _try(name, analysis)) for name in sections],
+        "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": list(analyses_of(analysis.project)[:30]),
         "jobs": active_jobs(analysis.project).filter(kind="model_run"),
         "reviewed_since": reviewed_since(analysis),
         "warnings": run_warnings(analysis.run),
         "embeddings": embedding_choices(analysis.run),
     }
-
-
-def _try(name: str, analysis: Analysis) -> str:
-    try:
-        return reverse(f"analysis:{name}", args=[analysis.pk])
-    except Exception:
-        return ""

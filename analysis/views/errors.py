@@ -1,8 +1,5 @@
 """The Errors tab: its overview, the confusion matrix, and bringing an analysis up to date."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -11,8 +8,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from analysis.actions.analyses import refresh
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
-from analysis.queries import slices
+from analysis.queries import mislabels, slices
 from analysis.queries.analyses import ANALYSES, analyses_of, has_map
+from analysis.queries.clusters import worst_texts
 from analysis.queries.confusions import confusion_matrix
 from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
 from analysis.queries.frames import load_outcomes
@@ -44,19 +42,17 @@ def overview(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if not analysis.ready:
         return render(request, "analysis/errors/pending.html", {"analysis": analysis})
     clusters = analysis.clusters.filter(dismissed=False)
+    largest = list(clusters[:6])
     scored_labels = [score for score in analysis.scores["labels"] if score["rows"]]
     context = {
         "analysis": analysis,
         "section": "overview",
-        "weakest": min(scored_labels, key=lambda score: score["recall"], default=None),
+        "weakest": min(scored_labels, key=lambda score: score["f1"], default=None),
         "slices": slices.headline(analysis),
         "explained": _share_explained(analysis),
-        "mislabels": find_spec("analysis.queries.mislabels")
-        and import_module("analysis.queries.mislabels").headline(analysis),
-        "slices_headline": ["analysis/slices/headline.html", "analysis/errors/_tip.html"],
-        "mislabels_headline": ["analysis/mislabels/headline.html", "analysis/errors/_tip.html"],
+        "mislabels": mislabels.headline(analysis),
         "matrix": confusion_matrix(analysis),
-        "clusters": clusters[:6],
+        "clusters": list(zip(largest, worst_texts(analysis, largest), strict=True)),
         "cluster_count": clusters.count(),
         "thumbnail": has_map(analysis) and thumbnail(analysis),
         "tokens": tokens_of(analysis, filter_examples(analysis, ExampleFilter()), top=12),

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.methods.keywords import distinctive_words, index_terms, keyword_name, tokenize
+from analysis.methods.keywords import distinctive_words, index_terms, keyword_name, tokenize, weigh_by_topic
 
 
 def test_tokens_keep_contractions_accents_and_other_scripts():
@@ -45,3 +45,11 @@ def test_keywords_can_be_set_against_a_part_of_the_rows():
     terms = index_terms(["great pizza"] * 4 + ["great hotel"] * 4 + ["awful pizza"] * 30, min_pair_rows=99)
     assert distinctive_words(terms, np.arange(4))[0] == "great"
     assert distinctive_words(terms, np.arange(4), among=np.arange(38) < 8)[0] == "pizza"
+
+
+def test_a_word_that_keeps_to_one_topic_beats_one_that_turns_up_anywhere():
+    texts = [f"{'felt ' * (row < 8 or row % 10 == 1)}{'salon' * (row < 6 or 8 <= row < 28)}" for row in range(200)]
+    embeddings = np.eye(40, dtype=np.float32)[[0 if row < 28 else 1 + row % 39 for row in range(200)]]
+    terms = index_terms(texts, min_pair_rows=99)
+    assert distinctive_words(terms, np.arange(8))[0] == "felt"
+    assert distinctive_words(weigh_by_topic(terms, embeddings), np.arange(8))[0] == "salon"

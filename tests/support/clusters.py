@@ -1,6 +1,7 @@
 """Small made-up datasets whose topics and errors are known."""
 
 import numpy as np
+import pandas as pd
 
 from analysis.actions.runs import start_run
 from analysis.methods.frame import Frame
@@ -49,3 +50,11 @@ def topic_analysis(project, rows=200, **options):
     frame = topic_frame(rows)
     pairs = [(text, frame.outcomes.true_labels(row)) for row, text in enumerate(frame.texts)]
     return analysed(project, pairs, frame.probabilities, frame.embeddings, **options)
+
+
+def topic_table(rows):
+    """`topic_frame` as a file would hold it."""
+    frame = topic_frame(rows)
+    labels = [frame.outcomes.true_labels(row)[0] for row in range(rows)]
+    negative, positive = frame.probabilities.T
+    return pd.DataFrame({"text": frame.texts, "label": labels, "p_negative": negative, "p_positive": positive})

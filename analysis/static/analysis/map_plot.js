@@ -35,6 +35,7 @@ export class Plot {
     this.screenY = new Float32Array(this.count);
     this.members = names.map(() => []);
     points.cluster.forEach((cluster, point) => this.members[cluster]?.push(point));
+    this.anchors = [];
     this.selected = new Uint8Array(this.count);
     this.hovered = -1;
     this.focus = -1; // the cluster to stand out
@@ -48,11 +49,11 @@ export class Plot {
     this.redraw();
   }
 
-  /** Pixels for one unit of each axis. The map is stretched a little to use a wide screen. */
+  /** Pixels for one unit of each axis. The map is stretched to use a wide screen. */
   get scale() {
     const width = this.canvas.clientWidth - 2 * MARGIN;
     const height = this.canvas.clientHeight - 2 * MARGIN;
-    return [Math.min(width, height * 1.5) * this.view.zoom, Math.min(height, width * 1.5) * this.view.zoom];
+    return [Math.min(width, height * 1.9) * this.view.zoom, Math.min(height, width * 1.5) * this.view.zoom];
   }
 
   pan(dx, dy) {
@@ -83,6 +84,7 @@ export class Plot {
   }
 
   within(polygon) {
+    if (this.frame) this.draw(); // the view has moved since the points were placed
     const inside = [];
     for (let point = 0; point < this.count; point++) {
       const [x, y] = [this.screenX[point], this.screenY[point]];
@@ -123,14 +125,14 @@ export class Plot {
         (this.selected[point] ? chosen : grey).push(point);
       }
     }
-    const radius = Math.min(4.5, Math.max(1.8, 150 / Math.sqrt(grey.length + chosen.length + 1)));
+    const radius = Math.min(4.5, Math.max(1.6, 110 / Math.sqrt(grey.length + chosen.length + 1)));
     if (grey.length + chosen.length > MOST_SHAPES) {
       this.stamp([[grey, this.colours.grey], [chosen, this.colours.accent]], density);
     } else {
       this.fill(grey, this.colours.grey, radius);
       this.fill(chosen, this.colours.accent, radius);
     }
-    this.drawClusters(radius + 1.8);
+    this.drawClusters(radius + 2.2);
     this.drawNames(width, height);
     this.drawPointer(radius + 6);
   }
@@ -188,17 +190,16 @@ export class Plot {
     return this.colours.series[cluster % this.colours.series.length];
   }
 
-  /** Names sit over the middle member of their cluster, largest first, wherever they do not cover each other. */
+  /** Names sit over the thick of their cluster, largest first, wherever they do not cover each other. */
   drawNames(width, height) {
     const { context } = this;
     Object.assign(context, { font: `600 12px ${this.colours.font}`, textAlign: "center", lineJoin: "round" });
     Object.assign(context, { lineWidth: 4, strokeStyle: this.colours.surface, fillStyle: this.colours.text });
-    const middle = (values) => values.sort((a, b) => a - b)[values.length >> 1];
     const taken = [];
     for (const cluster of this.focus >= 0 ? [this.focus] : this.names.keys()) {
       if (taken.length >= Math.min(MOST_NAMES, width / 70)) break;
-      const x = middle(this.members[cluster].map((point) => this.screenX[point]));
-      const y = middle(this.members[cluster].map((point) => this.screenY[point])) - 10;
+      const anchor = (this.anchors[cluster] ??= this.densest(this.members[cluster].slice(0, 50)));
+      const [x, y] = [this.screenX[anchor], this.screenY[anchor] - 12];
       const name = this.names[cluster].length > 30 ? `${this.names[cluster].slice(0, 29)}…` : this.names[cluster];
       const half = context.measureText(name).width / 2;
       const clash = taken.some((box) => Math.abs(box.x - x) < box.half + half + 10 && Math.abs(box.y - y) < 26);
@@ -207,6 +208,14 @@ export class Plot {
       context.strokeText(name, x, y);
       context.fillText(name, x, y);
     }
+  }
+
+  /** The one of `members` with the most others close by. */
+  densest(members) {
+    const { x, y } = this.points;
+    const crowd = (at) => members.reduce((sum, other) => sum + 1 / (0.03 + Math.hypot(x[at] - x[other], y[at] - y[other])), 0);
+    const crowds = members.map(crowd);
+    return members[crowds.indexOf(Math.max(...crowds))];
   }
 
   drawPointer(radius) {

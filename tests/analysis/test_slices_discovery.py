@@ -80,7 +80,7 @@ def test_copies_of_one_error_are_one_piece_of_evidence():
 def test_a_column_that_repeats_the_outcome_is_no_slice():
     world = World()
     wrong = world.wrong(False, outside=0.1)
-    assert not confirmed(world.frame(wrong, correct=~wrong))
+    assert not confirmed(world.frame(wrong, correct=~wrong, loss=wrong + world.random.random(len(wrong))))
 
 
 def test_a_numeric_column_gives_a_range():

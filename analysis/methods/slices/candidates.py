@@ -96,7 +96,7 @@ def _ranges(frame: Frame, measure: str, share: float, column: str = "") -> Itera
     edges = np.unique(np.quantile(values[order], _RANGE_QUANTILES, method="lower"))
     if len(edges) < 2:
         return
-    firsts, ends = (np.searchsorted(values[order], edges, side=side) for side in ("left", "right"))  # type: ignore[call-overload]
+    firsts, ends = (np.searchsorted(values[order], edges, side=side) for side in ("left", "right"))
     shells = np.split(order[::-1], len(order) - firsts[::-1])[:-1]
     bounds: list[tuple[float | None, float | None]] = [(edge, None) for edge in edges[::-1].tolist()]
     for start in np.unique(np.linspace(0, len(edges) - 2, _RANGE_STARTS).astype(int)):
@@ -115,19 +115,22 @@ def _metadata(frame: Frame, min_rows: int) -> Iterator[Family]:
         rows_of = defaultdict(list)
         for row, value in enumerate(columns.metadata_values(frame, column)):
             rows_of[value].append(row)
-        if _repeats_the_outcome(frame, list(rows_of.values())):
+        numbers = columns.measure(frame, columns.METADATA, column)
+        if _repeats_the_outcome(frame, list(rows_of.values()), numbers):
             continue
         share = 0.4 / len(names)
-        numbers = np.isfinite(columns.measure(frame, columns.METADATA, column)).sum()
-        if len(rows_of) > 3 and numbers >= 0.9 * (len(frame) - len(rows_of.get("", []))):
+        if len(rows_of) > 3 and np.isfinite(numbers).sum() >= 0.9 * (len(frame) - len(rows_of.get("", []))):
             yield from _ranges(frame, columns.METADATA, share, column)
         common = [(value, rows) for value, rows in rows_of.items() if len(rows) >= min_rows]
         yield _listed("metadata", share, [(Metadata(column, (v,)), np.array(rows)) for v, rows in common], len(frame))
 
 
-def _repeats_the_outcome(frame: Frame, groups: list[list[int]]) -> bool:
-    """Files often carry a "prediction" or "correct" column. A slice of it would be circular."""
+def _repeats_the_outcome(frame: Frame, groups: list[list[int]], numbers: np.ndarray) -> bool:
+    """Files often carry a "prediction", "correct" or "loss" column. A slice of it would be circular."""
     outcomes = frame.outcomes
+    wrong, right = numbers[outcomes.weak], numbers[outcomes.usable & ~outcomes.weak]
+    if len(wrong) and len(right) and (wrong.min() > right.max() or wrong.max() < right.min()):
+        return True
     for values in (outcomes.got, outcomes.wrong):
         if len(groups) == len(np.unique(values)) and all(np.ptp(values[rows].astype(int)) == 0 for rows in groups):
             return True

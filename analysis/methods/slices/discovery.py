@@ -136,7 +136,7 @@ def _confusions(
     cost = next(family.cost for family in families if family.source == "label")
     weak = np.array([p_value(ratio - cost, luckiest) for ratio in ratios])
     p_values = np.maximum(preferred, weak[:, None])
-    pairs = np.argwhere((p_values < 1) & (counts >= _FEWEST_CONFUSED))
-    pairs = sorted(pairs.tolist(), key=lambda pair: (p_values[*pair] > ALPHA, -counts[*pair]))
+    pairs = np.argwhere((p_values < 1) & (counts >= _FEWEST_CONFUSED)).tolist()
+    pairs.sort(key=lambda pair: (p_values[*pair] > ALPHA, -counts[*pair]))
     for label, predicted in pairs[:MAX_CONFUSIONS]:
         yield rules.Confusion(outcomes.labels[label], outcomes.labels[predicted]), float(p_values[label, predicted])

@@ -188,7 +188,7 @@ def from_json(data: Any) -> Any:
 
 
 def _holds(matrix: np.ndarray, labels: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
-    return matrix[:, [label in wanted for label in labels]].any(axis=1)
+    return matrix @ np.array([label in wanted for label in labels])
 
 
 def _either(names: Sequence[str]) -> str:

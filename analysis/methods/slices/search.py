@@ -99,6 +99,10 @@ class Search:
         The same is done once without each fold, so that every row is also judged by a boundary that never saw it.
         """
         assert self.space is not None
+        if family.source == "cluster":
+            # Its circles were centred on errors of every fold, so those drawn without errors are used if any is near.
+            blind = (each for each in self.families if each.source == "topic" and not each.label)
+            family = next((each for each in blind if _overlaps(each, seed).max() >= _NEIGHBOUR_OVERLAP), family)
         near = (_overlaps(family, seed) >= _NEIGHBOUR_OVERLAP).reshape(-1, family.steps)
         ladders = near.any(axis=1)
         pool = replace(family, shells=family.shells[np.repeat(ladders, family.steps)])

@@ -120,7 +120,8 @@ def _shells(space: Space, centres: np.ndarray, sizes: np.ndarray, min_rows: int)
     for start in range(0, len(directions), _LADDERS_AT_ONCE):
         distances = -directions[start : start + _LADDERS_AT_ONCE] @ space.points.T
         for distance, size in zip(distances, sizes[start:], strict=False):
-            ends = np.geomspace(*np.clip([size / 3, size * 4], min(min_rows, largest), largest), STEPS).astype(int)
+            fewest, most = np.clip([size / 3, size * 4], min(min_rows, largest), largest)
+            ends = np.geomspace(fewest, most, STEPS).astype(int)
             nearest = np.argpartition(distance, ends[-1] - 1)[: ends[-1]]
             shells += np.split(nearest[np.argsort(distance[nearest])].astype(np.int32), ends[:-1])
     return shells

@@ -81,7 +81,10 @@ class LiveSite:
 
     def start(self, *arguments, home=None, before=(), **variables):
         environment = site_environment(home or self.home, **{**self.variables, **variables})
-        self.started.append(psutil.Popen([*before, *SEAL, *arguments], env=environment, stdout=subprocess.DEVNULL))
+        return self.adopt([*before, *SEAL, *arguments], env=environment, stdout=subprocess.DEVNULL)
+
+    def adopt(self, command, **options):
+        self.started.append(psutil.Popen(command, **options))
         return self.started[-1]
 
     def serve(self, command="serve", **options):

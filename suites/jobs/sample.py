@@ -1,0 +1,14 @@
+from typing import Any
+
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.kinds import JobKind
+from suites.sample.building import KIND, Builder
+
+
+def build_sample(context: JobContext) -> dict[str, Any]:
+    Builder(context).build()
+    # The jobs that it started are done, so its page has none to follow.
+    return {"url": context.project.get_absolute_url(), "next_job": None}
+
+
+KINDS = {KIND: JobKind(build_sample)}

@@ -1,0 +1,10 @@
+from seal_platform.management.commands import serve
+from seal_platform.projects.models import User
+from suites.sample.building import start_sample
+
+
+class Command(serve.Command):
+    help = "Start the web server and a worker, with the sample project loaded."
+
+    def prepare(self, admin: User) -> str:
+        return start_sample(admin).get_absolute_url()

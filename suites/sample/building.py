@@ -1,0 +1,124 @@
+"""Takes the sample once round the loop, with the actions that the pages call."""
+
+from analysis.actions.analyses import refresh
+from analysis.actions.mislabels import select_candidates
+from analysis.actions.runs import start_run
+from analysis.actions.sending import select_rows
+from analysis.models.analyses import Analysis
+from analysis.models.runs import ModelRun
+from annotations.actions.queues import create_queue, set_state
+from annotations.models.queues import Queue
+from seal_platform.corpus.actions.imports import import_path
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.selections import Selection
+from seal_platform.errors import REFUSALS, Refusal
+from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.models import Job, Lane, State
+from seal_platform.jobs.runner import drain
+from seal_platform.projects.actions.projects import create_project
+from seal_platform.projects.models import Project, User
+from suites.actions import runs as suite_runs
+from suites.actions.behaviour import add_starter
+from suites.actions.curating import start_suite
+from suites.queries.sources import of_queue
+from suites.sample import MODEL, REVIEWS
+from suites.sample.reviewers import CARE, simulate_review
+
+KIND = "sample"
+NAME = "Sample: customer reviews"
+DESCRIPTION = (
+    "Model-written, model-labelled sentences, a few of them labelled wrongly on purpose. "
+    "The reviewers are simulated. Every figure is computed from these sentences."
+)
+REVIEWED_SLICES = 2
+ORDINARY_ROWS = 40
+
+
+def start_sample(user: User) -> Job:
+    """The job that builds the person's sample project, started now unless they already have one."""
+    jobs = Job.objects.filter(kind=KIND, project__memberships__user=user)
+    if existing := jobs.exclude(state__in=(State.FAILED, State.CANCELLED)).last():
+        return existing
+    project = create_project(user, NAME, preset="sentiment", description=DESCRIPTION)
+    version = import_path(user, REVIEWS, project=project, name="Reviews", run_hooks=False)
+    return enqueue(KIND, project, user, "Building the sample project", version=version.pk)
+
+
+class Builder:
+    """Each step looks for what it makes before making it, so that an interrupted build carries on."""
+
+    def __init__(self, context: JobContext) -> None:
+        assert context.user
+        self.context, self.user = context, context.user
+        self.project: Project = context.project
+        self.version = DatasetVersion.objects.get(pk=context.params["version"])
+
+    def build(self) -> None:
+        self.context.progress(note="Fetching the model, which takes a minute the first time")
+        run = self._model_run()
+        baseline = self._run(baseline=True)
+        analysis = Analysis.objects.get(run=run or baseline)
+        if not self.project.queues.exists():
+            self.context.progress(note="Simulating three reviewers")
+            self._open_queues(analysis)
+        reviewed = list(self.project.queues.filter(answers_per_item=len(CARE)).order_by("pk"))
+        for queue in reviewed:
+            if queue.state == Queue.State.OPEN:
+                simulate_review(queue, self.version)
+                set_state(self.user, queue, Queue.State.CLOSED)
+        for each in Analysis.objects.filter(project=self.project):
+            refresh(self.user, each)
+        self._work()
+        if not self.project.suites.exists():
+            self._make_suites(reviewed, run, baseline)
+        self._work()
+
+    def _work(self) -> None:
+        """Run the jobs that a step started: they share this job's lane, so no worker may be free for them."""
+
+        def relay(job: Job, fraction: float | None, note: str) -> None:
+            self.context.progress(fraction or 0, fraction is not None, job.title)
+
+        drain(self.project.jobs.exclude(pk=self.context.job.pk), [Lane.LONG], relay)
+
+    def _run(self, model: str = "", baseline: bool = False) -> ModelRun:
+        made = self.version.runs.filter(source="baseline" if baseline else "model")
+        if not made.exists():
+            start_run(self.user, self.version, model=model, baseline=baseline)
+        self._work()
+        if (run := made.filter(analysis__isnull=False).first()) is None:
+            failed = self.project.jobs.exclude(error="").last()
+            raise Refusal(failed.error if failed else "The run was cancelled.")
+        return run
+
+    def _model_run(self) -> ModelRun | None:
+        try:
+            return self._run(model=MODEL)
+        except REFUSALS as why:
+            self.project.description = f"{DESCRIPTION} A baseline stands in for DistilBERT. {why}"
+            self.project.save(update_fields=["description"])
+            return None
+
+    def _open_queues(self, analysis: Analysis) -> None:
+        def queue(name: str, rows: Selection, answers: int) -> None:
+            create_queue(
+                self.user, self.project, name, selection=rows, kind=Queue.Kind.VERDICT, answers_per_item=answers
+            )
+
+        for weak in analysis.slices.filter(confirmed=True).order_by("rank")[:REVIEWED_SLICES]:
+            rows = select_rows(self.user, analysis, weak.rows, weak.name, "slice", weak.get_absolute_url())
+            queue(f"{weak.name} (simulated review)", rows, len(CARE))
+        rows = select_rows(self.user, analysis, range(ORDINARY_ROWS), "Everyday reviews", "rows")
+        queue("Everyday reviews (simulated review)", rows, len(CARE))
+        queue("Suspect labels, waiting for you", select_candidates(self.user, analysis), 1)
+
+    def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, baseline: ModelRun) -> None:
+        behavioural = add_starter(self.user, self.project, "sentiment")
+        sources = [of_queue(queue) for queue in reviewed]
+        curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or baseline).suite
+        # Today's model, a cheaper one tried in its place, and today's again.
+        for build in [run, baseline, run] if run else [baseline]:
+            suite_runs.start_run(self.user, curated, run=build)
+        if run:
+            suite_runs.start_run(self.user, behavioural, MODEL, as_baseline=True)

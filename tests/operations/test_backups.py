@@ -1,0 +1,113 @@
+import json
+import threading
+import zipfile
+
+import pytest
+from django.core.files.storage import default_storage
+from django.db import connection
+
+from seal_platform.corpus.actions.datasets import NewRow
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.operations import tables
+from seal_platform.operations.backups import write_backup
+from seal_platform.operations.restoring import restore
+from seal_platform.projects.actions.projects import create_project, delete_project
+from seal_platform.projects.models import Project
+from tests.support.routes import sample_project
+from tests.support.site import api_for, client_for, make_version
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def contents(path):
+    with zipfile.ZipFile(path) as archive:
+        return {
+            name: [json.loads(line) for line in archive.open(name)]
+            if name.startswith("tables/")
+            else archive.read(name)
+            for name in archive.namelist()
+            if name != "manifest.json"
+        }
+
+
+def test_a_site_moves_from_sqlite_and_back_unchanged(admin, seal, tmp_path):
+    """The second site is always on SQLite, so with DATABASE_URL set this crosses databases both ways."""
+    project = sample_project(admin)
+    make_version(project, [NewRow("NA \u2028 😀 \\ '", [], "007", {"2024": "null", "n": None}), NewRow("No label")])
+    api, session = api_for(admin), client_for(admin)
+    assert write_backup(tmp_path / "first.zip")["files"] > 0
+    assert seal("restore", "first.zip").returncode == 0
+    assert json.loads(seal("backup", "second.zip", "--json").stdout)["missing_files"] == []
+
+    pk, paths = project.pk, list(project.artifacts.values_list("path", flat=True))
+    delete_project(admin, project)
+    assert not any(map(default_storage.exists, paths))
+    with pytest.raises(Conflict, match="--replace"):
+        restore(tmp_path / "second.zip")
+    _, saved = restore(tmp_path / "second.zip", replace=True)
+    assert saved.exists()
+
+    write_backup(tmp_path / "third.zip")
+    assert contents(tmp_path / "third.zip") == contents(tmp_path / "first.zip")
+    assert api.get(f"/api/v1/projects/{pk}/analyses/").json()["count"] == 1
+    assert session.get("/").status_code == 302
+    assert create_project(admin, "After").pk > pk
+
+
+def test_a_backup_is_one_moment_and_holds_nobody_up(project, owner, tmp_path, monkeypatch):
+    dump = tables.dump
+
+    def write():
+        create_project(owner, "Made meanwhile", labels=["late"])
+        connection.close()
+
+    def dump_while_someone_writes(model):
+        yield from dump(model)
+        if model._meta.db_table == "projects_project":
+            writer = threading.Thread(target=write)
+            writer.start()
+            writer.join()
+
+    monkeypatch.setattr(tables, "dump", dump_while_someone_writes)
+    rows = write_backup(tmp_path / "site.zip")["rows"]
+    assert Project.objects.count() == 2
+    assert (rows["projects_project"], rows["projects_membership"], rows["projects_label"]) == (1, 1, 2)
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            if (content := change(name, old.read(name))) is not None:
+                new.writestr(name, content)
+    return target
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda name, content: content.replace(b'"format": 1', b'"format": 99'), "newer version"),
+        (lambda name, content: None if name == "manifest.json" else content, "not a backup"),
+        (lambda name, content: None if "projects_label" in name else content, "damaged"),
+        (lambda name, content: content.splitlines()[0] if "projects_user." in name else content, "damaged"),
+    ],
+)
+def test_a_bad_backup_is_refused_and_nothing_is_replaced(project, owner, tmp_path, change, message):
+    write_backup(tmp_path / "good.zip")
+    create_project(owner, "Newer work")
+    with pytest.raises(BadInput, match=message):
+        restore(rewritten(tmp_path / "good.zip", tmp_path / "bad.zip", change), replace=True)
+    assert Project.objects.count() == 2
+
+
+def test_an_upgrade_saves_the_tables_first_and_that_backup_restores(seal, tmp_path):
+    """A site that lacks one app's migrations stands for one made by an earlier version."""
+    seal("token", "early@example.com")
+    assert seal("migrate", "suites", "zero").returncode == 0
+    assert "Upgrading the database" in seal("token", "late@example.com").stderr
+    [saved] = (tmp_path / "home" / "backups").iterdir()
+    assert "tables/suites_suite.jsonl" not in contents(saved)
+
+    restore(saved)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT email FROM projects_user")
+        assert cursor.fetchall() == [("early@example.com",)]

@@ -1,0 +1,44 @@
+import json
+
+import pytest
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.test import Client
+from prometheus_client.parser import text_string_to_metric_families
+
+from seal_platform.jobs.artifacts import save_file
+from seal_platform.jobs.models import Job
+from seal_platform.jobs.worker import report_alive
+from tests.support.site import api_for
+
+
+def test_health_and_readiness_need_no_account(db):
+    assert [Client().get(path).json() for path in ("/healthz", "/readyz")] == [{"status": "ok"}] * 2
+
+
+def test_metrics_count_jobs_workers_and_requests_without_their_secrets(admin, project):
+    Job.objects.create(project=project, kind="import", lane="files", title="Waiting")
+    report_alive("one")
+    Client().get("/join/a-secret/")
+    text = api_for(admin).get("/metrics", headers={"Accept": "text/plain"}).text
+    values = {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    assert (values["seal_jobs", "files", "queued"], values[("seal_workers",)]) == (1, 1)
+    assert values["seal_request_seconds_count", "GET", "/join/<str:secret>/", "404"] >= 1
+    assert "a-secret" not in text
+
+
+def test_the_doctor_finds_storage_that_is_not_shared(project, capsys):
+    def states():
+        return {check["name"]: check["state"] for check in json.loads(capsys.readouterr().out)["checks"]}
+
+    artifact = save_file(project, "upload", b"text")
+    call_command("doctor", "--json")
+    assert states().items() >= {"database": "ok", "storage": "ok", "workers": "warning"}.items()
+    default_storage.delete(artifact.path)
+    with pytest.raises(SystemExit, match="1"):
+        call_command("doctor", "--json")
+    assert states()["storage"] == "problem"

@@ -1,0 +1,59 @@
+"""Every route of the site, with the rule that it states."""
+
+import re
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.urls import URLResolver, get_resolver
+from model_bakery import baker
+
+from seal_platform.projects.actions.site import update_site
+from seal_platform.projects.fields import LabelSetField
+from suites.sample.building import start_sample
+from tests.support.site import run_jobs
+
+baker.generators.add(LabelSetField, lambda: ["positive"])
+
+
+@dataclass(frozen=True)
+class Route:
+    pattern: str
+    # By HTTP method. Empty if the view states none.
+    rules: dict
+    model: type | None
+
+    @property
+    def is_api(self):
+        return self.pattern.startswith(("/api/", "/metrics"))
+
+    def path(self, pk=1):
+        return re.sub(r"<[^>]+>", "1", self.pattern.replace("<int:pk>", str(pk)))
+
+
+def all_routes(patterns=None, prefix="/"):
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        pattern = prefix + str(entry.pattern)
+        if isinstance(entry, URLResolver):
+            yield from all_routes(entry.url_patterns, pattern)
+            continue
+        view = entry.callback
+        if hasattr(view, "rule"):
+            rules = dict.fromkeys(getattr(view, "methods", ["GET"]), view.rule)
+        else:
+            view = getattr(view, "cls", None)
+            rules = getattr(view, "rules", {})
+        model = getattr(view, "model", None)
+        yield Route(pattern, rules, model.model if isinstance(model, QuerySet) else model)
+
+
+def sample_project(admin):
+    """The demo's project, on the baseline because no model may be downloaded."""
+    update_site(admin, allowed_models="")
+    job = start_sample(admin)
+    run_jobs()
+    return job.project
+
+
+def subject_for(route):
+    """The sample's own object where it has one; otherwise a made-up one in a project of its own."""
+    return route.model.objects.order_by("pk").first() or baker.make(route.model)

@@ -60,7 +60,9 @@ def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | N
     manifest, saved = _manifest(path), None
     if not tables.applied_migrations():
         # A new database is built as the backup knew it, filled, and then brought up to date like any other.
-        MigrationExecutor(connection).migrate(manifest["migrations"])
+        executor, wanted = MigrationExecutor(connection), manifest["migrations"]
+        plan = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+        executor.migrate(wanted, [step for step in plan if (step[0].app_label, step[0].name) in wanted])
         _load(path)
         ensure_migrated(back_up=False)
         return manifest, None

@@ -59,11 +59,14 @@ def lines(text: str) -> list[str]:
 
 @register.filter
 def highlight(text: str, words: str | Iterable[str]) -> SafeString:
-    """Mark a phrase, or each of several, in a user's text."""
+    """Mark a phrase wherever it stands in a user's text, or each of a list as whole words."""
     phrases = [phrase for phrase in ([words] if isinstance(words, str) else words) if phrase]
     if not phrases:
         return escape(text)
     pattern = "|".join(re.escape(phrase) for phrase in sorted(phrases, key=len, reverse=True))
+    if not isinstance(words, str):
+        # Not \b, which would never match inside Chinese.
+        pattern = f"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])"
     parts = re.split(f"({pattern})", text, flags=re.IGNORECASE)
     marked = (f"<mark>{escape(part)}</mark>" if index % 2 else escape(part) for index, part in enumerate(parts))
     return mark_safe("".join(marked))

@@ -1,5 +1,7 @@
 """Walks every page and API route as each role, an outsider and an anonymous visitor."""
 
+import copy
+
 from django.core.management import call_command
 from django.db import transaction
 from django.test import Client
@@ -61,15 +63,17 @@ def test_every_route_keeps_its_rule(admin, outsider, member):
                 client, refusal = clients[route.is_api], expected_refusal(rule, visitor, route)
                 if refusal is None and not is_real:
                     continue
+                cookies = copy.deepcopy(client.cookies)
                 with transaction.atomic():
                     client.raise_request_exception = False
                     response = client.generic(method, route.path(subject.pk if subject else 0))
                     transaction.set_rollback(True)
+                client.cookies = cookies
                 if (response.status_code != refusal) if refusal else (response.status_code >= 500):
                     faults.append(f"{method} {route.pattern} as {visitor}: {response.status_code}")
                 policy = response.headers.get("Content-Security-Policy", "")
                 assert "default-src 'self'" in policy and "unsafe" not in policy
-    assert faults == []
+    assert not faults, "\n".join(faults)
 
 
 def test_the_openapi_schema_is_valid_and_complete(db, tmp_path):

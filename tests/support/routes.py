@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.urls import URLResolver, get_resolver
 from model_bakery import baker
 
+from seal_platform.jobs.models import Lane
 from seal_platform.projects.actions.site import update_site
 from seal_platform.projects.fields import LabelSetField
 from suites.sample.building import start_sample
@@ -50,7 +51,7 @@ def sample_project(admin):
     """The demo's project, on the baseline because no model may be downloaded."""
     update_site(admin, allowed_models="")
     job = start_sample(admin)
-    run_jobs()
+    run_jobs(lanes=[Lane.SHORT, Lane.LONG])
     return job.project
 
 

@@ -9,12 +9,6 @@ from seal_platform.web.tags import count
 def step(project: Project) -> Step:
     sizes = list(datasets_of(project).values_list("current__row_count", flat=True))
     if not sizes:
-        return Step("", "Bring a file of texts, with or without labels", "Upload a file", _upload(project))
+        upload = reverse("corpus:upload", args=[project.pk])
+        return Step("", "Bring a file of texts, with or without labels", "Upload a file", upload)
     return Step(f"{sum(sizes):,}", f"rows in {count(len(sizes), 'dataset')}")
-
-
-def _upload(project: Project) -> str:
-    try:
-        return reverse("corpus:upload", args=[project.pk])
-    except Exception:
-        return ""

@@ -19,10 +19,4 @@ class Step:
 
 
 def loop_steps(project: Project) -> list[Step]:
-    steps = []
-    for step in settings.SEAL_LOOP_STEPS:
-        try:
-            steps.append(import_string(step)(project))
-        except ModuleNotFoundError:
-            steps.append(Step("", "Nothing yet"))
-    return steps
+    return [import_string(step)(project) for step in settings.SEAL_LOOP_STEPS]

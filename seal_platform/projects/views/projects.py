@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import NoReverseMatch, path, reverse
+from django.urls import path, reverse
 
 from seal_platform.projects.access import Can, Open
 from seal_platform.projects.actions.projects import create_project, delete_project, update_project
@@ -76,19 +76,12 @@ def new_project(request: PageRequest) -> HttpResponse:
     return render(request, "projects/new.html", {"form": form})
 
 
-def _landed(name: str, pk: int) -> str:
-    try:
-        return reverse(name, args=[pk])
-    except NoReverseMatch:
-        return ""
-
-
 @page(Can.MEMBER, Project)
 def home(request: PageRequest, project: Project) -> HttpResponse:
     if not request.can["VIEW"]:
         return redirect("annotations:review", project.pk)
     steps = loop_steps(project)
-    urls = [_landed(stage.url_name, project.pk) for stage in STAGES]
+    urls = [reverse(stage.url_name, args=[project.pk]) for stage in STAGES]
     context = {
         "project": project,
         "stages": list(zip(STAGES, urls, steps, strict=True)),

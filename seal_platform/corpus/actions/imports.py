@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -51,8 +51,10 @@ class Choices:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Choices":
-        options = {key: tuple(value) if isinstance(value, list) else value for key, value in stored["options"].items()}
-        return cls(**stored | {"options": Options(**options)})
+        options: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in stored["options"].items()
+        }
+        return cls(Options(**options), stored["name"], stored["mode"], stored["add_labels"])
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,9 @@ def options_for(project: Project, options: Options, mode: str = "") -> Options:
 def reading_of(upload: Upload, choices: Choices, progress: Progress | None = None) -> Iterator[Reading]:
     options = replace(choices.options, label_names=choices.options.label_names or tuple(upload.label_names))
     with local_path(upload.file) as path:
-        yield read_file(
-            path, options_for(upload.project, options, choices.mode), upload.file.name, _surveying(progress)
-        )
+        options = options_for(upload.project, options, choices.mode)
+        with closing(read_file(path, options, upload.file.name, _surveying(progress))) as reading:
+            yield reading
 
 
 def _surveying(progress: Progress | None) -> Callable[[int], None] | None:
@@ -167,7 +169,7 @@ def import_path(
     reading = read_file(path, options, progress=_surveying(progress))
     source_name = path.resolve().name.encode(errors="replace").decode()[:300]
     name = name or dataset_name(source_name)
-    with ExitStack() as undo:
+    with closing(reading), ExitStack() as undo:
         if project is None:
             mode = mode or (Mode.MULTI if reading.multi_label else Mode.SINGLE)
             project = create_project(user, name, mode)

@@ -38,7 +38,7 @@ def bundled(files: Sequence[File], paths: Sequence[str]) -> File:
     paths = [path.strip("/") for path in paths] if len(paths) == len(files) else [file.name or "" for file in files]
     folders = {path.partition("/")[0] for path in paths}
     bundle = File(TemporaryFile(), folders.pop() if len(folders) == 1 else f"{len(files):,} files")  # noqa: SIM115
-    with ZipFile(bundle.file, "w") as archive:
+    with ZipFile(bundle, "w") as archive:
         for path, file in dict(zip(paths, files, strict=True)).items():
             with archive.open(excerpt(path, 500) or "file", "w", force_zip64=True) as entry:
                 entry.writelines(file.chunks())

@@ -11,7 +11,7 @@ class Upload(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
     # Set when the file is a new version of a dataset.
-    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="uploads")
+    dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="uploads")
     file = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
     predictions = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
     label_names = models.JSONField(default=list)

@@ -51,9 +51,10 @@ class Detector:
         self.profiles = {name: Profile(row[at] for row in sample) for at, name in enumerate(table.columns)}
         self.free = dict(self.profiles)
         self.free.pop(names.OWN_EXPORT, None)
-        chosen = (options.text_column, options.pair_column, options.label_column, options.item_column)
-        chosen += (options.annotator_column, options.embedding_column, *options.ignore_columns)
-        chosen += (*(options.label_columns or ()), *(options.answer_columns or ()), *(options.prediction_columns or ()))
+        chosen = [options.text_column, options.pair_column, options.label_column, options.item_column]
+        chosen += [options.annotator_column, options.embedding_column, *options.ignore_columns]
+        for columns in (options.label_columns, options.answer_columns, options.prediction_columns):
+            chosen += columns or ()
         for name in filter(None, chosen):
             self.free.pop(self.column(name), None)
 

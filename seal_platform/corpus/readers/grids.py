@@ -33,7 +33,7 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
     position, reason = _header_position(head, options.header_line, unit)
     usual_size = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
     if position is None:
-        start, header, width = 0, [], usual_size
+        start, header, width = 0, list[str](), usual_size
         notes.found("Header", "none", reason)
         if options.header_line is None and (title := _title_length(head, width)):
             start = head[title - 1][0]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
-from seal_platform.corpus.readers.labels import MISSING, Habits, RawLabel, raw_label
+from seal_platform.corpus.readers.labels import MISSING, SKIPS, Habits, RawLabel, raw_label
 from seal_platform.corpus.readers.profiles import OFF, ON
 from seal_platform.corpus.readers.records import Cell, Table, listing
 from seal_platform.errors import BadInput
@@ -16,7 +16,7 @@ PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "cla
 def label_habits(table: Table, layout: Layout) -> Habits:
     missing = MISSING
     if layout.annotator or layout.answers:
-        missing |= {"skip", "skipped"}
+        missing |= SKIPS
     if layout.answers:
         # Not everyone answers every item, and R writes NA in the gaps.
         missing |= {"na"}

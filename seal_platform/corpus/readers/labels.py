@@ -23,6 +23,7 @@ QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 INVISIBLE = dict.fromkeys([*map(ord, "\u200b\u200e\u200f\u2060\ufeff"), *range(0x20), *range(0x7F, 0xA0)])
 MISSING = frozenset(("nan", "null", "#n/a", "<na>", "\\n"))
 MAYBE_MISSING = frozenset(("na", "n/a", "none", "-", "?", "–", "—"))
+SKIPS = frozenset(("skip", "skipped"))
 NO_WORDS = frozenset(("negative", "neg", "no", "false", "ham"))
 YES_WORDS = frozenset(("positive", "pos", "yes", "true", "spam"))
 
@@ -65,7 +66,7 @@ def is_plain(label: str) -> bool:
     """Whether a label written bare in a cell is certain to be read back as itself."""
     key = label_key(label)
     respelled = INTEGER.fullmatch(key) and key != label
-    return not (re.search(r"[|;#,]|^[\[{(]|\.$", label) or respelled or key in MISSING | MAYBE_MISSING)
+    return not (re.search(r"[|;#,]|^[\[{(]|\.$", label) or respelled or key in MISSING | MAYBE_MISSING | SKIPS)
 
 
 class Habits(NamedTuple):

@@ -66,6 +66,9 @@ class Reading:
     def warnings(self) -> list[str]:
         return describe_problems(self.notes, self.table.unit) + self.notes.warnings
 
+    def close(self) -> None:
+        self._source.close()
+
     def report(self) -> dict[str, Any]:
         """The account of the reading, as plain JSON."""
         return {
@@ -248,7 +251,12 @@ def read_file(
     path: Path | str, options: Options | None = None, name: str = "", progress: Progress | None = None
 ) -> Reading:
     """Surveys a file or folder. `name` is the file's own name, where `path` is a temporary copy."""
-    return Reading(Source(Path(path), options or Options(), name), progress)
+    source = Source(Path(path), options or Options(), name)
+    try:
+        return Reading(source, progress)
+    except BaseException:
+        source.close()
+        raise
 
 
 def _check_size(rows: int, label_cells: int) -> None:

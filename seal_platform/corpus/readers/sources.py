@@ -61,6 +61,10 @@ class Source:
         }
         self.options = replace(options, **unset)
 
+    def close(self) -> None:
+        """Remove the unpacked files now, and not only when this is garbage."""
+        self._unpacker.close()
+
 
 def _bundle_table(members: list[Member], options: Options, notes: Notes) -> Table:
     if len(members) == 1:

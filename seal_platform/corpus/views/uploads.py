@@ -62,7 +62,7 @@ def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
     except BadInput as error:
         refusal = without_flags(str(error))
         columns, sheets = table_outline(upload, choices)
-    form.offer(columns, sheets, shown and shown.reading)
+    form.offer(columns, sheets, shown.reading if shown else None)
     form.fields["name"].widget.attrs["placeholder"] = dataset_name(upload.file.name)
     if not request.can["MANAGE"] or upload.project.items.exists():
         del form.fields["mode"]

@@ -48,7 +48,7 @@ class Sheet:
         label_at = [position for position, column in enumerate(self.columns) if column in LABEL_COLUMNS]
         plain = self.plain_labels
         for row in self.rows:
-            cells = [row.get(column) for column in self.columns]
+            cells: list[Any] = [row.get(column) for column in self.columns]
             for position in label_at:
                 if cells[position] and (plain or cells[position] == [SKIPPED]):
                     cells[position] = "|".join(cells[position])

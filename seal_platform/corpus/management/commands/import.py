@@ -31,7 +31,7 @@ class Command(SealCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         dataset = existing(Dataset, options["dataset"]) if options["dataset"] else None
-        project = existing(Project, options["project"]) if options["project"] else dataset and dataset.project
+        project = existing(Project, options["project"]) if options["project"] else dataset.project if dataset else None
         # Whoever can run commands can write to the database, so they act as the project's owner.
         owner = project and project.memberships.filter(role="owner", user__is_active=True).first()
         with self.err.status("Checking the file") as status:

@@ -156,7 +156,7 @@ def _write_files(report: Report, folder: Path, options: argparse.Namespace) -> N
         if path:
             write_text(path, render(report))
     moved = options.update_baseline and report.verdict.passed
-    for path in filter(None, [options.save_baseline, moved and (options.baseline or folder / BASELINE)]):
+    for path in filter(None, [options.save_baseline, (options.baseline or folder / BASELINE) if moved else None]):
         write_text(path, render_baseline(baseline_of(report.model, report.outcomes)))
         _say(f"Saved this run as the baseline in {path}.")
     if options.update_baseline and not moved:

@@ -28,7 +28,7 @@ class HttpError(RunError):
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """urllib would send the token on to wherever a redirect points, and turn a POST into a GET."""
 
-    def redirect_request(self, *args: Any) -> None:  # type: ignore[override]
+    def redirect_request(self, *args: Any) -> None:
         return None
 
 

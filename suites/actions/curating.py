@@ -1,8 +1,8 @@
 """Turning reviewed items into cases, and keeping those in step with their gold labels."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +11,7 @@ from analysis.models.runs import ModelRun
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import GoldStatus, Item
 from seal_platform.errors import BadInput
+from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode, Project, User
 from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, count_of
@@ -20,10 +21,13 @@ from suites.actions.suites import clean_name, create_suite, editing, save_test
 from suites.models.suites import Case, Suite, SuiteTest
 from suites.queries.baselines import suggested_run
 from suites.queries.drafts import out_of_date_cases, sameness
-from suites.queries.sources import Source, provenance
+from suites.queries.sources import Source, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
 OPTIONAL = ("unreviewed", "ambiguous", "excluded")
+RIGHT_ANSWERS = 200
+
+Planned = list[tuple[SuiteTest, list[Case]]]
 
 
 @dataclass
@@ -31,77 +35,98 @@ class Added:
     """What came of adding sources. `left_out` counts items by the reason."""
 
     suite: Suite
-    tests: list[SuiteTest] = field(default_factory=list)
-    cases: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
+    tests: list[SuiteTest]
+    cases: int
+    left_out: Counter[str]
 
     def explain_left_out(self) -> str:
-        reasons = ", ".join(f"{number:,} {reason}" for reason, number in self.left_out.most_common())
-        return f"Left out: {reasons}." if reasons else ""
+        return _explain(self.left_out)
 
 
-def add_sources(
-    user: User,
+def _explain(left_out: Counter[str]) -> str:
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in left_out.most_common())
+    return f"Left out: {reasons}." if reasons else ""
+
+
+def add_sources(user: User, suite: Suite, sources: Sequence[Source], **options: Any) -> Added:
+    """Each source becomes a test of its name, or extends the test that has that name.
+
+    `options` are `include` (any of OPTIONAL), `keep_duplicates` and `pinned`. A suite with no baseline takes the run
+    that the sources came from.
+    """
+    require(user, suite.project, Can.EDIT)
+    if suite.task == QUESTION_ANSWERING:
+        raise BadInput("This suite tests question answering, so labelled items do not fit it. Choose another.")
+    return _store(user, suite, sources, *_plan(suite, sources, **options))
+
+
+def start_suite(
+    user: User, project: Project, name: str, sources: Sequence[Source], run: ModelRun | None = None, **options: Any
+) -> Added:
+    """A new suite of these sources, with `run` as its baseline. `options` are those of `add_sources`."""
+    require(user, project, Can.EDIT)
+    planned, left_out = _plan(Suite(project=project), sources, **options)
+    has_pairs = any(not isinstance(case.inputs[0], str) for _, cases in planned for case in cases)
+    with transaction.atomic():
+        suite = create_suite(user, project, name, task=PAIRS if has_pairs else CLASSIFICATION)
+        if run:
+            set_baseline(user, suite, run=run)
+        return _store(user, suite, sources, planned, left_out)
+
+
+def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS) -> Added:
+    """Guard what works today. These rows may be unreviewed, but their label and the baseline model agree."""
+    require(user, suite.project, Can.EDIT)
+    if suite.baseline_run is None:
+        raise BadInput("This needs a baseline that is a model run on a dataset. Choose one in the suite's settings.")
+    return add_sources(user, suite, [of_right_answers(suite.baseline_run, size)], include=["unreviewed"])
+
+
+def _plan(
     suite: Suite,
     sources: Sequence[Source],
-    *,
     include: Collection[str] = (),
     keep_duplicates: bool = False,
     pinned: bool = False,
-) -> Added:
-    """Each source becomes a test of its name, or extends the test that has that name.
+) -> tuple[Planned, Counter[str]]:
+    """The slow part. It runs before the transaction, for which everyone who is labelling waits on SQLite."""
+    tests = {test.name: test for test in suite.tests.all()} if suite.pk else {}
+    seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
+    stored = Case.objects.filter(test__in=list(tests.values())).exclude(item=None)
+    for name, inputs, expect in stored.values_list("test__name", "inputs", "expect"):
+        seen[name if keep_duplicates else ""].add(sameness(inputs, expect))
+    planned: Planned = []
+    left_out: Counter[str] = Counter()
+    match = "exact" if suite.project.mode == Mode.MULTI else "any"
+    for source in sources:
+        name, origin = clean_name(source.name, "test"), {"from": source.description, "url": source.url}
+        test = tests.setdefault(name, SuiteTest(suite=suite, name=name, match=match, source=origin))
+        if not test.source.get("from"):
+            raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
+        if cases := list(_cases(test, source, include, seen[name if keep_duplicates else ""], left_out)):
+            planned.append((test, cases))
+        for case in cases:
+            case.pinned = pinned
+    if not planned:
+        waiting = " Review them in a queue first, or include unreviewed rows." if left_out["unreviewed"] else ""
+        raise BadInput(f"There is nothing to add. {_explain(left_out)}{waiting}".strip())
+    return planned, left_out
 
-    `include` is any of OPTIONAL. A suite with no baseline takes the run that the first source came from.
-    """
-    added = Added(suite)
+
+def _store(user: User, suite: Suite, sources: Sequence[Source], planned: Planned, left_out: Counter[str]) -> Added:
+    added = Added(suite, [test for test, _ in planned], sum(len(cases) for _, cases in planned), left_out)
     with editing(user, suite):
-        if suite.task == QUESTION_ANSWERING:
-            raise BadInput("This suite tests question answering, so labelled items do not fit it. Choose another.")
-        seen = {sameness(*case) for case in suite.cases.exclude(item=None).values_list("inputs", "expect")}
-        for source in sources:
-            test = _test_for(suite, source)
-            if keep_duplicates:
-                seen = {sameness(*case) for case in test.cases.values_list("inputs", "expect")} if test.pk else set()
-            cases = list(_cases(test, source, include, seen, added.left_out))
-            for case in cases:
-                case.pinned = pinned
-            if cases:
+        for test, cases in planned:
+            test.suite = suite
+            if test.pk is None:
                 save_test(test)
-                store_cases(test, cases)
-                added.tests.append(test)
-                added.cases += len(cases)
-        if not added.cases:
-            waiting = " Review them in a queue first, or include unreviewed rows." * bool(added.left_out["unreviewed"])
-            raise BadInput(f"There is nothing to add. {added.explain_left_out()}{waiting}".strip())
+            store_cases(find(suite.tests.all(), test.pk), cases)
         needs_baseline = suite.labels is None and not (suite.baseline_run or suite.baseline_result)
         if needs_baseline and (run := suggested_run(suite.project, sources)):
             set_baseline(user, suite, run=run)
         summary = f"added {count_of(added.cases, 'case')} to the suite {suite}"
         record(suite.project, user, "suite.cases_added", summary, suite=suite.pk)
     return added
-
-
-@transaction.atomic
-def start_suite(
-    user: User, project: Project, name: str, sources: Sequence[Source], run: ModelRun | None = None, **options: Any
-) -> Added:
-    """A new suite of these sources, with `run` as its baseline. `options` are those of `add_sources`."""
-    has_pairs = any(source.members.exclude(item__text_pair="").exists() for source in sources)
-    suite = create_suite(user, project, name, task=PAIRS if has_pairs else CLASSIFICATION)
-    if run:
-        set_baseline(user, suite, run=run)
-    return add_sources(user, suite, sources, **options)
-
-
-def _test_for(suite: Suite, source: Source) -> SuiteTest:
-    name = clean_name(source.name, "test")
-    match = "exact" if suite.project.mode == Mode.MULTI else "any"
-    test = suite.tests.filter(name=name).first()
-    if test and not test.source.get("from"):
-        raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
-    return test or SuiteTest(
-        suite=suite, name=name, match=match, source={"from": source.description, "url": source.url}
-    )
 
 
 def _cases(

@@ -96,7 +96,7 @@ def delete_suite(user: User, suite: Suite) -> None:
     ]
     record(suite.project, user, "suite.deleted", f"deleted the suite {suite.name}")
     suite.delete()
-    Artifact.objects.filter(pk__in=files).delete()
+    Artifact.objects.filter(pk__in=filter(None, files)).delete()
 
 
 def save_test(test: SuiteTest) -> None:

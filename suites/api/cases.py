@@ -12,7 +12,7 @@ from seal_platform.errors import BadInput, NotFound
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.resources import Resource, label_list, pages_of
 from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
-from suites.actions.curating import OPTIONAL, add_sources, update_cases
+from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, Added, add_right_answers, add_sources, update_cases
 from suites.actions.suites import remove_test, update_test
 from suites.models.suites import Case, Suite, SuiteTest
 from suites.queries.overview import CASE_FILTERS, filter_cases, tests_of
@@ -45,6 +45,10 @@ class SuiteSourceSerializer(serializers.Serializer):
     include = serializers.ListField(child=serializers.ChoiceField(OPTIONAL), default=list)
     keep_duplicates = serializers.BooleanField(default=False)
     pinned = serializers.BooleanField(default=False)
+
+
+class SuiteSampleSerializer(serializers.Serializer):
+    size = serializers.IntegerField(min_value=1, max_value=10_000, default=RIGHT_ANSWERS)
 
 
 class SuiteAdditionSerializer(serializers.Serializer):
@@ -94,8 +98,21 @@ class SuiteTests(Resource[Suite]):
         else:
             source = of_reviewed(self.project)
         source = replace(source, name=body.pop("name", source.name))
-        added = add_sources(self.user, self.subject, [source], **body)
-        return Response({"id": added.tests[0].pk, "added": added.cases, "left_out": added.left_out}, 201)
+        return _addition(add_sources(self.user, self.subject, [source], **body))
+
+
+class SuiteRightAnswers(Resource[Suite]):
+    model = Suite
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=SuiteSampleSerializer, responses={201: SuiteAdditionSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Add a sample of the rows that the baseline's model run gets right, reviewed or not."""
+        return _addition(add_right_answers(self.user, self.subject, **self.body(SuiteSampleSerializer)))
+
+
+def _addition(added: Added) -> Response:
+    return Response({"id": added.tests[0].pk, "added": added.cases, "left_out": added.left_out}, 201)
 
 
 class SuiteTestDetail(Resource[SuiteTest]):
@@ -154,6 +171,7 @@ class SuiteCases(Resource[Suite]):
 
 urlpatterns = [
     path("suites/<int:pk>/tests/", SuiteTests.as_view(), name="suite-tests"),
+    path("suites/<int:pk>/right-answers/", SuiteRightAnswers.as_view(), name="suite-right-answers"),
     path("suites/<int:pk>/cases/", SuiteCases.as_view(), name="suite-cases"),
     path("suite-tests/<int:pk>/", SuiteTestDetail.as_view(), name="suite-test"),
 ]

@@ -42,11 +42,11 @@ class RunForm(forms.Form):
         min_value=0, max_value=1, required=False, help_text="A label applies from this probability up. By default 0.5."
     )
 
-    def __init__(self, suite: Suite, *data: Any, as_baseline: bool = False) -> None:
+    def __init__(self, suite: Suite, data: Any = None, files: Any = None, *, as_baseline: bool = False) -> None:
         earlier = results_of(suite).exclude(hub_model="").values_list("hub_model", flat=True).first()
         on_data = suite.project.runs.filter(source="model").values_list("model_name", flat=True).first()
         model = earlier or (on_data if suite.labels is None else "")
-        super().__init__(*data, initial={"model": model, "as_baseline": as_baseline})
+        super().__init__(data, files, initial={"model": model, "as_baseline": as_baseline})
         runs = finished_runs(suite.project) if suite.labels is None else []
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         set_choices(self, "way", [(way, caption) for way, caption in _WAYS.items() if way in self.fields])

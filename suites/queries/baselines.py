@@ -39,7 +39,7 @@ def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
     else:
         # The run may have gone with its dataset, and that must not open the gate.
         latest = suite.versions.first()
-        model = BaselineModel(latest and load_baseline(latest))
+        model = BaselineModel(load_baseline(latest) if latest else None)
     name, known = model.baseline or ("", {})
     statuses = {case.id: known[case.id] for case in draft.cases if case.id in known}
     return replace(model, baseline=Baseline(name, statuses) if statuses else None)

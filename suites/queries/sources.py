@@ -1,5 +1,6 @@
 """Where reviewed items come from, and what is known about how each got its label."""
 
+import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,12 +9,16 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
+from analysis.methods.outcomes import compute_outcomes
+from analysis.models.runs import ModelRun
+from analysis.queries.runs import probabilities
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from seal_platform.corpus.models.datasets import Row
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.queries.tables import load_table
 from seal_platform.projects.models import Project
 
 _EMAIL = re.compile(r"[^\s@“”\"(<]+@[^\s@]+\.\w+")
@@ -45,7 +50,9 @@ def of_selection(selection: Selection) -> Source:
 
 def of_queue(queue: Queue) -> Source:
     name, selection = _without_emails(queue.name), queue.selection
-    description = f"{_describe(selection)}, in the queue “{name}”" if selection else f"Queue “{name}”"
+    description = f"Queue “{name}”"
+    if selection:
+        description = _describe(selection) + ("" if selection.name == queue.name else f", in the queue “{name}”")
     hints = {"analysis": selection and selection.details.get("analysis"), "version": queue.version_id}
     tasks = queue.tasks.filter(state__in=Task.IN_PLAY).order_by("priority", "pk")
     return Source(name, description, queue.get_absolute_url(), tasks, hints=hints)
@@ -55,6 +62,16 @@ def of_reviewed(project: Project) -> Source:
     """Every row of the project that has a gold decision, wherever that was made."""
     rows = Row.objects.filter(item__project=project).exclude(item__gold_status="").order_by("item_id", "-version_id")
     return Source("Reviewed items", "All reviewed items", "", rows, given="labels")
+
+
+def of_right_answers(run: ModelRun, size: int) -> Source:
+    """A seeded sample of the rows that the run gets right. A suite of nothing but errors could never get worse."""
+    labels, scores = probabilities(run)
+    outcomes = compute_outcomes(scores, load_table(run.version).scored_labels, labels, run.project.mode)
+    right = (outcomes.scored & ~outcomes.wrong).nonzero()[0].tolist()
+    rows = run.version.rows.filter(position__in=random.Random(0).sample(right, min(size, len(right))))
+    description = f"A sample of the rows that {run} gets right"
+    return Source("Right today", description, run.get_absolute_url(), rows.order_by("position"), given="labels")
 
 
 def reviewed_sources(project: Project) -> dict[str, Source]:

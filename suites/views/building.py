@@ -10,12 +10,13 @@ from django.urls import path
 
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
-from seal_platform.projects.pages import FORM, PageRequest, page
+from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from seal_runner.suite import count_of
-from suites.actions.curating import Added, add_sources, start_suite
+from suites.actions.curating import Added, add_right_answers, add_sources, start_suite
 from suites.actions.versions import freeze
 from suites.forms.building import AddForm
+from suites.models.suites import Suite
 from suites.queries.sources import Source, of_queue, of_selection, reviewed_sources
 
 
@@ -61,4 +62,14 @@ def _add(request: PageRequest, project: Project, offered: dict[str, Source], dat
     return start_suite(request.user, project, data["name"], sources, run, **options)
 
 
-urlpatterns = [path("projects/<int:pk>/suites/add/", add, name="add")]
+@page(Can.EDIT, Suite, POST)
+def right_answers(request: PageRequest, suite: Suite) -> HttpResponse:
+    added = add_right_answers(request.user, suite)
+    messages.success(request, f"Added {count_of(added.cases, 'row')} on which the baseline and the label agree.")
+    return redirect(suite)
+
+
+urlpatterns = [
+    path("projects/<int:pk>/suites/add/", add, name="add"),
+    path("suites/<int:pk>/right-answers/", right_answers, name="right-answers"),
+]

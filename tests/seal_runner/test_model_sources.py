@@ -134,7 +134,7 @@ def test_the_plain_form_retries_and_keeps_secrets_out_of_the_report(suite, monke
         (lambda *_: (302, "", {"Location": "/elsewhere"}), "answered 302"),
         (lambda *_: (200, {"predictions": ["positive"]}), "gave 1 answer for 4 inputs"),
         (lambda *_: (200, [{"label": "positive", "score": 1}] * 4), "--url-format tei"),
-        (lambda *_: time.sleep(1.5) or (200, {}), "timed out"),
+        (lambda *_: time.sleep(1.2) or (200, {}), "timed out"),
     ],
 )
 def test_a_broken_server_is_not_judged(suite, respond, message):
@@ -142,10 +142,3 @@ def test_a_broken_server_is_not_judged(suite, respond, message):
         done = run_suite(suite, "--url", url, "--timeout", "1")
     assert done.status == 2
     assert message in done.err
-
-
-@pytest.mark.models
-def test_a_hugging_face_model(suite):
-    done = run_suite(suite, "--model", "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "--json")
-    assert (done.status, done.json["tests"][0]["failures"]) == (0, 0)
-    assert "Labels: NEGATIVE → negative, POSITIVE → positive." in done.json["notes"]

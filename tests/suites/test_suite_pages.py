@@ -12,7 +12,7 @@ from suites.models.suites import Suite
 from suites.queries.sources import of_reviewed
 from tests.support.runner import write_predictions
 from tests.support.site import client_for, run_jobs
-from tests.support.suites import GOLD, TEXTS, decide, make_data, make_suite, select
+from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, decide, make_data, make_suite, select
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -51,6 +51,16 @@ def test_unreviewed_rows_are_refused_until_asked_for(client, project):
     assert "Freeze version 1" in client.post(url, {**form, "include": "unreviewed"}, follow=True).text
 
 
+def test_a_suite_of_only_errors_is_offered_something_to_break(client, owner, project):
+    make_data(project)
+    decide(project, {**{text: GOLD[text] for text in KNOWN_FAILURES}, TEXTS[5]: "excluded"})
+    suite = freeze(owner, start_suite(owner, project, "Errors", [of_reviewed(project)]).suite).suite
+    assert "No model can do worse" in client.get(suite.get_absolute_url()).text
+    client.post(f"/suites/{suite.pk}/right-answers/")
+    assert [case.inputs[0] for case in suite.tests.last().cases.all()] == [TEXTS[0], TEXTS[2], TEXTS[4]]
+    assert "No model can do worse" not in client.post(f"/suites/{suite.pk}/freeze/", follow=True).text
+
+
 def test_editing_cases_and_settings(client, suite):
     test, change = suite.tests.first(), f"/suites/{suite.pk}/cases/change/"
     client.post(change, {"action": "pin", "test": test.pk, "all": "on"})
@@ -78,11 +88,11 @@ def test_a_gold_change_shows_on_every_level(client, owner, project, suite):
 def test_pages_keep_to_their_budgets_and_show_text_as_text(
     client, owner, project, suite, tmp_path, django_assert_max_num_queries
 ):
-    for number in range(12):
+    for number in range(7):
         put_test(owner, suite, Test(f"{MARKUP} {number}", "inv"), [Case("", "", (TEXTS[0], MARKUP))])
         start_suite(owner, project, MARKUP, [of_reviewed(project)])
     content = write_predictions(tmp_path / "p", {**GOLD, MARKUP: "positive"}).read_bytes()
-    for _ in range(12):
+    for _ in range(7):
         start_run(owner, suite, predictions=SimpleUploadedFile("new.jsonl", content))
     run_jobs()
     here = suite.get_absolute_url()

@@ -90,8 +90,9 @@ def ask_for_words(user: User, suite: Suite, draft: Draft, name: str, model: str 
     check_model_allowed(user, model)
     if not draft.recipe.patterns:
         raise BadInput("Words can be suggested only for a template.")
-    texts = blanked_texts(draft.recipe, name, lists_for(draft.recipe, lists_of(suite.project)))
-    return _replace_job(SUGGESTIONS, user, suite, f"Suggesting words for {name}", model=model, texts=texts)
+    lists = lists_for(draft.recipe, lists_of(suite.project))
+    texts, like = blanked_texts(draft.recipe, name, lists), lists[name].words[:50] if name in lists else []
+    return _replace_job(SUGGESTIONS, user, suite, f"Suggesting words for {name}", model=model, texts=texts, like=like)
 
 
 @transaction.atomic

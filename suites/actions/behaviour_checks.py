@@ -29,8 +29,8 @@ def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
     expected: dict[tuple[str, ...], list[str]] = {}
     for case in cases:
         labels = [offered[label.casefold()] for label in case.expect if label.casefold() in offered]
-        if len(labels) < len(case.expect):
-            missing = next(label for label in case.expect if label.casefold() not in offered)
+        if case.expect and not labels:
+            missing = case.expect[0]
             raise BadInput(f"A queue offers the project's labels, which lack “{missing}”. Add it in the settings.")
         expected.update(dict.fromkeys(map(as_parts, case.inputs), labels[:1]))
     item_ids = ensure_items(project, [(parts[0], "".join(parts[1:])) for parts in expected])

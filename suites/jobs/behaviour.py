@@ -44,7 +44,7 @@ def answer_preview(context: JobContext) -> dict[str, Any]:
 
 def suggest_words(context: JobContext) -> dict[str, Any]:
     context.progress(note=f"Asking {context.params['model']}")
-    return {"words": suggest(context.params["texts"], context.params["model"])}
+    return {"words": suggest(*(context.params[name] for name in ("texts", "like", "model")))}
 
 
 KINDS = {ANSWERS: JobKind(answer_preview, Lane.SHORT), SUGGESTIONS: JobKind(suggest_words, Lane.SHORT)}

@@ -1,6 +1,7 @@
 """A recipe and its cases in the runner's own terms, so that they are judged like any other test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from seal_runner.suite import Case, Input, Test
 from suites.methods.generation import MadeCase
@@ -31,7 +32,15 @@ def as_cases(test: Test, made: Iterable[MadeCase]) -> tuple[Case, ...]:
             tuple(map(as_input, case.inputs)),
             case.expect if test.kind == "mft" else (),
             group=case.group,
-            source={"words": dict(case.words)} if case.words else {},
+            source=_provenance(vars(case)),
         )
         for number, case in enumerate(made)
     )
+
+
+def as_made(case: Case) -> MadeCase:
+    return MadeCase(tuple(map(as_parts, case.inputs)), case.expect, case.group, **_provenance(case.source))
+
+
+def _provenance(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: fields[key] for key in ("words", "changed_from") if fields.get(key)}

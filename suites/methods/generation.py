@@ -14,7 +14,7 @@ from suites.methods.sampling import Filling, Fillings, shuffled
 from suites.methods.template import TemplateError, slots
 from suites.methods.word_lists import Entry, WordList, read_list
 
-MAX_GROUPS = 40
+MAX_GROUPS, MAX_GROUP_NAME = 40, 200
 VARIED_WORDS = 4
 # Fillings that repeat a text or fit no perturbation are passed over. After this many in a row, there are no more.
 PATIENCE = 1000
@@ -30,12 +30,16 @@ class Example:
 
 @dataclass(frozen=True)
 class MadeCase:
-    """`words` maps each slot to what filled it. Invariance and directional cases start with the unchanged input."""
+    """`words` maps each slot to what filled it.
+
+    Invariance and directional cases start with the unchanged input. Other perturbed cases keep it in `changed_from`.
+    """
 
     inputs: tuple[Parts, ...]
     expect: tuple[str, ...] = ()
     group: str = ""
     words: Mapping[str, str] = field(default_factory=dict)
+    changed_from: Parts = ()
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class Setting:
 
 def lists_for(recipe: Recipe, lists: Mapping[str, WordList]) -> dict[str, WordList]:
     """The project's lists, with the test's own over them. A blank list of its own hides nothing."""
-    return {**lists, **{name: read_list(name, text) for name, text in recipe.words.items() if text.strip()}}
+    own = {name: read_list(name, text) for name, text in recipe.words.items()}
+    return {**lists, **{name: words for name, words in own.items() if words.entries}}
 
 
 def fillings_of(recipe: Recipe, pattern: Pattern, lists: Mapping[str, WordList]) -> Fillings:
@@ -109,7 +114,7 @@ def _why_empty(recipe: Recipe, possible: int, skipped: int) -> str:
         labelled = f" labelled “{recipe.only_label}”" if recipe.only_label else ""
         return f"There are no rows{labelled} to make cases from. Write a template, or choose other rows."
     if skipped:
-        return f"The chosen change fits none of the {skipped:,} texts that were tried. Choose another."
+        return f"The chosen change fits none of the texts ({skipped:,} tried). Choose another."
     return "No case could be made. Add words to the lists, or tick the label that the model should give."
 
 
@@ -160,7 +165,7 @@ class _Maker:
             raise BadInput(f"“{words.name}” has no form “{form}” to make groups from.")
         groups: dict[str, list[Entry]] = {}
         for entry in words.entries:
-            groups.setdefault(entry[column], []).append(entry)
+            groups.setdefault(entry[column][:MAX_GROUP_NAME], []).append(entry)
         if not 2 <= len(groups) <= MAX_GROUPS:
             raise BadInput(f"{{{self.recipe.groups}}} makes {len(groups)} groups. Compare from 2 to {MAX_GROUPS}.")
         return groups
@@ -194,8 +199,8 @@ class _Maker:
     def _perturbed(self, case: MadeCase) -> MadeCase | None:
         recipe, reading = self.recipe, self.setting.task == QUESTION_ANSWERING
         versions = [v for n in recipe.perturbations for v in perturb(n, case.inputs[0], self.rng, recipe.part, reading)]
-        if recipe.kind == "mft":
-            inputs = tuple(dict.fromkeys(versions)) if recipe.perturbations else case.inputs
+        if recipe.kind == "mft" and recipe.perturbations:
+            inputs, case = tuple(dict.fromkeys(versions)), replace(case, changed_from=case.inputs[0])
         else:
             inputs = tuple(dict.fromkeys([*case.inputs, *versions]))
         if len(inputs) < (1 if recipe.kind == "mft" else 2):
@@ -206,7 +211,7 @@ class _Maker:
     def _known(self, expect: Sequence[str]) -> tuple[str, ...]:
         """The expected labels as the suite spells them."""
         if self.setting.task == QUESTION_ANSWERING:
-            return tuple(dict.fromkeys(filter(None, expect)))
+            return tuple(dict.fromkeys(" ".join(answer.split()) for answer in expect if answer.strip()))
         spelling = {key: label for label in self.setting.labels for key in (label.casefold(), label)}
         known = [spelling.get(label, spelling.get(label.casefold())) for label in expect]
         if None in known and self.recipe.kind == "mft":

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"\w+(?:['’]\w+)?|\s+|.", re.DOTALL)
+_TOKEN = re.compile(r"\w+(?:['’]\w+)?|\S")
 # Characters of unchanged text that are kept on each side of a change.
-CONTEXT = 90
+CONTEXT = 60
 
 
 class Stretch(NamedTuple):
@@ -18,33 +18,46 @@ class Stretch(NamedTuple):
 
 def changed_words(text: str, others: Iterable[str]) -> list[Stretch]:
     """The text, with the words marked that one of the others lacks in that place."""
-    tokens = _TOKEN.findall(text)
+    found = list(_TOKEN.finditer(text))
+    tokens = [token[0] for token in found]
     marked = [False] * len(tokens)
     for other in map(_TOKEN.findall, others):
         # Most changes are local, and difflib is quadratic, so the common ends are set aside first.
         head = _common_start(tokens, other)
         tail = _common_start(tokens[head:][::-1], other[head:][::-1])
         ours, theirs = tokens[head : len(tokens) - tail], other[head : len(other) - tail]
-        for tag, start, end, _, _ in SequenceMatcher(str.isspace, ours, theirs).get_opcodes():
+        for tag, start, end, _, _ in SequenceMatcher(None, ours, theirs, autojunk=len(ours) > 1000).get_opcodes():
             if tag != "equal":
                 marked[head + start : head + end] = [True] * (end - start)
-    runs = groupby(zip(tokens, marked, strict=True), key=lambda pair: pair[1])
-    return [Stretch("".join(token for token, _ in run), mark) for mark, run in runs]
+    edges = [0]
+    for is_marked, run in groupby(zip(found, marked, strict=True), key=lambda pair: pair[1]):
+        if is_marked:
+            spans = [token.span() for token, _ in run]
+            edges += [spans[0][0], spans[-1][1]]
+    return _alternating([text[start:end] for start, end in pairwise([*edges, len(text)])])
 
 
 def filled_words(text: str, words: Iterable[str]) -> list[Stretch]:
     """The text, with the words marked that a template's slots put there."""
     options = "|".join(re.escape(word) for word in sorted(filter(None, words), key=len, reverse=True))
     pieces = re.split(rf"(?<!\w)({options})(?!\w)", text, flags=re.IGNORECASE) if options else [text]
-    return [Stretch(piece, position % 2 == 1) for position, piece in enumerate(pieces) if piece]
+    return _alternating(pieces)
 
 
 def shortened(stretches: list[Stretch]) -> list[Stretch]:
-    """Cut the middle out of long unmarked stretches, so that a typo can be found in a long review."""
-    return [
-        Stretch(f"{text[:CONTEXT]} […] {text[-CONTEXT:]}" if not marked and len(text) > 3 * CONTEXT else text, marked)
-        for text, marked in stretches
-    ]
+    """Cut long unmarked stretches down to the words beside a change, so that a typo can be found in a long review."""
+    short = []
+    for position, (text, marked) in enumerate(stretches):
+        if not marked and len(text) > 3 * CONTEXT:
+            start = text[:CONTEXT].rsplit(" ", 1)[0] if position > 0 or len(stretches) == 1 else ""
+            end = text[-CONTEXT:].split(" ", 1)[-1] if position < len(stretches) - 1 or len(stretches) == 1 else ""
+            text = " ".join(filter(None, [start, "[…]", end]))
+        short.append(Stretch(text, marked))
+    return short
+
+
+def _alternating(pieces: list[str]) -> list[Stretch]:
+    return [Stretch(piece, position % 2 == 1) for position, piece in enumerate(pieces) if piece]
 
 
 def _common_start(first: list[str], second: list[str]) -> int:

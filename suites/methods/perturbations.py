@@ -126,7 +126,7 @@ def _swap(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Pa
 def _appending(title: str, sentences: tuple[str, ...], keeps_meaning: bool) -> Perturbation:
     capability = "Robustness" if keeps_meaning else "Vocabulary"
     change = _rewriting(rewrites.appending(sentences))
-    return Perturbation(title, f"… {sentences[0]}", capability, change, (0,), keeps_meaning=keeps_meaning)
+    return Perturbation(title, f"… {min(sentences, key=len)}", capability, change, (0,), keeps_meaning=keeps_meaning)
 
 
 def _entity(title: str, example: str, change: Change) -> Perturbation:
@@ -135,9 +135,7 @@ def _entity(title: str, example: str, change: Change) -> Perturbation:
 
 PERTURBATIONS = {
     "typos": Perturbation("Add a typo", "great → graet", "Robustness", _rewriting(rewrites.typos)),
-    "punctuation": Perturbation(
-        "Change end punctuation", "Fine. → Fine", "Robustness", _rewriting(rewrites.punctuation)
-    ),
+    "punctuation": Perturbation("Change punctuation", "Fine. → Fine", "Robustness", _rewriting(rewrites.punctuation)),
     "case": Perturbation("Change the case", "Fine → fine, FINE", "Robustness", _rewriting(rewrites.case)),
     "contractions": Perturbation(
         "Change contractions", "is not ↔ isn't", "Robustness", _rewriting(rewrites.contractions)
@@ -145,11 +143,11 @@ PERTURBATIONS = {
     "names": _entity("Change a name", "Sarah → Laura", _replacing(_names, _peer_from("woman", "man", "surname"))),
     "places": _entity("Change a place", "Chicago → Dallas", _replacing(_places, _peer_from("city", "country"))),
     "numbers": _entity("Change a number", "20 → 23", _replacing(_numbers, _nearby_number)),
-    "urls": Perturbation("Add a URL", "… https://example.com/x7Kq", "Robustness", _rewriting(rewrites.urls), (0,)),
+    "urls": Perturbation("Add a URL", "… example.com/x7", "Robustness", _rewriting(rewrites.urls), (0,)),
     "handles": Perturbation("Add a handle", "@x7Kq …", "Robustness", _rewriting(rewrites.handles)),
-    "add_irrelevant": _appending("Add an irrelevant sentence", rewrites.IRRELEVANT_SENTENCES, True),
-    "add_positive": _appending("Add a positive sentence", rewrites.POSITIVE_SENTENCES, False),
-    "add_negative": _appending("Add a negative sentence", rewrites.NEGATIVE_SENTENCES, False),
+    "add_irrelevant": _appending("Add an aside", rewrites.IRRELEVANT_SENTENCES, True),
+    "add_positive": _appending("Add praise", rewrites.POSITIVE_SENTENCES, False),
+    "add_negative": _appending("Add a complaint", rewrites.NEGATIVE_SENTENCES, False),
     "negation": Perturbation(
         "Negate", "is good ↔ is not good", "Negation", _rewriting(rewrites.negation), keeps_meaning=False
     ),

@@ -26,7 +26,7 @@ _CUES = {
     "Temporal": re.compile(r"\b(?:used to|no longer|anymore|these days|at first|until|last time)\b", re.IGNORECASE),
     "Logic": re.compile(r"\b(?:but|although|though|than|if|unless|however)\b", re.IGNORECASE),
 }
-_AMOUNT = re.compile(r"(?<![\w.,:/-])(?:[2-9]|[1-9]\d)(?![\w/:-]|[.,]\d| ?(?:stars?|out of))")
+_AMOUNT = re.compile(r"(?<![\w.,:/-])(?:[2-9]|[1-9]\d)(?![\w/:-]|[.,]\d| ?(?:stars?|out of|%))")
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ class _Cutter:
 
     def __init__(self, lists: Mapping[str, WordList], examples: Sequence[Example], keep: set[str]) -> None:
         self.own_lists: dict[str, str] = {}
+        # The words of the slice's own lists fit only where they were found: after one of these.
+        self.only_after: dict[str, tuple[str, ...]] = {}
         self.slot_for: dict[str, tuple[str, str, str]] = {}
         for name in _INTERCHANGEABLE:
             words = lists[name]
@@ -115,7 +117,7 @@ class _Cutter:
         named = Counter(
             w for row in examples for w in re.findall(r"(?i)\b(?:the|this) (\w+) (?:is|was)\b", row.parts[0])
         )
-        self._add_list("subject", [word for word, _ in named.most_common() if word in things])
+        self._add_list("subject", [word for word, _ in named.most_common() if word in things], ("the", "this"))
 
     def cut(self, parts: tuple[str, ...]) -> tuple[str, ...]:
         met: dict[str, list[str]] = {}
@@ -132,6 +134,9 @@ class _Cutter:
             known = self.slot_for.get(word.lower() if capital else word)
             if not known or len(met.get(known[0], ())) >= 3:
                 return found[0]
+            previous = tokenize(found.string[: found.start(2)])[-1:]
+            if known[0] in self.only_after and not set(previous) & set(self.only_after[known[0]]):
+                return found[0]
             body = slot(known[0], known[2]) + known[1]
             if before.strip().lower() == article(word):
                 return f"{{{before[0]}:{body}}}"
@@ -139,10 +144,7 @@ class _Cutter:
 
         phrases = "|".join(re.escape(word) for word in self.slot_for if " " in word)
         word_pattern = re.compile(rf"(?<![\w'’@#/-])([Aa]n? )?((?:{phrases})\b|[^\W\d_]+\b)(?!-|['’]t)")
-        return tuple(
-            _AMOUNT.sub(lambda n: f"{{{slot('number', n[0])}}}", word_pattern.sub(replace, escape(text)))
-            for text in parts
-        )
+        return tuple(_AMOUNT.sub(_nearby_amounts, word_pattern.sub(replace, escape(text))) for text in parts)
 
     def _learn_lists(self, examples: Sequence[Example], keep: set[str]) -> None:
         """Words that the rows put between the same two neighbours make a list of the slice's own."""
@@ -155,13 +157,20 @@ class _Cutter:
                 if anchored and word.isalpha() and word not in unfit and word not in self.slot_for:
                     between.setdefault((left, right), {})[word] = None
         for (left, right), found in sorted(between.items(), key=lambda item: -len(item[1]))[:3]:
-            self._add_list(f"after_{left}" if left in keep else f"before_{right}", list(found))
+            self._add_list(f"after_{left}" if left in keep else f"before_{right}", list(found), (left,))
 
-    def _add_list(self, name: str, words: list[str]) -> None:
+    def _add_list(self, name: str, words: list[str], after: tuple[str, ...]) -> None:
         fresh = [word for word in words if word not in self.slot_for]
         if len(fresh) >= 3 and name not in self.own_lists:
             self.own_lists[name] = write_list((word,) for word in fresh)
+            self.only_after[name] = after
             self.slot_for.update({word: (name, "", word) for word in fresh})
+
+
+def _nearby_amounts(found: re.Match[str]) -> str:
+    """A choice that keeps a high price high."""
+    amount = int(found[0])
+    return "{" + "|".join(str(amount + step * max(1, amount // 10)) for step in range(3)) + "}"
 
 
 def _capability(patterns: Sequence[tuple[str, ...]]) -> str:

@@ -11,6 +11,7 @@ from suites.methods.template import Slot, TemplateError, parse
 from suites.methods.word_lists import Entry, WordList
 
 Filling = dict[str, Entry]
+MAX_SLOTS, MAX_CHARACTERS = 100, 20_000
 
 
 def shuffled(size: int, rng: random.Random) -> Iterator[int]:
@@ -71,6 +72,9 @@ class Fillings:
                 # An empty choice, as in "is {very|} good", must not leave two spaces.
                 skip_space = not word and (not text or text.endswith(" "))
                 text += _modified(word, piece.modifier)
+                if len(text) > MAX_CHARACTERS:
+                    problem = f"Filled in, this template passes {MAX_CHARACTERS:,} characters here."
+                    raise TemplateError(problem, template, piece.start, piece.end)
         return text.strip()
 
     def word(self, slot: Slot, filling: Filling) -> str:
@@ -103,6 +107,8 @@ class Fillings:
             advice = f"It has {known}." if known else "Add linked forms to its words with |, as in: rich | richer"
             raise mistake(f"“{name}” has no form “{slot.form}”. {advice}")
         self.lists[name], self.list_of[slot.name] = words, name
+        if len(self.list_of) > MAX_SLOTS:
+            raise mistake(f"A template can have {MAX_SLOTS} different slots.")
         if (needed := len(self._slots(name))) > len(words.entries):
             raise mistake(f"This needs {needed} different words from “{name}”, which has {len(words.entries)}.")
 

@@ -16,7 +16,9 @@ from suites.methods.word_lists import WordList
 DEFAULT_MASKED_MODEL = "FacebookAI/roberta-base"
 # Private-use characters: the slot to fill, and another slot that has no words yet.
 BLANK, OTHER_BLANK = "\ue000", "\ue001"
-SENTENCES = 8
+SENTENCES, CANDIDATES = 8, 1000
+# What a cosine of 1 to the list's own words is worth, in log probability.
+LIKENESS = 25
 
 
 def blanked_texts(recipe: Recipe, name: str, lists: Mapping[str, WordList]) -> list[str]:
@@ -35,8 +37,8 @@ def blanked_texts(recipe: Recipe, name: str, lists: Mapping[str, WordList]) -> l
     return list(texts)
 
 
-def suggest(texts: Sequence[str], model_name: str = DEFAULT_MASKED_MODEL, top: int = 40) -> list[str]:
-    """The whole words that fit BLANK best, on average over the texts."""
+def suggest(texts: Sequence[str], like: Sequence[str], model_name: str, top: int = 40) -> list[str]:
+    """The whole words that fit BLANK best, on average over the texts. Those close to the words `like` come first."""
     import torch
 
     tokenizer, model = _masked_model(model_name)
@@ -53,8 +55,17 @@ def suggest(texts: Sequence[str], model_name: str = DEFAULT_MASKED_MODEL, top: i
             with torch.inference_mode():
                 fit = model(**encoded).logits[0, positions[earlier_blanks]].softmax(0)
             total = fit if total is None else total + fit
+    if total is None:
+        return []
+    fits, tokens = total.log().topk(min(CANDIDATES, len(total)))
+    if like:
+        vectors = model.get_input_embeddings().weight.detach()
+        known = [tokenizer.encode(f" {word}", add_special_tokens=False) or [0] for word in like]
+        centre = torch.stack([vectors[pieces].mean(0) for pieces in known]).mean(0)
+        usual = vectors[tokens].mean(0)
+        fits = fits + LIKENESS * torch.cosine_similarity(vectors[tokens] - usual, (centre - usual)[None])
     words: dict[str, str] = {}
-    for token in [] if total is None else total.topk(min(top * 4, len(total))).indices.tolist():
+    for token in tokens[fits.argsort(descending=True)].tolist():
         word = tokenizer.decode([token]).strip()
         if word.isalpha() and len(word) > 1:
             words.setdefault(word.casefold(), word)

@@ -106,10 +106,7 @@ def training_rows(
 
     rows = setting.rows
     if not recipe.patterns:
-        # A minimum functionality case holds only the changed text, so its row is known by making the case again.
-        twins = generate(replace(recipe, kind="inv"), setting).cases if recipe.perturbations else []
-        taken = {*tested.inputs, *(case.inputs[0] for case in twins)}
-        rows = [row for row in rows if row.parts not in taken and (row.labels or recipe.expect)]
+        rows = [row for row in rows if row.parts not in tested.inputs and (row.labels or recipe.expect)]
         if not rows:
             raise BadInput(
                 "The test uses every labelled row that it could. Make it smaller, to leave rows to train on."

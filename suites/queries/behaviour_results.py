@@ -135,13 +135,13 @@ def compare_groups(cases: Sequence[JudgedCase], column: int, slot: str = "") -> 
 
 
 def splitting_slots(cases: Sequence[JudgedCase]) -> list[str]:
-    """Slots with a few words, each of which was tried on several groups."""
-    groups: dict[str, dict[str, set[str]]] = {}
+    """Slots with a few words, each of which was tried a few times on several groups."""
+    groups: dict[str, dict[str, list[str]]] = {}
     for judged in cases:
         for slot, word in judged.words.items():
-            groups.setdefault(slot, {}).setdefault(word, set()).add(judged.case.group)
+            groups.setdefault(slot, {}).setdefault(word, []).append(judged.case.group)
     few = {slot: words for slot, words in groups.items() if 2 <= len(words) <= MAX_SPLITS}
-    return [slot for slot, words in few.items() if all(len(seen) > 1 for seen in words.values())]
+    return [slot for slot, words in few.items() if all(1 < len(set(s)) <= len(s) / 3 for s in words.values())]
 
 
 def hardest_words(cases: Sequence[JudgedCase], column: int) -> list[Rate]:

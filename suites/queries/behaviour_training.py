@@ -100,5 +100,9 @@ def _record(task: str, example: Example) -> dict[str, Any]:
 
 def _tested(suite: Suite) -> Tested:
     templated = {each.pk for each in behaviour_tests(suite) if each.recipe["patterns"]}
-    inputs = [(test, as_parts(one)) for test, several in suite.cases.values_list("test", "inputs") for one in several]
+    inputs = [
+        (test, as_parts(one))
+        for test, several, source in suite.cases.values_list("test", "inputs", "source")
+        for one in (*several, source.get("changed_from", ()))
+    ]
     return Tested((parts for test, parts in inputs if test in templated), (parts for _, parts in inputs))

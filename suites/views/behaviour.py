@@ -102,7 +102,7 @@ def _editor(
 
 def _cases_html(kind: str, cases: list[MadeCase], outcomes: list[Outcome] | None = None) -> str:
     answers = [[outcome] for outcome in outcomes] if outcomes else [[] for _ in cases]
-    shown = [shown_case(kind, c.inputs, c.expect, c.group, c.words, a) for c, a in zip(cases, answers, strict=True)]
+    shown = [shown_case(kind, case, each) for case, each in zip(cases, answers, strict=True)]
     return render_to_string("suites/behaviour/case_list.html", {"cases": shown})
 
 

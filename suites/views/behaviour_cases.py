@@ -1,32 +1,32 @@
 """A case as the preview and the results both show it: its texts with the telling words marked, and the answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from seal_runner.judge import SKIP, Outcome
+from suites.methods.generation import MadeCase
 from suites.methods.highlights import changed_words, filled_words, shortened
 
 
-def shown_case(
-    kind: str,
-    inputs: Sequence[Sequence[str]],
-    expect: Sequence[str],
-    group: str,
-    words: Mapping[str, str],
-    outcomes: Sequence[Outcome | None] = (),
-) -> dict[str, Any]:
+def shown_case(kind: str, case: MadeCase, outcomes: Sequence[Outcome | None] = ()) -> dict[str, Any]:
     """For `suites/behaviour/case_list.html`. There is one outcome for each model."""
-    lines = []
+    inputs, lines = case.inputs, []
     for at, parts in enumerate(inputs):
-        if kind == "mft":
-            marked = [filled_words(text, words.values()) for text in parts]
+        if kind == "mft" and not case.changed_from:
+            marked = [filled_words(text, case.words.values()) for text in parts]
         else:
-            others = [other for other in (inputs[:1] if at else inputs[1:]) if len(other) == len(parts)]
+            compared = [case.changed_from] if case.changed_from else inputs[:1] if at else inputs[1:2]
+            others = [other for other in compared if len(other) == len(parts)]
             marked = [shortened(changed_words(text, (o[i] for o in others))) for i, text in enumerate(parts)]
         answers = [_answer(outcome, at, is_judged=at > 0 or kind == "mft") for outcome in outcomes]
         lines.append({"parts": marked, "is_changed": at > 0 and kind != "mft", "answers": answers})
     uncounted = bool(outcomes) and all(outcome and outcome.status == SKIP for outcome in outcomes)
-    return {"lines": lines, "expect": expect if kind == "mft" else (), "group": group, "is_uncounted": uncounted}
+    return {
+        "lines": lines,
+        "expect": case.expect if kind == "mft" else (),
+        "group": case.group,
+        "is_uncounted": uncounted,
+    }
 
 
 def _answer(outcome: Outcome | None, at: int, is_judged: bool) -> dict[str, Any] | None:

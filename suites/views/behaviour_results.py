@@ -13,7 +13,7 @@ from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from seal_platform.web.paging import page_of
 from seal_runner.suite import QUESTION_ANSWERING
-from suites.methods.for_runner import as_parts
+from suites.methods.for_runner import as_made
 from suites.methods.recipes import MAX_CASES
 from suites.methods.word_lists import write_list
 from suites.models.results import SuiteResult
@@ -85,10 +85,7 @@ def test_cases(request: PageRequest, suite: Suite) -> HttpResponse:
         "views": [(key, title, len(members)) for key, (title, members) in views.items()],
         "show": show,
         "page": listed,
-        "cases": [
-            shown_case(test.kind, list(map(as_parts, j.case.inputs)), j.case.expect, j.case.group, j.words, j.outcomes)
-            for j in listed
-        ],
+        "cases": [shown_case(test.kind, as_made(judged.case), judged.outcomes) for judged in listed],
     }
     return render(request, "suites/behaviour/test_cases.html", context)
 

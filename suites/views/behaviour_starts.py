@@ -57,7 +57,7 @@ def proposed_tests(request: PageRequest, project: Project) -> HttpResponse:
         "project": project,
         "selection": selection,
         "proposals": [(proposal, _examples(proposal, setting)) for proposal in proposals],
-        "suites": [suite for suite in project.suites.filter(task=task) if labels <= set(suite.labels or labels)],
+        "destinations": [s for s in project.suites.filter(task=task) if labels <= set(s.labels or labels)],
         "kinds": KIND_NAMES,
     }
     return render(request, "suites/behaviour/proposals.html", context)
@@ -66,10 +66,12 @@ def proposed_tests(request: PageRequest, project: Project) -> HttpResponse:
 def _examples(proposal: Proposal, setting: Setting) -> list[dict[str, object]]:
     recipe = proposal.recipe
     try:
-        cases = generate(replace(recipe, size=len(recipe.patterns) or 1), setting).cases
+        cases = generate(replace(recipe, size=len(recipe.patterns) or 30), setting).cases
     except BadInput:
         return []
-    return [shown_case(recipe.kind, case.inputs[:2], case.expect, "", case.words) for case in cases]
+    if not recipe.patterns:
+        cases = sorted(cases, key=lambda case: len("".join(case.inputs[0])))[:2]
+    return [shown_case(recipe.kind, replace(case, inputs=case.inputs[:2])) for case in cases]
 
 
 urlpatterns = [

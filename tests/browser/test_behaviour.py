@@ -43,7 +43,7 @@ def test_from_a_template_to_a_red_gate(visit, owner, project):
     page.wait_for_url("**/*results/**", timeout=PATIENCE_MS)
     result = suite.versions.get().results.get()
     assert not result.passed and result.tests[0]["cases"] == 32
-    expect(page.get_by_role("heading", level=1)).to_contain_text("ailed")
+    expect(page.get_by_text("Failed the gate")).to_be_visible()
 
     page.goto(reverse("suites:matrix", args=[suite.pk]))
     page.get_by_role("link", name="Expected the worst", exact=True).click()

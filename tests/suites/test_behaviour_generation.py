@@ -27,7 +27,8 @@ def texts(cases):
 
 
 def training_for(made_from, where, size=200, **options):
-    tested = training.Tested(parts for case in generate(made_from, where).cases for parts in case.inputs)
+    cases = generate(made_from, where).cases
+    tested = training.Tested(parts for case in cases for parts in (*case.inputs, case.changed_from))
     return training.training_rows(made_from, where, tested=tested, size=size, **options)
 
 
@@ -83,6 +84,9 @@ def test_rows_that_do_not_fit_are_skipped_and_counted():
         (recipe("{name}", groups="name"), "Compare from 2 to"),
         (recipe(" "), "needs its text"),
         (recipe(), "no rows"),
+        (recipe("".join(f"{{name{n}}}" for n in range(101))), "100 different slots"),
+        (recipe("{x}" * 30, words={"x": "y" * 1000}), "20,000 characters"),
+        (recipe("Fine", words={"two words": ""}), "cannot name a word list"),
     ],
 )
 def test_a_recipe_that_cannot_work_says_why(wrong, message):
@@ -154,7 +158,7 @@ def test_proposals_keep_what_defines_the_slice_and_free_the_rest():
     assert {pattern.parts[0] for pattern in proposals[0].recipe.patterns} == {
         "{woman} was never helpful in {city}.",
         "It was never {a:positive} {{idea}}.",
-        "We're never back in {number} days.",
+        "We're never back in {20|22|24} days.",
     }
     assert ["typos"] in [proposal.recipe.perturbations for proposal in proposals]
     assert all(generate(proposal.recipe, setting(rows=inside)).cases for proposal in proposals)

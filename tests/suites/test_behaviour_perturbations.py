@@ -101,5 +101,7 @@ def test_highlights_mark_the_changed_and_the_filled_words():
 
     assert marked(changed_words("We flew to Dallas on tiem.", ["We flew to Chicago on time."])) == ["Dallas", "tiem"]
     assert marked(filled_words("Good food, goodness", ["good", ""])) == ["Good"]
+    sentence = "It's the end of the day and the start of the night. "
+    assert set(marked(changed_words(sentence.replace("It's", "It is") * 30, [sentence * 30]))) == {"It is"}
     long = shortened(changed_words("word " * 500 + "tpyo", ["word " * 500 + "typo"]))
     assert marked(long) == ["tpyo"] and len(long[0].text) < 200

@@ -28,10 +28,13 @@ const words = new WordLists(byId("word-lists"), {
   },
 });
 const preview = new Preview(urls, (shown) => {
-  words.show(shown.lists);
+  words.show(shown.lists, shown.mistake && !shown.mistake.missing);
   fillSelect(field("vary"), shown.slots, (slot) => `{${slot}}`);
   fillSelect(field("groups"), shown.groupings, (slot) => `by {${slot}}`);
-  for (const box of allBoxes()) box.point(shown.mistake?.template === box.value ? shown.mistake : null, shown.problem);
+  for (const box of allBoxes()) {
+    // An open slot is no mistake while its name is being completed.
+    box.point(shown.mistake?.template === box.value && box.menu.hidden ? shown.mistake : null, shown.problem);
+  }
 });
 
 function templateBox(label, value) {
@@ -85,7 +88,8 @@ function conditions() {
   const kind = field("kind").value;
   const templates = field("source").value === "templates";
   const change = kind === "mft" ? "" : templates ? field("change").value : "perturb";
-  return { [kind]: true, changes: kind !== "mft", labelled: kind !== "dir", templates, rows: !templates, [change]: true };
+  const labelled = kind === "mft" || (kind === "inv" && templates);
+  return { [kind]: true, changes: kind !== "mft", labelled, templates, rows: !templates, [change]: true };
 }
 
 function readDraft() {

@@ -54,9 +54,10 @@ export class Preview {
     this.cases.classList.toggle("stale", !cases);
     if (!cases) return;
     this.cases.innerHTML = html;
-    const total = count(BigInt(possible), recipe.patterns.length ? "possible filling" : "row");
+    const noun = recipe.patterns.length ? "possible filling" : "row";
+    const total = possible.length > 21 ? `at least 10^${possible.length - 1} ${noun}s` : count(BigInt(possible), noun);
     const passedOver = skipped ? ` ${count(skipped, "text")} did not fit the change.` : "";
-    const taken = BigInt(possible) > recipe.size ? ` The test takes ${recipe.size.toLocaleString("en")}.` : "";
+    const taken = BigInt(possible) > recipe.size ? ` The test takes up to ${recipe.size.toLocaleString("en")}.` : "";
     this.summary.textContent = `${cases} of ${total}.${taken}${passedOver}`;
   }
 
@@ -68,15 +69,15 @@ export class Preview {
       if (!done.html) return this.say("warn", "The question to the model was cancelled.");
       this.cases.innerHTML = done.html;
       if (!done.counted) this.say("warn", "None of these could have failed: the probability is already at its limit.");
-      else if (done.failures) this.say("bad", `The model fails ${done.failures} of these ${done.counted}.`);
-      else this.say("good", `The model passes all ${done.counted} of these.`);
+      else if (done.failures) this.say("bad", `The model fails ${done.failures} of ${done.counted}.`);
+      else this.say("good", `The model passes ${done.counted} of ${done.counted}.`);
     } catch (error) {
       if (wanted()) this.say("warn", error.message);
     }
   }
 
   say(tone, ...content) {
-    Object.assign(this.verdict, { hidden: false, className: `verdict ${tone}` });
+    Object.assign(this.verdict, { hidden: false, className: `preview-verdict ${tone}` });
     this.verdict.replaceChildren(...content);
   }
 }

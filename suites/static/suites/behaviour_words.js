@@ -26,9 +26,9 @@ export class WordLists {
   }
 
   /** Show the lists that the server found in the templates. Cards that stay keep their focus and suggestions. */
-  show(lists) {
+  show(lists, isHalfTyped) {
     for (const [name, card] of this.cards) {
-      if (lists.some((list) => list.name === name)) continue;
+      if (isHalfTyped || lists.some((list) => list.name === name)) continue;
       card.element.remove();
       this.cards.delete(name);
     }
@@ -39,7 +39,7 @@ export class WordLists {
       this.draw(card);
       if (isNew && (list.name === this.awaited || (list.name.startsWith("mask") && !list.count))) this.ask(card);
     }
-    this.root.closest("section").hidden = !lists.length;
+    this.root.closest("section").hidden = !this.cards.size;
   }
 
   /** Start a list from one word, and look for more like it once its slot is in a template. */

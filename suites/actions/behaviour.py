@@ -34,14 +34,12 @@ def save_behaviour_test(
     require(user, suite.project, Can.EDIT)
     made = generate(draft.recipe, setting_for(suite, draft)).cases
     test = as_test(draft.recipe, draft.name, draft.capability.strip(), draft.max_failure_rate)
-    if replacing:
-        test = replace(test, description=replacing.test.description)
+    if earlier := replacing.test if replacing else None:
+        test = replace(test, description=earlier.description)
     rows = None if draft.recipe.patterns else draft.selection or draft.version
     with transaction.atomic():
         source = {"from": f"generated from {rows or 'templates'}"}
-        stored = put_test(
-            user, suite, test, as_cases(test, made), replacing=replacing and replacing.test, source=source
-        )
+        stored = put_test(user, suite, test, as_cases(test, made), replacing=earlier, source=source)
         behaviour = replacing or BehaviourTest(test=stored)
         behaviour.recipe = draft.recipe.to_json()
         behaviour.version, behaviour.selection = (draft.version, draft.selection) if rows else (None, None)

@@ -1,6 +1,7 @@
 import pytest
 from django.urls import reverse
 
+from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.selections import create_selection, destination_url, picks_at
 from suites.actions.behaviour import add_starter, save_behaviour_test
 from suites.actions.suites import create_suite
@@ -63,6 +64,16 @@ def test_a_slice_leads_to_the_editor_with_its_draft(owner, project):
     assert "was not helpful" in client.get(path).text
     editor = client.post(path, {"proposal": 0, "suite": ""}, follow=True)
     assert editor.context["state"]["draft"]["recipe"]["patterns"][0]["parts"] == ("{woman} was not helpful.",)
+
+
+def test_the_editor_sends_cases_to_a_queue_and_then_counts_the_decisions(owner, project, suite):
+    test, client = add(owner, suite, draft("Not {word}.", words={"word": "good, bad"})), client_for(owner)
+    form = client.post(reverse("suites:behaviour-check", args=[test.pk]), follow=True)
+    assert form.resolver_match.view_name == "annotations:queue-new" and "Check: Negation" in form.text
+    decide(owner, project.items.get(text="Not bad."), "labelled", ["positive"])
+    assert "1 given another label" in client.get(test.get_absolute_url()).text
+    applied = client.post(reverse("suites:behaviour-check-apply", args=[test.pk]), follow=True).text
+    assert "Relabelled 1 case and removed 0" in applied and "1 case confirmed" in applied
 
 
 def test_word_lists_are_edited_from_their_page(owner, project):

@@ -5,9 +5,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from seal_platform.projects.models import SiteSettings
-from suites.actions.behaviour import add_starter
+from suites.actions.behaviour import save_behaviour_test
 from suites.actions.suites import create_suite
-from suites.queries.behaviour import behaviour_tests
+from suites.methods.starter_suites import starters
+from suites.queries.behaviour import Draft
 from tests.support.behaviour import SENTIMENT
 from tests.support.browser import PATIENCE_MS, accessibility_faults
 
@@ -53,13 +54,15 @@ def test_from_a_template_to_a_red_gate(visit, owner, project):
 def test_opening_and_saving_a_test_changes_no_case(visit, owner, project):
     SiteSettings(pk=1, allowed_models="").save()
     page = visit(owner)
-    for key, names in {
-        "sentiment": ["Intensifiers do not weaken praise", "Nationality does not move sentiment", "Typos"],
-        "question_answering": ["Professions by gender"],
-    }.items():
-        for behaviour in behaviour_tests(add_starter(owner, project, key)).filter(test__name__in=names):
+    sentiment = [starters()["sentiment"].tests[at] for at in (3, 5, 9)]
+    assert [test.recipe.kind for test in sentiment] == ["dir", "inv", "inv"]
+    reading = [test for test in starters()["question_answering"].tests if test.recipe.groups]
+    for task, tests in {"classification": sentiment, "question_answering": reading}.items():
+        suite = create_suite(owner, project, task, task=task, labels=starters()["sentiment"].labels)
+        for test in tests:
+            behaviour = save_behaviour_test(owner, suite, Draft(test.recipe, test.name))
             before = list(behaviour.test.cases.values_list("key", "source"))
             page.goto(behaviour.get_absolute_url())
             page.get_by_role("button", name="Save the test").click()
-            expect(page.get_by_text(f"Saved “{behaviour.test.name}”")).to_be_visible()
+            expect(page.get_by_text(f"Saved “{test.name}”")).to_be_visible()
             assert list(behaviour.test.cases.values_list("key", "source")) == before

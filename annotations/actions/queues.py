@@ -58,6 +58,7 @@ def create_queue(
     queue = Queue(project=project, name=name, selection=selection, created_by=user, **settings)
     queue.version = version or (selection.version if selection else None)
     queue.state = Queue.State.FIRST_PASS if first_pass else Queue.State.OPEN
+    queue.check_gap = min(checks, 1)  # the real gap follows once the items are counted
     _check_settings(queue)
     if queue.kind == Queue.Kind.VERDICT and (first_pass or checks):
         raise BadInput("A first pass and hidden checks are for queues that label from scratch.")
@@ -131,6 +132,8 @@ def _check_settings(queue: Queue) -> None:
         raise BadInput("The blind share must be from 0 to 1.")
     if queue.kind == Queue.Kind.VERDICT and (queue.show_model or queue.show_others):
         raise BadInput("In a label check, the blind share decides what people are shown.")
+    if queue.check_gap and queue.show_model:
+        raise BadInput("Hidden checks come with no suggestion, so showing the model’s would give them away.")
     names = {group["name"] for group in queue.groups}
     if len(names) < len(queue.groups) or len(names) > MOST_GROUPS or any(each["share"] <= 0 for each in queue.groups):
         raise BadInput(f"Give at most {MOST_GROUPS} groups, each with its own name and a share above 0.")

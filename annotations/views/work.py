@@ -1,23 +1,14 @@
-"""The labelling screen. The page holds the labels and the person's recent answers; items come through the API."""
+"""The labelling screen."""
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.shortcuts import redirect
+from django.urls import path
 
-from annotations.actions.leases import NOT_SEATED
 from annotations.models.queues import Queue
-from annotations.queries.queues import QUEUES, my_progress
-from annotations.queries.work import recent_answers
-from seal_platform.errors import NotAllowed
+from annotations.queries.queues import QUEUES
+from annotations.views.screen import screen
 from seal_platform.projects.access import Can
-from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import PageRequest, page
-
-QUESTIONS = {
-    Mode.SINGLE.value: "Pick the label that fits.",
-    Mode.MULTI.value: "Pick all the labels that apply.",
-    Mode.ANY.value: "Pick every label that would be a fair answer.",
-}
 
 
 @page(Can.LABEL, QUEUES)
@@ -26,24 +17,7 @@ def label(request: PageRequest, queue: Queue) -> HttpResponse:
         return redirect("annotations:first-pass", queue.pk)
     if queue.kind == Queue.Kind.VERDICT:
         return redirect("annotations:verdict-work", queue.pk)
-    if not queue.open_to_all and not queue.seats.filter(user=request.user).exists():
-        raise NotAllowed(NOT_SEATED)
-    labels = list(queue.project.labels.filter(retired=False))
-    config = {
-        "labels": [{"name": each.name, "description": each.description} for each in labels],
-        "multiple": queue.project.mode != Mode.SINGLE,
-        "progress": my_progress(request.user, queue),
-        "history": recent_answers(request.user, queue),
-        # The time tells this queue from one of the same number on another site at the same address.
-        "storageKey": f"seal:answers:{request.user.pk}:{queue.pk}:{queue.created_at.timestamp()}",
-        "leasesUrl": reverse("api:queue-leases", args=[queue.pk]),
-        "tasksUrl": reverse("api:task-answers", args=[0]).removesuffix("0/answers/"),
-    }
-    context = {"queue": queue, "labels": labels, "config": config, "question": QUESTIONS[queue.project.mode]}
-    response = render(request, "annotations/work/label.html", context)
-    # A copy from the browser's history would hold old answers and revisions.
-    response["Cache-Control"] = "no-store"
-    return response
+    return screen(request, queue, "annotations/work/label.html")
 
 
 urlpatterns = [path("queues/<int:pk>/label/", label, name="queue-work")]

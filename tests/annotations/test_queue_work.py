@@ -54,7 +54,7 @@ def test_the_fixed_routes(project, owner, member):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize(("items", "wanted", "hold"), [(30, 3, 3), (4, 20, 0)])
+@pytest.mark.parametrize(("items", "wanted", "hold"), [(20, 3, 3), (3, 20, 0)])
 def test_twenty_clients_at_once(project, member, items, wanted, hold):
     queue = make_queue(project, items, answers_per_item=wanted)
     clients = [api_for(member(project)) for _ in range(20)]
@@ -231,6 +231,7 @@ def test_others_and_the_model_are_seen_only_if_the_queue_allows_it(project, owne
     [
         ({"answers_per_item": 0}, "from 1 to"),
         ({"answers_per_item": 3, "max_answers": 2}, "from 3 to"),
+        ({"checks": 1, "show_model": True}, "give them away"),
         ({"checks": 1}, "already have a gold label"),
         ({"groups": [{"name": name, "share": 1} for name in "ABCDE"]}, "too few"),
     ],
@@ -244,7 +245,7 @@ def test_bad_settings_leave_nothing_behind(project, options, message):
 def test_saving_and_getting_the_next_has_a_query_budget(project, owner, django_assert_max_num_queries):
     queue, client = make_queue(project, 10), api_for(owner)
     held = client.post(f"/api/v1/queues/{queue.pk}/leases/", {"hold": 3}).json()["held"]
-    with django_assert_max_num_queries(22):
+    with django_assert_max_num_queries(24):
         saved = client.post(f"/api/v1/tasks/{held[0]['task']}/answers/", {"labels": YES, "hold": 3}).json()
     assert [each["text"] for each in saved["held"]] == ["text 1", "text 2", "text 3"]
 

@@ -7,6 +7,8 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from annotations.actions.answers import submit_answer
+from annotations.actions.leases import claim
 from annotations.models.queues import Queue
 from seal_platform.corpus.queries.tables import load_table
 from tests.support.browser import accessibility_faults
@@ -36,18 +38,18 @@ def join(page, link, name):
     page.get_by_role("button", name="Join").click()
 
 
-def label_everything(page, reading):
+def label_everything(page):
     shortcuts = "buttons => buttons.map(button => [button.ariaLabel, button.ariaKeyShortcuts])"
     expect(page.locator("#item")).to_be_visible()
     keys = dict(page.locator(".picker-label").evaluate_all(shortcuts))
     assert len(set(keys.values())) == len(keys) == 28
     text = page.locator("#text:visible")
     for _ in range(41):
-        page.keyboard.type(f"{keys[readings(text.text_content())[reading]]}\n")
+        page.keyboard.type(f"{keys[readings(text.text_content())[1]]}\n")
     expect(page.get_by_text("That’s everything for you")).to_be_visible()
 
 
-def test_the_whole_afternoon(visit, owner):
+def test_the_whole_afternoon(visit, owner, member):
     lead = visit(owner, reverse("projects:new"))
     lead.get_by_label("Name").fill("Emotions")
     lead.locator("[name=preset]").select_option("goemotions")
@@ -83,10 +85,15 @@ def test_the_whole_afternoon(visit, owner):
     lead.get_by_role("button", name="Open for labelling").click()
     expect(lead.get_by_text("Nobody has started yet")).to_be_visible()
 
-    for number, name in enumerate(["Ana", "Ben", "Cho", "Dara", "Eli", "Farah", "Gus", "Hana", "Ivo", "Jo"]):
-        join(colleague, link, name)
-        label_everything(colleague, reading=number // 8)
+    # One person of each group works in the browser. To keep the test short, the other eight call the same actions.
     queue = Queue.objects.get()
+    for _ in range(8):
+        person = member(project)
+        while tasks := claim(person, queue):
+            submit_answer(person, tasks[0], [readings(tasks[0].item.text)[0]])
+    for name in "Ivo", "Jo":
+        join(colleague, link, name)
+        label_everything(colleague)
     assert sorted(Counter(queue.answers.values_list("user", "task__group")).values()) == [41] * 10
     expect(lead.get_by_text("410 of 410 answers; 82 of 82 items finished")).to_be_visible()
 

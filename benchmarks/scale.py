@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from playwright.sync_api import sync_playwright
 
 from analysis.methods.encoders import TfidfEncoder, unit_rows
 from benchmarks.shared_data import DATA
 from benchmarks.speed.meter import measure
-from tests.support.browser import chromium
 from tests.support.live_site import LiveSite
-from tests.support.processes import SEAL, site_environment
+from tests.support.processes import SEAL, launch_chromium, site_environment
 
 SIZES = (100, 10_000, 100_000)  # the first shows what starting the command costs
 DIMENSIONS = 384
@@ -100,10 +101,10 @@ def time_map(site: LiveSite, analysis: int) -> None:
     worker, api = site.start("worker"), site.admin()
     cost = measure([worker], lambda _: api.wait(api("POST", f"analyses/{analysis}/map/")["job"], seconds=3600))
     print(f"Laying out the map and measuring the clusters, in the background: {cost.cpu_seconds:.0f} s")
-    link = re.search(r"/sign-in/\S+", site.run("link", "lead@example.com"))
+    link = re.search(r"/sign-in/\S+", site.run("link"))
     assert link
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+    with sync_playwright() as playwright:
+        page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(600_000)
         page.goto(site.address + link[0])
         page.goto(f"{site.address}/analyses/{analysis}/map/")
@@ -127,7 +128,10 @@ def main() -> None:
         site.admin()
         seconds = []
         for size in SIZES:
-            result, cpu, gigabytes = analyze(site, write_rows(Path(folder, f"{size}.parquet"), size))
+            # In a process of its own, because a child's peak memory starts from its parent's.
+            with ProcessPoolExecutor(1) as writer:
+                path = writer.submit(write_rows, Path(folder, f"{size}.parquet"), size).result()
+            result, cpu, gigabytes = analyze(site, path)
             seconds.append(cpu)
             found = f"{result['errors']:,} errors, {len(result['clusters'])} clusters, {len(result['slices'])} slices"
             print(f"{size:>7,} rows: {cpu:5.1f} s, {gigabytes:.2f} GB ({found})", flush=True)

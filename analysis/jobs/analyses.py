@@ -23,6 +23,7 @@ from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outco
 from analysis.queries.runs import TFIDF, probabilities
 from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.queries.tables import gold_revision, load_table
+from seal_platform.errors import Conflict
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Lane
@@ -105,6 +106,8 @@ def draw_map(context: JobContext) -> None:
     context.progress(note="Laying out the rows")
     places = project(load_embeddings(analysis), load_outcomes(analysis).by_loss)
     with written(analysis, {Kind.MAP: {"array": places}}) as artifacts, context.commit():
+        if not Analysis.objects.filter(pk=analysis.pk, embedding=analysis.embedding).exists():
+            raise Conflict("The embedding was changed while the map was being drawn. Draw it again.")
         attach(analysis, artifacts)
 
 

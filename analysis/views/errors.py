@@ -47,7 +47,7 @@ def overview(request: PageRequest, analysis: Analysis) -> HttpResponse:
     context = {
         "analysis": analysis,
         "section": "overview",
-        "weakest": min(scored_labels, key=lambda score: score["f1"], default=None),
+        "weakest": min(scored_labels, key=lambda score: (score["f1"], -score["rows"]), default=None),
         "slices": slices.headline(analysis),
         "explained": _share_explained(analysis),
         "mislabels": mislabels.headline(analysis),
@@ -76,7 +76,7 @@ def confusions(request: PageRequest, analysis: Analysis) -> HttpResponse:
         "analysis": analysis,
         "section": "confusions",
         "matrix": confusion_matrix(analysis),
-        "label_scores": sorted(scores, key=lambda score: score["f1"]),
+        "label_scores": sorted(scores, key=lambda score: (score["f1"], -score["rows"])),
     }
     return render(request, "analysis/errors/confusions.html", context)
 

@@ -12,7 +12,7 @@ from typing import Any
 from django.core.files import File
 from django.db import transaction
 
-from seal_platform.bulk import batched, insert_rows
+from seal_platform.bulk import BATCH, insert_rows
 from seal_platform.corpus.actions.arrays import ArrayFile, join_predictions
 from seal_platform.corpus.actions.datasets import (
     NewRow,
@@ -37,6 +37,9 @@ from seal_platform.projects.models import Mode, Project, User
 
 # Takes rows done, rows in all (0 if unknown) and what is being done.
 Progress = Callable[[float, float, str], None]
+# On SQLite other people wait while a batch is written, here for about a second.
+LARGEST_BATCH = 20_000
+BATCH_BYTES = 20_000_000
 FILE_SUFFIXES = re.compile(r"(\.([ct]sv|txt|jsonl?|ndjson|xls[xm]?|ods|parquet|t?gz|bz2|xz|zip|tar))+$", re.IGNORECASE)
 
 
@@ -211,7 +214,7 @@ def store(version: DatasetVersion, reading: Reading, choices: Choices, progress:
     keeps_empty = fitting.mode == Mode.MULTI
     with _row_arrays(version, reading) as keep_numbers:
         done = 0
-        for records in batched(reading.records()):
+        for records in _batches(reading):
             rows = [
                 NewRow(
                     record.text,
@@ -233,6 +236,21 @@ def store(version: DatasetVersion, reading: Reading, choices: Choices, progress:
             if progress:
                 progress(done, reading.count, "Storing rows")
     return fitting.mode
+
+
+def _batches(reading: Reading) -> Iterator[list[Record]]:
+    """Larger for larger files: keys fall all over the items' index, and each commit rewrites every page it touched."""
+    size = min(max(reading.count // 50, BATCH), LARGEST_BATCH)
+    batch: list[Record] = []
+    weight = 0
+    for record in reading.records():
+        batch.append(record)
+        weight += len(record.text) + len(record.text_pair) + 32 * reading.embedding_size + 100 * len(record.metadata)
+        if len(batch) == size or weight > BATCH_BYTES:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
 
 
 @contextmanager

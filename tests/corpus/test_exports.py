@@ -11,11 +11,12 @@ from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.models.items import Item
+from seal_platform.corpus.readers import Options, read_file
 from seal_platform.corpus.writers.formats import FORMATS
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.models import Lane
 from seal_platform.projects.actions.projects import create_project
-from tests.support.files import stored_rows, write
+from tests.support.files import rows_of, stored_rows, write
 from tests.support.site import api_for, client_for, make_version, run_jobs
 
 ROWS = [
@@ -92,6 +93,43 @@ def test_gold_filters_and_selections(owner, project, django_assert_max_num_queri
         ({"selection": selection.pk}, ["bad", "new"]),
     ]:
         assert [row["text"] for row in lines(owner, version, **query)] == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "expected"),
+    [
+        (
+            "id,Review,Quality,Prob a,Prob b,team\n01,=so good it is,a,0.1,0.9,x\n02,so bad it is,b,1,0,y\n",
+            (),
+            ["id,Review,Quality,Prob a,Prob b,team,original_label", "01,'=so good it is,b|a,0.1,0.9,x,a"],
+        ),
+        (
+            'text,labels\n=so good it is,0\nbad,"0,1"\n',
+            ("b", "a"),
+            ["text,labels,original_label", '\'=so good it is,"0,1",0'],
+        ),
+        (
+            "text,b,a,id\n=so good it is,0,1,7\nbad,1,1,8\n",
+            (),
+            ["text,b,a,id,original_label", "'=so good it is,1,1,7,a"],
+        ),
+        (
+            "label1,label2,text\na,,=so good it is\na,b,bad\n",
+            (),
+            ["label1,label2,text,original_label", "b,a,'=so good it is,a"],
+        ),
+    ],
+)
+def test_the_corrected_file_keeps_its_own_shape(owner, tmp_path, content, names, expected):
+    project, options = create_project(owner, "Shapes", "multi", ["b", "a"]), Options(label_names=names)
+    version = import_path(owner, write(tmp_path, content), options, project, run_hooks=False)
+    decide(owner, Item.objects.get(text="=so good it is"), "labelled", ["a", "b"])
+    exported = download(owner, version, content="corrected")
+    header, first, _ = exported.decode("utf-8-sig").splitlines()
+    assert (header, first.rpartition(",")[0]) == (expected[0] + ",gold_status,seal_item", expected[1] + ",labelled")
+    for form in ("csv", "jsonl", "parquet"):
+        path = write(tmp_path, download(owner, version, content="corrected", format=form), "again")
+        assert rows_of(read_file(path, options))[0] == ("=so good it is", ["b", "a"])
 
 
 def test_slices(owner, project, tmp_path):

@@ -160,6 +160,11 @@ def test_files_of_label_names(names):
     assert parse_label_names(names) == ("joy", "fear")
 
 
+def test_names_numbered_from_one_hold_for_a_subset(tmp_path):
+    reading = read(tmp_path, "text,label\na,1\nb,2\n", label_names=parse_label_names("1 low\n2 mid\n3 top"))
+    assert (rows_of(reading), reading.labels) == ([("a", ["low"]), ("b", ["mid"])], ["low", "mid", "top"])
+
+
 def scores_of(reading):
     first = reading.describe(next(reading.records()))["scores"]
     return {name: {label: round(p, 3) for label, p in own.items()} for name, own in first.items()}

@@ -13,10 +13,11 @@ from seal_platform.bulk import batched
 from seal_platform.corpus.models.datasets import DatasetVersion, Row, RowArray
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows
-from seal_platform.corpus.readers.names import OWN_EXPORT
+from seal_platform.corpus.readers.names import OWN_EXPORT, OWN_REVIEW
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.corpus.readers.records import SKIPPED
 from seal_platform.corpus.readers.tools import OWN_ANSWER_DETAILS
+from seal_platform.corpus.writers.corrected import like_the_file
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
@@ -25,6 +26,7 @@ from seal_platform.projects.models import Mode
 
 CONTENTS = {
     "rows": ("All rows", "Each with its gold label, or else the file's."),
+    "corrected": ("The corrected file", "Its own columns and order, with the gold labels put in."),
     "gold": ("Gold labels", "Only the rows whose label people have decided."),
     "answers": ("Raw answers", "One row for each person's answer or skip."),
     "slices": ("Slices", "The rows in weak slices, with the slices' names."),
@@ -89,7 +91,7 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
     if is_answers:
         columns += ["annotator", *OWN_ANSWER_DETAILS]
     elif reviewed.filter(rows__version=version).exists():
-        columns += ["original_label", "gold_status"]
+        columns += OWN_REVIEW
     columns += ["slices"] * (wanted.content == "slices")
     arrays = (
         [] if is_answers else [(array, _array_columns(array)) for array in version.arrays.select_related("artifact")]
@@ -111,15 +113,23 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
         or project.mode != Mode.SINGLE
         or version.unlabelled_count + sum(version.label_counts.values()) != version.row_count
     )
-    several = several or any(len(gold or ()) > 1 for gold in reviewed.values_list("gold", flat=True).distinct())
-    return Sheet(
+    most_gold = max((len(gold or ()) for gold in reviewed.values_list("gold", flat=True).distinct()), default=0)
+    sheet = Sheet(
         [*columns, *renamed.values(), *computed],
         found,
         project.label_names(),
-        several,
+        several or most_gold > 1,
         frozenset(column for array, own in arrays for column in own if _is_probabilities(array)),
         ("annotator", *OWN_ANSWER_DETAILS) if is_answers else (),
     )
+    # Label Studio has one layout, and rows that came from no file have no shape.
+    shape = version.reading.get("shape")
+    if wanted.content != "corrected" or wanted.format == "label-studio" or not shape:
+        return sheet
+    for array, own in arrays:
+        if _is_probabilities(array):
+            renamed = renamed | dict(zip(shape["probabilities"].get(array.name, ()), own, strict=False))
+    return like_the_file(sheet, shape, renamed, most_gold)
 
 
 def _apart(metadata: Sequence[str], taken: list[str]) -> dict[str, str]:

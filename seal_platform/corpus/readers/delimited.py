@@ -23,6 +23,7 @@ ONE_COLUMN = "\x1f"
 MENDED_CHARACTERS = 20_000
 TABLE_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+OWN_HEADER = re.compile(rf"{names.OWN_EXPORT},|[^\r\n]*,{names.OWN_EXPORT}\r?\n")
 RULE = re.compile(r"[ |:+]*-[ |:+-]*")
 RULE_UNDER_HEADER = re.compile(rf"\|.*\n{RULE.pattern}\r?\n")
 SINGLE_QUOTED = re.compile(r"'[^']*'([,;\t]'[^']*')+[\r\n]")
@@ -43,7 +44,7 @@ def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes)
     head = file.head()
     if len(head) == HEAD_CHARACTERS:
         head = head[: max(head.rfind("\n"), head.rfind("\r")) + 1] or head
-    own_export = head.startswith(names.OWN_EXPORT + ",")
+    own_export = bool(OWN_HEADER.match(head))
     hint = EXCEL_HINT.match(head)
     dialect, reason = _choose_dialect(head, suffix, options, hint[1] if hint else "," if own_export else None)
     if options.format == "lines" or (dialect.separator == ONE_COLUMN and suffix not in TABLE_SUFFIXES):

@@ -44,7 +44,7 @@ def parse_label_names(text: str) -> tuple[str, ...]:
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         lines = lines[0].split(",") if len(lines) == 1 else lines
     found = tuple(tidy(name) for name in (lines if isinstance(value, list) else _by_id(lines) or lines))
-    if not all(found) or len({label_key(name) for name in found}) < len(found) or len(found) > limits.LABELS:
+    if not all(found[1:]) or len({label_key(name) for name in found}) < len(found) or len(found) > limits.LABELS:
         raise BadInput(
             f"Label names must be distinct, not empty, and at most {limits.LABELS:,}. "
             "Give one a line, in the order of their ids."
@@ -62,5 +62,6 @@ def _by_id(lines: list[str]) -> list[str] | None:
             ids = [number for number, _ in pairs]
             if ids != list(range(ids[0], ids[0] + len(ids))) or ids[0] > 1:
                 raise BadInput("The ids in the label names must count up from 0 or 1, with none missing.")
-            return [name for _, name in pairs]
+            # Ids that start at 1 leave id 0 with no name.
+            return [""] * ids[0] + [name for _, name in pairs]
     return None

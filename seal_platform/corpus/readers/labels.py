@@ -84,20 +84,21 @@ class Vocabulary:
         plural, exact, self._no_label = habits
         self._known = {label_key(label): label for label in (*options.label_names, *options.known_labels)}
         self._notes = notes
+        self.ids: dict[str, str] = {}  # by name, where the file has ids in place of names
         lists = {cell: _as_list(cell) if exact or label_key_of(cell) not in self._known else None for cell in cells}
         if exact:
             self._known = {
                 label_key(name): tidy(name) for names in lists.values() for name in names or ()
             } | self._known
         bare = [cell for cell, members in lists.items() if members is None and isinstance(cell, str) and tidy(cell)]
-        self._joiners = self._separators(bare, options.label_separator, plural)
+        self.joiners = self._separators(bare, options.label_separator, plural)
         missing = self._missing(bare, cells)
         parts: dict[RawLabel, Sequence[str] | None] = {}
         for cell, members in lists.items():
             if members is not None:
                 parts[cell] = [member for member in members if tidy(member)]
             elif isinstance(cell, str) and tidy(cell) and cell not in missing:
-                parts[cell] = self._split(cell, self._joiners)
+                parts[cell] = self._split(cell, self.joiners)
             else:
                 parts[cell] = None
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -118,7 +119,7 @@ class Vocabulary:
         declared = list(
             dict.fromkeys(self._known[label_key(name)] for name in (*options.known_labels, *options.label_names))
         )
-        keep = used | {self._known[label_key(name)] for name in options.label_names}
+        keep = used | {self._known[label_key(name)] for name in options.label_names if name}
         self.labels = [label for label in declared if label in keep] + in_order(used - set(declared))
         self.multi_label = any(len(labels or ()) > 1 for labels in self._meaning.values())
 
@@ -139,7 +140,7 @@ class Vocabulary:
         if members is None and isinstance(cell, str):
             if not tidy(cell) or label_key(cell) in MISSING:
                 return None
-            members = self._split(cell, self._joiners)
+            members = self._split(cell, self.joiners)
         return [self.spell(member) for member in members or () if tidy(member)]
 
     def _resolve(self, parts: Sequence[str]) -> tuple[str, ...] | None:
@@ -250,9 +251,9 @@ class Vocabulary:
             names.reverse()
         # Hugging Face datasets mark a hidden label with -1.
         self._names = {key: names[int(key) - first] if int(key) >= 0 else "" for key in self._names}
-        pairs = ", ".join(f"{number + first} = {name}" for number, name in enumerate(names[:5])) + (
-            " …" if names[5:] else ""
-        )
+        self.ids = {name: str(number) for number, name in enumerate(names, first) if name}
+        pairs = ", ".join(f"{number} = {name}" for name, number in list(self.ids.items())[:5])
+        pairs += " …" * (len(self.ids) > 5)
         self._notes.found(
             "Label ids",
             pairs,

@@ -7,6 +7,7 @@ from functools import lru_cache
 # The column by which SEAL knows its own exports.
 OWN_EXPORT = "seal_item"
 OWN_TASK = "seal_task"
+OWN_REVIEW = ("original_label", "gold_status")
 
 
 def _words(names: str) -> tuple[str, ...]:

@@ -134,6 +134,7 @@ class Model:
         )
         logits = not percent and (self.logits or self._low < -0.001 or self._high > 1.01)
         if logits and not self.logits:
+            self.logits = True
             notes.warn(f"{source} go from {self._low:g} to {self._high:g}, so they were read as logits.")
         complement = len(own) == 1 and len(labels) == 2 and own[0] in labels and not multi_label
         if not (logits or percent or multi_label or complement) and not 0.98 < self._sums[0] <= self._sums[1] < 1.02:

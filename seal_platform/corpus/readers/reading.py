@@ -87,6 +87,22 @@ class Reading:
             "embedding_size": self.embedding_size,
             "annotators": dict(self.annotators.most_common(1000)),
             "skips": self.skips,
+            "shape": self._shape(),
+        }
+
+    def _shape(self) -> dict[str, Any]:
+        """What it takes to write the same columns again."""
+        layout, joiner = self.layout, self._vocabulary.joiners[:1]
+        scored = [model for model in layout.models if model.name in self.models and model.kind == "columns"]
+        return {
+            "columns": self.table.columns,
+            "text": layout.text,
+            "pair": layout.pair,
+            "labels": layout.labels,
+            "flags": [self._vocabulary.spell(name) for name in flag_names(layout.labels)] if layout.flags else [],
+            "label_ids": self._vocabulary.ids,
+            "joiner": joiner if joiner in "|;,#" else "",
+            "probabilities": {model.name: model.columns for model in scored if not model.logits},
         }
 
     def describe(self, record: Record) -> dict[str, Any]:

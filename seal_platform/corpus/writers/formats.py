@@ -22,7 +22,6 @@ CHUNK_ROWS = 2000
 XLSX_ROWS = 1_048_575
 XLSX_CELL_CHARACTERS = 32_767
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-LABEL_COLUMNS = ("label", "original_label")
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -38,6 +37,8 @@ class Sheet:
     number_columns: frozenset[str] = frozenset()
     # In a table with one row an answer, the columns that describe the answer and not the item.
     answer_columns: tuple[str, ...] = ()
+    label_columns: tuple[str, ...] = ("label", "original_label")
+    joiner: str = "|"
 
     @property
     def plain_labels(self) -> bool:
@@ -45,13 +46,13 @@ class Sheet:
 
     def text_rows(self) -> Iterator[list[Any]]:
         """Rows for a spreadsheet: text and numbers only."""
-        label_at = [position for position, column in enumerate(self.columns) if column in LABEL_COLUMNS]
+        label_at = [position for position, column in enumerate(self.columns) if column in self.label_columns]
         plain = self.plain_labels
         for row in self.rows:
             cells: list[Any] = [row.get(column) for column in self.columns]
             for position in label_at:
                 if cells[position] and (plain or cells[position] == [SKIPPED]):
-                    cells[position] = "|".join(cells[position])
+                    cells[position] = self.joiner.join(cells[position])
             yield [cell if isinstance(cell, str | float) else "" if cell is None else to_json(cell) for cell in cells]
 
     @property
@@ -60,7 +61,7 @@ class Sheet:
 
     def typed_rows(self) -> Iterator[Fields]:
         """Rows in which a label is a name, unless the data needs lists."""
-        single = [] if self.label_lists else [column for column in LABEL_COLUMNS if column in self.columns]
+        single = [] if self.label_lists else [column for column in self.label_columns if column in self.columns]
         for row in self.rows:
             yield row | {column: (row[column] or [None])[0] for column in single}
 
@@ -162,7 +163,7 @@ def _parquet(sheet: Sheet) -> Iterator[bytes]:
 
     types = dict.fromkeys(sheet.columns, pyarrow.string()) | dict.fromkeys(sheet.number_columns, pyarrow.float64())
     if sheet.label_lists:
-        types |= {column: pyarrow.list_(pyarrow.string()) for column in LABEL_COLUMNS if column in types}
+        types |= {column: pyarrow.list_(pyarrow.string()) for column in sheet.label_columns if column in types}
     schema = pyarrow.schema(types)
 
     def values(rows: list[Fields], column: str) -> list[Any]:

@@ -22,7 +22,7 @@ def test_a_lead_tests_a_hunch_then_merges_renames_and_dismisses(analysis, owner,
     expect(page.get_by_text("Unconfirmed")).to_be_visible()
     assert not accessibility_faults(page)
 
-    page.get_by_role("link", name="Slices", exact=True).click()
+    page.locator(".crumbs").get_by_text("Slices").click()
     page.get_by_label("Merge About hotel").first.check()
     page.get_by_label("Merge pizza", exact=True).check()
     page.get_by_role("button", name="Merge them").click()

@@ -35,7 +35,10 @@ def align(
     mapping = _mapping(theirs, suite.labels, label_map or {})
     renamed = [f"{label} → {ours or 'left out'}" for label, ours in mapping.items() if label != ours]
     notes = [f"Labels: {', '.join(renamed)}."] if renamed else []
-    aligned = {key: _rename(one, mapping) for key, one in predictions.items()} if renamed else dict(predictions)
+    multi_label = suite.multi_label
+    aligned = (
+        {key: _rename(one, mapping, multi_label) for key, one in predictions.items()} if renamed else dict(predictions)
+    )
 
     scored = all(one.chosen is None for one in aligned.values())
     never_given = [label for label in suite.labels if label not in mapping.values()]
@@ -77,9 +80,9 @@ def _mapping(theirs: list[str], ours: tuple[str, ...], given: Mapping[str, str |
     return {label: mapping[label] for label in theirs}
 
 
-def _rename(prediction: Prediction, mapping: Mapping[str, str | None]) -> Prediction:
+def _rename(prediction: Prediction, mapping: Mapping[str, str | None], multi_label: bool) -> Prediction:
     # Merged classes ("4 stars" and "5 stars") add up, but a multi-label model's scores are not shares of one whole.
-    shares = prediction.chosen is None and sum(prediction.scores.values()) <= 1.01
+    shares = not multi_label and prediction.chosen is None and sum(prediction.scores.values()) <= 1.01
     scores: dict[str, float] = {}
     for label, score in prediction.scores.items():
         if (ours := mapping[label]) is not None:

@@ -141,7 +141,7 @@ def _predict(suite: Suite, options: argparse.Namespace) -> tuple[str, dict[Input
         return options.callable, run_hosted(CALLABLE, options.callable, inputs, size or 32, timeout)
     if options.command:
         return "a command", run_command(options.command, inputs, timeout)  # Its text may hold a key.
-    multi_label = options.multi_label or any(test.match == "exact" for test in suite.tests)
+    multi_label = options.multi_label or suite.multi_label
     return without_secrets(options.url), run_url(
         options.url, inputs, form=options.url_format, multi_label=multi_label, batch_size=size or 32, timeout=timeout
     )

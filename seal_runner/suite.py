@@ -76,6 +76,10 @@ class Suite:
     neutral_band: tuple[float, float] | None = None
     origin: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def multi_label(self) -> bool:
+        return any(test.match == "exact" for test in self.tests)
+
     def inputs(self) -> list[Input]:
         """Every distinct input, in order of first use."""
         return list(dict.fromkeys(one for case in self.cases for one in case.inputs))

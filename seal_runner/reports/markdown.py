@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from seal_runner.reports.report import COLUMNS, Report, printable, shorten
 
-_CASES_PER_HEADING = 20  # With five headings this stays under the 65,536 characters of a GitHub comment.
+_CASES_PER_HEADING = 20  # GitHub refuses a comment of more than 65,536 characters.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]")
 # A word joiner shows as nothing, and keeps "@name", "#12" and addresses from becoming mentions and links.
 _LINKED = re.compile(r"@|#(?=\d)|:(?=//)|www(?=\.)")

@@ -123,7 +123,9 @@ def test_answers_are_compared_as_squad_does():
     assert outcome(Test("t", "inv"), [{"Ann": 0.9}, {"Bob": 0.8}], suite=QUESTIONS).status == "fail"
 
 
-def test_merged_classes_add_up():
+def test_merged_classes_add_up_unless_the_labels_are_independent():
     stars = {"a": Prediction({"1 star": 0.4, "4 stars": 0.3, "5 stars": 0.3})}
     mapping = {"1 star": "negative", "4 stars": "positive", "5 stars": "positive"}
     assert align(THREE, stars, mapping).predictions["a"].scores == {"negative": 0.4, "positive": 0.6}
+    independent = Suite("s", THREE.labels, (Test("t", match="exact"),), ())
+    assert align(independent, stars, mapping).predictions["a"].scores == {"negative": 0.4, "positive": 0.3}

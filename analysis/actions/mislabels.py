@@ -121,7 +121,7 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
     return create_selection(
         user,
         analysis.project,
-        f"Likely wrong labels in {analysis.version}",
+        f"{'Likely wrong labels in' if suspects else 'Random audit of'} {analysis.version}",
         SOURCE,
         (_pick(chosen[place], bool(ranked[place])) for place in plan.order),
         version=analysis.version,

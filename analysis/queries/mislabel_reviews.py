@@ -97,12 +97,10 @@ def true_score(analysis: Analysis) -> TrueScore:
     slices = [_correction(results, group.name, group.get_absolute_url(), group.rows) for group in groups]
     overall = _correction(results, "All rows", "", slice(None))
     counted = results.scored_before | results.scored_after
-    for sample in [*(_audit_sample(review, results) for review in reviews_of(analysis)[:5]), np.zeros_like(counted)]:
-        before, known = results.wrong_before[counted], (results.reviewed[counted], sample[counted])
-        if estimate := estimate_accuracy(before, results.wrong_after[counted], ~results.scored_after[counted], *known):
-            sound = estimate_accuracy(before, results.changed[counted], ~results.scored_before[counted], *known)
-            return TrueScore(overall, slices, estimate, sound)
-    return TrueScore(overall, slices, None, None)
+    before, known = results.wrong_before[counted], (results.reviewed[counted], _best_sample(analysis, results)[counted])
+    estimate = estimate_accuracy(before, results.wrong_after[counted], ~results.scored_after[counted], *known)
+    sound = estimate_accuracy(before, results.changed[counted], ~results.scored_before[counted], *known)
+    return TrueScore(overall, slices, estimate, sound)
 
 
 def _results(analysis: Analysis) -> _Results:
@@ -127,13 +125,19 @@ def _results(analysis: Analysis) -> _Results:
     return results
 
 
-def _audit_sample(review: Selection, results: _Results) -> np.ndarray:
-    """The reviewed audit rows that the ranked review has not caught up with: one row for each drawn text."""
-    audit = np.array(review.details["audit"], dtype=int)
-    verdicts = review.entries.exclude(item__gold_status="").exclude(item__in=audit.tolist()).count()
+def _best_sample(analysis: Analysis, results: _Results) -> np.ndarray:
+    """The fullest audit's reviewed rows, one for each text, less those that the ranking has caught up with."""
     first_of_text = np.zeros_like(results.reviewed)
     first_of_text[np.unique(results.items, return_index=True)[1]] = True
-    return results.reviewed & first_of_text & np.isin(results.items, audit[due_of(review) >= verdicts])
+    samples = [np.zeros_like(results.reviewed)]
+    for review in reviews_of(analysis).filter(queues__isnull=False)[:5]:
+        audit = np.array(review.details["audit"], dtype=int)
+        verdicts = review.entries.exclude(item__gold_status="").exclude(item__in=audit.tolist()).count()
+        samples.append(results.reviewed & first_of_text & np.isin(results.items, audit[due_of(review) >= verdicts]))
+        # This review took suspects out of the rows that any earlier audit spoke for.
+        if verdicts:
+            break
+    return max(samples, key=np.count_nonzero)
 
 
 def _correction(results: _Results, name: str, url: str, rows: list[int] | slice) -> Correction:

@@ -25,23 +25,18 @@ _NEIGHBOUR_FADE = 0.1  # A neighbour's vote falls by a factor of e for each such
 @dataclass(frozen=True)
 class WordModel:
     scores: np.ndarray  # (n, c), cross-validated
-    features: Any  # sparse (n, t) TF-IDF
+    features: Any  # sparse (n, t): 1 where the text holds the term
     weights: np.ndarray  # (t, c), the mean over the folds
     terms: np.ndarray  # (t,) each feature's place in the vocabulary
 
 
 def word_model(terms: Terms, rows: np.ndarray, targets: np.ndarray) -> WordModel:
     """A linear model on the words and word pairs of `rows`, whose labels are `targets` (n, c)."""
-    from scipy import sparse
-
     held = terms.matrix[rows]
     counts = np.bincount(held.indices, minlength=held.shape[1])
     kept = np.sort(np.argsort(-counts, kind="stable")[: min(int((counts >= 2).sum()), _MOST_TERMS)])
     rarity = (1 + np.log((len(rows) + 1) / (counts[kept] + 1))) * np.where(terms.is_word[kept], 1, _PAIR_WEIGHT)
-    features = held[:, kept]
-    features.data = rarity.astype(np.float32)[features.indices]
-    lengths = np.sqrt(np.asarray(features.power(2).sum(axis=1)).ravel())
-    features = sparse.csr_matrix(features.multiply(1 / lengths.clip(min=1e-6)[:, None]))
+    held = held[:, kept]
 
     # Rows are dealt out label by label, so that a rare label is spread over the folds.
     shuffled = np.random.default_rng(0).permutation(len(rows))
@@ -50,11 +45,12 @@ def word_model(terms: Terms, rows: np.ndarray, targets: np.ndarray) -> WordModel
     scores, weights = np.zeros_like(targets), np.zeros((len(kept), targets.shape[1]), np.float32)
     for fold in range(_FOLDS):
         taught = folds != fold
-        mean = targets[taught].mean(axis=0)
-        fitted = _ridge(features[taught], targets[taught] - mean)
-        scores[~taught] = features[~taught] @ fitted
-        weights += fitted / _FOLDS
-    return WordModel(scores, features, weights, kept)
+        lessons, wanted = held[taught], targets[taught]
+        emphasis = (rarity * _telling(lessons, wanted)).astype(np.float32)
+        fitted = _ridge(_weighted(lessons, emphasis), wanted - wanted.mean(axis=0))
+        scores[~taught] = _weighted(held[~taught], emphasis) @ fitted
+        weights += fitted * emphasis[:, None] / _FOLDS
+    return WordModel(scores, held, weights, kept)
 
 
 def meaning_model(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -95,6 +91,22 @@ def neighbour_votes(neighbours: Neighbours, targets: np.ndarray) -> np.ndarray:
         sparse.csr_matrix((votes.ravel(), neighbours.index.ravel(), np.arange(rows + 1) * count), (rows, rows))
         @ targets
     )
+
+
+def _telling(held: Any, targets: np.ndarray) -> np.ndarray:
+    """A mild lift for the terms whose rows lean towards some labels, by the divergence from the labels' usual mix."""
+    counts = held.T @ targets
+    usual = (counts.sum(axis=0) + 1) / (counts.sum() + targets.shape[1])
+    shares = (counts + 2 * usual) / (counts.sum(axis=1, keepdims=True) + 2)
+    return ((shares * np.log(shares / usual)).sum(axis=1).clip(min=0) + 1e-4) ** 0.25
+
+
+def _weighted(held: Any, emphasis: np.ndarray) -> Any:
+    """The rows with each term at its emphasis, scaled to unit length."""
+    features = held.copy()
+    lengths = np.sqrt(held @ emphasis**2).clip(min=1e-6)
+    features.data = emphasis[held.indices] / np.repeat(lengths, np.diff(held.indptr))
+    return features
 
 
 def _ridge(features: Any, wanted: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ class Pooled:
     weights: np.ndarray  # (judges,), in units of each judge's spread
     logits: np.ndarray  # (n, c): what the judges together make of the text, before its given label is considered
     channel: np.ndarray  # (n, c): what the given label adds to those, as a log likelihood
-    rate: float  # the share of labels that the channel gets wrong
+    rate: float  # the share of labels that the channel was found to get wrong, beyond the least that it assumes
 
 
 def standardised(scores: np.ndarray, multi: bool) -> np.ndarray:
@@ -73,7 +73,8 @@ def pool_single(scores: np.ndarray, truth: np.ndarray, by_pair: bool) -> Pooled:
             if by_pair:
                 counts += channel * _CHANNEL_PRIOR / rate
                 channel = counts / counts.sum(axis=1, keepdims=True)
-    return Pooled(parameters[:judges], logits(parameters, scores), np.log(truth @ channel.T, dtype=np.float32), rate)
+    given_says = np.log(truth @ channel.T, dtype=np.float32)
+    return Pooled(parameters[:judges], logits(parameters, scores), given_says, rate - _LEAST_NOISE)
 
 
 def pool_multi(scores: np.ndarray, truth: np.ndarray) -> Pooled:

@@ -133,7 +133,7 @@ def _driving_words(evidence: Evidence, frame: Frame, place: int, change: np.ndar
     assert model is not None
     held = slice(*model.features.indptr[evidence.text[place] :][:2])
     features = model.features.indices[held]
-    pull = model.features.data[held] * (model.weights[features] @ change)
+    pull = model.weights[features] @ change
     chosen: list[str] = []
     for index in np.argsort(-pull)[: 3 * _SHOWN_WORDS]:
         term = frame.terms.vocabulary[model.terms[features[index]]]

@@ -23,6 +23,10 @@ class Estimate:
     high: float
     audited: int  # the random rows that speak for the unreviewed ones
 
+    @property
+    def rough(self) -> bool:
+        return self.high - self.low > 0.2
+
 
 def draw_audit(rows: np.ndarray, wrong: np.ndarray, size: int, seed: int) -> np.ndarray:
     """About `size` of `rows`, at random within the rows that the model gets right and those that it gets `wrong`.

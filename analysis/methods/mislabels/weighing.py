@@ -67,7 +67,7 @@ def _pool(evidence: Evidence, consulted: Sequence[Judge]) -> Weighed:
     even, by_pair = pool_single(scores, evidence.truth, False), pool_single(scores, evidence.truth, True)
     # A rate for each pair of labels finds the errors that run one way, but also takes hard rows for errors. It gets
     # the more say, the less of its noise one even rate can account for.
-    share = float(np.clip(max(0.0, 1 - even.rate / by_pair.rate) ** 2, 0.2, 0.85))
+    share = float(np.clip(max(0.0, 1 - even.rate / max(by_pair.rate, 1e-6)) ** 2, 0.2, 0.85))
     return _blend(weighed(by_pair), weighed(even), share)
 
 

@@ -39,6 +39,8 @@ def contenders() -> dict[str, Scorer]:
 
 
 def compare(title: str, texts: list[str], block: int, scorers: dict[str, Scorer]) -> None:
+    if not texts:
+        return
     seconds = dict.fromkeys(scorers, 0.0)
     answers: dict[str, list[float]] = {name: [] for name in scorers}
     for start in range(0, len(texts), block):

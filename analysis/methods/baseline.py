@@ -36,7 +36,7 @@ def cross_validated(
     Rows outside `labelled` (by default, those with no label) are predicted and teach nothing.
     """
     if labelled is None:
-        labelled = np.ones(len(targets), bool) if multi_label else targets.any(axis=1)
+        labelled = np.asarray(targets.any(axis=1) | multi_label)
     if labelled.sum() < 2 or targets.shape[1] < (1 if multi_label else 2):
         raise BadInput(TOO_FEW_LABELS)
     texts = [joined(item) for item in inputs]

@@ -101,7 +101,8 @@ def _choose_split(source: HubSource, splits: Any) -> str:
         return source.split
     ordered = [split for best in (*_BEST_SPLITS, "") for split in splits if split.startswith(best)]
     # Benchmarks such as GLUE hide their test labels as -1.
-    return next((split for split in ordered if next(iter(splits[split]), {}).get("label") != -1), ordered[0])
+    labelled = (split for split in ordered if any(row.get("label") != -1 for row in splits[split].take(1)))
+    return next(labelled, ordered[0])
 
 
 def _class_names(feature: Any) -> tuple[str, ...]:

@@ -30,4 +30,4 @@ class Picture(models.Model):
 @receiver(post_delete, sender=Picture)
 def _delete_image(instance: Picture, **kwargs: Any) -> None:
     # A signal, because pictures go by cascade with their analysis.
-    Artifact.objects.filter(pk=instance.image_id).delete()
+    Artifact.objects.filter(pk__in=[instance.image_id]).delete()

@@ -96,4 +96,5 @@ class FittedTfidf(models.Model):
 @receiver(post_delete, sender=FittedTfidf)
 def _delete_artifact(instance: ModelRun | FittedTfidf, **kwargs: Any) -> None:
     # A signal, because these also go by cascade with their dataset.
-    Artifact.objects.filter(pk=instance.scores_id if isinstance(instance, ModelRun) else instance.artifact_id).delete()
+    artifact_id = instance.scores_id if isinstance(instance, ModelRun) else instance.artifact_id
+    Artifact.objects.filter(pk__in=[artifact_id]).delete()

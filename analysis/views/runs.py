@@ -70,7 +70,7 @@ def new_run(request: PageRequest, dataset: Dataset) -> HttpResponse:
     if form.is_valid():
         mapping = _posted_mapping(request)
         try:
-            return redirect(start_run(request.user, version, mapping=mapping, **form.wanted()).job)
+            return redirect("jobs:job", start_run(request.user, version, mapping=mapping, **form.wanted()).job_id)
         except LabelsUnclear as question:
             mapping = question.match.mapping
         except REFUSALS as refusal:
@@ -110,7 +110,7 @@ def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
 def map_labels(request: PageRequest, run: ModelRun) -> HttpResponse:
     was_done = run.is_done
     correct_mapping(request.user, run, _posted_mapping(request))
-    return redirect(Analysis.objects.get(run=run).job if was_done else run.job)
+    return redirect("jobs:job", Analysis.objects.get(run=run).job_id if was_done else run.job_id)
 
 
 @page(Can.EDIT, RUNS, POST)

@@ -75,8 +75,7 @@ class PackedBert:
         *earlier, last = self.layers
         hidden, runs = self._through(earlier, batch)
         first = torch.cat([run[:, 0] for run in _split(hidden, runs)])
-        queries = _split(last.query(first), [(count, 1) for count, _ in runs])
-        first = last.after_attention(first, self._attend(last, queries, hidden, runs))
+        first = last.after_attention(first, self._attend_from_first(last, first, _split(hidden, runs)))
         model = self._model
         if model.config.model_type == "distilbert":
             return model.classifier(model.pre_classifier(first).relu()), first
@@ -96,18 +95,31 @@ class PackedBert:
             runs.append((len(run), length))
         hidden = torch.cat(embedded)
         for layer in layers:
-            hidden = layer.after_attention(hidden, self._attend(layer, _split(layer.query(hidden), runs), hidden, runs))
+            hidden = layer.after_attention(hidden, self._attend(layer, hidden, runs))
         return hidden, runs
 
-    def _attend(self, layer: Layer, queries: list[Any], hidden: Any, runs: list[tuple[int, int]]) -> Any:
+    def _attend(self, layer: Layer, hidden: Any, runs: list[tuple[int, int]]) -> Any:
         import torch
 
         attended = []
-        for parts in zip(queries, _split(layer.key(hidden), runs), _split(layer.value(hidden), runs)):
+        for parts in zip(*(_split(step(hidden), runs) for step in (layer.query, layer.key, layer.value))):
             by_head = (part.unflatten(-1, (self._heads, -1)).transpose(1, 2) for part in parts)
             mixed = torch.nn.functional.scaled_dot_product_attention(*by_head)
             attended.append(mixed.transpose(1, 2).reshape(-1, hidden.shape[-1]))
         return torch.cat(attended)
+
+    def _attend_from_first(self, layer: Any, first: Any, runs: list[Any]) -> Any:
+        """With one query an input, it is cheaper to move the query to the tokens than to give each a key and a value.
+
+        The keys' bias adds the same to every score, and the attention weights sum to 1, so the values' bias comes last.
+        """
+        import torch
+
+        key, value = (part.weight.unflatten(0, (self._heads, -1)) for part in (layer.key, layer.value))
+        queries = layer.query(first).unflatten(1, (self._heads, -1)) / key.shape[1] ** 0.5
+        probes = torch.einsum("nhd,hdw->nhw", queries, key).split([len(run) for run in runs])
+        gathered = torch.cat([(probe @ run.mT).softmax(dim=-1) @ run for probe, run in zip(probes, runs)])
+        return torch.einsum("nhw,hdw->nhd", gathered, value).flatten(1) + layer.value.bias
 
 
 def _split(packed: Any, runs: Sequence[tuple[int, int]]) -> list[Any]:

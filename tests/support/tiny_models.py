@@ -15,7 +15,12 @@ def save_tiny_model(folder, kind="bert", labels=("NEGATIVE", "POSITIVE"), head="
         kind, vocab_size=len(WORDS), id2label=dict(enumerate(labels)), initializer_range=0.4, **sizes, **own, **options
     )
     torch.manual_seed(0)
-    getattr(transformers, f"AutoModel{head}").from_config(config).save_pretrained(folder)
+    model = getattr(transformers, f"AutoModel{head}").from_config(config)
+    # Biases start at zero, where a mistake in handling them would not show.
+    for name, parameter in model.named_parameters():
+        if name.endswith("bias"):
+            torch.nn.init.normal_(parameter, std=0.2)
+    model.save_pretrained(folder)
     fields = ["input_ids", "attention_mask", *(["token_type_ids"] if kind in ("bert", "albert") else [])]
     vocabulary = {word: index for index, word in enumerate(WORDS)}
     transformers.BertTokenizer(vocab=vocabulary, model_input_names=fields).save_pretrained(folder)

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
+from analysis.methods.encoders import SentenceEncoder
 from analysis.methods.slices import handmade, rules
+from benchmarks.planted import Corpus, read_table
 from seal_platform.errors import BadInput
 from tests.support.slices import World, f1
 
@@ -81,3 +83,12 @@ def test_a_rule_that_does_not_fit_the_data_is_refused_with_the_cause(world, spec
     frame = world.frame(world.wrong(False))
     with pytest.raises(BadInput, match=message):
         handmade.checked(frame, spec)
+
+
+@pytest.mark.models
+def test_the_real_encoder_finds_a_description_that_shares_no_word_with_the_rows(shared_data):
+    table = read_table("banking77").iloc[::8]
+    encoder = SentenceEncoder()
+    frame = Corpus.of(table.text.tolist(), table.label.tolist(), encoder.encode(table.text.tolist())).blank
+    rule = handmade.described(frame, "reimbursement", encoder.encode(["reimbursement"])[0], "narrow")
+    assert f1(np.flatnonzero(rule.mask(frame)), table.label.str.lower().str.contains("refund").to_numpy()) > 0.6

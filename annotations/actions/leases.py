@@ -77,7 +77,9 @@ def _take_a_seat(user: User, queue: Queue) -> Seat:
     in_use = Q(last_seen=None) | Q(user__in=queue.leases.values("user"))
     has_answered = Exists(queue.answers.filter(user=OuterRef("user")))
     sizes = Counter(queue.seats.filter(in_use | has_answered).values_list("group", flat=True))
-    place = {"group": min(range(len(queue.groups) or 1), key=sizes.__getitem__), "until_check": _check_gap(queue)}
+    unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
+    with_work = [group for group in range(len(queue.groups)) if unfinished.filter(group=group).exists()]
+    place = {"group": min(with_work or [0], key=sizes.__getitem__), "until_check": _check_gap(queue)}
     return queue.seats.select_for_update().get_or_create(queue=queue, user=user, defaults=place)[0]
 
 

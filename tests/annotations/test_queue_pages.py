@@ -4,6 +4,7 @@ from django.urls import reverse
 from annotations.actions.leases import claim, release
 from annotations.actions.queues import update_queue
 from annotations.queries.loop import step
+from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from tests.support.queues import disputed_queue, emotions, make_queue, work
 from tests.support.site import client_for, make_version
@@ -87,6 +88,20 @@ def test_someone_who_only_looked_in_takes_no_place_in_a_group(project, owner, me
     claim(owner, queue)
     release(owner, queue)
     assert claim(member(project), queue)[0].group == 1
+
+
+def test_a_latecomer_joins_a_group_that_still_has_work(project, member):
+    queue = make_queue(project, groups=[{"name": name, "share": 1} for name in "AB"])
+    work(member(project), queue, ["joy", "joy"])
+    work(member(project), queue, ["joy"])
+    assert claim(member(project), queue)[0].item.text == "text 3"
+
+
+def test_an_export_from_another_tool_gets_its_agreement(owner, shared_data):
+    queue = import_path(owner, shared_data / "exports" / "label_studio" / "multi.json").queues.get()
+    report = client_for(owner).get(url("agreement", queue)).context["report"]
+    assert report.label_counts == {"joy": 10, "neutral": 5, "gratitude": 4, "sadness": 3, "fear": 3, "anger": 2}
+    assert (len(report.per_person), report.headline.level) == (3, "masi")
 
 
 def test_the_home_page_names_the_next_step(project, owner):

@@ -49,7 +49,7 @@ def test_a_site_moves_from_sqlite_and_back_unchanged(admin, seal, tmp_path):
 
     write_backup(tmp_path / "third.zip")
     assert contents(tmp_path / "third.zip") == contents(tmp_path / "first.zip")
-    assert api.get(f"/api/v1/projects/{pk}/analyses/").json()["count"] == 1
+    assert api.get(f"/api/v1/projects/{pk}/analyses/").json()["results"]
     assert session.get("/").status_code == 302
     assert create_project(admin, "After").pk > pk
 

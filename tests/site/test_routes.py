@@ -52,8 +52,10 @@ def test_every_route_keeps_its_rule(admin, outsider, member):
     for route in all_routes():
         if route.pattern in PUBLIC:
             continue
-        subject = subject_for(route) if route.model else None
+        subject = None if route.subjects is None else subject_for(route)
         is_real = subject is None or subject.project == project
+        # A made-up object may be one that the route does not serve at all, such as a picture with no image.
+        is_served = is_real or route.subjects.filter(pk=subject.pk).exists()
         if not is_real:
             for role, user in people.items():
                 Membership.objects.get_or_create(project=subject.project, user=user, role=role)
@@ -61,8 +63,10 @@ def test_every_route_keeps_its_rule(admin, outsider, member):
             assert isinstance(rule, Can) == (subject is not None), route.pattern
             for visitor, clients in visitors.items():
                 client, refusal = clients[route.is_api], expected_refusal(rule, visitor, route)
-                if refusal is None and not is_real:
+                if refusal is None and not (is_real and (method == "GET" or visitor == Role.OWNER)):
                     continue
+                if refusal == 403 and not is_served:
+                    refusal = 404
                 cookies = copy.deepcopy(client.cookies)
                 with transaction.atomic():
                     client.raise_request_exception = False

@@ -28,7 +28,7 @@ def test_a_stored_site_opens_whole(backup, transactional_db):
     admin = User.objects.get(is_admin=True)
     clients, opened = (client_for(admin), api_for(admin)), 0
     for route in all_routes():
-        if "GET" in route.rules and route.model and (subject := route.model.objects.order_by("pk").first()):
+        if "GET" in route.rules and route.subjects is not None and (subject := route.subjects.order_by("pk").first()):
             response = clients[route.is_api].get(route.path(subject.pk))
             opened += response.status_code == 200
             assert response.status_code < 500, route.pattern

@@ -21,7 +21,8 @@ class Route:
     pattern: str
     # By HTTP method. Empty if the view states none.
     rules: dict
-    model: type | None
+    # The objects that its address can name.
+    subjects: QuerySet | None
 
     @property
     def is_api(self):
@@ -44,7 +45,7 @@ def all_routes(patterns=None, prefix="/"):
             view = getattr(view, "cls", None)
             rules = getattr(view, "rules", {})
         model = getattr(view, "model", None)
-        yield Route(pattern, rules, model.model if isinstance(model, QuerySet) else model)
+        yield Route(pattern, rules, model.objects.all() if isinstance(model, type) else model)
 
 
 def sample_project(admin):
@@ -57,4 +58,4 @@ def sample_project(admin):
 
 def subject_for(route):
     """The sample's own object where it has one; otherwise a made-up one in a project of its own."""
-    return route.model.objects.order_by("pk").first() or baker.make(route.model)
+    return route.subjects.order_by("pk").first() or baker.make(route.subjects.model)

@@ -252,6 +252,7 @@ def test_a_gold_column_stands_beside_the_answers(tmp_path):
             ";4\n", ";4,0\n"
         ),
         "unit,a,b\n1,3,4\n2,4,NA\n",
+        "unit,a,b,Remarks\n1,3,4,checked\n2,4,,checked\n",
         ",a,b\n1,3,4.0\n2,4,\n",
         "1\ta\t3\n1\tb\t4\n2\ta\t4\n",
         "item,annotator,label\n1,a,5\n1,a,3\n1,b,4\n2,a,4\n",

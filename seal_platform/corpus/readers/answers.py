@@ -8,6 +8,7 @@ from pathlib import Path
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector, Layout
 from seal_platform.corpus.readers.label_cells import label_getter, label_habits
+from seal_platform.corpus.readers.label_columns import sharing_labels
 from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, label_key
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import person_name, warn_of_revisions, wide_answers
@@ -89,7 +90,15 @@ def _detect(detector: Detector) -> Layout:
         if not layout.item and _first_names_items(detector):
             layout.item = detector.take_one("Item", "item_column", table.columns[:1])
         others = [c for c, profile in free.items() if profile.values and not profile.prose and not names.is_known(c)]
-        layout.answers = layout.answers or [c for c in others if names.fold(c) not in names.NEVER_LABEL]
+        others = [column for column in others if names.fold(column) not in names.NEVER_LABEL]
+        people = sharing_labels({column: detector.profiles[column] for column in (*layout.answers, *others)})
+        people = list(dict.fromkeys([*layout.answers, *people]))
+        layout.answers = people if len(people) > 1 else others
+        if unread := [column for column in others if column not in layout.answers]:
+            detector.notes.warn(
+                f"Not read as a person, because its values are unlike the others': {listing(unread)}. "
+                "To include it, name the people (--answer-columns)."
+            )
     layout.item = layout.item or layout.text
     if len(layout.answers) < 2 and not (layout.annotator and layout.labels and layout.item):
         raise BadInput(

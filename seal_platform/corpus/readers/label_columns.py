@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.labels import label_key
 from seal_platform.corpus.readers.prediction_columns import is_prediction_name
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Notes, listing
@@ -119,11 +120,14 @@ def answer_columns(free: Columns, has_label: bool) -> list[str]:
         [column for column in unnamed if PERSONS_LABEL.fullmatch(names.fold(column))],
         [column for column in unnamed if free[column].categorical and not free[column].numeric and not has_label],
     ):
-        if len(group) > 1 and _share_labels([set(free[column].parts) for column in group]):
-            return group
+        if len(people := sharing_labels({column: free[column] for column in group})) > 1:
+            # `rater3` is a person even if nobody agrees with them.
+            return group if NUMBERED_PERSON.fullmatch(names.fold(group[0])) else people
     return []
 
 
-def _share_labels(columns: list[set[str]]) -> bool:
-    uses = Counter(label for labels in columns for label in labels)
-    return all(2 * sum(uses[label] > 1 for label in labels) >= len(labels) for labels in columns)
+def sharing_labels(columns: Columns) -> list[str]:
+    """Those whose values are mostly found in another of the columns, unlike a remark or a time taken."""
+    values = {column: set(map(label_key, profile.parts)) for column, profile in columns.items()}
+    uses = Counter(value for own in values.values() for value in own)
+    return [column for column, own in values.items() if 2 * sum(uses[value] > 1 for value in own) >= len(own)]

@@ -248,11 +248,12 @@ def recognise_table(table: Table, notes: Notes) -> Table:
     if "Comments" in columns and {"id", "text", "label"} <= set(columns):
         at = columns.index("label")
         return replace(table, rows=lambda: _mapped(table, lambda cells: _set(cells, at, cells[at] or "")))
-    if not {"annotator", "annotation_id", "lead_time", "id"} <= set(columns):
+    folded = {names.fold(column): column for column in columns}
+    if not {"annotator", "annotation_id", "lead_time", "id"} <= set(folded):
         return table
     notes.found("Export of", "Label Studio", "its columns are that format's")
-    bookkeeping = tuple(column for column in LABEL_STUDIO_BOOKKEEPING if column in columns)
-    return replace(table, roles={"item_column": "id", "ignore_columns": bookkeeping}, blank_is_answer=True)
+    bookkeeping = tuple(folded[column] for column in LABEL_STUDIO_BOOKKEEPING if column in folded)
+    return replace(table, roles={"item_column": folded["id"], "ignore_columns": bookkeeping}, blank_is_answer=True)
 
 
 def is_doccano(columns: list[str], file_stems: list[str]) -> bool:

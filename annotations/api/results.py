@@ -1,7 +1,6 @@
 """The live board, agreement, and turning answers into gold by a rule."""
 
 from dataclasses import asdict
-from typing import Any
 
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
@@ -56,7 +55,7 @@ class RuleEffectSerializer(serializers.Serializer):
 
 class _QueueResource(Resource[Queue]):
     model = QUEUES
-    rules: Any = {"GET": Can.VIEW}
+    rules = {"GET": Can.VIEW}
 
     def preview(self) -> Preview:
         return preview(self.subject, **self.query(RuleSerializer))

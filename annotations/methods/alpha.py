@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 
 from annotations.methods.answers import AnswerTable
+from annotations.methods.label_sets import BLOCK, set_distance, summed_set_distances
 
 Level = Literal["nominal", "ordinal", "masi", "jaccard"]
 
-BLOCK = 500_000  # numbers held at once by the steps that would otherwise be quadratic
 RESAMPLES = 1000
 EXACT_BOOTSTRAP_VALUES = 700
 
@@ -111,16 +111,7 @@ class Alpha:
         if self.level == "ordinal":
             centred = self.ranks - self.totals @ self.ranks / count
             return count * centred**2 + self.totals @ centred**2
-        # Every pair of label sets is visited, so the distance is looked up by (size, labels shared), not computed.
-        membership, summed = self.table.membership.astype(np.int32), np.empty(len(self.totals))
-        other_size, shared = np.indices((self.sizes.max() + 1,) * 2)
-        offsets = (self.sizes * len(shared)).astype(np.int32)[:, None]
-        for size in np.unique(self.sizes):
-            lookup = set_distance(size, other_size, shared, self.level).ravel()
-            alike = np.flatnonzero(self.sizes == size)
-            for block in np.array_split(alike, min(len(alike), 1 + len(alike) * len(summed) // BLOCK)):
-                summed[block] = self.totals @ lookup.take(membership @ membership[block].T.toarray() + offsets)
-        return summed
+        return summed_set_distances(self.table.membership, self.totals, self.level)
 
     def _distance_to_other_answers(self) -> np.ndarray:
         """For each answer, its mean distance to the other answers on its item."""
@@ -133,12 +124,3 @@ class Alpha:
         # Sorting the (item, value) pairs numbers them in the order in which the sparse matrix stores them.
         cell = np.unique(table.item * len(table.values) + table.value, return_inverse=True)[1]
         return summed[cell] / (table.answers_per_item[table.item] - 1)
-
-
-def set_distance(size: np.ndarray, other_size: np.ndarray, shared: np.ndarray, level: Level) -> np.ndarray:
-    """MASI or Jaccard distance, from the sizes of two sets and of their intersection. Two empty sets agree."""
-    union = size + other_size - shared
-    similarity = shared / np.maximum(union, 1)
-    if level == "masi":
-        similarity *= np.where(shared == np.minimum(size, other_size), 2 / 3, 1 / 3)
-    return np.where(shared == union, 0.0, 1 - similarity)

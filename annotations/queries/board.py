@@ -87,7 +87,7 @@ def _people(queue: Queue) -> list[Worker]:
         person = people.get(key) or people.setdefault(key, Worker(user, imported or str(User.objects.get(pk=user))))
         person.answered, person.skipped, person.seconds_per_item = answered, skipped, seconds
         person.last_seen = max(last, person.last_seen or last) if user else None
-    results = defaultdict(list)
+    results: dict[int | None, list[bool]] = defaultdict(list)
     checks = Answer.objects.standing().filter(task__queue=queue, task__state=Task.State.CHECK)
     for user, labels, known in checks.values_list("user", "labels", "task__given"):
         results[user].append(passes_check(labels or [], known or [], queue.project.mode))

@@ -127,7 +127,7 @@ def _new_queue_form(request: PageRequest, project: Project, selection: Selection
         chosen = find(datasets, request.GET["dataset"]) if "dataset" in request.GET else datasets.first()
         field: Any = form.fields["dataset"]
         field.queryset, field.label_from_instance = datasets, lambda each: f"{each} ({each.current.row_count:,} rows)"
-        form.initial |= {"dataset": chosen, "name": chosen.name if chosen else ""}
+        form.initial.update(dataset=chosen, name=chosen.name if chosen else "")
         has_labels = any(each.current and each.current.label_counts for each in datasets)
     if not has_labels:
         form.drop("kind", "blind_share")

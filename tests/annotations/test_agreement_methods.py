@@ -11,6 +11,7 @@ from nltk.metrics import AnnotationTask, jaccard_distance, masi_distance
 from sklearn.metrics import cohen_kappa_score
 
 from annotations.methods import alpha as alpha_module
+from annotations.methods import label_sets
 from annotations.methods.agreement import fitting_levels, headline, report
 from annotations.methods.alpha import Alpha
 from annotations.methods.answers import AnswerTable
@@ -138,10 +139,12 @@ def test_the_interval_covers_the_true_alpha(monkeypatch):
     assert np.mean([high - low for low, high in intervals]) < 0.3
 
 
-def test_small_blocks_and_the_fast_bootstrap_change_nothing(monkeypatch):
+def test_the_paths_for_large_inputs_change_nothing(monkeypatch):
     table = noisy_table(np.random.default_rng(0), 300, labels=8, size=3)
     exact = headline(table, "masi")
-    monkeypatch.setattr(alpha_module, "BLOCK", 200)
+    monkeypatch.setattr(alpha_module, "BLOCK", 2000)
+    monkeypatch.setattr(label_sets, "BLOCK", 200)
+    monkeypatch.setattr(label_sets, "MOST_SUBSETS", 0)
     monkeypatch.setattr(alpha_module, "EXACT_BOOTSTRAP_VALUES", 0)
     fast = headline(table, "masi")
     assert fast.alpha == pytest.approx(exact.alpha)

@@ -71,7 +71,7 @@ class Command(SealCommand):
         self.out.print(f"{top.meaning}\n")
         figures = [("Compared", f"{top.answers:,} answers on {top.items:,} items")]
         figures.append(("Raw agreement", "undefined" if top.raw_agreement is None else f"{top.raw_agreement:.1%}"))
-        figures.append(("Fleiss's kappa", f"{_figure(result.fleiss_kappa)} {result.fleiss_note}"))
+        figures.append(("Fleiss's kappa", ". ".join(filter(None, [_figure(result.fleiss_kappa), result.fleiss_note]))))
         figures += [
             (f"Alpha, {LEVEL_NAMES[level]}", _figure(value)) for level, value in list(result.alphas.items())[1:]
         ]

@@ -51,7 +51,7 @@ class MislabelFilterSerializer(serializers.Serializer):
 class LabelPairSerializer(serializers.Serializer):
     given = serializers.CharField(allow_null=True, help_text="Null for a missing label.")
     true = serializers.CharField(allow_null=True, help_text="Null for an extra label.")
-    errors = serializers.FloatField()
+    errors = serializers.FloatField()  # type: ignore[assignment]
 
 
 class JudgeSerializer(serializers.Serializer):
@@ -85,7 +85,7 @@ class CorrectionSerializer(serializers.Serializer):
     reviewed = serializers.IntegerField()
     original = serializers.FloatField(allow_null=True, help_text="Accuracy on the file’s labels.")
     corrected = serializers.FloatField(allow_null=True, help_text="Accuracy with the gold decisions applied.")
-    errors = serializers.IntegerField(help_text="Against the file’s labels.")
+    errors = serializers.IntegerField(help_text="Against the file’s labels.")  # type: ignore[assignment]
     errors_reviewed = serializers.IntegerField()
     labels_fault = serializers.IntegerField(help_text="Errors that a corrected label made right.")
     set_aside = serializers.IntegerField(help_text="Errors on rows that are now ambiguous or excluded.")

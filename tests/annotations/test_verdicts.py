@@ -175,17 +175,18 @@ def test_verdicts_reorder_the_queue_in_the_background(project, owner):
     data = noisy(200, share=0.15)
     queue = review_queue(noisy_analysis(project, data), audit=0)
 
-    def next_up():
-        return [task.given for task in queue.tasks.filter(state="open").order_by("priority")[:8]]
+    def negatives_in_front():
+        waiting = [task.given for task in queue.tasks.filter(state="open").order_by("priority")]
+        return waiting[: len(waiting) // 2].count(["negative"])
 
     # These reviewers fault every negative label, and no positive one.
     for _ in range(20):
         [task] = claim(owner, queue)
         give_verdict(owner, task, "suggestion" if task.given == ["negative"] else "keep")
     assert Job.objects.filter(kind="analysis.rerank", state="queued").count() == 1
-    before = next_up().count(["negative"])
+    before = negatives_in_front()
     run_jobs()
-    assert before < next_up().count(["negative"]) >= 6
+    assert negatives_in_front() >= before + 5
 
 
 def test_the_review_says_when_to_stop(project, owner):

@@ -116,7 +116,8 @@ def _model_judge(model: Model, rows: np.ndarray, multi: bool) -> Judge:
 
 def _disputed(frame: Frame, rows: np.ndarray) -> dict[int, tuple[int, int]]:
     """Clusters in which the model is sure of one other label: a whole kind of text may have been labelled wrongly."""
-    outcomes, disputed = frame.outcomes, {}
+    outcomes = frame.outcomes
+    disputed: dict[int, tuple[int, int]] = {}
     for cluster in frame.clusters:
         wrong = cluster[outcomes.wrong[cluster] & (outcomes.got[cluster] >= 0)]
         if len(wrong) < _SMALLEST_CLUSTER:

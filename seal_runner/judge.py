@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from seal_runner.errors import RunError
@@ -31,6 +31,11 @@ class Outcome(NamedTuple):
     status: str
     answers: tuple[Answer, ...] = ()
     failed_at: tuple[int, ...] = ()
+
+    @property
+    def shown_at(self) -> int:
+        """The input that a report shows: the first to break the case, else the last."""
+        return self.failed_at[0] if self.failed_at else len(self.answers) - 1
 
 
 def judge(
@@ -61,16 +66,9 @@ def judge_case(
         return _outcome(answers, [at for at, (label, _) in enumerate(answers) if plain(label) not in accepted])
     first = plain(answers[0][0])
     # What counts is how far the probability of the first input's label moved.
-    held = [sum(p for label, p in one.scores.items() if plain(label) == first) for one in given]
-    certain = given[0].chosen is not None
-    return _outcome(
-        answers,
-        [
-            at
-            for at, (label, _) in enumerate(answers)
-            if plain(label) != first and (certain or abs(held[at] - held[0]) > test.tolerance + _EPSILON)
-        ],
-    )
+    held = [_probability(one, first, plain, suite) for one in given]
+    changed = [at for at, (label, _) in enumerate(answers) if plain(label) != first]
+    return _outcome(answers, [at for at in changed if abs(held[at] - held[0]) > test.tolerance + _EPSILON])
 
 
 def normalise_answer(text: str) -> str:
@@ -89,6 +87,16 @@ def _top(prediction: Prediction, labels: Sequence[str]) -> Answer:
     tied = [label for label, score in prediction.scores.items() if score == best]
     # A tie goes to the suite's first label, so the order of keys in a file cannot change a verdict.
     return (tied[0] if len(tied) == 1 else next((label for label in labels if label in tied), min(tied)), best)
+
+
+def _probability(prediction: Prediction, label: str, plain: Callable[[str], str], suite: Suite) -> float:
+    if not prediction.scores:
+        return float(label == plain(NO_LABEL))
+    stated = [p for name, p in prediction.scores.items() if plain(name) == label]
+    # A pipeline gives only its top score unless asked, and of two classes the other has the rest.
+    if not stated and len(suite.labels) == 2 and not suite.multi_label:
+        return max(0.0, 1 - sum(prediction.scores.values()))
+    return sum(stated)
 
 
 def _exact(case: Case, given: list[Prediction], labels: Sequence[str], thresholds: Mapping[str, float]) -> Outcome:

@@ -123,7 +123,7 @@ def headline(tests: Sequence[TestResult], had_rule: bool = True) -> str:
 
 def explain(test: Test, case: Case, outcome: Outcome) -> tuple[str, str]:
     """The input that decided a case, and what the model made of it."""
-    at = outcome.failed_at[0] if outcome.failed_at else len(case.inputs) - 1
+    at = outcome.shown_at
     first, last = outcome.answers[0], outcome.answers[at]
     pin = "pinned; " if case.pinned else ""
     if test.kind == "mft":

@@ -73,7 +73,7 @@ def _cases_of(request: PageRequest, report: Report, before: Report | None = None
     cases = []
     for case in map(report.cases.__getitem__, shown):
         outcome = report.outcomes[case.id]
-        at = outcome.failed_at[0] if outcome.failed_at else len(case.inputs) - 1
+        at = outcome.shown_at
         cases.append(
             {
                 "case": case,

@@ -86,11 +86,20 @@ def test_an_exact_match_compares_label_sets(answer, expect, thresholds, status):
         ([0.56, 0.45], "fail"),
         ([0.9, 0.9, 0.1], "fail"),
         (["positive", "negative"], "fail"),
+        ([["positive", "neutral"], ["neutral", "positive"]], "pass"),
+        ([[], ["positive"]], "fail"),
+        ([["positive"], []], "fail"),
         ([{"negative": 0.5, "neutral": 0.3, "positive": 0.2}, {"negative": 0.45, "positive": 0.55}], "pass"),
     ],
 )
 def test_inv_needs_both_a_new_label_and_a_real_move(answers, status):
     assert outcome(Test("t", "inv"), answers).status == status
+
+
+def test_inv_reads_a_binary_models_top_score_as_both_probabilities():
+    binary, first = Suite("s", ("negative", "positive"), (), ()), {"label": "positive", "score": 0.52}
+    for score, status in [(0.52, "pass"), (0.6, "fail")]:
+        assert outcome(Test("t", "inv"), [first, {"label": "negative", "score": score}], suite=binary).status == status
 
 
 @pytest.mark.parametrize(

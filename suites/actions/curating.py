@@ -185,6 +185,10 @@ def update_cases(user: User, suite: Suite) -> tuple[int, int]:
                 case.expect, case.gold_status = expect, item.gold_status
                 case.source = {"from": case.source.get("from"), **origins[item.pk]}
                 case.key = case_key(case.test, case)
+                # Adding the source again may have brought the item in with its new label already.
+                if twin := case.test.cases.filter(key=case.key).exclude(pk=case.pk).first():
+                    case.pinned |= twin.pinned
+                    twin.delete()
                 case.save()
                 updated += 1
         summary = f"updated {updated:,} and removed {count_of(removed, 'case')} of {suite} after gold labels changed"

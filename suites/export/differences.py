@@ -1,7 +1,7 @@
 """What changed between two states of a suite."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from seal_runner.baseline import Baseline
@@ -44,7 +44,7 @@ def differences(
             del by_id[before.id]
         if before is None:
             found.added.append(case)
-        elif (before.id, before.pinned, before.source) != (case.id, case.pinned, case.source):
+        elif replace(before, test=case.test) != case:  # Renaming a test changes none of its cases.
             found.changed.append((before, case))
     found.removed = list(by_id.values())
     shared = new_ids.intersection(case.id for case in old.cases)

@@ -90,6 +90,14 @@ def test_a_gold_change_marks_the_suite_until_it_is_updated(owner, project):
     assert load_baseline(second).statuses[relabelled.id] == "fail"
 
 
+def test_updating_merges_a_case_that_was_added_again_with_its_new_label(owner, project):
+    suite = make_suite(project)
+    decide(project, {TEXTS[0]: "positive"})
+    add_sources(owner, suite, [of_selection(project.selections.get(name="negation"))], pinned=True)
+    assert update_cases(owner, suite) == (1, 0)
+    assert [(case.expect, case.pinned) for case in suite.cases if case.inputs == TEXTS[:1]] == [(["positive"], True)]
+
+
 def test_multi_label_pairs_are_matched_exactly(owner):
     project = create_project(owner, "Emotions", "multi", ["joy", "pride"])
     version = make_version(project, [NewRow(text, ["joy"], "reply") for text in ("both", "neither")])

@@ -124,6 +124,10 @@ def test_the_other_verbs(owner, suite, tmp_path, capsys):
     new = unpack(freeze(owner, suite), tmp_path / "new")
     call_command("suite", "diff", str(old), str(new))
     assert "0 added, 1 removed, 0 changed." in capsys.readouterr().out
+    edited = unpack(suite.versions.first(), tmp_path / "edited") / "cases.jsonl"
+    edited.write_bytes(edited.read_bytes().replace(b'["positive"]', b'["negative"]', 1).replace(b"greasy", b"oily"))
+    call_command("suite", "diff", str(new), str(edited.parent))
+    assert "0 added, 0 removed, 2 changed." in capsys.readouterr().out
 
     call_command("suite", "export", str(new), str(tmp_path / "train.csv"))
     call_command("suite", "export", str(new), str(tmp_path / "hub"), "--format", "huggingface")

@@ -29,5 +29,5 @@ def parse_baseline(text: str, name: str) -> Baseline:
     record = parse_json(text, name)
     cases = record.get("cases") if isinstance(record, dict) and record.get("format") == FORMAT else None
     if not isinstance(cases, dict) or any(status not in STATUSES for status in cases.values()):
-        raise RunError(f"{name} is not a baseline. Make one with --save-baseline FILE.")
+        raise RunError(f"{name} is not a baseline. Make one with --no-baseline --save-baseline FILE.")
     return Baseline(str(record.get("model", "")), cases)

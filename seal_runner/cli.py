@@ -20,7 +20,7 @@ from seal_runner.alignment import DEFAULT_BAND, align
 from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
 from seal_runner.baseline import Baseline, baseline_of, parse_baseline, render_baseline
 from seal_runner.errors import RunError
-from seal_runner.files import BASELINE, digest, read_suite
+from seal_runner.files import BASELINE, digest, read_suite, render_inputs
 from seal_runner.gate import apply_gate
 from seal_runner.judge import judge
 from seal_runner.predictions import Prediction, read_predictions
@@ -70,8 +70,10 @@ def run(folder: Path, options: argparse.Namespace) -> int:
 
 
 def _run(folder: Path, options: argparse.Namespace) -> int:
-    has_model = any([options.predictions, options.model, options.callable, options.command, options.url])
-    if not (has_model or options.write_inputs or options.pull):
+    ways = [options.predictions, options.model, options.callable, options.command, options.url]
+    has_model = any(ways)
+    # An unset variable in CI makes --model "", which must not pass as a run that only pulls.
+    if "" in ways or not (has_model or options.write_inputs or options.pull):
         raise RunError("Give a model, with one of --predictions, --model, --callable, --command or --url.")
     if options.pull:
         Server(options.suite_id or read_suite(folder).origin.get("suite")).pull(options.pull, folder)
@@ -79,9 +81,9 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
     if options.pull:
         _say(f"Pulled version {suite.origin.get('version')} into {folder}.")
     if options.write_inputs:
-        inputs = suite.inputs()
-        write_text(options.write_inputs, "".join(json_line({"input": one}) for one in inputs))
-        _say(f'Wrote {count_of(len(inputs), "input")}. Add "scores" or "label" to each, then pass --predictions.')
+        write_text(options.write_inputs, render_inputs(suite))
+        written = count_of(len(suite.inputs()), "input")
+        _say(f'Wrote {written}. Add "scores" or "label" to each, then pass --predictions.')
     if not has_model:
         if options.json:
             _write(sys.stdout, json_line({"version": suite.origin.get("version"), "inputs": len(suite.inputs())}))

@@ -72,6 +72,11 @@ def render_suite(suite: Suite) -> dict[str, str]:
     return {MANIFEST: json_document(manifest), CASES: "".join(json_line(_case_record(case)) for case in suite.cases)}
 
 
+def render_inputs(suite: Suite) -> str:
+    """The start of a predictions file, for a model that runs elsewhere."""
+    return "".join(json_line({"input": one}) for one in suite.inputs())
+
+
 def digest(suite: Suite) -> str:
     """SHA-256 of the content. Layout, line endings, the version number and the baseline do not change it."""
     files = render_suite(replace(suite, origin={}))

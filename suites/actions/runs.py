@@ -16,7 +16,6 @@ from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
 from seal_runner.adapters.pretrained import load_pretrained, truncation_notes
-from seal_runner.alignment import align
 from seal_runner.predictions import Prediction
 from suites.actions.versions import freeze
 from suites.models.suites import Suite
@@ -78,8 +77,3 @@ def ask_model(
             progress(len(found), len(inputs))
         found.update(zip(batch, map(Prediction, model.scores(batch)), strict=True))
     return found, truncation_notes(model)
-
-
-def predict(user: User, suite: runner.Suite, model_name: str) -> dict[runner.Input, Prediction]:
-    """Like `ask_model`, but in the suite's labels and with its neutral band."""
-    return align(suite, ask_model(user, suite, model_name)[0]).predictions

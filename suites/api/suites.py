@@ -10,7 +10,7 @@ from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource, label_list, pages_of
 from seal_runner.suite import CLASSIFICATION, TASKS
-from suites.actions.baselines import set_baseline
+from suites.actions.baselines import move_baseline
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.models.suites import Suite
@@ -111,7 +111,7 @@ class SuiteBaseline(Resource[Suite]):
         body = self.body(SuiteBaselineSerializer)
         run = find(self.project.runs.all(), body["run"]) if "run" in body else None
         result = find(results_of(self.subject), body["result"]) if "result" in body else None
-        set_baseline(self.user, self.subject, run=run, result=result)
+        move_baseline(self.user, self.subject, run=run, result=result)
         return _described(self.subject)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from seal_platform.corpus.writers.formats import FORMATS, Sheet
-from seal_runner.files import digest
+from seal_runner.files import digest, render_inputs
 from seal_runner.reports.markdown import escape
 from seal_runner.suite import Suite
-from seal_runner.textio import encode, json_line
+from seal_runner.textio import encode
 from suites.export.archive import folder_name, zip_files
 
 _DATASET_CARD = """---
@@ -73,7 +73,7 @@ def _hugging_face(suite: Suite) -> bytes:
 
 
 def _inputs(suite: Suite) -> bytes:
-    return encode("".join(json_line({"input": one}) for one in suite.inputs()))
+    return encode(render_inputs(suite))
 
 
 class Table(NamedTuple):

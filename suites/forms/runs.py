@@ -39,7 +39,10 @@ class RunForm(forms.Form):
         help_text="One pair a line: the model’s label, then the suite’s. Labels with the same name need none.",
     )
     threshold = forms.FloatField(
-        min_value=0, max_value=1, required=False, help_text="A label applies from this probability up. By default 0.5."
+        min_value=0,
+        max_value=1,
+        required=False,
+        help_text="A label applies from this probability up. By default 0.5. Give CI the same with --threshold.",
     )
 
     def __init__(self, suite: Suite, data: Any = None, files: Any = None, *, as_baseline: bool = False) -> None:

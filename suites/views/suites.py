@@ -10,7 +10,7 @@ from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on, valid_data
-from suites.actions.baselines import set_baseline
+from suites.actions.baselines import move_baseline
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.actions.versions import freeze
@@ -83,9 +83,9 @@ def suite_settings(request: PageRequest, suite: Suite) -> HttpResponse:
 def suite_baseline(request: PageRequest, suite: Suite) -> HttpResponse:
     kind, _, pk = request.POST.get("baseline", "").partition(":")
     if kind == "run":
-        set_baseline(request.user, suite, run=find(suite.project.runs.all(), pk))
+        move_baseline(request.user, suite, run=find(suite.project.runs.all(), pk))
     else:
-        set_baseline(request.user, suite, result=find(results_of(suite), pk))
+        move_baseline(request.user, suite, result=find(results_of(suite), pk))
     version = freeze(request.user, suite, "Moved the baseline")
     messages.success(request, f"Version {version.number} has this baseline. Download or pull it for CI to follow.")
     return redirect(suite)

@@ -14,8 +14,8 @@ from suites.actions.versions import freeze
 from suites.models.results import SuiteResult
 from suites.queries.versions import load_version
 from tests.support.runner import run_suite, write_predictions
-from tests.support.site import api_for, client_for, run_jobs
-from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, make_suite, unpack
+from tests.support.site import api_for, client_for, make_version, run_jobs
+from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, make_run, make_suite, unpack
 
 
 @pytest.fixture
@@ -64,6 +64,7 @@ def test_pulling_and_what_the_server_refuses(ci, owner, suite, tmp_path, monkeyp
     assert run_suite(folder, "--pull", *flags).status == 0
     assert (len(read_suite(folder).cases), SuiteResult.objects.get().version.number) == (5, 2)
     assert "no frozen version 9" in run_suite(folder, "--pull", "9").err
+    assert run_suite(folder, "--pull", "--model", "").status == 2
     assert run_suite(folder, "--pull", "1").status == 0
 
     cases = folder / "cases.jsonl"
@@ -104,6 +105,16 @@ def test_the_server_runs_a_file_and_can_make_it_the_baseline(owner, suite, tmp_p
     start_run(owner, suite, run=suite.project.runs.get())
     run_jobs()
     assert SuiteResult.objects.first().totals["newly_failing"] == 2
+
+
+def test_a_run_on_other_texts_cannot_replace_the_baseline(owner, project, suite):
+    first = suite.baseline_run
+    elsewhere = make_run(make_version(project, [("Unseen.", "positive")]), [[0.1, 0.9]], "Second model")
+    api, url = api_for(owner), f"/api/v1/suites/{suite.pk}/baseline/"
+    assert "none of this suite's cases" in api.post(url, {"run": elsewhere.pk}).json()["detail"]
+    client_for(owner).post(f"/suites/{suite.pk}/baseline/", {"baseline": f"run:{elsewhere.pk}"})
+    assert freeze(owner, suite).baseline_run == first
+    assert api.post(url, {"run": first.pk}).status_code == 200
 
 
 def test_a_run_that_cannot_be_judged_leaves_nothing(owner, suite):

@@ -1,6 +1,6 @@
 """`seal analyze` on 10,000 and 100,000 rows that bring their embeddings, then the controls and the map at 100,000.
 
-Times are CPU seconds on one thread. Each row joins halves of two real Yelp reviews, so no two are the same.
+Times are CPU seconds on one thread. Each row joins halves of two real Yelp reviews.
 """
 
 import json

@@ -58,9 +58,12 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         right = f"{result['scored'] - result['errors']:,} of {result['scored']:,} right"
         accuracy = f"{percent(result['accuracy'])} accuracy (95% interval {low} to {high})"
         console.print(f"{rows}, {count(result['errors'], 'error')}: {right}, {accuracy}", style="bold", soft_wrap=True)
-    inferred = f"{count(run.inferred, 'text')} went through the model; the rest were cached." if run.revision else ""
+    inferred = f"It ran on {count(run.inferred, 'new text')}." if run.inferred else "No inference: it was all cached."
     source = f"{run.get_source_display()}{f': {run.model_name}' if run.revision else ''}."
-    for line in (" ".join(filter(None, [source, run.note, inferred])), f"Embedding: {result['embedding']}."):
+    for line in (
+        " ".join(filter(None, [source, run.note, run.revision and inferred])),
+        f"Embedding: {result['embedding']}.",
+    ):
         console.print(_printable(line), soft_wrap=True)
     for warning in run_warnings(run):
         console.print(_printable(warning), style="yellow", soft_wrap=True)

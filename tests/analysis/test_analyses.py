@@ -152,19 +152,17 @@ def test_a_cluster_or_chosen_rows_become_a_selection(api, analysis):
     assert "no row 200" in api("post", "selections/", {"rows": [200]}, 400)["detail"]
 
 
-def test_the_stored_frame_is_the_one_that_was_analysed(analysis):
+def test_the_stored_frame_is_the_one_analysed_and_goes_with_its_dataset(owner, analysis):
     stored, original = load_frame(analysis), topic_frame(200)
     assert stored.outcomes.loss == pytest.approx(original.outcomes.loss, abs=1e-5)
     assert stored.terms.vocabulary == original.terms.vocabulary
     assert (stored.terms.matrix != original.terms.matrix).nnz == 0
-
-
-def test_deleting_the_dataset_deletes_the_arrays(owner, analysis):
     delete_dataset(owner, analysis.version.dataset)
     assert not Artifact.objects.exists()
 
 
-def test_viewers_only_look_and_annotators_see_nothing(analysis, member, outsider):
+def test_viewers_only_look_and_annotators_see_nothing(project, member, outsider):
+    analysis = topic_analysis(project, rows=8)
     url = f"/api/v1/analyses/{analysis.pk}/"
     people = [member(analysis.project, "viewer"), member(analysis.project, "annotator"), outsider]
     assert [api_for(person).get(f"{url}examples/").status_code for person in people] == [200, 403, 404]

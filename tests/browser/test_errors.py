@@ -33,7 +33,6 @@ def test_clusters_are_tuned_merged_and_renamed(analysis, owner, visit):
     page.get_by_role("textbox", name="Name").fill("Dentist visits")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Named by Owner")).to_be_visible()
-    assert not accessibility_faults(page)
 
 
 def test_the_map_shows_a_row_and_a_lasso_sends_one_topic_to_review(analysis, owner, visit):

@@ -1,5 +1,6 @@
 import json
 from io import StringIO
+from itertools import combinations
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -42,6 +43,12 @@ def test_undefined_figures_are_null_and_ids_stay_as_typed(table):
     result = run(table("007,ana,joy", "007,ben,joy", "7,ana,joy", "7,ben,"), "--json")
     assert [result[key] for key in ("alpha", "alpha_interval", "fleiss_kappa")] == [None] * 3
     assert (result["per_label"], result["consensus"]) == ({"joy": None}, {"007": ["joy"], "7": ["joy"]})
+
+
+def test_label_sets_that_seldom_repeat_are_still_labels(table):
+    sets = ["|".join(f"topic {name}" for name in names) for names in combinations("abcdefghij", 4)]
+    path = table(*(f"{index // 2},p{index % 2},{labels}" for index, labels in enumerate(sets)))
+    assert len(run(path, "--json", "--rule", "any")["per_label"]) == 10
 
 
 def test_rules_orders_and_coarse_labels(table):

@@ -92,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", action="append", help=f"default: {DEFAULT_NAMING_MODEL}")
     parser.add_argument("--paper-prompt", action="store_true", help="also run the paper's prompt (slow)")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2], help="each draws every group anew")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="each draws every group anew")
     options = parser.parse_args()
     corpora = [
         known_groups(file, topics, seed)

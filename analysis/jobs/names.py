@@ -48,10 +48,9 @@ def name_groups(context: JobContext) -> dict[str, Any]:
             return {"problem": str(error)}
         rejection = f"{chat.description} proposed “{name.proposal[:60]}”, but {name.rejected}"
         source, by = (NameSource.KEYWORDS, rejection) if name.rejected else (NameSource.MODEL, chat.description)
-        stays = name.rejected and group.name_source == NameSource.KEYWORDS
         # A slice's name may end in a condition, as in “About dentists; labelled negative”, which still holds.
         condition = "".join(group.name.partition("; ")[1:])
-        text = group.name if stays else (name.text + condition)[:200]
+        text = (name.text + condition)[:200]
         groups.filter(pk=pk, name=group.name).update(name=text, name_source=source, named_by=by[:200])
     return {"url": analysis.get_absolute_url()}
 

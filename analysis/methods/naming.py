@@ -16,6 +16,7 @@ PAPER_TOKENS = 4000
 NAME_TOKENS = 12
 MOST_WORDS = 6
 EXAMPLES = 4
+KEYWORD_CANDIDATES = 20
 EXAMPLE_CHARACTERS = 110
 # How well a name must pick out its group, as a share of how well the keywords do: by its words, or by its meaning.
 WORD_SUPPORT = 0.8
@@ -59,12 +60,22 @@ class Namer:
     resemblance: Callable[[str, np.ndarray], np.ndarray] | None = None
 
     def name(self, rows: np.ndarray, keywords: Sequence[str] = ()) -> Name:
-        keywords = list(keywords[:5]) or distinctive_words(self.terms, rows)
+        keywords = self._central_keywords(rows) or list(keywords[:5]) or distinctive_words(self.terms, rows)
         for reply in self._replies([self.texts[row] for row in rows[:200]], keywords):
             proposal = tidy(reply)
             if not (objection := self.objection(proposal, rows, keywords)):
                 return Name(proposal, proposal)
         return Name(keyword_name(keywords), proposal, objection)
+
+    def _central_keywords(self, rows: np.ndarray) -> list[str]:
+        """In a few long texts many words stand out by chance. The topic's own are also near the group in meaning."""
+        if self.resemblance is None or len(rows) == len(self.texts):
+            return []
+        candidates = distinctive_words(self.terms, rows, top=KEYWORD_CANDIDATES)
+        leads = [np.subtract(*map(np.mean, self._nearness(word, rows))) for word in candidates]
+        # The order by counts still matters a little, so that a rare synonym does not displace the usual word.
+        weighted = np.array(leads) * (1 - np.arange(len(leads)) / (2 * KEYWORD_CANDIDATES))
+        return [candidates[index] for index in np.argsort(-weighted, kind="stable")[:5]]
 
     def _replies(self, examples: list[str], keywords: list[str]) -> Iterator[str]:
         if self.use_paper_prompt:
@@ -93,7 +104,7 @@ class Namer:
         support = self._support(name, inside)
         if support and support >= WORD_SUPPORT * self._support(rival, inside):
             return ""
-        if self._is_as_near(name, rival, inside):
+        if self._is_as_near(name, rival, rows):
             return ""
         if support:
             return "it describes only a part of the group"
@@ -111,14 +122,20 @@ class Namer:
                 best = max(best, share * np.log1p(share / elsewhere))
         return best
 
-    def _is_as_near(self, name: str, rival: str, inside: np.ndarray) -> bool:
-        sample = np.arange(0, len(inside), max(1, len(inside) // COMPARED_ROWS))
-        group, others = np.flatnonzero(inside)[:COMPARED_ROWS], sample[~inside[sample]]
-        if self.resemblance is None or not len(others):
+    def _is_as_near(self, name: str, rival: str, rows: np.ndarray) -> bool:
+        if self.resemblance is None or len(rows) == len(self.texts):
             return False
-        near, far = self.resemblance(name, group), self.resemblance(name, others)
-        rival_lead = self.resemblance(rival, group).mean() - self.resemblance(rival, others).mean()
-        return np.median(near) > np.quantile(far, 0.75) and near.mean() - far.mean() >= MEANING_SUPPORT * rival_lead
+        (near, far), (rival_near, rival_far) = self._nearness(name, rows), self._nearness(rival, rows)
+        keeps_up = near.mean() - far.mean() >= MEANING_SUPPORT * (rival_near.mean() - rival_far.mean())
+        return keeps_up and np.median(near) > np.quantile(far, 0.75)
+
+    def _nearness(self, phrase: str, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """To the group's rows, and to an even sample of the others."""
+        assert self.resemblance
+        everyone = np.arange(len(self.texts))
+        others = np.setdiff1d(everyone[:: max(1, len(everyone) // COMPARED_ROWS)], rows)
+        others = others if len(others) else np.setdiff1d(everyone, rows)
+        return self.resemblance(phrase, rows[:COMPARED_ROWS]), self.resemblance(phrase, others)
 
     def _holders(self, word_stem: str) -> np.ndarray:
         wanted = np.zeros(len(self.terms.vocabulary), np.float32)

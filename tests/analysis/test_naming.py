@@ -49,6 +49,13 @@ def test_a_name_in_other_words_passes_only_if_it_is_near_the_group_in_meaning():
     assert named("Oral health", resemblance=lambda name, rows: 1 - near[rows])[0].rejected
 
 
+def test_keywords_that_are_near_the_group_in_meaning_come_first():
+    def resemblance(phrase, rows):
+        return np.isin(rows, ROWS) * (1.0 if "tooth" in phrase.lower() else 0.2)
+
+    assert "Keywords: tooth, dentist" in named("Tooth care", resemblance=resemblance)[1]
+
+
 def test_the_papers_prompt_is_cut_to_fit_and_keeps_its_cue():
     assert named("Dentists", use_paper_prompt=True, task="sentiment")[1].startswith("In this task, we'll assign")
     prompt = paper_prompt(["long review " * 900] * 24, "sentiment", lambda text: len(text) <= 12000)

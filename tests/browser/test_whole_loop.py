@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from suites.sample import MODEL, REVIEWS, WRONG_ROWS
 from tests.support.browser import PATIENCE_MS
-from tests.support.gating import gate, unpack, write_constant_model
+from tests.support.gating import gate, unpack, write_worse_model
 
 pytestmark = [pytest.mark.browser, pytest.mark.models]
 
@@ -98,6 +98,6 @@ def test_the_whole_loop(visit, owner, settings, tmp_path):
     suite = unpack(download.value.path(), tmp_path)
     same = gate(suite, "--model", MODEL, bare=False)
     assert same.returncode == 0, same.stdout + same.stderr
-    worse = gate(suite, "--predictions", write_constant_model(suite, "positive", tmp_path / "worse.jsonl"))
+    worse = gate(suite, "--predictions", write_worse_model(suite, tmp_path / "worse.jsonl"))
     assert worse.returncode == 1
     assert any(text[:40] in worse.stdout for text in is_right)

@@ -3,7 +3,7 @@
 import io
 
 from suites.sample import REVIEWS
-from tests.support.gating import gate, unpack, write_constant_model
+from tests.support.gating import gate, unpack, write_worse_model
 from tests.support.site import api_for, run_jobs
 
 
@@ -48,6 +48,4 @@ def test_from_a_new_project_to_a_gate(owner, outsider, tmp_path):
     same = lead.get(f"/api/v1/suites/{suite_id}/versions/latest/export/?format=predictions").getvalue()
     (tmp_path / "same.jsonl").write_bytes(same)
     assert gate(suite, "--predictions", tmp_path / "same.jsonl").returncode == 0
-    assert (
-        gate(suite, "--predictions", write_constant_model(suite, "negative", tmp_path / "worse.jsonl")).returncode == 1
-    )
+    assert gate(suite, "--predictions", write_worse_model(suite, tmp_path / "worse.jsonl")).returncode == 1

@@ -20,8 +20,10 @@ def gate(suite, *arguments, bare=True):
     )
 
 
-def write_constant_model(suite, label, path):
-    """Predictions of a model that always says the same."""
+def write_worse_model(suite, path):
+    """Predictions of a sentiment model that has everything backwards."""
+    opposite = {"negative": "positive", "positive": "negative"}
     cases = map(json.loads, (suite / "cases.jsonl").read_text(encoding="utf-8").splitlines())
-    path.write_text("\n".join(json.dumps({"input": case["inputs"][0], "label": label}) for case in cases))
+    lines = (json.dumps({"input": case["inputs"][0], "label": opposite[case["expect"][0]]}) for case in cases)
+    path.write_text("\n".join(lines))
     return path

@@ -38,7 +38,7 @@ def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[
         return values
 
     quote = connection.ops.quote_name
-    columns = [quote(field.column) for field in [*given, *others]]
+    columns = [quote(str(field.column)) for field in [*given, *others]]
     statement = (
         f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
         f"VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT DO NOTHING"

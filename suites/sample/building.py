@@ -55,9 +55,10 @@ class Builder:
         self.version = DatasetVersion.objects.get(pk=context.params["version"])
 
     def build(self) -> None:
-        self.context.progress(note="Fetching the model, which takes a minute the first time")
-        run = self._model_run()
+        self.context.progress(note="Fetching the models, which takes a minute the first time")
+        # The model comes second, because the Errors tab opens on the newest run.
         baseline = self._run(baseline=True)
+        run = self._model_run()
         analysis = Analysis.objects.get(run=run or baseline)
         if not self.project.queues.exists():
             self.context.progress(note="Simulating three reviewers")
@@ -67,7 +68,7 @@ class Builder:
             if queue.state == Queue.State.OPEN:
                 simulate_review(queue, self.version)
                 set_state(self.user, queue, Queue.State.CLOSED)
-        for each in Analysis.objects.filter(project=self.project):
+        for each in Analysis.objects.filter(project=self.project).order_by("pk"):
             refresh(self.user, each)
         self._work()
         if not self.project.suites.exists():
@@ -111,7 +112,7 @@ class Builder:
             queue(f"{weak.name} (simulated review)", rows, len(CARE))
         rows = select_rows(self.user, analysis, range(ORDINARY_ROWS), "Everyday reviews", "rows")
         queue("Everyday reviews (simulated review)", rows, len(CARE))
-        queue("Suspect labels, waiting for you", select_candidates(self.user, analysis), 1)
+        queue("Suspect labels, waiting for you", select_candidates(self.user, analysis, size=25, audit=5), 1)
 
     def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, baseline: ModelRun) -> None:
         behavioural = add_starter(self.user, self.project, "sentiment")

@@ -23,7 +23,7 @@ SCREENED = (Task.State.PROPOSED, Task.State.KEPT, Task.State.DROPPED)
 
 def require_first_pass(user: User, queue: Queue) -> None:
     role = require(user, queue.project, Can.LABEL)
-    if not (queue.open_to_all or role in Can.EDIT.value or queue.seats.filter(user=user).exists()):
+    if not (role in Can.EDIT.value or queue.admits(user)):
         raise NotAllowed(NOT_SEATED)
     if queue.state != Queue.State.FIRST_PASS:
         raise Conflict("The first pass is over, so the sentences can no longer change.")

@@ -1,7 +1,7 @@
 """Handing out work.
 
-Locks are taken in one order: the person's seat, then tasks, then leases. Only a transaction that holds no task waits
-for one, so two requests cannot wait for each other.
+Locks are taken in one order: the person's seat, then tasks, then leases. Only a transaction that holds no task starts
+to wait for one, and it goes through them by priority, so two requests cannot wait for each other.
 """
 
 import random
@@ -79,17 +79,18 @@ def _take_a_seat(user: User, queue: Queue) -> Seat:
     sizes = Counter(queue.seats.filter(in_use | has_answered).values_list("group", flat=True))
     unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
     with_work = [group for group in range(len(queue.groups)) if unfinished.filter(group=group).exists()]
-    place = {"group": min(with_work or [0], key=sizes.__getitem__), "until_check": _check_gap(queue)}
+    place = {"group": min(with_work or [0], key=sizes.__getitem__), "until_check": check_gap(queue)}
     return queue.seats.select_for_update().get_or_create(queue=queue, user=user, defaults=place)[0]
 
 
-def _check_gap(queue: Queue) -> int:
+def check_gap(queue: Queue) -> int:
+    """How many items come before a person's next hidden check. It varies, so that nobody can count on it."""
     return random.randint((queue.check_gap + 1) // 2, queue.check_gap)
 
 
 def _next_task(queue: Queue, seat: Seat, may_wait: bool) -> Task | None:
     if queue.check_gap and not seat.until_check:
-        seat.until_check = _check_gap(queue)
+        seat.until_check = check_gap(queue)
         if check := statements.lock_next_task(seat, Task.State.CHECK.value, 0, START, wait=False):
             return check
     first_open = partial(statements.lock_next_task, seat, Task.State.OPEN.value, seat.group)

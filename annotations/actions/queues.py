@@ -10,6 +10,8 @@ from django.db.models import F
 from django.db.models.functions import Greatest, Least
 from django.urls import reverse
 
+from annotations.actions.leases import check_gap
+from annotations.actions.verdicts import settle
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
 from seal_platform.bulk import insert_rows
@@ -151,12 +153,12 @@ def update_queue(user: User, queue: Queue, **changes: Any) -> Queue:
     _check_settings(queue)
     queue.save(update_fields=list(changes))
     if before != (queue.first_wanted, queue.most_wanted) and queue.kind != Queue.Kind.IMPORTED:
-        _recount_places(queue)
+        _recount_places(user, queue)
     record(queue.project, user, "queue.changed", f"changed the settings of the queue {queue}", queue=queue.pk)
     return queue
 
 
-def _recount_places(queue: Queue) -> None:
+def _recount_places(user: User, queue: Queue) -> None:
     undecided = queue.tasks.filter(decided_at=None).exclude(state=Task.State.CHECK)
     taken = F("answered") + F("leased")
     undecided.update(wanted=Greatest(taken, queue.first_wanted))
@@ -164,7 +166,11 @@ def _recount_places(queue: Queue) -> None:
     tasks = undecided.filter(state__in=Task.IN_PLAY)
     tasks.filter(wanted__gt=taken).update(state=Task.State.OPEN)
     tasks.filter(wanted=taken, leased__gt=0).update(state=Task.State.LEASED)
-    tasks.filter(wanted=F("answered")).update(state=Task.State.DONE)
+    finished = tasks.filter(wanted=F("answered")).exclude(state=Task.State.DONE)
+    # No further verdict will come to give these their gold labels.
+    for task in finished if queue.kind == Queue.Kind.VERDICT else ():
+        settle(task, user)
+    finished.update(state=Task.State.DONE)
 
 
 @transaction.atomic
@@ -199,7 +205,8 @@ def seat_person(user: User, queue: Queue, person: User, group: int = 0) -> Seat:
         raise BadInput(f"{person.email} is not an owner, reviewer or annotator of this project.")
     if not 0 <= group < (len(queue.groups) or 1):
         raise BadInput(f"This queue has no group {group}. Groups are numbered from 0.")
-    seat, _ = queue.seats.update_or_create(user=person, defaults={"group": group, "cursor": 0})
+    first = {"group": group, "until_check": check_gap(queue)}
+    seat, _ = queue.seats.update_or_create(user=person, defaults={"group": group, "cursor": 0}, create_defaults=first)
     place = f"{queue.group_name(group)} of {queue}" if queue.groups else queue
     record(queue.project, user, "queue.seated", f"put {person.email} in {place}", queue=queue.pk)
     return seat

@@ -7,7 +7,7 @@ Each is plain SQL that SQLite and PostgreSQL both take. SQLite has no row locks:
 from datetime import datetime
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 
 from annotations.models.answers import Answer
 from annotations.models.queues import Seat
@@ -97,7 +97,15 @@ def lock_next_task(seat: Seat, state: str, group: int, start: int, wait: bool) -
         )
         ORDER BY task.priority LIMIT 1 {_locking("OF task" if wait else "OF task SKIP LOCKED")}
     """
-    return next(iter(_tasks(sql, seat.queue_id, state, group, start, seat.user_id, seat.user_id)), None)
+    parameters = seat.queue_id, state, group, start, seat.user_id, seat.user_id
+    if wait or not connection.features.has_select_for_update:
+        return next(iter(_tasks(sql, *parameters)), None)
+    # PostgreSQL keeps its lock on a row that stopped matching during the search. A caller that goes on to wait for
+    # an earlier task could then deadlock, so a search that finds nothing gives its locks back.
+    with transaction.atomic():
+        task = next(iter(_tasks(sql, *parameters)), None)
+        transaction.set_rollback(task is None)
+    return task
 
 
 def add_lease(task: Task, user: int, until: datetime) -> None:

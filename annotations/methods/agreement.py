@@ -12,6 +12,8 @@ from annotations.methods.kappa import cohen_kappas, confused_labels, fleiss_kapp
 from annotations.methods.label_alpha import alpha_per_label
 
 HEAT_MAP_PEOPLE = 20
+# With this share of all answers the same, a low alpha says more about the items than about the people.
+LOPSIDED = 0.85
 
 # Krippendorff relies on data from 0.8 and draws tentative conclusions from 0.667.
 READINGS = (
@@ -132,7 +134,7 @@ def _headline(alpha: Alpha, interval: bool) -> Headline:
         meaning = "Everyone gave one and the same answer to every item, so agreement cannot be told from chance."
     else:
         grade, meaning = next((grade, meaning) for floor, grade, meaning in READINGS if round(value, 9) >= floor)
-        if raw >= 0.8 and value < 0.667:
+        if raw >= 0.8 and value < 0.667 and alpha.totals.max() >= LOPSIDED * len(table):
             meaning = (
                 f"People agree {raw:.0%} of the time, but nearly every answer is the same, so chance alone would "
                 "do about as well; add items of the rarer labels before you trust this figure."

@@ -74,6 +74,9 @@ class Queue(models.Model):
     def most_wanted(self) -> int:
         return self.max_answers or self.answers_per_item
 
+    def admits(self, user: User) -> bool:
+        return self.open_to_all or self.seats.filter(user=user).exists()
+
     def group_name(self, index: int) -> str:
         return self.groups[index]["name"] if self.groups else ""
 

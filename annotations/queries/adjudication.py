@@ -25,7 +25,7 @@ def discussable(user: User, queue: Queue) -> QuerySet[Task]:
     """Annotators see others' answers only where the lead has opened the discussion, and only on finished items."""
     if require(user, queue.project, Can.MEMBER) in Can.VIEW.value:
         return queue.tasks.filter(state__in=Task.IN_PLAY)
-    if not queue.open_discussion or not (queue.open_to_all or queue.seats.filter(user=user).exists()):
+    if not queue.open_discussion or not queue.admits(user):
         raise NotAllowed("Other people’s answers stay hidden until the queue’s lead opens the discussion.")
     return queue.tasks.filter(state=Task.State.DONE)
 

@@ -75,12 +75,18 @@ def my_progress_in(queues: Iterable[Queue], user: User) -> dict[int, dict[str, i
         return state == Task.State.CHECK or (state in unfinished and group == group_of.get(queue, 0))
 
     done: Counter[int] = Counter()
-    left: Counter[int] = Counter()
+    # By queue, and by whether they are hidden checks.
+    left: Counter[tuple[int, bool]] = Counter()
     tasks = Task.objects.filter(queue__in=queues, state__in=unfinished)
     for queue, state, group, count in tasks.values_list("queue", "state", "group").annotate(Count("pk")):
-        left[queue] += count * could_take(queue, state, group)
+        left[queue, state == Task.State.CHECK] += count * could_take(queue, state, group)
     mine = user.answers.filter(queue__in=queues, current=True).exclude(kind=Answer.Kind.WITHDRAWN)
     for queue, state, group, count in mine.values_list("queue", "task__state", "task__group").annotate(Count("pk")):
         done[queue] += count
-        left[queue] -= count * could_take(queue, state, group)
-    return {queue.pk: {"done": done[queue.pk], "total": done[queue.pk] + left[queue.pk]} for queue in queues}
+        left[queue, state == Task.State.CHECK] -= count * could_take(queue, state, group)
+
+    def reachable(queue: int) -> int:
+        # Checks come between other items, so once those run out, the remaining checks are never served.
+        return left[queue, False] + left[queue, True] if left[queue, False] else 0
+
+    return {queue.pk: {"done": done[queue.pk], "total": done[queue.pk] + reachable(queue.pk)} for queue in queues}

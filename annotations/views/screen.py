@@ -23,7 +23,7 @@ QUESTIONS = {
 
 def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> HttpResponse:
     """`extra` joins the configuration that the page’s script reads."""
-    if not queue.open_to_all and not queue.seats.filter(user=request.user).exists():
+    if not queue.admits(request.user):
         raise NotAllowed(NOT_SEATED)
     labels = list(queue.project.labels.filter(retired=False))
     config = {

@@ -103,6 +103,12 @@ def test_high_raw_agreement_with_zero_alpha_is_explained():
     assert "90% of the time" in result.meaning
 
 
+def test_a_weak_alpha_on_balanced_labels_is_not_blamed_on_a_common_answer():
+    result = headline(table_of(*["aa", "bb"] * 20, *["ab"] * 9), "nominal")
+    assert (result.raw_agreement > 0.8, result.grade) == (True, "weak")
+    assert result.meaning.startswith("People often differ")
+
+
 def test_alpha_is_not_clamped():
     assert headline(table_of("yn", "ny"), "nominal").alpha == pytest.approx(-0.5)
 

@@ -197,10 +197,34 @@ def test_changing_the_answers_per_item_reopens_and_closes_items(project, owner, 
     assert (progress(queue).finished, progress(queue).answers, progress(queue).share) == (2, 3, 1)
 
 
-def test_everyone_gets_the_hidden_checks_and_cannot_tell(project, owner, member):
+def test_asking_for_fewer_verdicts_gives_the_finished_items_their_gold(project, owner):
+    version = make_version(project, [("text", "positive")])
+    queue = create_queue(owner, project, "Q", version=version, kind="verdict", answers_per_item=2)
+    work(owner, queue, [NO])
+    update_queue(owner, queue, answers_per_item=1)
+    assert list(queue.tasks.values_list("state", "item__gold")) == [("done", NO)]
+
+
+def queue_with_checks(project, owner, items, **settings):
     for row in make_version(project, [("known 1", None), ("known 2", None)]).rows.all():
         decide(owner, row.item, "labelled", NO)
-    queue = make_queue(project, 12, checks=2, answers_per_item=2)
+    return make_queue(project, items, checks=2, **settings)
+
+
+def test_checks_that_will_not_be_served_are_not_work_left(project, owner, member):
+    queue, ana = queue_with_checks(project, owner, 6), member(project)
+    assert my_progress(ana, queue) == {"done": 0, "total": 8}
+    finish(owner, queue)
+    assert (claim(ana, queue), my_progress(ana, queue)) == ([], {"done": 0, "total": 0})
+
+
+def test_someone_the_lead_adds_does_not_get_a_check_second(project, owner, member):
+    queue = queue_with_checks(project, owner, 30)
+    assert 5 <= seat_person(owner, queue, member(project)).until_check <= 10
+
+
+def test_everyone_gets_the_hidden_checks_and_cannot_tell(project, owner, member):
+    queue = queue_with_checks(project, owner, 12, answers_per_item=2)
     for _ in range(2):
         client, seen = api_for(member(project)), []
         while (offer := client.post(f"/api/v1/queues/{queue.pk}/next/")).status_code == 200:

@@ -269,6 +269,15 @@ def test_a_wide_table_with_no_item_column_loses_no_person(tmp_path):
     assert len(table.warnings) == 2
 
 
+def test_long_lists_of_labels_are_not_taken_for_the_text(tmp_path):
+    rows = "".join(f"{n // 2},{'ab'[n % 2]},label {n}|label {n + 1}|label {n + 2}\n" for n in range(20))
+    assert read_answers(write(tmp_path, "item,annotator,label\n" + rows)).answers[0] == (
+        "0",
+        "a",
+        ["label 0", "label 1", "label 2"],
+    )
+
+
 def test_a_table_that_holds_no_answers_is_refused(tmp_path):
     with pytest.raises(BadInput, match="needs the columns item, annotator and label"):
         read_answers(write(tmp_path, sample("text,label", "{t},a")))

@@ -223,6 +223,12 @@ def test_parquet_from_hugging_face_brings_its_label_names(tmp_path):
     assert rows_of(read(tmp_path, content, "x.parquet")) == [("a", ["pos"]), ("b", ["neg"]), ("c", None)]
 
 
+def test_embeddings_in_parquet(tmp_path):
+    vectors = [[0.5] * 32, [-0.25] * 32]
+    reading = read(tmp_path, parquet({"text": ["a", "b"], "embedding": vectors}), "x.parquet")
+    assert [record.embedding for record in reading.records()] == vectors
+
+
 def test_a_large_json_list_streams_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MB", 50)
     monkeypatch.setattr(limits, "JSON_OBJECT_BYTES", 100)

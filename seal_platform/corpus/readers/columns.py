@@ -125,7 +125,10 @@ class Detector:
             return [], CHOSEN
         if exact := self.named(("text",), lambda profile: profile.values):
             return exact, BY_NAME
-        prose = sorted((c for c, profile in self.free.items() if profile.prose), key=lambda c: -self._bulk(c))
+        # Long lists of labels can look like sentences.
+        labels = self.named(names.SURE_LABEL)
+        prose = [column for column, profile in self.free.items() if profile.prose and column not in labels]
+        prose.sort(key=lambda column: -self._bulk(column))
         by_name = self.named(names.TEXT, lambda profile: profile.prose or (profile.wordy and required and not prose))
         by_name += [column for column in prose if set(names.fold(column).split("_")) & set(names.TEXT_WORDS)]
         if by_name and (

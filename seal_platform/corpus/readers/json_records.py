@@ -10,7 +10,7 @@ from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.decoding import TextFile
 from seal_platform.corpus.readers.delimited import physical_lines
 from seal_platform.corpus.readers.grids import column_names
-from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable
+from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, Vector
 from seal_platform.errors import BadInput
 
 Objects = Callable[[], Iterator[tuple[int, Any]]]
@@ -90,6 +90,8 @@ def _flatten_into(flat: dict[str, Cell], value: dict[str, Any], prefix: str, dep
                 flat[prefix + key] = cell["choices"]
             else:
                 _flatten_into(flat, cell, f"{prefix}{key}.", depth + 1)
+        elif isinstance(cell, Vector):
+            flat[prefix + key] = cell
         elif isinstance(cell, list):
             _check_depth(cell, depth + 1)
             flat[prefix + key] = cell

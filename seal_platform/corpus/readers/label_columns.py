@@ -87,6 +87,8 @@ def guessed_labels(free: Columns, has_header: bool, notes: Notes) -> Choice:
 
 
 def _may_be_label(column: str) -> bool:
+    if _words(column) & set(names.EMBEDDING):
+        return False
     if column in names.OWN_REVIEW or is_prediction_name(column) or SCORE_PREFIX.match(names.fold(column)):
         return False
     return not _words(column) & set(names.NEVER_LABEL) or bool(_words(column) & LABEL_WORDS)

@@ -10,7 +10,7 @@ from typing import Any
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.labels import YES_WORDS, RawLabel, Vocabulary, raw_label
-from seal_platform.corpus.readers.records import Cell, Notes, counted, listing, places
+from seal_platform.corpus.readers.records import Cell, Notes, Vector, counted, listing, places
 
 DEFAULT_MODEL = "From the file"
 # The label of a lone probability: the positive one of two, whatever the data calls it.
@@ -33,6 +33,8 @@ def to_number(cell: Any) -> float:
 
 
 def to_vector(cell: Cell) -> list[float]:
+    if isinstance(cell, Vector):
+        return cell
     members = re.findall(r"[^\s,;\[\](){}]+", cell) if isinstance(cell, str) else cell
     return [to_number(member) for member in members]
 

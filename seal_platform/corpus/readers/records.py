@@ -49,6 +49,10 @@ class Problem(NamedTuple):
     excerpt: str
 
 
+class Vector(list[float]):
+    """A cell that is known to hold only finite numbers."""
+
+
 class Unreadable(list[Cell]):
     """Stands in a table for a row that could not be split into cells."""
 

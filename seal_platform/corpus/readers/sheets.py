@@ -13,7 +13,7 @@ from seal_platform.corpus.readers import limits, names, tools
 from seal_platform.corpus.readers.grids import grid_table
 from seal_platform.corpus.readers.json_records import objects_table
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.records import Line, Notes, Table, excerpt, listing
+from seal_platform.corpus.readers.records import Line, Notes, Table, Vector, excerpt, listing
 from seal_platform.errors import BadInput, Refusal
 
 CELL_ADDRESS = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,10})["']""")
@@ -133,8 +133,11 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
             _refusing("Parquet file"),
             pyarrow.parquet.ParquetFile(path, buffer_size=limits.MB, pre_buffer=False) as file,
         ):
-            rows = (row for batch in file.iter_batches(1024, use_threads=False) for row in batch.to_pylist())
-            yield from enumerate(map(_as_json, rows), 1)
+            batches = (
+                zip(*map(_cells, batch.columns), strict=True) for batch in file.iter_batches(1024, use_threads=False)
+            )
+            rows = (dict(zip(schema.names, row, strict=True)) for batch in batches for row in batch)
+            yield from enumerate(rows, 1)
 
     if table := tools.recognise_objects(objects, "row", options, notes):
         return table
@@ -142,6 +145,19 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
     if label_names := _class_names(schema.metadata or {}):
         table.roles["label_names"] = label_names
     return table
+
+
+def _cells(column: Any) -> list[Any]:
+    """Embeddings stay numbers: turning them into text and back would take most of an import's time."""
+    import numpy as np
+    import pyarrow
+
+    inner = getattr(column.type, "value_type", None)
+    if inner is not None and pyarrow.types.is_floating(inner) and hasattr(column, "flatten") and not column.null_count:
+        numbers = column.flatten().to_numpy(zero_copy_only=False)
+        if len(numbers) >= 32 * len(column) and (np.abs(numbers.astype(float)) < 1e30).all():
+            return [Vector(vector.tolist()) for vector in column.to_numpy(zero_copy_only=False)]
+    return [_as_json(value) for value in column.to_pylist()]
 
 
 def _as_json(value: Any) -> Any:

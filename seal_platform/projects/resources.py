@@ -44,7 +44,7 @@ class _Route(APIView):
     def pages(self, objects: Any, serializer: type[serializers.Serializer]) -> Response:
         """Answer with one page of a list. Describe it with `responses=pages_of(serializer)`."""
         paginator = ApiPages()
-        shown = paginator.paginate_queryset(objects, self.request, self)
+        shown: list[Any] | None = paginator.paginate_queryset(objects, self.request, self)
         return paginator.get_paginated_response(serializer(shown, many=True, context={"request": self.request}).data)
 
 

@@ -25,6 +25,7 @@ def simulate_review(queue: Queue, version: DatasetVersion) -> None:
     intended = {
         item_id: OPPOSITE[labels[0]] if position in WRONG_ROWS else labels[0]
         for position, item_id, labels in version.rows.values_list("position", "item_id", "labels")
+        if labels
     }
     for letter, care in CARE.items():
         reviewer, chance = _reviewer(letter, version), random.Random(f"{queue.name} {letter}")

@@ -1,6 +1,6 @@
 """Finding wrong labels, beside cleanlab: `python -m benchmarks.mislabels [news imdb planted coverage scale] [--tfidf]`.
 
-The first run embeds each dataset, which for imdb takes most of an hour on one core. `--tfidf` needs no model.
+The first run embeds each dataset, which for imdb takes about 17 CPU minutes. `--tfidf` needs no model.
 """
 
 import argparse

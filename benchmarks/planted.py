@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from analysis.methods.encoders import DEFAULT_ENCODER, choose_encoder
+from analysis.methods.encoders import DEFAULT_ENCODER, SentenceEncoder, choose_encoder, tokens_to_read
 from analysis.methods.frame import Frame
 from analysis.methods.outcomes import compute_outcomes
 from benchmarks.shared_data import DATA
@@ -77,10 +77,9 @@ def cached_embeddings(texts: list[str], tfidf: bool) -> np.ndarray:
     folder = Path(os.environ.get("SEAL_BENCHMARK_CACHE") or user_cache_path("seal-benchmarks"))
     path = folder / f"{hashlib.sha256(repr((DEFAULT_ENCODER, texts)).encode()).hexdigest()[:16]}.npy"
     if not path.exists():
-        from analysis.methods.encoders import SentenceEncoder
-
         folder.mkdir(parents=True, exist_ok=True)
-        np.save(path, SentenceEncoder().encode(texts))
+        most_tokens = tokens_to_read(np.array([len(text) for text in texts]))
+        np.save(path, SentenceEncoder().encode(texts, most_tokens=most_tokens))
     return np.load(path)
 
 

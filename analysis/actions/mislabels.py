@@ -48,8 +48,8 @@ def rank(analysis: Analysis, frame: Frame) -> None:
     candidates = []
     for row in ranks | draws:
         reasons = explain(ranking, frame, row)
-        for similar in reasons.similar:
-            similar["item"] = items[similar["row"]]
+        for other in reasons.similar + reasons.copies:
+            other["item"] = items[other["row"]]
         figures = (ranks.get(row), draws.get(row), float(chances[row]), float(ranking.log_odds[row]))
         labels = (frame.outcomes.true_labels(row), ranking.suggestion(row))
         candidates.append((row, items[row], *figures, *labels, asdict(reasons), *opinions.get(row, (None, ""))))
@@ -69,7 +69,8 @@ def _models(analysis: Analysis, frame: Frame) -> list[Model]:
     others = finished_runs(analysis.project).filter(version=run.version).exclude(source=Source.BASELINE)
     for other in others.exclude(pk=run.pk)[:_OTHER_RUNS]:
         labels, scores = probabilities(other)
-        if tuple(labels) == frame.outcomes.labels and not any(np.allclose(scores, m.probabilities) for m in models):
+        repeats = (np.allclose(scores, model.probabilities, equal_nan=True) for model in models)
+        if tuple(labels) == frame.outcomes.labels and not any(repeats):
             models.append(Model(f"The run “{other.name}”", scores))
     if not models and frame.outcomes.scored.sum() < 50:
         return [Model("The baseline", frame.probabilities)]

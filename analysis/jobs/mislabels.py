@@ -48,9 +48,10 @@ def rerank(context: JobContext) -> None:
     reviewed = np.array(statuses) != ""
     # A label that is widened or set aside was not good enough either, and such rows have no equal gold label.
     wrong = np.array([after is None or set(after) != set(before) for before, after in zip(given, gold, strict=True)])
-    plan = plan_review(candidates, reviewed, wrong, due_of(selection))
+    answered = np.isin(pks, list(selection.entries.filter(tasks__state="done").values_list("pk", flat=True)))
+    plan = plan_review(candidates, reviewed, wrong, due_of(selection), answered)
     # Reviewed entries go first, so that one whose verdict is undone comes straight back.
-    order = [*sorted(np.flatnonzero(reviewed).tolist(), key=ranks.__getitem__), *plan.order.tolist()]
+    order = [*sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__), *plan.order.tolist()]
     moved = [(rank, pks[place]) for rank, place in enumerate(order) if ranks[place] != rank]
     with context.commit(), connection.cursor() as cursor:
         # Two of these jobs take turns here. `bulk_update` would hold SQLite's write lock far longer.

@@ -97,7 +97,7 @@ def true_score(analysis: Analysis) -> TrueScore:
     slices = [_correction(results, group.name, group.get_absolute_url(), group.rows) for group in groups]
     overall = _correction(results, "All rows", "", slice(None))
     counted = results.scored_before | results.scored_after
-    before, known = results.wrong_before[counted], (results.reviewed[counted], _best_sample(analysis, results)[counted])
+    before, known = results.wrong_before[counted], (results.reviewed[counted], _random_rows(analysis, results)[counted])
     estimate = estimate_accuracy(before, results.wrong_after[counted], ~results.scored_after[counted], *known)
     sound = estimate_accuracy(before, results.changed[counted], ~results.scored_before[counted], *known)
     return TrueScore(overall, slices, estimate, sound)
@@ -111,9 +111,11 @@ def _results(analysis: Analysis) -> _Results:
     results = _Results(*(mask.copy() for mask in masks), items=np.zeros(len(stored), dtype=int))  # type: ignore[misc]
     decided = GoldDecision.objects.filter(item__project=analysis.project_id).values("item")
     touched = analysis.version.rows.filter(item__in=decided)
-    if found := list(touched.values_list("position", "item", "labels", "item__gold", "item__gold_status")):
+    labels, scores = probabilities(analysis.run)
+    predicted = ~np.isnan(scores).any(axis=1)
+    fields = ("position", "item", "labels", "item__gold", "item__gold_status")
+    if found := [row for row in touched.values_list(*fields) if predicted[row[0]]]:
         rows, items, given, gold, statuses = map(list, zip(*found, strict=True))
-        labels, scores = probabilities(analysis.run)
         effective = [before if after is None else after for before, after in zip(given, gold, strict=True)]
         aside = np.isin(statuses, SET_ASIDE)
         before = compute_outcomes(scores[rows], given, labels, stored.mode)
@@ -125,19 +127,19 @@ def _results(analysis: Analysis) -> _Results:
     return results
 
 
-def _best_sample(analysis: Analysis, results: _Results) -> np.ndarray:
-    """The fullest audit's reviewed rows, one for each text, less those that the ranking has caught up with."""
+def _random_rows(analysis: Analysis, results: _Results) -> np.ndarray:
+    """The audits' reviewed rows, one for each text, less those that the ranking has caught up with."""
     first_of_text = np.zeros_like(results.reviewed)
     first_of_text[np.unique(results.items, return_index=True)[1]] = True
-    samples = [np.zeros_like(results.reviewed)]
-    for review in reviews_of(analysis).filter(queues__isnull=False)[:5]:
+    drawn: set[int] = set()
+    for review in reviews_of(analysis).filter(queues__isnull=False):
         audit = np.array(review.details["audit"], dtype=int)
         verdicts = review.entries.exclude(item__gold_status="").exclude(item__in=audit.tolist()).count()
-        samples.append(results.reviewed & first_of_text & np.isin(results.items, audit[due_of(review) >= verdicts]))
+        drawn = {*drawn, *audit.tolist()} - {*audit[due_of(review) < verdicts].tolist()}
         # This review took suspects out of the rows that any earlier audit spoke for.
         if verdicts:
             break
-    return max(samples, key=np.count_nonzero)
+    return results.reviewed & first_of_text & np.isin(results.items, list(drawn))
 
 
 def _correction(results: _Results, name: str, url: str, rows: list[int] | slice) -> Correction:

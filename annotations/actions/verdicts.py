@@ -1,6 +1,6 @@
 """Verdicts on the labels that rows already have, and the gold decisions that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from annotations.actions.answers import submit_answer
@@ -65,29 +65,47 @@ def settle(task: Task, user: User) -> None:
             # It came as bare labels, by the route that every queue has.
             answer.verdict = _as_stored(task, answer.labels or [])
             answer.save(update_fields=["verdict"])
-    votes = [(answer.verdict, answer.labels) for answer in answers]
-    outcome = verdicts.majority(votes) if task.answered >= task.wanted else None
+    outcome = _outcome(task, answers)
 
     # The lock keeps out a decision from elsewhere between reading the history and adding to it.
     Item.objects.select_for_update(no_key=True).values("pk").get(pk=task.item_id)
     history = list(GoldDecision.objects.filter(item=task.item_id))
-    ours = [decision.source == queue.source and "task" in decision.details for decision in history]
-    standing = history[0] if history and ours[0] and "verdict" in history[0].details else None
+    last = next((each for each in history if each.details.get("task") == task.pk), None)
+    standing = last if last and "verdict" in last.details else None
     if outcome:
         ruling = _ruling(task, outcome, answers)
         # Saying the same again changes nothing, and so cannot overrule a lead who has reverted it since.
-        last = next((each for each, own in zip(history, ours, strict=True) if own), None)
-        if last and "verdict" in last.details and (last.status, last.labels) == (ruling.status, ruling.labels):
+        if standing and (standing.status, standing.labels) == (ruling.status, ruling.labels):
             return
-    elif standing:
-        before = next((each for each, own in zip(history, ours, strict=True) if not own), None)
+    elif standing and (before := next(filter(_still_holds, history), None)) != history[0]:
         status, labels = (before.status, before.labels) if before else (GoldStatus.UNREVIEWED, None)
         reason = "The reviewers no longer agree" if task.answered >= task.wanted else "A verdict was undone"
         ruling = Ruling(task.item_id, status, labels, reason, {"task": task.pk, "reverts": standing.pk})
     else:
+        if task.state == Task.State.DONE:
+            # The reviewers disagree. That teaches nothing, but it may have been the last item.
+            _ask_for_reranking(queue, decided=False)
         return
     record_decisions(user, queue.project, queue.source, [ruling])
     _ask_for_reranking(queue)
+
+
+def _outcome(task: Task, answers: Iterable[Answer]) -> verdicts.Vote | None:
+    votes = [(answer.verdict, answer.labels) for answer in answers]
+    return verdicts.majority(votes) if task.answered >= task.wanted else None
+
+
+def _still_holds(decision: GoldDecision) -> bool:
+    """An item can be in several reviews, and an undo in one must not bring back what was undone in another."""
+    if "task" not in decision.details:
+        return True
+    task = Task.objects.filter(pk=decision.details["task"]).first()
+    if task is None or "verdict" not in decision.details:
+        return False
+    if (outcome := _outcome(task, task.answers.standing())) is None:
+        return False
+    verdict, labels = outcome
+    return (_STATUSES.get(verdict, GoldStatus.LABELLED), labels) == (decision.status, decision.labels)
 
 
 def _ruling(task: Task, outcome: verdicts.Vote, answers: Sequence[Answer]) -> Ruling:
@@ -107,10 +125,10 @@ def _ruling(task: Task, outcome: verdicts.Vote, answers: Sequence[Answer]) -> Ru
     return Ruling(task.item_id, status, None if labels is None else list(labels), reason, details)
 
 
-def _ask_for_reranking(queue: Queue) -> None:
+def _ask_for_reranking(queue: Queue, decided: bool = True) -> None:
     """Only a job is stored here. Early decisions teach the most, so they ask more often."""
     if queue.selection and queue.selection.rerank_kind:
         decisions = GoldDecision.objects.filter(source=queue.source).count()
         unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
-        if decisions % (5 if decisions <= 100 else 20) == 0 or not unfinished.exists():
+        if (decided and decisions % (5 if decisions <= 100 else 20) == 0) or not unfinished.exists():
             request_rerank(queue.selection)

@@ -7,15 +7,19 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from annotations.methods.verdicts import CAPTIONS, KEEP, SETTING_ASIDE, Sway, sway, verdict_for
+from annotations.methods.verdicts import AMBIGUOUS, CAPTIONS, EXCLUDE, KEEP, OTHER, SUGGESTION, Sway, sway, verdict_for
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.verdicts import outlook
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 
 RECENT = 50
-_OUTCOMES = {**CAPTIONS, "keep": "The label was right", "suggestion": "Changed to the suggestion"}
-_OUTCOMES["other"] = "Changed to another label"
+_OUTCOMES = CAPTIONS | {
+    KEEP: "The label was right",
+    SUGGESTION: "Changed to the suggestion",
+    OTHER: "Changed to another label",
+}
+_VERDICT_OF_STATUS = {GoldStatus.AMBIGUOUS: AMBIGUOUS, GoldStatus.EXCLUDED: EXCLUDE}
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,7 @@ def results_of(queue: Queue) -> Results:
         if not (decision and status):
             disputed += disagreement > 0
             continue
-        aside = {GoldStatus.AMBIGUOUS: SETTING_ASIDE[0], GoldStatus.EXCLUDED: SETTING_ASIDE[1]}
-        verdict = aside.get(status) or verdict_for(gold, given, suggested)
+        verdict = _VERDICT_OF_STATUS.get(status) or verdict_for(gold, given, suggested)
         counts[verdict] += 1
         if item in audit:
             audited += 1

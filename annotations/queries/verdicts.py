@@ -1,5 +1,6 @@
 """What a reviewer of labels may see."""
 
+from functools import partial
 from typing import Any
 
 from annotations.methods.verdicts import is_blind
@@ -17,17 +18,18 @@ def suggestion_for(task: Task) -> list[str] | None:
 
 def shown_for(task: Task) -> dict[str, Any]:
     """A blind item comes with nothing: its reasons and similar rows would give its labels away."""
-    queue = task.queue
-    if is_blind(queue.pk, task.item_id, queue.blind_share):
+    is_hidden = partial(is_blind, task.queue_id, share=task.queue.blind_share)
+    if is_hidden(task.item_id):
         return {"blind": True}
     details = task.entry.details if task.entry else {}
-    similar = [row for row in details.get("similar", []) if not is_blind(queue.pk, row["item"], queue.blind_share)]
+    similar = [row for row in details.get("similar", []) if not is_hidden(row["item"])]
+    hidden = {row["sentence"] for row in details.get("copies", []) if is_hidden(row["item"])}
     origin = [f"From: {task.entry.reason}"] if task.entry and task.entry.reason else []
     return {
         "blind": False,
         "given": task.given,
         "suggested": suggestion_for(task),
-        "reasons": details.get("sentences") or origin,
+        "reasons": [sentence for sentence in details.get("sentences") or origin if sentence not in hidden],
         "words": details.get("words", []),
         "similar": [{"text": row["text"], "labels": row["labels"]} for row in similar],
     }

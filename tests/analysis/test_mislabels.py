@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -88,6 +90,22 @@ def test_the_true_score_follows_the_review(analysis, owner):
     again = api_for(owner).get(f"/api/v1/analyses/{analysis.pk}/true-score/").json()
     assert (again["overall"], again["estimate"]) == (score["overall"], score["estimate"])
     assert "Quote the true accuracy" in client_for(owner).get(f"/analyses/{analysis.pk}/true-score/").text
+
+
+def test_a_further_audit_adds_to_the_first(analysis, owner):
+    review_truthfully(owner, review_queue(analysis, size=0, audit=20), DATA, 20)
+    first = true_score(analysis).estimate
+    review_truthfully(owner, review_queue(analysis, size=0, audit=20), DATA, 20)
+    assert (first.audited, true_score(analysis).estimate.audited) == (20, 40)
+
+
+def test_a_decision_on_a_row_with_no_prediction_leaves_the_scores_alone(project, owner):
+    probabilities = DATA.probabilities.copy()
+    probabilities[0] = np.nan
+    analysis = noisy_analysis(project, replace(DATA, probabilities=probabilities))
+    before = true_score(analysis).overall
+    decide(owner, analysis.version.rows.get(position=0).item, "labelled", ["positive"])
+    assert before.rows == 159 and true_score(analysis).overall == before
 
 
 def test_a_slice_tells_the_labels_faults_from_the_models(analysis, owner):

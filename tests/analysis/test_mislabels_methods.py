@@ -54,6 +54,18 @@ def test_a_useless_model_gets_no_say_and_another_run_can_carry_the_ranking():
     assert not ranking.in_sample
 
 
+@pytest.mark.parametrize("mode", ["single", "multi"])
+@pytest.mark.parametrize("missing", [slice(0, 100), slice(None)], ids=["some", "all"])
+def test_a_run_with_no_prediction_for_some_rows_says_nothing_about_them(mode, missing):
+    data = noisy(200)
+    partial = data.probabilities.copy()
+    partial[missing] = np.nan
+    frame = data.frame(mode)
+    ranking = rank_mislabels(frame, [Model("Partial", partial)])
+    assert len(ranking.order) == 200 and precision(data, ranking) > 0.9
+    assert "Partial has no prediction for it." in explain(ranking, frame, 0).sentences
+
+
 def test_in_sample_predictions_are_warned_of_and_do_not_hide_the_errors():
     data = noisy(400)
     data.probabilities = label_matrix(data.given, data.labels) * 0.98 + 0.01

@@ -10,6 +10,7 @@ from annotations.actions.queues import create_queue
 from annotations.actions.verdicts import give_verdict
 from annotations.methods.verdicts import is_blind, majority, sway
 from annotations.queries.verdict_results import results_of
+from annotations.queries.verdicts import shown_for
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.items import GoldDecision
@@ -111,6 +112,19 @@ def test_undo_restores_the_decision_from_before_the_review_and_spares_a_later_on
     assert gold(task) == ("excluded", None)
 
 
+@pytest.mark.parametrize("first_undone", [0, 1])
+def test_undoing_in_two_reviews_of_one_item_leaves_no_verdict_behind(owner, first_undone):
+    queue = suspects(owner)
+    second = create_queue(owner, queue.project, "Again", selection=queue.selection, kind="verdict")
+    tasks, labels = [queue.tasks.get(), second.tasks.get()], [["happy"], ["cross"]]
+    for task, chosen in zip(tasks, labels, strict=True):
+        give_verdict(owner, task, "other", chosen)
+    withdraw(owner, tasks[first_undone])
+    assert gold(tasks[0]) == ("labelled", labels[1 - first_undone])
+    withdraw(owner, tasks[1 - first_undone])
+    assert gold(tasks[0]) == ("", None)
+
+
 def test_a_comment_added_later_does_not_overrule_a_revert(owner):
     task = suspects(owner).tasks.get()
     give_verdict(owner, task, "suggestion")
@@ -138,6 +152,17 @@ def test_no_route_tells_an_annotator_a_blind_items_labels(owner, member):
     assert api.get(f"/api/v1/queues/{queue.pk}/answers/").json()["results"][0]["verdict"] == "other"
     [remembered] = client_for(person).get(f"/queues/{queue.pk}/review/").context["config"]["history"]
     assert "happy" not in json.dumps(remembered) and "given" not in remembered
+
+
+def test_the_evidence_on_a_copy_does_not_give_away_a_blind_items_label(project):
+    data = noisy(120, share=0)
+    for row in range(0, 60, 2):
+        data.texts[row + 1], data.embeddings[row + 1] = data.texts[row].upper(), data.embeddings[row]
+    queue = review_queue(noisy_analysis(project, data), audit=0, blind_share=0.5)
+    items = load_table(queue.version).item_ids
+    told = [sentence for task in queue.tasks.all() for sentence in shown_for(task).get("reasons", [])]
+    copies = [items[int(sentence.split()[1])] for sentence in told if sentence.startswith("Row ")]
+    assert copies and not any(is_blind(queue.pk, item, 0.5) for item in copies)
 
 
 def test_results_show_how_far_the_suggestion_moved_the_verdicts(owner, django_assert_max_num_queries):
@@ -202,6 +227,17 @@ def test_the_review_says_when_to_stop(project, owner):
     assert late["found"] == data.wrong.sum()
     assert late["outlook"]["worth_stopping"] and late["outlook"]["errors_left"] < 3
     assert "Worth stopping" in client_for(owner).get(f"/queues/{queue.pk}/results/").text
+
+
+def test_items_that_reviewers_disagree_on_are_not_counted_as_still_to_come(project, owner, member):
+    queue = review_queue(noisy_analysis(project, noisy(80)), size=6, audit=0, answers_per_item=2)
+    other = member(project)
+    for task in queue.tasks.all():
+        give_verdict(owner, task, "suggestion")
+        give_verdict(other, task, "keep")
+    run_jobs()
+    outlook = api_for(owner).get(f"/api/v1/queues/{queue.pk}/verdicts/").json()["outlook"]
+    assert (outlook["errors_left"], outlook["hit_rate_ahead"]) == (0, None)
 
 
 VOTES = st.sampled_from([("keep", ["a"]), ("other", ["a", "b"]), ("both", ["b", "a"]), ("exclude", None)])

@@ -18,7 +18,7 @@ _SURE = 0.8
 
 @dataclass(frozen=True)
 class Model:
-    """A classifier's probabilities (rows, labels), in the order of the frame's labels."""
+    """A classifier's probabilities (rows, labels), in the order of the frame's labels. NaN where it gave none."""
 
     name: str
     probabilities: np.ndarray
@@ -36,7 +36,7 @@ class Judge:
         if multi and self.probabilities is not None:
             return self.probabilities >= 0.5
         scores = self.scores if self.probabilities is None else self.probabilities
-        return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+        return (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])) & ~np.isnan(scores)
 
 
 @dataclass
@@ -106,12 +106,18 @@ def _learn(evidence: Evidence, frame: Frame, targets: np.ndarray) -> None:
 
 def _model_judge(model: Model, rows: np.ndarray, multi: bool) -> Judge:
     probabilities = np.asarray(model.probabilities[rows], dtype=np.float32).clip(0, 1)
-    scores = np.log(probabilities + 1e-4) - (np.log(1 - probabilities + 1e-4) if multi else 0)
+    answered = ~np.isnan(probabilities).any(axis=1)
+    said = probabilities[answered]
+    scores = np.log(said + 1e-4) - (np.log(1 - said + 1e-4) if multi else 0)
     # A model says nothing against a label that it does not have.
-    unknown = ~probabilities.any(axis=0)
+    unknown = ~said.any(axis=0)
     if not multi and unknown.any() and not unknown.all():
         scores[:, unknown] = scores.max(axis=1, keepdims=True)
-    return Judge("model", model.name, standardised(scores, multi), probabilities)
+    # Nor does it lean any way on a row that it has no prediction for.
+    leaning = np.zeros_like(probabilities)
+    if answered.any():
+        leaning[answered] = standardised(scores, multi)
+    return Judge("model", model.name, leaning, probabilities)
 
 
 def _disputed(frame: Frame, rows: np.ndarray) -> dict[int, tuple[int, int]]:

@@ -43,15 +43,23 @@ class Plan:
     worth_stopping: bool
 
 
-def plan_review(candidates: Candidates, reviewed: np.ndarray, wrong: np.ndarray, due: np.ndarray | None = None) -> Plan:
+def plan_review(
+    candidates: Candidates,
+    reviewed: np.ndarray,
+    wrong: np.ndarray,
+    due: np.ndarray | None = None,
+    answered: np.ndarray | None = None,
+) -> Plan:
     """What to review next. `reviewed` and `wrong` are masks, and `due` is the last plan's.
 
+    The rows in the mask `answered` will not come up again even if they are unsettled, as when reviewers disagree.
     The audit's verdicts teach nothing here, which keeps the ranking independent of the draw.
     """
     audit = candidates.audit
     suspects = candidates.ranked.copy()
     suspects[audit] = False
-    taught, waiting = np.flatnonzero(suspects & reviewed), np.flatnonzero(suspects & ~reviewed)
+    to_come = ~reviewed if answered is None else ~reviewed & ~answered
+    taught, waiting = np.flatnonzero(suspects & reviewed), np.flatnonzero(suspects & to_come)
     chances = relearn(candidates, taught, wrong[taught])
     waiting = waiting[np.argsort(-chances[waiting], kind="stable")]
     ahead = np.searchsorted(-chances[waiting], -chances[audit], side="right").clip(max=max(len(waiting) - 1, 0))
@@ -61,7 +69,7 @@ def plan_review(candidates: Candidates, reviewed: np.ndarray, wrong: np.ndarray,
     rate = float(chances[waiting[:LOOK_AHEAD]].mean()) if len(waiting) else None
     stop = rate is not None and rate < WORTHWHILE and len(taught) >= FEWEST_VERDICTS
     urgent = stop | (due < len(taught))
-    now, later = audit[~reviewed[audit] & urgent], audit[~reviewed[audit] & ~urgent]
+    now, later = audit[to_come[audit] & urgent], audit[to_come[audit] & ~urgent]
     order = np.concatenate([now, with_audit(waiting, later, len(taught), len(audit) - len(later))])
     return Plan(order, due, float(chances[waiting].sum()), rate, stop)
 

@@ -22,6 +22,8 @@ class Reasons:
     sentences: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)  # those that drove the suggestion
     similar: list[dict[str, Any]] = field(default_factory=list)  # {"row", "text", "labels"}
+    # {"row", "sentence"}: the sentences that give another row's labels, which a blind review may have to hide.
+    copies: list[dict[str, Any]] = field(default_factory=list)
     support: list[float] = field(default_factory=list)
 
 
@@ -41,6 +43,7 @@ def explain(ranking: Ranking, frame: Frame, row: int) -> Reasons:
         kind = "the same" if evidence.text[copy] == evidence.text[place] else "almost the same"
         theirs = _quoted(ranking, np.flatnonzero(evidence.truth[copy]))
         said.append(f"Row {evidence.rows[copy]} has {kind} text, labelled {theirs}.")
+        reasons.copies.append({"row": int(evidence.rows[copy]), "sentence": said[-1]})
     said += [_model_says(ranking, judge, place, change) for judge in evidence.judges if judge.kind == "model"]
     if place in evidence.disputed:
         size, label = evidence.disputed[place]
@@ -84,6 +87,8 @@ def _conflicting_copies(evidence: Evidence, place: int) -> list[int]:
 def _model_says(ranking: Ranking, judge: Judge, place: int, change: np.ndarray) -> str:
     assert judge.probabilities is not None and ranking.evidence is not None
     probabilities = judge.probabilities[place]
+    if np.isnan(probabilities).any():
+        return f"{judge.name} has no prediction for it."
 
     def sure(label: Any) -> str:
         share = probabilities[label]

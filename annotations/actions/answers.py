@@ -16,7 +16,7 @@ from annotations.actions import statements
 from annotations.actions.leases import NOT_SEATED, lease_to
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.models.answers import Answer
-from annotations.models.queues import Queue
+from annotations.models.queues import NO, YES, Queue
 from annotations.models.tasks import Task
 from annotations.queries.work import hints
 from seal_platform.errors import BadInput, Conflict, NotAllowed
@@ -41,7 +41,10 @@ def submit_answer(
     require(user, task.project, Can.LABEL)
     if labels is None and not verdict:
         raise BadInput("An answer needs labels. Send an empty list for “none of these”, or skip the item.")
-    if labels is not None:
+    if task.queue.kind == Queue.Kind.LABEL and task.queue.question:
+        if list(labels or ()) not in ([YES], [NO]):
+            raise BadInput(f"This queue asks a question. Answer “{YES}” or “{NO}”, or skip the item.")
+    elif labels is not None:
         labels = in_project_order(task.project, labels)
         if len(labels) > 1 and task.project.mode == Mode.SINGLE and not verdict:
             raise BadInput(f"This project takes one label for each item, and this answer has {len(labels)}.")

@@ -10,7 +10,7 @@ from django.utils import timezone
 from annotations.models.queues import Queue
 from annotations.models.tasks import Remark, Task
 from annotations.queries.adjudication import require_discussion
-from annotations.queries.gold import Preview, preview
+from annotations.queries.gold import Preview, preview, require_labels
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
@@ -98,6 +98,7 @@ def adjudicate(
     """Decide one item. `replaces` is the latest decision that the person saw (0 for none), if they looked."""
     queue, project = task.queue, task.project
     require(user, project, Can.EDIT)
+    require_labels(queue)
     task = Task.objects.select_for_update().get(pk=task.pk)
     if task.state not in Task.IN_PLAY:
         raise Conflict("This item is a hidden check, or is not being labelled, so there is nothing to settle.")

@@ -55,7 +55,10 @@ def create_queue(
         raise BadInput("Choose a dataset or a selection for the queue.")
     if origin.project != project:
         raise NotFound(NOT_YOURS)
-    if not project.active_label_names():
+    if selection and selection.question:
+        if first_pass or checks or settings.get("kind", Queue.Kind.LABEL) != Queue.Kind.LABEL:
+            raise BadInput("These items get a yes or a no, so there is no first pass, hidden check or label check.")
+    elif not project.active_label_names():
         raise BadInput("This project has no labels to choose from yet. Add them in its settings first.")
     queue = Queue(project=project, name=name, selection=selection, created_by=user, **settings)
     queue.version = version or (selection.version if selection else None)

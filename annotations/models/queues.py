@@ -5,6 +5,8 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.models import Project, User
 
+YES, NO = YES_OR_NO = ("yes", "no")
+
 
 class Queue(models.Model):
     """Items to be answered, and the rules for who answers which."""
@@ -65,6 +67,11 @@ class Queue(models.Model):
     def source(self) -> str:
         """How its gold decisions name it."""
         return f"queue:{self.pk}"
+
+    @property
+    def question(self) -> str:
+        """Where its selection asks one, the answers are read by the selection's maker, and never become gold."""
+        return self.selection.question if self.selection else ""
 
     @property
     def first_wanted(self) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from django.core.cache import cache
 
-from annotations.models.queues import Queue
+from annotations.models.queues import YES_OR_NO, Queue
 from annotations.models.tasks import Task
 from seal_platform.errors import BadInput
 from seal_platform.projects.models import User
@@ -35,7 +35,7 @@ def answer_table(queue: Queue) -> "AnswerTable":
     names = names_in(queue)
     return AnswerTable.of(
         ((task, names[user] if user else imported, labels or ()) for task, user, imported, labels in rows),
-        queue.project.label_names(),
+        YES_OR_NO if queue.question else queue.project.label_names(),
     )
 
 
@@ -43,7 +43,7 @@ def agreement_report(queue: Queue, level: str = "") -> "Report":
     """`level` names the headline's distance; blank picks the one that suits the answers."""
     from annotations.methods.agreement import fitting_levels, report
 
-    labels = list(queue.project.labels.values_list("name", "group"))
+    labels = [] if queue.question else list(queue.project.labels.values_list("name", "group"))
 
     def compute() -> "Report":
         table = answer_table(queue)

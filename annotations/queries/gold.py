@@ -74,6 +74,11 @@ class Preview:
         return sha256(repr([(each.task, each.labels) for each in self.outcomes]).encode()).hexdigest()[:16]
 
 
+def require_labels(queue: Queue) -> None:
+    if queue.question:
+        raise BadInput("This queue asks a question, so it gives no gold labels. The majority answer counts.")
+
+
 def default_rule(queue: Queue) -> str:
     """In a project that accepts any of several labels, whatever one colleague read into an item is acceptable."""
     return "any" if queue.project.mode == Mode.ANY and queue.kind != Queue.Kind.VERDICT else "weighted"
@@ -83,6 +88,7 @@ def preview(queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) 
     """`unfinished` takes in the items that have some of their answers but not all."""
     from annotations.methods.consensus import consensus, ranked_votes
 
+    require_labels(queue)
     rule = rule or default_rule(queue)
     if rule not in RULES:
         raise BadInput(f"“{rule}” is not a rule. Choose from: {', '.join(RULES)}.")

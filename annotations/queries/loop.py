@@ -23,6 +23,6 @@ def step(project: Project) -> Step:
         is_begun_check = queue.kind == Queue.Kind.VERDICT and state.finished
         if queue.state == Queue.State.OPEN and state.finished < state.items and not is_begun_check:
             return Step(figure, caption, "Continue the review", queue.get_absolute_url())
-        if queue.kind != Queue.Kind.VERDICT and state.finished > state.settled and not state.ruled:
+        if queue.kind != Queue.Kind.VERDICT and state.finished > state.settled and not (state.ruled or queue.question):
             return Step(figure, caption, "Turn answers into gold", reverse("annotations:gold", args=[queue.pk]))
     return Step(figure, caption)

@@ -120,6 +120,8 @@ def _new_queue_form(request: PageRequest, project: Project, selection: Selection
         has_labels = selection.entries.filter(given__isnull=False).exists()
         if has_labels and selection.source != "filter":
             form.initial["kind"] = Queue.Kind.VERDICT
+        if selection.question:
+            form.drop("first_pass", "checks")
         if selection.source == "mislabels":
             form.initial["answers_per_item"] = 1
     else:

@@ -7,11 +7,11 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from annotations.actions.leases import NOT_SEATED
-from annotations.models.queues import Queue
+from annotations.models.queues import YES_OR_NO, Queue
 from annotations.queries.queues import my_progress
 from annotations.queries.work import recent_answers
 from seal_platform.errors import NotAllowed
-from seal_platform.projects.models import Mode
+from seal_platform.projects.models import Label, Mode
 from seal_platform.projects.pages import PageRequest
 
 QUESTIONS = {
@@ -25,10 +25,14 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
     """`extra` joins the configuration that the page’s script reads."""
     if not queue.admits(request.user):
         raise NotAllowed(NOT_SEATED)
-    labels = list(queue.project.labels.filter(retired=False))
+    if question := queue.question:
+        labels, multiple = [Label(name=name) for name in YES_OR_NO], False
+    else:
+        labels, multiple = list(queue.project.labels.filter(retired=False)), queue.project.mode != Mode.SINGLE
+        question = QUESTIONS[queue.project.mode]
     config = {
         "labels": [{"name": each.name, "description": each.description} for each in labels],
-        "multiple": queue.project.mode != Mode.SINGLE,
+        "multiple": multiple,
         "progress": my_progress(request.user, queue),
         "history": recent_answers(request.user, queue),
         # The time tells this queue from one of the same number on another site at the same address.
@@ -37,7 +41,7 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
         "tasksUrl": reverse("api:task-answers", args=[0]).removesuffix("0/answers/"),
         **extra,
     }
-    context = {"queue": queue, "labels": labels, "config": config, "question": QUESTIONS[queue.project.mode]}
+    context = {"queue": queue, "labels": labels, "config": config, "question": question}
     response = render(request, template, context)
     # A copy from the browser's history would hold old answers and revisions.
     response["Cache-Control"] = "no-store"

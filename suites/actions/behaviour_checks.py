@@ -7,12 +7,13 @@ from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
-from seal_platform.projects.models import User
+from seal_platform.projects.models import Project, User
 from seal_runner.suite import QUESTION_ANSWERING
 from suites.actions.cases import relabel_case, remove_cases
 from suites.methods.for_runner import as_parts
 from suites.models.behaviour import BehaviourTest
-from suites.queries.behaviour_checks import Findings, findings
+from suites.models.suites import Case
+from suites.queries.behaviour_checks import QUESTIONS, Findings, findings, shown_for_question
 
 
 @transaction.atomic
@@ -20,11 +21,27 @@ def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
     """A selection, for a queue, of the texts of the cases that nobody has decided yet."""
     test, project = behaviour.test, behaviour.project
     require(user, project, Can.EDIT)
-    if test.suite.task == QUESTION_ANSWERING:
-        raise BadInput("A queue asks for labels, not answers. Remove wrong cases on the test's own page.")
     cases = findings(behaviour).waiting
     if not cases:
         raise BadInput("Every case of this test has been checked already.")
+    expected: dict[tuple[str, ...], list[str]]
+    if test.suite.task == QUESTION_ANSWERING:
+        expected = {shown: [] for case in cases for shown in shown_for_question(test, case)}
+        details = {"question": QUESTIONS[test.kind]}
+    else:
+        expected, details = _expected_labels(project, cases), {}
+    item_ids = ensure_items(project, [(parts[0], "".join(parts[1:])) for parts in expected])
+    reason = f"Generated for the test “{test.name}”"
+    picks = [Pick(item, given or None, reason=reason) for item, given in zip(item_ids, expected.values(), strict=True)]
+    url = behaviour.get_absolute_url()
+    behaviour.sent_for_check = create_selection(
+        user, project, f"Check: {test.name}", "generated", picks, source_url=url, details=details
+    )
+    behaviour.save(update_fields=["sent_for_check"])
+    return behaviour.sent_for_check
+
+
+def _expected_labels(project: Project, cases: list[Case]) -> dict[tuple[str, ...], list[str]]:
     offered = {label.casefold(): label for label in project.active_label_names()}
     expected: dict[tuple[str, ...], list[str]] = {}
     for case in cases:
@@ -33,15 +50,7 @@ def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
             missing = case.expect[0]
             raise BadInput(f"A queue offers the project's labels, which lack “{missing}”. Add it in the settings.")
         expected.update(dict.fromkeys(map(as_parts, case.inputs), labels[:1]))
-    item_ids = ensure_items(project, [(parts[0], "".join(parts[1:])) for parts in expected])
-    reason = f"Generated for the test “{test.name}”"
-    picks = [Pick(item, given or None, reason=reason) for item, given in zip(item_ids, expected.values(), strict=True)]
-    url = behaviour.get_absolute_url()
-    behaviour.sent_for_check = create_selection(
-        user, project, f"Check: {test.name}", "generated", picks, source_url=url
-    )
-    behaviour.save(update_fields=["sent_for_check"])
-    return behaviour.sent_for_check
+    return expected
 
 
 @transaction.atomic

@@ -114,7 +114,7 @@ class HumanCheck(Resource[BehaviourTest]):
 
     @extend_schema(responses=CheckCountsSerializer)
     def get(self, request: Request, pk: int) -> Response:
-        """What gold decisions say about the test's cases."""
+        """What people have decided about the test's cases."""
         return Response(findings(self.subject).counts)
 
     @extend_schema(request=None, responses={201: inline_serializer("CheckSelection", {"selection": s.IntegerField()})})

@@ -2,11 +2,19 @@
 
 from dataclasses import dataclass, field
 
+from annotations.models.answers import Answer
+from annotations.models.queues import YES
+from annotations.models.tasks import Task
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import GoldStatus, item_key
+from seal_runner.suite import QUESTION_ANSWERING
 from suites.methods.for_runner import as_parts
+from suites.methods.perturbations import Parts
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Case, SuiteTest
+
+# An answer is no label, so question-answering cases are put to people as a yes-or-no question, by the test's kind.
+QUESTIONS = {"mft": "Is this answer right?", "inv": "Do both texts have the same answer?"}
 
 
 @dataclass
@@ -22,6 +30,37 @@ class Findings:
 
 
 def findings(behaviour: BehaviourTest) -> Findings:
+    return _by_votes(behaviour) if behaviour.test.suite.task == QUESTION_ANSWERING else _by_gold(behaviour)
+
+
+def shown_for_question(test: SuiteTest, case: Case) -> list[Parts]:
+    """The items that stand for a question-answering case. They hold its answer, so a new answer is checked anew."""
+    first, *later = texts = [f"{context}\n\nQuestion: {question}" for context, question in case.inputs]
+    if test.kind == "mft":
+        return [(f"{text}\nAnswer: {' / '.join(case.expect)}",) for text in texts]
+    return [(first, changed) for changed in later]
+
+
+def _by_votes(behaviour: BehaviourTest) -> Findings:
+    """A case stands if more than half of the people said yes to each of its items."""
+    test, found = behaviour.test, Findings()
+    keys = [(case, [item_key(*shown) for shown in shown_for_question(test, case)]) for case in test.cases.all()]
+    finished = Answer.objects.standing().filter(task__item__project=behaviour.project, task__state=Task.State.DONE)
+    # By item and person, since someone may have met an item in two queues.
+    votes: dict[str, dict[int, bool]] = {}
+    for batch in batched({key for _, own in keys for key in own}):
+        answers = finished.filter(task__item__key__in=batch).order_by("pk")
+        for key, user, labels in answers.values_list("task__item__key", "user", "labels"):
+            votes.setdefault(key, {})[user] = labels == [YES]
+    for case, own in keys:
+        if any(2 * sum(votes[key].values()) <= len(votes[key]) for key in own if key in votes):
+            found.unsound.append(case)
+        else:
+            (found.confirmed if all(key in votes for key in own) else found.waiting).append(case)
+    return found
+
+
+def _by_gold(behaviour: BehaviourTest) -> Findings:
     test, found = behaviour.test, Findings()
     keys = [(case, [item_key(*as_parts(one)) for one in case.inputs]) for case in test.cases.all()]
     reviewed = behaviour.project.items.exclude(gold_status=GoldStatus.UNREVIEWED)

@@ -5,10 +5,13 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from annotations.actions.answers import submit_answer
+from annotations.actions.leases import claim
 from annotations.actions.queues import create_queue
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.selections import create_selection, picks_at
+from seal_platform.errors import BadInput
 from seal_platform.jobs.models import Job
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import SiteSettings
@@ -17,7 +20,7 @@ from suites.actions.suites import create_suite
 from suites.methods.built_in_words import built_in_lists
 from suites.models.suites import Suite
 from tests.support.behaviour import SENTIMENT, draft, result_of
-from tests.support.site import api_for, make_version, run_jobs
+from tests.support.site import api_for, client_for, make_version, run_jobs
 
 
 @pytest.fixture
@@ -215,6 +218,50 @@ def test_a_change_that_alters_peoples_own_label_is_unsound(call, add, owner, pro
     decide(owner, project.items.get(text="It is good."), "labelled", ["positive"])
     decide(owner, project.items.get(text="It is not good."), "labelled", ["negative"])
     assert call("get", f"behaviour-tests/{saved['id']}/check/")["unsound"] == 1
+
+
+def test_people_keep_or_drop_answers_in_a_project_with_no_labels(call, owner):
+    project, page = create_project(owner, "Reading"), client_for(owner)
+    suite = create_suite(owner, project, "Reading", task="question_answering")
+    body = draft(["{who} sang.", "Who sang?"], expect=["{who}"], words={"who": "Ann, Nobody, Bo"})
+    saved = call("post", f"suites/{suite.pk}/behaviour-tests/", body)
+    path = f"behaviour-tests/{saved['id']}/"
+    form = page.post(f"{saved['url']}check/").url
+    assert "Create queue" in page.get(form).text
+    page.post(form, {"name": "Check", "answers_per_item": 1, "groups": 1, "lease_minutes": 5, "open_to_all": "on"})
+    queue = project.queues.get()
+    tasks = {task.item.text.split()[0]: task for task in claim(owner, queue, 3)}
+    assert tasks["Ann"].item.text == "Ann sang.\n\nQuestion: Who sang?\nAnswer: Ann"
+    for who, labels, status in [("Ann", ["maybe"], 400), ("Ann", ["yes"], None), ("Nobody", ["no"], None)]:
+        call("post", f"tasks/{tasks[who].pk}/answers/", {"labels": labels}, status)
+
+    screen = page.get(f"/queues/{queue.pk}/label/")
+    assert "Is this answer right?" in screen.text
+    assert [label["name"] for label in screen.context["config"]["labels"]] == ["yes", "no"]
+    for address in queue.get_absolute_url(), f"/queues/{queue.pk}/agreement/", f"/tasks/{tasks['Ann'].pk}/":
+        shown = page.get(address)
+        assert shown.status_code == 200 and "/gold/" not in shown.text
+    assert page.get(f"/queues/{queue.pk}/gold/").status_code == 400
+    assert "Remove the unsound cases" in page.get(saved["url"]).text
+    assert call("post", f"{path}check/apply/") == {"confirmed": 1, "relabelled": 0, "unsound": 1, "waiting": 1}
+    call("put", path, saved)
+    assert {case.expect[0] for case in suite.cases} == {"Ann", "Bo"}
+    saved["recipe"]["expect"] = ["{who} sang"]
+    call("put", path, saved)
+    assert call("get", f"{path}check/")["waiting"] == 3
+
+
+def test_a_changed_question_is_dropped_when_people_are_split(call, owner, project, member):
+    suite = create_suite(owner, project, "Reading", task="question_answering")
+    body = draft(["Ann sang.", "Who sang?"], kind="inv", expect=[], perturbations=["typos"])
+    path = f"behaviour-tests/{call('post', f'suites/{suite.pk}/behaviour-tests/', body)['id']}/check/"
+    selection = project.selections.get(pk=call("post", path)["selection"])
+    with pytest.raises(BadInput, match="a yes or a no"):
+        create_queue(owner, project, "Check", selection=selection, kind="verdict")
+    queue = create_queue(owner, project, "Check", selection=selection, answers_per_item=2)
+    for person, said, outcome in (owner, "yes", "waiting"), (member(project), "no", "unsound"):
+        submit_answer(person, claim(person, queue)[0], [said])
+        assert call("get", path)[outcome] == 1
 
 
 def test_every_starter_can_be_added_whatever_the_projects_lists_hold(call, project):

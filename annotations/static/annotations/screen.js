@@ -153,7 +153,7 @@ document.addEventListener("keydown", (event) => {
   const action = modified ? event.key === "z" && !event.altKey && "undo" : KEYS[event.key];
   if (!action || (event.key === "Enter" && event.target.closest("button, a"))) return;
   event.preventDefault();
-  if (!event.repeat && !button(action).disabled) actions[action]();
+  if (!event.repeat && !button(action).disabled && !(action === "none" && button(action).hidden)) actions[action]();
 });
 
 // `own` has the page's `picker` and `actions`, and the functions `inWords(answer)`, `show(item)` for a new item,

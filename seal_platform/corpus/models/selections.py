@@ -29,6 +29,11 @@ class Selection(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def question(self) -> str:
+        """A yes-or-no question that a queue asks about each item, in place of asking for the project's labels."""
+        return self.details.get("question", "")
+
 
 class SelectionEntry(models.Model):
     selection = models.ForeignKey(Selection, models.CASCADE, related_name="entries", db_index=False)

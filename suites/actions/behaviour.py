@@ -97,5 +97,8 @@ def ask_for_words(user: User, suite: Suite, draft: Draft, name: str, model: str 
 def _replace_job(kind: str, user: User, suite: Suite, title: str, **params: Any) -> Job:
     # Each keystroke outdates the last request, and its job is of no use as history.
     earlier = suite.project.jobs.filter(kind=kind, created_by=user, params__suite=suite.pk)
+    if kind == SUGGESTIONS:
+        # Several lists can wait for their words at once.
+        earlier = earlier.filter(title=title)
     earlier.exclude(state=State.RUNNING).delete()
     return enqueue(kind, suite.project, user, title, suite=suite.pk, **params)

@@ -128,8 +128,9 @@ class _Maker:
     def from_rows(self, rows: Sequence[Example]) -> Iterator[list[MadeCase]]:
         if any(slots(template) for template in self.recipe.expect):
             raise BadInput("Rows have no slots, so the expected label cannot be a template.")
+        fixed = [Fillings([template], {}).render(template, {}) for template in self.recipe.expect]
         for index in shuffled(len(rows), self.rng):
-            expect = self._known(self.recipe.expect or rows[index].labels)
+            expect = self._known(fixed or rows[index].labels)
             case = self._perturbed(MadeCase((rows[index].parts,), expect))
             if case and (case.expect or self.recipe.kind != "mft") and self._take([case]):
                 yield [case]

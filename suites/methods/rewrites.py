@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 Rewrite = Callable[[str, random.Random], list[str]]
 
-_LINK = re.compile(r"https?://\S+|www\.\S+|\S*@\w\S*")
+_LINK = re.compile(r"https?://\S+|www\.\S+|(?<!\S)\S*@\w\S*")
 _AUXILIARIES = "is|are|was|were|do|does|did|has|have|had|could|should|would"
 _SHORT_FORMS = {
     **{f"{verb} not": f"{verb}n't" for verb in _AUXILIARIES.split("|")},

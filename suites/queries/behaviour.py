@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
-from django.db.models.functions import Coalesce, Mod
+from django.db.models import BigIntegerField, QuerySet
+from django.db.models.functions import Cast, Coalesce
 
 from analysis.models.runs import ModelRun
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -26,6 +26,8 @@ from suites.queries.word_lists import lists_of
 
 # A test holds far fewer cases than this, so an even sample of a larger dataset serves as well.
 MAX_ROWS = 20_000
+# Steps of the golden ratio spread evenly. Every nth row could be all one label, in a file whose labels take turns.
+_STEP, _TURN = 1327217885, 2**31
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,10 @@ def _examples(task: str, source: DatasetVersion | Selection | None, limit: int =
         values = entries.values_list("item__text", "item__text_pair", labels, "details")[:limit]
     else:
         rows = source.rows.exclude(item__gold_status__in=SET_ASIDE).order_by("position")
-        sampled = rows.alias(phase=Mod("position", -(-source.row_count // limit))).filter(phase=0)
-        values = sampled.values_list("item__text", "item__text_pair", EFFECTIVE_LABELS, "metadata")
+        if source.row_count > limit:
+            phase = Cast("position", BigIntegerField()) * _STEP % _TURN
+            rows = rows.alias(phase=phase).filter(phase__lt=_TURN * limit // source.row_count)
+        values = rows.values_list("item__text", "item__text_pair", EFFECTIVE_LABELS, "metadata")
     examples = [_example(task, *row) for row in values if bool(row[1]) == (task != CLASSIFICATION)]
     if not examples:
         needed = "single texts" if task == CLASSIFICATION else "pairs of texts"

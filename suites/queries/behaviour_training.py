@@ -79,21 +79,27 @@ def training_file(
             )
         except BadInput as problem:
             raise BadInput(f"{draft.name}: {problem}") from None
-        for example in made:
-            rows.setdefault(example.parts, {**_record(suite.task, example), "test": draft.name})
+        records = {example.parts: record for example in made if (record := _record(suite.task, example))}
+        if not records:
+            raise BadInput(f"{draft.name}: Its answers are not in their contexts, so a model cannot learn them.")
+        for parts, record in records.items():
+            rows.setdefault(parts, {**record, "test": draft.name})
     kind, sheet = FORMATS[format_name], Sheet(list(next(iter(rows.values()))), rows.values(), suite.label_names())
     name = f"{slugify(suite.name) or 'suite'}-training{kind.suffix}"
     content = BytesIO(b"".join(kind.write(sheet)))
     return FileResponse(content, as_attachment=True, filename=name, content_type=kind.content_type)
 
 
-def _record(task: str, example: Example) -> dict[str, Any]:
+def _record(task: str, example: Example) -> dict[str, Any] | None:
+    """None for an answer that is no span of its context."""
     if task == QUESTION_ANSWERING:
         (context, question), (answer,) = example.parts, example.labels
         # As a whole word where it can be: "Ann" is also the start of "Anna".
-        word = re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", context)
-        start = word.start() if word else context.find(answer)
-        return {"context": context, "question": question, "answer": answer, "answer_start": start}
+        word = rf"(?<!\w){re.escape(answer)}(?!\w)"
+        spans = (re.search(pattern, context) for pattern in (word, f"(?i){word}", re.escape(answer)))
+        if not (span := next(filter(None, spans), None)):
+            return None
+        return {"context": context, "question": question, "answer": span[0], "answer_start": span.start()}
     pair = {"text_pair": example.parts[1]} if task == PAIRS else {}
     return {"text": example.parts[0], **pair, "label": list(example.labels)}
 

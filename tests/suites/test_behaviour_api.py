@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from collections import Counter
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -19,6 +20,7 @@ from seal_runner.files import read_suite
 from suites.actions.suites import create_suite
 from suites.methods.built_in_words import built_in_lists
 from suites.models.suites import Suite
+from suites.queries.behaviour import _examples
 from tests.support.behaviour import SENTIMENT, draft, result_of
 from tests.support.site import api_for, client_for, make_version, run_jobs
 
@@ -154,6 +156,39 @@ def test_squad_rows_give_question_typos_and_training_answers(call, owner, projec
     records = [json.loads(line) for line in lines.splitlines()]
     assert {(record["answer"], record["answer_start"]) for record in records} == {("Ann", 9)}
     assert not {record["context"] for record in records} & {case.inputs[0][0] for case in suite.cases}
+
+
+def test_a_training_answer_is_always_a_span_of_its_context(call, owner, project):
+    suite = create_suite(owner, project, "Reading", task="question_answering")
+
+    def export(answer, status=None):
+        body = draft(["The {job} sang.", "Who sang?"], name=answer, expect=[answer], size=2)
+        wanted = {"tests": [{"id": call("post", f"suites/{suite.pk}/behaviour-tests/", body)["id"]}], "format": "jsonl"}
+        return call("post", f"suites/{suite.pk}/training-data/", wanted, status)
+
+    records = [json.loads(line) for line in export("the {job}").splitlines()]
+    assert records and all((f"{r['answer']} sang.", r["answer_start"]) == (r["context"], 0) for r in records)
+    assert "not in their contexts" in export("some {job}", 400)["detail"]
+
+
+def test_a_sample_of_rows_holds_both_of_two_labels_that_take_turns(project):
+    version = make_version(project, [(f"text {n}", ["negative", "positive"][n % 2]) for n in range(200)])
+    labels = Counter(example.labels for example in _examples("classification", version, limit=100))
+    assert len(labels) == 2 and all(45 <= count <= 55 for count in labels.values())
+
+
+def test_rows_can_be_expected_to_get_a_label_with_braces(call, owner, project):
+    suite = create_suite(owner, project, "Odd", labels=["{a}", "b"])
+    body = {**draft(expect=["{{a}}"]), "version": make_version(project, [("Fine", None)]).pk}
+    call("post", f"suites/{suite.pk}/behaviour-tests/", body)
+    assert suite.cases.get().expect == ["{a}"]
+
+
+def test_two_lists_can_wait_for_suggestions_at_once(call, suite):
+    body = draft("The {mask} was {mask_too}.")
+    names = "mask", "mask", "mask_too"
+    jobs = [call("post", f"suites/{suite.pk}/word-suggestions/", {**body, "list": name})["job"] for name in names]
+    assert set(Job.objects.values_list("pk", flat=True)) == set(jobs[1:])
 
 
 def test_the_matrix_sets_models_side_by_side(call, add, owner, suite):

@@ -20,7 +20,7 @@ from analysis.methods.matching import count_matches
 from analysis.methods.mislabels.ranking import rank_mislabels
 from analysis.methods.projection import project
 from analysis.methods.scores import score
-from analysis.methods.slices.discovery import build_dictionary, discover
+from analysis.methods.slices.discovery import discover
 from analysis.methods.stability import Stability, measure_stability
 from analysis.methods.tokens import Token, over_represented
 from seal_platform.errors import BadInput
@@ -120,13 +120,13 @@ class Result:
     @cached_property
     def slices(self) -> pd.DataFrame:
         """Rules under which the model is weak, most important first."""
-        dictionary = build_dictionary(self._frame, embeddings_see_predictions="layer" in self.used["embedding"])
+        from_classifier = self.used["embedding"].startswith(("the final hidden layer", "layer "))
         found = [
             (
                 *(each.name, each.confirmed, len(each.rows), self._accuracy(each.tally.rows, each.tally.errors)),
                 *(each.p_value, each.rule.describe(), self._data.index[each.rows].tolist()),
             )
-            for each in discover(self._frame, dictionary).findings
+            for each in discover(self._frame, embeddings_see_predictions=from_classifier).findings
         ]
         return pd.DataFrame(found, columns=["name", "confirmed", "size", "accuracy", "p_value", "rule", "rows"])
 

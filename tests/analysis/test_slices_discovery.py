@@ -83,6 +83,18 @@ def test_a_column_that_repeats_the_outcome_is_no_slice():
     assert not confirmed(world.frame(wrong, correct=~wrong, loss=wrong + world.random.random(len(wrong))))
 
 
+@pytest.mark.parametrize("column", ["logit", "confidence"])
+def test_a_column_of_the_models_own_scores_is_no_slice(column):
+    world = World()
+    logits = world.random.normal(2.0 * world.truth - 1, 1)
+    positive = 1 / (1 + np.exp(-logits))
+    probabilities = np.column_stack([1 - positive, positive])
+    outcomes = compute_outcomes(probabilities, [[world.labels[label]] for label in world.truth], world.labels)
+    values = logits if column == "logit" else outcomes.confidence
+    metadata = [{column: f"{value:.2f}"} for value in values]
+    assert not confirmed(Frame(world.texts, probabilities, outcomes, world.embeddings, metadata))
+
+
 def test_a_numeric_column_gives_a_range():
     world = World()
     age = world.random.integers(18, 80, len(world.texts))

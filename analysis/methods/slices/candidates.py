@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.stats import spearmanr
 
 from analysis.methods.frame import Frame
 from analysis.methods.keywords import stem
@@ -21,6 +22,7 @@ _RANGE_QUANTILES = np.unique(np.round([0, 0.01, 0.02, 0.035, *np.arange(0.05, 0.
 _RANGE_STARTS = 12
 _MAX_METADATA_COLUMNS = 40
 _MAX_GROUPED_LABELS = 8
+_SAME_ORDER = 0.98  # a rank correlation that allows for rounding
 
 
 def fixed_families(frame: Frame, min_rows: int) -> list[Family]:
@@ -134,4 +136,17 @@ def _repeats_the_outcome(frame: Frame, groups: list[list[int]], numbers: np.ndar
     for values in (outcomes.got, outcomes.wrong):
         if len(groups) == len(np.unique(values)) and all(np.ptp(values[rows].astype(int)) == 0 for rows in groups):
             return True
-    return False
+    return _follows_the_model(frame, numbers)
+
+
+def _follows_the_model(frame: Frame, numbers: np.ndarray) -> bool:
+    """A "score" or "confidence" column: “score is at most 0.5; labelled positive” would hold nothing but errors."""
+    outcomes = frame.outcomes
+    known = np.isfinite(numbers) & outcomes.usable
+    numbers = numbers[known]
+    if len(np.unique(numbers)) <= 3:
+        return False
+    return any(
+        np.ptp(values[known]) > 0 and abs(spearmanr(numbers, values[known]).statistic) >= _SAME_ORDER
+        for values in (outcomes.loss, outcomes.confidence, frame.probabilities[:, -1])
+    )

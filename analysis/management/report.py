@@ -8,8 +8,8 @@ from rich.table import Table
 
 from analysis.models.analyses import Analysis
 from analysis.queries import mislabels, slices
+from analysis.queries.analyses import analysis_warnings
 from analysis.queries.examples import examples
-from analysis.queries.runs import run_warnings
 from seal_platform.web.links import absolute_url
 from seal_platform.web.tags import count, percent
 
@@ -29,7 +29,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "source": run.source,
         "inferred": run.inferred,
         "embedding": analysis.embedding_description,
-        "warnings": [*analysis.version.warnings, *run_warnings(run)],
+        "warnings": [*analysis.version.warnings, *analysis_warnings(analysis)],
         "url": absolute_url(analysis.get_absolute_url()),
         "clusters": [
             {
@@ -65,7 +65,7 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         f"Embedding: {result['embedding']}.",
     ):
         console.print(_printable(line), soft_wrap=True)
-    for warning in run_warnings(run):
+    for warning in analysis_warnings(analysis):
         console.print(_printable(warning), style="yellow", soft_wrap=True)
 
     confirmed = sum(each["confirmed"] for each in result["slices"])

@@ -3,6 +3,8 @@
 from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis, StoredArrays
+from analysis.models.runs import Source
+from analysis.queries.runs import run_warnings, unreached_labels
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job
 from seal_platform.projects.models import Project
@@ -23,6 +25,22 @@ def reviewed_since(analysis: Analysis) -> int:
     """How many of its items have a gold decision that the analysis does not take in."""
     later = GoldDecision.objects.filter(pk__gt=analysis.gold_revision, item__rows__version=analysis.run.version_id)
     return later.values("item").distinct().count() if analysis.ready else 0
+
+
+def analysis_warnings(analysis: Analysis) -> list[str]:
+    """The run's warnings, and one for the labels that rows have but no prediction does."""
+    run = analysis.run
+    warnings, explained = run_warnings(run), unreached_labels(run)
+    unpredicted = [
+        f"“{score['label']}” ({score['rows']:,})"
+        for score in analysis.scores.get("labels", [])
+        if score["rows"] and not score["hits"] + score["extra"] and score["label"] not in explained
+    ]
+    if unpredicted:
+        listed = ", ".join(unpredicted[:5]) + (f" and {len(unpredicted) - 5} more" if len(unpredicted) > 5 else "")
+        cause = " The baseline needs several rows of a label to learn it." if run.source == Source.BASELINE else ""
+        warnings.append(f"Some labels are never predicted, so all their rows are errors: {listed}.{cause}")
+    return warnings
 
 
 def has_map(analysis: Analysis) -> bool:

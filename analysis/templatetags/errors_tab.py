@@ -4,8 +4,8 @@ from django import template
 from django.urls import reverse
 
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import analyses_of, reviewed_since
-from analysis.queries.runs import embedding_choices, run_warnings
+from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since
+from analysis.queries.runs import embedding_choices
 from seal_platform.jobs.queries import active_jobs
 
 register = template.Library()
@@ -33,6 +33,6 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "analyses": list(analyses_of(analysis.project)[:30]),
         "jobs": active_jobs(analysis.project).filter(kind="model_run"),
         "reviewed_since": reviewed_since(analysis),
-        "warnings": run_warnings(analysis.run),
+        "warnings": analysis_warnings(analysis),
         "embeddings": embedding_choices(analysis.run),
     }

@@ -1,6 +1,7 @@
 """Making an analysis's clusters, and what people do to them afterwards."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import numpy as np
 from django.db import transaction
@@ -45,6 +46,13 @@ def recluster(user: User, analysis: Analysis, options: ClusterOptions, keep_edit
             analysis.clusters.filter(EDITED).delete()
         store_clusters(user, analysis, clusters, outcomes)
         record(analysis.project, user, "clusters.remade", f"clustered {analysis} again", analysis=analysis.pk)
+
+
+def prepare_to_recluster(analysis: Analysis) -> None:
+    """Load into this process what `recluster` needs, which takes seconds the first time."""
+    import_module("sklearn.cluster")
+    load_embeddings(analysis)
+    distinctive_words(load_terms(analysis), load_outcomes(analysis).by_loss[:1])
 
 
 def new_clusters(

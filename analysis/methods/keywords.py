@@ -148,13 +148,17 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
     rows_with = dict(zip(found[best].tolist(), inside[best].tolist(), strict=True))
     chosen: list[str] = []
     used: set[str] = set()
-    for term in rows_with:
-        term = _usual_phrase(terms, term, rows_with)
+    phrases = [(term, terms.parts[term].tolist(), held) for term, held in rows_with.items() if not terms.is_word[term]]
+    for term, held in rows_with.items():
+        if len(chosen) == top:
+            break
+        # “exchange rate” in place of “rate”, when that is how the group mostly uses the word.
+        term = next((phrase for phrase, parts, shared in phrases if term in parts and shared >= 0.6 * held), term)
         stems = {stem(terms.vocabulary[part]) for part in terms.parts[term]}
         if not stems & used:
             chosen.append(terms.vocabulary[term])
             used |= stems
-    return chosen[:top]
+    return chosen
 
 
 def phrase_mask(terms: Terms, phrase: str) -> np.ndarray:
@@ -177,14 +181,6 @@ def stem(word: str) -> str:
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending)
     return word
-
-
-def _usual_phrase(terms: Terms, term: int, rows_with: dict[int, int]) -> int:
-    """“exchange rate” in place of “rate”, when that is how the group mostly uses the word."""
-    for other, rows in rows_with.items():
-        if not terms.is_word[other] and term in terms.parts[other] and rows >= 0.6 * rows_with[term]:
-            return other
-    return term
 
 
 def _fold(text: str) -> str:

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from analysis.actions.clusters import dismiss_clusters, merge_clusters, recluster, update_cluster
+from analysis.actions.clusters import dismiss_clusters, merge_clusters, prepare_to_recluster, recluster, update_cluster
 from analysis.methods.clustering import MOST_CLUSTERS, ClusterOptions, default_quantile
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import EDITED, Cluster
@@ -65,6 +65,14 @@ def _table(request: PageRequest, analysis: Analysis) -> dict[str, Any]:
     }
 
 
+@page(Can.EDIT, ANALYSES)
+def prepare_controls(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    """The page asks for this once it is shown, so that the first move of a control is as quick as the next."""
+    if analysis.ready:
+        prepare_to_recluster(analysis)
+    return HttpResponse(status=204)
+
+
 @page(Can.EDIT, ANALYSES, POST)
 def cluster_again(request: PageRequest, analysis: Analysis) -> HttpResponse:
     wanted = valid_data(ControlsForm(request.POST))
@@ -106,6 +114,7 @@ def rename(request: PageRequest, cluster: Cluster) -> HttpResponse:
 
 urlpatterns = [
     path("analyses/<int:pk>/clusters/", cluster_list, name="clusters"),
+    path("analyses/<int:pk>/clusters/prepare/", prepare_controls, name="clusters-prepare"),
     path("analyses/<int:pk>/clusters/again/", cluster_again, name="clusters-again"),
     path("analyses/<int:pk>/clusters/change/", change_ticked, name="clusters-change"),
     path("clusters/<int:pk>/", cluster_page, name="cluster"),

@@ -3,6 +3,7 @@ import pytest
 
 from analysis.actions.analyses import refresh
 from analysis.actions.runs import start_run
+from analysis.queries import frames
 from analysis.queries.confusions import confusion_matrix
 from analysis.queries.loop import step
 from seal_platform.corpus.actions.datasets import NewRow
@@ -106,3 +107,22 @@ def test_among_many_labels_those_that_get_mixed_up_are_neighbours(owner):
     order = confusion_matrix(analysis)["labels"]
     assert all(abs(order.index(labels[number]) - order.index(labels[number + 10])) == 1 for number in range(10))
     assert "sit next to each other" in text_of(client_for(owner), f"{analysis.get_absolute_url()}confusions/")
+
+
+def test_the_clusters_page_has_the_arrays_loaded_before_a_control_moves(project, owner):
+    analysis, client = topic_analysis(project), client_for(owner)
+    page = f"{analysis.get_absolute_url()}clusters/"
+    frames._read.cache_clear()
+    assert f'hx-get="{page}prepare/"' in text_of(client, page)
+    assert client.get(f"{page}prepare/").status_code == 204
+    files_read = frames._read.cache_info().misses
+    assert client.post(f"{page}again/", {"quantile": 0.7, "enabled": "on"}).status_code == 302
+    analysis.refresh_from_db()
+    assert analysis.quantile == 0.7 and frames._read.cache_info().misses == files_read
+
+
+def test_a_label_whose_probability_is_always_zero_gets_a_warning(owner):
+    project = create_project(owner, "Rare", "single", ["usual", "rare", "unused"])
+    rows = [NewRow(f"row {row}", ["usual" if row else "rare"]) for row in range(4)]
+    overview = text_of(client_for(owner), analysed(project, rows, [[1, 0, 0]] * 4).get_absolute_url())
+    assert "never predicted, so all their rows are errors: “rare” (1)." in overview

@@ -53,8 +53,8 @@ class Person:
 
 class Seal:
     def __init__(self, site: LiveSite, database: list[psutil.Process]) -> None:
-        self.site, self.processes = site, [site.serve(), *database]
         self.api, self.lead = site.admin(), Person(site.address)
+        self.site, self.processes = site, [site.serve(), *database]
         self.lead.session.get(site.run("link")).raise_for_status()
         self.project = self.dataset = self.queue = 0
 

@@ -74,7 +74,9 @@ def request_cancel(job: Job) -> None:
 
 def crashed(job: Job, cause: str) -> None:
     """The job's process is gone. Start again from the checkpoint, but not for ever."""
-    stop(held(job).filter(cancel_requested=True), State.CANCELLED)
+    if (cancelled := held(job).filter(cancel_requested=True)).exists():
+        stop(cancelled, State.CANCELLED)
+        return
     gave_up = f"{cause} This happened {MAX_CRASHES} times, so the job was given up."
     stop(held(job).filter(crashes__gte=MAX_CRASHES - 1), State.FAILED, gave_up)
     _requeue(held(job), job, crashes=F("crashes") + 1)

@@ -51,6 +51,12 @@ def test_label_sets_that_seldom_repeat_are_still_labels(table):
     assert len(run(path, "--json", "--rule", "any")["per_label"]) == 10
 
 
+def test_items_keep_their_ids_in_a_file_sorted_by_person(tmp_path):
+    rows = [f"i{item},this is sentence number {item},{person},joy" for person in "ab" for item in range(1200)]
+    (path := tmp_path / "answers.csv").write_text("\n".join(["item,text,annotator,label", *rows]))
+    assert run(path, "--json")["consensus"]["i0"] == ["joy"]
+
+
 def test_rules_orders_and_coarse_labels(table):
     path = table("1,ana,joy", "1,ben,love", "2,ana,anger", "2,ben,annoyance")
     result = run(path, "--json", "--rule", "any", "--coarse", "goemotions", "--order", "anger,annoyance,joy,love")

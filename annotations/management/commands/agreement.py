@@ -1,8 +1,6 @@
 import json
 import math
 from argparse import ArgumentParser
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +9,7 @@ from rich.table import Table
 from annotations.queries.agreement import LEVEL_NAMES
 from annotations.queries.gold import RULES
 from seal_platform.commands import SealCommand
-from seal_platform.corpus.readers import AnswerTable as ReadAnswers
-from seal_platform.corpus.readers import Options, read_answers
+from seal_platform.corpus.readers import read_answers
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
 from seal_platform.errors import BadInput
 from seal_platform.projects.presets import PRESETS
@@ -47,7 +44,7 @@ class Command(SealCommand):
         if options["k"] < 1:
             raise BadInput("-k must be at least 1.")
         label_groups = _label_groups(options["coarse"])
-        read = _read(options["file"], options_from(options))
+        read = read_answers(options["file"], options_from(options))
         order = _scale(read.labels, options["order"])
         table = AnswerTable.of(read.answers, order)
         levels = fitting_levels(table, ordered=bool(order))
@@ -99,17 +96,6 @@ class Command(SealCommand):
         for row in rows[:MOST_LINES]:
             table.add_row(*map(str, row))
         self.out.print("", table)
-
-
-def _read(path: Path, options: Options) -> ReadAnswers:
-    try:
-        return read_answers(path, options)
-    except BadInput:
-        # Label sets that seldom repeat can be taken for the text, and then no column is left to be the label.
-        if options.text_column is None:
-            with suppress(BadInput):
-                return read_answers(path, replace(options, text_column=""))
-        raise
 
 
 def _figure(value: float | None) -> str:

@@ -72,14 +72,19 @@ def _detect(detector: Detector) -> Layout:
     if not table.has_header and len(free) == len(table.columns) == 3:
         detector.notes.warn("The file has no header. Its columns were read as item, annotator and label.")
         return Layout(item=table.columns[0], annotator=table.columns[1], labels=table.columns[2:])
-    people = names.ANNOTATOR + (names.PERSON if detector.named(names.LABEL + names.WEAK_LABEL) else ())
-    detector.find_people(people)
+    detector.find_people(names.ANNOTATOR + (names.PERSON if detector.named(names.LABEL + names.WEAK_LABEL) else ()))
     ids = detector.named((*names.ITEM, "subject", "question", "case", "example", "document", "object"))
     if layout.annotator:
-        # An id that never repeats numbers the answers, not the items.
-        ids = [c for c in ids if len(free[c].distinct) < len(free[c].values)] or detector.named(names.TEXT) or ids
+        # An id that never repeats numbers the answers, not the items. But in a file sorted by person the
+        # sample may hold each item once, so a column that is named as the item stands.
+        repeating = [c for c in ids if len(free[c].distinct) < len(free[c].values)]
+        by_name = detector.named(("item", "item_id"))
+        ids = by_name or repeating or detector.named(names.TEXT) or ids
     layout.item = detector.take_one("Item", "item_column", ids)
+    # Label sets that seldom repeat look like sentences.
+    labels = {column: free.pop(column) for column in detector.named(names.LABEL)} if layout.annotator else {}
     detector.find_text(required=False)
+    free.update(labels)
     if layout.annotator:
         detector.drop_index()
         detector.find_labels()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, guessed_labels, named_labels
+from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, are_flags, guessed_labels, named_labels
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.prediction_columns import find_embedding, find_models
 from seal_platform.corpus.readers.predictions import Model
@@ -139,11 +139,16 @@ class Detector:
             self.notes.warn(
                 f"Which column is the text: {listing(prose)}? The longest was taken; choose another (--text-column)."
             )
+        if prose and required and (passed := self.named(names.TEXT_WORDS, lambda profile: profile.wordy)):
+            self.notes.warn(
+                f"Which column is the text: {listing([prose[0], passed[0]])}? "
+                "The longer was taken; choose another (--text-column)."
+            )
         if prose or not required:
             return prose, "it holds the longest sentences"
         reserved = names.named(list(self.free), names.LABEL + names.ITEM + names.ANNOTATOR)
         wordy = [column for column, profile in self.free.items() if profile.wordy and column not in reserved]
-        wordy.sort(key=lambda column: (-len(self.free[column].distinct), -self._bulk(column)))
+        wordy.sort(key=lambda c: (self.free[c].codes, -len(self.free[c].distinct), -self._bulk(c)))
         if wordy:
             self.notes.warn(f"No column holds sentences, so “{wordy[0]}” was taken as the text. Is that right?")
         return wordy or self.named(names.SURE_TEXT), "it holds the most varied words"
@@ -173,9 +178,7 @@ class Detector:
         else:
             columns = [self.column(name) for name in chosen]
             reason = "the format says so" if self.table.roles.get("label_column") in columns else CHOSEN
-        self.layout.flags = len(columns) > 1 and all(
-            self.profiles[c].flags or not self.profiles[c].values for c in columns
-        )
+        self.layout.flags = are_flags({column: self.profiles[column] for column in columns})
         self.layout.labels = self.take("Label", columns, reason)
 
     def find_numbers(self) -> None:

@@ -26,6 +26,8 @@ GARBLED = re.compile("Ã[©¨¤¶¼±³¡§]|â€[™œ“”˜¦]")
 FENCED = re.compile(r"```\w* *([\r\n].*[\r\n])```\s*", re.DOTALL)
 WESTERN_PUNCTUATION = set("‘’“”–—…•€£°«»¡¿©®™´·§\xa0")
 WESTERN_LETTERS = set("àáâãäåæçèéêëìíîïñòóôõöøùúûüÿßœ")
+# In other code pages these bytes are letters, so they count as Western only where a letter would not stand.
+WESTERN_SIGNS = re.compile(r"(?<![^\W\d])[½¼¾±×÷¢¥³](?![^\W\d])|(?<=[\dmnN])[²ºª](?!\w)|‘(?=(?:[tsmd]|ll|re|ve)\b)")
 
 
 def _as_windows_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -111,7 +113,7 @@ def _detect(path: Path, notes: Notes) -> tuple[str, str]:
 
 def _guess(sample: bytes) -> str:
     # A few accents in Western text are too little evidence for statistics, which then pick exotic code pages.
-    western = sample.decode("cp1252", "replace")
+    western = WESTERN_SIGNS.sub("", sample.decode("cp1252", "replace"))
     unusual = {character.lower() for character in western if character > "\x7f"}
     if unusual <= WESTERN_LETTERS | WESTERN_PUNCTUATION and not re.search(r"[À-ÿ]{4}|[a-z][“‘][a-z]", western):
         return "cp1252"

@@ -11,7 +11,8 @@ from typing import TextIO, cast
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.decoding import HEAD_CHARACTERS, TextFile
-from seal_platform.corpus.readers.grids import HEADER_SEARCH, grid_table, reads_as_names
+from seal_platform.corpus.readers.grids import grid_table
+from seal_platform.corpus.readers.headers import HEADER_SEARCH, TITLE_LINES, reads_as_names
 from seal_platform.corpus.readers.options import SEPARATORS, Options
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table
@@ -174,11 +175,12 @@ def _choose_dialect(head: str, suffix: str, options: Options, declared: str | No
             expected = suffix in TABLE_SUFFIXES or options.format == "table"
             if dialect.width > 1 and (has_names or _looks_like_columns(rows, dialect, share, expected)):
                 score = share + has_names + 0.05 * (TABLE_SUFFIXES.get(suffix) == separator) - preference / 100
-                candidates.append((score + 0.1 * (separator == "\t"), has_names, share, dialect))
+                score += 0.1 * (separator == "\t")
+                candidates.append((score, has_names or _is_steady(rows, dialect, share), share, dialect))
     if candidates:
-        _, has_names, share, dialect = max(candidates, key=lambda candidate: candidate[0])
+        _, is_sure, share, dialect = max(candidates, key=lambda candidate: candidate[0])
         first = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0]
-        if has_names or dialect.separator in first or names.fold(first) not in names.TEXT:
+        if is_sure or dialect.separator in first or names.fold(first) not in names.TEXT:
             return dialect, f"it gives {dialect.width} columns on {share:.0%} of the first lines"
     return Dialect(ONE_COLUMN, width=1), "no separator gives steady columns"
 
@@ -187,8 +189,8 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
     """How well a separator splits the first lines: their usual width, its share, and whether column names appear."""
     best: tuple[Dialect, float, bool, list[list[str]]] | None = None
     for dialect in (Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)):
-        rows = _sample(head, dialect)
-        headers = [cells for cells in rows[:HEADER_SEARCH] if len(cells) > 1 and reads_as_names(cells)]
+        rows = _sample(head, dialect) if dialect.padded else _below_title(_sample(head, dialect))
+        headers = _possible_headers(rows, dialect)
         widths = Counter(len(cells) for cells in rows if len(cells) > 1 or not headers)
         width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(1, 0))
         share = count / max(len(rows), 1)
@@ -203,6 +205,34 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
             break
     assert best is not None
     return best
+
+
+def _below_title(rows: list[list[str]]) -> list[list[str]]:
+    """In a short file, a title would count heavily against the right separator."""
+    length = next((position for position, cells in enumerate(rows) if len(cells) > 1), 0)
+    return rows[length:] if length <= TITLE_LINES and len(rows) > 2 * length and _is_tight(rows[length:]) else rows
+
+
+def _possible_headers(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:
+    """A title such as `Feedback, March` holds a usual name too, but the other lines do not split like it."""
+    widths = Counter(map(len, rows))
+    return [
+        cells
+        for cells in rows[:HEADER_SEARCH]
+        if len(cells) > 1 and reads_as_names(cells)
+        if (_is_tight([cells]) and not dialect.padded)
+        or widths[len(cells)] > 0.8 * len(rows)
+        or sum(map(names.is_known, cells)) > 1
+    ]
+
+
+def _is_tight(rows: list[list[str]]) -> bool:
+    """A program puts no space after a separator, and a sentence does."""
+    return not any(cell.startswith(" ") for cells in rows for cell in cells[1:])
+
+
+def _is_steady(rows: list[list[str]], dialect: Dialect, share: float) -> bool:
+    return share > 0.95 and len(rows) > 1 and not dialect.padded and _is_tight(rows)
 
 
 def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, expected: bool) -> bool:
@@ -247,9 +277,7 @@ def _with_habits(dialect: Dialect, head: str) -> Dialect:
 def _lines_table(file: TextFile, head: str, options: Options, notes: Notes) -> Table:
     first = next((line for line in re.split("[\r\n]", head) if line.strip()), "")
     fasttext = first.startswith("__label__") and options.format != "lines"
-    has_header = (
-        first.strip().casefold() in ("text", "sentence") if options.header_line is None else options.header_line > 0
-    )
+    has_header = names.fold(first) in names.SURE_TEXT if options.header_line is None else options.header_line > 0
     if fasttext:
         notes.found("Format", "fastText", "lines start with __label__")
     else:

@@ -1,25 +1,29 @@
 """Turns a grid of cells, from a text file or a sheet, into a table: finds the header, and drops what is not data."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import cast
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.formulas import unguard
+from seal_platform.corpus.readers.headers import TextLine, header_position, starts_oddly, title_length
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.profiles import NUMBER, Profile, word_count
-from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, counted, excerpt
+from seal_platform.corpus.readers.profiles import NUMBER
+from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, counted, excerpt, places
 from seal_platform.errors import BadInput
 
 Grid = Callable[[], Iterator[Line]]
-TextLine = tuple[int, list[str]]
 
-HEADER_SEARCH = 30
-FOOTER = re.compile(
-    r"(grand |sub)?totals?\b[\s:\d,.]*(rows|records|items)?|(sum|summe|gesamt)|\(?\d+ (rows?|records?)( \w+)?\)?"
-    r"|(exported|generated|printed|created|downloaded) (on|by|at|from)\b.*|(source|notes?): .*|end of (report|file).*",
+TOTAL = re.compile(
+    r"(grand |sub)?totals?\b[\s:\d,.]*(rows|records|items)?|(sum|summe|gesamt)|\(?\d+ (rows?|records?)( \w+)?\)?",
+    re.IGNORECASE,
+)
+SIGN_OFF = re.compile(
+    r"(exported|generated|printed|created|downloaded) (on|by|at|from)\b.*|(source|notes?): .*|end of (report|file).*",
     re.IGNORECASE,
 )
 
@@ -30,14 +34,21 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
         raise BadInput("The file has no rows.")
     if max(len(cells) for _, cells in head) > limits.COLUMNS:
         raise BadInput(f"The file has more than {limits.COLUMNS:,} columns. Remove those that you do not need.")
-    position, reason = _header_position(head, options.header_line, unit)
+    if options.separator is None and (separator := _separator_inside(head)):
+        notes.warn(f"Each {unit} was one cell that held all its columns. It was split at “{separator}”.")
+        return grid_table(lambda: _split_again(grid, separator), replace(options, separator=separator), notes, unit)
+    position, reason = header_position(head, options.header_line, unit)
     usual_size = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
     if position is None:
         start, header, width = 0, list[str](), usual_size
         notes.found("Header", "none", reason)
-        if options.header_line is None and (title := _title_length(head, width)):
+        if options.header_line is None and (title := title_length(head, width)):
             start = head[title - 1][0]
             notes.warn(f"Left out {counted(title, unit)} above the table, from “{_shown(head[0][1])}”.")
+        elif options.header_line is None and starts_oddly(head, width):
+            notes.warn(
+                f"“{_shown(head[0][1])}” was read as a text. If it is a title or the header, say so (--header-line)."
+            )
     else:
         start, header = head[position]
         width = len(header)
@@ -75,9 +86,20 @@ def column_names(header: list[str], width: int) -> list[str]:
     return list(columns)
 
 
-def reads_as_names(cells: list[str]) -> bool:
-    short = all(len(cell.split()) <= 5 and not cell.rstrip().endswith((".", "!")) for cell in cells)
-    return short and any(names.is_known(cell) for cell in cells)
+def _separator_inside(head: list[TextLine]) -> str | None:
+    """A spreadsheet that expects another separator puts each whole line of a CSV into its first column."""
+    if any(cell.strip() for _, cells in head for cell in cells[1:]):
+        return None
+    return next((mark for mark in ",;" if sum(map(names.is_known, head[0][1][0].split(mark))) > 1), None)
+
+
+def _split_again(grid: Grid, separator: str) -> Iterator[Line]:
+    for line, cells in grid():
+        whole = separator.join(cast(list[str], cells)).rstrip(separator)
+        try:
+            yield line, cast(list[Cell], next(csv.reader([whole], delimiter=separator), []))
+        except csv.Error:
+            yield line, cells
 
 
 def _body(
@@ -87,6 +109,8 @@ def _body(
     waiting: list[Line] = []
     first_name = header[0].strip() if width > 1 and header else None
     short: list[int] = []
+    merged: list[int] = []
+    last_is_blank = False
     for line, cells in grid():
         if line <= start:
             continue
@@ -104,8 +128,10 @@ def _body(
             _rejoin_list(row, width)
         size = len(row)
         if size > width:
-            # With its last cell empty, a row cut by a stray comma shows only by the space after the comma.
-            if _filled(cells[width:]) or (size != usual_size and any(cell[:1] == " " for cell in row[1:width])):
+            # With its last cell empty, a row cut by a stray comma shows only by the space after the comma,
+            # or by a value pushed into a column that is blank on the row above.
+            shifted = any(cell[:1] == " " for cell in row[1:width]) or (last_is_blank and width > 2 and row[width - 1])
+            if _filled(cells[width:]) or (size != usual_size and shifted):
                 reason = (
                     f"has {size} cells where the others have {width}; put quotes round a text that holds the separator"
                 )
@@ -118,6 +144,9 @@ def _body(
                 continue
             short.append(line)
             row += [""] * (width - size)
+        last_is_blank = not row[-1]
+        if "\n" in first and width > 1 and row[-1] and f",{row[-1]}\n" in first:
+            merged.append(line)
         if width > 1 and len(first) < 100 and len(waiting) < 5 and _is_footer(row, first):
             waiting.append((line, cells))
             continue
@@ -128,6 +157,8 @@ def _body(
     for line, cells in waiting:
         short = [number for number in short if number != line]
         yield line, Unreadable("is a footer, not a row of data", _shown(cast(list[str], cells)))
+    if merged:
+        notes.warn(f"A text on {places(unit, merged)} seems to hold other rows. Look for a stray quote there.")
     if short:
         notes.warn(
             f"Cells are missing at the end of {counted(len(short), unit)}, first {unit} {short[0]:,}. "
@@ -145,75 +176,13 @@ def _rejoin_list(cells: list[str], width: int) -> None:
 
 
 def _is_footer(cells: list[str], first: str) -> bool:
-    if not FOOTER.fullmatch(first):
+    if SIGN_OFF.fullmatch(first):
+        # With a rating beside it, "Downloaded on my phone" is a review.
+        return not any(cell.strip() for cell in cells[1:])
+    if not TOTAL.fullmatch(first):
         return False
     rest = [cell.strip() for cell in cells[1:] if cell.strip()]
     return all(NUMBER.fullmatch(cell) and cell not in ("0", "1") for cell in rest)
-
-
-def _header_position(head: list[TextLine], chosen: int | None, unit: str) -> tuple[int | None, str]:
-    if chosen == 0:
-        return None, "you said so"
-    if chosen is not None:
-        for position, (line, _) in enumerate(head):
-            if line == chosen:
-                return position, "you chose it"
-        raise BadInput(f"The header cannot be {unit} {chosen}: that {unit} is empty, or too far down.")
-    sizes = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
-    usual = Counter(reversed(sizes)).most_common(1)[0][0]
-    full = [position for position, size in enumerate(sizes[:HEADER_SEARCH]) if size >= max(min(usual, 2), usual * 0.6)]
-    known = {position: sum(map(names.is_known, head[position][1])) for position in full}
-    # One usual name is weak evidence, since "question" may as well be a label, and it counts only above the data.
-    for position in sorted(full, key=lambda position: known[position] < 2):
-        cells, below = head[position][1], [cells for _, cells in head[position + 1 :]]
-        votes = _header_votes(cells, below)
-        if (known[position] > 1 and (position == full[0] or reads_as_names(cells))) or (known[position] and votes >= 0):
-            return position, "it holds usual column names"
-        is_data = sizes[position] >= usual and (votes < 0 or usual == 1) and not re.match(r"#|.*:$", cells[0].strip())
-        if is_data and known[position] < 2:
-            break
-    if full and _header_votes(head[full[0]][1], [cells for _, cells in head[full[0] + 1 :]]) > 0 and usual > 1:
-        return full[0], f"it is unlike the {unit}s below it"
-    return None, f"the first {unit} looks like the others"
-
-
-def _title_length(head: list[TextLine], width: int) -> int:
-    """Above a table with no header: the first lines, if they have one cell each and are set apart from the rest."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
-    length = next((position for position, size in enumerate(filled) if size > 1), 0)
-    if not 0 < length <= 5 or 1 in filled[length:]:
-        return 0
-    return length if head[length][0] > head[length - 1][0] + 1 or len(head[0][1]) < width else 0
-
-
-def _header_votes(cells: list[str], below: list[list[str]]) -> int:
-    """Above zero when the cells look like names for the rows below, and under zero when they look like one of them."""
-    votes = 0
-    for position, cell in enumerate(cell.strip() for cell in cells[:100]):
-        column = Profile(row[position] for row in below if position < len(row) and row != cells)
-        if not cell or not column.values:
-            continue
-        if column.numeric:
-            votes += -2 if NUMBER.fullmatch(cell) else 1
-        elif column.prose and _counts_columns(cells):
-            return 1
-        elif column.prose:
-            sentence = word_count(cell) > 4 or (word_count(cell) > 1 and cell[-1] in ".!")
-            votes += -2 if sentence else word_count(cell) < column.words / 2
-        elif column.categorical:
-            repeats = cell.casefold() in column.distinct or set(Profile([cell]).parts) & set(column.parts)
-            votes += -2 if repeats else len(column.values) >= 3 * len(column.distinct)
-    if not votes and len(cells) > 2:
-        # People's names above columns that share their labels.
-        columns = Counter(value for column in zip(*below, strict=False) for value in set(column) if value)
-        return int(max(columns.values(), default=0) > 1 and not set(cells) & set(columns))
-    return votes
-
-
-def _counts_columns(cells: list[str]) -> bool:
-    """pandas writes 0, 1, 2 over a frame that has no names."""
-    numbers = cells if cells[0] else cells[1:]
-    return len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
 
 
 def _has_row_names(header: list[str], body: list[list[str]]) -> bool:

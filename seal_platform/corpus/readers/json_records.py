@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.decoding import TextFile
 from seal_platform.corpus.readers.delimited import physical_lines
 from seal_platform.corpus.readers.grids import column_names
+from seal_platform.corpus.readers.json_layouts import as_objects, records_inside
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, Vector
 from seal_platform.errors import BadInput
 
@@ -31,7 +32,7 @@ def json_objects(file: TextFile, notes: Notes) -> tuple[Objects, str]:
     if (
         len(lines) > 1
         and whole
-        and (whole[0] == lines[0] or (head[start] == "{" and lines[0] != "{" and _flush_left(head, whole)))
+        and (whole[0] == lines[0] or (head[start] != "[" and lines[0] != "{" and _flush_left(head, whole)))
     ):
         notes.found("Format", "JSON Lines", "each line is a JSON value")
         return lambda: _lines(file), "line"
@@ -44,14 +45,14 @@ def json_objects(file: TextFile, notes: Notes) -> tuple[Objects, str]:
     values = [value for _, value in islice(_stream(file, 0, False, limits.JSON_OBJECT_BYTES), 2)]
     if len(values) != 1:
         return lambda: _stream(file, 0, in_list=False), "record"
-    records = _unwrap(values[0])
+    records = records_inside(values[0], notes)
     return lambda: enumerate(records, 1), "record"
 
 
 def objects_table(objects: Objects, unit: str, max_rows: int | None) -> Table:
     """Nested fields become columns such as `meta.source`. A field may first appear on the last row."""
     keys: dict[str, None] = {}
-    for _, value in islice(objects(), max_rows):
+    for _, value in islice(as_objects(objects()), max_rows):
         if not isinstance(value, Unreadable):
             keys.update(dict.fromkeys(_flatten(value)))
             if len(keys) > limits.COLUMNS:
@@ -60,7 +61,7 @@ def objects_table(objects: Objects, unit: str, max_rows: int | None) -> Table:
                 )
 
     def rows() -> Iterator[Line]:
-        for number, value in objects():
+        for number, value in as_objects(objects()):
             if isinstance(value, Unreadable):
                 yield number, value
             elif flat := _flatten(value):
@@ -105,37 +106,6 @@ def _check_depth(value: list[Any] | dict[str, Any], depth: int) -> None:
     for inner in value.values() if isinstance(value, dict) else value:
         if isinstance(inner, list | dict):
             _check_depth(inner, depth + 1)
-
-
-def _unwrap(value: Any, depth: int = 0) -> list[Any]:
-    """The records inside one object: under a key, keyed by id, or in one of pandas' layouts."""
-    if not isinstance(value, dict) or not value or depth > 3:
-        return [value]
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        columns = [str(column) for column in value["columns"]]
-        return [dict(zip(columns, row, strict=False)) if isinstance(row, list) else row for row in value["data"]]
-    texts = names.named(list(value), names.TEXT_WORDS)
-    if texts and isinstance(value[texts[0]], str):
-        return [value]
-    lists = {key: inner for key, inner in value.items() if isinstance(inner, list) and inner}
-    tables = {key: inner for key, inner in lists.items() if isinstance(inner[0], dict)}
-    if len(tables) > 1 and all(names.fold(key) in names.SPLITS for key in tables):
-        return [{**row, "split": key} for key, rows in tables.items() for row in rows if isinstance(row, dict)]
-    if tables:
-        return max(tables.values(), key=len)
-    if len(lists) == len(value):
-        if not any(names.is_known(key) for key in lists) and len(lists) > 1:
-            return [{"text": text, "label": label} for label, examples in lists.items() for text in examples]
-        if len({len(column) for column in lists.values()}) == 1:
-            return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-    if all(isinstance(inner, dict) for inner in value.values()):
-        if len(value) == 1 and not texts and len(inside := _unwrap(next(iter(value.values())), depth + 1)) > 1:
-            return inside
-        if any(names.is_known(key) for key in value):
-            index = dict.fromkeys(key for column in value.values() for key in column)
-            return [{name: column.get(key) for name, column in value.items()} for key in index]
-        return [{"id": key, **record} for key, record in value.items()]
-    return [value]
 
 
 def _flush_left(head: str, whole: list[str]) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.labels import label_key
 from seal_platform.corpus.readers.prediction_columns import is_prediction_name
-from seal_platform.corpus.readers.profiles import Profile
+from seal_platform.corpus.readers.profiles import OFF, Profile
 from seal_platform.corpus.readers.records import Notes, listing
 
 Columns = dict[str, Profile]
@@ -62,7 +62,7 @@ def guessed_labels(free: Columns, has_header: bool, notes: Notes) -> Choice:
     weak = [
         column for column in names.named(list(usable), names.WEAK_LABEL) if usable[column].short or usable[column].scale
     ]
-    flags = _flag_columns(usable)
+    flags = _flag_columns(usable, free)
     if has_header and len(flags) > (2 if weak or set(hinted) - set(flags) else 1):
         return flags, "one 0/1 column a label"
     scored = {SCORE_PREFIX.sub("", names.fold(column)) for column, profile in free.items() if profile.fractional}
@@ -94,13 +94,42 @@ def _may_be_label(column: str) -> bool:
     return not _words(column) & set(names.NEVER_LABEL) or bool(_words(column) & LABEL_WORDS)
 
 
-def _flag_columns(usable: Columns) -> list[str]:
+def are_flags(columns: Columns) -> bool:
+    """Whether each column is one label, marked 0 or 1."""
+    if len(columns) < 2 or not all(profile.flags or not profile.values for profile in columns.values()):
+        return False
+    if not all(NUMBERED_LABEL.fullmatch(names.fold(column)) for column in columns):
+        return True
+    # `label1` to `label7` are filled from the left, and `0` or `no` may be a label in them.
+    rows = [[bool(str(cell).strip()) for cell in row] for row in zip(*(p.cells for p in columns.values()), strict=True)]
+    from_left = all(row == sorted(row, reverse=True) for row in rows) and any(any(row) > all(row) for row in rows)
+    return not (from_left and any(OFF & set(profile.distinct) for profile in columns.values()))
+
+
+def _flag_columns(usable: Columns, free: Columns) -> list[str]:
     """The largest family of yes/no columns: a true/false remark beside 0/1 labels is not one of them."""
     families = defaultdict(list)
     for column, profile in usable.items():
         if profile.flags:
             families[column.rpartition(".")[0], profile.numeric].append(column)
-    return max(families.values(), key=len, default=[])
+    family = max(families.values(), key=len, default=[])
+    if len(family) < 2:
+        return family
+    # Among 0/1 labels, `status` and `bad_language` are labels too, though elsewhere such names are not.
+    order = list(free)
+    between = order[order.index(family[0]) : order.index(family[-1])]
+    return [
+        column
+        for column, profile in free.items()
+        if column in family
+        or (
+            _words(column) & set(names.NEVER_LABEL)
+            and profile.flags
+            and profile.numeric == free[family[0]].numeric
+            and not is_prediction_name(column)
+            and (column in between or (len(profile.distinct) > 1 and not _words(column) <= set(names.NEVER_LABEL)))
+        )
+    ]
 
 
 def answer_columns(free: Columns, has_label: bool) -> list[str]:

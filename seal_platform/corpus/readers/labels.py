@@ -157,9 +157,7 @@ class Vocabulary:
         if chosen is not None:
             return chosen
         cells = [cell for cell in cells if label_key(cell) not in self._known]
-        decimal_commas = all(re.fullmatch(r"\s*-?\d+,0+\s*", cell) for cell in cells if "," in cell) and not any(
-            INTEGER.fullmatch(cell) for cell in cells
-        )
+        decimal_commas = self._has_decimal_commas(cells, plural)
         whole = {label_key(cell) for cell in cells} | set(self._known)
         found = ""
         for separator in "|;#\n" + "," * (not decimal_commas):
@@ -188,7 +186,27 @@ class Vocabulary:
         if plural and spaced and not found and all(word in whole for words in spaced for word in words):
             self._notes.found("Several labels", "joined by spaces", "each word is a label on other rows")
             return " "
+        for cell in cells:
+            parts = [label_key(part) for part in re.split("[/+&]", cell)]
+            if len(parts) > 1 and whole.issuperset(parts):
+                self._notes.warn(
+                    f"“{excerpt(cell, 60)}” was read as one label. If it is several, set the label separator."
+                )
+                break
         return found
+
+    def _has_decimal_commas(self, cells: list[str], plural: bool) -> bool:
+        """`1,0` and `2,5` are numbers on a scale, or two ids each."""
+        commas = [cell.strip() for cell in cells if "," in cell]
+        if not commas or not all(re.fullmatch(r"-?\d+,(0+|50?)", cell) for cell in commas):
+            return False
+        halves = [cell for cell in commas if ",5" in cell]
+        if not halves and not any(INTEGER.fullmatch(cell) for cell in cells):
+            return True
+        decimal = len(halves) > 1 and not plural
+        taken, other, fix = ("one number", "two labels", "a comma") if decimal else ("two labels", "one number", "none")
+        self._notes.warn(f"“{commas[0]}” was read as {taken}. If it is {other}, set the label separator to {fix}.")
+        return decimal
 
     def _missing(self, bare: list[str], counts: Counter[RawLabel]) -> set[str]:
         doubtful = [

@@ -63,6 +63,11 @@ class Profile:
         return self.wordy and self.words >= 3 and (self.words >= 8 or len(self.distinct) > len(self.values) / 8)
 
     @cached_property
+    def codes(self) -> bool:
+        """Such as ticket numbers and hashes: no spaces, and a digit in each."""
+        return self.words < 2 and self._mostly(r"(?=.*\d)[!-~]{1,200}")
+
+    @cached_property
     def flags(self) -> bool:
         return bool(self.values) and set(self.distinct) <= ON | OFF
 

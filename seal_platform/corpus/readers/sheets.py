@@ -80,9 +80,10 @@ def workbook_table(path: Path, options: Options, notes: Notes) -> Table:
     return table
 
 
-def _names_a_text(sheet: Any) -> bool:
-    rows = sheet.to_python(nrows=30)
-    return any(names.is_known(str(cell)) and names.fold(str(cell)) in names.TEXT_WORDS for row in rows for cell in row)
+def _names_a_text(sheet: Any) -> int:
+    """2 for a text's name beside another usual name; 1 for it alone, as on a sheet that explains the columns."""
+    rows = [[names.fold(str(cell)) for cell in row if names.is_known(str(cell))] for row in sheet.to_python(nrows=30)]
+    return max((min(len(row), 2) for row in rows if set(row) & set(names.TEXT_WORDS)), default=0)
 
 
 def _check_workbook_size(path: Path) -> None:

@@ -184,11 +184,11 @@ def _file_table(member: Member, options: Options, notes: Notes) -> Table:
         return parquet_table(member.path, options, notes)
     file = open_text(member.path, options.encoding, notes)
     head = file.head()
-    if not head.strip():
+    if not re.search(r"[^\s,;]", head):
         raise BadInput(f"“{member.name}” is empty.")
     if options.format is None and MARKUP.match(head):
         raise BadInput(f"“{member.name}” is a web page or XML, not a table. Download the raw file, or save it as CSV.")
-    named_json = suffix in JSON_SUFFIXES and re.match(r'\s*([\[{"]|//)', head)
+    named_json = suffix in JSON_SUFFIXES and re.match(r'\s*([\[{"]|//|(.*\n){1,3}\{")', head)
     if options.format == "json" or (options.format is None and (named_json or _is_json(head, suffix))):
         objects, unit = json_objects(file, notes)
         return tools.recognise_objects(objects, unit, options, notes) or tools.recognise_table(

@@ -40,8 +40,10 @@ def measure(roots: Sequence[psutil.Process], work: Callable[[int], object], time
 
     threading.Thread(target=watch_memory, daemon=True).start()
     cpu, started = _total(roots, _cpu), time.perf_counter()
-    for turn in range(times):
-        work(turn)
+    try:
+        for turn in range(times):
+            work(turn)
+    finally:
+        finished.set()
     seconds = time.perf_counter() - started
-    finished.set()
     return Cost((_total(roots, _cpu) - cpu) / times, seconds / times, peak / 2**20)

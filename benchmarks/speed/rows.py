@@ -20,11 +20,11 @@ def _rows(count: int, seed: int) -> Iterator[tuple[str, str]]:
         for review in csv.DictReader(file):
             sentences[review["label"]] += re.split(r"(?<=[.!?])\s+", review["text"])
     choose = random.Random(seed).choice
-    for _ in range(count):
+    for number in range(count):
         label, text = choose(LABELS), ""
         while len(text) < CHARACTERS - 50:
             text += choose(sentences[label]) + " "
-        yield text.strip(), label
+        yield f"{text}Visit {number}.", label
 
 
 def write_csv(path: Path, count: int, seed: int = 0) -> Path:

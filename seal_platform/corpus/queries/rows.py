@@ -72,7 +72,8 @@ def version_of(dataset: Dataset, number: Any = None) -> DatasetVersion:
 def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
     rows = version.rows.order_by("position")
     if wanted.q:
-        rows = rows.filter(_holds(wanted.q, "item__text") | _holds(wanted.q, "item__text_pair"))
+        in_pair = _holds(wanted.q, "item__text_pair") if version.has_pairs else Q()
+        rows = rows.filter(_holds(wanted.q, "item__text") | in_pair)
     if wanted.label:
         rows = rows.alias(effective=EFFECTIVE_LABELS).filter(effective__has=wanted.label)
     if wanted.status:

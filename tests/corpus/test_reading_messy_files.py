@@ -117,6 +117,7 @@ def test_western_signs_are_not_another_alphabet(tmp_path, text):
         [HEADER, *ROWS],
         [OBJECTS[:2], OBJECTS[2:]],
         dict(ROWS),
+        {"text": dict(enumerate(TEXTS)), "label": dict(enumerate(LABELS)), "spans": {0: [{"text": "café"}]}},
     ],
 )
 def test_json_however_it_is_nested(tmp_path, value):
@@ -139,3 +140,22 @@ def test_json_lines_below_a_comment(tmp_path):
 def test_separators_alone_are_an_empty_file(tmp_path):
     with pytest.raises(BadInput, match="is empty"):
         read(tmp_path, ",,\n,,\n")
+
+
+def test_slips_among_numbered_labels_invent_no_label_silently(tmp_path):
+    labels = ["#DIV/0!", "about 1", *"01" * 10]
+    reading = read(tmp_path, table([HEADER, *([f"text {n}", label] for n, label in enumerate(labels))]))
+    assert labels_of(reading)[:2] == [None, ["about 1"]]
+    assert warned(reading, "#DIV/0!", "no label")
+    assert warned(reading, "about 1", "numbers")
+
+
+def test_a_header_called_text_is_never_a_title(tmp_path):
+    assert rows_of(read(tmp_path, "text\n1,000 bugs\n2,000 thanks\n")) == [("1,000 bugs", None), ("2,000 thanks", None)]
+    assert read(tmp_path, "My data\n\ntext, mood\nGood one, pos\nBad one, neg\n").labels == ["neg", "pos"]
+
+
+def test_labels_as_long_as_sentences(tmp_path):
+    labels = ["Problem with the delivery of my order", "Question about a bill or invoice"]
+    rows = [[f"{text} {n}", label] for text in TEXTS for n, label in enumerate(labels)]
+    assert read(tmp_path, table([["text", "category"], *rows])).labels == labels

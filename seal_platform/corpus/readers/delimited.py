@@ -176,11 +176,13 @@ def _choose_dialect(head: str, suffix: str, options: Options, declared: str | No
             if dialect.width > 1 and (has_names or _looks_like_columns(rows, dialect, share, expected)):
                 score = share + has_names + 0.05 * (TABLE_SUFFIXES.get(suffix) == separator) - preference / 100
                 score += 0.1 * (separator == "\t")
-                candidates.append((score, has_names or _is_steady(rows, dialect, share), share, dialect))
+                candidates.append((score, has_names, _is_steady(rows, dialect, share), share, dialect))
     if candidates:
-        _, is_sure, share, dialect = max(candidates, key=lambda candidate: candidate[0])
+        _, has_names, steady, share, dialect = max(candidates, key=lambda candidate: candidate[0])
         first = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0]
-        if is_sure or dialect.separator in first or names.fold(first) not in names.TEXT:
+        # A lone "Feedback" above steady columns is a title. A lone "text" is a header.
+        lone_names = names.NEVER_TITLE if steady else names.TEXT
+        if has_names or dialect.separator in first or names.fold(first) not in lone_names:
             return dialect, f"it gives {dialect.width} columns on {share:.0%} of the first lines"
     return Dialect(ONE_COLUMN, width=1), "no separator gives steady columns"
 
@@ -223,6 +225,7 @@ def _possible_headers(rows: list[list[str]], dialect: Dialect) -> list[list[str]
         if (_is_tight([cells]) and not dialect.padded)
         or widths[len(cells)] > 0.8 * len(rows)
         or sum(map(names.is_known, cells)) > 1
+        or any(names.fold(cell) in names.NEVER_TITLE for cell in cells)
     ]
 
 

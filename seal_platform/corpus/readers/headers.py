@@ -52,7 +52,7 @@ def _lone_header(head: list[TextLine]) -> int | None:
     """The name of the only column, below a title."""
     texts = ["".join(cells) for _, cells in head]
     for position in range(1, min(TITLE_LINES + 1, len(head) - 1)):
-        if names.fold(texts[position]) in names.SURE_TEXT and names.fold(texts[0]) != "text":
+        if names.fold(texts[position]) in names.SURE_TEXT and names.fold(texts[0]) not in names.NEVER_TITLE:
             set_apart = head[position][0] > head[position - 1][0] + 1
             return position if set_apart or Profile(texts[position + 1 :]).prose else None
     return None

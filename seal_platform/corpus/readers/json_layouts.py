@@ -37,7 +37,7 @@ def records_inside(value: Any, notes: Notes, depth: int = 0) -> list[Any]:
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         columns = [str(column) for column in value["columns"]]
         return [dict(zip(columns, row, strict=False)) if isinstance(row, list) else row for row in value["data"]]
-    of_texts = dict(_lists_of_texts(value))
+    of_texts = {} if _has_text_column(value) else dict(_lists_of_texts(value))
     if _is_record(value) or (_holds_text(value) and not of_texts):
         return [value]
     lists = {key: inner for key, inner in value.items() if isinstance(inner, list) and inner}
@@ -100,6 +100,12 @@ def _holds_text(value: Any) -> bool:
     return isinstance(value, dict) and any(
         isinstance(value[key], str) for key in names.named(list(value), names.TEXT_WORDS)
     )
+
+
+def _has_text_column(value: dict[str, Any]) -> bool:
+    """pandas writes each column as a map from row number to cell."""
+    columns = (value[key] for key in names.named(list(value), names.TEXT_WORDS))
+    return any(isinstance(cells, dict) and cells and all(map(str.isdigit, cells)) for cells in columns)
 
 
 def _is_record(value: dict[str, Any]) -> bool:

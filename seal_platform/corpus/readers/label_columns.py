@@ -60,7 +60,9 @@ def guessed_labels(free: Columns, has_header: bool, notes: Notes) -> Choice:
     categorical = [column for column, profile in usable.items() if profile.categorical]
     hinted = [column for column in categorical if _words(column) & LABEL_WORDS]
     weak = [
-        column for column in names.named(list(usable), names.WEAK_LABEL) if usable[column].short or usable[column].scale
+        column
+        for column in names.named(list(usable), names.WEAK_LABEL)
+        if usable[column].short or usable[column].scale or usable[column].phrases
     ]
     flags = _flag_columns(usable, free)
     if has_header and len(flags) > (2 if weak or set(hinted) - set(flags) else 1):

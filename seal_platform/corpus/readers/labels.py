@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.profiles import NUMBER
 from seal_platform.corpus.readers.records import SKIPPED, Cell, Notes, counted, excerpt, listing
 from seal_platform.errors import BadInput
 
@@ -21,7 +22,8 @@ WHOLE_NUMBER = re.compile(r"[+-]?\d{1,9}[.,]0{1,2}|[+-]?\d{1,9}\.0+|[+-]?\d(\.\d
 INTEGER = re.compile(r"-?\d{1,9}")
 QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 INVISIBLE = dict.fromkeys([*map(ord, "\u200b\u200e\u200f\u2060\ufeff"), *range(0x20), *range(0x7F, 0xA0)])
-MISSING = frozenset(("nan", "null", "#n/a", "<na>", "\\n"))
+SHEET_ERRORS = ("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!")
+MISSING = frozenset(("nan", "null", "<na>", "\\n", *SHEET_ERRORS))
 MAYBE_MISSING = frozenset(("na", "n/a", "none", "-", "?", "–", "—"))
 SKIPS = frozenset(("skip", "skipped"))
 NO_WORDS = frozenset(("negative", "neg", "no", "false", "ham"))
@@ -237,6 +239,10 @@ class Vocabulary:
     def _warn_of_typos(self, counts: dict[str, int]) -> None:
         common = [key for key, count in counts.items() if count > 2 or key in self._known]
         rare = [key for key in counts if key not in common and not re.search(r"\d", key)]
+        words = [key for key in counts if not NUMBER.fullmatch(key) and key not in self._known]
+        if words and len(words) < len(counts) - 1 and 10 * sum(counts[key] for key in words) < sum(counts.values()):
+            odd = listing([self._names[key] for key in words])
+            self._notes.warn(f"Nearly all labels are numbers. Kept as labels too: {odd}. Correct any that is a slip.")
         for key in rare[:50]:
             for near in difflib.get_close_matches(key, common, 1, 0.85):
                 self._notes.warn(

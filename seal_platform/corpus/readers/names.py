@@ -23,6 +23,7 @@ TEXT = _words("""
 # These are the text whatever else the file holds; a `comment` or `title` may be only a remark on it.
 SURE_TEXT = TEXT[: TEXT.index("body")]
 TEXT_WORDS = TEXT[: TEXT.index("sms")]
+NEVER_TITLE = _words("text texts sentence label labels")
 PAIRS = (
     ("text", "text_pair"),
     ("premise", "hypothesis"),

@@ -90,6 +90,11 @@ class Profile:
         return self.categorical or (self.wordy and self.words < 4)
 
     @property
+    def phrases(self) -> bool:
+        """Names as long as a sentence, such as "Problem with a bill or invoice", that keep coming back."""
+        return self.wordy and self.words < 15 and 4 * len(self.distinct) <= len(self.values)
+
+    @property
     def scale(self) -> bool:
         """Whole numbers, such as one to five stars."""
         return self.numeric and not self.fractional and len(self.distinct) <= 11

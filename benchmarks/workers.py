@@ -10,8 +10,8 @@ from tests.support.live_site import LiveSite
 from tests.support.services import Postgres, Redis
 from tests.support.tiny_models import SST2_MODEL
 
-# Four shards.
-ROWS = 1900
+# Two shards.
+ROWS = 900
 
 
 def run_on(workers: int) -> tuple[float, list[dict[str, Any]]]:

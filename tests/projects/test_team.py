@@ -9,6 +9,7 @@ from django.utils import timezone
 from rest_framework.test import APIClient
 
 from seal_platform.projects.actions.accounts import create_token, sign_in_path
+from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import ApiToken, Invitation, Project, SiteSettings, User
 from tests.support.site import api_for, client_for, make_version
@@ -189,3 +190,14 @@ def test_the_token_command_prints_only_a_token(seal, db, capsys):
     call_command("token", "lead@example.com", "--admin")
     assert bearer(capsys.readouterr().out.strip()).get("/api/v1/me/").json()["is_admin"]
     assert not User.objects.get().has_usable_password()
+
+
+@pytest.mark.parametrize("path", ["/", "/projects/{}/team/", "/projects/{}/activity/", "/projects/{}/jobs/"])
+def test_lists_keep_their_query_budget(project, owner, member, path, django_assert_max_num_queries):
+    for number in range(15):
+        invite(member(project, "owner"), project, "viewer")
+        create_project(owner, f"Project {number}")
+        project.jobs.create(kind="import", lane="files", title="Importing", created_by=owner)
+    client = client_for(owner)
+    with django_assert_max_num_queries(6):
+        assert client.get(path.format(project.pk)).status_code == 200

@@ -1,6 +1,6 @@
 """CPU time and peak memory of importing and exporting rows of 600 characters, on SQLite.
 
-python -m benchmarks.files [--rows 100000 1000000] [--label-studio PATH/TO/label-studio]
+python -m benchmarks.files [--rows 100000 1000000]
 
 An import is the upload through all of Django, though over no socket, and then its job. Each size has its own process.
 """
@@ -18,8 +18,6 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-from benchmarks.label_studio import label_studio
 
 LABELS = ["billing", "delivery", "refund", "account"]
 EXPORTED_ROWS = 10_000
@@ -103,7 +101,6 @@ def measure(folder: Path, rows: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--rows", type=int, nargs="+", default=[EXPORTED_ROWS, 100_000, 1_000_000])
-    parser.add_argument("--label-studio", metavar="COMMAND", help="also time it, on loopback, up to 100,000 rows")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for rows in arguments.rows:
@@ -115,27 +112,6 @@ def main() -> None:
             print(
                 f"SEAL, {rows:,} rows:", ", ".join(f"{name} {value:.2f}" for name, value in results.items()), flush=True
             )
-        if arguments.label_studio:
-            compare(arguments.label_studio, Path(scratch), [rows for rows in arguments.rows if rows <= 100_000])
-
-
-def compare(command: str, scratch: Path, sizes: list[int]) -> None:
-    from seal_platform.corpus.readers import read_file
-
-    with label_studio(command, scratch / "label-studio") as server:
-        for rows in sizes:
-            folder, project = scratch / str(rows), server.create_project(LABELS)
-            if rows > EXPORTED_ROWS:
-                seconds = server.import_file(project, folder / "rows.csv")
-                print(f"Label Studio, {rows:,} rows: import s {seconds:.2f}", flush=True)
-                continue
-            # Its labelled rows come from our export, and its export is read by us: both must hold the same data.
-            server.import_file(project, (folder / "export.label-studio").rename(folder / "tasks.json"))
-            seconds = server.export_file(project, folder / "back.json")
-            sent, back = (
-                {r.text: r.labels for r in read_file(folder / name).records()} for name in ("rows.csv", "back.json")
-            )
-            print(f"Label Studio, {rows:,} rows: export s {seconds:.2f}, same rows back: {sent == back}", flush=True)
 
 
 if __name__ == "__main__":

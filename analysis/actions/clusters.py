@@ -6,6 +6,7 @@ from importlib import import_module
 import numpy as np
 from django.db import transaction
 
+from analysis.actions.groups import change_group, give_name
 from analysis.actions.names import start_naming
 from analysis.methods.clustering import (
     ClusterOptions,
@@ -102,15 +103,7 @@ def update_cluster(user: User, cluster: Cluster, name: str | None = None, dismis
     """Rename it, dismiss it or bring it back."""
     require(user, cluster.project, Can.EDIT)
     [current] = _current(cluster.analysis, [cluster.pk])
-    if name is not None:
-        summary = f"renamed the cluster “{current.name}”"
-        _name(current, name, user)
-        record(cluster.project, user, "cluster.renamed", f"{summary} to “{current.name}”", cluster=cluster.pk)
-    if dismissed is not None:
-        current.dismissed = dismissed
-        verb = "dismissed" if dismissed else "restored"
-        record(cluster.project, user, f"cluster.{verb}", f"{verb} the cluster “{current.name}”", cluster=cluster.pk)
-    current.save()
+    change_group(user, current, name, dismissed)
     cluster.refresh_from_db()
 
 
@@ -136,7 +129,7 @@ def merge_clusters(user: User, analysis: Analysis, ids: Sequence[int], name: str
     merged.keywords = distinctive_words(load_terms(analysis), np.array(merged.rows))
     by_person = next((cluster for cluster in clusters if cluster.name_source == NameSource.PERSON), None)
     if name.strip():
-        _name(merged, name, user)
+        give_name(merged, name, user)
     elif by_person:
         merged.name, merged.name_source, merged.named_by = by_person.name, NameSource.PERSON, by_person.named_by
     else:
@@ -160,13 +153,6 @@ def _current(analysis: Analysis, ids: Sequence[int]) -> list[Cluster]:
     if len(clusters) != len(set(ids)):
         raise Conflict("A cluster is not in this analysis any more: it was merged or clustered again. Reload the list.")
     return clusters
-
-
-def _name(cluster: Cluster, name: str, user: User) -> None:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= 200:
-        raise BadInput("A cluster needs a name of at most 200 characters.")
-    cluster.name, cluster.name_source, cluster.named_by = name, NameSource.PERSON, str(user)[:200]
 
 
 def _describe(cluster: Cluster, outcomes: Outcomes) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.urls import reverse
 
+from analysis.actions.groups import change_group, give_name, tidy
 from analysis.actions.sending import select_rows
 from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, tried_by_people
 from analysis.methods.frame import Frame
@@ -32,7 +33,7 @@ _RANK_OF_HANDMADE = 1000
 def describe(user: User, analysis: Analysis, description: str, breadth: str = "normal") -> Job:
     """A job, because the description has to be embedded and the web server loads no model."""
     _require_settled(user, analysis)
-    description = _tidy(description, "description")
+    description = tidy(description, "slice", "description")
     if not tokenize(description):
         raise BadInput("Describe the rows in words, such as “better than expected”.")
     title = f"Finding the rows about “{description}”"
@@ -74,7 +75,7 @@ def add(
             return same
         made = Slice(analysis=analysis, created_by=user, example=example)
         if name:
-            _name(made, name, user)
+            give_name(made, name, user)
         save_finding(made, finding, _RANK_OF_HANDMADE)
         record(analysis.project, user, "slice.created", f"made the slice “{made.name}”", slice=made.pk)
     return made
@@ -85,15 +86,7 @@ def update_slice(user: User, target: Slice, name: str | None = None, dismissed: 
     """Rename it, dismiss it or bring it back."""
     require(user, target.project, Can.EDIT)
     [current] = _current(target.analysis, [target.pk])
-    if name is not None:
-        summary = f"renamed the slice “{current.name}”"
-        _name(current, name, user)
-        record(target.project, user, "slice.renamed", f"{summary} to “{current.name}”", slice=target.pk)
-    if dismissed is not None:
-        current.dismissed = dismissed
-        verb = "dismissed" if dismissed else "restored"
-        record(target.project, user, f"slice.{verb}", f"{verb} the slice “{current.name}”", slice=target.pk)
-    current.save()
+    change_group(user, current, name, dismissed)
     target.refresh_from_db()
 
 
@@ -111,7 +104,7 @@ def merge_slices(user: User, analysis: Analysis, ids: Sequence[int], name: str =
     merged = Slice(analysis=analysis, source=MERGE, created_by=user, name_source=NameSource.RULE)
     merged.name = " + ".join(each.name for each in chosen)[:200]
     if name.strip():
-        _name(merged, name, user)
+        give_name(merged, name, user)
     outcomes = load_outcomes(analysis)
     save_union(merged, parts, outcomes.usable, outcomes.weak)
     analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
@@ -151,14 +144,3 @@ def _current(analysis: Analysis, ids: Sequence[int]) -> list[Slice]:
     if len(found) != len(set(ids)):
         raise Conflict("A slice is not in this analysis any more. Reload the list.")
     return found
-
-
-def _name(target: Slice, name: str, user: User) -> None:
-    target.name, target.name_source, target.named_by = _tidy(name, "name"), NameSource.PERSON, str(user)[:200]
-
-
-def _tidy(text: str, noun: str) -> str:
-    text = " ".join(text.split())
-    if not 0 < len(text) <= 200:
-        raise BadInput(f"A slice needs a {noun} of at most 200 characters.")
-    return text

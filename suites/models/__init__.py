@@ -1,3 +1,2 @@
-from seal_platform.rooms import modules_in
-
-modules_in(__name__)
+# Django finds the models through these imports. Code imports each from its own module.
+from suites.models import behaviour, results, suites, versions  # noqa: F401

@@ -101,11 +101,10 @@ def _predict(data: pd.DataFrame, inputs: list[Input], model: str | pd.DataFrame 
         predicted = classifier.predict(inputs)
         scores = dict(zip(classifier.labels, predicted.probabilities.T, strict=True))
         return _Predictions(classifier.name, scores, classifier, predicted.final_layer)
-    if model is None:
-        model = data[[name for name in data.columns if str(name).startswith("p_")]]
-    if not model.index.equals(data.index):
+    given = data[[name for name in data.columns if str(name).startswith("p_")]] if model is None else model
+    if not given.index.equals(data.index):
         raise BadInput("The probabilities must have the same index as the data.")
-    numbers = model.apply(pd.to_numeric, errors="coerce")
+    numbers = given.apply(pd.to_numeric, errors="coerce")
     scores = {_label(name).removeprefix("p_"): numbers[name].to_numpy(float) for name in numbers.columns}
     return _Predictions("the given columns" if scores else "a cross-validated baseline", scores)
 
@@ -138,7 +137,7 @@ def _embed(
         try:
             vectors = np.asarray(given, dtype=np.float32)
         except (TypeError, ValueError):
-            vectors = np.empty(0)
+            vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or len(vectors) != len(data) or not np.isfinite(vectors).all():
             raise BadInput(f"The embedding must hold one vector of numbers for each of the {len(data):,} rows.")
         return unit_rows(vectors), "the given vectors"

@@ -72,7 +72,8 @@ class Namer:
         if self.resemblance is None or len(rows) == len(self.texts):
             return []
         candidates = distinctive_words(self.terms, rows, top=KEYWORD_CANDIDATES)
-        leads = [np.subtract(*map(np.mean, self._nearness(word, rows))) for word in candidates]
+        nearness = (self._nearness(word, rows) for word in candidates)
+        leads = [np.mean(inside) - np.mean(outside) for inside, outside in nearness]
         # The order by counts still matters a little, so that a rare synonym does not displace the usual word.
         weighted = np.array(leads) * (1 - np.arange(len(leads)) / (2 * KEYWORD_CANDIDATES))
         return [candidates[index] for index in np.argsort(-weighted, kind="stable")[:5]]

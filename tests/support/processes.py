@@ -7,12 +7,13 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SEAL = [sys.executable, "-P", "-m", "seal_platform"]
+TESTS_ONLY = {"DATABASE_URL", "DJANGO_ALLOW_ASYNC_UNSAFE"}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def site_environment(home, **variables):
     """On SQLite, whichever database the tests themselves use."""
-    inherited = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+    inherited = {name: value for name, value in os.environ.items() if name not in TESTS_ONLY}
     return {**inherited, "SEAL_HOME": str(home), "SEAL_HELPER_MODELS": "0", "PYTHONPATH": str(CHECKOUT), **variables}
 
 

@@ -7,7 +7,7 @@ from suites.sample.building import KIND, Builder
 
 def build_sample(context: JobContext) -> dict[str, Any]:
     Builder(context).build()
-    # The jobs that it started are done, so its page has none to follow.
+    # The suites' builds go on in the background, and the visitor does not wait for them.
     return {"url": context.project.get_absolute_url(), "next_job": None}
 
 

@@ -73,7 +73,6 @@ class Builder:
         self._work()
         if not self.project.suites.exists():
             self._make_suites(reviewed, run, baseline)
-        self._work()
 
     def _work(self) -> None:
         """Run the jobs that a step started: they share this job's lane, so no worker may be free for them."""

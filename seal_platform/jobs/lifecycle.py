@@ -93,6 +93,9 @@ def recover() -> None:
     long_ago = timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT)
     for job in Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=long_ago):
         crashed(job, "Its worker stopped answering.")
+    # A process can die between ending a shard and ending the job that waits for it.
+    for shard in Job.objects.filter(state__in=(State.FAILED, State.CANCELLED), parent__state=State.WAITING):
+        stop(Job.objects.filter(shards=shard, state=State.WAITING), State(shard.state), shard.error)
     if settings.CELERY_BROKER_URL:
         for job in Job.objects.filter(state=State.QUEUED, announced_at__lt=long_ago):
             _requeue(Job.objects.filter(pk=job.pk, state=State.QUEUED), job)

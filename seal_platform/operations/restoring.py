@@ -67,9 +67,9 @@ def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | N
         ensure_migrated(back_up=False)
         return manifest, None
     ensure_migrated()
-    if Project.objects.exists() or User.objects.count() > 1:
-        if not replace:
-            raise Conflict("This site already holds data. Add --replace to replace it; it is backed up first.")
+    if (Project.objects.exists() or User.objects.count() > 1) and not replace:
+        raise Conflict("This site already holds data. Add --replace to replace it; it is backed up first.")
+    if User.objects.exists():
         write_backup(saved := default_path("before-restore"))
     if manifest["migrations"] == tables.applied_migrations():
         _load(path)
@@ -93,6 +93,11 @@ def _brought_up_to_date(path: Path) -> Iterator[Path]:
         yield upgraded
 
 
+def _is_stored(name: str, size: int) -> bool:
+    """An interrupted restore may have left half of it."""
+    return default_storage.exists(name) and default_storage.size(name) == size
+
+
 def _load(path: Path) -> None:
     models = tables.lasting_models(tables.applied_migrations())
     with _opened(path) as archive:
@@ -101,7 +106,8 @@ def _load(path: Path) -> None:
         # Files first: their names are unique, so they disturb nothing, and no row ever points at a missing one.
         for member in archive.namelist():
             name = member.removeprefix("files/")
-            if name != member and not default_storage.exists(name):
+            if name != member and not _is_stored(name, archive.getinfo(member).file_size):
+                default_storage.delete(name)
                 with archive.open(member) as content:
                     default_storage.save(name, File(content))
         with transaction.atomic():

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.urls import Resolver404, resolve
 
 from seal_platform.errors import NotAllowed
-from seal_platform.projects.actions.accounts import account_for
+from seal_platform.projects.actions.accounts import account_for, close_other_ways_in
 from seal_platform.projects.actions.team import accept_invitation, open_invitation
 from seal_platform.projects.models import Invitation, User
 
@@ -32,6 +32,8 @@ class SingleSignOn(DefaultSocialAccountAdapter):
             if invitation is None:
                 raise NotAllowed(f"{verified[0]} has no account here. Ask a project's owner for an invitation link.")
             sociallogin.connect(request, account_for(verified[0], sociallogin.user.name)[0])
+        elif sociallogin.account.pk is None:
+            close_other_ways_in(sociallogin.user)
         if invitation is not None and sociallogin.user.is_active:
             accept_invitation(sociallogin.user, invitation)
 

@@ -120,3 +120,12 @@ def test_the_same_waiting_job_is_not_queued_twice(start, project, owner):
     first = start(lambda context: None)
     assert enqueue_once("test", project, owner, "Again") == first
     assert enqueue_once("test", project, owner, "Other", n=1) != first
+
+
+def test_a_job_does_not_wait_for_ever_when_its_shards_failure_never_reached_it(start):
+    job = start(lambda context: context.fan_out("shard", [{}]))
+    run_job(lifecycle.claim(Job.objects.all()))
+    job.shards.update(state="failed", error="No such model.")
+    lifecycle.recover()
+    job.refresh_from_db()
+    assert (job.state, job.error) == ("failed", "No such model.")

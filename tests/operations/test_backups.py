@@ -3,6 +3,7 @@ import threading
 import zipfile
 
 import pytest
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
@@ -42,6 +43,7 @@ def test_a_site_moves_from_sqlite_and_back_unchanged(admin, seal, tmp_path):
     pk, paths = project.pk, list(project.artifacts.values_list("path", flat=True))
     delete_project(admin, project)
     assert not any(map(default_storage.exists, paths))
+    default_storage.save(paths[0], ContentFile(b"cut short"))
     with pytest.raises(Conflict, match="--replace"):
         restore(tmp_path / "second.zip")
     _, saved = restore(tmp_path / "second.zip", replace=True)

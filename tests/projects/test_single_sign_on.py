@@ -16,6 +16,7 @@ from werkzeug.serving import make_server
 from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import User
 from tests.projects.test_team import signed_in_as
+from tests.support.site import api_for, client_for
 
 
 @pytest.fixture
@@ -69,10 +70,14 @@ def sign_on(client, going_to="/"):
 
 def test_a_known_address_signs_in(person, owner):
     person["email"] = owner.email
-    client = Client()
+    client, earlier_session, earlier_token = Client(), client_for(owner), api_for(owner)
     assert "Continue with Company" in client.get("/sign-in/").text
     assert sign_on(client, "/account/").url == "/account/"
     assert signed_in_as(client) == owner.email
+    assert (signed_in_as(earlier_session), signed_in_as(earlier_token)) == (None, None)
+    later_token = api_for(owner)
+    sign_on(Client())
+    assert (signed_in_as(client), signed_in_as(later_token)) == (owner.email, owner.email)
 
 
 def test_a_stranger_needs_an_invitation(person, project, owner):

@@ -201,3 +201,12 @@ def test_lists_keep_their_query_budget(project, owner, member, path, django_asse
     client = client_for(owner)
     with django_assert_max_num_queries(6):
         assert client.get(path.format(project.pk)).status_code == 200
+
+
+@pytest.mark.parametrize("method", ["delete", "patch"])
+def test_a_removed_or_demoted_owner_cannot_come_back_by_their_own_link(project, owner, member, method):
+    leaving = member(project, "owner")
+    _, link = invite(leaving, project, "owner")
+    url = f"/api/v1/members/{project.memberships.get(user=leaving).pk}/"
+    getattr(api_for(owner), method)(url, {"role": "viewer"})
+    assert Client().post(link, NEWCOMER).status_code == 404

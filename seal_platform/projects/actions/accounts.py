@@ -90,6 +90,15 @@ def reset_password(admin: User, user: User) -> str:
     return password_link_path(user)
 
 
+@transaction.atomic
+def close_other_ways_in(user: User) -> None:
+    """The address's owner has just proved it. Whoever claimed it before must keep no password, session or token."""
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+    for credential in (ApiToken, SignInLink):
+        credential.valid().filter(user=user).update(revoked_at=timezone.now())
+
+
 def use_sign_in_link(secret: str) -> SignInLink:
     link = SignInLink.matching(secret).filter(user__is_active=True).first()
     if link is None or not link.revoke():

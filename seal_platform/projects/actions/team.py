@@ -42,12 +42,19 @@ def _keep_an_owner(leaving: Membership) -> None:
         raise Conflict("A project needs an owner. Make someone else an owner first.")
 
 
+def _revoke_invitations_by(member: Membership) -> None:
+    # Or they could open a link of their own and have their role back.
+    Invitation.valid().filter(project=member.project, created_by=member.user).update(revoked_at=timezone.now())
+
+
 @transaction.atomic
 def change_role(user: User, membership: Membership, role: str) -> None:
     require(user, membership.project, Can.MANAGE)
     _check_role(role)
     if role != Role.OWNER:
         _keep_an_owner(membership)
+    if role not in (Role.OWNER, membership.role):
+        _revoke_invitations_by(membership)
     membership.role = role
     membership.save(update_fields=["role"])
     record(membership.project, user, "member.changed", f"gave {membership.user.email} the role {role}")
@@ -58,6 +65,7 @@ def remove_member(user: User, membership: Membership) -> None:
     """Their answers and decisions stay."""
     require(user, membership.project, Can.MANAGE)
     _keep_an_owner(membership)
+    _revoke_invitations_by(membership)
     record(membership.project, user, "member.removed", f"removed {membership.user.email}")
     membership.delete()
 

@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import metadata
 
-OUR_APPS = ("seal_platform", "analysis", "annotations", "suites")
+OUR_APPS = ("seal_platform", "analysis", "annotations", "suites", "seal_overview")
 
 
 def main() -> None:

@@ -24,14 +24,14 @@ SEAL_JOB_MEMORY_MB = env.int("SEAL_JOB_MEMORY_MB", 0)
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
 
 # The upper apps, named by string because nothing here may import them.
-SEAL_JOB_PACKAGES = ["seal_platform.corpus.jobs", "analysis.jobs", "annotations.jobs", "suites.jobs"]
-SEAL_AFTER_IMPORT = ["analysis.actions.runs.after_import", "annotations.actions.past_work.after_import"]
-SEAL_LOOP_STEPS = [
-    "seal_platform.corpus.queries.loop.step",
-    "analysis.queries.loop.step",
-    "annotations.queries.loop.step",
-    "suites.queries.loop.step",
+SEAL_JOB_PACKAGES = [
+    "seal_platform.corpus.jobs",
+    "analysis.jobs",
+    "annotations.jobs",
+    "suites.jobs",
+    "seal_overview.jobs",
 ]
+SEAL_AFTER_IMPORT = ["analysis.actions.runs.after_import", "annotations.actions.past_work.after_import"]
 
 DEBUG = env.bool("SEAL_DEBUG", False)
 SECRET_KEY = env.str("SEAL_SECRET_KEY", "") or stored_secret_key(SEAL_HOME)
@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "analysis",
     "annotations",
     "suites",
+    "seal_overview",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

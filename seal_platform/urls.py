@@ -6,7 +6,15 @@ from drf_spectacular.views import SpectacularAPIView
 from seal_platform.projects.pages import public
 from seal_platform.rooms import urlpatterns_in
 
-APPS = ["seal_platform.projects", "seal_platform.jobs", "seal_platform.corpus", "analysis", "annotations", "suites"]
+APPS = [
+    "seal_platform.projects",
+    "seal_platform.jobs",
+    "seal_platform.corpus",
+    "analysis",
+    "annotations",
+    "suites",
+    "seal_overview",
+]
 
 urlpatterns = [
     path("", include("seal_platform.operations.routes")),

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from suites.sample import MODEL, REVIEWS, WRONG_ROWS
+from seal_overview.sample import MODEL, REVIEWS, WRONG_ROWS
 from tests.support.browser import PATIENCE_MS
 from tests.support.gating import gate, unpack, write_worse_model
 

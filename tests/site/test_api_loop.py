@@ -2,7 +2,7 @@
 
 import io
 
-from suites.sample import REVIEWS
+from seal_overview.sample import REVIEWS
 from tests.support.gating import gate, unpack, write_worse_model
 from tests.support.site import api_for, run_jobs
 

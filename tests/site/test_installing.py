@@ -10,7 +10,7 @@ from pathlib import Path
 
 import requests
 
-from suites.sample import REVIEWS
+from seal_overview.sample import REVIEWS
 from tests.support.live_site import LiveSite
 from tests.support.processes import CHECKOUT, site_environment
 from tests.support.services import wait_until

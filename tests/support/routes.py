@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 from django.urls import URLResolver, get_resolver
 from model_bakery import baker
 
+from seal_overview.sample.building import start_sample
 from seal_platform.jobs.models import Lane
 from seal_platform.projects.actions.site import update_site
 from seal_platform.projects.fields import LabelSetField
-from suites.sample.building import start_sample
 from tests.support.site import run_jobs
 
 baker.generators.add(LabelSetField, lambda: ["positive"])

@@ -29,7 +29,7 @@ class Project(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("projects:home", args=[self.pk])
+        return reverse("seal_overview:home", args=[self.pk])
 
     @property
     def project(self) -> "Project":

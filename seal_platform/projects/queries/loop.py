@@ -2,11 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.conf import settings
-from django.utils.module_loading import import_string
-
-from seal_platform.projects.models import Project
-
 
 @dataclass(frozen=True)
 class Step:
@@ -16,7 +11,3 @@ class Step:
     # What to do here next, such as "Review 40 candidates". Blank when the step needs nothing.
     action: str = ""
     action_url: str = ""
-
-
-def loop_steps(project: Project) -> list[Step]:
-    return [import_string(step)(project) for step in settings.SEAL_LOOP_STEPS]

@@ -1,18 +1,15 @@
-from dataclasses import dataclass
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 
 from seal_platform.projects.access import Can, Open
 from seal_platform.projects.actions.projects import create_project, delete_project, update_project
 from seal_platform.projects.models import Mode, Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page, site_page
 from seal_platform.projects.presets import PRESETS
-from seal_platform.projects.queries.loop import loop_steps
-from seal_platform.projects.queries.projects import project_tokens, projects_with_role, recent_news
+from seal_platform.projects.queries.projects import project_tokens, projects_with_role
 from seal_platform.web.forms import ChoiceCards, LinesField, posted, refusals_shown_on
 from seal_platform.web.paging import page_of
 from seal_platform.web.show_once import take_secret
@@ -21,22 +18,6 @@ MODES = [
     (Mode.SINGLE, "One label\nEach text has one right answer."),
     (Mode.MULTI, "All that apply\nThe model must give every label that fits."),
     (Mode.ANY, "Any of several\nA text can be read in several ways, and each is a right answer."),
-]
-
-
-@dataclass(frozen=True)
-class Stage:
-    title: str
-    icon: str
-    url_name: str
-
-
-# In the order of settings.SEAL_LOOP_STEPS.
-STAGES = [
-    Stage("Import", "data", "corpus:data"),
-    Stage("Find errors", "errors", "analysis:errors"),
-    Stage("Review", "review", "annotations:review"),
-    Stage("Gate in CI", "suites", "suites:list"),
 ]
 
 
@@ -76,22 +57,6 @@ def new_project(request: PageRequest) -> HttpResponse:
     return render(request, "projects/new.html", {"form": form})
 
 
-@page(Can.MEMBER, Project)
-def home(request: PageRequest, project: Project) -> HttpResponse:
-    if not request.can["VIEW"]:
-        return redirect("annotations:review", project.pk)
-    steps = loop_steps(project)
-    urls = [reverse(stage.url_name, args=[project.pk]) for stage in STAGES]
-    context = {
-        "project": project,
-        "stages": list(zip(STAGES, urls, steps, strict=True)),
-        "next_step": next((step for step in steps if step.action), None),
-        "events": recent_news(project),
-        "labels": project.active_label_names(),
-    }
-    return render(request, "projects/home.html", context)
-
-
 @page(Can.VIEW, Project, FORM)
 def project_settings(request: PageRequest, project: Project) -> HttpResponse:
     form = ProjectForm(posted(request), initial=vars(project))
@@ -125,7 +90,6 @@ def activity(request: PageRequest, project: Project) -> HttpResponse:
 urlpatterns = [
     path("", project_list, name="list"),
     path("projects/new/", new_project, name="new"),
-    path("projects/<int:pk>/", home, name="home"),
     path("projects/<int:pk>/settings/", project_settings, name="settings"),
     path("projects/<int:pk>/delete/", delete, name="delete"),
     path("projects/<int:pk>/activity/", activity, name="activity"),

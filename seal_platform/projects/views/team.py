@@ -60,7 +60,7 @@ def team_page(request: PageRequest, project: Project) -> HttpResponse:
 def change_role(request: PageRequest, membership: Membership) -> HttpResponse:
     team.change_role(request.user, membership, request.POST.get("role", ""))
     messages.success(request, f"{membership.user} now has the role {membership.role}.")
-    return redirect("projects:team" if membership.user != request.user else "projects:home", membership.project_id)
+    return redirect("projects:team" if membership.user != request.user else "seal_overview:home", membership.project_id)
 
 
 @page(Can.MANAGE, Membership, POST)

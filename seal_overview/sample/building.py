@@ -8,6 +8,8 @@ from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun
 from annotations.actions.queues import create_queue, set_state
 from annotations.models.queues import Queue
+from seal_overview.sample import MODEL, REVIEWS
+from seal_overview.sample.reviewers import CARE, simulate_review
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
@@ -22,8 +24,6 @@ from suites.actions import runs as suite_runs
 from suites.actions.behaviour import add_starter
 from suites.actions.curating import start_suite
 from suites.queries.sources import of_queue
-from suites.sample import MODEL, REVIEWS
-from suites.sample.reviewers import CARE, simulate_review
 
 KIND = "sample"
 NAME = "Sample: customer reviews"

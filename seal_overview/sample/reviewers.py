@@ -5,10 +5,10 @@ import random
 from annotations.actions.leases import claim
 from annotations.actions.verdicts import give_verdict
 from annotations.models.queues import Queue
+from seal_overview.sample import WRONG_ROWS
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.projects.actions.accounts import account_for
 from seal_platform.projects.models import Membership, Role, User
-from suites.sample import WRONG_ROWS
 
 # How often each gives the label that the sentence was written to have.
 CARE = {"A": 0.98, "B": 0.95, "C": 0.88}

@@ -1,6 +1,6 @@
+from seal_overview.sample.building import start_sample
 from seal_platform.management.commands import serve
 from seal_platform.projects.models import User
-from suites.sample.building import start_sample
 
 
 class Command(serve.Command):

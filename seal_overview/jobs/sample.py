@@ -1,8 +1,8 @@
 from typing import Any
 
+from seal_overview.sample.building import KIND, Builder
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from suites.sample.building import KIND, Builder
 
 
 def build_sample(context: JobContext) -> dict[str, Any]:

@@ -61,6 +61,7 @@ class TaskRemarks(Resource[Task]):
 
     @extend_schema(responses=pages_of(RemarkSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """Read the discussion of an item."""
         require_discussion(self.user, self.subject)
         return self.pages(self.subject.remarks.select_related("user"), RemarkSerializer)
 

@@ -62,6 +62,7 @@ class ProjectQueues(Resource[Project]):
 
     @extend_schema(responses=pages_of(QueueSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s queues."""
         return self.pages(queues_for(self.user, self.project), QueueSerializer)
 
     @extend_schema(request=NewQueueSerializer, responses={201: QueueSerializer})
@@ -81,6 +82,7 @@ class OneQueue(Resource[Queue]):
 
     @extend_schema(responses=QueueSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a queue’s settings and state."""
         return Response(QueueSerializer(find(queues_for(self.user, self.project), pk)).data)
 
     @extend_schema(request=QueueSerializer, responses=QueueSerializer)

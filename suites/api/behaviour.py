@@ -42,6 +42,7 @@ class BehaviourTests(Resource[Suite]):
 
     @extend_schema(responses=BehaviourTestSerializer(many=True))
     def get(self, request: Request, pk: int) -> Response:
+        """List a suite’s behavioural tests."""
         tests = behaviour_tests(self.subject).annotate(size=Count("test__cases"))
         return Response([_test_json(behaviour, behaviour.size) for behaviour in tests])
 
@@ -58,6 +59,7 @@ class OneBehaviourTest(Resource[BehaviourTest]):
 
     @extend_schema(responses=BehaviourTestSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a behavioural test’s recipe."""
         return Response(_test_json(self.subject))
 
     @extend_schema(request=BehaviourDraftSerializer, responses=BehaviourTestSerializer)
@@ -159,6 +161,7 @@ class Starters(Resource[Project]):
 
     @extend_schema(responses=StarterSerializer(many=True))
     def get(self, request: Request, pk: int) -> Response:
+        """List the starter suites."""
         return Response(StarterSerializer(starters().values(), many=True).data)
 
     @extend_schema(

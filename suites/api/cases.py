@@ -83,6 +83,7 @@ class SuiteTests(Resource[Suite]):
 
     @extend_schema(responses=pages_of(SuiteTestSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a suite’s tests."""
         return self.pages(tests_of(self.subject), SuiteTestSerializer)
 
     @extend_schema(request=SuiteSourceSerializer, responses={201: SuiteAdditionSerializer})
@@ -121,6 +122,7 @@ class SuiteTestDetail(Resource[SuiteTest]):
 
     @extend_schema(responses=SuiteTestSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a test."""
         return Response(SuiteTestSerializer(tests_of(self.subject.suite).get(pk=pk)).data)
 
     @extend_schema(request=SuiteTestSettingsSerializer, responses=SuiteTestSerializer)
@@ -131,6 +133,7 @@ class SuiteTestDetail(Resource[SuiteTest]):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Remove a test and its cases from the draft."""
         remove_test(self.user, self.subject)
         return Response(status=204)
 
@@ -141,6 +144,7 @@ class SuiteCases(Resource[Suite]):
 
     @extend_schema(parameters=[SuiteCaseFilterSerializer], responses=pages_of(SuiteCaseSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List the draft’s cases."""
         query, suite = self.query(SuiteCaseFilterSerializer), self.subject
         cases = find(suite.tests.all(), query["test"]).cases.all() if "test" in query else suite.cases
         return self.pages(filter_cases(cases, query["show"]), SuiteCaseSerializer)

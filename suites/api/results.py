@@ -138,6 +138,7 @@ class SuiteResultDetail(_Build):
 
     @extend_schema(responses=SuiteResultSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a build’s verdict and each test’s counts."""
         return Response(SuiteResultSerializer(self.subject, context={"request": request}).data)
 
 

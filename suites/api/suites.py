@@ -75,6 +75,7 @@ class ProjectSuites(Resource[Project]):
 
     @extend_schema(responses=pages_of(SuiteSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s suites."""
         return self.pages(suites_of(self.project), SuiteSerializer)
 
     @extend_schema(request=NewSuiteSerializer, responses={201: SuiteSerializer})
@@ -89,14 +90,17 @@ class SuiteDetail(Resource[Suite]):
 
     @extend_schema(responses=SuiteSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a suite and its gate."""
         return _described(self.subject)
 
     @extend_schema(request=SuiteSettingsSerializer, responses=SuiteSerializer)
     def patch(self, request: Request, pk: int) -> Response:
+        """Change a suite’s settings or its gate."""
         return _described(update_suite(self.user, self.subject, **self.body(SuiteSettingsSerializer, partial=True)))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Delete a suite."""
         delete_suite(self.user, self.subject)
         return Response(status=204)
 

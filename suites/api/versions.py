@@ -52,6 +52,7 @@ class SuiteVersions(Resource[Suite]):
 
     @extend_schema(responses=pages_of(SuiteVersionSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a suite’s frozen versions."""
         return self.pages(self.subject.versions.all(), SuiteVersionSerializer)
 
     @extend_schema(request=SuiteFreezeSerializer, responses={201: SuiteVersionSerializer, 200: SuiteVersionSerializer})
@@ -78,6 +79,7 @@ class SuiteVersionChanges(Resource[Suite]):
 
     @extend_schema(parameters=[SuiteSinceSerializer], responses=SuiteDifferencesSerializer)
     def get(self, request: Request, pk: int, number: str) -> Response:
+        """List what changed in a version."""
         since = self.query(SuiteSinceSerializer).get("since")
         earlier = None if since is None else version_of(self.subject, since)
         return Response(changes_in(version_of(self.subject, number), earlier).as_record())

@@ -31,6 +31,7 @@ class WordLists(Resource[Project]):
 
     @extend_schema(responses=WordListSerializer(many=True))
     def get(self, request: Request, pk: int) -> Response:
+        """List the built-in word lists and the project’s own."""
         return Response(WordListSerializer(catalogue(self.project), many=True).data)
 
     @extend_schema(request=WordListSerializer, responses={201: WordListSerializer})

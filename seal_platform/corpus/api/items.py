@@ -35,6 +35,7 @@ class ItemDetail(Resource[Item]):
 
     @extend_schema(responses=ItemSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read an item and its gold label."""
         return Response(ItemSerializer(self.subject).data)
 
 
@@ -44,10 +45,12 @@ class ItemDecisions(Resource[Item]):
 
     @extend_schema(responses=pages_of(GoldDecisionSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List the decisions about an item’s gold label."""
         return self.pages(self.subject.decisions.select_related("decided_by"), GoldDecisionSerializer)
 
     @extend_schema(request=GoldDecisionSerializer, responses={201: GoldDecisionSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Decide an item’s gold labels, or that it is ambiguous or excluded."""
         decision = decide(self.user, self.subject, **self.body(GoldDecisionSerializer))
         return Response(GoldDecisionSerializer(decision).data, status=201)
 
@@ -58,6 +61,7 @@ class DecisionRevert(Resource[GoldDecision]):
 
     @extend_schema(request=None, responses={201: GoldDecisionSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Revert a gold decision. The revert is recorded as a new decision."""
         return Response(GoldDecisionSerializer(revert(self.user, self.subject)).data, status=201)
 
 

@@ -64,15 +64,18 @@ class DatasetDetail(Resource[Dataset]):
 
     @extend_schema(responses=DatasetSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a dataset’s size, label counts and warnings."""
         return Response(DatasetSerializer(self.subject).data)
 
     @extend_schema(request=DatasetSerializer, responses=DatasetSerializer)
     def patch(self, request: Request, pk: int) -> Response:
+        """Rename a dataset."""
         rename_dataset(self.user, self.subject, self.body(DatasetSerializer)["name"])
         return self.get(request, pk)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Delete a dataset."""
         delete_dataset(self.user, self.subject)
         return Response(status=204)
 
@@ -83,6 +86,7 @@ class Rows(Resource[Dataset]):
 
     @extend_schema(parameters=[RowFilterSerializer], responses=pages_of(RowSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List or search a dataset’s rows."""
         query = self.query(RowFilterSerializer)
         version = version_of(self.subject, query.get("version"))
         return self.pages(MatchingRows(version, RowFilter.from_query(query)), RowSerializer)
@@ -94,6 +98,7 @@ class Selections(Resource[Dataset]):
 
     @extend_schema(request=NewSelectionSerializer, responses={201: SelectionSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Select filtered or listed rows for a queue or a suite."""
         body = self.body(NewSelectionSerializer)
         version = version_of(self.subject, body.get("version"))
         if "rows" in body:

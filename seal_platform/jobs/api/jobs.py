@@ -39,6 +39,7 @@ class Jobs(Resource[Project]):
 
     @extend_schema(responses=pages_of(JobSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s jobs."""
         return self.pages(jobs_of(self.project), JobSerializer)
 
 
@@ -48,6 +49,7 @@ class JobDetail(Resource[Job]):
 
     @extend_schema(responses=JobDetailSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a job’s state, progress and result. `next_job` leads from an import to its run and analysis."""
         return Response(JobDetailSerializer(self.subject).data)
 
 
@@ -57,6 +59,7 @@ class JobCancel(Resource[Job]):
 
     @extend_schema(request=None, responses=JobDetailSerializer)
     def post(self, request: Request, pk: int) -> Response:
+        """Cancel a job."""
         cancel_job(self.user, self.subject)
         return Response(JobDetailSerializer(self.subject).data)
 

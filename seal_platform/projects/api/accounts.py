@@ -40,10 +40,12 @@ class Me(SiteResource):
 
     @extend_schema(responses=AccountSerializer)
     def get(self, request: Request) -> Response:
+        """Read your account."""
         return Response(AccountSerializer(self.user).data)
 
     @extend_schema(request=AccountSerializer, responses=AccountSerializer)
     def patch(self, request: Request) -> Response:
+        """Change your name."""
         accounts.update_profile(self.user, self.body(AccountSerializer, partial=True).get("name", self.user.name))
         return self.get(request)
 
@@ -53,10 +55,12 @@ class Tokens(SiteResource):
 
     @extend_schema(responses=pages_of(TokenSerializer))
     def get(self, request: Request) -> Response:
+        """List your tokens."""
         return self.pages(own_tokens(self.user), TokenSerializer)
 
     @extend_schema(request=NewTokenSerializer, responses={201: TokenSerializer})
     def post(self, request: Request) -> Response:
+        """Make a token that can do all that you can."""
         return _issued(*accounts.create_token(self.user, **self.body(NewTokenSerializer)))
 
 
@@ -66,10 +70,12 @@ class ProjectTokens(Resource[Project]):
 
     @extend_schema(responses=pages_of(TokenSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s tokens."""
         return self.pages(project_tokens(self.user, self.project), TokenSerializer)
 
     @extend_schema(request=NewTokenSerializer, responses={201: TokenSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Make a token that reaches only this project, as for CI."""
         return _issued(*accounts.create_token(self.user, project=self.project, **self.body(NewTokenSerializer)))
 
 
@@ -78,6 +84,7 @@ class TokenDetail(SiteResource):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Revoke a token."""
         accounts.revoke_token(self.user, find(ApiToken, pk))
         return Response(status=204)
 

@@ -56,10 +56,12 @@ class Projects(SiteResource):
 
     @extend_schema(operation_id="projects_list", responses=pages_of(ProjectSerializer))
     def get(self, request: Request) -> Response:
+        """List your projects."""
         return self.pages(projects_with_role(self.user).prefetch_related("labels"), ProjectSerializer)
 
     @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
     def post(self, request: Request) -> Response:
+        """Make a project, from a `mode` and `labels` or from a `preset`."""
         project = create_project(self.user, **self.body(NewProjectSerializer))
         return Response(ProjectSerializer(project).data, status=201)
 
@@ -70,15 +72,18 @@ class ProjectDetail(Resource[Project]):
 
     @extend_schema(responses=ProjectSerializer)
     def get(self, request: Request, pk: int) -> Response:
+        """Read a project."""
         return Response(ProjectSerializer(self.project).data)
 
     @extend_schema(request=ProjectSerializer, responses=ProjectSerializer)
     def patch(self, request: Request, pk: int) -> Response:
+        """Change a project’s name, description or label mode."""
         update_project(self.user, self.project, **self.body(ProjectSerializer, partial=True))
         return self.get(request, pk)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Delete a project and everything in it."""
         delete_project(self.user, self.project)
         return Response(status=204)
 
@@ -89,10 +94,12 @@ class Labels(Resource[Project]):
 
     @extend_schema(responses=LabelSerializer(many=True))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s labels."""
         return Response(LabelSerializer(self.project.labels.all(), many=True).data)
 
     @extend_schema(request=NewLabelsSerializer, responses={201: LabelSerializer(many=True)})
     def post(self, request: Request, pk: int) -> Response:
+        """Add labels."""
         add_labels(self.user, self.project, self.body(NewLabelsSerializer)["labels"])
         return Response(self.get(request, pk).data, status=201)
 
@@ -103,6 +110,7 @@ class LabelDetail(Resource[Label]):
 
     @extend_schema(request=LabelSerializer, responses=LabelSerializer)
     def patch(self, request: Request, pk: int) -> Response:
+        """Describe, move, group or retire a label."""
         label = update_label(self.user, self.subject, **self.body(LabelSerializer, partial=True))
         return Response(LabelSerializer(label).data)
 
@@ -113,6 +121,7 @@ class Events(Resource[Project]):
 
     @extend_schema(responses=pages_of(EventSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """Read a project’s audit log."""
         return self.pages(self.project.events.select_related("actor"), EventSerializer)
 
 

@@ -36,10 +36,12 @@ class Site(SiteResource):
 
     @extend_schema(responses=SiteSerializer)
     def get(self, request: Request) -> Response:
+        """Read the site’s settings. Keys are never returned."""
         return Response(SiteSerializer(SiteSettings.load()).data)
 
     @extend_schema(request=SiteSerializer, responses=SiteSerializer)
     def patch(self, request: Request) -> Response:
+        """Set the endpoints, helper models and allowed models."""
         return Response(SiteSerializer(update_site(self.user, **self.body(SiteSerializer, partial=True))).data)
 
 
@@ -48,6 +50,7 @@ class SiteUsers(SiteResource):
 
     @extend_schema(responses=pages_of(SiteUserSerializer))
     def get(self, request: Request) -> Response:
+        """List every account."""
         return self.pages(User.objects.order_by("email"), SiteUserSerializer)
 
 
@@ -56,6 +59,7 @@ class SiteUser(SiteResource):
 
     @extend_schema(request=SiteUserSerializer, responses=SiteUserSerializer)
     def patch(self, request: Request, pk: int) -> Response:
+        """Deactivate an account, or make it an administrator."""
         user = update_account(self.user, find(User, pk), **self.body(SiteUserSerializer, partial=True))
         return Response(SiteUserSerializer(user).data)
 
@@ -65,6 +69,7 @@ class SignInLinks(SiteResource):
 
     @extend_schema(request=None, responses={201: SignInLinkSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Make a one-time link with which someone resets their password."""
         return Response({"link": absolute_url(reset_password(self.user, find(User, pk)), request)}, status=201)
 
 
@@ -73,6 +78,7 @@ class SiteEvents(SiteResource):
 
     @extend_schema(responses=pages_of(EventSerializer))
     def get(self, request: Request) -> Response:
+        """Read the site’s audit log."""
         return self.pages(Event.objects.filter(project=None).select_related("actor"), EventSerializer)
 
 

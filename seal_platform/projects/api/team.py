@@ -48,10 +48,12 @@ class Members(Resource[Project]):
 
     @extend_schema(responses=pages_of(MemberSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s members."""
         return self.pages(self.project.memberships.select_related("user"), MemberSerializer)
 
     @extend_schema(request=NewMemberSerializer, responses={201: MemberSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Add a member by email address. A new account comes with a one-time sign-in link."""
         membership, link = team.add_member(self.user, self.project, **self.body(NewMemberSerializer))
         shown_once = {"sign_in_link": absolute_url(link, request)} if link else {}
         return Response({**MemberSerializer(membership).data, **shown_once}, status=201)
@@ -63,11 +65,13 @@ class MemberDetail(Resource[Membership]):
 
     @extend_schema(request=RoleSerializer, responses=MemberSerializer)
     def patch(self, request: Request, pk: int) -> Response:
+        """Change a member’s role."""
         team.change_role(self.user, self.subject, self.body(RoleSerializer)["role"])
         return Response(MemberSerializer(self.subject).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Remove a member."""
         team.remove_member(self.user, self.subject)
         return Response(status=204)
 
@@ -78,10 +82,12 @@ class Invitations(Resource[Project]):
 
     @extend_schema(responses=pages_of(InvitationSerializer))
     def get(self, request: Request, pk: int) -> Response:
+        """List a project’s invitation links."""
         return self.pages(Invitation.valid().filter(project=self.project), InvitationSerializer)
 
     @extend_schema(request=NewInvitationSerializer, responses={201: InvitationSerializer})
     def post(self, request: Request, pk: int) -> Response:
+        """Make an invitation link for a role."""
         invitation, link = team.invite(self.user, self.project, **self.body(NewInvitationSerializer))
         return Response({**InvitationSerializer(invitation).data, "link": absolute_url(link, request)}, status=201)
 
@@ -92,6 +98,7 @@ class InvitationDetail(Resource[Invitation]):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
+        """Revoke an invitation link."""
         team.revoke_invitation(self.user, self.subject)
         return Response(status=204)
 
@@ -101,6 +108,7 @@ class Join(SiteResource):
 
     @extend_schema(request=None, responses=ProjectSerializer)
     def post(self, request: Request, secret: str) -> Response:
+        """Join a project with an invitation’s secret."""
         invitation = team.open_invitation(secret)
         team.accept_invitation(self.user, invitation)
         return Response(ProjectSerializer(invitation.project).data)

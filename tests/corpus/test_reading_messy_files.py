@@ -159,3 +159,44 @@ def test_labels_as_long_as_sentences(tmp_path):
     labels = ["Problem with the delivery of my order", "Question about a bill or invoice"]
     rows = [[f"{text} {n}", label] for text in TEXTS for n, label in enumerate(labels)]
     assert read(tmp_path, table([["text", "category"], *rows])).labels == labels
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        [["Exported by", "Ana"], ["Date", "2024-03-01"]],
+        [["Exported by:", "Ana"], []],
+        [["Team", "Support"], ["Month", "March"], []],
+    ],
+)
+def test_facts_above_a_table_with_no_header(tmp_path, facts):
+    reading = read(tmp_path, table(facts + ROWS))
+    assert rows_of(reading) == CLEAN
+    assert warned(reading, "Left out", facts[0][0])
+
+
+def test_short_first_rows_are_not_taken_for_facts(tmp_path):
+    assert read(tmp_path, table([["Great", "pos"], ["Date", "neg"], [], *ROWS])).count == 8
+    assert warned(read(tmp_path, table([["Meh", "neutral"], [], *ROWS])), "Meh neutral", "header")
+
+
+def test_hashtags_as_labels(tmp_path):
+    cells = ["#billing #refund", "#billing", "#app", "#app #refund", "#app", ""]
+    reading = read(tmp_path, table([HEADER, *zip(TEXTS, cells, strict=True)]))
+    assert labels_of(reading) == [cell.split() or None for cell in cells]
+    for doubtful in ("#billing #refund", "#billing#refund"):
+        assert warned(read(tmp_path, table([HEADER, [TEXTS[0], doubtful], *ROWS[1:]])), doubtful, "one label")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+def test_one_quoted_column_in_a_text_file(tmp_path, quoting):
+    texts, stream = [*TEXTS, 'She said "never again"', "Two\nlines"], io.StringIO()
+    csv.writer(stream, quoting=quoting).writerows([text] for text in ["text", *texts])
+    reading = read(tmp_path, stream.getvalue(), "data.txt")
+    assert rows_of(reading) == [(text, None) for text in texts]
+    assert warned(reading, "quotes")
+
+
+@pytest.mark.parametrize("lines", [['"Go away," she said.', '"Fine."', "So I left"], ['"Fine."', "So I left", "Why"]])
+def test_dialogue_keeps_its_quotes(tmp_path, lines):
+    assert rows_of(read(tmp_path, "\n".join(lines), "data.txt")) == [(line, None) for line in lines]

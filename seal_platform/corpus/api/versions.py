@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import StreamingHttpResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
@@ -95,10 +93,6 @@ class ExportQuerySerializer(RowFilterSerializer):
 class DatasetExport(Resource[Dataset]):
     model = Dataset
     rules = {"GET": Can.VIEW}
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # A client that accepts only text/csv must not be turned away for not accepting JSON.
-        return super().perform_content_negotiation(request, force=True)
 
     @extend_schema(
         summary="Export a dataset", parameters=[ExportQuerySerializer], responses={(200, "*/*"): OpenApiTypes.BINARY}

@@ -9,12 +9,14 @@ from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector, Layout
 from seal_platform.corpus.readers.label_cells import label_getter, label_habits
 from seal_platform.corpus.readers.label_columns import sharing_labels
-from seal_platform.corpus.readers.labels import RawLabel, Vocabulary, label_key
+from seal_platform.corpus.readers.label_lists import RawLabel
+from seal_platform.corpus.readers.label_spelling import label_key
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import person_name, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, listing
 from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
 
 

@@ -28,6 +28,8 @@ OWN_HEADER = re.compile(rf"{names.OWN_EXPORT},|[^\r\n]*,{names.OWN_EXPORT}\r?\n"
 RULE = re.compile(r"[ |:+]*-[ |:+-]*")
 RULE_UNDER_HEADER = re.compile(rf"\|.*\n{RULE.pattern}\r?\n")
 SINGLE_QUOTED = re.compile(r"'[^']*'([,;\t]'[^']*')+[\r\n]")
+COLUMN_CELL = re.compile(r'"(?:[^"]|"")*+"|[^"\r\n]++')
+QUOTED_COLUMN = re.compile(rf"(?:(?:{COLUMN_CELL.pattern})?+[\r\n])*+")
 FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
 
 
@@ -48,8 +50,13 @@ def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes)
     own_export = bool(OWN_HEADER.match(head))
     hint = EXCEL_HINT.match(head)
     dialect, reason = _choose_dialect(head, suffix, options, hint[1] if hint else "," if own_export else None)
-    if options.format == "lines" or (dialect.separator == ONE_COLUMN and suffix not in TABLE_SUFFIXES):
+    if options.format == "lines":
         return _lines_table(file, head, options, notes)
+    if dialect.separator == ONE_COLUMN and suffix not in TABLE_SUFFIXES:
+        if not (_quotes_enclose_texts(head) if options.quotes is None else options.quotes):
+            return _lines_table(file, head, options, notes)
+        if options.quotes is None:
+            notes.warn("The quotes round the texts were taken off. To keep them, read the file as one item a line.")
     if not own_export:
         dialect = _with_habits(dialect, head)
     # Markdown, and tables drawn by a database's console, pad their cells on both sides.
@@ -275,6 +282,19 @@ def _with_habits(dialect: Dialect, head: str) -> Dialect:
         if with_quotes - doubled > doubled and dialect.separator == "\t":
             return replace(dialect, quotes=False)
     return dialect
+
+
+def _quotes_enclose_texts(head: str) -> bool:
+    """Whether a program saved one column as CSV: it quotes every text, or just those that need it."""
+    if not QUOTED_COLUMN.fullmatch(head if head.endswith(("\r", "\n")) else head + "\n"):
+        return False
+    texts = [text for text in COLUMN_CELL.findall(head) if text.strip()]
+    quoted = [text[1:-1] for text in texts if text.startswith('"')]
+    if len(quoted) >= max(len(texts) - 1, 2):
+        return True
+    # A line of dialogue is quoted too, but then for no such reason.
+    needed = all(re.search(r'[",;\t\r\n]', text) for text in quoted)
+    return bool(quoted) and needed and not any("," in text for text in texts if not text.startswith('"'))
 
 
 def _lines_table(file: TextFile, head: str, options: Options, notes: Notes) -> Table:

@@ -10,7 +10,14 @@ from typing import cast
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.formulas import unguard
-from seal_platform.corpus.readers.headers import TextLine, header_position, starts_oddly, title_length
+from seal_platform.corpus.readers.headers import (
+    TextLine,
+    facts_length,
+    header_position,
+    stands_apart,
+    starts_oddly,
+    title_length,
+)
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.profiles import NUMBER
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, counted, excerpt, places
@@ -38,9 +45,14 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
         notes.warn(f"Each {unit} was one cell that held all its columns. It was split at “{separator}”.")
         return grid_table(lambda: _split_again(grid, separator), replace(options, separator=separator), notes, unit)
     position, reason = header_position(head, options.header_line, unit)
+    start = 0
+    if options.header_line is None and not position and (facts := facts_length(head)):
+        notes.warn(f"Left out {counted(facts, unit)} above the table, from “{_shown(head[0][1])}”.")
+        start, head = head[facts - 1][0], head[facts:]
+        position, reason = header_position(head, None, unit)
     usual_size = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
     if position is None:
-        start, header, width = 0, list[str](), usual_size
+        header, width = list[str](), usual_size
         notes.found("Header", "none", reason)
         if options.header_line is None and (title := title_length(head, width)):
             start = head[title - 1][0]
@@ -55,6 +67,8 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
         notes.found("Header", f"{unit} {start}", reason)
         if position:
             notes.warn(f"Left out {counted(position, unit)} above the header, from “{_shown(head[0][1])}”.")
+        elif options.header_line is None and stands_apart(head):
+            notes.warn(f"“{_shown(header)}” was read as the header. If it is a row, say so (--header-line 0).")
         body = [cells for _, cells in head[position + 1 :]]
         if _has_row_names(header, body):
             header, width = ["", *header], width + 1

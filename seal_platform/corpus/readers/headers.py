@@ -11,6 +11,11 @@ TextLine = tuple[int, list[str]]
 
 HEADER_SEARCH = 30
 TITLE_LINES = 5
+FACT_NAME = re.compile(
+    r"(export|generat|creat|print|download|updat)ed( (by|on|at|from))?"
+    r"|(export |report )?date|author|owner|project|dataset|report|source|version|(total )?(rows|records)",
+    re.IGNORECASE,
+)
 
 
 def reads_as_names(cells: list[str]) -> bool:
@@ -77,6 +82,29 @@ def title_length(head: list[TextLine], width: int) -> int:
     return length if head[length][0] > head[length - 1][0] + 1 or len(head[0][1]) < width else 0
 
 
+def facts_length(head: list[TextLine]) -> int:
+    """The number of first lines such as `Exported by | Ana`, none of which could be a row of the table."""
+    for length in range(min(TITLE_LINES, len(head) - 2), 0, -1):
+        above, below = ([cells for _, cells in part] for part in (head[:length], head[length:]))
+        set_apart = head[length][0] > head[length - 1][0] + 1 and head[-1][0] == head[-2][0] + 1
+        # Alone, `Date | Remark` is likelier a header.
+        enough = length > 1 or "".join(above[0][:1]).strip().endswith((":", " by"))
+        if enough and all(_is_fact(cells, below, set_apart) for cells in above):
+            return length
+    return 0
+
+
+def _is_fact(cells: list[str], below: list[list[str]], set_apart: bool) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    named = filled[0].endswith(":") or bool(FACT_NAME.fullmatch(filled[0]))
+    if len(filled) != 2 or word_count(filled[0]) > 4 or not (named or set_apart):
+        return False
+    # A short review with a label that other rows have is a row, wherever it stands.
+    shared = {cell.strip().casefold() for row in below for cell in row[:20]}
+    is_own = shared.isdisjoint(cell.casefold() for cell in filled)
+    return is_own and (named or (_header_votes(cells, below) > 0 and not reads_as_names(filled)))
+
+
 def _header_votes(cells: list[str], below: list[list[str]]) -> int:
     """Above zero when the cells look like names for the rows below, and under zero when they look like one of them."""
     votes = 0
@@ -114,3 +142,9 @@ def starts_oddly(head: list[TextLine], width: int) -> bool:
         return first == 1 and 1 not in others
     below = Profile(cells[0] for _, cells in head[1:])
     return below.prose and word_count(head[0][1][0]) <= min(3, below.words / 2)
+
+
+def stands_apart(head: list[TextLine]) -> bool:
+    """Whether the first row has no usual column name, and it alone has a blank line below it."""
+    lines = [line for line, _ in head[:3]]
+    return len(lines) == 3 and lines[0] + 1 < lines[1] == lines[2] - 1 and not any(map(names.is_known, head[0][1]))

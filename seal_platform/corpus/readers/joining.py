@@ -9,12 +9,12 @@ from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector
-from seal_platform.corpus.readers.labels import Habits, Vocabulary
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, Model
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import Cell, Unreadable, counted, excerpt, listing
 from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.vocabulary import Habits, Vocabulary
 from seal_platform.errors import BadInput
 
 

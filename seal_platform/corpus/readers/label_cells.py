@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
-from seal_platform.corpus.readers.labels import MISSING, SKIPS, Habits, RawLabel, raw_label
+from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
+from seal_platform.corpus.readers.label_spelling import MISSING, SKIPS
 from seal_platform.corpus.readers.profiles import OFF, ON
 from seal_platform.corpus.readers.records import Cell, Table, listing
+from seal_platform.corpus.readers.vocabulary import Habits
 from seal_platform.errors import BadInput
 
 PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "classes")

@@ -5,7 +5,7 @@ from collections import Counter
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
-from seal_platform.corpus.readers.labels import RawLabel, raw_label
+from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
 from seal_platform.corpus.readers.records import Answer, Cell, Notes, Table, counted, storable
 
 # Who gave which label cell. A label with nobody's name on it, under "", is the dataset's own.

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.labels import YES_WORDS, RawLabel, Vocabulary, raw_label
+from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
+from seal_platform.corpus.readers.label_spelling import YES_WORDS
 from seal_platform.corpus.readers.records import Cell, Notes, Vector, counted, listing, places
+from seal_platform.corpus.readers.vocabulary import Vocabulary
 
 DEFAULT_MODEL = "From the file"
 # The label of a lone probability: the positive one of two, whatever the data calls it.

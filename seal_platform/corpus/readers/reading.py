@@ -10,7 +10,7 @@ from typing import Any
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.columns import detect_layout
 from seal_platform.corpus.readers.label_cells import flag_names, label_getter, label_habits
-from seal_platform.corpus.readers.labels import RawLabel, Vocabulary
+from seal_platform.corpus.readers.label_lists import RawLabel
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import LongAnswers, Said, starting_label, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.predictions import to_vector
@@ -28,6 +28,7 @@ from seal_platform.corpus.readers.records import (
     storable,
 )
 from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
 
 Progress = Callable[[int], None]
@@ -101,7 +102,7 @@ class Reading:
             "labels": layout.labels,
             "flags": [self._vocabulary.spell(name) for name in flag_names(layout.labels)] if layout.flags else [],
             "label_ids": self._vocabulary.ids,
-            "joiner": joiner if joiner in "|;,#" else "",
+            "joiner": joiner if joiner in "|;,# " else "",
             "probabilities": {model.name: model.columns for model in scored if not model.logits},
         }
 

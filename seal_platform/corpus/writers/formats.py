@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seal_platform.corpus.readers.formulas import guard
-from seal_platform.corpus.readers.labels import is_plain
+from seal_platform.corpus.readers.label_spelling import is_plain
 from seal_platform.corpus.readers.limits import MB
 from seal_platform.corpus.readers.records import SKIPPED
 from seal_platform.errors import BadInput

@@ -21,7 +21,7 @@ from seal_platform.jobs.runner import drain
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Project, User
 from suites.actions import runs as suite_runs
-from suites.actions.behaviour import add_starter
+from suites.actions.behaviour.tests import add_starter
 from suites.actions.curating import start_suite
 from suites.queries.sources import of_queue
 

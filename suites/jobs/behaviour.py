@@ -13,13 +13,13 @@ from seal_runner.adapters.pretrained import load_pretrained
 from seal_runner.alignment import align
 from seal_runner.judge import judge
 from seal_runner.predictions import Prediction
-from suites.actions.behaviour import ANSWERS, SUGGESTIONS
+from suites.actions.behaviour.tests import ANSWERS, SUGGESTIONS
 from suites.methods.for_runner import as_cases, as_test
 from suites.methods.generation import MadeCase
 from suites.methods.recipes import Recipe
 from suites.methods.suggestions import suggest
 from suites.models.suites import Suite
-from suites.queries.behaviour import label_map_for
+from suites.queries.behaviour.drafts import label_map_for
 
 
 @lru_cache(maxsize=2)

@@ -5,10 +5,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from seal_platform.projects.models import SiteSettings
-from suites.actions.behaviour import save_behaviour_test
+from suites.actions.behaviour.tests import save_behaviour_test
 from suites.actions.suites import create_suite
 from suites.methods.starter_suites import starters
-from suites.queries.behaviour import Draft
+from suites.queries.behaviour.drafts import Draft
 from tests.support.behaviour import SENTIMENT
 from tests.support.browser import PATIENCE_MS, accessibility_faults
 

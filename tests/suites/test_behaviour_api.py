@@ -20,7 +20,7 @@ from seal_runner.files import read_suite
 from suites.actions.suites import create_suite
 from suites.methods.built_in_words import built_in_lists
 from suites.models.suites import Suite
-from suites.queries.behaviour import _examples
+from suites.queries.behaviour.drafts import _examples
 from tests.support.behaviour import SENTIMENT, draft, result_of
 from tests.support.site import api_for, client_for, make_version, run_jobs
 

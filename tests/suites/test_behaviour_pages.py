@@ -3,9 +3,9 @@ from django.urls import reverse
 
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.selections import create_selection, destination_url, picks_at
-from suites.actions.behaviour import add_starter, save_behaviour_test
+from suites.actions.behaviour.tests import add_starter, save_behaviour_test
 from suites.actions.suites import create_suite
-from suites.queries.behaviour import Draft
+from suites.queries.behaviour.drafts import Draft
 from tests.support.behaviour import draft, result_of
 from tests.support.site import client_for, make_version
 

@@ -13,9 +13,9 @@ from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource
-from suites.actions.behaviour import add_starter, ask_for_answers, ask_for_words, save_behaviour_test
-from suites.actions.behaviour_checks import apply_check, send_for_check
-from suites.api.behaviour_serializers import (
+from suites.actions.behaviour.checks import apply_check, send_for_check
+from suites.actions.behaviour.tests import add_starter, ask_for_answers, ask_for_words, save_behaviour_test
+from suites.api.behaviour.serializers import (
     BehaviourDraftSerializer,
     BehaviourPreviewSerializer,
     BehaviourTestSerializer,
@@ -26,9 +26,9 @@ from suites.api.behaviour_serializers import (
 from suites.methods.starter_suites import starters
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
-from suites.queries.behaviour import Draft, behaviour_tests, proposals_for
-from suites.queries.behaviour_checks import findings
-from suites.queries.behaviour_preview import preview
+from suites.queries.behaviour.checks import findings
+from suites.queries.behaviour.drafts import Draft, behaviour_tests, proposals_for
+from suites.queries.behaviour.preview import preview
 
 
 def _test_json(behaviour: BehaviourTest, cases: int | None = None) -> dict[str, Any]:

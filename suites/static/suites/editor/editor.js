@@ -1,9 +1,9 @@
 // The editor of a behavioural test. The form is the state; `readDraft` turns it into the API's JSON.
 
-import { request, toast } from "../seal/client.js";
-import { Preview, outcomeOf, urlFor } from "./behaviour_preview.js";
-import { TemplateBox, element } from "./behaviour_template.js";
-import { WordLists } from "./behaviour_words.js";
+import { request, toast } from "../../seal/client.js";
+import { Preview, outcomeOf, urlFor } from "./preview.js";
+import { TemplateBox, element } from "./template.js";
+import { WordLists } from "./words.js";
 
 const { draft, lists, urls, labels, parts: partNames } = JSON.parse(document.getElementById("state").textContent);
 const byId = (id) => document.getElementById(id);

@@ -1,7 +1,7 @@
 // The live preview: cases at once, then the model's answers when its job is done.
 
-import { request } from "../seal/client.js";
-import { element } from "./behaviour_template.js";
+import { request } from "../../seal/client.js";
+import { element } from "./template.js";
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${Number(number) === 1 ? "" : "s"}`;

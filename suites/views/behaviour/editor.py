@@ -16,20 +16,20 @@ from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING, count_of
-from suites.actions.behaviour import ANSWERS, EDITOR_JOBS, ask_for_answers
-from suites.actions.behaviour_checks import apply_check, send_for_check
+from suites.actions.behaviour.checks import apply_check, send_for_check
+from suites.actions.behaviour.tests import ANSWERS, EDITOR_JOBS, ask_for_answers
 from suites.actions.runs import start_run
-from suites.api.behaviour_serializers import PreviewRequestSerializer
+from suites.api.behaviour.serializers import PreviewRequestSerializer
 from suites.methods.generation import MadeCase
 from suites.methods.perturbations import PERTURBATIONS
 from suites.methods.recipes import CAPABILITIES, PARTS, Pattern, Recipe
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import KIND_NAMES, Suite
-from suites.queries.behaviour import Draft, label_map_for, likely_model, proposals_for
-from suites.queries.behaviour_checks import findings
-from suites.queries.behaviour_preview import preview
-from suites.queries.word_lists import catalogue
-from suites.views.behaviour_cases import shown_case
+from suites.queries.behaviour.checks import findings
+from suites.queries.behaviour.drafts import Draft, label_map_for, likely_model, proposals_for
+from suites.queries.behaviour.preview import preview
+from suites.queries.behaviour.word_lists import catalogue
+from suites.views.behaviour.cases import shown_case
 
 DEFAULT_CEILING = 0.1
 

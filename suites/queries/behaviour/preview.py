@@ -11,7 +11,7 @@ from suites.methods.sampling import list_name
 from suites.methods.template import Slot, TemplateError, slots
 from suites.methods.word_lists import WordList
 from suites.models.suites import Suite
-from suites.queries.behaviour import Draft, setting_for
+from suites.queries.behaviour.drafts import Draft, setting_for
 
 PREVIEW_CASES = 12
 

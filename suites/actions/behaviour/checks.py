@@ -13,7 +13,7 @@ from suites.actions.cases import relabel_case, remove_cases
 from suites.methods.for_runner import as_parts
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Case
-from suites.queries.behaviour_checks import QUESTIONS, Findings, findings, shown_for_question
+from suites.queries.behaviour.checks import QUESTIONS, Findings, findings, shown_for_question
 
 
 @transaction.atomic

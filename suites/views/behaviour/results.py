@@ -18,10 +18,10 @@ from suites.methods.recipes import MAX_CASES
 from suites.methods.word_lists import write_list
 from suites.models.results import SuiteResult
 from suites.models.suites import KIND_NAMES, Suite
-from suites.queries import behaviour_results as read
-from suites.queries.behaviour_training import DEFAULT_ROWS, TRAINING_FORMATS, candidates, training_file
+from suites.queries.behaviour import results as read
+from suites.queries.behaviour.training import DEFAULT_ROWS, TRAINING_FORMATS, candidates, training_file
 from suites.queries.results import results_of
-from suites.views.behaviour_cases import shown_case
+from suites.views.behaviour.cases import shown_case
 
 
 def _frame(request: PageRequest, suite: Suite) -> tuple[list[SuiteResult], dict[str, object]]:

@@ -21,8 +21,8 @@ from suites.methods.recipes import Recipe
 from suites.methods.starter_suites import starters
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
+from suites.queries.behaviour.word_lists import lists_of
 from suites.queries.results import results_of
-from suites.queries.word_lists import lists_of
 
 # A test holds far fewer cases than this, so an even sample of a larger dataset serves as well.
 MAX_ROWS = 20_000

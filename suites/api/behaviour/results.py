@@ -10,12 +10,12 @@ from rest_framework.response import Response
 
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.resources import Resource
-from suites.api.behaviour_serializers import FailureRateSerializer, optional_text, word_texts
+from suites.api.behaviour.serializers import FailureRateSerializer, optional_text, word_texts
 from suites.methods.recipes import MAX_CASES
 from suites.models.suites import Suite
-from suites.queries.behaviour import behaviour_tests
-from suites.queries.behaviour_results import chosen_results, compare_groups, hardest_words, judged_cases, matrix
-from suites.queries.behaviour_training import DEFAULT_ROWS, TRAINING_FORMATS, candidates, training_file
+from suites.queries.behaviour.drafts import behaviour_tests
+from suites.queries.behaviour.results import chosen_results, compare_groups, hardest_words, judged_cases, matrix
+from suites.queries.behaviour.training import DEFAULT_ROWS, TRAINING_FORMATS, candidates, training_file
 
 
 class ResultChoiceSerializer(s.Serializer):

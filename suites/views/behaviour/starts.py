@@ -13,15 +13,15 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, PageRequest, page
-from suites.actions.behaviour import add_starter
+from suites.actions.behaviour.tests import add_starter
 from suites.actions.runs import start_run
 from suites.actions.suites import create_suite
 from suites.methods.generation import Setting, generate
 from suites.methods.proposals import Proposal
 from suites.methods.starter_suites import starters
 from suites.models.suites import KIND_NAMES
-from suites.queries.behaviour import proposals_for, task_of
-from suites.views.behaviour_cases import shown_case
+from suites.queries.behaviour.drafts import proposals_for, task_of
+from suites.views.behaviour.cases import shown_case
 
 
 @page(Can.EDIT, Project, FORM)

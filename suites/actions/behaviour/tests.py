@@ -12,7 +12,7 @@ from seal_platform.jobs.models import Job, State
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
 from seal_runner.alignment import DEFAULT_BAND
-from suites.actions.behaviour_checks import apply_check
+from suites.actions.behaviour.checks import apply_check
 from suites.actions.cases import put_test
 from suites.actions.suites import create_suite
 from suites.methods.for_runner import as_cases, as_test
@@ -21,8 +21,8 @@ from suites.methods.starter_suites import pinned_to_built_ins, starters
 from suites.methods.suggestions import DEFAULT_MASKED_MODEL, blanked_texts
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
-from suites.queries.behaviour import Draft, setting_for
-from suites.queries.word_lists import lists_of
+from suites.queries.behaviour.drafts import Draft, setting_for
+from suites.queries.behaviour.word_lists import lists_of
 
 ANSWERS, SUGGESTIONS = EDITOR_JOBS = ("behaviour_answers", "behaviour_suggestions")
 

@@ -1,6 +1,6 @@
 // The word lists that a test's templates name: shared ones to look at, its own to type in, and suggestions to tick.
 
-import { element } from "./behaviour_template.js";
+import { element } from "./template.js";
 
 /** A list's entries, read as the server reads them: one a line, or all on one line with commas. */
 function entries(text) {

@@ -7,9 +7,9 @@ from rest_framework.response import Response
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource
-from suites.actions.word_lists import delete_word_list, save_word_list
-from suites.api.behaviour_serializers import optional_text
-from suites.queries.word_lists import catalogue
+from suites.actions.behaviour.word_lists import delete_word_list, save_word_list
+from suites.api.behaviour.serializers import optional_text
+from suites.queries.behaviour.word_lists import catalogue
 
 
 class WordListSerializer(s.Serializer):

@@ -8,8 +8,8 @@ from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
-from suites.actions.word_lists import MAX_NAME, delete_word_list, save_word_list
-from suites.queries.word_lists import catalogue
+from suites.actions.behaviour.word_lists import MAX_NAME, delete_word_list, save_word_list
+from suites.queries.behaviour.word_lists import catalogue
 
 
 class WordListForm(forms.Form):

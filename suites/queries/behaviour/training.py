@@ -19,8 +19,8 @@ from suites.methods.training import Tested, Vocabulary, training_rows, vocabular
 from suites.models.behaviour import BehaviourTest
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
-from suites.queries.behaviour import Draft, behaviour_tests, setting_for
-from suites.queries.word_lists import lists_of
+from suites.queries.behaviour.drafts import Draft, behaviour_tests, setting_for
+from suites.queries.behaviour.word_lists import lists_of
 
 DEFAULT_ROWS = 200
 TRAINING_FORMATS = ("csv", "jsonl", "parquet", "xlsx")

@@ -1,0 +1,3 @@
+from seal_platform.rooms import urlpatterns_in
+
+urlpatterns = urlpatterns_in(__name__)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.support.runner import TEXTS, run_suite, write_suite
-from tests.support.stub_server import serve_json
+from tests.support.stand_ins import serving
 
 MODELS = """
 import os, sys, time
@@ -85,44 +85,44 @@ def test_a_broken_model_is_not_judged(suite, flags, message):
 
 
 def test_text_embeddings_inference_with_a_small_batch_limit(suite):
-    def respond(body, headers):
-        assert body["truncate"]
-        if len(body["inputs"]) > 2:
+    def respond(request):
+        assert request.body["truncate"]
+        if len(request.body["inputs"]) > 2:
             return 413, {"error": "batch size 4 > maximum allowed batch size 2"}
         others = {"positive": "NEGATIVE", "negative": "POSITIVE"}
         return 200, [
             [{"label": TEXTS[text].upper(), "score": 0.8}, {"label": others[TEXTS[text]], "score": 0.2}]
-            for [text] in body["inputs"]
+            for [text] in request.body["inputs"]
         ]
 
-    with serve_json(respond) as url:
-        assert run_suite(suite, "--url", f"{url}/predict").status == 0
+    with serving(respond) as service:
+        assert run_suite(suite, "--url", f"{service.url}/predict").status == 0
 
 
 def test_multi_label_models_are_asked_for_logits(tmp_path):
     case = {"id": "a", "inputs": [["one", "two"]], "expect": ["negative", "positive"]}
     suite = write_suite(tmp_path, [case], [{"name": "main", "match": "exact", "max_failure_rate": 0}])
 
-    def respond(body, headers):
-        assert (body["inputs"], body["raw_scores"]) == ([["one", "two"]], True)
+    def respond(request):
+        assert (request.body["inputs"], request.body["raw_scores"]) == ([["one", "two"]], True)
         return 200, [[{"label": "positive", "score": 5.0}, {"label": "negative", "score": 0.2}]]
 
-    with serve_json(respond) as url:
-        assert run_suite(suite, "--url", url, "--url-format", "tei").status == 0
+    with serving(respond) as service:
+        assert run_suite(suite, "--url", service.url, "--url-format", "tei").status == 0
 
 
 def test_the_plain_form_retries_and_keeps_secrets_out_of_the_report(suite, monkeypatch):
     monkeypatch.setenv("SEAL_MODEL_TOKEN", "hidden")
     tokens = []
 
-    def respond(body, headers):
-        tokens.append(headers["Authorization"])
+    def respond(request):
+        tokens.append(request.headers["authorization"])
         if len(tokens) == 1:
             return 503, "warming up", {"Retry-After": "0"}
-        return 200, {"predictions": [{"label": TEXTS[text]} for text in body["inputs"]]}
+        return 200, {"predictions": [{"label": TEXTS[text]} for text in request.body["inputs"]]}
 
-    with serve_json(respond) as url:
-        done = run_suite(suite, "--url", f"{url}/score?key=hidden")
+    with serving(respond) as service:
+        done = run_suite(suite, "--url", f"{service.url}/score?key=hidden")
     assert (done.status, tokens) == (0, ["Bearer hidden"] * 2)
     assert "hidden" not in done.out
 
@@ -130,15 +130,15 @@ def test_the_plain_form_retries_and_keeps_secrets_out_of_the_report(suite, monke
 @pytest.mark.parametrize(
     ("respond", "message"),
     [
-        (lambda *_: (500, "<html>oops</html>"), "answered 500"),
-        (lambda *_: (302, "", {"Location": "/elsewhere"}), "answered 302"),
-        (lambda *_: (200, {"predictions": ["positive"]}), "gave 1 answer for 4 inputs"),
-        (lambda *_: (200, [{"label": "positive", "score": 1}] * 4), "--url-format tei"),
-        (lambda *_: time.sleep(1.2) or (200, {}), "timed out"),
+        (lambda _: (500, "<html>oops</html>"), "answered 500"),
+        (lambda _: (302, "", {"Location": "/elsewhere"}), "answered 302"),
+        (lambda _: (200, {"predictions": ["positive"]}), "gave 1 answer for 4 inputs"),
+        (lambda _: (200, [{"label": "positive", "score": 1}] * 4), "--url-format tei"),
+        (lambda _: time.sleep(1.2) or (200, {}), "timed out"),
     ],
 )
 def test_a_broken_server_is_not_judged(suite, respond, message):
-    with serve_json(respond) as url:
-        done = run_suite(suite, "--url", url, "--timeout", "1")
+    with serving(respond) as service:
+        done = run_suite(suite, "--url", service.url, "--timeout", "1")
     assert done.status == 2
     assert message in done.err

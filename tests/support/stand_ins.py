@@ -1,8 +1,8 @@
-"""Stand-ins, on loopback, for a chat server, an images server and the model hub."""
+"""Stand-ins, on loopback, for outside services: model, chat and images servers, and the model hub."""
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -38,9 +38,11 @@ def serving(answer):
             self.send_header("Content-Length", str(len(content)))
             for name, value in (headers[0] if headers else {}).items():
                 self.send_header(name, value)
-            self.end_headers()
-            if self.command != "HEAD":
-                self.wfile.write(content)
+            # A client that timed out has hung up.
+            with suppress(ConnectionError):
+                self.end_headers()
+                if self.command != "HEAD":
+                    self.wfile.write(content)
 
         do_GET = do_HEAD = do_POST = respond
 

@@ -167,6 +167,8 @@ def test_labels_as_long_as_sentences(tmp_path):
         [["Exported by", "Ana"], ["Date", "2024-03-01"]],
         [["Exported by:", "Ana"], []],
         [["Team", "Support"], ["Month", "March"], []],
+        [["Weekly feedback", ""], ["", ""], ["Exported by", "Ana"], ["Date", "2024-03-01"], []],
+        [["# Source: the shop"], ["Exported by", "Ana"], ["Date", "2024-03-01"], []],
     ],
 )
 def test_facts_above_a_table_with_no_header(tmp_path, facts):
@@ -200,3 +202,38 @@ def test_one_quoted_column_in_a_text_file(tmp_path, quoting):
 @pytest.mark.parametrize("lines", [['"Go away," she said.', '"Fine."', "So I left"], ['"Fine."', "So I left", "Why"]])
 def test_dialogue_keeps_its_quotes(tmp_path, lines):
     assert rows_of(read(tmp_path, "\n".join(lines), "data.txt")) == [(line, None) for line in lines]
+
+
+def test_a_quoted_column_survives_trailing_spaces_and_one_edited_line(tmp_path):
+    lines = [f'"{text}" ' for text in TEXTS * 2] + ['"Fine" I said']
+    reading = read(tmp_path, "\n".join(lines), "data.txt")
+    assert [text for text, _ in rows_of(reading)] == [*TEXTS * 2, '"Fine" I said']
+
+
+def test_fasttext_whose_first_line_has_no_label(tmp_path):
+    lines = [TEXTS[0], *(f"__label__{label} {text}" for text, label in ROWS[1:])]
+    assert rows_of(read(tmp_path, "\n".join(lines), "data.txt")) == [(TEXTS[0], None), *CLEAN[1:]]
+
+
+def flag_table(first_joy):
+    rows = [[f"{text} {row}", row % 2, int(row % 3 == 0), int(row == 5)] for row, text in enumerate(TEXTS * 2)]
+    rows[0][1] = first_joy
+    return table([["text", "joy", "fear", "anger"], *rows])
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"), [("1E+00", ["joy", "fear"]), ("\uff11", ["joy", "fear"]), ("n/a", ["fear"]), ("NaN", ["fear"])]
+)
+def test_an_odd_cell_does_not_lose_a_column_of_flags(tmp_path, cell, labels):
+    assert labels_of(read(tmp_path, flag_table(cell)))[:2] == [labels, ["joy"]]
+
+
+@pytest.mark.parametrize("cell", ["#REF!", "about 1"])
+def test_a_word_in_a_column_of_flags_is_named(tmp_path, cell):
+    with pytest.raises(BadInput, match=f"“joy” holds “{cell.lower()}”"):
+        read(tmp_path, flag_table(cell))
+
+
+def test_one_person_spelled_two_ways_is_pointed_out(tmp_path):
+    rows = [[text, "Ana" if row else "ana", label] for row, (text, label) in enumerate(ROWS)]
+    assert warned(read(tmp_path, table([["text", "annotator", "label"], *rows])), "“ana” and “Ana”")

@@ -12,7 +12,7 @@ from seal_platform.corpus.readers.label_columns import sharing_labels
 from seal_platform.corpus.readers.label_lists import RawLabel
 from seal_platform.corpus.readers.label_spelling import label_key
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.people import person_name, warn_of_revisions, wide_answers
+from seal_platform.corpus.readers.people import person_name, warn_of_namesakes, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, listing
 from seal_platform.corpus.readers.sources import Source
@@ -58,6 +58,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
         raise BadInput("The file holds no answers: every label cell is empty.")
     check_problems(notes, source.options, table.unit, len(given))
     warn_of_revisions(notes, revised)
+    warn_of_namesakes(notes, dict.fromkeys(person for _, person in given))
     vocabulary = Vocabulary(Counter(given.values()), source.options, notes, label_habits(table, layout))
     answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings

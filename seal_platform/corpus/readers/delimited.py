@@ -28,7 +28,8 @@ OWN_HEADER = re.compile(rf"{names.OWN_EXPORT},|[^\r\n]*,{names.OWN_EXPORT}\r?\n"
 RULE = re.compile(r"[ |:+]*-[ |:+-]*")
 RULE_UNDER_HEADER = re.compile(rf"\|.*\n{RULE.pattern}\r?\n")
 SINGLE_QUOTED = re.compile(r"'[^']*'([,;\t]'[^']*')+[\r\n]")
-COLUMN_CELL = re.compile(r'"(?:[^"]|"")*+"|[^"\r\n]++')
+QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+COLUMN_CELL = re.compile(rf'{QUOTED_CELL.pattern}|[^"\r\n]++')
 QUOTED_COLUMN = re.compile(rf"(?:(?:{COLUMN_CELL.pattern})?+[\r\n])*+")
 FASTTEXT_LABEL = re.compile(r"__label__(\S+)\s*")
 
@@ -286,6 +287,9 @@ def _with_habits(dialect: Dialect, head: str) -> Dialect:
 
 def _quotes_enclose_texts(head: str) -> bool:
     """Whether a program saved one column as CSV: it quotes every text, or just those that need it."""
+    lines = [line.rstrip() for line in head.splitlines() if line.strip()]
+    if sum(map(bool, map(QUOTED_CELL.fullmatch, lines))) >= max(0.9 * len(lines), 2):
+        return True
     if not QUOTED_COLUMN.fullmatch(head if head.endswith(("\r", "\n")) else head + "\n"):
         return False
     texts = [text for text in COLUMN_CELL.findall(head) if text.strip()]
@@ -298,8 +302,10 @@ def _quotes_enclose_texts(head: str) -> bool:
 
 
 def _lines_table(file: TextFile, head: str, options: Options, notes: Notes) -> Table:
-    first = next((line for line in re.split("[\r\n]", head) if line.strip()), "")
-    fasttext = first.startswith("__label__") and options.format != "lines"
+    lines = [line for line in re.split("[\r\n]", head) if line.strip()]
+    first = lines[0] if lines else ""
+    tagged = sum(line.startswith("__label__") for line in lines)
+    fasttext = (first.startswith("__label__") or tagged > len(lines) / 2) and options.format != "lines"
     has_header = names.fold(first) in names.SURE_TEXT if options.header_line is None else options.header_line > 0
     if fasttext:
         notes.found("Format", "fastText", "lines start with __label__")

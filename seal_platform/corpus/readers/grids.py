@@ -46,7 +46,7 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
         return grid_table(lambda: _split_again(grid, separator), replace(options, separator=separator), notes, unit)
     position, reason = header_position(head, options.header_line, unit)
     start = 0
-    if options.header_line is None and not position and (facts := facts_length(head)):
+    if options.header_line is None and (facts := facts_length(head)) > (position or 0):
         notes.warn(f"Left out {counted(facts, unit)} above the table, from “{_shown(head[0][1])}”.")
         start, head = head[facts - 1][0], head[facts:]
         position, reason = header_position(head, None, unit)

@@ -83,7 +83,11 @@ def title_length(head: list[TextLine], width: int) -> int:
 
 
 def facts_length(head: list[TextLine]) -> int:
-    """The number of first lines such as `Exported by | Ana`, none of which could be a row of the table."""
+    """The number of first lines such as `Exported by | Ana`, with any title above them. None could be a row."""
+    title = next((position for position, (_, cells) in enumerate(head) if sum(map(bool, cells)) > 1), 0)
+    if 0 < title <= TITLE_LINES:
+        facts = facts_length(head[title:])
+        return facts and title + facts
     for length in range(min(TITLE_LINES, len(head) - 2), 0, -1):
         above, below = ([cells for _, cells in part] for part in (head[:length], head[length:]))
         set_apart = head[length][0] > head[length - 1][0] + 1 and head[-1][0] == head[-2][0] + 1

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
 from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
-from seal_platform.corpus.readers.label_spelling import MISSING, SKIPS
-from seal_platform.corpus.readers.profiles import OFF, ON
+from seal_platform.corpus.readers.label_spelling import MISSING, SKIPS, label_key
+from seal_platform.corpus.readers.profiles import OFF, ON, UNMARKED
 from seal_platform.corpus.readers.records import Cell, Table, listing
 from seal_platform.corpus.readers.vocabulary import Habits
 from seal_platform.errors import BadInput
@@ -41,11 +42,11 @@ def label_getter(table: Table, layout: Layout) -> Callable[[list[Cell]], RawLabe
         return lambda cells: raw_label(cells[positions[0]]) or (() if cells[person] else "")
     if len(positions) == 1:
         return lambda cells: raw_label(cells[positions[0]])
-    labels = flag_names(layout.labels)
+    labels, mark_of = flag_names(layout.labels), lru_cache(100)(label_key)
 
     def from_flags(cells: list[Cell]) -> RawLabel:
-        marks = [str(cells[position]).strip().casefold() for position in positions]
-        if odd := set(marks) - ON - OFF - {"-1", "na", "nan"}:
+        marks = [mark_of(str(cells[position])) for position in positions]
+        if odd := set(marks) - ON - OFF - UNMARKED - {"-1"}:
             column = layout.labels[marks.index(mark := min(odd))]
             raise BadInput(
                 f"The label column “{column}” holds {listing([mark])} among its 0s and 1s. "

@@ -105,7 +105,7 @@ def are_flags(columns: Columns) -> bool:
     # `label1` to `label7` are filled from the left, and `0` or `no` may be a label in them.
     rows = [[bool(str(cell).strip()) for cell in row] for row in zip(*(p.cells for p in columns.values()), strict=True)]
     from_left = all(row == sorted(row, reverse=True) for row in rows) and any(any(row) > all(row) for row in rows)
-    return not (from_left and any(OFF & set(profile.distinct) for profile in columns.values()))
+    return not (from_left and any(OFF & profile.marks for profile in columns.values()))
 
 
 def _flag_columns(usable: Columns, free: Columns) -> list[str]:

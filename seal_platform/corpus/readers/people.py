@@ -2,10 +2,12 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterable
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
 from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
+from seal_platform.corpus.readers.label_spelling import label_key
 from seal_platform.corpus.readers.records import Answer, Cell, Notes, Table, counted, storable
 
 # Who gave which label cell. A label with nobody's name on it, under "", is the dataset's own.
@@ -28,6 +30,15 @@ def warn_of_revisions(notes: Notes, revised: int) -> None:
         notes.warn(
             f"{counted(revised, 'answer')} came from someone who had already answered that item. The later one is kept."
         )
+
+
+def warn_of_namesakes(notes: Notes, people: Iterable[str]) -> None:
+    """They are not merged, since crowd workers' ids can differ by case alone."""
+    spellings: dict[str, str] = {}
+    for person in people:
+        if (first := spellings.setdefault(label_key(person).rstrip("."), person)) != person:
+            notes.warn(f"“{first}” and “{person}” were read as two people. If they are one, spell the name one way.")
+            return
 
 
 class LongAnswers:

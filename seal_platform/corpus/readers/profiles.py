@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from statistics import fmean
 
+from seal_platform.corpus.readers.label_spelling import MAYBE_MISSING, label_key
 from seal_platform.corpus.readers.records import Cell
 
 NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s?%?")
@@ -15,8 +16,10 @@ STAMP = re.compile(
 )
 UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 LIST_MARKS = re.compile(r"""[|;,#\[\]'"]""")
-ON = frozenset(("1", "1.0", "1,0", "1.00", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"))
-OFF = frozenset(("0", "0.0", "0,0", "0.00", "false", "no", "n", "", "falsch", "faux"))
+ON = frozenset(("1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"))
+OFF = frozenset(("0", "false", "no", "n", "", "falsch", "faux"))
+# In a 0/1 column these say neither yes nor no.
+UNMARKED = MAYBE_MISSING | {"nan", "null"}
 
 
 def word_count(text: str) -> float:
@@ -68,8 +71,17 @@ class Profile:
         return self.words < 2 and self._mostly(r"(?=.*\d)[!-~]{1,200}")
 
     @cached_property
+    def marks(self) -> set[str]:
+        """The different values, with `1.0` as `1`."""
+        return set(map(label_key, self.distinct))
+
+    @cached_property
     def flags(self) -> bool:
-        return bool(self.values) and set(self.distinct) <= ON | OFF
+        """A stray word among 0s and 1s leaves it such a column, or its label would be lost without a sign."""
+        if self.prose or not self.marks & (ON | OFF):
+            return False
+        odd = self.marks - ON - OFF - UNMARKED
+        return not odd or (self.numeric and not any(map(NUMBER.fullmatch, odd)))
 
     @cached_property
     def categorical(self) -> bool:

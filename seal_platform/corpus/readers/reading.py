@@ -12,7 +12,14 @@ from seal_platform.corpus.readers.columns import detect_layout
 from seal_platform.corpus.readers.label_cells import flag_names, label_getter, label_habits
 from seal_platform.corpus.readers.label_lists import RawLabel
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.people import LongAnswers, Said, starting_label, warn_of_revisions, wide_answers
+from seal_platform.corpus.readers.people import (
+    LongAnswers,
+    Said,
+    starting_label,
+    warn_of_namesakes,
+    warn_of_revisions,
+    wide_answers,
+)
 from seal_platform.corpus.readers.predictions import to_vector
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import (
@@ -195,6 +202,7 @@ class Reading:
         if self._long:
             self._answer_cells.update(cell for said in self._long.by_item.values() for cell in said.values())
             warn_of_revisions(notes, self._long.revised)
+            warn_of_namesakes(notes, dict.fromkeys(person for said in self._long.by_item.values() for person in said))
             notes.found("Items", f"{self.count:,}", f"{counted(rows, 'row')} of answers are gathered by their text")
         self._answer_cells.pop(SKIPPED, None)
         if no_vector:

@@ -58,6 +58,12 @@ def lines(text: str) -> list[str]:
 
 
 @register.filter
+def code_spans(text: str) -> SafeString:
+    """Set what stands between backticks as code."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+@register.filter
 def highlight(text: str, words: str | Iterable[str]) -> SafeString:
     """Mark a phrase wherever it stands in a user's text, or each of a list as whole words."""
     phrases = [phrase for phrase in ([words] if isinstance(words, str) else words) if phrase]

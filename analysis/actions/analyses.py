@@ -20,16 +20,17 @@ ANALYSE = "analysis.analyse"
 
 
 @transaction.atomic
-def start_analysis(run: ModelRun, user: User, **options: Any) -> Analysis:
+def start_analysis(run: ModelRun, user: User, first_look: bool = True, **options: Any) -> Analysis:
     """Analyse a finished run, or do so again because its predictions changed.
 
     `options` set the fields `quick`, `embedding`, `quantile`, `cluster_count` and `clustering` of a new analysis.
+    `first_look` shows findings from TF-IDF while a slow embedding is computed. Turn it off if nobody is watching.
     """
     require(user, run.project, Can.EDIT)
     analysis = Analysis.objects.get_or_create(run=run, defaults={"project": run.project, **options})[0]
     if analysis.job:
         request_cancel(analysis.job)
-    _enqueue(user, analysis, checked_embedding(run, analysis.embedding))
+    _enqueue(user, analysis, checked_embedding(run, analysis.wanted_embedding), first_look)
     return analysis
 
 
@@ -37,7 +38,7 @@ def start_analysis(run: ModelRun, user: User, **options: Any) -> Analysis:
 def refresh(user: User, analysis: Analysis, embedding: str = "") -> Job:
     """Analyse again with today's gold labels and, if given, another embedding. The model is not run again."""
     require(user, analysis.project, Can.EDIT)
-    choice = checked_embedding(analysis.run, embedding or analysis.embedding)
+    choice = checked_embedding(analysis.run, embedding or analysis.wanted_embedding)
     job = Analysis.objects.select_for_update().get(pk=analysis.pk).job
     if job and job.is_active:
         if embedding and embedding != job.params["embedding"]:
@@ -60,8 +61,9 @@ def enqueue_map(user: User | None, analysis: Analysis) -> Job:
     return enqueue(DRAW_MAP, analysis.project, user, "Drawing the map", analysis=analysis.pk)
 
 
-def _enqueue(user: User, analysis: Analysis, embedding: str) -> Job:
-    title = f"Analysing {analysis}"
-    job = analysis.job = enqueue(ANALYSE, analysis.project, user, title, analysis=analysis.pk, embedding=embedding)
+def _enqueue(user: User, analysis: Analysis, embedding: str, first_look: bool = True) -> Job:
+    title = f"Finding the errors in {analysis.version}"
+    params = {"embedding": embedding, "first_look": first_look, "watch_url": analysis.get_absolute_url()}
+    job = analysis.job = enqueue(ANALYSE, analysis.project, user, title, analysis=analysis.pk, **params)
     analysis.save(update_fields=["job"])
     return job

@@ -35,7 +35,7 @@ _COMPUTED = ["rank", "rows", "error_type", "errors", "mean_loss", "matching_rows
 def recluster(user: User, analysis: Analysis, options: ClusterOptions, keep_edits: bool = True) -> None:
     """Cluster again from the stored losses and embeddings."""
     require(user, analysis.project, Can.EDIT)
-    if analysis.job and analysis.job.is_active:
+    if analysis.is_computing:
         raise Conflict("The analysis is being computed. Wait for it to finish, then change the clusters.")
     outcomes, terms = load_outcomes(analysis), load_terms(analysis)
     clusters = new_clusters(analysis, outcomes, load_embeddings(analysis), terms, options, keep_edits)
@@ -168,5 +168,5 @@ def _start_follow_ups(user: User | None, analysis: Analysis) -> None:
     analysis.d_max = None
     analysis.save(update_fields=["d_max"])
     enqueue_once(MEASURE, analysis.project, user, "Measuring the clusters", analysis=analysis.pk)
-    if not analysis.quick:
+    if not (analysis.quick or analysis.preliminary):
         start_naming(analysis, user)

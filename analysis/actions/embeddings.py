@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 
 from analysis.actions import cache
-from analysis.actions.inference import Computation, fill_cache, row_keys, row_lengths
+from analysis.actions.inference import Computation, fill_cache, is_long_work, row_keys, row_lengths
 from analysis.methods.encoders import (
     DEFAULT_ENCODER,
     ENCODER_TOKENS,
@@ -58,6 +58,20 @@ def embed(run: ModelRun, choice: str = "", context: JobContext | None = None) ->
     return Embedding(vectors, choice, f"{f'layer {detail}' if detail else 'the final hidden layer'} of {run.name}")
 
 
+def is_slow_to_embed(run: ModelRun, choice: str) -> bool:
+    """Whether `embed` would have to put many rows through a model first."""
+    if choice == ENCODER and settings.SEAL_HELPER_MODELS:
+        try:
+            computation = _site_encoder(run.version)
+        except RunError:
+            return False
+    elif choice.startswith("layer:"):
+        computation = _classifier_layer(run, choice)
+    else:
+        return False
+    return is_long_work(run.version, cache.missing_rows(computation.space, row_keys(run.version)))
+
+
 def embed_new(run: ModelRun, choice: str, inputs: Sequence[Input]) -> np.ndarray:
     """Place new text in the space that `embed(run, choice)` last gave."""
     choice = checked_embedding(run, choice)
@@ -74,19 +88,22 @@ def _classifier_layer(run: ModelRun, choice: str) -> Computation:
     return Computation.of_run(run, None if choice == FINAL_LAYER else int(choice.partition(":")[2]))
 
 
+def _site_encoder(version: DatasetVersion) -> Computation:
+    files = hub.locate(SiteSettings.load().encoder_model or DEFAULT_ENCODER)
+    return Computation("encoder", files.name, files.revision, tokens=tokens_to_read(row_lengths(version)))
+
+
 def _with_encoder(run: ModelRun, context: JobContext | None) -> Embedding:
     run.encoder = ""
     if not settings.SEAL_HELPER_MODELS:
         embedding = _with_tfidf(run.version, "TF-IDF, because SEAL_HELPER_MODELS is off")
     else:
         try:
-            files = hub.locate(SiteSettings.load().encoder_model or DEFAULT_ENCODER)
-            tokens = tokens_to_read(row_lengths(run.version))
-            computation = Computation("encoder", files.name, files.revision, tokens=tokens)
-            limit = f", on each text's first {tokens} tokens" if tokens < ENCODER_TOKENS else ""
-            vectors = _cached_vectors(computation, run.version, context)
-            embedding = Embedding(vectors, ENCODER, files.name.rsplit("/", 1)[-1] + limit)
-            run.encoder = f"{files.name}@{files.revision}"
+            encoder = _site_encoder(run.version)
+            limit = f", on each text's first {encoder.tokens} tokens" if encoder.tokens < ENCODER_TOKENS else ""
+            vectors = _cached_vectors(encoder, run.version, context)
+            embedding = Embedding(vectors, ENCODER, encoder.model.rsplit("/", 1)[-1] + limit)
+            run.encoder = f"{encoder.model}@{encoder.revision}"
         except RunError as error:
             embedding = _with_tfidf(run.version, fallback_description(error))
     ModelRun.objects.filter(pk=run.pk).update(encoder=run.encoder)

@@ -87,6 +87,11 @@ def row_lengths(version: DatasetVersion) -> np.ndarray:
     return np.array(version.rows.order_by("position").values_list(length, flat=True))
 
 
+def is_long_work(version: DatasetVersion, rows: Sequence[int]) -> bool:
+    """Whether these rows are more than one shard."""
+    return bool(rows) and len(_shards(version, rows)) > 1
+
+
 def fill_cache(
     computation: Computation, version: DatasetVersion, rows: Sequence[int], context: JobContext | None = None
 ) -> None:

@@ -8,12 +8,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
 from django.db.models.functions import Coalesce
+from django.urls import reverse
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import check_model_allowed
 from analysis.methods.baseline import TOO_FEW_LABELS
 from analysis.models.runs import ModelRun, RunState, Source
-from analysis.queries.runs import checked_embedding, new_run_url
+from analysis.queries.runs import checked_embedding, new_run_url, predictions_title
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
@@ -78,6 +79,7 @@ def start_run(
     options = dict(analysis_options or {})
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
+        _adopt_mode(run)
         run.mapping = _settled_mapping(run, mapping or {}, adopt_labels or run.source == Source.FILE)
         _launch(user, run, options)
     return run
@@ -156,6 +158,9 @@ def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> N
         "analysis_options": analysis_options,
         "back_url": new_run_url(run.version, run.model_name if run.source == Source.MODEL else ""),
     }
+    if run.source == Source.BASELINE and not run.project.analyses.exists():
+        # That page offers to run a model while the baseline is fitted, and becomes the analysis when there is one.
+        params["watch_url"] = reverse("analysis:errors", args=[run.project_id])
     run.job = enqueue("model_run", run.project, user, title, run=run.pk, **params)
     run.save(update_fields=["job"])
     record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
@@ -174,7 +179,7 @@ def _describe_model(run: ModelRun, user: User, name: str) -> None:
 
 
 def _describe_predictions(run: ModelRun, array: RowArray) -> None:
-    run.source, run.name, run.model_name = Source.FILE, array.name, array.name
+    run.source, run.name, run.model_name = Source.FILE, predictions_title(array), array.name
     run.model_labels, run.multi_label = array.labels, run.project.mode == Mode.MULTI
     if array.labels_only:
         run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."
@@ -185,6 +190,15 @@ def _describe_baseline(run: ModelRun) -> None:
         raise BadInput(TOO_FEW_LABELS)
     run.source, run.name = Source.BASELINE, "Baseline"
     run.model_labels, run.multi_label = run.project.label_names(), run.project.mode == Mode.MULTI
+
+
+def _adopt_mode(run: ModelRun) -> None:
+    """A project that takes a multi-label model's labels takes its mode too. With no labels, no answer depends on it."""
+    project = run.project
+    if run.multi_label and project.mode == Mode.SINGLE and not project.label_names():
+        project.mode = Mode.MULTI
+        project.save(update_fields=["mode"])
+        record(project, run.created_by, "project.changed", f"allowed several labels a row, as {run.name} gives them")
 
 
 def _settled_mapping(run: ModelRun, given: LabelMapping, adopt_labels: bool) -> dict[str, str | None]:

@@ -23,7 +23,7 @@ def search(analysis: Analysis, frame: Frame) -> Discovery:
 
 @transaction.atomic
 def store(analysis: Analysis, frame: Frame, discovery: Discovery) -> None:
-    """Slices that people made, named, merged or dismissed stay, with their figures brought up to date."""
+    """Slices that people made, named, merged, dismissed or sent on stay, with their figures brought up to date."""
     lock(analysis)
     embedding = f"{analysis.embedding}: {analysis.embedding_description}"
     same_space = SliceSearch.objects.filter(analysis=analysis, embedding=embedding).exists()
@@ -38,7 +38,7 @@ def store(analysis: Analysis, frame: Frame, discovery: Discovery) -> None:
             earlier.remove(found)
         save_finding(found or Slice(analysis=analysis), finding, rank)
     for rank, left in enumerate(earlier, start=len(discovery.findings)):
-        if left.created_by_id or left.dismissed or left.merged_into_id or left.name_source == NameSource.PERSON:
+        if _holds_work(left):
             save_finding(left, _judged_again(left, frame, same_space), rank)
         else:
             left.delete()
@@ -80,6 +80,13 @@ def save_union(merged: Slice, parts: list[Slice], usable: np.ndarray, weak: np.n
     merged.p_value = max(p_values) if len(p_values) == len(parts) else None
     merged.confirmed = all(part.confirmed for part in parts)
     merged.save()
+
+
+def _holds_work(left: Slice) -> bool:
+    if left.created_by_id or left.dismissed or left.merged_into_id or left.name_source == NameSource.PERSON:
+        return True
+    # A queue or a suite links back to the slice that its rows came from.
+    return left.project.selections.filter(source_url=left.get_absolute_url()).exists()
 
 
 def _same_as(finding: Finding, earlier: list[Slice]) -> Slice | None:

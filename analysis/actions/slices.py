@@ -134,7 +134,7 @@ def select_slice(user: User, target: Slice, show: str = "all") -> Selection:
 
 def _require_settled(user: User, analysis: Analysis) -> None:
     require(user, analysis.project, Can.EDIT)
-    if not analysis.ready or (analysis.job and analysis.job.is_active):
+    if not analysis.ready or analysis.is_computing:
         raise Conflict("The analysis is being computed. Wait for it to finish, then make the slice.")
 
 

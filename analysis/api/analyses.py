@@ -41,6 +41,7 @@ class AnalysisSerializer(serializers.Serializer):
     version = serializers.IntegerField(source="version.number")
     job = serializers.IntegerField(source="job_id", allow_null=True)
     ready = serializers.BooleanField()
+    preliminary = serializers.BooleanField(help_text="A first look, made with TF-IDF, which the job will replace.")
     finished_at = serializers.DateTimeField(allow_null=True)
     url = serializers.CharField(source="get_absolute_url")
     rows = serializers.IntegerField(source="version.row_count")

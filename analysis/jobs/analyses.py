@@ -1,15 +1,19 @@
 """The analysis itself, and the two jobs that follow it so that they cannot hold up its findings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
+from django.db import transaction
 from django.utils import timezone
 
 from analysis.actions import mislabels, slice_search
 from analysis.actions.analyses import ANALYSE, enqueue_map
 from analysis.actions.arrays import attach, written
 from analysis.actions.clusters import new_clusters, store_clusters
-from analysis.actions.embeddings import embed
+from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
 from analysis.methods.frame import Frame
 from analysis.methods.matching import count_matches
@@ -29,15 +33,22 @@ from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 
-_RESULTS = ["scores", "embedding", "embedding_description", "gold_revision", "finished_at"]
+_RESULTS = ["scores", "embedding", "embedding_description", "preliminary", "gold_revision", "finished_at"]
 
 
 def analyse(context: JobContext) -> None:
-    analysis = find(Analysis, context.params["analysis"])
+    analysis, choice = find(Analysis, context.params["analysis"]), context.params["embedding"]
+    if context.params.get("first_look") and not analysis.ready and is_slow_to_embed(analysis.run, choice):
+        _compute(context, analysis, TFIDF, preliminary=True)
+    _compute(context, analysis, choice, preliminary=False)
+
+
+def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: bool) -> None:
+    """Replace the analysis's results. Unless they are preliminary, that ends the job."""
     # Taken before the labels are read, so that a decision made meanwhile counts as not yet taken in.
     analysis.gold_revision = gold_revision(analysis.project)
     embedded_before = (analysis.embedding, analysis.embedding_description)
-    frame = _read_frame(context, analysis)
+    frame = _read_frame(context, analysis, choice)
 
     context.progress(note="Clustering the high-loss rows")
     outcomes, embeddings = frame.outcomes, frame.embeddings
@@ -50,20 +61,29 @@ def analyse(context: JobContext) -> None:
         # This stores its own results, so nothing slow comes between it and the commit.
         context.progress(note="Looking for wrong labels")
         mislabels.rank(analysis, frame)
-        with context.commit() as result:
+        with _interim(context) if preliminary else context.commit() as result:
             attach(analysis, artifacts)
-            analysis.finished_at = timezone.now()
+            analysis.preliminary, analysis.finished_at = preliminary, timezone.now()
             analysis.save(update_fields=_RESULTS)
             if embedded_before != (analysis.embedding, analysis.embedding_description):
                 analysis.arrays.filter(kind=Kind.MAP).delete()
-            if not analysis.quick and not has_map(analysis):
+            if not (analysis.quick or preliminary or has_map(analysis)):
                 enqueue_map(context.user, analysis)
             slice_search.store(analysis, frame, found)
             store_clusters(context.user, analysis, clusters, outcomes)
             result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
 
 
-def _read_frame(context: JobContext, analysis: Analysis) -> Frame:
+@contextmanager
+def _interim(context: JobContext) -> Iterator[dict[str, Any]]:
+    """As `context.commit`, but the job goes on."""
+    with transaction.atomic():
+        # It stops here if the job was cancelled or given to another worker.
+        context.save_checkpoint()
+        yield {}
+
+
+def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:
     """Also sets the analysis's scores and embedding, unsaved."""
     context.progress(note="Scoring the rows")
     table = load_table(analysis.version)
@@ -74,12 +94,12 @@ def _read_frame(context: JobContext, analysis: Analysis) -> Frame:
     outcomes = compute_outcomes(scores, table.labels, labels, analysis.project.mode, set_aside)
     analysis.scores = asdict(score(outcomes))
     if not analysis.ready:
-        # Embedding can take minutes, and the page can show the accuracy meanwhile.
+        # The page shows the accuracy and the confusions while the rest is computed.
         analysis.save(update_fields=["scores"])
     context.progress(note="Embedding the texts")
-    embedding = embed(analysis.run, context.params["embedding"], context)
+    embedding = embed(analysis.run, choice, context)
     # TF-IDF that stood in for the encoder keeps its reason when it is used again.
-    if not (embedding.choice == analysis.embedding == TFIDF and analysis.embedding_description):
+    if not (choice == analysis.embedding == TFIDF and analysis.embedding_description):
         analysis.embedding, analysis.embedding_description = embedding.choice, embedding.description
     return Frame(table.inputs, scores, outcomes, embedding.vectors, table.metadata, table=table)
 

@@ -25,6 +25,8 @@ class Analysis(models.Model):
     # One of the run's embedding choices (blank for its default, until the first results), and that choice in words.
     embedding = models.CharField(max_length=220, blank=True)
     embedding_description = models.TextField(blank=True)
+    # The results are a first look, made with TF-IDF while the embedding that the job was asked for is computed.
+    preliminary = models.BooleanField(default=False)
 
     # The clustering controls; empty is automatic.
     quantile = models.FloatField(null=True)
@@ -45,7 +47,7 @@ class Analysis(models.Model):
         verbose_name_plural = "analyses"
 
     def __str__(self) -> str:
-        return f"{self.run.name} on {self.version}"
+        return f"{self.version} ({self.run.name})"
 
     def get_absolute_url(self) -> str:
         return reverse("analysis:overview", args=[self.pk])
@@ -57,6 +59,17 @@ class Analysis(models.Model):
     @property
     def ready(self) -> bool:
         return self.finished_at is not None
+
+    @property
+    def is_computing(self) -> bool:
+        return bool(self.job and self.job.is_active)
+
+    @property
+    def wanted_embedding(self) -> str:
+        """What analysing again uses. A first look's TF-IDF was nobody's choice."""
+        if self.preliminary:
+            return self.job.params["embedding"] if self.job else ""
+        return self.embedding
 
     @property
     def labelled(self) -> bool:

@@ -43,6 +43,11 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
     return warnings
 
 
+def stage_of(analysis: Analysis) -> str:
+    """It changes whenever the analysis's pages have something new to show."""
+    return str(analysis.finished_at.timestamp()) if analysis.finished_at else "scored" if analysis.scores else "new"
+
+
 def has_map(analysis: Analysis) -> bool:
     return analysis.arrays.filter(kind=StoredArrays.Kind.MAP).exists()
 

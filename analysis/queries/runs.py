@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from analysis.models.runs import ModelRun, RunState, Source
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project
@@ -26,6 +27,13 @@ def finished_runs(project: Project) -> QuerySet[ModelRun]:
 def new_run_url(version: DatasetVersion, model: str = "") -> str:
     query = urlencode({"version": version.number, **({"model": model} if model else {})})
     return f"{reverse('analysis:run-new', args=[version.dataset_id])}?{query}"
+
+
+def predictions_title(array: RowArray) -> str:
+    """The model's name where the file gives one, else the file's."""
+    if array.name != DEFAULT_MODEL:
+        return array.name
+    return f"Predictions in {array.version.source_name or array.version}"[:200]
 
 
 def scores_in_file(run: ModelRun) -> np.ndarray:
@@ -95,6 +103,8 @@ def run_warnings(run: ModelRun) -> list[str]:
             "This project takes several labels a row, but the model's scores add up to 1, so it gives one at most. "
             "If it was trained for several, its config.json needs the problem_type “multi_label_classification”."
         )
+    if run.project.mode != Mode.MULTI and run.multi_label:
+        warnings.append("This model can give several labels a row, but the project scores only its strongest.")
     accuracy = getattr(getattr(run, "analysis", None), "accuracy", None)
     is_matched = run.source != Source.BASELINE and run.project.mode != Mode.MULTI
     if is_matched and accuracy is not None and accuracy < 0.7 / max(len(run.version.label_counts), 2):

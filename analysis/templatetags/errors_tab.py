@@ -4,7 +4,7 @@ from django import template
 from django.urls import reverse
 
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since
+from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
 from analysis.queries.runs import embedding_choices
 from seal_platform.jobs.queries import active_jobs
 
@@ -22,6 +22,11 @@ SECTIONS = {
     "compare": "Compare runs",
 }
 _NEED_LABELS = {"mislabels", "confusions"}
+
+
+@register.simple_tag
+def progress_url(analysis: Analysis) -> str:
+    return f"{reverse('analysis:progress', args=[analysis.pk])}?seen={stage_of(analysis)}"
 
 
 @register.simple_tag

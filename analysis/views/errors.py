@@ -4,12 +4,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRefresh, retarget
 
 from analysis.actions.analyses import refresh
 from analysis.models.analyses import Analysis
-from analysis.models.runs import RunState
+from analysis.models.runs import RunState, Source
 from analysis.queries import mislabels, slices
-from analysis.queries.analyses import ANALYSES, analyses_of, has_map
+from analysis.queries.analyses import ANALYSES, analyses_of, has_map, stage_of
 from analysis.queries.clusters import worst_texts
 from analysis.queries.confusions import confusion_matrix
 from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
@@ -32,6 +33,7 @@ def errors_tab(request: PageRequest, project: Project) -> HttpResponse:
         "jobs": active_jobs(project),
         "failed": last_run if last_run and last_run.state == State.FAILED else None,
         "unmapped": project.runs.filter(state=RunState.UNMAPPED).first(),
+        "awaits_baseline": not project.runs.exclude(source=Source.BASELINE).exists(),
         "dataset": datasets_of(project).first(),
     }
     return render(request, "analysis/errors/empty.html", context)
@@ -40,7 +42,8 @@ def errors_tab(request: PageRequest, project: Project) -> HttpResponse:
 @page(Can.VIEW, ANALYSES)
 def overview(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if not analysis.ready:
-        return render(request, "analysis/errors/pending.html", {"analysis": analysis})
+        known = {"analysis": analysis, "matrix": analysis.labelled and confusion_matrix(analysis)}
+        return render(request, "analysis/errors/pending.html", known)
     clusters = analysis.clusters.filter(dismissed=False)
     largest = list(clusters[:6])
     scored_labels = [score for score in analysis.scores["labels"] if score["rows"]]
@@ -81,18 +84,31 @@ def confusions(request: PageRequest, analysis: Analysis) -> HttpResponse:
     return render(request, "analysis/errors/confusions.html", context)
 
 
+@page(Can.VIEW, ANALYSES)
+def progress(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    if analysis.is_computing and request.GET.get("seen") == stage_of(analysis):
+        return render(request, "jobs/progress.html", {"job": analysis.job, "poll_url": request.get_full_path()})
+    if _outlasts_new_results(request.htmx.current_url_abs_path or "", analysis):
+        return HttpResponseClientRefresh()
+    return retarget(render(request, "analysis/errors/_replaced.html", {"analysis": analysis}), "#analysis-progress")
+
+
 @page(Can.EDIT, ANALYSES, POST)
 def refresh_analysis(request: PageRequest, analysis: Analysis) -> HttpResponse:
     refresh(request.user, analysis, request.POST.get("embedding", ""))
-    # Only the analysis's own pages are sure to outlast it; a cluster's or a slice's may not.
     back = request.POST.get("next", "")
-    is_own_page = back.startswith(analysis.get_absolute_url()) and url_has_allowed_host_and_scheme(back, None)
-    return redirect(back if is_own_page else analysis)
+    return redirect(back if _outlasts_new_results(back, analysis) else analysis)
+
+
+def _outlasts_new_results(address: str, analysis: Analysis) -> bool:
+    """The analysis's own pages do; a cluster's or a slice's may not."""
+    return address.startswith(analysis.get_absolute_url()) and url_has_allowed_host_and_scheme(address, None)
 
 
 urlpatterns = [
     path("projects/<int:pk>/errors/", errors_tab, name="errors"),
     path("analyses/<int:pk>/", overview, name="overview"),
     path("analyses/<int:pk>/confusions/", confusions, name="confusions"),
+    path("analyses/<int:pk>/progress/", progress, name="progress"),
     path("analyses/<int:pk>/refresh/", refresh_analysis, name="refresh"),
 ]

@@ -11,7 +11,7 @@ from analysis.actions.runs import LabelsUnclear, can_fit_baseline, correct_mappi
 from analysis.methods.gallery import DISTILBERT
 from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun, RunState, Source
-from analysis.queries.runs import labels_behind_answers, new_run_url, run_warnings, runs_of
+from analysis.queries.runs import labels_behind_answers, new_run_url, predictions_title, run_warnings, runs_of
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, RowArray
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import REFUSALS
@@ -39,8 +39,8 @@ class NewRunForm(forms.Form):
     def __init__(self, request: PageRequest, version: DatasetVersion) -> None:
         super().__init__(posted(request), initial={"source": Source.MODEL, "model": request.GET.get("model", "")})
         choices = [(Source.MODEL.value, "A Hugging Face model\nRuns here, at full precision.")]
-        for name in version.arrays.filter(kind=RowArray.Kind.SCORES).values_list("name", flat=True):
-            choices.append((f"{Source.FILE}:{name}", f"{name}\nPredictions that came with the data."))
+        for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
+            choices.append((f"{Source.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
         if can_fit_baseline(version):
             choices.append((Source.BASELINE.value, "No model yet\nA baseline learns from your labels."))
         self.fields["source"].choices = choices  # type: ignore[attr-defined]

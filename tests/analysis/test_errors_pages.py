@@ -68,7 +68,7 @@ def test_the_tab_says_what_to_do_before_during_and_after_a_cancelled_analysis(pr
     run = start_run(owner, version)
     assert "on its way" in text_of(client, tab)
     run_job(claim(Job.objects.all()))
-    assert all("appear here when" in text_of(client, run.analysis.get_absolute_url() + page) for page in PAGES[:5])
+    assert all("come next, here" in text_of(client, run.analysis.get_absolute_url() + page) for page in PAGES[:5])
     cancel_job(owner, run.analysis.job)
     assert "Try again" in text_of(client, tab)
     refresh(owner, run.analysis)

@@ -141,3 +141,16 @@ def test_distilbert_gives_its_recorded_probabilities_on_yelp(owner, project, sha
         reviews = [row for row in csv.DictReader(file) if len(row["text"]) < 200][:24]
     run = run_to_the_end(owner, make_version(project, [(row["text"], row["label"]) for row in reviews]), SST2_MODEL)
     np.testing.assert_allclose(probabilities(run)[1][:, 1], [float(row["p_positive"]) for row in reviews], atol=1e-4)
+
+
+def test_a_project_without_labels_takes_a_multi_label_models_mode(owner, version, tmp_path):
+    model = save_tiny_model(tmp_path, problem_type="multi_label_classification")
+    unlabelled = make_version(create_project(owner, "Other"), [(text, None) for text in TEXTS])
+    run = run_to_the_end(owner, unlabelled, model)
+    assert run.project.mode == "multi"
+    expected = HuggingFaceClassifier(model).predict(TEXTS).probabilities
+    np.testing.assert_allclose(probabilities(run)[1], expected, atol=1e-5)
+
+    run = run_to_the_end(owner, version, model)
+    assert run.project.mode == "single"
+    assert any("only its strongest" in warning for warning in run_warnings(run))

@@ -70,6 +70,7 @@ class Command(SealCommand):
     ) -> Analysis:
         """Up to the findings. The map and the names are left queued."""
         wanted = {
+            "first_look": False,
             "quick": options["quick"],
             "embedding": options["embedding"],
             "quantile": clustering.quantile,

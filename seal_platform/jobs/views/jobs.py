@@ -18,6 +18,9 @@ def job_page(request: PageRequest, job: Job) -> HttpResponse:
     results = [each.result["url"] for each in chain if each.result.get("url")]
     if latest.state == State.DONE and results:
         return redirect(results[-1])
+    # Some jobs have a page of their own, which shows their progress beside what they have found so far.
+    if latest.is_active and "watch_url" in latest.params:
+        return redirect(latest.params["watch_url"])
     return render(request, "jobs/job.html", {"job": latest, "earlier": earlier})
 
 

@@ -119,6 +119,9 @@ def _check_accepted(user: User, task: Task, answer: Answer, last: Answer | None,
     has_answered = last is not None and last.kind == Answer.Kind.ANSWER
     if queue.state in (Queue.State.CLOSED, Queue.State.FIRST_PASS):
         raise Conflict(f"This queue is {'closed' if queue.state == Queue.State.CLOSED else 'in its first pass'}.")
+    if queue.check_gap and not (held or last or task.lapsed_leases.filter(user=user).exists()):
+        # Checks take any number of answers from any group, so the refusals below would tell them from other items.
+        raise Conflict("This item was not handed to you. Ask the queue for your next item.")
     on_show = queue.open_discussion and task.state in (Task.State.DONE, Task.State.CHECK)
     if decided or (has_answered and (task.frozen or on_show)):
         raise Conflict("The team has started to settle this item, so its answers stay as they stood.")

@@ -1,48 +1,83 @@
 """Turning answers into gold labels: by a rule for all items, or by discussion and a decision for one."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from annotations.actions.calculations import is_large, last_preview
 from annotations.models.queues import Queue
 from annotations.models.tasks import Remark, Task
 from annotations.queries.adjudication import require_discussion
-from annotations.queries.gold import Preview, preview, require_labels
+from annotations.queries.gold import Preview, checked_rule, preview, require_labels
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.actions import enqueue_once
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode, User
 
+JOB = "annotations.apply-rule"
+ITEMS_AT_ONCE = 300
+
+
+def apply_rule_soon(user: User, queue: Queue, **choice: Any) -> Preview | Job:
+    """`apply_rule` at once for a small queue, and in a job for a large one."""
+    require(user, queue.project, Can.EDIT)
+    checked_rule(queue, choice.get("rule", ""))
+    if is_large(queue):
+        return enqueue_once(
+            JOB, queue.project, user, f"Making the gold labels of {queue}", queue=queue.pk, choice=choice
+        )
+    return apply_rule(user, queue, **choice)
+
 
 def apply_rule(
-    user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False, fingerprint: str = ""
+    user: User,
+    queue: Queue,
+    rule: str = "",
+    k: int = 2,
+    unfinished: bool = False,
+    fingerprint: str = "",
+    progress: Callable[[int, int], None] | None = None,
 ) -> Preview:
-    """It replaces whatever an earlier rule did. With a preview's `fingerprint`, it does exactly that or nothing."""
+    """It replaces whatever an earlier rule did. With a preview's `fingerprint`, it does that or refuses.
+
+    With `progress`, each batch of items is a transaction of its own, and applying the rule again finishes the rest.
+    """
     require(user, queue.project, Can.EDIT)
-    result = preview(queue, rule, k, unfinished)
+    result = (last_preview if fingerprint else preview)(queue, rule, k, unfinished)
     if fingerprint and fingerprint != result.fingerprint:
         raise Conflict("Answers or decisions have come in since that preview. Look at it again, then apply it.")
     if not result.outcomes:
         raise BadInput("There is nothing to apply a rule to: no unsettled item has all its answers.")
-    with transaction.atomic():
-        for ruled in True, False:
-            tasks = (each.task for each in result.outcomes if (each.labels is not None) == ruled)
-            for batch in batched(tasks):
-                Task.objects.filter(pk__in=batch).update(ruled=ruled)
-        settled_meanwhile = set(queue.tasks.exclude(decided_at=None).values_list("item", flat=True))
-        rulings = [each for each in _rulings(queue, result) if each.item_id not in settled_meanwhile]
-        record_decisions(user, queue.project, queue.source, rulings)
+    with nullcontext() if progress else transaction.atomic():
+        for done, outcomes in enumerate(batched(result.outcomes, ITEMS_AT_ONCE)):
+            if progress:
+                progress(done * ITEMS_AT_ONCE, len(result.outcomes))
+            _apply(user, queue, replace(result, outcomes=outcomes))
         summary = f"gave {result.decided:,} items of {queue} their gold labels by the rule “{result.title}”"
         record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=k)
         _announce(queue)
     return result
+
+
+@transaction.atomic
+def _apply(user: User, queue: Queue, part: Preview) -> None:
+    tasks = Task.objects.filter(pk__in=[each.task for each in part.outcomes])
+    tasks.update(ruled=False)
+    Task.objects.filter(pk__in=[each.task for each in part.outcomes if each.labels is not None]).update(ruled=True)
+    settled_meanwhile = set(tasks.exclude(decided_at=None).values_list("item", flat=True))
+    rulings = [each for each in _rulings(queue, part) if each.item_id not in settled_meanwhile]
+    record_decisions(user, queue.project, queue.source, rulings)
 
 
 def _rulings(queue: Queue, result: Preview) -> Iterator[Ruling]:

@@ -40,7 +40,7 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = ()) 
         return []
     now, term = timezone.now(), timedelta(minutes=queue.lease_minutes)
     for lease_id, task_id in statements.others_expired_leases(queue.pk, user.pk, now):
-        _free(task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
+        _free(queue, task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
     with transaction.atomic():
         seat = statements.lock_seat(queue.pk, user.pk) or _take_a_seat(user, queue)
         held = statements.held_tasks(seat)
@@ -104,8 +104,10 @@ def _next_task(queue: Queue, seat: Seat, may_wait: bool) -> Task | None:
 
 
 @transaction.atomic
-def _free(task_id: int, lease: QuerySet[Lease]) -> None:
+def _free(queue: Queue, task_id: int, lease: QuerySet[Lease]) -> None:
     task = Task.objects.select_for_update().get(pk=task_id)
+    for holder in lease.values_list("user", flat=True) if queue.check_gap else ():
+        task.lapsed_leases.get_or_create(user_id=holder)
     if lease.delete()[0]:
         task.leased -= 1
         statements.save_counters(task)
@@ -116,4 +118,4 @@ def release(user: User, queue: Queue) -> None:
     require(user, queue.project, Can.LABEL)
     queue.seats.filter(user=user).update(cursor=0)
     for lease_id, task_id in queue.leases.filter(user=user).values_list("pk", "task"):
-        _free(task_id, Lease.objects.filter(pk=lease_id))
+        _free(queue, task_id, Lease.objects.filter(pk=lease_id))

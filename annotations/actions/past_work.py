@@ -1,6 +1,7 @@
 """Answers that came in a file become a closed queue, so that agreement, consensus and adjudication work on them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from django.db import transaction
 
@@ -8,53 +9,80 @@ from annotations.methods.stopping import disagreement
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from seal_platform.bulk import insert_rows
+from seal_platform.bulk import BATCH, batched, insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.errors import NotFound
+from seal_platform.jobs.actions import enqueue
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import ensure_labels
 from seal_platform.projects.models import User
 
+JOB = "annotations.past-work"
+ITEMS_AT_ONCE = 400
 
-def after_import(version: DatasetVersion, user: User) -> None:
-    by_item: dict[int, dict[str, list[str] | None]] = defaultdict(dict)
-    imported = version.imported_answers.order_by("pk").values_list("item_id", "annotator", "labels")
-    for item, annotator, labels in imported.iterator(5000):
-        if labels is not None or annotator not in by_item[item]:
-            by_item[item][annotator] = labels
-    # A job that is run again after a crash comes here twice.
-    if by_item and not version.queues.filter(kind=Queue.Kind.IMPORTED).exists():
-        _store(user, version, by_item)
+# Each person's labels for one item; None is a skip.
+Said = dict[str, list[str] | None]
 
 
 @transaction.atomic
-def _store(user: User, version: DatasetVersion, by_item: dict[int, dict[str, list[str] | None]]) -> None:
-    project = version.project
-    given = {item: [frozenset(each) for each in said.values() if each is not None] for item, said in by_item.items()}
-    ensure_labels(project, sorted({label for answers in given.values() for labels in answers for label in labels}))
+def after_import(version: DatasetVersion, user: User) -> None:
+    """This runs inside the import's last transaction, so more than one batch of answers is left to a job."""
+    count = version.imported_answers.count()
+    if not count or version.queues.filter(kind=Queue.Kind.IMPORTED).exists():
+        return
     queue = Queue.objects.create(
-        project=project,
+        project=version.project,
         name=f"Answers in {version}"[:200],
         kind=Queue.Kind.IMPORTED,
-        state=Queue.State.CLOSED,
+        state=Queue.State.FILLING,
         version=version,
         created_by=user,
     )
-    insert_rows(
-        Task,
-        ["queue", "item", "priority", "state", "wanted", "answered", "disagreement"],
-        (
-            (queue.pk, item, priority, Task.State.DONE.value, len(answers), len(answers), disagreement(answers))
-            for priority, (item, answers) in enumerate(given.items())
-        ),
-    )
-    task_of = dict(queue.tasks.values_list("item_id", "pk"))
-    insert_rows(
-        Answer,
-        ["queue", "task", "imported_name", "kind", "labels"],
-        (
-            (queue.pk, task_of[item], name, (Answer.Kind.SKIP if labels is None else Answer.Kind.ANSWER).value, labels)
-            for item, said in by_item.items()
-            for name, labels in said.items()
-        ),
-    )
-    record(project, user, "queue.created", f"imported the answers in {version}", queue=queue.pk)
+    if count <= BATCH:
+        fill(queue)
+    else:
+        enqueue(JOB, queue.project, user, f"Gathering the {count:,} answers in {version}", queue=queue.pk)
+
+
+def fill(queue: Queue, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+    """In short transactions, so that people's saves get through. After a crash it goes on where it stopped."""
+    if queue.version is None:
+        raise NotFound("The dataset was deleted before its answers were read.")
+    by_item: dict[int, Said] = defaultdict(dict)
+    imported = queue.version.imported_answers.order_by("pk").values_list("item_id", "annotator", "labels")
+    for item, annotator, labels in imported.iterator(5000):
+        if labels is not None or annotator not in by_item[item]:
+            by_item[item][annotator] = labels
+    used = {label for said in by_item.values() for labels in said.values() for label in labels or ()}
+    ensure_labels(queue.project, sorted(used))
+    stored = queue.tasks.count()
+    for items in batched(list(by_item)[stored:], ITEMS_AT_ONCE):
+        _store(queue, stored, {item: by_item[item] for item in items})
+        stored += len(items)
+        progress(stored, len(by_item))
+    with transaction.atomic():
+        queue.state = Queue.State.CLOSED
+        queue.save(update_fields=["state"])
+        summary = f"imported the answers in {queue.version}"
+        record(queue.project, queue.created_by, "queue.created", summary, queue=queue.pk)
+
+
+def _store(queue: Queue, start: int, by_item: dict[int, Said]) -> None:
+    tasks = []
+    for priority, (item, said) in enumerate(by_item.items(), start):
+        given = [frozenset(labels) for labels in said.values() if labels is not None]
+        tasks.append((queue.pk, item, priority, Task.State.DONE.value, len(given), len(given), disagreement(given)))
+    with transaction.atomic():
+        insert_rows(Task, ["queue", "item", "priority", "state", "wanted", "answered", "disagreement"], tasks)
+        answers = [
+            (queue.pk, task, name, (Answer.Kind.SKIP if labels is None else Answer.Kind.ANSWER).value, labels)
+            for task, item in queue.tasks.filter(item__in=by_item).order_by("pk").values_list("pk", "item")
+            for name, labels in by_item[item].items()
+        ]
+        insert_rows(Answer, ["queue", "task", "imported_name", "kind", "labels"], answers)
+
+
+def discard(queue: Queue) -> None:
+    for tasks in batched(list(queue.tasks.values_list("pk", flat=True)), ITEMS_AT_ONCE):
+        Task.objects.filter(pk__in=tasks).delete()
+    queue.delete()

@@ -1,6 +1,7 @@
 """The live board, agreement, and turning answers into gold by a rule."""
 
 from dataclasses import asdict
+from typing import Any
 
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
@@ -9,12 +10,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.actions.gold import apply_rule
+from annotations.actions.calculations import StillCalculating, kept_preview, kept_report
+from annotations.actions.gold import apply_rule_soon
 from annotations.models.queues import Queue
-from annotations.queries.agreement import LEVEL_NAMES, agreement_report
+from annotations.queries.agreement import LEVEL_NAMES
 from annotations.queries.board import board
-from annotations.queries.gold import RULES, Preview, preview
+from annotations.queries.gold import RULES, Preview
 from annotations.queries.queues import QUEUES
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
 
@@ -53,12 +56,25 @@ class RuleEffectSerializer(serializers.Serializer):
     fingerprint = serializers.CharField()
 
 
+class QueueJobSerializer(serializers.Serializer):
+    job = serializers.IntegerField(source="pk", help_text="The queue is large. After a GET, ask again when it is done.")
+
+
+def _or_job(answer: Any) -> dict[int, Any]:
+    return {200: answer, 202: QueueJobSerializer}
+
+
 class _QueueResource(Resource[Queue]):
     model = QUEUES
     rules = {"GET": Can.VIEW}
 
     def preview(self) -> Preview:
-        return preview(self.subject, **self.query(RuleSerializer))
+        return kept_preview(self.user, self.subject, **self.query(RuleSerializer))
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, StillCalculating):
+            return Response(QueueJobSerializer(exc.job).data, status=202)
+        return super().handle_exception(exc)
 
 
 class QueueBoard(_QueueResource):
@@ -69,30 +85,32 @@ class QueueBoard(_QueueResource):
 
 
 class QueueAgreement(_QueueResource):
-    @extend_schema(parameters=[AgreementLevelSerializer], responses=OpenApiTypes.OBJECT)
+    @extend_schema(parameters=[AgreementLevelSerializer], responses=_or_job(OpenApiTypes.OBJECT))
     def get(self, request: Request, pk: int) -> Response:
-        """The keys of `seal agreement --json`, without the consensus."""
-        return Response(agreement_report(self.subject, **self.query(AgreementLevelSerializer)).as_json())
+        """The keys of `seal agreement --json`, without the consensus. It leaves out the last `answers_since`."""
+        report, since = kept_report(self.user, self.subject, **self.query(AgreementLevelSerializer))
+        return Response(report.as_json() | {"answers_since": since})
 
 
 class QueueGold(_QueueResource):
     rules = {"GET": Can.VIEW, "POST": Can.EDIT}
 
-    @extend_schema(parameters=[RuleSerializer], responses=RuleEffectSerializer)
+    @extend_schema(parameters=[RuleSerializer], responses=_or_job(RuleEffectSerializer))
     def get(self, request: Request, pk: int) -> Response:
         """What a rule would do. Nothing changes."""
         return Response(RuleEffectSerializer(self.preview()).data)
 
-    @extend_schema(request=ApplyRuleSerializer, responses=RuleEffectSerializer)
+    @extend_schema(request=ApplyRuleSerializer, responses=_or_job(RuleEffectSerializer))
     def post(self, request: Request, pk: int) -> Response:
         """Apply a rule to every item that no person has settled."""
-        return Response(
-            RuleEffectSerializer(apply_rule(self.user, self.subject, **self.body(ApplyRuleSerializer))).data
-        )
+        applied = apply_rule_soon(self.user, self.subject, **self.body(ApplyRuleSerializer))
+        if isinstance(applied, Job):
+            return Response(QueueJobSerializer(applied).data, status=202)
+        return Response(RuleEffectSerializer(applied).data)
 
 
 class QueueConsensus(_QueueResource):
-    @extend_schema(parameters=[RuleSerializer], responses=pages_of(RuleOutcomeSerializer))
+    @extend_schema(parameters=[RuleSerializer], responses=_or_job(pages_of(RuleOutcomeSerializer)))
     def get(self, request: Request, pk: int) -> Response:
         """The labels that a rule would give each item. Nothing changes."""
         return self.pages(self.preview().outcomes, RuleOutcomeSerializer)

@@ -13,7 +13,7 @@ from annotations.methods.label_alpha import alpha_per_label
 
 HEAT_MAP_PEOPLE = 20
 # With this share of all answers the same, a low alpha says more about the items than about the people.
-LOPSIDED = 0.85
+LOPSIDED = 0.8
 
 # Krippendorff relies on data from 0.8 and draws tentative conclusions from 0.667.
 READINGS = (
@@ -27,12 +27,14 @@ READINGS = (
 
 @dataclass(frozen=True)
 class Headline:
-    """One figure and one sentence. `grade` is strong, fair, weak, poor or undefined."""
+    """One figure and one sentence. `grade` is strong, fair, weak, poor, lopsided or undefined."""
 
     level: Level
     alpha: float | None
     alpha_interval: tuple[float, float] | None
     raw_agreement: float | None
+    # How often two answers drawn at random are the same.
+    chance_agreement: float | None
     grade: str
     meaning: str
     items: int
@@ -74,6 +76,18 @@ class Report:
         """With the headline's figures at the top level."""
         details = asdict(self)
         return details.pop("headline") | details
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Report":
+        """The reverse of `dataclasses.asdict`."""
+        nested = {
+            "headline": Headline(**fields["headline"]),
+            "per_person": [PersonAgreement(**each) for each in fields["per_person"]],
+            "pairs": [PairAgreement(**each) for each in fields["pairs"]],
+            "per_group": {name: Headline(**each) for name, each in fields["per_group"].items()},
+            "coarse": fields["coarse"] and Headline(**fields["coarse"]),
+        }
+        return cls(**fields | nested)
 
 
 def fitting_levels(table: AnswerTable, ordered: bool) -> list[Level]:
@@ -127,6 +141,8 @@ def report(
 def _headline(alpha: Alpha, interval: bool) -> Headline:
     table, value = alpha.table, alpha.value
     raw = raw_agreement(table)
+    shares = alpha.totals / max(1, len(table))
+    chance = None if raw is None else float(shares @ shares)
     if raw is None:
         grade, meaning = "undefined", "No item has answers from two people yet, so there is nothing to compare."
     elif value is None:
@@ -134,13 +150,16 @@ def _headline(alpha: Alpha, interval: bool) -> Headline:
         meaning = "Everyone gave one and the same answer to every item, so agreement cannot be told from chance."
     else:
         grade, meaning = next((grade, meaning) for floor, grade, meaning in READINGS if round(value, 9) >= floor)
-        if raw >= 0.8 and value < 0.667 and alpha.totals.max() >= LOPSIDED * len(table):
+        if raw >= 0.75 and value < 0.667 and shares.max() >= LOPSIDED:
+            usual = ", ".join(sorted(table.values[shares.argmax()])) or "none of these"
+            grade = "lopsided"
             meaning = (
-                f"People agree {raw:.0%} of the time, but nearly every answer is the same, so chance alone would "
-                "do about as well; add items of the rarer labels before you trust this figure."
+                f"People agree {raw:.0%} of the time, but {shares.max():.0%} of the answers are “{usual}”, so guessing "
+                f"would agree {chance:.0%} of the time. Alpha counts only what is beyond that, and so rests on the "
+                "few other answers. Look at those, and add items of the rarer labels before you trust it."
             )
     bounds = alpha.interval() if interval else None
-    return Headline(alpha.level, value, bounds, raw, grade, meaning, len(table.items), len(table))
+    return Headline(alpha.level, value, bounds, raw, chance, grade, meaning, len(table.items), len(table))
 
 
 def _per_person(table: AnswerTable, alpha: Alpha) -> list[PersonAgreement]:

@@ -17,6 +17,8 @@ class Queue(models.Model):
         IMPORTED = "imported", "Imported answers"
 
     class State(models.TextChoices):
+        # A job is still copying imported answers into it, and nobody sees it yet.
+        FILLING = "filling"
         FIRST_PASS = "first_pass", "First pass"
         OPEN = "open"
         PAUSED = "paused"

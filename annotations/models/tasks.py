@@ -74,6 +74,16 @@ class Lease(models.Model):
         constraints = [models.UniqueConstraint(fields=["task", "user"], name="one_lease_per_person")]
 
 
+class LapsedLease(models.Model):
+    """In a queue with hidden checks: the person once held the task, so they may still answer it late."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="lapsed_leases", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "user"], name="one_lapsed_lease_per_person")]
+
+
 class Rewording(models.Model):
     """A change in the first pass: a sentence edited, or, with no `before`, contributed."""
 

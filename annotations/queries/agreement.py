@@ -1,7 +1,6 @@
 """A queue's agreement. Adjudication writes no answers, so it is always of the answers as people gave them."""
 
 from collections import Counter
-from hashlib import sha256
 from typing import TYPE_CHECKING, cast
 
 from django.core.cache import cache
@@ -43,24 +42,18 @@ def agreement_report(queue: Queue, level: str = "") -> "Report":
     """`level` names the headline's distance; blank picks the one that suits the answers."""
     from annotations.methods.agreement import fitting_levels, report
 
-    labels = [] if queue.question else list(queue.project.labels.values_list("name", "group"))
-
-    def compute() -> "Report":
-        table = answer_table(queue)
-        levels = fitting_levels(table, queue.project.ordered)
-        if level and level not in levels:
-            raise BadInput(f"The distance “{level}” does not suit these answers. Choose from: {', '.join(levels)}.")
-        groups = queue.tasks.order_by("group").values_list("pk", "group") if queue.groups else []
-        return report(
-            table,
-            sorted(levels, key=lambda each: each != level),
-            teams={task: queue.group_name(group) for task, group in groups},
-            label_groups={name: group for name, group in labels if group},
-        )
-
-    # Answers are only ever added, so their count tells whether anything has changed.
-    state = queue.pk, queue.created_at, queue.answers.count(), queue.project.ordered, labels, level
-    return cast("Report", cache.get_or_set(f"agreement:{sha256(repr(state).encode()).hexdigest()}", compute, 3600))
+    table = answer_table(queue)
+    levels = fitting_levels(table, queue.project.ordered)
+    if level and level not in levels:
+        raise BadInput(f"The distance “{level}” does not suit these answers. Choose from: {', '.join(levels)}.")
+    groups = queue.tasks.order_by("group").values_list("pk", "group") if queue.groups else []
+    coarser = [] if queue.question else queue.project.labels.exclude(group="").values_list("name", "group")
+    return report(
+        table,
+        sorted(levels, key=lambda each: each != level),
+        teams={task: queue.group_name(group) for task, group in groups},
+        label_groups=dict(coarser),
+    )
 
 
 def live_headline(queue: Queue, answers: int) -> "Headline":

@@ -11,14 +11,18 @@ from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.errors import BadInput
 from seal_platform.projects.models import Mode
 
+WEIGHTED = "weighted"
 RULES = {
-    "weighted": "Weighted by reliability",
+    WEIGHTED: "Weighted by reliability",
     "majority": "Majority",
     "any": "Any label given",
     "at_least": "At least k people",
     "unanimous": "Unanimous",
 }
 EFFECTS = ("changed", "new", "confirmed", "unresolved")
+
+# A task, the labels that a rule gives it (None where it settles nothing), each label's votes, and its answers.
+RuleResult = tuple[int, list[str] | None, dict[str, int], int]
 
 
 @dataclass(frozen=True)
@@ -81,20 +85,31 @@ def require_labels(queue: Queue) -> None:
 
 def default_rule(queue: Queue) -> str:
     """In a project that accepts any of several labels, whatever one colleague read into an item is acceptable."""
-    return "any" if queue.project.mode == Mode.ANY and queue.kind != Queue.Kind.VERDICT else "weighted"
+    return "any" if queue.project.mode == Mode.ANY and queue.kind != Queue.Kind.VERDICT else WEIGHTED
 
 
-def preview(queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> Preview:
-    """`unfinished` takes in the items that have some of their answers but not all."""
+def checked_rule(queue: Queue, rule: str) -> str:
+    """Blank stands for the queue's default."""
+    require_labels(queue)
+    if rule and rule not in RULES:
+        raise BadInput(f"“{rule}” is not a rule. Choose from: {', '.join(RULES)}.")
+    return rule or default_rule(queue)
+
+
+def rule_results(queue: Queue, rule: str, k: int = 2) -> list[RuleResult]:
     from annotations.methods.consensus import consensus, ranked_votes
 
-    require_labels(queue)
-    rule = rule or default_rule(queue)
-    if rule not in RULES:
-        raise BadInput(f"“{rule}” is not a rule. Choose from: {', '.join(RULES)}.")
     table = answer_table(queue)
     decided = consensus(table, cast(Any, rule), k)
-    found = dict(zip(table.items, zip(decided, ranked_votes(table), table.answers_per_item, strict=True), strict=True))
+    return list(zip(table.items, decided, ranked_votes(table), table.answers_per_item.tolist(), strict=True))
+
+
+def preview(
+    queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False, results: list[RuleResult] | None = None
+) -> Preview:
+    """`unfinished` takes in the items that have some of their answers but not all. `results` were found earlier."""
+    rule = checked_rule(queue, rule)
+    found = {each[0]: each for each in (rule_results(queue, rule, k) if results is None else results)}
     tasks = queue.tasks.filter(answered__gt=0).order_by("priority")
     outcomes, settled, waiting = [], 0, 0
     for task, item, state, given, ruled, decided_at, gold, status in tasks.values_list(
@@ -107,9 +122,9 @@ def preview(queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) 
         elif state != "done" and not unfinished:
             waiting += 1
         else:
-            labels, votes, answers = found[task]
+            _, labels, votes, answers = found[task]
             if not labels and queue.project.mode != Mode.MULTI:
                 labels = None  # "none of these" is no label to score a model against, so a person decides
             before = given if gold is None else gold
-            outcomes.append(Outcome(task, item, votes, int(answers), before, labels, gold is not None, ruled))
+            outcomes.append(Outcome(task, item, votes, answers, before, labels, gold is not None, ruled))
     return Preview(rule, k, unfinished, outcomes, settled, waiting)

@@ -8,7 +8,7 @@ from seal_platform.projects.queries.loop import Step
 
 
 def step(project: Project) -> Step:
-    queues = list(project.queues.all())
+    queues = list(project.queues.exclude(state=Queue.State.FILLING))
     if not queues:
         url = reverse("annotations:queue-new", args=[project.pk])
         return Step("", "Label or check items together", "Start a review", url)

@@ -12,7 +12,7 @@ from annotations.models.tasks import Task
 from seal_platform.projects.access import Can, allowed
 from seal_platform.projects.models import Project, User
 
-QUEUES = Queue.objects.select_related("project")
+QUEUES = Queue.objects.exclude(state=Queue.State.FILLING).select_related("project")
 TASKS = Task.objects.select_related("queue__project")
 # Items that a person should look at: people differ, or someone raised a flag.
 DISPUTED = Q(state=Task.State.DONE, disagreement__gt=0) | Q(state__in=Task.IN_PLAY, flags__gt=0)
@@ -36,7 +36,7 @@ class Progress:
 def queues_for(user: User, project: Project) -> QuerySet[Queue]:
     """An annotator sees only the queues that they can work in."""
     if allowed(user, project, Can.VIEW):
-        return project.queues.all()
+        return project.queues.exclude(state=Queue.State.FILLING)
     theirs = Q(open_to_all=True) | Q(pk__in=user.seats.values("queue"))
     return project.queues.filter(theirs).exclude(kind=Queue.Kind.IMPORTED)
 

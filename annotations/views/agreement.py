@@ -5,8 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
+from annotations.actions.calculations import StillCalculating, kept_report
 from annotations.models.queues import Queue
-from annotations.queries.agreement import LEVEL_NAMES, agreement_report
+from annotations.queries.agreement import LEVEL_NAMES
 from annotations.queries.queues import QUEUES
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import PageRequest, page
@@ -39,12 +40,16 @@ def _worst_first(alphas: dict[str, float | None], rare: Collection[str] = ()) ->
 
 @page(Can.VIEW, QUEUES)
 def agreement(request: PageRequest, queue: Queue) -> HttpResponse:
-    report = agreement_report(queue, request.GET.get("level", ""))
+    frame = {"queue": queue, "section": "agreement"}
+    try:
+        report, answers_since = kept_report(request.user, queue, request.GET.get("level", ""))
+    except StillCalculating as wait:
+        return render(request, "annotations/agreement/report.html", frame | {"job": wait.job})
     team_of = {str(seat.user): seat.group for seat in queue.seats.select_related("user")}
     rare = {label for label, count in report.label_counts.items() if count < RARE}
     context = {
-        "queue": queue,
-        "section": "agreement",
+        **frame,
+        "answers_since": answers_since,
         "report": report,
         "headline": report.headline,
         "level_names": LEVEL_NAMES,

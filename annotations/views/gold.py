@@ -8,11 +8,13 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations.actions.gold import apply_rule
+from annotations.actions.calculations import StillCalculating, kept_preview
+from annotations.actions.gold import apply_rule_soon
 from annotations.models.queues import Queue
-from annotations.queries.gold import EFFECTS, RULES, default_rule, preview
+from annotations.queries.gold import EFFECTS, RULES, default_rule
 from annotations.queries.queues import QUEUES
 from seal_platform.corpus.models.items import GoldDecision, Item
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.forms import ChoiceCards, valid_data
@@ -46,24 +48,29 @@ def _rule_form(queue: Queue, given: QueryDict) -> RuleForm:
 def gold(request: PageRequest, queue: Queue) -> HttpResponse:
     form = _rule_form(queue, request.POST or request.GET)
     if request.method == "POST":
-        applied = apply_rule(request.user, queue, fingerprint=request.POST.get("fingerprint", ""), **valid_data(form))
+        seen = request.POST.get("fingerprint", "")
+        applied = apply_rule_soon(request.user, queue, fingerprint=seen, **valid_data(form))
+        if isinstance(applied, Job):
+            return redirect(applied)
         messages.success(request, f"{count(applied.decided, 'item')} got gold labels by the rule “{applied.title}”.")
         return redirect(request.get_full_path())
-    result = preview(queue, **valid_data(form))
+    has_gold = GoldDecision.objects.filter(source=queue.source).exists()
+    frame = {"queue": queue, "section": "gold", "form": form, "has_gold": has_gold}
+    try:
+        result = kept_preview(request.user, queue, **valid_data(form))
+    except StillCalculating as wait:
+        return render(request, "annotations/gold/preview.html", frame | {"job": wait.job})
     effect = request.GET.get("effect", "")
     outcomes = [each for each in result.outcomes if effect in ("", each.effect)]
     shown = page_of(request, sorted(outcomes, key=lambda each: EFFECTS.index(each.effect)), 25)
     items = Item.objects.in_bulk([outcome.item for outcome in shown])
     context = {
-        "queue": queue,
-        "section": "gold",
-        "form": form,
+        **frame,
         "preview": result,
         "counts": result.counts,
         "effect": effect,
         "page": shown,
         "rows": [(outcome, items[outcome.item]) for outcome in shown],
-        "has_gold": GoldDecision.objects.filter(source=queue.source).exists(),
     }
     return render(request, "annotations/gold/preview.html", context)
 

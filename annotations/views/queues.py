@@ -5,11 +5,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations.actions import past_work
 from annotations.actions import queues as actions
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.board import board
 from annotations.queries.queues import QUEUES, my_progress_in, progress_by, queues_for
+from seal_platform.jobs.queries import active_jobs
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.actions.team import INVITATION_DAYS
 from seal_platform.projects.models import Project, User
@@ -35,7 +37,8 @@ def review(request: PageRequest, project: Project) -> HttpResponse:
     else:
         template, mine = "mine", my_progress_in(queues, request.user)
         rows = [(queue, mine[queue.pk]) for queue in queues]
-    return render(request, f"annotations/queues/{template}.html", {"rows": rows, "page": shown})
+    context = {"rows": rows, "page": shown, "jobs": active_jobs(project).filter(kind=past_work.JOB)}
+    return render(request, f"annotations/queues/{template}.html", context)
 
 
 @page(Can.MEMBER, QUEUES)

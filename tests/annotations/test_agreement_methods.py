@@ -100,7 +100,8 @@ def test_undefined_cases_say_why():
 def test_high_raw_agreement_with_zero_alpha_is_explained():
     result = headline(table_of(*["aa"] * 9, "ab"), "nominal")
     assert result.alpha == pytest.approx(0)
-    assert "90% of the time" in result.meaning
+    assert (result.grade, result.chance_agreement) == ("lopsided", pytest.approx(0.95**2 + 0.05**2))
+    assert "90% of the time, but 95% of the answers are “a”" in result.meaning
 
 
 def test_a_weak_alpha_on_balanced_labels_is_not_blamed_on_a_common_answer():

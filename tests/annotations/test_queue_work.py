@@ -237,6 +237,23 @@ def test_everyone_gets_the_hidden_checks_and_cannot_tell(project, owner, member)
     assert api_for(owner).get(f"/api/v1/queues/{queue.pk}/answers/").json()["count"] == 24
 
 
+def test_asking_by_id_does_not_tell_a_check_from_another_item(project, owner, member):
+    queue, ana = queue_with_checks(project, owner, 4), member(project)
+    work(owner, queue, [YES])
+    client = api_for(ana)
+    replies = [
+        client.post(f"/api/v1/tasks/{task.pk}/{route}/", {"labels": YES})
+        for task in queue.tasks.all()
+        for route in ("answers", "skip")
+    ]
+    assert {(reply.status_code, reply.json()["detail"][:31]) for reply in replies} == {
+        (409, "This item was not handed to you")
+    }
+    [task] = claim(ana, queue)
+    release(ana, queue)
+    assert submit_answer(ana, task, YES).pk
+
+
 @pytest.mark.parametrize("shown", [True, False])
 def test_others_and_the_model_are_seen_only_if_the_queue_allows_it(project, owner, member, shown):
     item = make_version(project, [("text", "positive")]).rows.get().item_id

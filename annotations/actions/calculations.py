@@ -1,0 +1,109 @@
+"""Agreement reports and the weighted consensus take seconds on a large queue, so a job makes and keeps them."""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, cast
+
+from django.core.cache import cache
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from annotations.models.calculations import Calculation
+from annotations.models.queues import Queue
+from annotations.queries.agreement import LEVEL_NAMES, agreement_report
+from annotations.queries.gold import WEIGHTED, Preview, checked_rule, preview, rule_results
+from seal_platform.errors import BadInput
+from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.models import Job, State
+from seal_platform.projects.models import User
+
+if TYPE_CHECKING:
+    from annotations.methods.agreement import Report
+
+JOB = "annotations.calculate"
+REPORT = "report:"
+# Up to this many answers, the request does the work.
+SMALL_QUEUE = 5000
+# While people are answering, no result is ever current. One this young is shown all the same.
+RECENT = timedelta(minutes=2)
+
+
+@dataclass
+class StillCalculating(Exception):
+    job: Job
+
+
+def is_large(queue: Queue) -> bool:
+    return queue.answers.count() > SMALL_QUEUE
+
+
+def kept_report(user: User, queue: Queue, level: str = "") -> tuple["Report", int]:
+    """With the number of answers that have come in since. May raise StillCalculating."""
+    from annotations.methods.agreement import Report
+
+    if level and level not in LEVEL_NAMES:
+        raise BadInput(f"“{level}” is not a distance. Choose from: {', '.join(LEVEL_NAMES)}.")
+    found = _kept(user, queue, REPORT + level, f"Measuring agreement in {queue}")
+    return Report.from_dict(json.loads(found.result)), queue.answers.filter(pk__gt=found.last_answer).count()
+
+
+def kept_preview(user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> Preview:
+    """May raise StillCalculating."""
+    if checked_rule(queue, rule) != WEIGHTED:
+        return preview(queue, rule, k, unfinished)
+    return _weighted_preview(_kept(user, queue, WEIGHTED, f"Weighing the answers in {queue}"), queue, k, unfinished)
+
+
+def last_preview(queue: Queue, rule: str, k: int, unfinished: bool) -> Preview:
+    """The preview as it was last shown, without working the weights out again."""
+    stored = queue.calculations.filter(name=checked_rule(queue, rule)).first()
+    return _weighted_preview(stored, queue, k, unfinished) if stored else preview(queue, rule, k, unfinished)
+
+
+def _weighted_preview(found: Calculation, queue: Queue, k: int, unfinished: bool) -> Preview:
+    answered_since = set(queue.answers.filter(pk__gt=found.last_answer).values_list("task", flat=True))
+    results = [each for each in json.loads(found.result) if each[0] not in answered_since]
+    return preview(queue, WEIGHTED, k, unfinished, results)
+
+
+def calculate_and_store(queue: Queue, name: str) -> None:
+    done = _calculate(_blank(queue, name))
+    fields = {field: getattr(done, field) for field in ("schema", "answers", "last_answer", "result")}
+    queue.calculations.update_or_create(name=name, defaults=fields)
+
+
+def _blank(queue: Queue, name: str) -> Calculation:
+    """What a calculation that began now would be made from. Answers are only added, so their count shows any change."""
+    labels = list(queue.project.labels.values_list("name", "group"))
+    schema = sha256(repr((queue.created_at, queue.project.ordered, labels)).encode()).hexdigest()
+    answers = queue.answers.aggregate(answers=Count("pk"), last_answer=Max("pk", default=0))
+    return Calculation(queue=queue, name=name, schema=schema, **answers)
+
+
+def _calculate(blank: Calculation) -> Calculation:
+    result: Any
+    if blank.name == WEIGHTED:
+        result = rule_results(blank.queue, WEIGHTED)
+    else:
+        result = asdict(agreement_report(blank.queue, blank.name.removeprefix(REPORT)))
+    blank.result = json.dumps(result)
+    return blank
+
+
+def _kept(user: User, queue: Queue, name: str, title: str) -> Calculation:
+    now = _blank(queue, name)
+    if now.answers <= SMALL_QUEUE:
+        key = f"calculation:{queue.pk}:{name}:{now.schema}:{now.answers}"
+        now.result = cast(str, cache.get_or_set(key, lambda: _calculate(now).result, 3600))
+        return now
+    lately = timezone.now() - RECENT
+    stored = queue.calculations.filter(name=name, schema=now.schema).first()
+    if stored and (stored.answers == now.answers or stored.finished_at > lately):
+        return stored
+    job = queue.project.jobs.filter(kind=JOB, params__queue=queue.pk, params__name=name).order_by("pk").last()
+    # A page reloads when its job ends, so one that just failed or was cancelled must not start again at once.
+    if job and (job.is_active or (job.state != State.DONE and job.finished_at and job.finished_at > lately)):
+        raise StillCalculating(job)
+    raise StillCalculating(enqueue(JOB, queue.project, user, title, queue=queue.pk, name=name))

@@ -34,7 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("reading the model's answers").add_argument
     add("--label-map", action="append", default=[], metavar="THEIRS=OURS", help="repeatable; or a JSON file of pairs")
-    add("--threshold", action="append", default=[], metavar="[LABEL=]P", help="for exact matches (0.5); repeatable")
+    add(
+        "--threshold",
+        action="append",
+        default=[],
+        metavar="[LABEL=]P",
+        help="for exact matches (the baseline's, else 0.5); repeatable",
+    )
     add(
         "--neutral-band", nargs="*", type=float, metavar="P", help="LOW HIGH (1/3 2/3): where a binary model is neutral"
     )

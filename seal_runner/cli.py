@@ -16,13 +16,11 @@ from typing import TextIO
 from seal_runner.adapters.host import CALLABLE
 from seal_runner.adapters.process import run_command, run_hosted
 from seal_runner.adapters.url import run_url
-from seal_runner.alignment import DEFAULT_BAND, align
+from seal_runner.alignment import DEFAULT_BAND
 from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
-from seal_runner.baseline import Baseline, baseline_of, parse_baseline, render_baseline
+from seal_runner.baseline import Baseline, parse_baseline, render_baseline
 from seal_runner.errors import RunError
 from seal_runner.files import BASELINE, digest, read_suite, render_inputs
-from seal_runner.gate import apply_gate
-from seal_runner.judge import judge
 from seal_runner.predictions import Prediction, read_predictions
 from seal_runner.remote import Server
 from seal_runner.reports.data import render_json
@@ -31,6 +29,7 @@ from seal_runner.reports.markdown import render_markdown
 from seal_runner.reports.page import render_html
 from seal_runner.reports.report import Report, printable
 from seal_runner.reports.terminal import render_terminal
+from seal_runner.scoring import score
 from seal_runner.suite import MARGIN, SIGNIFICANT, Gate, Input, Suite, count_of
 from seal_runner.textio import encode, json_line, read_text, write_text
 from seal_runner.validation import check_band, check_gate
@@ -108,10 +107,15 @@ def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
         check_band(band)
     baseline = _baseline(folder, options)
     model, predictions = _predict(suite, options)
-    aligned = align(suite, predictions, label_map, band)
-    outcomes = judge(suite, aligned.predictions, thresholds)
-    verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
-    return Report(suite, options.name or model, outcomes, verdict, baseline, aligned.notes)
+    return score(
+        suite,
+        options.name or model,
+        predictions,
+        baseline,
+        label_map=label_map,
+        thresholds=thresholds,
+        neutral_band=band,
+    )
 
 
 def _gate(gate: Gate, options: argparse.Namespace) -> Gate:
@@ -159,7 +163,7 @@ def _write_files(report: Report, folder: Path, options: argparse.Namespace) -> N
             write_text(path, render(report))
     moved = options.update_baseline and report.verdict.passed
     for path in filter(None, [options.save_baseline, (options.baseline or folder / BASELINE) if moved else None]):
-        write_text(path, render_baseline(baseline_of(report.model, report.outcomes)))
+        write_text(path, render_baseline(report.as_baseline()))
         _say(f"Saved this run as the baseline in {path}.")
     if options.update_baseline and not moved:
         _say(f"The run failed, so the baseline stays. To accept it anyway, pass --save-baseline {folder / BASELINE}.")

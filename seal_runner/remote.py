@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from seal_runner.baseline import Baseline
 from seal_runner.errors import RunError
 from seal_runner.exports import read_archive, read_export
 from seal_runner.files import BASELINE, CARD, CASES, MANIFEST
@@ -49,6 +50,7 @@ class Server:
 
     def push(self, report: Report, digest: str, commit: str | None, branch: str | None) -> str:
         """Store the run, and return its page's address. ``digest`` is the suite's before flags changed its gate."""
+        baseline = report.baseline or Baseline("", {})
         payload: dict[str, Any] = {
             "key": uuid.uuid4().hex,  # A retried request stores nothing new.
             "version": report.suite.origin.get("version"),
@@ -59,7 +61,8 @@ class Server:
             or _first_set("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "GIT_BRANCH")
             or _git("--abbrev-ref", "HEAD"),
             "gate": vars(report.suite.gate),
-            "baseline": dict(zip(("model", "cases"), report.baseline or ("", {}))),
+            "baseline": {"model": baseline.model, "cases": baseline.statuses},
+            "thresholds": report.thresholds,
             "outcomes": report.outcomes,
             "notes": report.notes,
         }

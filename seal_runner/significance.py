@@ -17,6 +17,11 @@ def mcnemar_worse(broken: int, fixed: int) -> float:
     return min(1.0, math.fsum(terms))
 
 
+def fewest_breaks(tests: int, alpha: float) -> int:
+    """How many cases of one test must break, with none fixed, to be significant among ``tests`` tests."""
+    return math.ceil(math.log2(tests / alpha))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's step-down adjustment, in the order given. It bounds the chance of any false alarm across the tests."""
     adjusted = [1.0] * len(p_values)

@@ -28,7 +28,7 @@ def main(source: str, name: str, batch_size: str) -> None:
             predict = model.scores if model else _load_callable(name)
             for answer in _answer(predict, inputs, int(batch_size), name):
                 print(json.dumps(answer, default=_plain), file=answers)
-            for note in truncation_notes(model):
+            for note in truncation_notes(getattr(model, "truncated", 0)):
                 print(note, file=sys.stderr)
         except RunError as error:
             print(json.dumps({"error": str(error)}), file=answers)

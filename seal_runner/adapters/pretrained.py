@@ -15,7 +15,6 @@ def load_pretrained(name: str, task: str) -> Any:
     return import_module("seal_runner.adapters.huggingface").HuggingFaceClassifier(name)
 
 
-def truncation_notes(model: Any) -> list[str]:
-    """What to tell the reader once ``model`` has scored its inputs."""
-    cut = getattr(model, "truncated", 0)
+def truncation_notes(cut: int) -> list[str]:
+    """What to tell the reader when ``cut`` inputs were too long."""
     return [f"Longer than the model reads, so it saw only the beginning: {count_of(cut, 'input')}."] if cut else []

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from seal_runner.baseline import Baseline
+from seal_runner.baseline import Baseline, baseline_of
 from seal_runner.gate import TestResult, Verdict
 from seal_runner.judge import FAIL, NO_LABEL, Answer, Outcome
-from seal_runner.suite import Case, Input, Suite, Test, count_of
+from seal_runner.significance import fewest_breaks
+from seal_runner.suite import SIGNIFICANT, Case, Input, Suite, Test, count_of
 
 NO_RULE = (
     "No rule applied: there is no pinned case, no max_failure_rate and no baseline for these cases, so this run "
@@ -46,6 +48,10 @@ class Report:
     verdict: Verdict
     baseline: Baseline | None = None
     notes: list[str] = field(default_factory=list)
+    thresholds: dict[str, float] = field(default_factory=dict)
+
+    def as_baseline(self) -> Baseline:
+        return baseline_of(self.model, self.outcomes, self.thresholds)
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -72,9 +78,29 @@ class Report:
             remarks.append(f"Baseline: {self.baseline.model}. The build fails when {self.suite.gate.describe()}.")
             if new := len(self.suite.cases) - compared:
                 remarks.append(f"Not in the baseline, so not compared with it: {count_of(new, 'case')}.")
+            remarks += self.blind_spots()
         if skipped := sum(test.skipped for test in tests):
             remarks.append(f"Not counted, since they could not have failed: {count_of(skipped, 'directional case')}.")
         return remarks + self.notes + ([] if self.verdict.had_rule else [NO_RULE])
+
+    def blind_spots(self) -> list[str]:
+        """What the significance rule cannot see in tests of this size, so that a pass is not read as "no worse"."""
+        tests = [test for test in self.verdict.tests if test.compared]
+        if self.suite.gate.rule != SIGNIFICANT or not tests:
+            return []
+        needed = fewest_breaks(len(tests), self.suite.gate.alpha)
+        said = [
+            f"A test can fail that rule only when at least {needed} of its cases break, and more if some are fixed."
+        ]
+        passing = {test.name: test.compared - test.baseline_failures for test in tests}
+        if small := [name for name, count in passing.items() if count < needed]:
+            said.append(f"Too few passing cases to ever fail it: {_some(small)}. Add cases, or pin these.")
+        if weak := [name for name, count in passing.items() if needed <= count < 10 * needed]:
+            said.append(f"Could lose a tenth of its passing cases unnoticed: {_some(weak)}.")
+        worse = [t for t in tests if len(t.newly_failing) > len(t.newly_fixed) and not t.reasons]
+        if worse:
+            said.append(f"Worse than the baseline, though it could be chance: {_some([test.name for test in worse])}.")
+        return said
 
     def rows(self) -> Iterator[tuple[TestResult, list[str]]]:
         """Each test with its cells under ``COLUMNS``."""
@@ -86,19 +112,19 @@ class Report:
     def sections(self, tests: Sequence[TestResult] | None = None) -> list[Section]:
         """The cases worth naming, each once, most urgent first."""
         tests = self.verdict.tests if tests is None else tests
-        new = [one for test in tests for one in test.newly_failing]
+        new = _in_turns(test.newly_failing for test in tests)
         named = set(new)
-        pinned = [one for test in tests for one in test.pinned_failing if one not in named]
+        pinned = [one for one in _in_turns(test.pinned_failing for test in tests) if one not in named]
         named.update(pinned)
-        over = [one for test in tests if test.over_ceiling for one in test.failing if one not in named]
+        over = [one for one in _in_turns(test.failing for test in tests if test.over_ceiling) if one not in named]
         named.update(over)
-        rest = [one for test in tests for one in test.failing if one not in named]
+        rest = [one for one in _in_turns(test.failing for test in tests) if one not in named]
         before = self.baseline.statuses if self.baseline else {}
         sections = [
             Section("Newly failing", new),
             Section("Pinned and failing", pinned),
             Section("Failing in tests over their ceiling", over),
-            Section("Newly fixed", [one for test in tests for one in test.newly_fixed]),
+            Section("Newly fixed", _in_turns(test.newly_fixed for test in tests)),
             Section("Failing, with no baseline", [one for one in rest if one not in before]),
             Section("Known failures", [one for one in rest if one in before], known=True),
         ]
@@ -148,6 +174,16 @@ def printable(text: str) -> str:
 
 def shorten(text: str, limit: int = 300) -> str:
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-(limit // 3) :]}"
+
+
+def _in_turns(lists: Iterable[list[str]]) -> list[str]:
+    """One case from each test in turn, so that the first screen is not a single template many times over."""
+    return [one for one in chain.from_iterable(zip_longest(*filter(None, lists))) if one is not None]
+
+
+def _some(names: Sequence[str], limit: int = 5) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(f"“{name}”" for name in names[:limit]) + rest
 
 
 def _show_answer(answer: Answer) -> str:

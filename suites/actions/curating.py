@@ -1,7 +1,7 @@
 """Turning reviewed items into cases, and keeping those in step with their gold labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ from suites.actions.baselines import set_baseline
 from suites.actions.cases import case_key, store_cases
 from suites.actions.suites import clean_name, create_suite, editing, save_test
 from suites.models.suites import Case, Suite, SuiteTest
+from suites.models.versions import SuiteVersion
 from suites.queries.baselines import suggested_run
 from suites.queries.drafts import out_of_date_cases, sameness
 from suites.queries.sources import Source, of_right_answers, provenance
@@ -38,9 +39,19 @@ class Added:
     tests: list[SuiteTest]
     cases: int
     left_out: Counter[str]
+    version: SuiteVersion | None = None
 
-    def explain_left_out(self) -> str:
-        return _explain(self.left_out)
+    @property
+    def summary(self) -> str:
+        frozen = f" and froze version {self.version.number}" if self.version else ""
+        return f"Added {count_of(self.cases, 'case')}{frozen}. {_explain(self.left_out)}".strip()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.tests[0].pk, "added": self.cases, "left_out": self.left_out}
+
+
+# Called inside the transaction that stores the cases.
+OnStored = Callable[[Added], None]
 
 
 def _explain(left_out: Counter[str]) -> str:
@@ -48,7 +59,9 @@ def _explain(left_out: Counter[str]) -> str:
     return f"Left out: {reasons}." if reasons else ""
 
 
-def add_sources(user: User, suite: Suite, sources: Sequence[Source], **options: Any) -> Added:
+def add_sources(
+    user: User, suite: Suite, sources: Sequence[Source], on_stored: OnStored | None = None, **options: Any
+) -> Added:
     """Each source becomes a test of its name, or extends the test that has that name.
 
     `options` are `include` (any of OPTIONAL), `keep_duplicates` and `pinned`. A suite with no baseline takes the run
@@ -57,11 +70,17 @@ def add_sources(user: User, suite: Suite, sources: Sequence[Source], **options: 
     require(user, suite.project, Can.EDIT)
     if suite.task == QUESTION_ANSWERING:
         raise BadInput("This suite tests question answering, so labelled items do not fit it. Choose another.")
-    return _store(user, suite, sources, *_plan(suite, sources, **options))
+    return _store(user, suite, sources, *_plan(suite, sources, **options), on_stored)
 
 
 def start_suite(
-    user: User, project: Project, name: str, sources: Sequence[Source], run: ModelRun | None = None, **options: Any
+    user: User,
+    project: Project,
+    name: str,
+    sources: Sequence[Source],
+    run: ModelRun | None = None,
+    on_stored: OnStored | None = None,
+    **options: Any,
 ) -> Added:
     """A new suite of these sources, with `run` as its baseline. `options` are those of `add_sources`."""
     require(user, project, Can.EDIT)
@@ -71,7 +90,7 @@ def start_suite(
         suite = create_suite(user, project, name, task=PAIRS if has_pairs else CLASSIFICATION)
         if run:
             set_baseline(user, suite, run=run)
-        return _store(user, suite, sources, planned, left_out)
+        return _store(user, suite, sources, planned, left_out, on_stored)
 
 
 def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS) -> Added:
@@ -101,7 +120,7 @@ def _plan(
     for source in sources:
         name, origin = clean_name(source.name, "test"), {"from": source.description, "url": source.url}
         test = tests.setdefault(name, SuiteTest(suite=suite, name=name, match=match, source=origin))
-        if not test.source.get("from"):
+        if test.edit_url or not test.source.get("from"):
             raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
         if cases := list(_cases(test, source, include, seen[name if keep_duplicates else ""], left_out)):
             planned.append((test, cases))
@@ -113,7 +132,14 @@ def _plan(
     return planned, left_out
 
 
-def _store(user: User, suite: Suite, sources: Sequence[Source], planned: Planned, left_out: Counter[str]) -> Added:
+def _store(
+    user: User,
+    suite: Suite,
+    sources: Sequence[Source],
+    planned: Planned,
+    left_out: Counter[str],
+    on_stored: OnStored | None,
+) -> Added:
     added = Added(suite, [test for test, _ in planned], sum(len(cases) for _, cases in planned), left_out)
     with editing(user, suite):
         for test, cases in planned:
@@ -121,11 +147,13 @@ def _store(user: User, suite: Suite, sources: Sequence[Source], planned: Planned
             if test.pk is None:
                 save_test(test)
             store_cases(find(suite.tests.all(), test.pk), cases)
-        needs_baseline = suite.labels is None and not (suite.baseline_run or suite.baseline_result)
+        needs_baseline = suite.labels is None and not suite.has_baseline
         if needs_baseline and (run := suggested_run(suite.project, sources)):
             set_baseline(user, suite, run=run)
         summary = f"added {count_of(added.cases, 'case')} to the suite {suite}"
         record(suite.project, user, "suite.cases_added", summary, suite=suite.pk)
+        if on_stored:
+            on_stored(added)
     return added
 
 

@@ -37,6 +37,7 @@ def store_result(user: User, version: SuiteVersion, report: Report, key: str = "
         "baseline": report.baseline,
         "outcomes": report.outcomes,
         "notes": report.notes,
+        "thresholds": report.thresholds,
     }
     result = SuiteResult.objects.create(
         version=version,
@@ -71,6 +72,7 @@ def push_result(
     gate: Mapping[str, Any] | None = None,
     baseline: Mapping[str, Any] | None = None,
     notes: Sequence[str] = (),
+    thresholds: Mapping[str, float] | None = None,
     **fields: Any,
 ) -> SuiteResult:
     """A run from CI. The verdict is worked out again here, from the outcomes and the rule and baseline that CI used.
@@ -91,7 +93,7 @@ def push_result(
     held_to = load_baseline(frozen) if baseline is None else Baseline(baseline["model"], baseline["cases"])
     checked = {case.id: _pushed_outcome(case, outcomes.get(case.id)) for case in content.cases}
     verdict = apply_gate(content, checked, held_to.statuses if held_to else None)
-    report = Report(content, model, checked, verdict, held_to, list(notes))
+    report = Report(content, model, checked, verdict, held_to, list(notes), dict(thresholds or {}))
     return store_result(user, frozen, report, pushed=True, **fields)
 
 

@@ -1,28 +1,23 @@
 """Running a suite on the server."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from django.core.files import File
 from django.urls import reverse
 
 from analysis.actions.model_access import check_model_allowed
 from analysis.models.runs import ModelRun
-from seal_platform.bulk import batched
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
-from seal_runner import suite as runner
-from seal_runner.adapters.pretrained import load_pretrained, truncation_notes
-from seal_runner.predictions import Prediction
-from suites.actions.versions import freeze
+from suites.actions.versions import require_cases
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 
 LabelMap = Mapping[str, str | None]
-_STEP = 256
 
 
 def start_run(
@@ -36,8 +31,13 @@ def start_run(
     label_map: LabelMap | None = None,
     threshold: float | None = None,
     as_baseline: bool = False,
+    show: str = "",
 ) -> Job:
-    """Score a Hugging Face model, a predictions file or a finished run. With no `version`, the draft is frozen."""
+    """Score a Hugging Face model, a predictions file or a finished run.
+
+    With no `version`, the job scores the draft and freezes it. `show` is the page that the job leads to, in place of
+    the build's own; it is given the build as `result`.
+    """
     require(user, suite.project, Can.EDIT)
     model_name = model_name.strip()
     if sum(map(bool, [model_name, predictions, run])) != 1:
@@ -46,34 +46,22 @@ def start_run(
         raise NotFound(NOT_YOURS)
     if model_name:
         check_model_allowed(user, model_name)
-    version = version or freeze(user, suite)
+    if version is None:
+        require_cases(suite)
     upload = save_file(suite.project, predictions.name or "predictions.jsonl", predictions) if predictions else None
     return enqueue(
         "suite_run",
         suite.project,
         user,
-        f"Running {model_name or run or (upload and upload.name)} on {version}",
-        version=version.pk,
+        f"Running {model_name or run or (upload and upload.name)} on {version or suite}",
+        suite=suite.pk,
+        version=version and version.pk,
         model=model_name,
         upload=upload and upload.pk,
         run=run and run.pk,
         label_map=dict(label_map or {}),
         threshold=threshold,
         as_baseline=as_baseline,
+        show=show,
         back_url=reverse("suites:run", args=[suite.pk]),
     )
-
-
-def ask_model(
-    user: User, suite: runner.Suite, model_name: str, progress: Callable[[int, int], None] | None = None
-) -> tuple[dict[runner.Input, Prediction], list[str]]:
-    """A Hugging Face model's own answers, and notes on them. It loads the model, so call it inside a job."""
-    check_model_allowed(user, model_name)
-    model = load_pretrained(model_name, suite.task)
-    inputs = sorted(suite.inputs(), key=lambda one: len("".join(one)))
-    found: dict[runner.Input, Prediction] = {}
-    for batch in batched(inputs, _STEP):
-        if progress:
-            progress(len(found), len(inputs))
-        found.update(zip(batch, map(Prediction, model.scores(batch)), strict=True))
-    return found, truncation_notes(model)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from django.db import transaction
 
 from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.artifacts import save_file
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
@@ -18,21 +20,43 @@ from seal_runner.validation import check_suite
 from suites.export.archive import build_archive, folder_name
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
-from suites.queries.baselines import baseline_for
+from suites.queries.baselines import BaselineModel, baseline_for
 from suites.queries.drafts import load_draft
 from suites.queries.versions import load_baseline
+
+# Up to this many cases, work on a draft takes about half a second and is done in the request.
+LARGE = 5000
+
+
+def freeze_or_start(user: User, suite: Suite, note: str = "") -> SuiteVersion | Job:
+    """`freeze`, as a job if the suite is large."""
+    require(user, suite.project, Can.EDIT)
+    if suite.cases.count() <= LARGE:
+        return freeze(user, suite, note)
+    params = {"suite": suite.pk, "note": note, "back_url": suite.get_absolute_url()}
+    return enqueue_once("suite_freeze", suite.project, user, f"Freezing {suite}", **params)
 
 
 def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
     """The draft as a new version, or the latest version if that already equals it."""
     require(user, suite.project, Can.EDIT)
-    # The zip is built before the transaction, since on SQLite everyone else waits for that to end.
     suite.refresh_from_db()
-    draft, latest = load_draft(suite), suite.versions.first()
-    if not draft.cases:
-        raise BadInput("This suite has no cases yet. Add reviewed items or write a behavioural test first.")
+    draft = load_draft(suite)
+    return freeze_draft(user, suite, draft, baseline_for(suite, draft), note)
+
+
+def require_cases(suite: Suite) -> None:
+    if not suite.cases.exists():
+        raise BadInput("This suite has no cases yet. Write a test or add reviewed items first.")
+
+
+def freeze_draft(user: User, suite: Suite, draft: runner.Suite, model: BaselineModel, note: str = "") -> SuiteVersion:
+    """`draft` is the suite's as of `suite.edits`, and `model` its baseline."""
+    require(user, suite.project, Can.EDIT)
+    require_cases(suite)
+    # The zip is built before the transaction, since on SQLite everyone else waits for that to end.
     check_suite(draft)
-    model = baseline_for(suite, draft)
+    latest = suite.versions.first()
     content_digest = digest(draft)
     if latest and (latest.digest, load_baseline(latest)) == (content_digest, model.baseline):
         Suite.objects.filter(pk=suite.pk, edits=suite.edits).update(frozen_edits=suite.edits)
@@ -42,7 +66,7 @@ def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
     number = latest.number + 1 if latest else 1
     draft = replace(draft, origin={"suite": suite.pk, "version": number})
     archive = build_archive(draft, model.baseline, model.hub_model, model.label_map)
-    name, statuses = model.baseline or ("", {})
+    name, statuses, _ = model.baseline or Baseline("", {})
     version = SuiteVersion(
         suite=suite,
         number=number,
@@ -52,7 +76,7 @@ def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
         case_count=len(draft.cases),
         baseline_model=name[:300],
         hub_model=model.hub_model,
-        baseline_run=suite.baseline_run,
+        baseline_run=model.run,
         baseline_count=len(statuses),
         known_failures=sum(status == FAIL for status in statuses.values()),
         day_one_reasons=_day_one_reasons(draft, model.baseline),

@@ -1,22 +1,22 @@
 """A draft's tests and cases."""
 
-from dataclasses import replace
-
 from django.urls import path
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from seal_platform.errors import BadInput, NotFound
+from seal_platform.errors import NotFound
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.resources import Resource, label_list, pages_of
+from suites.actions.additions import Addition, add_or_start
 from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
-from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, Added, add_right_answers, add_sources, update_cases
+from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, add_right_answers, update_cases
 from suites.actions.suites import remove_test, update_test
+from suites.api.fields import StartedJob
 from suites.models.suites import Case, Suite, SuiteTest
 from suites.queries.overview import CASE_FILTERS, filter_cases, tests_of
-from suites.queries.sources import of_queue, of_reviewed, of_selection
 
 
 class SuiteTestSettingsSerializer(serializers.ModelSerializer):
@@ -86,20 +86,15 @@ class SuiteTests(Resource[Suite]):
         """List a suite’s tests."""
         return self.pages(tests_of(self.subject), SuiteTestSerializer)
 
-    @extend_schema(request=SuiteSourceSerializer, responses={201: SuiteAdditionSerializer})
+    @extend_schema(request=SuiteSourceSerializer, responses={201: SuiteAdditionSerializer, 202: StartedJob})
     def post(self, request: Request, pk: int) -> Response:
-        """Add the reviewed items of a selection or a queue as a test, or to the test that has its name."""
+        """Add the reviewed items of a selection or a queue as a test, or to the test that has its name.
+
+        Beyond 5,000 cases it is a job, whose result has the same fields.
+        """
         body = self.body(SuiteSourceSerializer)
-        if {"selection", "queue"} <= set(body):
-            raise BadInput("Give a selection or a queue, not both.")
-        if "selection" in body:
-            source = of_selection(find(self.project.selections.all(), body.pop("selection")))
-        elif "queue" in body:
-            source = of_queue(find(self.project.queues.all(), body.pop("queue")))
-        else:
-            source = of_reviewed(self.project)
-        source = replace(source, name=body.pop("name", source.name))
-        return _addition(add_sources(self.user, self.subject, [source], **body))
+        added = add_or_start(self.user, self.project, Addition(test_name=body.pop("name", None), suite=pk, **body))
+        return Response({"job": added.pk}, 202) if isinstance(added, Job) else Response(added.to_json(), 201)
 
 
 class SuiteRightAnswers(Resource[Suite]):
@@ -109,11 +104,8 @@ class SuiteRightAnswers(Resource[Suite]):
     @extend_schema(request=SuiteSampleSerializer, responses={201: SuiteAdditionSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Add a sample of the rows that the baseline's model run gets right, reviewed or not."""
-        return _addition(add_right_answers(self.user, self.subject, **self.body(SuiteSampleSerializer)))
-
-
-def _addition(added: Added) -> Response:
-    return Response({"id": added.tests[0].pk, "added": added.cases, "left_out": added.left_out}, 201)
+        added = add_right_answers(self.user, self.subject, **self.body(SuiteSampleSerializer))
+        return Response(added.to_json(), 201)
 
 
 class SuiteTestDetail(Resource[SuiteTest]):

@@ -21,7 +21,7 @@ from seal_runner.suite import RULES, Gate
 from suites.actions.failures import select_new_failures
 from suites.actions.results import push_result
 from suites.actions.runs import start_run
-from suites.api.suites import StartedJob
+from suites.api.fields import ShareField, StartedJob
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.queries.downloads import REPORTS, report_download
@@ -65,15 +65,16 @@ class PushedResultSerializer(serializers.Serializer):
     gate = PushedGateSerializer(required=False)
     baseline = PushedBaselineSerializer(required=False)
     notes = serializers.ListField(child=serializers.CharField(), max_length=20, default=list)
+    thresholds = serializers.DictField(child=ShareField(), required=False, help_text="By label, for exact matches.")
 
 
 class SuiteRunSerializer(serializers.Serializer):
     model = serializers.CharField(max_length=300, default="", help_text="A Hugging Face name.")
     predictions = serializers.FileField(required=False)
     run = serializers.IntegerField(required=False, help_text="A finished model run that covers every case.")
-    version = serializers.IntegerField(required=False, help_text="By default the draft, which is frozen first.")
+    version = serializers.IntegerField(required=False, help_text="By default the draft, which the job freezes.")
     label_map = serializers.DictField(child=serializers.CharField(allow_null=True), required=False)
-    threshold = serializers.FloatField(min_value=0, max_value=1, required=False)
+    threshold = ShareField(required=False, help_text="For exact matches. By default the baseline's, else 0.5.")
     as_baseline = serializers.BooleanField(default=False)
 
 

@@ -1,7 +1,7 @@
 """Suites, their baseline, and the checks on their cases."""
 
 from django.urls import path
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,11 +13,10 @@ from seal_runner.suite import CLASSIFICATION, TASKS
 from suites.actions.baselines import move_baseline
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
+from suites.api.fields import StartedJob
 from suites.models.suites import Suite
 from suites.queries.overview import suites_of
 from suites.queries.results import results_of
-
-StartedJob = inline_serializer("SuiteJob", {"job": serializers.IntegerField()})
 
 
 def _band() -> serializers.ListField:

@@ -8,9 +8,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, pages_of
-from suites.actions.versions import freeze
+from suites.actions.versions import freeze_or_start
+from suites.api.fields import StartedJob
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.downloads import VERSION_FORMATS, version_download
@@ -55,11 +57,19 @@ class SuiteVersions(Resource[Suite]):
         """List a suite’s frozen versions."""
         return self.pages(self.subject.versions.all(), SuiteVersionSerializer)
 
-    @extend_schema(request=SuiteFreezeSerializer, responses={201: SuiteVersionSerializer, 200: SuiteVersionSerializer})
+    @extend_schema(
+        request=SuiteFreezeSerializer,
+        responses={201: SuiteVersionSerializer, 200: SuiteVersionSerializer, 202: StartedJob},
+    )
     def post(self, request: Request, pk: int) -> Response:
-        """Freeze the draft. If nothing has changed, the answer is 200 with the latest version."""
+        """Freeze the draft. If nothing has changed, the answer is 200 with the latest version.
+
+        Beyond 5,000 cases it is a job, whose result has the `version` number.
+        """
         latest = self.subject.versions.first()
-        version = freeze(self.user, self.subject, **self.body(SuiteFreezeSerializer))
+        version = freeze_or_start(self.user, self.subject, **self.body(SuiteFreezeSerializer))
+        if isinstance(version, Job):
+            return Response({"job": version.pk}, 202)
         return Response(SuiteVersionSerializer(version).data, 200 if version == latest else 201)
 
 

@@ -78,7 +78,7 @@ def _test_changes(old: Suite, new: Suite) -> Iterator[str]:
 
 def _within(baseline: Baseline | None, ids: set[str]) -> Baseline | None:
     """A baseline that only gained or lost cases along with the suite has not moved."""
-    return baseline and Baseline(baseline.model, {one: baseline.statuses.get(one, "") for one in ids})
+    return baseline and baseline._replace(statuses={one: baseline.statuses.get(one, "") for one in ids})
 
 
 def _describe(baseline: Baseline | None) -> str:

@@ -5,6 +5,7 @@ from django import forms
 from analysis.queries.runs import finished_runs
 from seal_platform.projects.models import Project
 from seal_runner.suite import QUESTION_ANSWERING
+from suites.actions.additions import Addition
 from suites.actions.curating import OPTIONAL
 from suites.forms.fields import PercentField, set_choices
 from suites.queries.baselines import suggested_run
@@ -46,7 +47,7 @@ class AddForm(forms.Form):
         initial = {
             "sources": list(sources),
             "test_name": offered[0].name,
-            "suite": suite or existing.filter(tests__source__has_key="from").values_list("pk", flat=True).first(),
+            "suite": suite or existing.filter(tests__edit_url="").values_list("pk", flat=True).first(),
             "name": f"{name} {project.suites.count() + 1}" if project.suites.filter(name=name).exists() else name,
             "run": run and run.pk,
         }
@@ -55,6 +56,18 @@ class AddForm(forms.Form):
         set_choices(self, "suite", [("", "A new suite"), *((each.pk, each.name) for each in existing)])
         set_choices(self, "run", [(each.pk, f"{each.name}, on {each.version}") for each in finished_runs(project)])
         del self.fields["sources" if len(sources) == 1 else "test_name"]
+        self.offered = list(sources)
+
+    def addition(self, **rest: Any) -> Addition:
+        data = self.cleaned_data
+        return Addition(
+            keys=data.get("sources", self.offered),
+            test_name=data.get("test_name"),
+            suite_name=data["name"],
+            **{name: int(data[name]) for name in ("suite", "run") if data.get(name)},
+            **{name: data[name] for name in ("include", "pinned", "keep_duplicates")},
+            **rest,
+        )
 
 
 class TestSettingsForm(forms.Form):

@@ -42,7 +42,7 @@ class RunForm(forms.Form):
         min_value=0,
         max_value=1,
         required=False,
-        help_text="A label applies from this probability up. By default 0.5. Give CI the same with --threshold.",
+        help_text="A label applies from this probability up. By default the baseline’s, here and in CI, else 0.5.",
     )
 
     def __init__(self, suite: Suite, data: Any = None, files: Any = None, *, as_baseline: bool = False) -> None:

@@ -10,44 +10,81 @@ from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
-from seal_runner.alignment import align
-from seal_runner.gate import apply_gate
-from seal_runner.judge import judge
+from seal_runner.baseline import Baseline
 from seal_runner.predictions import Prediction, read_predictions
 from seal_runner.reports.report import Report
+from seal_runner.scoring import score
 from seal_runner.textio import decode
 from suites.actions.baselines import set_baseline
+from suites.actions.inference import ask_model
 from suites.actions.results import store_result
-from suites.actions.runs import ask_model
-from suites.actions.versions import freeze
+from suites.actions.versions import freeze, freeze_draft
+from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
-from suites.queries.baselines import run_predictions
+from suites.queries.baselines import BaselineModel, baseline_for, run_predictions
+from suites.queries.drafts import load_draft
 from suites.queries.versions import load_baseline, load_version
 
 
 def run_suite(context: JobContext) -> dict[str, object]:
     user, params = cast(User, context.user), context.params
-    version = find(SuiteVersion, params["version"])
-    suite, baseline = load_version(version), load_baseline(version)
-    if name := params["model"]:
-        context.progress(note=f"Loading {name}")
-        predictions, notes = ask_model(user, suite, name, partial(context.progress, note="Scoring the cases"))
+    suite = find(Suite, params["suite"])
+    if params["version"]:
+        version, as_baseline = find(SuiteVersion, params["version"]), params["as_baseline"]
+        report = _score(context, load_version(version), load_baseline(version))
     else:
-        (name, predictions), notes = _stored_predictions(params, suite.inputs()), []
-    aligned = align(suite, predictions, params["label_map"])
-    thresholds = None if params["threshold"] is None else dict.fromkeys(suite.labels, params["threshold"])
-    outcomes = judge(suite, aligned.predictions, thresholds)
-    verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
-    report = Report(suite, name, outcomes, verdict, baseline, aligned.notes + notes)
+        version, report, as_baseline = _run_draft(context, user, suite)
     context.progress(note="Storing the result")
     # The key makes a retried job find its own result again.
     key = f"job-{context.job.pk}"
     result = store_result(user, version, report, key, hub_model=params["model"], label_map=params["label_map"])
-    if params["as_baseline"]:
-        set_baseline(user, version.suite, result=result)
-        freeze(user, version.suite, f"{result} is the baseline")
+    if as_baseline:
+        set_baseline(user, suite, result=result)
+        freeze(user, suite, f"{result} is the baseline")
     delete_upload(context.job)
-    return {"url": result.get_absolute_url(), "result": result.pk, "passed": result.passed}
+    url = result.get_absolute_url()
+    if show := params["show"]:
+        url = f"{show}{'&' if '?' in show else '?'}result={result.pk}"
+    return {"url": url, "result": result.pk, "passed": result.passed}
+
+
+def _run_draft(context: JobContext, user: User, suite: Suite) -> tuple[SuiteVersion, Report, bool]:
+    """Score first and freeze after, so that a failed run leaves no version, and a new baseline needs only one."""
+    params = context.params
+    while True:
+        draft = load_draft(suite)
+        model = baseline_for(suite, draft)
+        report = _score(context, draft, model.baseline)
+        # People go on writing tests while a model runs.
+        if Suite.objects.filter(pk=suite.pk, edits=suite.edits).exists():
+            break
+        suite = find(Suite, suite.pk)
+    as_baseline = params["as_baseline"] or (params["model"] == model.hub_model != "" and _only_adds_cases(report))
+    if as_baseline:
+        model = BaselineModel(report.as_baseline(), params["model"], params["label_map"])
+    note = f"{report.model} is the baseline" if as_baseline else ""
+    return freeze_draft(user, suite, draft, model, note), report, as_baseline
+
+
+def _only_adds_cases(report: Report) -> bool:
+    """Whether the run equals the baseline and covers more. The baseline's own model then extends it."""
+    tests = report.verdict.tests
+    differs = any(test.newly_failing or test.newly_fixed for test in tests)
+    return not differs and sum(test.compared for test in tests) < len(report.suite.cases)
+
+
+def _score(context: JobContext, suite: runner.Suite, baseline: Baseline | None) -> Report:
+    params = context.params
+    if name := params["model"]:
+        context.progress(note=f"Loading {name}")
+        progress = partial(context.progress, note="Scoring the cases")
+        predictions, notes = ask_model(cast(User, context.user), suite, name, progress)
+    else:
+        (name, predictions), notes = _stored_predictions(params, suite.inputs()), []
+    thresholds = None if params["threshold"] is None else dict.fromkeys(suite.labels, params["threshold"])
+    report = score(suite, name, predictions, baseline, label_map=params["label_map"], thresholds=thresholds)
+    report.notes += notes
+    return report
 
 
 def _stored_predictions(

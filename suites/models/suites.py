@@ -51,6 +51,10 @@ class Suite(models.Model):
         return runner.Gate(self.gate_rule, self.gate_margin, self.gate_alpha)
 
     @property
+    def has_baseline(self) -> bool:
+        return bool(self.baseline_run_id or self.baseline_result_id)
+
+    @property
     def has_changes(self) -> bool:
         return self.edits != self.frozen_edits
 

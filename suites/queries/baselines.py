@@ -16,7 +16,7 @@ from seal_runner.judge import judge
 from seal_runner.labels import match_labels
 from seal_runner.predictions import Prediction
 from suites.models.suites import Suite
-from suites.queries.results import load_outcomes
+from suites.queries.results import load_report
 from suites.queries.sources import Source
 from suites.queries.versions import load_baseline
 
@@ -28,21 +28,25 @@ class BaselineModel:
     baseline: Baseline | None = None
     hub_model: str = ""
     label_map: dict[str, str | None] = field(default_factory=dict)
+    run: ModelRun | None = None
 
 
 def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
     """Cases that the model has not seen are left out, and the gate then does not compare them."""
     if run := suite.baseline_run:
-        model = _from_run(run, draft)
+        model = replace(_from_run(run, draft), run=run)
     elif result := suite.baseline_result:
-        model = BaselineModel(baseline_of(str(result), load_outcomes(result)), result.hub_model, result.label_map)
+        recorded = load_report(result).as_baseline()._replace(model=str(result))
+        model = BaselineModel(recorded, result.hub_model, result.label_map)
     else:
         # The run may have gone with its dataset, and that must not open the gate.
         latest = suite.versions.first()
         model = BaselineModel(load_baseline(latest) if latest else None)
-    name, known = model.baseline or ("", {})
+    if model.baseline is None:
+        return model
+    known = model.baseline.statuses
     statuses = {case.id: known[case.id] for case in draft.cases if case.id in known}
-    return replace(model, baseline=Baseline(name, statuses) if statuses else None)
+    return replace(model, baseline=model.baseline._replace(statuses=statuses) if statuses else None)
 
 
 def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:

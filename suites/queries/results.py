@@ -33,7 +33,7 @@ def load_report(result: SuiteResult) -> Report:
     }
     baseline = Baseline(*stored["baseline"]) if stored["baseline"] else None
     verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
-    return Report(suite, result.model, outcomes, verdict, baseline, stored["notes"])
+    return Report(suite, result.model, outcomes, verdict, baseline, stored["notes"], stored.get("thresholds", {}))
 
 
 def load_outcomes(result: SuiteResult) -> dict[str, Outcome]:

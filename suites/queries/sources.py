@@ -19,6 +19,7 @@ from seal_platform.corpus.models.datasets import Row
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.tables import load_table
+from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 
 _EMAIL = re.compile(r"[^\s@“”\"(<]+@[^\s@]+\.\w+")
@@ -40,6 +41,11 @@ class Source:
     def status_counts(self) -> Counter[str]:
         counted = self.members.order_by().values_list("item__gold_status").annotate(n=Count("item", distinct=True))
         return Counter({status or "unreviewed": number for status, number in counted})
+
+    def size(self, include: Sequence[str]) -> int:
+        """How many items have a gold label or one of these statuses."""
+        counts = self.status_counts()
+        return sum(counts[status] for status in {"labelled", *include})
 
 
 def of_selection(selection: Selection) -> Source:
@@ -91,6 +97,15 @@ def reviewed_sources(project: Project) -> dict[str, Source]:
     elif rest.exists():
         sources["rest"] = Source("Other reviewed items", "Decided outside any queue", "", rest, everything.given)
     return sources
+
+
+def sources_on_offer(project: Project, selection: object = None, queue: object = None) -> dict[str, Source]:
+    """By key: the selection or the queue with that id, else all of the project's reviewed sources."""
+    if selection is not None:
+        return {"selection": of_selection(find(project.selections.all(), selection))}
+    if queue is not None:
+        return {"queue": of_queue(find(project.queues.all(), queue))}
+    return reviewed_sources(project)
 
 
 def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:

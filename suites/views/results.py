@@ -29,8 +29,7 @@ BUILDS_A_PAGE = 30
 @page(Can.EDIT, Suite, FORM)
 def run(request: PageRequest, suite: Suite) -> HttpResponse:
     data = (request.POST, request.FILES) if request.method == "POST" else ()
-    has_baseline = suite.baseline_run_id or suite.baseline_result_id
-    form = RunForm(suite, *data, as_baseline="baseline" in request.GET or not has_baseline)
+    form = RunForm(suite, *data, as_baseline="baseline" in request.GET or not suite.has_baseline)
     if form.is_valid():
         given, way = form.cleaned_data, form.cleaned_data["way"]
         with refusals_shown_on(form):

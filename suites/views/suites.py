@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
@@ -13,7 +14,7 @@ from seal_platform.web.forms import refusals_shown_on, valid_data
 from suites.actions.baselines import move_baseline
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
-from suites.actions.versions import freeze
+from suites.actions.versions import freeze_or_start
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
@@ -86,7 +87,9 @@ def suite_baseline(request: PageRequest, suite: Suite) -> HttpResponse:
         move_baseline(request.user, suite, run=find(suite.project.runs.all(), pk))
     else:
         move_baseline(request.user, suite, result=find(results_of(suite), pk))
-    version = freeze(request.user, suite, "Moved the baseline")
+    version = freeze_or_start(request.user, suite, "Moved the baseline")
+    if isinstance(version, Job):
+        return redirect(version)
     messages.success(request, f"Version {version.number} has this baseline. Download or pull it for CI to follow.")
     return redirect(suite)
 

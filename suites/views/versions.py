@@ -5,11 +5,12 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_platform.web.links import absolute_url
 from seal_platform.web.paging import page_of
-from suites.actions.versions import freeze
+from suites.actions.versions import freeze_or_start
 from suites.export.tables import TABLES
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
@@ -23,7 +24,9 @@ _VERSIONS = SuiteVersion.objects.select_related("suite__project", "archive", "cr
 @page(Can.EDIT, Suite, POST)
 def freeze_suite(request: PageRequest, suite: Suite) -> HttpResponse:
     latest = suite.versions.first()
-    version = freeze(request.user, suite, request.POST.get("note", "").replace("\0", ""))
+    version = freeze_or_start(request.user, suite, request.POST.get("note", "").replace("\0", ""))
+    if isinstance(version, Job):
+        return redirect(version)
     if version == latest:
         messages.info(request, f"The draft is the same as version {version.number}, so there was nothing to freeze.")
     else:

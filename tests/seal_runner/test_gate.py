@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from benchmarks.suite_gate import red_rate
 from seal_runner.gate import apply_gate
 from seal_runner.judge import Outcome
-from seal_runner.significance import holm, mcnemar_worse
+from seal_runner.significance import fewest_breaks, holm, mcnemar_worse
 from seal_runner.suite import Case, Gate, Suite, Test
 from tests.support.runner import run_suite, write_predictions, write_suite
 
@@ -108,3 +108,19 @@ def test_another_baseline_replaces_the_suites_own(tmp_path):
     assert run_suite(suite, "--predictions", weak, "--baseline", other).status == 1
     assert run_suite(suite, "--predictions", weak, "--baseline", tmp_path / "absent").status == 2
     assert "is not a baseline" in run_suite(suite, "--predictions", weak, "--baseline", suite / "manifest.json").err
+
+
+@pytest.mark.parametrize(("tests", "alpha"), [(1, 0.05), (1, 0.25), (3, 0.05), (20, 0.05), (20, 0.001)])
+def test_the_fewest_breaks_are_just_significant(tests, alpha):
+    needed = fewest_breaks(tests, alpha)
+    adjusted = [holm([mcnemar_worse(broken, 0), *[1.0] * (tests - 1)])[0] for broken in (needed - 1, needed)]
+    assert adjusted[1] <= alpha + 1e-12 < adjusted[0]
+
+
+def test_a_pass_under_the_significance_rule_says_what_it_could_not_see(tmp_path):
+    folder = write_suite(tmp_path / "s")
+    run_suite(folder, "--predictions", write_predictions(tmp_path / "p"), "--update-baseline")
+    worse = write_predictions(tmp_path / "p", wrong=["great", "awful", "not bad"])
+    done = run_suite(folder, "--predictions", worse, "--rule", "significant")
+    assert done.status == 0 and "at least 5 of its cases break" in done.out
+    assert "to ever fail it: “main”" in done.out and "could be chance: “main”" in done.out

@@ -2,18 +2,22 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
+from analysis.models.runs import CacheShard
 from annotations.models.queues import Queue
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.actions.accounts import create_token
 from seal_platform.projects.actions.projects import create_project
 from seal_runner.files import read_suite
 from seal_runner.suite import Case, Test
+from suites.actions import versions
+from suites.actions.baselines import set_baseline
 from suites.actions.cases import put_test, remove_cases
 from suites.actions.runs import start_run
+from suites.actions.suites import create_suite
 from suites.actions.versions import freeze
 from suites.models.results import SuiteResult
-from suites.queries.versions import load_version
-from tests.support.runner import run_suite, write_predictions
+from suites.queries.versions import load_baseline, load_version
+from tests.support.runner import run_suite, write_lines, write_predictions
 from tests.support.site import api_for, client_for, make_version, run_jobs
 from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, make_run, make_suite, unpack
 
@@ -97,10 +101,9 @@ def test_the_server_runs_a_file_and_can_make_it_the_baseline(owner, suite, tmp_p
     run_jobs()
     result = SuiteResult.objects.get(pk=Job.objects.get(pk=job).result["result"])
     assert (result.passed, result.totals["newly_fixed"]) == (True, 2)
-    assert [(v.baseline_model, v.known_failures) for v in suite.versions.all()] == [
-        ("new.jsonl", 0),
-        ("First model", 2),
-    ]
+    assert [(v.baseline_model, v.known_failures) for v in suite.versions.all()] == [("new.jsonl", 0)]
+    suite.refresh_from_db()
+    assert not suite.has_changes
 
     start_run(owner, suite, run=suite.project.runs.get())
     run_jobs()
@@ -124,7 +127,7 @@ def test_a_run_that_cannot_be_judged_leaves_nothing(owner, suite):
     run_jobs(may_fail=True)
     assert "missing a prediction for 7 of 7" in Job.objects.get(pk=short.pk).error
     assert "no prediction for 1 of the suite's 7" in Job.objects.get(pk=elsewhere.pk).error
-    assert not SuiteResult.objects.exists()
+    assert not SuiteResult.objects.exists() and not suite.versions.exists()
     assert not Artifact.objects.filter(name="short.jsonl").exists()
 
 
@@ -139,6 +142,42 @@ def test_the_page_and_ci_agree_on_a_real_model(owner, suite, tmp_path):
     assert done.status == 0
     assert [test["failures"] for test in done.json["tests"]] == [test["failures"] for test in result.tests]
     assert "Labels: NEGATIVE → negative, POSITIVE → positive." in done.json["notes"]
+
+    put_test(owner, suite, Test("made"), [Case("", "", ("Unseen.",), ("positive",))])
+    start_run(owner, suite, result.hub_model)
+    run_jobs()
+    # Only the new text was put to the model, and the baseline's own model extends the baseline.
+    assert [len(shard.keys) // 16 for shard in CacheShard.objects.order_by("pk")] == [6, 1]
+    assert [version.baseline_count for version in suite.versions.all()] == [7, 6]
+
+
+def test_a_baseline_carries_its_threshold_into_ci_and_back(ci, owner, project, tmp_path):
+    suite = create_suite(owner, project, "Exact")
+    put_test(owner, suite, Test("made", match="exact"), [Case("", "", ("Fine.",), ("positive",))])
+    file = write_lines(tmp_path / "p", [{"input": "Fine.", "scores": {"negative": 0.1, "positive": 0.4}}])
+    start_run(owner, suite, predictions=SimpleUploadedFile("p", file.read_bytes()), threshold=0.3, as_baseline=True)
+    run_jobs()
+    folder = unpack(suite.versions.get(), tmp_path)
+    same = run_suite(folder, "--predictions", file)
+    assert (same.status, "Thresholds are the baseline's (0.3)" in same.out) == (0, True)
+    assert run_suite(folder, "--predictions", file, "--threshold", "positive=0.5", "--push").status == 1
+    set_baseline(owner, suite, result=SuiteResult.objects.first())
+    assert load_baseline(freeze(owner, suite)).thresholds == {"negative": 0.3, "positive": 0.5}
+
+
+def test_a_large_suite_is_filled_and_frozen_by_jobs(owner, project, suite, monkeypatch):
+    monkeypatch.setattr(versions, "LARGE", 5)
+    api, form = api_for(owner), {"name": "Large", "test_name": "All", "freeze": ""}
+    client_for(owner).post(f"/projects/{project.pk}/suites/add/", form)
+    frozen = api.post(f"/api/v1/suites/{suite.pk}/versions/")
+    assert (frozen.status_code, project.suites.count(), suite.versions.count()) == (202, 1, 0)
+    run_jobs()
+    assert Job.objects.get(pk=frozen.json()["job"]).result["version"] == 1
+    # As after a crash between storing the cases and finishing.
+    Job.objects.filter(kind="suite_add").update(state="queued")
+    run_jobs()
+    assert project.suites.get(name="Large").versions.get().case_count == 6
+    assert Job.objects.get(kind="suite_add").result["added"] == 6
 
 
 def test_building_a_suite_through_the_api(owner, project, suite, django_assert_max_num_queries):

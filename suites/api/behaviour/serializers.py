@@ -1,11 +1,11 @@
 """The JSON of behavioural tests. The editor's pages read the same shapes as the API."""
 
-import math
 from typing import Any
 
 from rest_framework import serializers as s
 
 from seal_runner.suite import KINDS
+from suites.api.fields import ShareField
 from suites.methods.perturbations import PERTURBATIONS
 from suites.methods.recipes import MAX_CASES
 
@@ -19,14 +19,6 @@ def _templates(most: int, **options: Any) -> s.ListField:
 
 def optional_text(max_length: int = 200, **options: Any) -> s.CharField:
     return s.CharField(max_length=max_length, required=False, allow_blank=True, **options)
-
-
-def _share(**options: Any) -> s.FloatField:
-    def is_number(value: float) -> None:
-        if math.isnan(value):
-            raise s.ValidationError("Give a number from 0 to 1.")
-
-    return s.FloatField(min_value=0, max_value=1, required=False, validators=[is_number], **options)
 
 
 def word_texts(**options: Any) -> s.DictField:
@@ -51,7 +43,7 @@ class RecipeSerializer(s.Serializer):
     only_label = optional_text(help_text="Use only the rows with this label.")
     label = optional_text()  # type: ignore[assignment]
     direction = s.ChoiceField(["up", "down"], required=False, allow_blank=True)
-    tolerance = _share()
+    tolerance = ShareField(required=False)
     size = s.IntegerField(min_value=1, max_value=MAX_CASES, required=False)
     seed = s.IntegerField(min_value=0, max_value=2**31, required=False)
 
@@ -59,7 +51,7 @@ class RecipeSerializer(s.Serializer):
 class BehaviourDraftSerializer(s.Serializer):
     name = optional_text()
     capability = optional_text()
-    max_failure_rate = _share(allow_null=True)
+    max_failure_rate = ShareField(required=False, allow_null=True)
     version = s.IntegerField(required=False, allow_null=True, help_text="A dataset version whose rows are changed.")
     selection = s.IntegerField(required=False, allow_null=True, help_text="Or a selection, such as a slice's rows.")
     recipe = RecipeSerializer()

@@ -17,6 +17,7 @@ PUBLIC = {
     "/readyz",
     "/api/v1/schema/",
     "/join/<str:secret>/",
+    "/reports/<str:secret>/",
     "/sign-in/",
     "/sign-in/inactive/",
     "/sign-in/link/<str:secret>/",

@@ -1,0 +1,233 @@
+"""A project's findings, as plain values. They name no person, since the report is for people outside the team."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from analysis.models.analyses import Analysis
+from analysis.models.slices import Slice
+from analysis.queries import mislabels
+from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since
+from analysis.queries.examples import examples
+from analysis.queries.mislabel_reviews import true_score
+from analysis.queries.slices import rows_of, slices_of
+from annotations.models.queues import Queue
+from annotations.queries.agreement import live_headline
+from seal_platform.corpus.models.datasets import Row
+from seal_platform.corpus.queries.rows import STATUSES, datasets_of
+from seal_platform.projects.access import find
+from seal_platform.projects.models import Project
+from suites.models.suites import Suite
+from suites.queries.overview import suites_of
+from suites.queries.results import results_of
+
+# What fits on one page.
+SLICES, MIX_UPS, MODELS, QUEUES, SUITES, TESTS, BUILDS = 4, 3, 4, 3, 3, 3, 12
+EXAMPLE_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Mistake:
+    text: str
+    labels: list[str] | None
+    predicted: list[str]
+
+
+@dataclass(frozen=True)
+class WeakSlice:
+    name: str
+    rows: int
+    errors: int
+    accuracy: float | None
+    interval: tuple[float, float] | None
+    times_as_often: float | None
+    example: Mistake | None
+
+
+@dataclass(frozen=True)
+class ModelFindings:
+    """Where no row has a label, `accuracy` is None and the slices are those on which the model is unsure."""
+
+    name: str
+    dataset: str
+    rows: int
+    errors: int
+    accuracy: float | None
+    interval: tuple[float, float] | None
+    # What a random audit says that the accuracy would be if every label were right: (estimate, low, high).
+    true_accuracy: tuple[float, float, float] | None
+    weak_slice_count: int
+    weak_slices: list[WeakSlice]
+    mix_ups: list[dict[str, Any]]
+    # The `name` and `accuracy` of other models, on the same rows and labels.
+    others: list[dict[str, Any]]
+    caveats: list[str]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    queue: str
+    items: int
+    alpha: float | None
+    raw_agreement: float | None
+
+
+@dataclass(frozen=True)
+class LabelFindings:
+    rows: int
+    reviewed: int
+    corrected: int
+    set_aside: int
+    # Among the rows that nobody has reviewed. It runs low when the same mistake is made throughout.
+    probably_wrong: int | None
+    agreement: list[Agreement]
+
+
+@dataclass(frozen=True)
+class SuiteFindings:
+    name: str
+    cases: int
+    # Whether each of the latest builds passed, oldest first. The rest is about the last of them.
+    builds: list[bool]
+    model: str
+    worst_tests: list[dict[str, Any]]
+
+    @property
+    def passed(self) -> bool | None:
+        return self.builds[-1] if self.builds else None
+
+
+@dataclass(frozen=True)
+class Report:
+    project: str
+    description: str
+    date: date
+    model: ModelFindings | None
+    labels: LabelFindings
+    suite_count: int
+    suites: list[SuiteFindings]
+
+    @property
+    def has_known_failures(self) -> bool:
+        return any(suite.passed and suite.worst_tests for suite in self.suites)
+
+
+def reportable(project: Project) -> QuerySet[Analysis]:
+    """Newest first."""
+    return analyses_of(project).exclude(finished_at=None)
+
+
+def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> Report:
+    """`analysis` is the id of the one to describe, by default the newest."""
+    chosen = find(reportable(project), analysis) if analysis else reportable(project).first()
+    suites = list(suites_of(project).filter(case_count__gt=0))  # type: ignore[misc]
+    return Report(
+        project=project.name,
+        description=project.description,
+        date=timezone.localdate(),
+        model=_model(chosen, with_examples) if chosen else None,
+        labels=_labels(project, chosen),
+        suite_count=len(suites),
+        suites=[_suite(suite) for suite in suites[:SUITES]],
+    )
+
+
+def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
+    scores = analysis.scores
+    weak = [each for each in slices_of(analysis).filter(confirmed=True) if not each.only_errors]
+    estimate = true_score(analysis).estimate if analysis.labelled else None
+    return ModelFindings(
+        name=analysis.run.name,
+        dataset=str(analysis.version),
+        rows=scores["scored"] or scores["rows"],
+        errors=scores["errors"],
+        accuracy=analysis.accuracy,
+        interval=scores["interval"],
+        true_accuracy=(estimate.accuracy, estimate.low, estimate.high) if estimate else None,
+        weak_slice_count=len(weak),
+        weak_slices=[_slice(each, with_examples) for each in weak[:SLICES]],
+        mix_ups=[cell for cell in scores["confusions"] if cell["expected"] != cell["got"]][:MIX_UPS],
+        others=_other_models(analysis),
+        caveats=_caveats(analysis),
+    )
+
+
+def _slice(weak: Slice, with_examples: bool) -> WeakSlice:
+    example = _typical_mistake(weak) if with_examples else None
+    figures = weak.size, weak.errors, weak.accuracy, weak.accuracy_interval, weak.times_as_often
+    return WeakSlice(weak.name, *figures, example)
+
+
+def _typical_mistake(weak: Slice) -> Mistake | None:
+    # From the middle of the errors by loss: the very worst are often wrong labels.
+    rows = rows_of(weak, "errors")
+    if not len(rows):
+        return None
+    [shown] = examples(weak.analysis, [rows[len(rows) // 2]])
+    text = " / ".join(filter(None, [shown.item.text, shown.item.text_pair]))
+    short = text if len(text) <= EXAMPLE_LENGTH else text[:EXAMPLE_LENGTH].rstrip() + "…"
+    return Mistake(short, shown.labels, shown.predicted)
+
+
+def _other_models(analysis: Analysis) -> list[dict[str, Any]]:
+    if not analysis.labelled or reviewed_since(analysis):
+        return []
+    same_rows = reportable(analysis.project).filter(run__version=analysis.version).exclude(pk=analysis.pk)
+    comparable = [
+        other
+        for other in same_rows[:MODELS]
+        if other.scores["scored"] == analysis.scores["scored"] and not reviewed_since(other)
+    ]
+    return [{"name": other.run.name, "accuracy": other.accuracy} for other in comparable]
+
+
+def _caveats(analysis: Analysis) -> list[str]:
+    caveats = analysis_warnings(analysis)
+    if (search := mislabels.search_of(analysis)) and search.in_sample:
+        caveats.append("The model may have been trained on these rows, so its accuracy may be too high.")
+    if later := reviewed_since(analysis):
+        caveats.append(f"The model’s figures do not yet take in the latest reviews ({later:,} of them).")
+    return caveats
+
+
+def _labels(project: Project, analysis: Analysis | None) -> LabelFindings:
+    versions = [analysis.version] if analysis else [dataset.current for dataset in datasets_of(project)]
+    counts = Row.objects.filter(STATUSES["reviewed"][1], version__in=versions).aggregate(
+        reviewed=Count("pk"),
+        corrected=Count("pk", filter=STATUSES["corrected"][1] & Q(labels__isnull=False)),
+        set_aside=Count("pk", filter=STATUSES["ambiguous"][1] | STATUSES["excluded"][1]),
+    )
+    search = mislabels.search_of(analysis) if analysis and not reviewed_since(analysis) else None
+    return LabelFindings(
+        rows=sum(version.row_count for version in versions if version),
+        probably_wrong=round(search.expected_errors) if search and search.checked else None,
+        agreement=_agreement(project),
+        **counts,
+    )
+
+
+def _agreement(project: Project) -> list[Agreement]:
+    """Of the queues with the most answers, among those in which people shared items."""
+    shared = Queue.objects.filter(pk__in=project.queues.filter(tasks__answered__gt=1).values("pk"))
+    largest = shared.annotate(size=Count("answers")).order_by("-size", "-pk")[:QUEUES]
+    headlines = [(queue, live_headline(queue, queue.size)) for queue in largest]
+    return [Agreement(queue.name, each.items, each.alpha, each.raw_agreement) for queue, each in headlines]
+
+
+def _suite(suite: Suite) -> SuiteFindings:
+    builds = list(results_of(suite)[:BUILDS])
+    failing = [
+        {"name": test["name"], "cases": test["cases"], "failure_rate": test["failures"] / test["cases"]}
+        for test in (builds[0].tests if builds else [])
+        if test["failures"]
+    ]
+    return SuiteFindings(
+        name=suite.name,
+        cases=suite.case_count,  # type: ignore[attr-defined]
+        builds=[build.passed for build in reversed(builds)],
+        model=builds[0].model if builds else "",
+        worst_tests=sorted(failing, key=lambda test: -test["failure_rate"])[:TESTS],
+    )

@@ -17,7 +17,7 @@ from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import Source
 from analysis.queries.mislabel_reviews import SOURCE, remembered
-from analysis.queries.mislabels import OPINIONS, finished_search
+from analysis.queries.mislabels import OPINIONS, candidates_of, finished_search
 from analysis.queries.runs import finished_runs, probabilities
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
@@ -57,6 +57,8 @@ def rank(analysis: Analysis, frame: Frame) -> None:
     search.in_sample = bool(models) and analysis.run.source != Source.BASELINE and models[0].name in ranking.in_sample
     fields = "search row item rank draw chance log_odds given suggested reasons opinion opinion_by"
     with transaction.atomic():
+        # A re-ranking, which updates the candidates in another order, takes the same lock.
+        Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=analysis.pk)
         MislabelSearch.objects.filter(analysis=analysis).delete()
         search.save()
         insert_rows(MislabelCandidate, fields.split(), ((search.pk, *candidate) for candidate in candidates))
@@ -103,9 +105,8 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
         raise BadInput("The number of candidates cannot be negative.")
     if not 0 <= audit <= MOST_AUDITED:
         raise BadInput(f"The random audit takes from 0 to {MOST_AUDITED} rows.")
-    unreviewed = search.candidates.filter(item__gold_status="")
-    suspects = list(unreviewed.exclude(rank=None)[:size])
-    drawn = list(unreviewed.exclude(draw=None).order_by("draw")[:audit])
+    suspects = list(candidates_of(search, status="open").select_related(None)[:size])
+    drawn = list(search.candidates.filter(item__gold_status="").exclude(draw=None).order_by("draw")[:audit])
     # People review a text once, however many rows hold it.
     by_item: dict[int, MislabelCandidate] = {}
     for candidate in [*suspects, *drawn]:

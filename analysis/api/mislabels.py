@@ -24,7 +24,7 @@ class SimilarRowSerializer(serializers.Serializer):
 class MislabelCandidateSerializer(serializers.ModelSerializer):
     text = serializers.CharField(source="item.text")
     text_pair = serializers.CharField(source="item.text_pair")
-    score = serializers.FloatField(source="chance", help_text="The estimated chance that the label is wrong.")
+    score = serializers.FloatField(source="chance", help_text="The chance that the label is wrong, given the verdicts.")
     given = label_list()
     suggested = label_list()
     reasons = serializers.ListField(source="sentences", child=serializers.CharField())
@@ -99,11 +99,18 @@ class AuditEstimateSerializer(serializers.Serializer):
     audited = serializers.IntegerField()
 
 
+class WrongLabelsSerializer(serializers.Serializer):
+    count = serializers.IntegerField()
+    low = serializers.IntegerField()
+    high = serializers.IntegerField()
+    audited = serializers.IntegerField()
+
+
 class TrueScoreSerializer(serializers.Serializer):
     overall = CorrectionSerializer()
     slices = CorrectionSerializer(many=True)
     estimate = AuditEstimateSerializer(allow_null=True, help_text="The model’s true accuracy, with a 95% interval.")
-    sound_labels = AuditEstimateSerializer(allow_null=True, help_text="The same for the file’s labels.")
+    wrong_labels = WrongLabelsSerializer(allow_null=True, help_text="How many of the file’s labels are wrong.")
 
 
 class _OfAnalysis(Resource[Analysis]):

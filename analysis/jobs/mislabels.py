@@ -1,16 +1,21 @@
 """Re-ranking a review as its verdicts arrive, and asking a language model about the top candidates."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from django.db import connection
 
 from analysis.actions.chat import site_chat
 from analysis.actions.mislabels import RERANK
-from analysis.methods.mislabels.learning import Candidates, plan_review
+from analysis.methods.mislabels.learning import Candidates, Plan, plan_review, relearn
 from analysis.methods.mislabels.opinion import ask_opinion
 from analysis.methods.outcomes import label_matrix
 from analysis.models.analyses import Analysis
+from analysis.models.mislabels import MislabelCandidate
 from analysis.queries.frames import load_embeddings
-from analysis.queries.mislabel_reviews import due_of, remembered
+from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, remembered
 from analysis.queries.mislabels import OPINIONS, candidates_of, finished_search
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.errors import BadInput
@@ -23,6 +28,7 @@ from seal_platform.projects.models import Mode
 
 # The queues' own job, which serves their tasks in the selection's new order.
 REORDER_QUEUES = "annotations.reorder"
+_LABELS = ("given", "suggested", "item__gold", "item__gold_status")
 
 
 def rerank(context: JobContext) -> None:
@@ -30,36 +36,57 @@ def rerank(context: JobContext) -> None:
     analysis = Analysis.objects.filter(pk=selection.details["analysis"]).first() if selection else None
     if selection is None or analysis is None:
         return
-    fields = ("pk", "item", "rank", "given", "suggested", "item__gold", "item__gold_status")
-    first_ranking = ("details__row", "details__log_odds", "details__support", "details__ranked")
-    entries = selection.entries.order_by("pk").values_list(*fields, *first_ranking)
-    pks, items, ranks, given, suggested, gold, statuses, rows, odds, support, ranked = zip(*entries, strict=True)
-    labels = sorted({label for each in given + suggested for label in each})
-    index = {item: place for place, item in enumerate(items)}
-    candidates = Candidates(
-        log_odds=np.array(odds, dtype=float),
-        embeddings=load_embeddings(analysis)[list(rows)],
-        given=label_matrix(given, labels),
-        suggested=label_matrix(suggested, labels),
-        support=np.array(support),
-        ranked=np.array(ranked, dtype=bool),
-        audit=np.array([index[item] for item in selection.details["audit"]], dtype=int),
-    )
-    reviewed = np.array(statuses) != ""
-    # A label that is widened or set aside was not good enough either, and such rows have no equal gold label.
-    wrong = np.array([after is None or set(after) != set(before) for before, after in zip(given, gold, strict=True)])
-    answered = np.isin(pks, list(selection.entries.filter(tasks__state="done").values_list("pk", flat=True)))
-    plan = plan_review(candidates, reviewed, wrong, due_of(selection), answered)
-    # Reviewed entries go first, so that one whose verdict is undone comes straight back.
-    order = [*sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__), *plan.order.tolist()]
-    moved = [(rank, pks[place]) for rank, place in enumerate(order) if ranks[place] != rank]
+    embeddings = load_embeddings(analysis)
+    plan, verdicts, moved = _replan(selection, embeddings)
+    details = remembered(plan, verdicts, count_wrong_labels(analysis))
+    chances = _relearned_chances(analysis, embeddings)
     with context.commit(), connection.cursor() as cursor:
         # Two of these jobs take turns here. `bulk_update` would hold SQLite's write lock far longer.
-        Selection.objects.select_for_update(no_key=True).get(pk=selection.pk)
+        Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=analysis.pk)
         cursor.executemany(f'UPDATE {SelectionEntry._meta.db_table} SET "rank" = %s WHERE id = %s', moved)
-        selection.details |= remembered(plan, int(reviewed.sum()))
+        cursor.executemany(f"UPDATE {MislabelCandidate._meta.db_table} SET chance = %s WHERE id = %s", chances)
+        selection.details |= details
         selection.save(update_fields=["details"])
         enqueue_once(REORDER_QUEUES, selection.project, None, f"Reordering {selection}", selection=selection.pk)
+
+
+def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[Plan, int, list[tuple[int, int]]]:
+    """The plan, the number of settled entries, and the new rank and the id of each entry that moves."""
+    fields = ("pk", "item", "rank", "details__ranked", "details__row", "details__log_odds", "details__support")
+    entries = list(selection.entries.order_by("pk").values_list(*fields, *_LABELS))
+    pks, items, ranks, ranked, *evidence = zip(*entries, strict=True)
+    suspects, reviewed, wrong = _lessons(embeddings, *evidence)
+    index = {item: place for place, item in enumerate(items)}
+    audit = np.array([index[item] for item in selection.details["audit"]], dtype=int)
+    answered = np.isin(pks, list(selection.entries.filter(tasks__state="done").values_list("pk", flat=True)))
+    suspects = replace(suspects, ranked=np.array(ranked, dtype=bool), audit=audit)
+    plan = plan_review(suspects, reviewed, wrong, due_of(selection), answered)
+    # Reviewed entries go first, so that one whose verdict is undone comes straight back.
+    order = [*sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__), *plan.order.tolist()]
+    return plan, int(reviewed.sum()), [(rank, pks[place]) for rank, place in enumerate(order) if ranks[place] != rank]
+
+
+def _relearned_chances(analysis: Analysis, embeddings: np.ndarray) -> list[tuple[float, int]]:
+    """The new chance and the id of each of the analysis's candidates, of which a review may hold only some."""
+    fields = ("pk", "row", "log_odds", "reasons__support")
+    candidates = MislabelCandidate.objects.filter(search__analysis=analysis).exclude(rank=None)
+    if not (found := list(candidates.values_list(*fields, *_LABELS))):
+        return []
+    pks, *evidence = zip(*found, strict=True)
+    suspects, reviewed, wrong = _lessons(embeddings, *evidence)
+    return list(zip(relearn(suspects, np.flatnonzero(reviewed), wrong[reviewed]).tolist(), pks, strict=True))
+
+
+def _lessons(embeddings: np.ndarray, *columns: Sequence[Any]) -> tuple[Candidates, np.ndarray, np.ndarray]:
+    """The rows as they were first ranked, a mask of those reviewed since, and one of those that proved wrong."""
+    rows, odds, support, given, suggested, gold, statuses = columns
+    labels = sorted({label for each in (*given, *suggested) for label in each})
+    matrices = label_matrix(given, labels), label_matrix(suggested, labels)
+    no_audit = np.ones(len(rows), dtype=bool), np.empty(0, dtype=int)
+    suspects = Candidates(np.array(odds, dtype=float), embeddings[list(rows)], *matrices, np.array(support), *no_audit)
+    # A label that is widened or set aside was not good enough either, and such rows have no equal gold label.
+    wrong = [after is None or set(after) != set(before) for before, after in zip(given, gold, strict=True)]
+    return suspects, np.array(statuses) != "", np.array(wrong)
 
 
 def second_opinion(context: JobContext) -> None:

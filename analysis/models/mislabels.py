@@ -33,6 +33,7 @@ class MislabelCandidate(models.Model):
     rank = models.PositiveIntegerField(null=True)
     # Its place in the audit's draw, if it was drawn.
     draw = models.PositiveIntegerField(null=True)
+    # That the label is wrong. Verdicts move `chance`, and leave `rank` and `log_odds` as they were first worked out.
     chance = models.FloatField()
     log_odds = models.FloatField()
     given = LabelSetField()

@@ -1,7 +1,7 @@
 """How the review of an analysis's candidates stands, and what it says about the model's true score."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,17 @@ def review_links(analysis: Analysis) -> list[dict[str, Any]]:
     return [{"id": pk, "name": name} for pk, name in queues[:5]]
 
 
-def remembered(plan: Plan, verdicts: int) -> dict[str, Any]:
+@dataclass(frozen=True)
+class WrongLabels:
+    """How many of the file's labels a review of every row would change or set aside, with a 95% interval."""
+
+    count: int
+    low: int
+    high: int
+    audited: int
+
+
+def remembered(plan: Plan, verdicts: int, wrong_labels: WrongLabels | None = None) -> dict[str, Any]:
     """A plan as a selection's details keep it. The review's pages read `outlook`."""
     return {
         "due": [None if math.isinf(due) else int(due) for due in plan.due.tolist()],
@@ -40,6 +50,7 @@ def remembered(plan: Plan, verdicts: int) -> dict[str, Any]:
             "hit_rate_ahead": plan.hit_rate_ahead,
             "worth_stopping": plan.worth_stopping,
             "stop_below": WORTHWHILE,
+            "wrong_labels": wrong_labels and asdict(wrong_labels),
         },
     }
 
@@ -74,7 +85,7 @@ class TrueScore:
     overall: Correction
     slices: list[Correction]
     estimate: Estimate | None  # of the accuracy, had every row been reviewed
-    sound_labels: Estimate | None  # the same, for the share of the file's labels that would stand
+    wrong_labels: WrongLabels | None
 
 
 @dataclass
@@ -96,11 +107,27 @@ def true_score(analysis: Analysis) -> TrueScore:
     groups = analysis.slices.filter(dismissed=False, merged_into=None)
     slices = [_correction(results, group.name, group.get_absolute_url(), group.rows) for group in groups]
     overall = _correction(results, "All rows", "", slice(None))
-    counted = results.scored_before | results.scored_after
-    before, known = results.wrong_before[counted], (results.reviewed[counted], _random_rows(analysis, results)[counted])
-    estimate = estimate_accuracy(before, results.wrong_after[counted], ~results.scored_after[counted], *known)
-    sound = estimate_accuracy(before, results.changed[counted], ~results.scored_before[counted], *known)
-    return TrueScore(overall, slices, estimate, sound)
+    counted, sample = results.scored_before | results.scored_after, _random_rows(analysis, results)
+    masks = (results.wrong_before, results.wrong_after, ~results.scored_after, results.reviewed, sample)
+    estimate = estimate_accuracy(*(mask[counted] for mask in masks))
+    return TrueScore(overall, slices, estimate, _wrong_labels(results, sample))
+
+
+def count_wrong_labels(analysis: Analysis) -> WrongLabels | None:
+    """None until the audit has a verdict on a row that the model gets right, and on one that it gets wrong."""
+    if not reviews_of(analysis).exists():
+        return None
+    results = _results(analysis)
+    return _wrong_labels(results, _random_rows(analysis, results))
+
+
+def _wrong_labels(results: _Results, sample: np.ndarray) -> WrongLabels | None:
+    labelled = results.scored_before
+    masks = (results.wrong_before, results.changed, ~labelled, results.reviewed, sample)
+    if (sound := estimate_accuracy(*(mask[labelled] for mask in masks))) is None:
+        return None
+    count, low, high = (round((1 - share) * labelled.sum()) for share in (sound.accuracy, sound.high, sound.low))
+    return WrongLabels(count, low, high, sound.audited)
 
 
 def _results(analysis: Analysis) -> _Results:

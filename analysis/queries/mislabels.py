@@ -8,10 +8,12 @@ from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
+from analysis.queries.mislabel_reviews import count_wrong_labels
 from seal_platform.errors import Conflict
 
 OPINIONS = "analysis.second_opinion"
 _MATRIX_LABELS = 4
+_LISTED_PAIRS = 8
 
 
 def search_of(analysis: Analysis) -> MislabelSearch | None:
@@ -29,7 +31,7 @@ def candidates_of(
     search: MislabelSearch, given: str = "", suggested: str = "", status: str = ""
 ) -> QuerySet[MislabelCandidate]:
     """Most suspect first. `status` is "open", "reviewed", or blank for both."""
-    candidates = search.candidates.exclude(rank=None).select_related("item")
+    candidates = search.candidates.exclude(rank=None).select_related("item").order_by("-chance", "rank")
     if status:
         candidates = (candidates.filter if status == "open" else candidates.exclude)(item__gold_status="")
     if given or suggested:
@@ -53,11 +55,18 @@ def summary(analysis: Analysis, limit: int) -> list[dict[str, Any]]:
 
 def headline(analysis: Analysis) -> dict[str, Any]:
     search = search_of(analysis)
-    return {"search": search, "top": list(candidates_of(search, status="open")[:3]) if search else []}
+    top = list(candidates_of(search, status="open")[:3]) if search else []
+    return {"search": search, "top": top, "wrong_labels": count_wrong_labels(analysis)}
+
+
+def commonest_pairs(search: MislabelSearch) -> list[dict[str, Any]]:
+    """Each with its `share` of the expected errors, whose number itself is only a floor."""
+    total = sum(pair["errors"] for pair in search.pairs)
+    return [pair | {"share": pair["errors"] / total} for pair in search.pairs[:_LISTED_PAIRS]]
 
 
 def noise_matrix(search: MislabelSearch) -> dict[str, Any] | None:
-    """The expected errors as a table of given by true label; None where a list of the top pairs reads better."""
+    """The shares of the expected errors as a table of given by true label; None where a list of the top pairs reads better."""
     errors = {(pair["given"], pair["true"]): pair["errors"] for pair in search.pairs}
     involved = {label for pair in errors for label in pair}
     if None in involved or not 2 < len(involved) <= _MATRIX_LABELS:
@@ -66,6 +75,6 @@ def noise_matrix(search: MislabelSearch) -> dict[str, Any] | None:
 
     def cell(given: str, true: str) -> dict[str, Any]:
         count = errors.get((given, true), 0)
-        return {"true": true, "errors": round(count), "heat": round(5 * count / most), "same": given == true}
+        return {"true": true, "share": count / sum(errors.values()), "heat": round(5 * count / most), "same": given == true}
 
     return {"labels": labels, "rows": [(given, [cell(given, true) for true in labels]) for given in labels]}

@@ -7,14 +7,17 @@ from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, select
 from analysis.methods.mislabels.true_score import MOST_AUDITED, default_audit_size
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
-from analysis.queries.mislabel_reviews import review_links, true_score
-from analysis.queries.mislabels import OPINIONS, candidates_of, noise_matrix, search_of
+from analysis.queries.mislabel_reviews import count_wrong_labels, review_links, true_score
+from analysis.queries.mislabels import OPINIONS, candidates_of, commonest_pairs, noise_matrix, search_of
 from seal_platform.corpus.actions.selections import destination_url
+from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import SiteSettings
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_platform.web.forms import valid_data
 from seal_platform.web.paging import page_of
+
+FILTERS = {"given": "", "suggested": "", "status": "open"}
 
 
 class SendForm(forms.Form):
@@ -31,13 +34,16 @@ def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
     search = search_of(analysis) if analysis.ready else None
     context = {"analysis": analysis, "section": "mislabels", "search": search}
     if search:
-        chosen = {name: request.GET.get(name, "") for name in ("given", "suggested", "status")}
+        chosen = {name: request.GET.get(name, default) for name, default in FILTERS.items()}
         context |= {
             "chosen": chosen,
             "page": page_of(request, candidates_of(search, **chosen), 25),
             "waiting": candidates_of(search, status="open").count(),
             "labels": analysis.project.label_names(),
+            "pairs": commonest_pairs(search),
             "matrix": noise_matrix(search),
+            "wrong_labels": count_wrong_labels(analysis),
+            "corrections": corrections_in(analysis.version),
             "reviews": review_links(analysis),
             "audit": {"default": default_audit_size(search.checked), "most": MOST_AUDITED},
             "chat": SiteSettings.load().chat_url and MOST_OPINIONS,

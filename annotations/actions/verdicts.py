@@ -4,15 +4,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from annotations.actions.answers import submit_answer
+from annotations.actions.gold import adjudicate
 from annotations.methods import verdicts
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.verdicts import shown_for, suggestion_for
+from annotations.queries.verdicts import shown_for, sides_of, suggestion_for
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
-from seal_platform.errors import BadInput
+from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Mode, User
 
@@ -52,6 +53,16 @@ def _labels_of(verdict: str, labels: Sequence[str] | None, shown: dict[str, Any]
     return [label for part in needed[verdict] for label in shown[part]]
 
 
+def side_with(user: User, task: Task, answer: int, replaces: int | None = None) -> GoldDecision:
+    """Settle an item as one of its reviewers would have it. `answer` is the id of their verdict."""
+    sides = sides_of(task, task.answers.standing().select_related("user").order_by("pk"))
+    side = next((side for side in sides if answer in [each.pk for each in side.answers]), None)
+    if side is None:
+        raise Conflict("That verdict has been changed since. Look at the item again.")
+    status = _STATUSES.get(side.verdict, GoldStatus.LABELLED)
+    return adjudicate(user, task, side.labels, reason=f"Sided with {side.people}", status=status, replaces=replaces)
+
+
 def settle(task: Task, user: User) -> None:
     """Bring the item's gold label into line with its verdicts, after one was given, changed or undone.
 
@@ -66,6 +77,10 @@ def settle(task: Task, user: User) -> None:
             answer.verdict = _as_stored(task, answer.labels or [])
             answer.save(update_fields=["verdict"])
     outcome = _outcome(task, answers)
+    if task.queue.most_wanted > 1:
+        # Where a majority has outvoted the rest, nothing is left to settle, unless someone raised a flag.
+        outvoted = bool(outcome and task.disagreement and not task.flags)
+        Task.objects.filter(pk=task.pk).exclude(ruled=outvoted).update(ruled=outvoted)
 
     # The lock keeps out a decision from elsewhere between reading the history and adding to it.
     Item.objects.select_for_update(no_key=True).values("pk").get(pk=task.item_id)

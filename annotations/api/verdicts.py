@@ -6,10 +6,11 @@ from rest_framework.response import Response
 
 from annotations.actions.leases import top_up
 from annotations.actions.verdicts import give_verdict
-from annotations.api.work import TASKS, SavedAnswerSerializer, SkipSerializer
+from annotations.api.work import Answering, SavedAnswerSerializer, SkipSerializer
 from annotations.methods.verdicts import CAPTIONS
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from annotations.queries.queues import TASKS
 from annotations.queries.verdict_results import log_of, results_of
 from annotations.queries.verdicts import VERDICT_QUEUES, advice
 from annotations.queries.work import presented
@@ -33,11 +34,21 @@ class VerdictCountSerializer(serializers.Serializer):
     items = serializers.IntegerField()
 
 
+class WrongInFileSerializer(serializers.Serializer):
+    count = serializers.IntegerField()
+    low = serializers.IntegerField()
+    high = serializers.IntegerField()
+    audited = serializers.IntegerField()
+
+
 class OutlookSerializer(serializers.Serializer):
     verdicts = serializers.IntegerField(help_text="The settled items that it takes in.")
     errors_left = serializers.FloatField()
     hit_rate_ahead = serializers.FloatField(allow_null=True, help_text="Expected over the next 50 candidates.")
     worth_stopping = serializers.BooleanField()
+    wrong_labels = WrongInFileSerializer(
+        allow_null=True, default=None, help_text="In the whole file, by the random audit, with a 95% interval."
+    )
 
 
 class ReviewArmSerializer(serializers.Serializer):
@@ -85,20 +96,15 @@ class VerdictLogSerializer(serializers.ModelSerializer):
         ]
 
 
-class TaskVerdict(Resource[Task]):
+class TaskVerdict(Answering):
     model = TASKS.select_related("queue__selection", "entry")
-    rules = {"POST": Can.LABEL}
 
     @extend_schema(request=NewVerdictSerializer, responses={201: SavedVerdictSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Judge an item’s label. Sending the same verdict again stores nothing new; a stale edit is a 409."""
-        body, queue = self.body(NewVerdictSerializer), self.subject.queue
-        hold = body.pop("hold")
-        answer = give_verdict(self.user, self.subject, **body)
-        reply = {"id": answer.pk, "task": pk, "revision": answer.revision, "state": queue.state, "held": []}
-        if hold:
-            reply["held"] = [presented(self.user, task) for task in top_up(self.user, queue, hold)]
-        return Response({**reply, "advice": advice(queue)}, status=201)
+        saved = self.save(give_verdict, NewVerdictSerializer)
+        saved.data["advice"] = advice(self.subject.queue)
+        return saved
 
 
 class VerdictResults(Resource[Queue]):

@@ -107,7 +107,7 @@ def _validator(serializer: type[serializers.Serializer]) -> serializers.Serializ
     return serializer()
 
 
-class _Answering(Resource[Task]):
+class Answering(Resource[Task]):
     model = TASKS
     rules = {"POST": Can.LABEL}
 
@@ -120,21 +120,21 @@ class _Answering(Resource[Task]):
         return Response({**saved, "state": queue.state, "held": held}, status=201)
 
 
-class TaskAnswers(_Answering):
+class TaskAnswers(Answering):
     @extend_schema(request=NewAnswerSerializer, responses={201: SavedAnswerSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Answer an item. Sending the same answer again stores nothing new; a stale edit is a 409."""
         return self.save(submit_answer, NewAnswerSerializer)
 
 
-class TaskSkip(_Answering):
+class TaskSkip(Answering):
     @extend_schema(request=SkipSerializer, responses={201: SavedAnswerSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Leave an item to other people."""
         return self.save(skip, SkipSerializer)
 
 
-class TaskUndo(_Answering):
+class TaskUndo(Answering):
     @extend_schema(request=UndoSerializer, responses={201: SavedAnswerSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Take back your answer or skip, and hold the item again."""

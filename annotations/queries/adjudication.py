@@ -40,6 +40,8 @@ def worst_first(user: User, queue: Queue, show: str = "disputed", labels: Iterab
     if show not in VIEWS:
         raise BadInput(f"“{show}” is not a list of items. Choose from: {', '.join(VIEWS)}.")
     tasks = discussable(user, queue).filter(VIEWS[show][1])
+    if show == "disputed" and queue.kind == Queue.Kind.VERDICT:
+        tasks = tasks.filter(ruled=False)
     for label in labels:
         tasks = tasks.filter(Exists(Answer.objects.standing().filter(task=OuterRef("pk"), labels__has=label)))
     return tasks.order_by("-flags", "-disagreement", "priority")
@@ -48,7 +50,7 @@ def worst_first(user: User, queue: Queue, show: str = "disputed", labels: Iterab
 def with_answers(tasks: QuerySet[Task]) -> QuerySet[Task]:
     """Each gets `said`: everyone's latest answer or skip."""
     latest = Answer.objects.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN).select_related("user")
-    return tasks.select_related("item").prefetch_related(Prefetch("answers", latest.order_by("pk"), to_attr="said"))
+    return tasks.select_related("item", "entry").prefetch_related(Prefetch("answers", latest.order_by("pk"), to_attr="said"))
 
 
 def tally(answers: Iterable[Answer]) -> list[tuple[str, int]]:

@@ -1,9 +1,12 @@
-"""What a reviewer of labels may see."""
+"""What a reviewer of labels may see, and where reviewers differ."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from annotations.methods.verdicts import is_blind
+from annotations.methods.verdicts import is_blind, verdict_for
+from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 
@@ -33,6 +36,30 @@ def shown_for(task: Task) -> dict[str, Any]:
         "words": details.get("words", []),
         "similar": [{"text": row["text"], "labels": row["labels"]} for row in similar],
     }
+
+
+@dataclass(frozen=True)
+class Side:
+    """The reviewers who came to one outcome on an item."""
+
+    verdict: str
+    labels: list[str] | None
+    answers: list[Answer]
+
+    @property
+    def people(self) -> str:
+        return ", ".join(answer.annotator for answer in self.answers)
+
+
+def sides_of(task: Task, answers: Iterable[Answer]) -> list[Side]:
+    """The largest first. Verdicts are named by the task's label, so this is not for those who review it blind."""
+    sides: dict[Any, Side] = {}
+    for answer in answers:
+        if answer.kind == Answer.Kind.ANSWER:
+            labels = answer.labels
+            verdict = answer.verdict if labels is None else verdict_for(labels, task.given, suggestion_for(task))
+            sides.setdefault((verdict, frozenset(labels or ())), Side(verdict, labels, [])).answers.append(answer)
+    return sorted(sides.values(), key=lambda side: -len(side.answers))
 
 
 def outlook(queue: Queue) -> dict[str, Any] | None:

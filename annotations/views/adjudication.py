@@ -10,11 +10,13 @@ from django.urls import path, reverse
 
 from annotations.actions.gold import add_remark, adjudicate
 from annotations.actions.queues import update_queue
+from annotations.actions.verdicts import side_with
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.adjudication import VIEWS, discussable, require_discussion, tally, with_answers, worst_first
 from annotations.queries.queues import QUEUES, TASKS
+from annotations.queries.verdicts import Side, sides_of
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import FORM, PageRequest, page
@@ -28,6 +30,11 @@ class DecisionForm(forms.Form):
     replaces = forms.IntegerField()
 
 
+class SideForm(forms.Form):
+    answer = forms.IntegerField()
+    replaces = forms.IntegerField()
+
+
 class RemarkForm(forms.Form):
     text = forms.CharField(max_length=5000)
 
@@ -35,6 +42,10 @@ class RemarkForm(forms.Form):
 def _listed(request: PageRequest, queue: Queue) -> Any:
     """The list that the address asks for. An item's screen keeps that query, so as to walk the same list."""
     return worst_first(request.user, queue, request.GET.get("show", "disputed"), request.GET.getlist("label"))
+
+
+def _sides(request: PageRequest, queue: Queue, task: Any) -> list[Side]:
+    return sides_of(task, task.said) if queue.kind == Queue.Kind.VERDICT and request.can["VIEW"] else []
 
 
 def _with_query(request: PageRequest, name: str, pk: int) -> str:
@@ -51,7 +62,7 @@ def disputes(request: PageRequest, queue: Queue) -> HttpResponse:
         "queue": queue,
         "section": "adjudicate",
         "page": shown,
-        "rows": [(task, tally(task.said)) for task in shown],
+        "rows": [(task, tally(task.said), _sides(request, queue, task)) for task in shown],
         "views": {name: title for name, (title, _) in VIEWS.items()},
         "show": request.GET.get("show", "disputed"),
         "labels": request.GET.getlist("label"),
@@ -66,10 +77,14 @@ def dispute(request: PageRequest, task: Task) -> HttpResponse:
     order = list(_listed(request, queue).values_list("pk", flat=True))
     place = order.index(task.pk) if task.pk in order else -1
     later = order[place + 1 :]
-    form = DecisionForm(posted(request))
+    taking_sides = "answer" in request.POST
+    form = SideForm(request.POST) if taking_sides else DecisionForm(posted(request))
     if form.is_valid():
         with refusals_shown_on(form):
-            adjudicate(request.user, task, request.POST.getlist("labels"), **form.cleaned_data)
+            if taking_sides:
+                side_with(request.user, task, **form.cleaned_data)
+            else:
+                adjudicate(request.user, task, request.POST.getlist("labels"), **form.cleaned_data)
             if later:
                 return redirect(_with_query(request, "annotations:task", later[0]))
             messages.success(request, "Settled. That was the last item in this list.")
@@ -83,7 +98,9 @@ def dispute(request: PageRequest, task: Task) -> HttpResponse:
         "queue": queue,
         "section": "adjudicate",
         "task": task,
-        "form": form,
+        "form": DecisionForm() if taking_sides else form,
+        "sides": _sides(request, queue, task),
+        "side_form": form if taking_sides else None,
         "votes": votes,
         "chosen": request.POST.getlist("labels") if form.is_bound else task.item.gold or most,
         "other_labels": [label for label in queue.project.active_label_names() if label not in votes],

@@ -10,7 +10,6 @@ from annotations.queries.verdict_results import RECENT, hit_curve, log_of, resul
 from annotations.queries.verdicts import VERDICT_QUEUES, advice
 from annotations.views.screen import screen
 from seal_platform.corpus.actions.gold import revert
-from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import POST, PageRequest, page
@@ -41,8 +40,6 @@ def results(request: PageRequest, queue: Queue) -> HttpResponse:
 @page(Can.EDIT, VERDICT_QUEUES, POST)
 def revert_decision(request: PageRequest, queue: Queue) -> HttpResponse:
     revert(request.user, find(GoldDecision.objects.filter(source=queue.source), request.POST.get("decision")))
-    if queue.selection:
-        request_rerank(queue.selection)
     messages.success(request, "Reverted. The item is as it was before that decision.")
     return redirect(f"{reverse('annotations:verdict-results', args=[queue.pk])}?{request.GET.urlencode()}")
 

@@ -98,7 +98,7 @@ def test_the_file_needs_nothing_else_and_runs_nothing(project, owner):
     assert re.fullmatch(r'attachment; filename="[\w-]+\.html"', file.headers["Content-Disposition"])
     assert "<script" not in file.text and file.text.count("</style>") == 1
     assert all(address.startswith("data:") for address in re.findall(r'(?:href|src)="([^"]*)', file.text))
-    assert "url(" not in file.text
+    assert "url(" not in file.text.replace('url("data:', "")
 
 
 def test_another_projects_analysis_is_not_found(weak_on_never, outsider):

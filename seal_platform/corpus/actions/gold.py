@@ -8,7 +8,9 @@ from typing import Any
 from django.db import transaction
 
 from seal_platform.bulk import batched
+from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
@@ -78,6 +80,7 @@ def decide(user: User, item: Item, status: str, labels: Sequence[str] | None = N
     [decision] = record_decisions(user, project, "manual", [Ruling(item.pk, status, labels, reason)])
     outcome = ", ".join(decision.labels or []) or decision.get_status_display().lower()
     record(project, user, "gold.decided", f"set item {item.pk} to {outcome}", item=item.pk)
+    _rerank_around(item)
     return decision
 
 
@@ -97,4 +100,11 @@ def revert(user: User, decision: GoldDecision, reason: str = "") -> GoldDecision
         raise Conflict("A later decision has replaced this one. Open the item to see its history.")
     [reverted] = record_decisions(user, project, "revert", [undoing(decision, reason)])
     record(project, user, "gold.reverted", f"reverted a decision on item {item.pk}", item=item.pk)
+    _rerank_around(item)
     return reverted
+
+
+def _rerank_around(item: Item) -> None:
+    """A ranking that learns from decisions must hear of those made outside its queue, and of reverts."""
+    for selection in Selection.objects.filter(entries__item=item).exclude(rerank_kind=""):
+        request_rerank(selection)

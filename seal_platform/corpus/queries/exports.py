@@ -25,11 +25,11 @@ from seal_platform.projects.access import find
 from seal_platform.projects.models import Mode
 
 CONTENTS = {
-    "rows": ("All rows", "Each with its gold label, or else the file's."),
-    "corrected": ("The corrected file", "Its own columns and order, with the gold labels put in."),
-    "gold": ("Gold labels", "Only the rows whose label people have decided."),
-    "answers": ("Raw answers", "One row for each person's answer or skip."),
-    "slices": ("Slices", "The rows in weak slices, with the slices' names."),
+    "rows": ("All rows", "In SEAL’s columns, with the reviewed label or else the file’s."),
+    "corrected": ("The corrected file", "Your own columns and order, with the reviewed labels put in."),
+    "gold": ("Gold labels", "Only the rows whose label people have confirmed or corrected."),
+    "answers": ("Raw answers", "One row for each person’s answer or skip."),
+    "slices": ("Slices", "The rows in weak slices, with the slices’ names."),
 }
 # The apps above give what the corpus cannot import.
 ANSWERS = "annotations.queries.exports.answers_by_item"

@@ -10,7 +10,7 @@ from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Coalesce
 
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
-from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project
@@ -23,6 +23,7 @@ STATUSES = {
     "corrected": ("Corrected", Q(item__gold_status=GoldStatus.LABELLED) & ~Q(item__gold=F("labels"))),
     "ambiguous": ("Ambiguous", Q(item__gold_status=GoldStatus.AMBIGUOUS)),
     "excluded": ("Excluded", Q(item__gold_status=GoldStatus.EXCLUDED)),
+    "usable": ("Not ambiguous or excluded", ~Q(item__gold_status__in=SET_ASIDE)),
     "unlabelled": ("No label", Q(item__gold__isnull=True, labels__isnull=True)),
 }
 

@@ -1,3 +1,5 @@
+from pathlib import PurePath
+
 from django import forms
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
@@ -5,12 +7,18 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
+from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.corpus.queries.exports import CONTENTS, Wanted, export
 from seal_platform.corpus.queries.rows import RowFilter, version_of
 from seal_platform.corpus.writers.formats import FORMATS
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import PageRequest, page
 from seal_platform.web.forms import ChoiceCards, refusals_shown_on
+
+# A file comes back in the format nearest to its own, and otherwise as CSV.
+FORMAT_OF_SUFFIX = {".json": "jsonl", ".jsonl": "jsonl", ".parquet": "parquet"} | dict.fromkeys(
+    (".xlsx", ".xls", ".ods"), "xlsx"
+)
 
 
 class ExportForm(forms.Form):
@@ -37,8 +45,13 @@ def download(version: DatasetVersion, wanted: Wanted) -> StreamingHttpResponse:
 def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
     """With a `format` in its address, this is the download itself."""
     version, rows = version_of(dataset, request.GET.get("version")), RowFilter.from_query(request.GET)
-    content = "answers" if request.GET.get("queue") else "slices" if request.GET.get("slice") else "rows"
-    form = ExportForm({"content": content, "format": "csv", **request.GET.dict()})
+    corrections = corrections_in(version)
+    whole = "corrected" if corrections.reviewed else "rows"
+    defaults = {
+        "content": "answers" if request.GET.get("queue") else "slices" if request.GET.get("slice") else whole,
+        "format": FORMAT_OF_SUFFIX.get(PurePath(version.source_name).suffix.lower(), "csv"),
+    }
+    form = ExportForm(defaults | request.GET.dict())
     if form.is_valid() and "format" in request.GET:
         with refusals_shown_on(form):
             return download(version, Wanted(rows=rows, **form.cleaned_data))
@@ -48,6 +61,7 @@ def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
         "version": version,
         "form": form,
         "rows": rows,
+        "corrections": corrections,
         "narrowed": [f"the rows that match {rows}"] * bool(rows) + narrowed,
     }
     return render(request, "corpus/files/export.html", context)

@@ -17,7 +17,9 @@ APPS = [
 ]
 
 urlpatterns = [
-    path("", include("seal_platform.operations.routes")),
+    path("", include("seal_platform.operations.monitoring")),
+    path("", include("seal_platform.operations.views")),
+    path("api/v1/", include("seal_platform.operations.api")),
     path("sign-in/", public(account.login), name="account_login"),
     path("sign-in/inactive/", public(account.account_inactive), name="account_inactive"),
     path("sign-in/oidc/<slug:provider_id>/", public(oidc.login), name="openid_connect_login"),

@@ -188,7 +188,7 @@ def _describe_predictions(run: ModelRun, array: RowArray) -> None:
 def _describe_baseline(run: ModelRun) -> None:
     if not can_fit_baseline(run.version):
         raise BadInput(TOO_FEW_LABELS)
-    run.source, run.name = Source.BASELINE, "Baseline"
+    run.source, run.name = Source.BASELINE, "Linear model"
     run.model_labels, run.multi_label = run.project.label_names(), run.project.mode == Mode.MULTI
 
 

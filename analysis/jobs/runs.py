@@ -56,7 +56,7 @@ def _from_baseline(run: ModelRun, context: JobContext) -> np.ndarray:
     else:
         run.note = f"A linear model on TF-IDF{f' and {embedding.description}' if embedding else ''}."
     run.note += " Each row is predicted by a fit that never saw it."
-    context.progress(note="Fitting the baseline")
+    context.progress(note="Fitting the linear model")
     table = load_table(run.version)
     # A label made since the run was started has no column.
     known = set(run.model_labels)

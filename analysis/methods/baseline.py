@@ -14,7 +14,7 @@ PENALTY = 1.5
 MOST_TERMS = 100_000
 MOST_STEPS = 30
 TOO_FEW_LABELS = (
-    "The baseline learns from the file's labels, and needs rows of at least two different labels. "
+    "The linear model learns from the file's labels, and needs rows of at least two different labels. "
     "Run a model, or add a label column or probability columns named p_<label>."
 )
 

@@ -38,7 +38,7 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
     ]
     if unpredicted:
         listed = ", ".join(unpredicted[:5]) + (f" and {len(unpredicted) - 5} more" if len(unpredicted) > 5 else "")
-        cause = " The baseline could not learn them from this file." if run.source == Source.BASELINE else ""
+        cause = " The linear model could not learn them from this file." if run.source == Source.BASELINE else ""
         warnings.append(f"Some labels are never predicted, so all their rows are errors: {listed}.{cause}")
     return warnings
 

@@ -66,7 +66,7 @@ def commonest_pairs(search: MislabelSearch) -> list[dict[str, Any]]:
 
 
 def noise_matrix(search: MislabelSearch) -> dict[str, Any] | None:
-    """The shares of the expected errors as a table of given by true label; None where a list of the top pairs reads better."""
+    """Shares of the expected errors, by given and true label; None where a list of the top pairs reads better."""
     errors = {(pair["given"], pair["true"]): pair["errors"] for pair in search.pairs}
     involved = {label for pair in errors for label in pair}
     if None in involved or not 2 < len(involved) <= _MATRIX_LABELS:
@@ -75,6 +75,11 @@ def noise_matrix(search: MislabelSearch) -> dict[str, Any] | None:
 
     def cell(given: str, true: str) -> dict[str, Any]:
         count = errors.get((given, true), 0)
-        return {"true": true, "share": count / sum(errors.values()), "heat": round(5 * count / most), "same": given == true}
+        return {
+            "true": true,
+            "share": count / sum(errors.values()),
+            "heat": round(5 * count / most),
+            "same": given == true,
+        }
 
     return {"labels": labels, "rows": [(given, [cell(given, true) for true in labels]) for given in labels]}

@@ -19,7 +19,7 @@ def _optional(label: str, placeholder: str, help_text: str = "") -> forms.CharFi
 
 class HubDatasetForm(forms.Form):
     name = forms.CharField(label="Dataset", max_length=500, widget=forms.TextInput({"placeholder": "owner/dataset"}))
-    model = _optional("Model", "owner/model", "Leave it empty for a baseline that learns from the labels.")
+    model = _optional("Model", "owner/model", "Leave it empty for a simple linear model that learns from the labels.")
     rows = forms.IntegerField(
         initial=HubSource.rows, min_value=1, max_value=MOST_ROWS, help_text="A larger split is sampled at random."
     )

@@ -42,7 +42,7 @@ class NewRunForm(forms.Form):
         for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
             choices.append((f"{Source.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
         if can_fit_baseline(version):
-            choices.append((Source.BASELINE.value, "No model yet\nA baseline learns from your labels."))
+            choices.append((Source.BASELINE.value, "No model yet\nA simple linear model learns from your labels."))
         self.fields["source"].choices = choices  # type: ignore[attr-defined]
         if request.user.is_admin:
             self.fields["model"].help_text += " As an administrator, you can also give a folder on the server."

@@ -4,16 +4,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.actions.leases import top_up
 from annotations.actions.verdicts import give_verdict
 from annotations.api.work import Answering, SavedAnswerSerializer, SkipSerializer
 from annotations.methods.verdicts import CAPTIONS
 from annotations.models.queues import Queue
-from annotations.models.tasks import Task
 from annotations.queries.queues import TASKS
 from annotations.queries.verdict_results import log_of, results_of
 from annotations.queries.verdicts import VERDICT_QUEUES, advice
-from annotations.queries.work import presented
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of

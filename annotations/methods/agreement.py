@@ -80,7 +80,7 @@ class Report:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Report":
         """The reverse of `dataclasses.asdict`."""
-        nested = {
+        nested: dict[str, Any] = {
             "headline": Headline(**fields["headline"]),
             "per_person": [PersonAgreement(**each) for each in fields["per_person"]],
             "pairs": [PairAgreement(**each) for each in fields["pairs"]],

@@ -50,7 +50,9 @@ def worst_first(user: User, queue: Queue, show: str = "disputed", labels: Iterab
 def with_answers(tasks: QuerySet[Task]) -> QuerySet[Task]:
     """Each gets `said`: everyone's latest answer or skip."""
     latest = Answer.objects.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN).select_related("user")
-    return tasks.select_related("item", "entry").prefetch_related(Prefetch("answers", latest.order_by("pk"), to_attr="said"))
+    return tasks.select_related("item", "entry").prefetch_related(
+        Prefetch("answers", latest.order_by("pk"), to_attr="said")
+    )
 
 
 def tally(answers: Iterable[Answer]) -> list[tuple[str, int]]:

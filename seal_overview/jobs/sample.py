@@ -1,6 +1,7 @@
 from typing import Any
 
-from seal_overview.sample.building import KIND, Builder
+from seal_overview.sample import KIND
+from seal_overview.sample.building import Builder
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 

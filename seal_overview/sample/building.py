@@ -2,13 +2,13 @@
 
 from analysis.actions.analyses import refresh
 from analysis.actions.mislabels import select_candidates
-from analysis.actions.runs import start_run
+from analysis.actions.runs import rename_run, start_run
 from analysis.actions.sending import select_rows
 from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun
 from annotations.actions.queues import create_queue, set_state
 from annotations.models.queues import Queue
-from seal_overview.sample import MODEL, REVIEWS
+from seal_overview.sample import KIND, MODEL, REVIEWS
 from seal_overview.sample.reviewers import CARE, simulate_review
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -25,7 +25,6 @@ from suites.actions.behaviour.tests import add_starter
 from suites.actions.curating import start_suite
 from suites.queries.sources import of_queue
 
-KIND = "sample"
 NAME = "Sample: customer reviews"
 DESCRIPTION = (
     "Model-written, model-labelled sentences, a few of them labelled wrongly on purpose. "
@@ -33,6 +32,8 @@ DESCRIPTION = (
 )
 REVIEWED_SLICES = 2
 ORDINARY_ROWS = 40
+# Fewer than a starter suite has, so that the matrix is filled within the first minute.
+CASES_PER_TEST = 24
 
 
 def start_sample(user: User) -> Job:
@@ -68,7 +69,9 @@ class Builder:
             if queue.state == Queue.State.OPEN:
                 simulate_review(queue, self.version)
                 set_state(self.user, queue, Queue.State.CLOSED)
-        for each in Analysis.objects.filter(project=self.project).order_by("pk"):
+        # The map and the names take longest, so they are made once: after the review, and only for the model.
+        Analysis.objects.filter(pk=analysis.pk).update(quick=False)
+        for each in Analysis.objects.filter(project=self.project).order_by("-pk"):
             refresh(self.user, each)
         self._work()
         if not self.project.suites.exists():
@@ -85,18 +88,20 @@ class Builder:
     def _run(self, model: str = "", baseline: bool = False) -> ModelRun:
         made = self.version.runs.filter(source="baseline" if baseline else "model")
         if not made.exists():
-            start_run(self.user, self.version, model=model, baseline=baseline)
+            run = start_run(self.user, self.version, model=model, baseline=baseline, analysis_options={"quick": True})
+            if model:
+                rename_run(self.user, run, "DistilBERT")
         self._work()
-        if (run := made.filter(analysis__isnull=False).first()) is None:
+        if (analysed := made.filter(analysis__isnull=False).first()) is None:
             failed = self.project.jobs.exclude(error="").last()
             raise Refusal(failed.error if failed else "The run was cancelled.")
-        return run
+        return analysed
 
     def _model_run(self) -> ModelRun | None:
         try:
             return self._run(model=MODEL)
         except REFUSALS as why:
-            self.project.description = f"{DESCRIPTION} A baseline stands in for DistilBERT. {why}"
+            self.project.description = f"{DESCRIPTION} A linear model stands in for DistilBERT. {why}"
             self.project.save(update_fields=["description"])
             return None
 
@@ -114,7 +119,7 @@ class Builder:
         queue("Suspect labels, waiting for you", select_candidates(self.user, analysis, size=25, audit=5), 1)
 
     def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, baseline: ModelRun) -> None:
-        behavioural = add_starter(self.user, self.project, "sentiment")
+        behavioural = add_starter(self.user, self.project, "sentiment", CASES_PER_TEST)
         sources = [of_queue(queue) for queue in reviewed]
         curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or baseline).suite
         # Today's model, a cheaper one tried in its place, and today's again.

@@ -9,6 +9,7 @@ import analysis.queries.loop
 import annotations.queries.loop
 import seal_platform.corpus.queries.loop
 import suites.queries.loop
+from seal_overview.queries.tour import tour_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import PageRequest, page
@@ -41,6 +42,7 @@ def home(request: PageRequest, project: Project) -> HttpResponse:
         "project": project,
         "stages": stages,
         "next_step": next((step for _, _, step in stages if step.action), None),
+        "tour": tour_of(project),
         "events": recent_news(project),
         "labels": project.active_label_names(),
     }

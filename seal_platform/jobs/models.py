@@ -86,7 +86,7 @@ class Job(models.Model):
 
     @property
     def lacks_worker(self) -> bool:
-        return self.state in (State.QUEUED, State.WAITING) and not Worker.alive().exists()
+        return self.state in (State.QUEUED, State.WAITING) and self.lane in Worker.unserved_lanes()
 
     @property
     def seconds_left(self) -> float | None:
@@ -99,11 +99,17 @@ class Worker(models.Model):
     """A sign of life, so that a page can say when nothing is there to run its job."""
 
     name = models.CharField(max_length=300, unique=True)
+    lanes = models.JSONField(default=list)
     seen_at = models.DateTimeField()
 
     @classmethod
     def alive(cls) -> "models.QuerySet[Worker]":
         return cls.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT / 2))
+
+    @classmethod
+    def unserved_lanes(cls) -> list[str]:
+        served = {lane for lanes in cls.alive().values_list("lanes", flat=True) for lane in lanes}
+        return [lane for lane in Lane.values if lane not in served]
 
 
 class Artifact(models.Model):

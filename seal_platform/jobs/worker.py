@@ -21,8 +21,8 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 
 
-def report_alive(name: str) -> None:
-    Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
+def report_alive(name: str, lanes: Sequence[str] = Lane.values) -> None:
+    Worker.objects.update_or_create(name=name, defaults={"lanes": list(lanes), "seen_at": timezone.now()})
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def running_worker(lanes: Sequence[str] = Lane.values) -> Iterator[None]:
     name = f"{socket.gethostname()}:{os.getpid()}"
     stopping = threading.Event()
     serve = _consume if settings.CELERY_BROKER_URL else _poll
-    tasks = [partial(_keep_house, name), *(partial(serve, lane) for lane in lanes)]
+    tasks = [partial(_keep_house, name, lanes), *(partial(serve, lane) for lane in lanes)]
     threads = [threading.Thread(target=task, args=[stopping], daemon=True) for task in tasks]
     for thread in threads:
         thread.start()
@@ -61,9 +61,9 @@ def _repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -
     connection.close()
 
 
-def _keep_house(name: str, stopping: threading.Event) -> None:
+def _keep_house(name: str, lanes: Sequence[str], stopping: threading.Event) -> None:
     def step() -> None:
-        report_alive(name)
+        report_alive(name, lanes)
         lifecycle.recover()
 
     _repeat(step, settings.SEAL_JOB_TIMEOUT / 6, stopping)

@@ -1,8 +1,11 @@
 """A backup is a zip of manifest.json, tables/NAME.jsonl and files/PATH. It holds no secret key and no sessions."""
 
 import json
+import secrets
 import shutil
 import zipfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +16,49 @@ from django.utils import timezone
 from seal_platform.bulk import batched
 from seal_platform.errors import BadInput
 from seal_platform.operations import tables
+from seal_platform.projects.access import require_admin
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.models import User
 
 FORMAT = 1
 ARTIFACTS = "jobs_artifact"
+
+
+@dataclass(frozen=True)
+class SavedBackup:
+    file: Path
+    size: int
+    created_at: datetime
 
 
 def default_path(reason: str) -> Path:
     return settings.SEAL_HOME / "backups" / f"{reason}-{timezone.now():%Y%m%d-%H%M%S}.zip"
 
 
+def back_up_site(admin: User) -> SavedBackup:
+    """The file stays on the server: it holds every project, password hashes and endpoint keys."""
+    require_admin(admin)
+    path = default_path("seal")
+    write_backup(path)
+    record(None, admin, "site.backed_up", f"backed up the site to {path.name}")
+    return _described(path)
+
+
+def saved_backups() -> list[SavedBackup]:
+    """Those in the default folder, newest first."""
+    saved = map(_described, default_path("seal").parent.glob("*.zip"))
+    return sorted(saved, key=lambda backup: backup.created_at, reverse=True)
+
+
+def _described(path: Path) -> SavedBackup:
+    status = path.stat()
+    return SavedBackup(path, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
+
+
 def write_backup(path: Path, with_files: bool = True) -> dict[str, Any]:
     """Write the backup and return its manifest. The site may be running."""
-    draft = path.with_name(path.name + ".partial")
+    # Two backups that start in the same second have one name, and must not write into one file.
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # It holds password hashes and endpoint keys.

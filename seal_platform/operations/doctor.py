@@ -70,9 +70,13 @@ def _broker() -> str:
 
 
 def _workers() -> str:
-    if names := list(Worker.alive().values_list("name", flat=True)):
-        return f"Running: {', '.join(names)}."
-    raise Caution("None is running, so jobs will wait. Start `seal worker` or `seal serve`.")
+    names = ", ".join(Worker.alive().values_list("name", flat=True))
+    if not names:
+        raise Caution("None is running, so jobs will wait. Start `seal worker` or `seal serve`.")
+    if lanes := Worker.unserved_lanes():
+        flags = " ".join(f"--lane {lane}" for lane in lanes)
+        raise Caution(f"Running: {names}. Some jobs will wait until you start `seal worker {flags}`.")
+    return f"Running: {names}."
 
 
 def _models() -> str:
@@ -98,6 +102,10 @@ CHECKS: dict[str, Callable[[], str]] = {
     "models": _models,
     "security": _security,
 }
+
+
+def is_healthy(findings: list[Finding]) -> bool:
+    return all(finding.state != "problem" for finding in findings)
 
 
 def examine() -> list[Finding]:

@@ -16,17 +16,18 @@ SECTIONS = {
     "suites": "Suites",
     "seal_overview": "Report",
     "seal_platform.jobs": "Jobs",
+    "seal_platform.operations": "Operations",
 }
 
 
 class RouteSchema(AutoSchema):
     def get_tags(self) -> list[str]:
-        return [SECTIONS[type(self.view).__module__.partition(".api.")[0]]]
+        return [SECTIONS[type(self.view).__module__.partition(".api")[0]]]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         # The library would fall back on the base class's docstring, which is written for maintainers.
         return inspect.getdoc(getattr(self.view, self.method.lower())) or ""
 
     def get_extensions(self) -> dict[str, Any]:
-        rule: Can | Open = self.view.rules[self.method]
+        rule: Can | Open = self.view.rules[self.method]  # type: ignore[attr-defined]
         return {"x-roles": [str(role) for role in rule.value] if isinstance(rule, Can) else [rule.value]}

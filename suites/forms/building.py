@@ -64,7 +64,8 @@ class AddForm(forms.Form):
             keys=data.get("sources", self.offered),
             test_name=data.get("test_name"),
             suite_name=data["name"],
-            **{name: int(data[name]) for name in ("suite", "run") if data.get(name)},
+            suite=int(data["suite"]) if data.get("suite") else None,
+            run=int(data["run"]) if data.get("run") else None,
             **{name: data[name] for name in ("include", "pinned", "keep_duplicates")},
             **rest,
         )

@@ -113,3 +113,13 @@ def test_an_upgrade_saves_the_tables_first_and_that_backup_restores(seal, tmp_pa
     with connection.cursor() as cursor:
         cursor.execute("SELECT email FROM projects_user")
         assert cursor.fetchall() == [("early@example.com",)]
+
+
+def test_an_administrator_backs_up_from_the_page_and_the_api_lists_it(admin, project, settings, tmp_path):
+    settings.SEAL_HOME = tmp_path
+    page = client_for(admin).post("/site/health/", follow=True).text
+    [listed] = api_for(admin).get("/api/v1/site/backups/").json()["results"]
+    assert listed["file"] in page
+    assert project.name in str(contents(listed["file"])["tables/projects_project.jsonl"])
+    assert api_for(admin).post("/api/v1/site/backups/").json()["size"] > 0
+    assert api_for(admin).get("/api/v1/site/events/").json()["results"][0]["verb"] == "site.backed_up"

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.worker import report_alive
-from tests.support.site import api_for
+from tests.support.site import api_for, client_for
 
 
 def test_health_and_readiness_need_no_account(db):
@@ -42,3 +42,16 @@ def test_the_doctor_finds_storage_that_is_not_shared(project, capsys):
     with pytest.raises(SystemExit, match="1"):
         call_command("doctor", "--json")
     assert states()["storage"] == "problem"
+
+
+def test_a_lane_that_no_worker_takes_is_named(admin, project):
+    report_alive("gpu", ["long"])
+    jobs = [
+        Job.objects.create(project=project, kind="import", lane=lane, title="Waiting") for lane in ("long", "files")
+    ]
+    assert [job.lacks_worker for job in jobs] == [False, True]
+    health = api_for(admin).get("/api/v1/site/health/").json()
+    [workers] = [check for check in health["checks"] if check["name"] == "workers"]
+    assert (health["healthy"], workers["state"]) == (True, "warning")
+    assert "seal worker --lane short --lane files --lane background" in workers["message"]
+    assert "--lane files" in client_for(admin).get("/site/health/").text

@@ -86,6 +86,10 @@ def test_two_workers_share_a_model_run_and_outlast_their_services(services, tmp_
             return any("libtorch" in each.path for job in job_processes(worker, "long") for each in job.memory_maps())
 
         wait_until(lambda: all(map(has_loaded_torch, workers)), "both workers to take a shard")
+        # In the middle of their shards, one worker is killed and the other loses the database.
+        workers[1].kill()
+        postgres.crash()
+        postgres.start()
         assert api.wait(run["job"])["state"] == "done"
         api.cancel_jobs(project)
         with psycopg.connect(postgres.url) as database:

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from seal_platform.commands import SealCommand
-from seal_platform.operations.doctor import examine
+from seal_platform.operations.doctor import examine, is_healthy
 
 COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -22,7 +22,7 @@ class Command(SealCommand):
 
     def handle(self, *args: Any, json: bool, **options: Any) -> None:
         findings = examine()
-        healthy = all(finding.state != "problem" for finding in findings)
+        healthy = is_healthy(findings)
         if json:
             self.print_json({"healthy": healthy, "checks": [asdict(finding) for finding in findings]})
         else:

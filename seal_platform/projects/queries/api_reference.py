@@ -108,7 +108,8 @@ class _Reader:
         schema = self.resolved(schema)
         if schema.get("type") == "array":
             return f"list of {self.type_of(schema.get('items', {}))}"
-        return {"binary": "file", "date-time": "date and time"}.get(schema.get("format", ""), schema.get("type", "any"))
+        kind: str = schema.get("type", "any")
+        return {"binary": "file", "date-time": "date and time"}.get(schema.get("format", ""), kind)
 
 
 def _content(message: Schema) -> Schema:

@@ -52,7 +52,8 @@ def save_behaviour_test(
 
 
 @transaction.atomic
-def add_starter(user: User, project: Project, key: str) -> Suite:
+def add_starter(user: User, project: Project, key: str, size: int | None = None) -> Suite:
+    """`size` is the number of cases in each test, in place of the starter's own."""
     if key not in starters():
         raise NotFound(f"There is no starter suite “{key}”. Choose from: {', '.join(starters())}.")
     starter = starters()[key]
@@ -68,7 +69,8 @@ def add_starter(user: User, project: Project, key: str) -> Suite:
     # The starter was written for the built-in words, whatever the project has since put under their names.
     edited = set(project.word_lists.values_list("name", flat=True))
     for test in starter.tests:
-        save_behaviour_test(user, suite, Draft(pinned_to_built_ins(test.recipe, edited), test.name, test.capability))
+        recipe = replace(pinned_to_built_ins(test.recipe, edited), size=size or test.recipe.size)
+        save_behaviour_test(user, suite, Draft(recipe, test.name, test.capability))
     return suite
 
 

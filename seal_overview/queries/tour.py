@@ -1,0 +1,41 @@
+"""The sample project's list of things to see."""
+
+from dataclasses import dataclass
+
+from django.db.models import Model
+from django.urls import reverse
+
+from analysis.queries.analyses import analyses_of
+from seal_overview.sample import KIND
+from seal_platform.projects.models import Project
+
+
+@dataclass(frozen=True)
+class Stop:
+    icon: str
+    title: str
+    caption: str
+    url: str
+
+
+def tour_of(project: Project) -> list[Stop]:
+    """Empty for any other project. It leaves out what is not built yet, and what a visitor has deleted."""
+    if not project.jobs.filter(kind=KIND).exists():
+        return []
+    analysis = analyses_of(project).exclude(finished_at=None).first()
+    waiting = project.queues.filter(answers_per_item=1).order_by("pk").first()
+    # The last of the simulated queues has both labels, as a queue must for its agreement to mean much.
+    simulated = project.queues.filter(name__endswith="(simulated review)").order_by("pk").last()
+    suites = project.suites.order_by("pk")
+    behavioural, reviewed = (suites.filter(tests__behaviour__isnull=curated).first() for curated in (False, True))
+    stops: list[tuple[str, str, str, str, Model | None]] = [
+        ("errors", "Weak slices", "The kinds of input on which the model fails.", "analysis:slices", analysis),
+        ("eye", "The map", "Every sentence as a point. Lasso some to read them.", "analysis:map", analysis),
+        ("tag", "Suspect labels", "Where the label is wrong, and not the model.", "analysis:mislabels", analysis),
+        ("review", "Your queue", "Judge a few of those labels from the keyboard.", "annotations:verdict-work", waiting),
+        ("team", "Agreement", "How well three simulated reviewers agree.", "annotations:agreement", simulated),
+        ("flask", "Behavioural tests", "Negation, typos and names, by capability.", "suites:matrix", behavioural),
+        ("chart", "History of builds", "The gate stops a cheaper model.", "suites:history", reviewed),
+        ("file", "The report", "One page, for people with no account.", "seal_overview:report", project),
+    ]
+    return [Stop(*words, reverse(page, args=[subject.pk])) for *words, page, subject in stops if subject]

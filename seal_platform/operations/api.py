@@ -1,0 +1,54 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.operations.backups import back_up_site, saved_backups
+from seal_platform.operations.doctor import examine, is_healthy
+from seal_platform.projects.access import Open
+from seal_platform.projects.resources import SiteResource, pages_of
+
+
+class HealthCheckSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    state = serializers.CharField(help_text="ok, warning or problem.")
+    message = serializers.CharField()
+
+
+class HealthSerializer(serializers.Serializer):
+    healthy = serializers.BooleanField()
+    checks = HealthCheckSerializer(many=True)
+
+
+class BackupSerializer(serializers.Serializer):
+    file = serializers.CharField(help_text="Its path on the web server.")
+    size = serializers.IntegerField(help_text="In bytes.")
+    created_at = serializers.DateTimeField()
+
+
+class Health(SiteResource):
+    rules = {"GET": Open.ADMIN}
+
+    @extend_schema(responses=HealthSerializer)
+    def get(self, request: Request) -> Response:
+        """Check the database, storage, broker and workers, as `seal doctor` does."""
+        findings = examine()
+        return Response(HealthSerializer({"healthy": is_healthy(findings), "checks": findings}).data)
+
+
+class Backups(SiteResource):
+    rules = {"GET": Open.ADMIN, "POST": Open.ADMIN}
+
+    @extend_schema(responses=pages_of(BackupSerializer))
+    def get(self, request: Request) -> Response:
+        """List the backups in the web server’s backup folder, newest first."""
+        return self.pages(saved_backups(), BackupSerializer)
+
+    @extend_schema(request=None, responses={201: BackupSerializer})
+    def post(self, request: Request) -> Response:
+        """Back up the whole site to that folder. It answers when the file is written."""
+        return Response(BackupSerializer(back_up_site(self.user)).data, status=201)
+
+
+urlpatterns = [path("site/health/", Health.as_view()), path("site/backups/", Backups.as_view())]

@@ -51,7 +51,7 @@ def test_the_wheel_analyses_and_serves_the_demo_with_no_extra(tmp_path):
         browser = requests.Session()
         building = browser.get(link).url
         home = wait_until(lambda: "Working on it" not in (page := browser.get(building).text) and page, "the sample")
-        assert "A baseline stands in for DistilBERT" in home
+        assert "A linear model stands in for DistilBERT" in home
         files = re.findall(r'"(/static/[^"#]+)', home)
         assert len(files) > 3
         assert all(browser.get(site.address + file).ok for file in files)

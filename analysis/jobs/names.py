@@ -8,8 +8,10 @@ from analysis.actions.embeddings import embed_new
 from analysis.actions.names import start_naming
 from analysis.methods.chat import ChatError, ChatModel
 from analysis.methods.naming import Namer
+from analysis.methods.slices.findings import ABOUT
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
+from analysis.models.slices import Slice
 from analysis.queries.frames import load_embeddings, load_terms
 from analysis.queries.names import NAME_GROUPS, unnamed_groups
 from analysis.queries.runs import ENCODER
@@ -50,7 +52,8 @@ def name_groups(context: JobContext) -> dict[str, Any]:
         source, by = (NameSource.KEYWORDS, rejection) if name.rejected else (NameSource.MODEL, chat.description)
         # A slice's name may end in a condition, as in “About dentists; labelled negative”, which still holds.
         condition = "".join(group.name.partition("; ")[1:])
-        text = (name.text + condition)[:200]
+        opening = ABOUT if name.rejected and groups.model is Slice else ""
+        text = (opening + name.text + condition)[:200]
         groups.filter(pk=pk, name=group.name).update(name=text, name_source=source, named_by=by[:200])
     return {"url": analysis.get_absolute_url()}
 

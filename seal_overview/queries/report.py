@@ -73,6 +73,7 @@ class Agreement:
     items: int
     alpha: float | None
     raw_agreement: float | None
+    grade: str
 
 
 @dataclass(frozen=True)
@@ -214,7 +215,7 @@ def _agreement(project: Project) -> list[Agreement]:
     shared = Queue.objects.filter(pk__in=project.queues.filter(tasks__answered__gt=1).values("pk"))
     largest = shared.annotate(size=Count("answers")).order_by("-size", "-pk")[:QUEUES]
     headlines = [(queue, live_headline(queue, queue.size)) for queue in largest]
-    return [Agreement(queue.name, each.items, each.alpha, each.raw_agreement) for queue, each in headlines]
+    return [Agreement(queue.name, each.items, each.alpha, each.raw_agreement, each.grade) for queue, each in headlines]
 
 
 def _suite(suite: Suite) -> SuiteFindings:

@@ -35,7 +35,7 @@ def tour_of(project: Project) -> list[Stop]:
         ("review", "Your queue", "Judge a few of those labels from the keyboard.", "annotations:verdict-work", waiting),
         ("team", "Agreement", "How well three simulated reviewers agree.", "annotations:agreement", simulated),
         ("flask", "Behavioural tests", "Negation, typos and names, by capability.", "suites:matrix", behavioural),
-        ("chart", "History of builds", "The gate stops a cheaper model.", "suites:history", reviewed),
+        ("chart", "History of builds", "What each model fixed and broke.", "suites:history", reviewed),
         ("file", "The report", "One page, for people with no account.", "seal_overview:report", project),
     ]
     return [Stop(*words, reverse(page, args=[subject.pk])) for *words, page, subject in stops if subject]

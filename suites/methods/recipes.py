@@ -8,10 +8,19 @@ from seal_platform.errors import BadInput
 from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
 from suites.methods.perturbations import PERTURBATIONS
 
-CAPABILITIES = (
-    *("Vocabulary", "Taxonomy", "Robustness", "NER", "Fairness"),
-    *("Temporal", "Negation", "Coreference", "Roles", "Logic"),
-)
+# CheckList's names, and what each is about.
+CAPABILITIES = {
+    "Vocabulary": "the words that matter",
+    "Taxonomy": "synonyms and opposites",
+    "Robustness": "typos and idle changes",
+    "NER": "names, places and numbers",
+    "Fairness": "groups of people",
+    "Temporal": "before and after",
+    "Negation": "not, never, nobody",
+    "Coreference": "who “she” or “it” is",
+    "Roles": "who does what to whom",
+    "Logic": "and, or, if, questions",
+}
 # What each task calls the parts of an input.
 PARTS = {
     CLASSIFICATION: ("Text",),

@@ -9,7 +9,7 @@ from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 from seal_runner import suite as runner
 
-KIND_NAMES = {"mft": "Minimum functionality", "inv": "Invariance", "dir": "Directional"}
+KIND_NAMES = {"mft": "Gets it right", "inv": "Ignores a change", "dir": "Moves one way"}
 
 
 class Suite(models.Model):

@@ -9,7 +9,7 @@ from analysis.methods.keywords import distinctive_words, keyword_name
 from analysis.methods.slices.rules import AnyOf, Labelled, Rule, Topic, Within, parts, uses
 
 ALPHA = 0.02
-_ABOUT = "About "
+ABOUT = "About "
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Finding:
     @property
     def named_by_keywords(self) -> bool:
         """Such a name is a stand-in, which a language model may improve. The others say what the rule is."""
-        return uses(self.rule, Topic) and self.name.startswith(_ABOUT)
+        return uses(self.rule, Topic) and self.name.startswith(ABOUT)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _name(frame: Frame, rule: Rule, keywords: list[str]) -> str:
             return f"Labelled {rule.label} but reads like {other} ({keyword_name(keywords)})"
         return f"{_name(frame, rule.rule, keywords)}; labelled {rule.label}"
     if isinstance(rule, Topic | AnyOf):
-        return f"{_ABOUT}{keyword_name(keywords)}"
+        return f"{ABOUT}{keyword_name(keywords)}"
     if isinstance(rule, Labelled) and len(rule.labels) > 3:
         return f"Labelled {rule.labels[0]} or one of {len(rule.labels) - 1} related labels"
     return rule.describe()

@@ -92,7 +92,7 @@ def _editor(
         "parts": parts,
         "is_reading": suite.task == QUESTION_ANSWERING,
         "perturbations": {name: each for name, each in PERTURBATIONS.items() if name != "swap" or suite.task == PAIRS},
-        "capabilities": dict.fromkeys([*CAPABILITIES, *own_capabilities]),
+        "capabilities": {name: CAPABILITIES.get(name, "") for name in [*CAPABILITIES, *own_capabilities]},
         "versions": list(dict.fromkeys(versions)),
         "selections": list(dict.fromkeys(selections)),
         "model": likely_model(suite),

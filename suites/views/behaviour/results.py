@@ -14,7 +14,7 @@ from seal_platform.web.forms import refusals_shown_on
 from seal_platform.web.paging import page_of
 from seal_runner.suite import QUESTION_ANSWERING
 from suites.methods.for_runner import as_made
-from suites.methods.recipes import MAX_CASES
+from suites.methods.recipes import CAPABILITIES, MAX_CASES
 from suites.methods.word_lists import write_list
 from suites.models.results import SuiteResult
 from suites.models.suites import KIND_NAMES, Suite
@@ -44,6 +44,7 @@ def capability_matrix(request: PageRequest, suite: Suite) -> HttpResponse:
     tests = [test for c in cells if capability in ("", c.capability) and kind in ("", c.kind) for test in c.tests]
     context |= {
         "rows": rows,
+        "meanings": CAPABILITIES,
         "writable": ("mft", "inv") if suite.task == QUESTION_ANSWERING else KIND_NAMES,
         "capability": capability,
         "kind": kind,

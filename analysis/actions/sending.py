@@ -4,6 +4,7 @@ from django.urls import reverse
 
 from analysis.models.analyses import Analysis
 from analysis.queries.examples import ExampleFilter, filter_examples
+from analysis.queries.frames import load_outcomes
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.models import User
@@ -13,12 +14,18 @@ def select_rows(
     user: User, analysis: Analysis, positions: Iterable[int], name: str, source: str, source_url: str = ""
 ) -> Selection:
     """Rows of an analysis, in the order given, ready to go to a queue, a suite or a behavioural test."""
+    rows, outcomes = list(positions), load_outcomes(analysis)
+    picks = picks_at(analysis.version, rows, reason=name)
+    for row, pick in zip(rows, picks, strict=True):
+        if outcomes.wrong[row]:
+            pick.suggested = outcomes.predicted_labels(row)
+            pick.details = {"sentences": [f"From: {name}", "The suggestion is the model’s own answer."]}
     return create_selection(
         user,
         analysis.project,
         name,
         source,
-        picks_at(analysis.version, positions, reason=name),
+        picks,
         version=analysis.version,
         source_url=source_url or analysis.get_absolute_url(),
         details={"analysis": analysis.pk},

@@ -13,7 +13,7 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.agreement import live_headline
-from annotations.queries.queues import Progress, progress, progress_by
+from annotations.queries.queues import Progress, progress, progress_by, team_size
 from seal_platform.projects.models import Mode, User
 
 ACTIVE = timedelta(minutes=3)
@@ -48,6 +48,7 @@ class Board:
     answers_per_minute: float | None
     seconds_left: float | None
     agreement: Any  # a Headline
+    team_size: int
 
 
 def board(queue: Queue) -> Board:
@@ -60,7 +61,8 @@ def board(queue: Queue) -> Board:
     left = whole.answers_wanted - whole.answers
     seconds_left = 60 * left / pace if pace and left > 0 else None
     active = sum(person.active for person in people)
-    return Board(whole, groups, people, active, pace, seconds_left, live_headline(queue, whole.answers))
+    agreement = live_headline(queue, whole.answers)
+    return Board(whole, groups, people, active, pace, seconds_left, agreement, team_size(queue.project))
 
 
 def passes_check(labels: Sequence[str], known: Sequence[str], mode: str) -> bool:

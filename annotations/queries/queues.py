@@ -41,6 +41,11 @@ def queues_for(user: User, project: Project) -> QuerySet[Queue]:
     return project.queues.filter(theirs).exclude(kind=Queue.Kind.IMPORTED)
 
 
+def team_size(project: Project) -> int:
+    """How many people can answer."""
+    return project.memberships.filter(role__in=Can.LABEL.value, user__is_active=True).count()
+
+
 def progress_by(field: str, tasks: QuerySet[Task]) -> dict[int, Progress]:
     """For each "queue" or each "group" among the tasks. Hidden checks and dropped sentences are left out."""
     undecided = Q(decided_at=None)

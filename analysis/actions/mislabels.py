@@ -75,7 +75,7 @@ def _models(analysis: Analysis, frame: Frame) -> list[Model]:
         if tuple(labels) == frame.outcomes.labels and not any(repeats):
             models.append(Model(f"The run “{other.name}”", scores))
     if not models and frame.outcomes.scored.sum() < 50:
-        return [Model("The baseline", frame.probabilities)]
+        return [Model("The linear model", frame.probabilities)]
     return models
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from analysis.actions import cache
 from analysis.actions.analyses import start_analysis
-from analysis.actions.embeddings import embed
+from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.actions.inference import Computation, compute_shard, fill_cache, row_keys
 from analysis.methods.baseline import cross_validated
 from analysis.methods.outcomes import label_matrix
@@ -47,8 +47,11 @@ def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
 
 
 def _from_baseline(run: ModelRun, context: JobContext) -> np.ndarray:
-    # The analysis needs the same vectors next, so they cost nothing extra.
-    choice = checked_embedding(run, context.params["analysis_options"].get("embedding") or "")
+    # The analysis needs the same vectors next, so they cost nothing extra, unless they would hold up its first look.
+    options = context.params["analysis_options"]
+    choice = checked_embedding(run, options.get("embedding") or "")
+    if options.get("first_look", True) and is_slow_to_embed(run, choice):
+        choice = TFIDF
     embedding = None if choice == TFIDF else embed(run, choice, context)
     if embedding and embedding.choice == TFIDF:
         run.note = f"A linear model on {embedding.description}."

@@ -24,6 +24,8 @@ GRACE_SECONDS = 3
 def child_environment() -> dict[str, str]:
     """Lets a child find this code, also in a checkout that is not installed."""
     environment = {**os.environ, "DJANGO_SETTINGS_MODULE": "seal_platform.settings"}
+    # OpenMP's threads spin while they wait, which made a model three times slower beside another lane's.
+    environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     root = Path(__file__).resolve().parents[2]
     if (root / "manage.py").exists():
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
@@ -33,9 +35,10 @@ def child_environment() -> dict[str, str]:
 def start_module(module: str, *arguments: str, pipe: int | None = None) -> "subprocess.Popen[bytes]":
     """Start `python -m module` with -P, so that an `analysis.py` in the working folder cannot shadow ours."""
     command = [sys.executable, "-P", "-m", module, *arguments]
-    # Its own session: Ctrl-C is for the parent, which decides what becomes of the job.
+    # Its own group: Ctrl-C is for the parent, which decides what becomes of the job. In a session of its own, Linux
+    # would schedule it apart, and its `nice` would count for nothing.
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), start_new_session=True
+        command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), process_group=0
     )
 
 

@@ -35,6 +35,11 @@ class SuiteVersion(models.Model):
         ordering = ["-number"]
         constraints = [models.UniqueConstraint(fields=["suite", "number"], name="one_suite_version_per_number")]
 
+    @property
+    def has_little_to_break(self) -> bool:
+        """A suite made of a model's errors passes only the few cases whose labels were corrected."""
+        return self.known_failures >= 0.75 * self.case_count
+
     def __str__(self) -> str:
         return f"{self.suite.name}, version {self.number}"
 

@@ -90,3 +90,14 @@ def test_without_a_first_look_the_page_shows_the_scores_meanwhile(owner, start):
     assert not analysis.ready
     assert f"{analysis.accuracy:.1%}" in page
     assert "taken for" in page
+
+
+def test_a_file_with_no_predictions_gets_its_first_look_too(owner, start):
+    version = start().version
+    cancel_job(owner, Analysis.objects.get().job)
+    run = start_run(owner, version, baseline=True, analysis_options={"quick": True})
+    for _ in ("the run", "its analysis"):
+        run_job(lifecycle.claim(Job.objects.filter(lane=Lane.LONG)))
+    analysis = Analysis.objects.get(run=run)
+    assert analysis.ready and analysis.preliminary
+    assert analysis.run.note.startswith("A linear model on TF-IDF. ")

@@ -35,11 +35,6 @@ class SuiteVersion(models.Model):
         ordering = ["-number"]
         constraints = [models.UniqueConstraint(fields=["suite", "number"], name="one_suite_version_per_number")]
 
-    @property
-    def has_little_to_break(self) -> bool:
-        """A suite made of a model's errors passes only the few cases whose labels were corrected."""
-        return self.known_failures >= 0.75 * self.case_count
-
     def __str__(self) -> str:
         return f"{self.suite.name}, version {self.number}"
 
@@ -50,6 +45,11 @@ class SuiteVersion(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("suites:version", args=[self.pk])
+
+    @property
+    def has_little_to_break(self) -> bool:
+        """A suite made of a model's errors passes only the few cases whose labels were corrected."""
+        return self.known_failures >= 0.75 * self.case_count
 
     @property
     def project(self) -> Project:

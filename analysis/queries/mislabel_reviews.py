@@ -38,6 +38,8 @@ class WrongLabels:
     low: int
     high: int
     audited: int
+    # So few random rows have been checked that only the interval is worth showing.
+    rough: bool
 
 
 def remembered(plan: Plan, verdicts: int, wrong_labels: WrongLabels | None = None) -> dict[str, Any]:
@@ -127,7 +129,7 @@ def _wrong_labels(results: _Results, sample: np.ndarray) -> WrongLabels | None:
     if (sound := estimate_accuracy(*(mask[labelled] for mask in masks))) is None:
         return None
     count, low, high = (round((1 - share) * labelled.sum()) for share in (sound.accuracy, sound.high, sound.low))
-    return WrongLabels(count, low, high, sound.audited)
+    return WrongLabels(count, low, high, sound.audited, rough=high > 4 * max(low, 10))
 
 
 def _results(analysis: Analysis) -> _Results:

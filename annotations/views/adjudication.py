@@ -19,6 +19,7 @@ from annotations.queries.queues import QUEUES, TASKS
 from annotations.queries.verdicts import Side, sides_of
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.forms import posted, refusals_shown_on, valid_data
 from seal_platform.web.paging import page_of
@@ -93,6 +94,9 @@ def dispute(request: PageRequest, task: Task) -> HttpResponse:
     said: list[Answer] = task.said  # type: ignore[attr-defined]
     votes = dict(tally(said))
     most = [label for label, count in votes.items() if count == max(votes.values())]
+    if len(most) > 1 and queue.project.mode == Mode.SINGLE:
+        # Ticking both sides of a tie would accept both by default.
+        most = []
     decisions = task.item.decisions.select_related("decided_by")
     context = {
         "queue": queue,

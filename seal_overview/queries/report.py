@@ -12,7 +12,7 @@ from analysis.models.slices import Slice
 from analysis.queries import mislabels
 from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since
 from analysis.queries.examples import examples
-from analysis.queries.mislabel_reviews import true_score
+from analysis.queries.mislabel_reviews import WrongLabels, count_wrong_labels, true_score
 from analysis.queries.slices import rows_of, slices_of
 from annotations.models.queues import Queue
 from annotations.queries.agreement import live_headline
@@ -84,6 +84,8 @@ class LabelFindings:
     set_aside: int
     # Among the rows that nobody has reviewed. It runs low when the same mistake is made throughout.
     probably_wrong: int | None
+    # In the whole file, once a random audit has counted them.
+    wrong_labels: WrongLabels | None
     agreement: list[Agreement]
 
 
@@ -205,6 +207,7 @@ def _labels(project: Project, analysis: Analysis | None) -> LabelFindings:
     return LabelFindings(
         rows=sum(version.row_count for version in versions if version),
         probably_wrong=round(search.expected_errors) if search and search.checked else None,
+        wrong_labels=count_wrong_labels(analysis) if analysis else None,
         agreement=_agreement(project),
         **counts,
     )

@@ -37,9 +37,7 @@ def start_module(module: str, *arguments: str, pipe: int | None = None) -> "subp
     command = [sys.executable, "-P", "-m", module, *arguments]
     # Its own group: Ctrl-C is for the parent, which decides what becomes of the job. In a session of its own, Linux
     # would schedule it apart, and its `nice` would count for nothing.
-    return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), process_group=0
-    )
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), process_group=0)
 
 
 class JobProcess:

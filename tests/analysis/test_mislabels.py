@@ -5,7 +5,8 @@ import pytest
 
 from analysis.actions.analyses import refresh
 from analysis.actions.mislabels import select_candidates
-from analysis.queries.mislabel_reviews import true_score
+from analysis.actions.sending import select_rows
+from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
 from analysis.queries.mislabels import candidates_of, search_of, summary
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision
@@ -154,3 +155,28 @@ def test_a_file_without_labels_says_what_to_do(project, owner):
     analysis = analysed(project, [(text, None) for text in DATA.texts[:30]], DATA.probabilities[:30])
     assert summary(analysis, 10) == []
     assert "No labels to check" in client_for(owner).get(f"/analyses/{analysis.pk}/mislabels/").text
+
+
+def test_the_audit_counts_the_wrong_labels(analysis, owner):
+    queue = review_queue(analysis, size=30, audit=60)
+    assert count_wrong_labels(analysis) is None
+    review_truthfully(owner, queue, DATA, 90)
+    wrong = count_wrong_labels(analysis)
+    assert wrong.low <= DATA.wrong.sum() <= wrong.high and not wrong.rough
+    for page in (f"/analyses/{analysis.pk}/mislabels/", f"/projects/{analysis.project.pk}/report/"):
+        assert f"{wrong.low} to {wrong.high}" in client_for(owner).get(page).text
+
+
+def test_rows_sent_to_review_suggest_the_models_answer_where_it_differs(analysis, owner, member):
+    selection = select_rows(owner, analysis, range(160), "Everything", "rows")
+    predicted = [[DATA.labels[index]] for index in DATA.probabilities.argmax(axis=1)]
+    expected = [None if answer == list(given) else answer for answer, given in zip(predicted, DATA.given, strict=True)]
+    assert [entry.suggested for entry in selection.entries.order_by("rank")] == expected
+
+    def answers_asked_for():
+        page = client_for(owner).get(f"/projects/{analysis.project.pk}/queues/new/?selection={selection.pk}")
+        return page.context["form"]["answers_per_item"].value()
+
+    assert answers_asked_for() == 1
+    member(analysis.project)
+    assert answers_asked_for() == 2

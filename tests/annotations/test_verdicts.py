@@ -1,12 +1,14 @@
 import json
+import re
 
 import pytest
+from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
 from annotations.actions.answers import withdraw
 from annotations.actions.leases import claim
-from annotations.actions.queues import create_queue
+from annotations.actions.queues import create_queue, update_queue
 from annotations.actions.verdicts import give_verdict
 from annotations.methods.verdicts import is_blind, majority, sway
 from annotations.queries.verdict_results import results_of
@@ -14,6 +16,8 @@ from annotations.queries.verdicts import shown_for
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.items import GoldDecision
+from seal_platform.corpus.queries.corrections import Corrections
+from seal_platform.corpus.queries.rows import RowFilter, filter_rows
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.models import Job
 from seal_platform.projects.actions.projects import create_project
@@ -257,3 +261,48 @@ def test_the_blind_share_is_honoured_and_sway_has_its_interval():
     result = sway([["suggestion"]] * 56 + [["keep"]] * 14, [["suggestion"]] * 48 + [["keep"]] * 32)
     assert (result.difference, result.low, result.high) == pytest.approx((0.2, 0.0525, 0.3358), abs=1e-4)
     assert sway([["keep"]] * 9, [["keep"]] * 50).difference is None
+
+
+@pytest.mark.parametrize(
+    ("verdict", "caption", "outcome"),
+    [("suggestion", "Change to", ("labelled", ["happy"])), ("exclude", "Exclude", ("excluded", None))],
+)
+def test_a_lead_settles_a_dispute_by_taking_a_side(owner, member, verdict, caption, outcome):
+    queue = suspects(owner, answers_per_item=2)
+    task, first, second = queue.tasks.get(), member(queue.project), member(queue.project)
+    give_verdict(first, task, "keep")
+    side = give_verdict(second, task, verdict)
+    address, lead = reverse("annotations:task", args=[task.pk]), client_for(owner)
+    page = lead.get(address)
+    assert "Who is right?" in page.text and caption in page.text
+    assert verdict == "exclude" or not page.context["chosen"]
+
+    assert "Look at the item again" in lead.post(address, {"answer": 0, "replaces": 0}).text
+    assert client_for(first).post(address, {"answer": side.pk, "replaces": 0}).status_code == 403
+    assert gold(task) == ("", None)
+    lead.post(address, {"answer": side.pk, "replaces": 0})
+    assert gold(task) == outcome
+    assert GoldDecision.objects.get().reason == f"Sided with {second}"
+
+
+def test_a_decision_from_outside_the_queue_ranks_it_again(project, owner):
+    item = review_queue(noisy_analysis(project, noisy(80)), audit=0).tasks.first().item
+    decision = decide(owner, item, "excluded")
+    assert Job.objects.filter(kind="analysis.rerank", state="queued").count() == 1
+    run_jobs()
+    revert(owner, decision)
+    assert Job.objects.filter(kind="analysis.rerank", state="queued").count() == 1
+
+
+def test_the_board_leads_someone_who_reviews_alone_to_the_corrected_file(owner):
+    queue, lead = suspects(owner, size=3, answers_per_item=2), client_for(owner)
+    for task, verdict in zip(claim(owner, queue, 3), ["keep", "suggestion", "exclude"], strict=True):
+        give_verdict(owner, task, verdict)
+    assert "waits for 2 people, and the team has 1" in lead.get(queue.get_absolute_url()).text
+
+    update_queue(owner, queue, answers_per_item=1)
+    [export] = re.findall(r'id="live-file" href="([^"]+)', lead.get(queue.get_absolute_url()).text)
+    page = lead.get(export)
+    assert page.context["corrections"] == Corrections(confirmed=1, changed=1, set_aside=1)
+    assert re.search(r'value="corrected"[^>]* checked', page.text)
+    assert filter_rows(queue.version, RowFilter(status="usable")).count() == 2

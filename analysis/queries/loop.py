@@ -14,7 +14,13 @@ def step(project: Project) -> Step:
         caption = "Run a model to find where it fails"
         if project.runs.exists():
             return Step("", caption, "Follow the analysis", reverse("analysis:errors", args=[project.pk]))
-        if dataset := datasets_of(project).first():
+        dataset = datasets_of(project).first()
+        # Accuracy needs labels, so for a file without them the review comes first.
+        if (
+            dataset
+            and dataset.current
+            and (dataset.current.label_counts or project.items.exclude(gold_status="").exists())
+        ):
             return Step("", caption, "Run a model", reverse("analysis:run-new", args=[dataset.pk]))
         return Step("", caption)
     confirmed = slices_of(analysis).filter(confirmed=True).count()

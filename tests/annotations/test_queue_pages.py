@@ -112,3 +112,18 @@ def test_the_home_page_names_the_next_step(project, owner):
     actions.append(step(project).action)
     client_for(owner).post(url("gold", queue), {"rule": "majority"})
     assert [*actions, step(project).action] == ["Start a review", "Continue the review", "Turn answers into gold", ""]
+
+
+@pytest.mark.parametrize(("address", "warned"), [("http://127.0.0.1:8000", True), ("https://seal.example.com", False)])
+def test_a_join_link_that_no_phone_could_open_says_so(project, owner, settings, address, warned):
+    settings.SEAL_URL = address
+    page = client_for(owner).post(url("queue-join-link", make_queue(project, 1)), follow=True)
+    assert address in page.text
+    assert ("works only on this computer" in page.text) == warned
+
+
+def test_a_file_with_no_labels_is_led_to_a_queue(project, owner):
+    version = make_version(project, [("A first text", None), ("A second text", None)])
+    lead, new_queue = client_for(owner), reverse("annotations:queue-new", args=[project.pk])
+    assert lead.get(project.get_absolute_url()).context["next_step"].action_url == new_queue
+    assert f"{new_queue}?dataset={version.dataset_id}" in lead.get(version.dataset.get_absolute_url()).text

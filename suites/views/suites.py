@@ -35,7 +35,7 @@ def suite_list(request: PageRequest, project: Project) -> HttpResponse:
 @page(Can.EDIT, Project, POST)
 def suite_new(request: PageRequest, project: Project) -> HttpResponse:
     name, task = request.POST.get("name", ""), request.POST.get("task", "")
-    return redirect(create_suite(request.user, project, name, task=task))
+    return redirect("suites:behaviour-new", create_suite(request.user, project, name, task=task).pk)
 
 
 @page(Can.VIEW, Suite)

@@ -81,3 +81,18 @@ def test_word_lists_are_edited_from_their_page(owner, project):
     assert "a list of that name already" in client.post(edit, {"name": "city", "text": "Atlantis"}).text
     assert "Atlantis" in client.post(f"{edit}?name=city", {"text": "Atlantis\r\nOz"}, follow=True).text
     assert "Atlantis" not in client.post(f"{edit}?name=city", {"delete": ""}, follow=True).text
+
+
+@pytest.mark.parametrize(
+    ("capability", "kind", "field", "value"),
+    [
+        ("Fairness", "inv", "vary", "nationality"),
+        ("Fairness", "mft", "groups", "religion"),
+        ("Coreference", "inv", "perturbations", ["typos"]),
+    ],
+)
+def test_an_empty_cell_of_the_matrix_opens_an_example_that_can_be_saved(owner, suite, capability, kind, field, value):
+    address = reverse("suites:behaviour-new", args=[suite.pk])
+    opened = client_for(owner).get(address, {"capability": capability, "kind": kind}).context["state"]["draft"]
+    behaviour = add(owner, suite, {**opened, "name": "Mine"})
+    assert (behaviour.test.capability, behaviour.recipe[field]) == (capability, value)

@@ -20,15 +20,16 @@ from suites.actions.behaviour.checks import apply_check, send_for_check
 from suites.actions.behaviour.tests import ANSWERS, EDITOR_JOBS, ask_for_answers
 from suites.actions.runs import start_run
 from suites.api.behaviour.serializers import PreviewRequestSerializer
-from suites.methods.generation import MadeCase
+from suites.methods.first_drafts import first_draft
+from suites.methods.generation import MadeCase, Setting
 from suites.methods.perturbations import PERTURBATIONS
-from suites.methods.recipes import CAPABILITIES, PARTS, Pattern, Recipe
+from suites.methods.recipes import CAPABILITIES, PARTS
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import KIND_NAMES, Suite
 from suites.queries.behaviour.checks import findings
 from suites.queries.behaviour.drafts import Draft, label_map_for, likely_model, proposals_for
 from suites.queries.behaviour.preview import preview
-from suites.queries.behaviour.word_lists import catalogue
+from suites.queries.behaviour.word_lists import catalogue, lists_of
 from suites.views.behaviour.cases import shown_case
 
 DEFAULT_CEILING = 0.1
@@ -42,24 +43,10 @@ def new_test(request: PageRequest, suite: Suite) -> HttpResponse:
     if proposal := proposals.get(query.get("proposal", "")):
         draft = Draft(proposal.recipe, proposal.name, proposal.capability, DEFAULT_CEILING, selection=selection)
     else:
-        recipe = _example(suite, query["kind"] if query.get("kind") in KIND_NAMES else "mft")
-        draft = Draft(recipe, "", query.get("capability", ""), DEFAULT_CEILING, selection=selection)
+        kind, capability = query["kind"] if query.get("kind") in KIND_NAMES else "mft", query.get("capability", "")
+        recipe = first_draft(Setting(suite.task, suite.label_names(), lists_of(suite.project)), kind, capability)
+        draft = Draft(recipe, "", capability, DEFAULT_CEILING, selection=selection)
     return _editor(request, suite, draft, {"method": "POST", "save": reverse("api:behaviour-tests", args=[suite.pk])})
-
-
-def _example(suite: Suite, kind: str) -> Recipe:
-    """Something to start from, so that the preview is never blank."""
-    labels = {label.casefold(): label for label in suite.label_names()}
-    parts, expect = ["{name} wrote to us from {city}."], []
-    if suite.task == QUESTION_ANSWERING:
-        parts, expect = ["{name1} is {adj.comparative} than {name2}.", "Who is {adj.comparative}?"], ["{name1}"]
-        kind = "inv" if kind == "dir" else kind
-    elif suite.task == PAIRS:
-        parts = ["Does {name} work as {a:job}?", "Is {name} {a:job}?"]
-    elif "negative" in labels:
-        parts, expect = ["The {thing} was not {positive}."], [labels["negative"]]
-    changes = {"mft": [], "inv": ["typos"], "dir": ["add_negative"]}[kind]
-    return Recipe(kind, [Pattern(parts)], expect, perturbations=changes, label=labels.get("positive", ""))
 
 
 @page(Can.EDIT, BehaviourTest.objects.select_related("test__suite__project"))

@@ -1,0 +1,36 @@
+"""What the editor opens with, so that its preview is never blank."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from seal_platform.errors import BadInput
+from seal_runner.suite import PAIRS, QUESTION_ANSWERING
+from suites.methods.generation import Setting, generate
+from suites.methods.recipes import Pattern, Recipe
+from suites.methods.starter_suites import starters
+
+
+def first_draft(setting: Setting, kind: str, capability: str = "") -> Recipe:
+    """A starter suite's test of this capability and kind if one fits the labels, and else a plain one of the kind."""
+    for test in (test for starter in starters().values() if starter.task == setting.task for test in starter.tests):
+        if (test.capability, test.recipe.kind) == (capability, kind):
+            expect = [answer for answer in test.recipe.expect if answer in setting.labels or "{" in answer]
+            recipe = replace(test.recipe, expect=expect)
+            with suppress(BadInput):
+                generate(recipe, setting)
+                return recipe
+    return _plain(setting, kind)
+
+
+def _plain(setting: Setting, kind: str) -> Recipe:
+    labels = {label.casefold(): label for label in setting.labels}
+    parts, expect = ["{name} wrote to us from {city}."], []
+    if setting.task == QUESTION_ANSWERING:
+        parts, expect = ["{name1} is {adj.comparative} than {name2}.", "Who is {adj.comparative}?"], ["{name1}"]
+        kind = "inv" if kind == "dir" else kind
+    elif setting.task == PAIRS:
+        parts = ["Does {name} work as {a:job}?", "Is {name} {a:job}?"]
+    elif "negative" in labels:
+        parts, expect = ["The {thing} was not {positive}."], [labels["negative"]]
+    changes = {"mft": [], "inv": ["typos"], "dir": ["add_negative"]}[kind]
+    return Recipe(kind, [Pattern(parts)], expect, perturbations=changes, label=labels.get("positive", ""))

@@ -85,11 +85,14 @@ def visit(live_server, worker):
     assert not faults
 
 
-def accessibility_faults(page):
-    """axe-core's serious and critical findings."""
+def accessibility_faults(page, rules=None):
+    """axe-core's serious and critical findings, by all of its rules or by those named."""
     from axe_playwright_python.sync_playwright import Axe
 
-    violations = Axe().run(page).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    options = {"resultTypes": ["violations"], **({"runOnly": rules} if rules else {})}
+    violations = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [
         (violation["id"], node["target"], node["failureSummary"])
         for violation in violations

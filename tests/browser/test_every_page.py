@@ -110,5 +110,5 @@ def test_every_page(transactional_db, live_server, admin, member, request):
             pages[person] = visit(person, reduced_motion="reduce")
             pages[person].on("response", lambda answer: answer.status >= 400 and faults.append(answer.url))
         pages[person].goto(address, wait_until="networkidle")
-        faults += [(address, *fault) for fault in faults_of(pages[person])]
+        faults.extend((address, *fault) for fault in faults_of(pages[person]))
     assert not faults, "\n".join(map(str, faults))

@@ -14,6 +14,7 @@ from analysis.models.analyses import Analysis
 from annotations.actions.queues import create_queue
 from annotations.models.tasks import Task
 from seal_overview.actions.report_links import share_report
+from seal_overview.sample import MODEL
 from seal_platform.corpus.actions.uploads import receive
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, State
@@ -23,11 +24,11 @@ from suites.models.results import SuiteResult
 from tests.support.behaviour import result_of
 from tests.support.browser import accessibility_faults
 from tests.support.files import sent
-from tests.support.queues import disputed_queue, emotions
+from tests.support.queues import disputed_queue, emotions, make_queue
 from tests.support.routes import all_routes, sample_project
 from tests.support.site import run_jobs
 
-pytestmark = [pytest.mark.browser, pytest.mark.every_page]
+pytestmark = [pytest.mark.browser, pytest.mark.models]
 
 # Parts of pages, downloads, redirects and health checks.
 NOT_PAGES = re.compile(
@@ -40,7 +41,7 @@ COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
 def addresses(admin, member):
     """Those of each route: on the sample project, unless it lacks what the page shows."""
-    project = sample_project(admin)
+    project = sample_project(admin, MODEL)
     [curated], [behavioural] = (
         project.suites.filter(tests__behaviour__isnull=each).distinct() for each in (True, False)
     )
@@ -48,8 +49,8 @@ def addresses(admin, member):
         result_of(admin, behavioural, is_positive)
     reviewed, waiting = (project.queues.filter(answers_per_item=answers).first() for answers in (3, 1))
     labelled = disputed_queue(team := emotions(admin), [member(team) for _ in range(3)])
-    version = Analysis.objects.first().version
-    first_pass = create_queue(admin, project, "New sentences", version=version, first_pass=True)
+    analysis = Analysis.objects.get(run__source="model")
+    first_pass = create_queue(admin, project, "New sentences", version=analysis.version, first_pass=True)
     receive(admin, project, sent("text,label\nA fine meal,positive\nCold soup,negative\nA stray,comma,here\n"))
     run_jobs()
     failed = enqueue("import", project, admin, "Importing a file")
@@ -60,7 +61,10 @@ def addresses(admin, member):
         r"/queues/<int:pk>/(|adjudicate/|agreement/|gold/)": queues,
         r"/queues/<int:pk>/first-pass/": [first_pass],
         r"/queues/<int:pk>/review/": [waiting],
-        r"/queues/<int:pk>/label/": [labelled],
+        r"/queues/<int:pk>/label/": [make_queue(team)],
+        r"/analyses/.*": [analysis],
+        r"/slices/.*": [analysis.slices.filter(confirmed=True).first()],
+        r"/runs/.*": [analysis.run],
         r"/tasks/.*": [Task.objects.filter(queue=queue, disagreement__gt=0).first() for queue in queues],
         r"/jobs/.*": [failed],
         r"/suites/<int:pk>/(capabilities/.*|training-data/)": [behavioural],
@@ -100,7 +104,8 @@ def faults_of(page):
             yield width, "The page scrolls sideways."
 
 
-def test_every_page(transactional_db, live_server, admin, member, request):
+def test_every_page(transactional_db, live_server, admin, member, settings, request):
+    settings.SEAL_HELPER_MODELS = False
     wanted = list(addresses(admin, member))
     assert len(wanted) > 80
     # Asked for only now, so that its worker takes no job while the pages' contents are made.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from unittest.mock import patch
 
 from django.db.models import QuerySet
 from django.urls import URLResolver, get_resolver
@@ -9,7 +10,6 @@ from model_bakery import baker
 
 from seal_overview.sample.building import start_sample
 from seal_platform.jobs.models import Lane
-from seal_platform.projects.actions.site import update_site
 from seal_platform.projects.fields import LabelSetField
 from tests.support.site import run_jobs
 
@@ -48,11 +48,13 @@ def all_routes(patterns=None, prefix="/"):
         yield Route(pattern, rules, model.objects.all() if isinstance(model, type) else model)
 
 
-def sample_project(admin):
-    """The demo's project, on the baseline because no model may be downloaded."""
-    update_site(admin, allowed_models="")
+def sample_project(admin, model="no such model"):
+    """The demo's project. By default its model cannot be had, so the linear model stands in."""
     job = start_sample(admin)
-    run_jobs(lanes=[Lane.SHORT, Lane.LONG])
+    with patch("seal_overview.sample.building.MODEL", model):
+        run_jobs(lanes=[Lane.SHORT, Lane.LONG], may_fail=True)
+    job.refresh_from_db()
+    assert job.state == "done", job.error
     return job.project
 
 

@@ -71,7 +71,7 @@ def person(request: PageRequest, pk: int) -> HttpResponse:
 @site_page(Open.ADMIN)
 def activity(request: PageRequest) -> HttpResponse:
     events = Event.objects.filter(project=None).select_related("actor")
-    return render(request, "projects/activity.html", {"page": page_of(request, events)})
+    return render(request, "projects/site_activity.html", {"page": page_of(request, events)})
 
 
 urlpatterns = [

@@ -96,6 +96,8 @@ class SuiteFindings:
     # Whether each of the latest builds passed, oldest first. The rest is about the last of them.
     builds: list[bool]
     model: str
+    # With no baseline, pin or ceiling, a build cannot fail.
+    had_rule: bool
     worst_tests: list[dict[str, Any]]
 
     @property
@@ -115,7 +117,7 @@ class Report:
 
     @property
     def has_known_failures(self) -> bool:
-        return any(suite.passed and suite.worst_tests for suite in self.suites)
+        return any(suite.passed and suite.had_rule and suite.worst_tests for suite in self.suites)
 
 
 def reportable(project: Project) -> QuerySet[Analysis]:
@@ -233,5 +235,6 @@ def _suite(suite: Suite) -> SuiteFindings:
         cases=suite.case_count,  # type: ignore[attr-defined]
         builds=[build.passed for build in reversed(builds)],
         model=builds[0].model if builds else "",
+        had_rule=bool(builds) and builds[0].had_rule,
         worst_tests=sorted(failing, key=lambda test: -test["failure_rate"])[:TESTS],
     )

@@ -30,7 +30,7 @@ class Shell:
         self.process = site.adopt(
             ["bash", "-e"],
             cwd=folder,
-            env=site_environment(folder / "unused", PATH=path, COLUMNS="120"),
+            env=site_environment(folder / "unused", PATH=path, SEAL_HELPER_MODELS="1", COLUMNS="120"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",

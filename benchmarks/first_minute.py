@@ -57,6 +57,7 @@ def first_findings(site: LiveSite, file: str) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (demo, *(partial(first_findings, file=file) for file in FILES)):
+    measures: list[Callable[[LiveSite], None]] = [demo, *(partial(first_findings, file=file) for file in FILES)]
+    for measure in measures:
         with tempfile.TemporaryDirectory() as home, LiveSite(home, SEAL_HELPER_MODELS="1") as live:
             measure(live)

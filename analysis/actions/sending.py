@@ -17,8 +17,10 @@ def select_rows(
     rows, outcomes = list(positions), load_outcomes(analysis)
     picks = picks_at(analysis.version, rows, reason=name)
     for row, pick in zip(rows, picks, strict=True):
-        if outcomes.wrong[row]:
+        # Also where the model is right: if only its errors had a suggestion, having one would give the label away.
+        if outcomes.usable[row]:
             pick.suggested = outcomes.predicted_labels(row)
+        if pick.given is not None and pick.suggested is not None and set(pick.suggested) != set(pick.given):
             pick.details = {"sentences": [f"From: {name}", "The suggestion is the model’s own answer."]}
     return create_selection(
         user,
@@ -39,4 +41,6 @@ def select_examples(user: User, analysis: Analysis, wanted: ExampleFilter, name:
         url = f"{reverse('analysis:examples', args=[analysis.pk])}?{wanted.as_query()}"
         return select_rows(user, analysis, rows, name or str(wanted), "examples", url)
     cluster = analysis.clusters.get(pk=wanted.cluster)
-    return select_rows(user, analysis, rows, name or cluster.name, "cluster", cluster.get_absolute_url())
+    # A first look's clusters are about to be replaced.
+    url = "" if analysis.preliminary else cluster.get_absolute_url()
+    return select_rows(user, analysis, rows, name or cluster.name, "cluster", url)

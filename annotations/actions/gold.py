@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from annotations.actions.calculations import is_large, last_preview
@@ -17,7 +18,7 @@ from annotations.queries.gold import Preview, checked_rule, preview, require_lab
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
-from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job
@@ -64,8 +65,10 @@ def apply_rule(
             if progress:
                 progress(done * ITEMS_AT_ONCE, len(result.outcomes))
             _apply(user, queue, replace(result, outcomes=outcomes))
-        summary = f"gave {result.decided:,} items of {queue} their gold labels by the rule “{result.title}”"
-        record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=k)
+            if not done:
+                # Logged at once, because a job that is cancelled keeps the batches that it has applied.
+                summary = f"applied the rule “{result.title}” to {queue}, which gives {result.decided:,} gold labels"
+                record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=k)
         _announce(queue)
     return result
 
@@ -75,7 +78,8 @@ def _apply(user: User, queue: Queue, part: Preview) -> None:
     tasks = Task.objects.filter(pk__in=[each.task for each in part.outcomes])
     tasks.update(ruled=False)
     Task.objects.filter(pk__in=[each.task for each in part.outcomes if each.labels is not None]).update(ruled=True)
-    settled_meanwhile = set(tasks.exclude(decided_at=None).values_list("item", flat=True))
+    by_a_person = Q(decided_at__isnull=False) | Q(item__gold_status__in=SET_ASIDE)
+    settled_meanwhile = set(tasks.filter(by_a_person).values_list("item", flat=True))
     rulings = [each for each in _rulings(queue, part) if each.item_id not in settled_meanwhile]
     record_decisions(user, queue.project, queue.source, rulings)
 

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.queues import DISPUTED
+from annotations.queries.queues import DISPUTED, NOT_RULED
 from seal_platform.errors import BadInput, NotAllowed, NotFound
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
@@ -41,7 +41,7 @@ def worst_first(user: User, queue: Queue, show: str = "disputed", labels: Iterab
         raise BadInput(f"“{show}” is not a list of items. Choose from: {', '.join(VIEWS)}.")
     tasks = discussable(user, queue).filter(VIEWS[show][1])
     if show == "disputed" and queue.kind == Queue.Kind.VERDICT:
-        tasks = tasks.filter(ruled=False)
+        tasks = tasks.filter(NOT_RULED)
     for label in labels:
         tasks = tasks.filter(Exists(Answer.objects.standing().filter(task=OuterRef("pk"), labels__has=label)))
     return tasks.order_by("-flags", "-disagreement", "priority")

@@ -79,7 +79,9 @@ def _sway(queue: Queue) -> Sway:
     arms: dict[bool, dict[int, list[str]]] = {False: defaultdict(list), True: defaultdict(list)}
     fields = ("task", "shown__blind", "verdict", "labels", "task__given", "task__entry__suggested")
     for task, blind, verdict, labels, given, suggested in queue.answers.standing().values_list(*fields):
-        # Where nothing was suggested, it is the given label that could sway people.
+        if given is None or (suggested is not None and set(suggested) == set(given)):
+            suggested = None
+        # Where nothing else was suggested, it is the given label that could sway people.
         proposed = given if suggested is None else suggested
         if labels is not None:
             verdict = verdict_for(labels, given if suggested is not None else None, proposed)

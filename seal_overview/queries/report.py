@@ -1,4 +1,4 @@
-"""A project's findings, as plain values. They name no person, since the report is for people outside the team."""
+"""A project's findings, as plain values. They name no member of the team, since the report is for people outside it."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -14,18 +14,19 @@ from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_s
 from analysis.queries.examples import examples
 from analysis.queries.mislabel_reviews import WrongLabels, count_wrong_labels, true_score
 from analysis.queries.slices import rows_of, slices_of
-from annotations.models.queues import Queue
 from annotations.queries.agreement import live_headline
+from annotations.queries.queues import QUEUES
 from seal_platform.corpus.models.datasets import Row
 from seal_platform.corpus.queries.rows import STATUSES, datasets_of
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
+from seal_platform.redaction import without_emails
 from suites.models.suites import Suite
 from suites.queries.overview import suites_of
 from suites.queries.results import results_of
 
 # What fits on one page.
-SLICES, MIX_UPS, MODELS, QUEUES, SUITES, TESTS, BUILDS = 4, 3, 4, 3, 3, 3, 12
+SLICES, MIX_UPS, MODELS, AGREEMENTS, SUITES, TESTS, BUILDS = 4, 3, 4, 3, 3, 3, 12
 EXAMPLE_LENGTH = 200
 
 
@@ -163,7 +164,7 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
 def _slice(weak: Slice, with_examples: bool) -> WeakSlice:
     example = _typical_mistake(weak) if with_examples else None
     figures = weak.size, weak.errors, weak.accuracy, weak.accuracy_interval, weak.times_as_often
-    return WeakSlice(weak.name, *figures, example)
+    return WeakSlice(without_emails(weak.name), *figures, example)
 
 
 def _typical_mistake(weak: Slice) -> Mistake | None:
@@ -193,6 +194,8 @@ def _caveats(analysis: Analysis) -> list[str]:
     caveats = analysis_warnings(analysis)
     if (search := mislabels.search_of(analysis)) and search.in_sample:
         caveats.append("The model may have been trained on these rows, so its accuracy may be too high.")
+    if analysis.preliminary:
+        caveats.append("This is a first look. The accuracy is final, but the weak slices may yet change.")
     if later := reviewed_since(analysis):
         caveats.append(f"The model’s figures do not yet take in the latest reviews ({later:,} of them).")
     return caveats
@@ -217,21 +220,24 @@ def _labels(project: Project, analysis: Analysis | None) -> LabelFindings:
 
 def _agreement(project: Project) -> list[Agreement]:
     """Of the queues with the most answers, among those in which people shared items."""
-    shared = Queue.objects.filter(pk__in=project.queues.filter(tasks__answered__gt=1).values("pk"))
-    largest = shared.annotate(size=Count("answers")).order_by("-size", "-pk")[:QUEUES]
+    shared = QUEUES.filter(pk__in=project.queues.filter(tasks__answered__gt=1).values("pk"))
+    largest = shared.annotate(size=Count("answers")).order_by("-size", "-pk")[:AGREEMENTS]
     headlines = [(queue, live_headline(queue, queue.size)) for queue in largest]
-    return [Agreement(queue.name, each.items, each.alpha, each.raw_agreement, each.grade) for queue, each in headlines]
+    return [
+        Agreement(without_emails(queue.name), each.items, each.alpha, each.raw_agreement, each.grade)
+        for queue, each in headlines
+    ]
 
 
 def _suite(suite: Suite) -> SuiteFindings:
     builds = list(results_of(suite)[:BUILDS])
     failing = [
-        {"name": test["name"], "cases": test["cases"], "failure_rate": test["failures"] / test["cases"]}
+        {"name": without_emails(test["name"]), "cases": test["cases"], "failure_rate": test["failures"] / test["cases"]}
         for test in (builds[0].tests if builds else [])
         if test["failures"]
     ]
     return SuiteFindings(
-        name=suite.name,
+        name=without_emails(suite.name),
         cases=suite.case_count,  # type: ignore[attr-defined]
         builds=[build.passed for build in reversed(builds)],
         model=builds[0].model if builds else "",

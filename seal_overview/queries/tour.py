@@ -38,4 +38,8 @@ def tour_of(project: Project) -> list[Stop]:
         ("chart", "History of builds", "What each model fixed and broke.", "suites:history", reviewed),
         ("file", "The report", "One page, for people with no account.", "seal_overview:report", project),
     ]
-    return [Stop(*words, reverse(page, args=[subject.pk])) for *words, page, subject in stops if subject]
+    return [
+        Stop(icon, title, caption, reverse(page, args=[subject.pk]))
+        for icon, title, caption, page, subject in stops
+        if subject
+    ]

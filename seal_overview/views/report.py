@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -26,6 +25,8 @@ def _choices(request: PageRequest) -> dict[str, Any]:
 @page(Can.VIEW, Project)
 def report(request: PageRequest, project: Project) -> HttpResponse:
     choices = _choices(request)
+    # What is shared is the analysis on the screen, even if a newer one finishes meanwhile.
+    choices["analysis"] = choices["analysis"] or reportable(project).values_list("pk", flat=True).first()
     context = {
         **choices,
         "report": report_of(project, **choices),
@@ -45,8 +46,6 @@ def download(request: PageRequest, project: Project) -> HttpResponse:
 def share(request: PageRequest, project: Project) -> HttpResponse:
     link = absolute_url(share_report(request.user, project, **_choices(request))[1], request)
     advice = f"For {LINK_DAYS} days, anyone who has it can read the report as it stands now, with no account."
-    if not settings.SEAL_URL:
-        advice += " This site is reachable only from this machine, so send others the downloaded file instead."
     show_once(request, "Link to the report", advice, link)
     return redirect(reverse("seal_overview:report", args=[project.pk], query=request.GET))
 

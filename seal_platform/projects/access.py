@@ -66,11 +66,6 @@ def require_admin(user: User) -> None:
         raise NotAllowed("Only an administrator of this site can do that.")
 
 
-def projects_of(user: User) -> models.QuerySet[Project]:
-    projects = Project.objects.filter(memberships__user=user)
-    return projects if user.confined_to_project is None else projects.filter(pk=user.confined_to_project)
-
-
 def find(among: type[M] | models.QuerySet[M], pk: Any) -> M:
     """The object with an id that a person sent. Narrow `among` to their project first."""
     queryset = among if isinstance(among, models.QuerySet) else among._default_manager.all()

@@ -31,12 +31,10 @@ def start_run(
     label_map: LabelMap | None = None,
     threshold: float | None = None,
     as_baseline: bool = False,
-    show: str = "",
 ) -> Job:
     """Score a Hugging Face model, a predictions file or a finished run.
 
-    With no `version`, the job scores the draft and freezes it. `show` is the page that the job leads to, in place of
-    the build's own; it is given the build as `result`.
+    With no `version`, the job scores the draft and freezes it.
     """
     require(user, suite.project, Can.EDIT)
     model_name = model_name.strip()
@@ -62,6 +60,5 @@ def start_run(
         label_map=dict(label_map or {}),
         threshold=threshold,
         as_baseline=as_baseline,
-        show=show,
         back_url=reverse("suites:run", args=[suite.pk]),
     )

@@ -1,6 +1,8 @@
 """Freezing a draft."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from django.db import transaction
 
@@ -42,7 +44,7 @@ def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
     require(user, suite.project, Can.EDIT)
     suite.refresh_from_db()
     draft = load_draft(suite)
-    return freeze_draft(user, suite, draft, baseline_for(suite, draft), note)
+    return prepare_freeze(user, suite, draft, baseline_for(suite, draft), note)()
 
 
 def require_cases(suite: Suite) -> None:
@@ -50,18 +52,20 @@ def require_cases(suite: Suite) -> None:
         raise BadInput("This suite has no cases yet. Write a test or add reviewed items first.")
 
 
-def freeze_draft(user: User, suite: Suite, draft: runner.Suite, model: BaselineModel, note: str = "") -> SuiteVersion:
-    """`draft` is the suite's as of `suite.edits`, and `model` its baseline."""
+def prepare_freeze(
+    user: User, suite: Suite, draft: runner.Suite, model: BaselineModel, note: str = ""
+) -> Callable[[], SuiteVersion]:
+    """Do the slow part, and return the step that stores the version: on SQLite everyone waits for a transaction.
+
+    `draft` is the suite's as of `suite.edits`, and `model` its baseline.
+    """
     require(user, suite.project, Can.EDIT)
     require_cases(suite)
-    # The zip is built before the transaction, since on SQLite everyone else waits for that to end.
     check_suite(draft)
     latest = suite.versions.first()
     content_digest = digest(draft)
     if latest and (latest.digest, load_baseline(latest)) == (content_digest, model.baseline):
-        Suite.objects.filter(pk=suite.pk, edits=suite.edits).update(frozen_edits=suite.edits)
-        suite.frozen_edits = suite.edits
-        return latest
+        return partial(_keep, suite, latest)
 
     number = latest.number + 1 if latest else 1
     draft = replace(draft, origin={"suite": suite.pk, "version": number})
@@ -82,16 +86,27 @@ def freeze_draft(user: User, suite: Suite, draft: runner.Suite, model: BaselineM
         day_one_reasons=_day_one_reasons(draft, model.baseline),
         created_by=user,
     )
-    with transaction.atomic():
-        if find(Suite.objects.select_for_update(), suite.pk).edits != suite.edits:
-            raise Conflict("Someone changed this suite while it was being frozen. Look at it, then freeze it again.")
-        if same := suite.versions.filter(number=number).first():  # A double click.
-            return same
-        version.archive = save_file(suite.project, f"{folder_name(suite.name)}-v{number}.zip", archive)
-        version.save()
-        suite.frozen_edits = suite.edits
-        suite.save(update_fields=["frozen_edits"])
-        record(suite.project, user, "suite.frozen", f"froze {version}", suite=suite.pk, digest=content_digest)
+    return partial(_store, user, version, archive)
+
+
+def _keep(suite: Suite, latest: SuiteVersion) -> SuiteVersion:
+    Suite.objects.filter(pk=suite.pk, edits=suite.edits).update(frozen_edits=suite.edits)
+    suite.frozen_edits = suite.edits
+    return latest
+
+
+@transaction.atomic
+def _store(user: User, version: SuiteVersion, archive: bytes) -> SuiteVersion:
+    suite = version.suite
+    if find(Suite.objects.select_for_update(), suite.pk).edits != suite.edits:
+        raise Conflict("Someone changed this suite while it was being frozen. Look at it, then freeze it again.")
+    if same := suite.versions.filter(number=version.number).first():  # A double click.
+        return same
+    version.archive = save_file(suite.project, f"{folder_name(suite.name)}-v{version.number}.zip", archive)
+    version.save()
+    suite.frozen_edits = suite.edits
+    suite.save(update_fields=["frozen_edits"])
+    record(suite.project, user, "suite.frozen", f"froze {version}", suite=suite.pk, digest=version.digest)
     return version
 
 

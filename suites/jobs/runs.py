@@ -1,5 +1,8 @@
+from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
+
+from django.db import transaction
 
 from analysis.models.runs import ModelRun
 from seal_platform.errors import BadInput
@@ -18,7 +21,7 @@ from seal_runner.textio import decode
 from suites.actions.baselines import set_baseline
 from suites.actions.inference import ask_model
 from suites.actions.results import store_result
-from suites.actions.versions import freeze, freeze_draft
+from suites.actions.versions import freeze, prepare_freeze
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import BaselineModel, baseline_for, run_predictions
@@ -28,27 +31,27 @@ from suites.queries.versions import load_baseline, load_version
 
 def run_suite(context: JobContext) -> dict[str, object]:
     user, params = cast(User, context.user), context.params
-    suite = find(Suite, params["suite"])
-    if params["version"]:
-        version, as_baseline = find(SuiteVersion, params["version"]), params["as_baseline"]
-        report = _score(context, load_version(version), load_baseline(version))
+    given = find(SuiteVersion, params["version"]) if params["version"] else None
+    if given:
+        report, as_baseline = _score(context, load_version(given), load_baseline(given)), params["as_baseline"]
     else:
-        version, report, as_baseline = _run_draft(context, user, suite)
-    context.progress(note="Storing the result")
-    # The key makes a retried job find its own result again.
-    key = f"job-{context.job.pk}"
-    result = store_result(user, version, report, key, hub_model=params["model"], label_map=params["label_map"])
+        store_version, report, as_baseline = _run_draft(context, user, find(Suite, params["suite"]))
+    # All or nothing: a cancelled run must not leave a version whose baseline is its own failures.
+    with transaction.atomic():
+        context.save_checkpoint()
+        version = given or store_version()
+        # The key makes a retried job find its own result again.
+        key = f"job-{context.job.pk}"
+        result = store_result(user, version, report, key, hub_model=params["model"], label_map=params["label_map"])
+        if as_baseline:
+            set_baseline(user, version.suite, result=result)
     if as_baseline:
-        set_baseline(user, suite, result=result)
-        freeze(user, suite, f"{result} is the baseline")
+        freeze(user, version.suite, f"{result} is the baseline")
     delete_upload(context.job)
-    url = result.get_absolute_url()
-    if show := params["show"]:
-        url = f"{show}{'&' if '?' in show else '?'}result={result.pk}"
-    return {"url": url, "result": result.pk, "passed": result.passed}
+    return {"url": result.get_absolute_url(), "result": result.pk, "passed": result.passed}
 
 
-def _run_draft(context: JobContext, user: User, suite: Suite) -> tuple[SuiteVersion, Report, bool]:
+def _run_draft(context: JobContext, user: User, suite: Suite) -> tuple[Callable[[], SuiteVersion], Report, bool]:
     """Score first and freeze after, so that a failed run leaves no version, and a new baseline needs only one."""
     params = context.params
     while True:
@@ -59,11 +62,14 @@ def _run_draft(context: JobContext, user: User, suite: Suite) -> tuple[SuiteVers
         if Suite.objects.filter(pk=suite.pk, edits=suite.edits).exists():
             break
         suite = find(Suite, suite.pk)
-    as_baseline = params["as_baseline"] or (params["model"] == model.hub_model != "" and _only_adds_cases(report))
+    # A run on a dataset stays the baseline, since it also covers the rows that are added later.
+    is_own_model = params["model"] == model.hub_model != "" and model.run is None
+    as_baseline = params["as_baseline"] or (is_own_model and _only_adds_cases(report))
     if as_baseline:
         model = BaselineModel(report.as_baseline(), params["model"], params["label_map"])
     note = f"{report.model} is the baseline" if as_baseline else ""
-    return freeze_draft(user, suite, draft, model, note), report, as_baseline
+    context.progress(note="Freezing the suite")
+    return prepare_freeze(user, suite, draft, model, note), report, as_baseline
 
 
 def _only_adds_cases(report: Report) -> bool:

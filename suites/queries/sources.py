@@ -1,7 +1,6 @@
 """Where reviewed items come from, and what is known about how each got its label."""
 
 import random
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,8 +20,7 @@ from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
-
-_EMAIL = re.compile(r"[^\s@“”\"(<]+@[^\s@]+\.\w+")
+from seal_platform.redaction import without_emails
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,13 @@ class Source:
 
 
 def of_selection(selection: Selection) -> Source:
-    name = _without_emails(selection.name)
+    name = without_emails(selection.name)
     hints = {"analysis": selection.details.get("analysis"), "version": selection.version_id}
     return Source(name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints)
 
 
 def of_queue(queue: Queue) -> Source:
-    name, selection = _without_emails(queue.name), queue.selection
+    name, selection = without_emails(queue.name), queue.selection
     description = f"Queue “{name}”"
     if selection:
         description = _describe(selection) + ("" if selection.name == queue.name else f", in the queue “{name}”")
@@ -129,9 +127,4 @@ def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:
 
 
 def _describe(selection: Selection) -> str:
-    return f"{selection.source.replace('_', ' ').capitalize()} “{_without_emails(selection.name)}”"
-
-
-def _without_emails(text: str) -> str:
-    """People name queues after colleagues, and an export is committed to a repository."""
-    return _EMAIL.sub("…", text)
+    return f"{selection.source.replace('_', ' ').capitalize()} “{without_emails(selection.name)}”"

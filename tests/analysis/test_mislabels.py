@@ -167,11 +167,10 @@ def test_the_audit_counts_the_wrong_labels(analysis, owner):
         assert f"{wrong.low} to {wrong.high}" in client_for(owner).get(page).text
 
 
-def test_rows_sent_to_review_suggest_the_models_answer_where_it_differs(analysis, owner, member):
+def test_rows_sent_to_review_suggest_the_models_answer(analysis, owner, member):
     selection = select_rows(owner, analysis, range(160), "Everything", "rows")
     predicted = [[DATA.labels[index]] for index in DATA.probabilities.argmax(axis=1)]
-    expected = [None if answer == list(given) else answer for answer, given in zip(predicted, DATA.given, strict=True)]
-    assert [entry.suggested for entry in selection.entries.order_by("rank")] == expected
+    assert [entry.suggested for entry in selection.entries.order_by("rank")] == predicted
 
     def answers_asked_for():
         page = client_for(owner).get(f"/projects/{analysis.project.pk}/queues/new/?selection={selection.pk}")

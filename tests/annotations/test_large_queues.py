@@ -9,6 +9,7 @@ from django.utils import timezone
 from annotations.actions import calculations, gold, past_work
 from annotations.actions.answers import submit_answer
 from annotations.queries.gold import preview
+from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.actions import cancel_job
 from tests.support.queues import disputed_queue, emotions
@@ -108,3 +109,19 @@ def test_imported_answers_stay_hidden_until_a_job_has_gathered_them_all(half_gat
 def test_cancelling_leaves_no_half_of_a_queue(half_gathered, project, owner):
     cancel_job(owner, project.jobs.get())
     assert not project.queues.exists()
+
+
+def test_a_rule_spares_an_item_that_is_excluded_while_it_runs_and_is_logged_from_its_first_batch(
+    owner, queue, make_large
+):
+    make_large()
+    last, logged = queue.tasks.order_by("priority").last().item, []
+
+    def exclude_the_last(done, total):
+        logged.append(queue.project.events.filter(verb="gold.ruled").count())
+        if done:
+            decide(owner, last, "excluded")
+
+    gold.apply_rule(owner, queue, "any", progress=exclude_the_last)
+    last.refresh_from_db()
+    assert (last.gold_status, logged) == ("excluded", [0, 1])

@@ -11,6 +11,8 @@ from annotations.actions.leases import claim
 from annotations.actions.queues import create_queue, update_queue
 from annotations.actions.verdicts import give_verdict
 from annotations.methods.verdicts import is_blind, majority, sway
+from annotations.queries.adjudication import worst_first
+from annotations.queries.queues import progress
 from annotations.queries.verdict_results import results_of
 from annotations.queries.verdicts import shown_for
 from seal_platform.corpus.actions.gold import decide, revert
@@ -306,3 +308,12 @@ def test_the_board_leads_someone_who_reviews_alone_to_the_corrected_file(owner):
     assert page.context["corrections"] == Corrections(confirmed=1, changed=1, set_aside=1)
     assert re.search(r'value="corrected"[^>]* checked', page.text)
     assert filter_rows(queue.version, RowFilter(status="usable")).count() == 2
+
+
+def test_a_majority_that_is_reverted_is_to_be_settled_again(owner, member):
+    queue = suspects(owner, answers_per_item=3)
+    for verdict in ("keep", "keep", "suggestion"):
+        give_verdict(member(queue.project), queue.tasks.get(), verdict)
+    assert (worst_first(owner, queue).count(), progress(queue).to_settle) == (0, 0)
+    revert(owner, GoldDecision.objects.get())
+    assert (worst_first(owner, queue).count(), progress(queue).to_settle) == (1, 1)

@@ -52,7 +52,7 @@ def test_a_lead_reviews_undoes_reverts_and_exports(visit, owner, project, tmp_pa
     assert not accessibility_faults(page)
     page.get_by_role("button", name="Revert").first.click()
     expect(page.locator(".stat").first).to_contain_text("in 6 settled")
-    page.get_by_role("link", name="Download the corrected data").click()
+    page.get_by_role("link", name="Download the corrected file").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
 

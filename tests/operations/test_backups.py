@@ -122,4 +122,5 @@ def test_an_administrator_backs_up_from_the_page_and_the_api_lists_it(admin, pro
     assert listed["file"] in page
     assert project.name in str(contents(listed["file"])["tables/projects_project.jsonl"])
     assert api_for(admin).post("/api/v1/site/backups/").json()["size"] > 0
-    assert api_for(admin).get("/api/v1/site/events/").json()["results"][0]["verb"] == "site.backed_up"
+    verbs = [event["verb"] for event in api_for(admin).get("/api/v1/site/events/").json()["results"]]
+    assert verbs.count("site.backed_up") == 2

@@ -112,3 +112,15 @@ def test_the_command_writes_the_page_and_the_figures(project, tmp_path, capsys):
     call_command("report", "Reviews", "--output", tmp_path / "report.html", "--json")
     assert json.loads(capsys.readouterr().out)["labels"]["reviewed"] == 6
     assert "6 of 6 rows" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_link_holds_the_analysis_on_the_screen_and_no_address(project, owner, weak_on_never):
+    *_, analysis = weak_on_never
+    analysis.slices.update(name="customer is “someone@example.com”")
+    analysis.preliminary = True
+    analysis.save()
+    page = client_for(owner).get(f"/projects/{project.pk}/report/").text
+    assert f"report/share/?analysis={analysis.pk}" in page
+    shared = Client().get(share_report(owner, project)[1]).text
+    assert "customer is “…”" in shared and "example.com" not in shared
+    assert "This is a first look" in shared

@@ -88,7 +88,7 @@ def test_the_settings_in_the_manual_are_those_that_the_code_reads():
     def variables(paths, pattern):
         return {name for path in paths for name in re.findall(pattern, read(path))}
 
-    folders = (*OUR_APPS, "seal_runner", "benchmarks", "tests/support")
+    folders = (*OUR_APPS, "seal_runner", "benchmarks", "tests/support", "tests/browser")
     in_code = variables(
         [path for name in folders for path in (CHECKOUT / name).rglob("*.py*") if path.suffix != ".pyc"],
         r"SEAL_[A-Z_]+",

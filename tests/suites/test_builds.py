@@ -4,6 +4,7 @@ from django.core.management import call_command
 
 from analysis.models.runs import CacheShard
 from annotations.models.queues import Queue
+from seal_platform.jobs.actions import cancel_job
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.actions.accounts import create_token
 from seal_platform.projects.actions.projects import create_project
@@ -199,3 +200,19 @@ def test_building_a_suite_through_the_api(owner, project, suite, django_assert_m
     with django_assert_max_num_queries(5):
         listed = api.get(f"/api/v1/projects/{project.pk}/suites/").json()["results"]
     assert [(one["case_count"], one["latest_version"]) for one in listed] == [(6, 1), (6, None)]
+
+
+def test_a_run_that_is_cancelled_while_it_freezes_moves_no_baseline(owner, project, monkeypatch):
+    suite = make_suite(project)
+    first = freeze(owner, suite)
+    worse = make_run(project.runs.get().version, [[0.9, 0.1]] * len(TEXTS), name="Worse")
+    job, build_archive = start_run(owner, suite, run=worse, as_baseline=True), versions.build_archive
+
+    def cancel_meanwhile(*arguments):
+        cancel_job(owner, job)
+        return build_archive(*arguments)
+
+    monkeypatch.setattr(versions, "build_archive", cancel_meanwhile)
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.state, list(suite.versions.all()), SuiteResult.objects.count()) == ("cancelled", [first], 0)

@@ -5,7 +5,8 @@ from django.utils.module_loading import import_string
 
 from seal_platform.corpus.actions.arrays import join_predictions, match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import discard_version, run_after_import
-from seal_platform.corpus.actions.imports import Choices, publish, reading_of, store
+from seal_platform.corpus.actions.imports import Choices, reading_of
+from seal_platform.corpus.actions.storing import publish, store
 from seal_platform.corpus.actions.uploads import remove_upload
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
@@ -32,7 +33,7 @@ def run_import(job: JobContext) -> None:
     job.progress(note="Checking the file")
     with ExitStack() as files:
         reading = files.enter_context(reading_of(upload, choices, job.progress))
-        mode = store(version, reading, choices, job.progress)
+        mode = store(version, reading, choices.mode, choices.add_labels, job.progress)
         if upload.predictions:
             job.progress(note="Matching the predictions")
             path = files.enter_context(local_path(upload.predictions))

@@ -1,10 +1,17 @@
 from typing import TypeVar
 
+from django.utils import timezone
+
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.errors import BadInput
 from seal_platform.projects.models import Project
 
 Named = TypeVar("Named", Dataset, Project)
+
+
+def _described(each: Dataset | Project) -> str:
+    place = f" in project {each.project_id}" if isinstance(each, Dataset) else ""
+    return f"{each.name}{place}, {timezone.localtime(each.created_at):%Y-%m-%d %H:%M}"
 
 
 def existing(model: type[Named], id_or_name: str) -> Named:
@@ -14,7 +21,7 @@ def existing(model: type[Named], id_or_name: str) -> Named:
     if len(found) == 1:
         return found[0]
     kind = model.__name__.lower()
-    choices = ", ".join(f"{each.pk} ({each.name})" for each in found or model.objects.order_by("-pk")[:20])
+    choices = ", ".join(f"{each.pk} ({_described(each)})" for each in found or model.objects.order_by("-pk")[:20])
     if found:
         raise BadInput(f"Several {kind}s are called “{id_or_name}”. Give the id of one: {choices}.")
     raise BadInput(f"There is no {kind} “{id_or_name}”." + (f" Choose from: {choices}." if choices else ""))

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from seal_platform.corpus.actions.imports import Choices, Fit, fit, reading_of
+from seal_platform.corpus.actions.imports import Choices, reading_of
+from seal_platform.corpus.actions.storing import Fit, fit
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.readers import Reading, Record
 from seal_platform.corpus.readers.sources import Source

@@ -35,6 +35,7 @@ NOT_PAGES = re.compile(
     r"/(healthz|readyz|sign-out|sign-in/(oidc|inactive).*|behaviour-jobs/.*|suite-results/.*/report"
     r"|.*/(active|progress|prepare|rows|names|picture|remarks|download))/?"
 )
+FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review)/|/behaviour|/map/|/analyses/\d+/$")
 # Only these depend on the colours, and the others take most of the time.
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
@@ -114,6 +115,6 @@ def test_every_page(transactional_db, live_server, admin, member, settings, requ
         if person not in pages:
             pages[person] = visit(person, reduced_motion="reduce")
             pages[person].on("response", lambda answer: answer.status >= 400 and faults.append(answer.url))
-        pages[person].goto(address, wait_until="networkidle")
+        pages[person].goto(address, wait_until="networkidle" if FILLED_BY_SCRIPT.search(address) else "load")
         faults.extend((address, *fault) for fault in faults_of(pages[person]))
     assert not faults, "\n".join(map(str, faults))

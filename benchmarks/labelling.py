@@ -29,9 +29,10 @@ def measure(rows: int) -> None:
     from annotations.actions.queues import create_queue
     from annotations.models.answers import Answer
     from seal_platform.bulk import insert_rows
-    from seal_platform.corpus.actions.datasets import NewRow, create_dataset
+    from seal_platform.corpus.actions.datasets import NewRow
     from seal_platform.projects.actions.accounts import local_admin
     from seal_platform.projects.actions.projects import create_project
+    from tests.support.datasets import create_dataset
 
     user = local_admin()
     project = create_project(user, "Benchmark", preset="goemotions")

@@ -8,12 +8,13 @@ from django.core.cache import cache
 from django.test import Client
 from rest_framework.test import APIClient
 
-from seal_platform.corpus.actions.datasets import NewRow, create_dataset
+from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.jobs.models import Job, State
 from seal_platform.jobs.runner import drain
 from seal_platform.projects.actions.accounts import account_for, create_token, make_admin
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Membership
+from tests.support.datasets import create_dataset
 from tests.support.processes import SEAL, site_environment
 
 

@@ -1,7 +1,7 @@
 """Storing a dataset's rows: begin a version, append rows in short batches, then finish or discard it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,19 +90,6 @@ def run_after_import(version: DatasetVersion) -> None:
     """Let the apps above start their work on a finished version."""
     for hook in settings.SEAL_AFTER_IMPORT:
         import_string(hook)(version, version.created_by)
-
-
-def create_dataset(user: User, project: Project, name: str, rows: Iterable[NewRow]) -> DatasetVersion:
-    """All the steps at once, for rows that are already in memory. It starts no analysis."""
-    rows = list(rows)
-    columns = list(dict.fromkeys(column for row in rows for column in row.metadata))
-    with transaction.atomic():
-        version = begin_version(
-            user, project, name, metadata_columns=columns, has_pairs=any(row.text_pair for row in rows)
-        )
-        append_rows(version, 0, rows)
-        finish_version(version)
-    return version
 
 
 def discard_version(version: DatasetVersion) -> None:

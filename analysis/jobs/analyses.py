@@ -1,12 +1,8 @@
 """The analysis itself, and the two jobs that follow it so that they cannot hold up its findings."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
-from django.db import transaction
 from django.utils import timezone
 
 from analysis.actions import mislabels, slice_search
@@ -61,7 +57,7 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
         # This stores its own results, so nothing slow comes between it and the commit.
         context.progress(note="Looking for wrong labels")
         mislabels.rank(analysis, frame)
-        with _interim(context) if preliminary else context.commit() as result:
+        with context.interim() if preliminary else context.commit() as result:
             attach(analysis, artifacts)
             analysis.preliminary, analysis.finished_at = preliminary, timezone.now()
             analysis.save(update_fields=_RESULTS)
@@ -71,16 +67,8 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
                 enqueue_map(context.user, analysis)
             slice_search.store(analysis, frame, found)
             store_clusters(context.user, analysis, clusters, outcomes)
-            result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
-
-
-@contextmanager
-def _interim(context: JobContext) -> Iterator[dict[str, Any]]:
-    """As `context.commit`, but the job goes on."""
-    with transaction.atomic():
-        # It stops here if the job was cancelled or given to another worker.
-        context.save_checkpoint()
-        yield {}
+            if result is not None:
+                result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
 
 
 def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:

@@ -43,6 +43,11 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
     return warnings
 
 
+def finished_analyses(project: Project) -> QuerySet[Analysis]:
+    """Newest first."""
+    return analyses_of(project).exclude(finished_at=None)
+
+
 def stage_of(analysis: Analysis) -> str:
     """It changes whenever the analysis's pages have something new to show."""
     return str(analysis.finished_at.timestamp()) if analysis.finished_at else "scored" if analysis.scores else "new"

@@ -11,7 +11,7 @@ from analysis.methods import comparison
 from analysis.methods.comparison import Change
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
-from analysis.queries.analyses import analyses_of
+from analysis.queries.analyses import analyses_of, finished_analyses
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes
 from analysis.queries.slices import slices_of
@@ -42,7 +42,7 @@ class ChangedRow:
 
 
 def comparable(analysis: Analysis) -> QuerySet[Analysis]:
-    return analyses_of(analysis.project).exclude(pk=analysis.pk).exclude(finished_at=None)
+    return finished_analyses(analysis.project).exclude(pk=analysis.pk)
 
 
 def usual_baseline(analysis: Analysis) -> Analysis | None:

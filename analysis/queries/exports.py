@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from analysis.models.slices import Slice
-from analysis.queries.analyses import analyses_of
+from analysis.queries.analyses import finished_analyses
 from analysis.queries.slices import slices_of
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.errors import BadInput
@@ -15,7 +15,7 @@ def slices_by_row(version: DatasetVersion, slice_id: int | None) -> dict[int, li
     if slice_id is not None:
         slices = [find(Slice.objects.filter(analysis__run__version=version), slice_id)]
     else:
-        latest = analyses_of(version.project).filter(run__version=version).exclude(finished_at=None).first()
+        latest = finished_analyses(version.project).filter(run__version=version).first()
         slices = list(slices_of(latest)) if latest else []
     if not slices:
         raise BadInput(f"{version} has no slices yet. Run a model on it, or describe a slice on the Errors tab.")

@@ -1,6 +1,6 @@
 from django.urls import reverse
 
-from analysis.queries.analyses import analyses_of, reviewed_since
+from analysis.queries.analyses import finished_analyses, reviewed_since
 from analysis.queries.slices import slices_of
 from seal_platform.corpus.queries.rows import datasets_of
 from seal_platform.projects.models import Project
@@ -9,7 +9,7 @@ from seal_platform.web.tags import count, percent
 
 
 def step(project: Project) -> Step:
-    analysis = analyses_of(project).exclude(finished_at=None).first()
+    analysis = finished_analyses(project).first()
     if analysis is None:
         caption = "Run a model to find where it fails"
         if project.runs.exists():

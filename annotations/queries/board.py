@@ -13,7 +13,7 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.agreement import live_headline
-from annotations.queries.queues import Progress, progress, progress_by, team_size
+from annotations.queries.queues import Progress, members_who_answer, progress, progress_by
 from seal_platform.projects.models import Mode, User
 
 ACTIVE = timedelta(minutes=3)
@@ -62,7 +62,9 @@ def board(queue: Queue) -> Board:
     seconds_left = 60 * left / pace if pace and left > 0 else None
     active = sum(person.active for person in people)
     agreement = live_headline(queue, whole.answers)
-    return Board(whole, groups, people, active, pace, seconds_left, agreement, team_size(queue.project))
+    return Board(
+        whole, groups, people, active, pace, seconds_left, agreement, members_who_answer(queue.project).count()
+    )
 
 
 def passes_check(labels: Sequence[str], known: Sequence[str], mode: str) -> bool:

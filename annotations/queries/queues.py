@@ -11,7 +11,7 @@ from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from seal_platform.corpus.models.items import Item
 from seal_platform.projects.access import Can, allowed
-from seal_platform.projects.models import Project, User
+from seal_platform.projects.models import Membership, Project, User
 
 QUEUES = Queue.objects.exclude(state=Queue.State.FILLING).select_related("project")
 TASKS = Task.objects.select_related("queue__project")
@@ -45,9 +45,8 @@ def queues_for(user: User, project: Project) -> QuerySet[Queue]:
     return project.queues.filter(theirs).exclude(kind=Queue.Kind.IMPORTED)
 
 
-def team_size(project: Project) -> int:
-    """How many people can answer."""
-    return project.memberships.filter(role__in=Can.LABEL.value, user__is_active=True).count()
+def members_who_answer(project: Project) -> QuerySet[Membership]:
+    return project.memberships.filter(role__in=Can.LABEL.value, user__is_active=True)
 
 
 def progress_by(field: str, tasks: QuerySet[Task]) -> dict[int, Progress]:

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from annotations.methods.verdicts import AMBIGUOUS, CAPTIONS, EXCLUDE, KEEP, OTHER, SUGGESTION, Sway, sway, verdict_for
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.verdicts import outlook
+from annotations.queries.verdicts import outlook, unless_given
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 
 RECENT = 50
@@ -79,8 +79,7 @@ def _sway(queue: Queue) -> Sway:
     arms: dict[bool, dict[int, list[str]]] = {False: defaultdict(list), True: defaultdict(list)}
     fields = ("task", "shown__blind", "verdict", "labels", "task__given", "task__entry__suggested")
     for task, blind, verdict, labels, given, suggested in queue.answers.standing().values_list(*fields):
-        if given is None or (suggested is not None and set(suggested) == set(given)):
-            suggested = None
+        suggested = None if given is None else unless_given(suggested, given)
         # Where nothing else was suggested, it is the given label that could sway people.
         proposed = given if suggested is None else suggested
         if labels is not None:

@@ -14,9 +14,12 @@ VERDICT_QUEUES = Queue.objects.filter(kind=Queue.Kind.VERDICT).select_related("p
 
 
 def suggestion_for(task: Task) -> list[str] | None:
-    """None also where a later decision has already made it the item's label."""
-    suggested = task.entry.suggested if task.entry else None
-    return None if suggested is None or (task.given is not None and set(suggested) == set(task.given)) else suggested
+    return unless_given(task.entry.suggested if task.entry else None, task.given)
+
+
+def unless_given(suggested: list[str] | None, given: list[str] | None) -> list[str] | None:
+    """None where the suggestion is already the item's label, because the model is right or by a later decision."""
+    return None if suggested is None or (given is not None and set(suggested) == set(given)) else suggested
 
 
 def shown_for(task: Task) -> dict[str, Any]:

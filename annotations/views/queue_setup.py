@@ -12,7 +12,7 @@ from django.urls import path
 
 from annotations.actions.queues import MOST_ANSWERS, MOST_GROUPS, create_queue, update_queue
 from annotations.models.queues import Queue
-from annotations.queries.queues import QUEUES, team_size
+from annotations.queries.queues import QUEUES, members_who_answer
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
@@ -123,7 +123,8 @@ def _new_queue_form(request: PageRequest, project: Project, selection: Selection
         if selection.question:
             form.drop("first_pass", "checks")
         # Someone who works alone would wait for ever for a second verdict.
-        if selection.source == "mislabels" or (form.initial["kind"] == Queue.Kind.VERDICT and team_size(project) == 1):
+        checks_alone = form.initial["kind"] == Queue.Kind.VERDICT and members_who_answer(project).count() == 1
+        if selection.source == "mislabels" or checks_alone:
             form.initial["answers_per_item"] = 1
     else:
         datasets = project.datasets.exclude(current=None).select_related("current")

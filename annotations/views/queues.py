@@ -10,7 +10,7 @@ from annotations.actions import queues as actions
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.board import board
-from annotations.queries.queues import QUEUES, my_progress_in, progress_by, queues_for
+from annotations.queries.queues import QUEUES, members_who_answer, my_progress_in, progress_by, queues_for
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.actions.team import INVITATION_DAYS
@@ -50,7 +50,7 @@ def live_board(request: PageRequest, queue: Queue) -> HttpResponse:
     context = {"queue": queue, "section": "board", "board": board(queue)}
     if request.htmx:
         return render(request, "annotations/queues/live.html", context)
-    members = queue.project.memberships.filter(role__in=Can.LABEL.value, user__is_active=True).select_related("user")
+    members = members_who_answer(queue.project).select_related("user")
     context |= {"members": members, "secret": take_secret(request)}
     return render(request, "annotations/queues/board.html", context)
 

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count
 from django.utils import timezone
 
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries import mislabels
-from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since
+from analysis.queries.analyses import analysis_warnings, finished_analyses, reviewed_since
 from analysis.queries.examples import examples
 from analysis.queries.mislabel_reviews import WrongLabels, count_wrong_labels, true_score
 from analysis.queries.slices import rows_of, slices_of
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import QUEUES
-from seal_platform.corpus.models.datasets import Row
-from seal_platform.corpus.queries.rows import STATUSES, datasets_of
+from seal_platform.corpus.queries.corrections import corrections_in
+from seal_platform.corpus.queries.rows import datasets_of
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 from seal_platform.redaction import without_emails
@@ -121,14 +121,9 @@ class Report:
         return any(suite.passed and suite.had_rule and suite.worst_tests for suite in self.suites)
 
 
-def reportable(project: Project) -> QuerySet[Analysis]:
-    """Newest first."""
-    return analyses_of(project).exclude(finished_at=None)
-
-
 def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> Report:
     """`analysis` is the id of the one to describe, by default the newest."""
-    chosen = find(reportable(project), analysis) if analysis else reportable(project).first()
+    chosen = find(finished_analyses(project), analysis) if analysis else finished_analyses(project).first()
     suites = list(suites_of(project).filter(case_count__gt=0))  # type: ignore[misc]
     return Report(
         project=project.name,
@@ -181,7 +176,7 @@ def _typical_mistake(weak: Slice) -> Mistake | None:
 def _other_models(analysis: Analysis) -> list[dict[str, Any]]:
     if not analysis.labelled or reviewed_since(analysis):
         return []
-    same_rows = reportable(analysis.project).filter(run__version=analysis.version).exclude(pk=analysis.pk)
+    same_rows = finished_analyses(analysis.project).filter(run__version=analysis.version).exclude(pk=analysis.pk)
     comparable = [
         other
         for other in same_rows[:MODELS]
@@ -203,18 +198,16 @@ def _caveats(analysis: Analysis) -> list[str]:
 
 def _labels(project: Project, analysis: Analysis | None) -> LabelFindings:
     versions = [analysis.version] if analysis else [dataset.current for dataset in datasets_of(project)]
-    counts = Row.objects.filter(STATUSES["reviewed"][1], version__in=versions).aggregate(
-        reviewed=Count("pk"),
-        corrected=Count("pk", filter=STATUSES["corrected"][1] & Q(labels__isnull=False)),
-        set_aside=Count("pk", filter=STATUSES["ambiguous"][1] | STATUSES["excluded"][1]),
-    )
+    corrections = [corrections_in(version) for version in versions if version]
     search = mislabels.search_of(analysis) if analysis and not reviewed_since(analysis) else None
     return LabelFindings(
         rows=sum(version.row_count for version in versions if version),
+        reviewed=sum(each.reviewed for each in corrections),
+        corrected=sum(each.changed for each in corrections),
+        set_aside=sum(each.set_aside for each in corrections),
         probably_wrong=round(search.expected_errors) if search and search.checked else None,
         wrong_labels=count_wrong_labels(analysis) if analysis else None,
         agreement=_agreement(project),
-        **counts,
     )
 
 

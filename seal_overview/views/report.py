@@ -6,9 +6,10 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 
+from analysis.queries.analyses import finished_analyses
 from seal_overview.actions.report_links import LINK_DAYS, revoke_link, share_report
 from seal_overview.models import ReportLink
-from seal_overview.queries.report import report_of, reportable
+from seal_overview.queries.report import report_of
 from seal_overview.queries.report_links import open_links, shared_page
 from seal_overview.queries.report_page import as_download, as_public_page
 from seal_platform.projects.access import Can
@@ -26,11 +27,11 @@ def _choices(request: PageRequest) -> dict[str, Any]:
 def report(request: PageRequest, project: Project) -> HttpResponse:
     choices = _choices(request)
     # What is shared is the analysis on the screen, even if a newer one finishes meanwhile.
-    choices["analysis"] = choices["analysis"] or reportable(project).values_list("pk", flat=True).first()
+    choices["analysis"] = choices["analysis"] or finished_analyses(project).values_list("pk", flat=True).first()
     context = {
         **choices,
         "report": report_of(project, **choices),
-        "analyses": reportable(project),
+        "analyses": finished_analyses(project),
         "links": open_links(project) if request.can["MANAGE"] else [],
         "secret": take_secret(request),
     }

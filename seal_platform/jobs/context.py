@@ -88,10 +88,16 @@ class JobContext:
         Yields the job's result, to be filled in. Keep it short: on SQLite, others wait to write.
         """
         result: dict[str, Any] = {}
-        with transaction.atomic():
-            self._write()
+        with self.interim():
             yield result
             succeed(self.job, result)
+
+    @contextmanager
+    def interim(self) -> Iterator[None]:
+        """A transaction after which the job goes on. It does not begin if the job was cancelled or taken away."""
+        with transaction.atomic():
+            self._write()
+            yield
 
     def _write(self, **changes: Any) -> None:
         if not held(self.job).filter(cancel_requested=False).update(heartbeat_at=timezone.now(), **changes):

@@ -2,8 +2,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-from django.db import transaction
-
 from analysis.models.runs import ModelRun
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import open_file
@@ -37,8 +35,7 @@ def run_suite(context: JobContext) -> dict[str, object]:
     else:
         store_version, report, as_baseline = _run_draft(context, user, find(Suite, params["suite"]))
     # All or nothing: a cancelled run must not leave a version whose baseline is its own failures.
-    with transaction.atomic():
-        context.save_checkpoint()
+    with context.interim():
         version = given or store_version()
         # The key makes a retried job find its own result again.
         key = f"job-{context.job.pk}"

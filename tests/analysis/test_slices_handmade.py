@@ -91,5 +91,5 @@ def test_the_real_encoder_finds_a_description_that_shares_no_word_with_the_rows(
     encoder = SentenceEncoder()
     frame = Corpus.of(table.text.tolist(), table.label.tolist(), encoder.encode(table.text.tolist())).blank
     rule = handmade.described(frame, "reimbursement", encoder.encode(["reimbursement"])[0], "narrow")
-    # About 0.6, give or take a row: int8 rounding differs between processors. Rows at random would score under 0.05.
+    # About 0.6, and on either side of it on different processors.
     assert f1(np.flatnonzero(rule.mask(frame)), table.label.str.lower().str.contains("refund").to_numpy()) > 0.5

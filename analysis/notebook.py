@@ -12,17 +12,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.methods.clustering import ClusterOptions, cluster_rows, describe_errors, high_loss_rows
-from analysis.methods.frame import Frame
-from analysis.methods.from_dataframe import Columns, frame_from
-from analysis.methods.keywords import distinctive_words, keyword_name
-from analysis.methods.matching import count_matches
-from analysis.methods.mislabels.ranking import rank_mislabels
-from analysis.methods.projection import project
-from analysis.methods.scores import score
-from analysis.methods.slices.discovery import discover
-from analysis.methods.stability import Stability, measure_stability
-from analysis.methods.tokens import Token, over_represented
+from seal_analysis.clustering import ClusterOptions, cluster_rows, describe_errors, high_loss_rows
+from seal_analysis.frame import Frame
+from seal_analysis.from_dataframe import Columns, frame_from
+from seal_analysis.keywords import distinctive_words, keyword_name
+from seal_analysis.matching import count_matches
+from seal_analysis.mislabels.ranking import rank_mislabels
+from seal_analysis.projection import project
+from seal_analysis.scores import score
+from seal_analysis.slices.discovery import discover
+from seal_analysis.stability import Stability, measure_stability
+from seal_analysis.tokens import Token, over_represented
 from seal_platform.errors import BadInput
 
 __all__ = ["Result", "analyze"]

@@ -21,7 +21,7 @@ from seal_runner.predictions import Prediction
 from seal_runner.suite import Case, Suite
 from suites.methods.built_in_words import with_built_ins
 from suites.methods.for_runner import as_cases, as_parts, as_test
-from suites.methods.generation import Example, Setting, generate
+from suites.methods.generation import Setting, SourceRow, generate
 from suites.methods.starter_suites import starters
 from suites.methods.training import Tested, training_rows
 
@@ -29,7 +29,7 @@ ROWS_PER_TEST, BATCH, LEARNING_RATE = 240, 16, 1e-5
 CHECKLIST_TESTS, CHECKLIST_CASES = ("simple negations: negative", "simple negations: not negative", "Hard:"), 100
 
 
-def suite_and_training_data() -> tuple[Suite, list[Example]]:
+def suite_and_training_data() -> tuple[Suite, list[SourceRow]]:
     starter = starters()["sentiment"]
     setting = Setting(starter.task, starter.labels, with_built_ins({}))
     recipes = {as_test(t.recipe, t.name): t.recipe for t in starter.tests if t.capability == "Negation"}
@@ -63,7 +63,7 @@ def measure(model_name: str, suite: Suite) -> dict[str, str]:
     return {**figures, "SST-2 accuracy": f"{right}/{len(rows)} ({right / len(rows):.1%})"}
 
 
-def fine_tune(model_name: str, rows: Sequence[Example], folder: str) -> None:
+def fine_tune(model_name: str, rows: Sequence[SourceRow], folder: str) -> None:
     import torch
 
     torch.manual_seed(0)

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from analysis.methods.encoders import ENCODER_TOKENS, LARGE_FILE_TOKENS, SentenceEncoder, TfidfEncoder, unit_rows
 from benchmarks.shared_data import DATA
+from seal_analysis.encoders import ENCODER_TOKENS, LARGE_FILE_TOKENS, SentenceEncoder, TfidfEncoder, unit_rows
 from seal_runner.adapters import hub
 from seal_runner.adapters.tokens import mean_of_tokens
 

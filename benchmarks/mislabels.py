@@ -15,10 +15,10 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 
-from analysis.methods.frame import Frame
-from analysis.methods.mislabels.true_score import default_audit_size, draw_audit, estimate_accuracy
 from benchmarks import noisy_labels
 from benchmarks.noisy_labels import Noisy, Review
+from seal_analysis.frame import Frame
+from seal_analysis.mislabels.true_score import default_audit_size, draw_audit, estimate_accuracy
 
 REVIEWS = 1000
 

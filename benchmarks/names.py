@@ -16,11 +16,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from analysis.methods.chat import LocalChat
-from analysis.methods.encoders import SentenceEncoder
-from analysis.methods.keywords import Terms, distinctive_words, index_terms, keyword_name
-from analysis.methods.naming import DEFAULT_NAMING_MODEL, Namer
 from benchmarks.shared_data import DATA
+from seal_analysis.chat import LocalChat
+from seal_analysis.encoders import SentenceEncoder
+from seal_analysis.keywords import Terms, distinctive_words, index_terms, keyword_name
+from seal_analysis.naming import DEFAULT_NAMING_MODEL, Namer
 
 YELP = {
     "Bars": "bar|drink|beer|pub|cocktail|nightlife",

@@ -9,14 +9,14 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
-from analysis.methods.frame import Frame
-from analysis.methods.mislabels.learning import Candidates, plan_review
-from analysis.methods.mislabels.ranking import Ranking, rank_mislabels
-from analysis.methods.mislabels.reasons import support
-from analysis.methods.outcomes import compute_outcomes
 from benchmarks.planted import cached_embeddings, read_table
 from benchmarks.shared_data import DATA
+from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from seal_analysis.frame import Frame
+from seal_analysis.mislabels.learning import Candidates, plan_review
+from seal_analysis.mislabels.ranking import Ranking, rank_mislabels
+from seal_analysis.mislabels.reasons import support
+from seal_analysis.outcomes import compute_outcomes
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from analysis.methods.encoders import DEFAULT_ENCODER, SentenceEncoder, choose_encoder, tokens_to_read
-from analysis.methods.frame import Frame
-from analysis.methods.outcomes import compute_outcomes
 from benchmarks.shared_data import DATA
+from seal_analysis.encoders import DEFAULT_ENCODER, SentenceEncoder, choose_encoder, tokens_to_read
+from seal_analysis.frame import Frame
+from seal_analysis.outcomes import compute_outcomes
 
 INSIDE, OUTSIDE = 0.35, 0.08
 Group = Callable[[pd.DataFrame], pd.Series]

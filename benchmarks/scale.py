@@ -19,9 +19,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from playwright.sync_api import sync_playwright
 
-from analysis.methods.encoders import TfidfEncoder, unit_rows
 from benchmarks.shared_data import DATA
 from benchmarks.speed.meter import measure
+from seal_analysis.encoders import TfidfEncoder, unit_rows
 from tests.support.live_site import LiveSite
 from tests.support.processes import SEAL, launch_chromium, site_environment
 

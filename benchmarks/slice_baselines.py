@@ -4,8 +4,8 @@ import numpy as np
 from scipy.stats import binom
 from sklearn.cluster import KMeans
 
-from analysis.methods.frame import Frame
-from analysis.methods.slices.scan import evidence_against_average
+from seal_analysis.frame import Frame
+from seal_analysis.slices.scan import evidence_against_average
 
 
 def largest_clusters(frame: Frame) -> list[np.ndarray]:

@@ -12,11 +12,11 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
-from analysis.methods.frame import Frame
-from analysis.methods.slices.discovery import Dictionary, build_dictionary, discover
 from benchmarks import planted
 from benchmarks.slice_baselines import largest_clusters, split_half, widened_clusters
+from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from seal_analysis.frame import Frame
+from seal_analysis.slices.discovery import Dictionary, build_dictionary, discover
 
 
 def best_f1(masks: list[np.ndarray], group: np.ndarray) -> float:

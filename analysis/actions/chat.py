@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from django.conf import settings
 
-from analysis.methods.chat import ChatModel, EndpointChat, LocalChat
-from analysis.methods.naming import DEFAULT_NAMING_MODEL
+from seal_analysis.chat import ChatModel, EndpointChat, LocalChat
+from seal_analysis.naming import DEFAULT_NAMING_MODEL
 from seal_platform.projects.models import SiteSettings
 from seal_runner.adapters.hub import missing_libraries
 

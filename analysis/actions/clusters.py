@@ -8,7 +8,12 @@ from django.db import transaction
 
 from analysis.actions.groups import change_group, give_name
 from analysis.actions.names import start_naming
-from analysis.methods.clustering import (
+from analysis.models.analyses import Analysis
+from analysis.models.clusters import EDITED, Cluster
+from analysis.models.groups import NameSource
+from analysis.queries.analyses import MEASURE
+from analysis.queries.frames import load_embeddings, load_outcomes, load_terms
+from seal_analysis.clustering import (
     ClusterOptions,
     cluster_rows,
     describe_errors,
@@ -16,13 +21,8 @@ from analysis.methods.clustering import (
     importance,
     worst_first,
 )
-from analysis.methods.keywords import Terms, distinctive_words, keyword_name
-from analysis.methods.outcomes import Outcomes
-from analysis.models.analyses import Analysis
-from analysis.models.clusters import EDITED, Cluster
-from analysis.models.groups import NameSource
-from analysis.queries.analyses import MEASURE
-from analysis.queries.frames import load_embeddings, load_outcomes, load_terms
+from seal_analysis.keywords import Terms, distinctive_words, keyword_name
+from seal_analysis.outcomes import Outcomes
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.projects.access import Can, require

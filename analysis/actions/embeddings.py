@@ -9,7 +9,9 @@ from django.db import IntegrityError, transaction
 
 from analysis.actions import cache
 from analysis.actions.inference import Computation, fill_cache, is_long_work, row_keys, row_lengths
-from analysis.methods.encoders import (
+from analysis.models.runs import FittedTfidf, ModelRun
+from analysis.queries.runs import ENCODER, FINAL_LAYER, TFIDF, checked_embedding
+from seal_analysis.encoders import (
     DEFAULT_ENCODER,
     ENCODER_TOKENS,
     TfidfEncoder,
@@ -17,8 +19,6 @@ from analysis.methods.encoders import (
     tokens_to_read,
     unit_rows,
 )
-from analysis.models.runs import FittedTfidf, ModelRun
-from analysis.queries.runs import ENCODER, FINAL_LAYER, TFIDF, checked_embedding
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.errors import BadInput

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.urls import reverse
 
 from analysis.actions.model_access import check_model_allowed
-from analysis.methods.gallery import GALLERY, SetUp
-from analysis.methods.hub_datasets import HubSource
+from seal_analysis.gallery import GALLERY, SetUp
+from seal_analysis.hub_datasets import HubSource
 from seal_platform.errors import BadInput, MissingExtra, NotAllowed
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job

@@ -9,8 +9,8 @@ import numpy as np
 from django.db.models.functions import Length
 
 from analysis.actions import cache
-from analysis.methods.encoders import ENCODER_TOKENS, SentenceEncoder, unit_rows
 from analysis.models.runs import ModelRun
+from seal_analysis.encoders import ENCODER_TOKENS, SentenceEncoder, unit_rows
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.errors import Conflict
 from seal_platform.jobs.context import JobContext

@@ -7,18 +7,18 @@ import numpy as np
 from django.db import transaction
 from django.urls import reverse
 
-from analysis.methods.frame import Frame
-from analysis.methods.mislabels.evidence import Model
-from analysis.methods.mislabels.learning import Candidates, plan_review
-from analysis.methods.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels
-from analysis.methods.mislabels.reasons import explain
-from analysis.methods.mislabels.true_score import MOST_AUDITED, default_audit_size, draw_audit
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
-from analysis.models.runs import Source
+from analysis.models.runs import RunSource
 from analysis.queries.mislabel_reviews import SOURCE, remembered
 from analysis.queries.mislabels import OPINIONS, candidates_of, finished_search
 from analysis.queries.runs import finished_runs, probabilities
+from seal_analysis.frame import Frame
+from seal_analysis.mislabels.evidence import ModelScores
+from seal_analysis.mislabels.learning import Candidates, plan_review
+from seal_analysis.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels
+from seal_analysis.mislabels.reasons import explain
+from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size, draw_audit
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.selections import Selection
@@ -54,7 +54,7 @@ def rank(analysis: Analysis, frame: Frame) -> None:
         labels = (frame.outcomes.true_labels(row), ranking.suggestion(row))
         candidates.append((row, items[row], *figures, *labels, asdict(reasons), *opinions.get(row, (None, ""))))
     search = _search(analysis, ranking)
-    search.in_sample = bool(models) and analysis.run.source != Source.BASELINE and models[0].name in ranking.in_sample
+    search.in_sample = bool(models) and analysis.run.source != RunSource.LINEAR and models[0].name in ranking.in_sample
     fields = "search row item rank draw chance log_odds given suggested reasons opinion opinion_by"
     with transaction.atomic():
         # A re-ranking, which updates the candidates in another order, takes the same lock.
@@ -64,18 +64,18 @@ def rank(analysis: Analysis, frame: Frame) -> None:
         insert_rows(MislabelCandidate, fields.split(), ((search.pk, *candidate) for candidate in candidates))
 
 
-def _models(analysis: Analysis, frame: Frame) -> list[Model]:
+def _models(analysis: Analysis, frame: Frame) -> list[ModelScores]:
     """A baseline is left out: it is taught on these labels by the same means as the ranking's own judges."""
     run = analysis.run
-    models = [] if run.source == Source.BASELINE else [Model(MODEL_UNDER_TEST, frame.probabilities)]
-    others = finished_runs(analysis.project).filter(version=run.version).exclude(source=Source.BASELINE)
+    models = [] if run.source == RunSource.LINEAR else [ModelScores(MODEL_UNDER_TEST, frame.probabilities)]
+    others = finished_runs(analysis.project).filter(version=run.version).exclude(source=RunSource.LINEAR)
     for other in others.exclude(pk=run.pk)[:_OTHER_RUNS]:
         labels, scores = probabilities(other)
         repeats = (np.allclose(scores, model.probabilities, equal_nan=True) for model in models)
         if tuple(labels) == frame.outcomes.labels and not any(repeats):
-            models.append(Model(f"The run “{other.name}”", scores))
+            models.append(ModelScores(f"The run “{other.name}”", scores))
     if not models and frame.outcomes.scored.sum() < 50:
-        return [Model("The linear model", frame.probabilities)]
+        return [ModelScores("The linear model", frame.probabilities)]
     return models
 
 

@@ -1,8 +1,8 @@
 from django.db import transaction
 
-from analysis.methods.pictures import picture_prompt
 from analysis.models.pictures import Picture
 from analysis.queries.pictures import Group, can_draw
+from seal_analysis.pictures import picture_prompt
 from seal_platform.errors import Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.projects.access import Can, require

@@ -12,9 +12,9 @@ from django.urls import reverse
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import check_model_allowed
-from analysis.methods.baseline import TOO_FEW_LABELS
-from analysis.models.runs import ModelRun, RunState, Source
+from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import checked_embedding, new_run_url, predictions_title
+from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
@@ -80,7 +80,7 @@ def start_run(
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
         _adopt_mode(run)
-        run.mapping = _settled_mapping(run, mapping or {}, adopt_labels or run.source == Source.FILE)
+        run.mapping = _settled_mapping(run, mapping or {}, adopt_labels or run.source == RunSource.FILE)
         _launch(user, run, options)
     return run
 
@@ -88,7 +88,7 @@ def start_run(
 def after_import(version: DatasetVersion, user: User) -> None:
     """Analyse each set of the file's predictions that has no run yet. With none, the baseline, if there are labels."""
     in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
-    for array in in_file.exclude(name__in=version.runs.filter(source=Source.FILE).values("model_name")):
+    for array in in_file.exclude(name__in=version.runs.filter(source=RunSource.FILE).values("model_name")):
         try:
             start_run(user, version, predictions=array.name)
         except BadInput as question:
@@ -96,11 +96,11 @@ def after_import(version: DatasetVersion, user: User) -> None:
             _describe_predictions(run, array)
             run.mapping = question.match.mapping if isinstance(question, LabelsUnclear) else dict.fromkeys(array.labels)
             run.save()
-    if not version.runs.exists() and can_fit_baseline(version):
+    if not version.runs.exists() and can_fit_linear_model(version):
         start_run(user, version, baseline=True)
 
 
-def can_fit_baseline(version: DatasetVersion) -> bool:
+def can_fit_linear_model(version: DatasetVersion) -> bool:
     """It needs rows whose labels differ, or there is nothing to learn."""
     rows = version.rows.annotate(effective=Coalesce("item__gold", "labels")).filter(effective__isnull=False)
     return len(rows.values_list("effective").order_by().distinct()[:2]) == 2
@@ -151,14 +151,14 @@ def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> N
     run.save()
     title = (
         f"Reading the predictions in {run.version}"
-        if run.source == Source.FILE
+        if run.source == RunSource.FILE
         else f"Running {run.name} on {run.version}"
     )
     params = {
         "analysis_options": analysis_options,
-        "back_url": new_run_url(run.version, run.model_name if run.source == Source.MODEL else ""),
+        "back_url": new_run_url(run.version, run.model_name if run.source == RunSource.MODEL else ""),
     }
-    if run.source == Source.BASELINE and not run.project.analyses.exists():
+    if run.source == RunSource.LINEAR and not run.project.analyses.exists():
         # That page offers to run a model while the baseline is fitted, and becomes the analysis when there is one.
         params["watch_url"] = reverse("analysis:errors", args=[run.project_id])
     run.job = enqueue("model_run", run.project, user, title, run=run.pk, **params)
@@ -173,22 +173,22 @@ def _describe_model(run: ModelRun, user: User, name: str) -> None:
     classifier = HuggingFaceClassifier(name)
     for label in classifier.labels:
         check_label_name(label)
-    run.source, run.name = Source.MODEL, classifier.name.rsplit("/", 1)[-1][:200]
+    run.source, run.name = RunSource.MODEL, classifier.name.rsplit("/", 1)[-1][:200]
     run.model_name, run.revision, run.layer_count = classifier.name, classifier.revision, classifier.layer_count
     run.model_labels, run.multi_label = classifier.labels, classifier.multi_label
 
 
 def _describe_predictions(run: ModelRun, array: RowArray) -> None:
-    run.source, run.name, run.model_name = Source.FILE, predictions_title(array), array.name
+    run.source, run.name, run.model_name = RunSource.FILE, predictions_title(array), array.name
     run.model_labels, run.multi_label = array.labels, run.project.mode == Mode.MULTI
     if array.labels_only:
         run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."
 
 
 def _describe_baseline(run: ModelRun) -> None:
-    if not can_fit_baseline(run.version):
+    if not can_fit_linear_model(run.version):
         raise BadInput(TOO_FEW_LABELS)
-    run.source, run.name = Source.BASELINE, "Linear model"
+    run.source, run.name = RunSource.LINEAR, "Linear model"
     run.model_labels, run.multi_label = run.project.label_names(), run.project.mode == Mode.MULTI
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 from django.db import transaction
 
-from analysis.methods.frame import Frame
-from analysis.methods.slices import rules
-from analysis.methods.slices.findings import Discovery, Finding, make_finding, tally
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.models.slices import Slice, SliceSearch
+from seal_analysis.frame import Frame
+from seal_analysis.slices import rules
+from seal_analysis.slices.findings import Discovery, Finding, make_finding, tally
 
 MERGE = "merge"
 # A new finding that shares this much with an earlier one (Jaccard) is the same slice, and keeps its address and name.
@@ -16,7 +16,7 @@ _SAME_SLICE = 0.5
 
 
 def search(analysis: Analysis, frame: Frame) -> Discovery:
-    from analysis.methods.slices.discovery import discover
+    from seal_analysis.slices.discovery import discover
 
     return discover(frame, embeddings_see_predictions=analysis.embedding.startswith(("final", "layer:")))
 
@@ -90,7 +90,7 @@ def _holds_work(left: Slice) -> bool:
 
 
 def _same_as(finding: Finding, earlier: list[Slice]) -> Slice | None:
-    rows, only_errors = set(finding.rows.tolist()), isinstance(finding.rule, rules.Confusion)
+    rows, only_errors = set(finding.rows.tolist()), isinstance(finding.rule, rules.ConfusionRule)
 
     def overlap(other: Slice) -> float:
         return len(rows.intersection(other.rows)) / len(rows.union(other.rows)) * (other.only_errors == only_errors)
@@ -100,7 +100,7 @@ def _same_as(finding: Finding, earlier: list[Slice]) -> Slice | None:
 
 
 def _judged_again(left: Slice, frame: Frame, same_space: bool) -> Finding:
-    from analysis.methods.slices.handmade import evaluate, in_new_space
+    from seal_analysis.slices.handmade import evaluate, in_new_space
 
     rule = left.definition
     if not same_space and rules.uses(rule, rules.Topic):

@@ -9,15 +9,15 @@ from django.urls import reverse
 from analysis.actions.groups import change_group, give_name, tidy
 from analysis.actions.sending import select_rows
 from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, tried_by_people
-from analysis.methods.frame import Frame
-from analysis.methods.keywords import tokenize
-from analysis.methods.slices import handmade, rules
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.models.slices import Slice
 from analysis.queries.examples import check_rows
 from analysis.queries.frames import load_frame, load_outcomes
 from analysis.queries.slices import rows_of
+from seal_analysis.frame import Frame
+from seal_analysis.keywords import tokenize
+from seal_analysis.slices import handmade, rules
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once

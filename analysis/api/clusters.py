@@ -7,11 +7,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.actions.clusters import merge_clusters, recluster, update_cluster
-from analysis.methods.clustering import ClusterOptions
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import Cluster
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.clusters import CLUSTERS, controls
+from seal_analysis.clustering import ClusterOptions
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, pages_of
 

@@ -5,8 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.actions.gallery import MOST_ROWS, load_dataset, load_set_up
-from analysis.methods.gallery import GALLERY
-from analysis.methods.hub_datasets import HubSource
+from seal_analysis.gallery import GALLERY
+from seal_analysis.hub_datasets import HubSource
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project

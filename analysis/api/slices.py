@@ -8,13 +8,13 @@ from rest_framework.response import Response
 
 from analysis.actions import slices as actions
 from analysis.api.examples import ChosenExamplesSerializer, ExampleSerializer
-from analysis.methods.slices import columns
-from analysis.methods.slices.handmade import BREADTHS, KINDS
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.examples import ExamplePages
 from analysis.queries.slices import SHOW, SLICES, rows_of, slices_of
+from seal_analysis.slices import columns
+from seal_analysis.slices.handmade import BREADTHS, KINDS
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of

@@ -10,17 +10,17 @@ from analysis.actions.analyses import ANALYSE, enqueue_map
 from analysis.actions.arrays import attach, written
 from analysis.actions.clusters import new_clusters, store_clusters
 from analysis.actions.embeddings import embed, is_slow_to_embed
-from analysis.methods.clustering import ClusterOptions, cluster_rows, high_loss_rows
-from analysis.methods.frame import Frame
-from analysis.methods.matching import count_matches
-from analysis.methods.outcomes import compute_outcomes
-from analysis.methods.projection import project
-from analysis.methods.scores import score
-from analysis.methods.stability import measure_stability
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import DRAW_MAP, MEASURE, has_map
 from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outcomes
 from analysis.queries.runs import TFIDF, probabilities
+from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from seal_analysis.frame import Frame
+from seal_analysis.matching import count_matches
+from seal_analysis.outcomes import compute_outcomes
+from seal_analysis.projection import project
+from seal_analysis.scores import score
+from seal_analysis.stability import measure_stability
 from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.queries.tables import gold_revision, load_table
 from seal_platform.errors import Conflict

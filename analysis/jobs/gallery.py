@@ -6,8 +6,8 @@ from django.urls import reverse
 
 from analysis.actions.gallery import LOAD_DATASET
 from analysis.actions.runs import LabelsUnclear, after_import, start_run
-from analysis.methods.hub_datasets import HubSource, download
 from analysis.queries.runs import new_run_url
+from seal_analysis.hub_datasets import HubSource, download
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.readers import Options

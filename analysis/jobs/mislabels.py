@@ -9,14 +9,14 @@ from django.db import connection
 
 from analysis.actions.chat import site_chat
 from analysis.actions.mislabels import RERANK
-from analysis.methods.mislabels.learning import Candidates, Plan, plan_review, relearn
-from analysis.methods.mislabels.opinion import ask_opinion
-from analysis.methods.outcomes import label_matrix
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate
 from analysis.queries.frames import load_embeddings
 from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, remembered
 from analysis.queries.mislabels import OPINIONS, candidates_of, finished_search
+from seal_analysis.mislabels.learning import Candidates, Plan, plan_review, relearn
+from seal_analysis.mislabels.opinion import ask_opinion
+from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue_once

@@ -6,15 +6,15 @@ import numpy as np
 from analysis.actions.chat import site_chat
 from analysis.actions.embeddings import embed_new
 from analysis.actions.names import start_naming
-from analysis.methods.chat import ChatError, ChatModel
-from analysis.methods.naming import Namer
-from analysis.methods.slices.findings import ABOUT
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.models.slices import Slice
 from analysis.queries.frames import load_embeddings, load_terms
 from analysis.queries.names import NAME_GROUPS, unnamed_groups
 from analysis.queries.runs import ENCODER
+from seal_analysis.chat import ChatError, ChatModel
+from seal_analysis.naming import Namer
+from seal_analysis.slices.findings import ABOUT
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind

@@ -1,8 +1,8 @@
 from functools import lru_cache
 
 from analysis.actions.pictures import DRAW_PICTURE, NO_IMAGE_MODEL
-from analysis.methods.pictures import DiffusersPainter, EndpointPainter, Painter
 from analysis.models.pictures import Picture
+from seal_analysis.pictures import DiffusersPainter, EndpointPainter, Painter
 from seal_platform.errors import Conflict
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.context import JobContext

@@ -6,10 +6,10 @@ from analysis.actions import cache
 from analysis.actions.analyses import start_analysis
 from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.actions.inference import Computation, compute_shard, fill_cache, row_keys
-from analysis.methods.baseline import cross_validated
-from analysis.methods.outcomes import label_matrix
-from analysis.models.runs import ModelRun, RunState, Source
+from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
+from seal_analysis.linear_model import cross_validated
+from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.context import JobContext
@@ -20,8 +20,8 @@ from seal_platform.projects.access import find
 
 def score_rows(context: JobContext) -> None:
     run = find(ModelRun, context.params["run"])
-    scorers = {Source.MODEL: _from_model, Source.FILE: _from_file, Source.BASELINE: _from_baseline}
-    scores = scorers[Source(run.source)](run, context)
+    scorers = {RunSource.MODEL: _from_model, RunSource.FILE: _from_file, RunSource.LINEAR: _from_baseline}
+    scores = scorers[RunSource(run.source)](run, context)
     with context.commit() as result:
         run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
         run.save(update_fields=["scores", "state", "truncated_rows", "unpredicted", "inferred", "note"])

@@ -1,8 +1,8 @@
 from analysis.actions.embeddings import embed_new
 from analysis.actions.slices import DESCRIBE, add
-from analysis.methods.slices import handmade
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.frames import load_frame
+from seal_analysis.slices import handmade
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Lane

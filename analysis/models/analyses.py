@@ -10,7 +10,7 @@ from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.models import Project
 
 if TYPE_CHECKING:
-    from analysis.methods.clustering import ClusterOptions
+    from seal_analysis.clustering import ClusterOptions
 
 
 class Analysis(models.Model):
@@ -34,7 +34,7 @@ class Analysis(models.Model):
     clustering = models.BooleanField(default=True)
     d_max = models.FloatField(null=True)
 
-    # `analysis.methods.scores.Scores`, as a dictionary.
+    # `seal_analysis.scores.Scores`, as a dictionary.
     scores = models.JSONField(default=dict)
     # The last gold decision that the results take in.
     gold_revision = models.PositiveBigIntegerField(default=0)
@@ -81,7 +81,7 @@ class Analysis(models.Model):
 
     @property
     def cluster_options(self) -> "ClusterOptions":
-        from analysis.methods.clustering import ClusterOptions
+        from seal_analysis.clustering import ClusterOptions
 
         return ClusterOptions(self.quantile, self.cluster_count, self.clustering)
 

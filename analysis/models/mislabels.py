@@ -12,7 +12,7 @@ class MislabelSearch(models.Model):
     # The rows that have a label and had not been reviewed.
     checked = models.PositiveIntegerField()
     expected_errors = models.FloatField()
-    # See `analysis.methods.mislabels.ranking.Ranking`.
+    # See `seal_analysis.mislabels.ranking.Ranking`.
     disputed = models.PositiveIntegerField()
     pairs = models.JSONField(default=list)
     warnings = models.JSONField(default=list)
@@ -38,7 +38,7 @@ class MislabelCandidate(models.Model):
     log_odds = models.FloatField()
     given = LabelSetField()
     suggested = LabelSetField()
-    # `analysis.methods.mislabels.reasons.Reasons`, as a dictionary.
+    # `seal_analysis.mislabels.reasons.Reasons`, as a dictionary.
     reasons = models.JSONField()
     # A language model's labels for the text. With a name but no labels, its reply was of no use.
     opinion = LabelSetField(null=True)

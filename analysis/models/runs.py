@@ -11,10 +11,10 @@ from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 
 
-class Source(models.TextChoices):
+class RunSource(models.TextChoices):
     MODEL = "model", "Hugging Face model"
     FILE = "file", "Predictions in the file"
-    BASELINE = "baseline", "Cross-validated baseline"
+    LINEAR = "baseline", "Cross-validated baseline"
 
 
 class RunState(models.TextChoices):
@@ -30,7 +30,7 @@ class ModelRun(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
     version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="runs")
     name = models.CharField(max_length=200)
-    source = models.CharField(max_length=10, choices=Source)
+    source = models.CharField(max_length=10, choices=RunSource)
     # A hub name, a folder, or the name of the file's predictions.
     model_name = models.CharField(max_length=500, blank=True)
     revision = models.CharField(max_length=64, blank=True)

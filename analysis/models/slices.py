@@ -1,10 +1,10 @@
 from django.db import models
 from django.urls import reverse
 
-from analysis.methods.intervals import wilson
-from analysis.methods.slices import rules
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NamedGroup
+from seal_analysis.intervals import wilson
+from seal_analysis.slices import rules
 from seal_platform.projects.models import Project, User
 
 
@@ -33,7 +33,7 @@ class Slice(NamedGroup):
 
     analysis = models.ForeignKey(Analysis, models.CASCADE, related_name="slices")
     rank = models.PositiveIntegerField(default=0)
-    # See `analysis.methods.slices.rules`.
+    # See `seal_analysis.slices.rules`.
     rule = models.JSONField()
     # The kind of candidate that proposed it, or how a person made it: "description", "example", "rule" or "merge".
     source = models.CharField(max_length=12)
@@ -74,7 +74,7 @@ class Slice(NamedGroup):
     @property
     def only_errors(self) -> bool:
         """A confusion pair holds nothing else, so its accuracy says nothing."""
-        return rules.uses(self.definition, rules.Confusion)
+        return rules.uses(self.definition, rules.ConfusionRule)
 
     @property
     def error_rate(self) -> float | None:

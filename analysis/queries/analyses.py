@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis, StoredArrays
-from analysis.models.runs import Source
+from analysis.models.runs import RunSource
 from analysis.queries.runs import run_warnings, unreached_labels
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job
@@ -38,7 +38,7 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
     ]
     if unpredicted:
         listed = ", ".join(unpredicted[:5]) + (f" and {len(unpredicted) - 5} more" if len(unpredicted) > 5 else "")
-        cause = " The linear model could not learn them from this file." if run.source == Source.BASELINE else ""
+        cause = " The linear model could not learn them from this file." if run.source == RunSource.LINEAR else ""
         warnings.append(f"Some labels are never predicted, so all their rows are errors: {listed}.{cause}")
     return warnings
 

@@ -3,10 +3,10 @@ from typing import Any
 
 from django.db.models.functions import Left
 
-from analysis.methods.clustering import chosen_quantile, lowest_quantile
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import Cluster
 from analysis.queries.frames import load_outcomes
+from seal_analysis.clustering import chosen_quantile, lowest_quantile
 
 CLUSTERS = Cluster.objects.select_related("analysis__project", "analysis__job", "analysis__run__version__dataset")
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from analysis.methods import comparison
-from analysis.methods.comparison import Change
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import analyses_of, finished_analyses
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes
 from analysis.queries.slices import slices_of
+from seal_analysis import comparison
+from seal_analysis.comparison import Change
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 
@@ -36,7 +36,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class ChangedRow:
+class ChangedPrediction:
     example: Example
     before: list[str]
 
@@ -45,7 +45,7 @@ def comparable(analysis: Analysis) -> QuerySet[Analysis]:
     return finished_analyses(analysis.project).exclude(pk=analysis.pk)
 
 
-def usual_baseline(analysis: Analysis) -> Analysis | None:
+def usual_earlier_run(analysis: Analysis) -> Analysis | None:
     """The run before this one on the same dataset or, failing that, the one after."""
     others = comparable(analysis).filter(run__version__dataset=analysis.version.dataset_id)
     return others.filter(pk__lt=analysis.pk).first() or others.last()
@@ -130,7 +130,7 @@ class ChangedRowPages(ExamplePages):
         self.runs = runs
 
     def __getitem__(self, part: slice) -> list[Any]:
-        return [ChangedRow(each, self.runs.predicted_before(each.row)) for each in super().__getitem__(part)]
+        return [ChangedPrediction(each, self.runs.predicted_before(each.row)) for each in super().__getitem__(part)]
 
 
 def _items(analysis: Analysis) -> list[int]:

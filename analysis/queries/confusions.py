@@ -13,7 +13,7 @@ FEW_LABELS = 12
 
 
 @dataclass(frozen=True)
-class Cell:
+class ConfusionCell:
     expected: str
     got: str
     rows: int
@@ -35,7 +35,7 @@ class Cell:
         return ExampleFilter("all", expected=self.expected, got=self.got).as_query()
 
 
-def cells_of(analysis: Analysis) -> list[Cell]:
+def cells_of(analysis: Analysis) -> list[ConfusionCell]:
     """Largest first."""
     counts = {
         (cell["expected"] or NOTHING, cell["got"] or NOTHING): cell["rows"] for cell in analysis.scores["confusions"]
@@ -44,7 +44,7 @@ def cells_of(analysis: Analysis) -> list[Cell]:
     for (expected, _), rows in counts.items():
         totals[expected] = totals.get(expected, 0) + rows
     worst = max((rows for (expected, got), rows in counts.items() if expected != got), default=1)
-    return [Cell(*pair, rows, rows / totals[pair[0]], rows / worst) for pair, rows in counts.items()]
+    return [ConfusionCell(*pair, rows, rows / totals[pair[0]], rows / worst) for pair, rows in counts.items()]
 
 
 def confusion_matrix(analysis: Analysis) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def confusion_matrix(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _confused_together(labels: list[str], mistakes: list[Cell]) -> list[str]:
+def _confused_together(labels: list[str], mistakes: list[ConfusionCell]) -> list[str]:
     """Chain labels end to end along their commonest mix-ups, which gathers the errors beside the diagonal."""
     chain_of = {label: [label] for label in labels}
     pairs = [(cell.expected, cell.got) for cell in mistakes if cell.expected in chain_of and cell.got in chain_of]

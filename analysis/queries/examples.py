@@ -6,14 +6,14 @@ from urllib.parse import urlencode
 
 import numpy as np
 
-from analysis.methods.clustering import chosen_quantile, worst_first
-from analysis.methods.keywords import phrase_mask
-from analysis.methods.matching import matching_rows
-from analysis.methods.outcomes import NO_LABEL, Outcomes
-from analysis.methods.tokens import Token, over_represented
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import Cluster
 from analysis.queries.frames import load_embeddings, load_outcomes, load_probabilities, load_terms
+from seal_analysis.clustering import chosen_quantile, worst_first
+from seal_analysis.keywords import phrase_mask
+from seal_analysis.matching import matching_rows
+from seal_analysis.outcomes import NO_LABEL, Outcomes
+from seal_analysis.tokens import Token, over_represented
 from seal_platform.corpus.models.items import Item
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find

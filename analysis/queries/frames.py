@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from django.core.files.storage import default_storage
 
-from analysis.methods.frame import Frame
-from analysis.methods.keywords import Terms
-from analysis.methods.outcomes import Outcomes
 from analysis.models.analyses import Analysis, StoredArrays
+from seal_analysis.frame import Frame
+from seal_analysis.keywords import Terms
+from seal_analysis.outcomes import Outcomes
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.errors import Conflict
 

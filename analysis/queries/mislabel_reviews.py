@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from analysis.methods.mislabels.learning import WORTHWHILE, Plan
-from analysis.methods.mislabels.true_score import Estimate, estimate_accuracy
-from analysis.methods.outcomes import compute_outcomes
 from analysis.models.analyses import Analysis
 from analysis.queries.frames import load_outcomes
 from analysis.queries.runs import probabilities
+from seal_analysis.mislabels.learning import WORTHWHILE, Plan
+from seal_analysis.mislabels.true_score import Estimate, estimate_accuracy
+from seal_analysis.outcomes import compute_outcomes
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.models.selections import Selection
 

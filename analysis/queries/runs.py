@@ -5,7 +5,7 @@ import numpy as np
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from analysis.models.runs import ModelRun, RunState, Source
+from analysis.models.runs import ModelRun, RunSource, RunState
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
@@ -45,7 +45,7 @@ def labels_behind_answers(run: ModelRun) -> dict[str, tuple[int, str, float]]:
 
     A swapped mapping shows at a glance against this.
     """
-    if run.scores is None and run.source != Source.FILE:
+    if run.scores is None and run.source != RunSource.FILE:
         return {}
     scores = load_array(run.scores) if run.scores else scores_in_file(run)
     given = list(run.version.rows.order_by("position").values_list("labels", flat=True))
@@ -106,7 +106,7 @@ def run_warnings(run: ModelRun) -> list[str]:
     if run.project.mode != Mode.MULTI and run.multi_label:
         warnings.append("This model can give several labels a row, but the project scores only its strongest.")
     accuracy = getattr(getattr(run, "analysis", None), "accuracy", None)
-    is_matched = run.source != Source.BASELINE and run.project.mode != Mode.MULTI
+    is_matched = run.source != RunSource.LINEAR and run.project.mode != Mode.MULTI
     if is_matched and accuracy is not None and accuracy < 0.7 / max(len(run.version.label_counts), 2):
         warnings.append("The model does worse than chance. Check how its labels are matched to the data's.")
     return warnings
@@ -117,7 +117,7 @@ def embedding_choices(run: ModelRun) -> list[tuple[str, str]]:
     columns = run.version.arrays.filter(kind=RowArray.Kind.EMBEDDING).values_list("name", flat=True)
     choices = [(f"column:{name}", f"The file's column “{name}”") for name in columns]
     choices += [(ENCODER, "Sentence encoder (groups by topic)"), (TFIDF, "TF-IDF (groups by shared words)")]
-    if run.source == Source.MODEL:
+    if run.source == RunSource.MODEL:
         choices.append((FINAL_LAYER, "The classifier's final hidden layer (the paper's)"))
         choices += [
             (f"layer:{layer}", f"The classifier's layer {layer}{'' if layer else ' (word embeddings)'}")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.methods.intervals import wilson
-from analysis.methods.outcomes import label_matrix
 from analysis.models.runs import ModelRun, RunState
 from analysis.queries.runs import probabilities
+from seal_analysis.intervals import wilson
+from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
-from seal_platform.corpus.queries.tables import Table, load_table
+from seal_platform.corpus.queries.tables import RowTable, load_table
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Entrant:
 class Scoreboard:
     """The lists, and each entrant's answers, run parallel to `rows`."""
 
-    table: Table
+    table: RowTable
     rows: list[int]
     singles: list[str]
     accepted: list[list[str]]
@@ -86,7 +86,7 @@ def scoreboard(version: DatasetVersion, everything: bool = False) -> Scoreboard:
     return Scoreboard(*common, entrants, *guesses)
 
 
-def _single_labels(version: DatasetVersion, table: Table, rows: Iterable[int]) -> list[str]:
+def _single_labels(version: DatasetVersion, table: RowTable, rows: Iterable[int]) -> list[str]:
     """The file's label where it gave exactly one; else the accepted label that the team gave most; else the first."""
     decisions = GoldDecision.objects.filter(item__rows__version=version, details__has_key="single").order_by("pk")
     most_given = {item: details["single"] for item, details in decisions.values_list("item", "details")}

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from analysis.methods.clustering import describe_errors
-from analysis.methods.slices import rules
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice, SliceSearch
 from analysis.queries.frames import load_outcomes
+from seal_analysis.clustering import describe_errors
+from seal_analysis.slices import rules
 
 SLICES = Slice.objects.select_related(
     "analysis__project", "analysis__job", "analysis__run__version__dataset", "analysis__slice_search"

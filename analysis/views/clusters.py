@@ -10,7 +10,6 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions.clusters import dismiss_clusters, merge_clusters, prepare_to_recluster, recluster, update_cluster
-from analysis.methods.clustering import MOST_CLUSTERS, ClusterOptions, default_quantile
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import EDITED, Cluster
 from analysis.queries.analyses import ANALYSES, measuring_job
@@ -19,6 +18,7 @@ from analysis.queries.frames import load_outcomes
 from analysis.queries.maps import COLOURS
 from analysis.queries.names import naming_job
 from analysis.views.examples import filter_in, listing
+from seal_analysis.clustering import MOST_CLUSTERS, ClusterOptions, default_quantile
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import POST, PageRequest, page

@@ -7,7 +7,14 @@ from django.urls import path
 from analysis.actions.comparisons import select_changes
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES
-from analysis.queries.comparisons import SHOW, ChangedRowPages, RunComparison, comparable, compare_with, usual_baseline
+from analysis.queries.comparisons import (
+    SHOW,
+    ChangedRowPages,
+    RunComparison,
+    comparable,
+    compare_with,
+    usual_earlier_run,
+)
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can
@@ -21,7 +28,7 @@ _GROUPS_SHOWN = 10
 def compare(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if not analysis.ready:
         return redirect(analysis)
-    against = request.GET.get("against") or getattr(usual_baseline(analysis), "pk", "")
+    against = request.GET.get("against") or getattr(usual_earlier_run(analysis), "pk", "")
     context = {"analysis": analysis, "section": "compare", "others": comparable(analysis), "against": str(against)}
     if against:
         try:

@@ -8,7 +8,7 @@ from django_htmx.http import HttpResponseClientRefresh, retarget
 
 from analysis.actions.analyses import refresh
 from analysis.models.analyses import Analysis
-from analysis.models.runs import RunState, Source
+from analysis.models.runs import RunSource, RunState
 from analysis.queries import mislabels, slices
 from analysis.queries.analyses import ANALYSES, analyses_of, has_map, stage_of
 from analysis.queries.clusters import worst_texts
@@ -33,7 +33,7 @@ def errors_tab(request: PageRequest, project: Project) -> HttpResponse:
         "jobs": active_jobs(project),
         "failed": last_run if last_run and last_run.state == State.FAILED else None,
         "unmapped": project.runs.filter(state=RunState.UNMAPPED).first(),
-        "awaits_baseline": not project.runs.exclude(source=Source.BASELINE).exists(),
+        "awaits_baseline": not project.runs.exclude(source=RunSource.LINEAR).exists(),
         "dataset": datasets_of(project).first(),
     }
     return render(request, "analysis/errors/empty.html", context)

@@ -4,8 +4,8 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions.gallery import MOST_ROWS, load_dataset, load_set_up, missing_hub_extra, suits
-from analysis.methods.gallery import GALLERY
-from analysis.methods.hub_datasets import HubSource
+from seal_analysis.gallery import GALLERY
+from seal_analysis.hub_datasets import HubSource
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page

@@ -4,11 +4,11 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, select_candidates
-from analysis.methods.mislabels.true_score import MOST_AUDITED, default_audit_size
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
 from analysis.queries.mislabel_reviews import count_wrong_labels, review_links, true_score
 from analysis.queries.mislabels import OPINIONS, candidates_of, commonest_pairs, noise_matrix, search_of
+from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.projects.access import Can

@@ -3,10 +3,10 @@ from django.shortcuts import render
 from django.urls import path
 
 from analysis.actions.pictures import draw_picture
-from analysis.methods.pictures import CLOUD_HEIGHT, CLOUD_WIDTH, keyword_cloud
 from analysis.models.clusters import Cluster
 from analysis.models.slices import Slice
 from analysis.queries.pictures import Group, can_draw, picture_of, picture_words
+from seal_analysis.pictures import CLOUD_HEIGHT, CLOUD_WIDTH, keyword_cloud
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import FORM, PageRequest, page
 

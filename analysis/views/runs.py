@@ -7,11 +7,18 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from analysis.actions.runs import LabelsUnclear, can_fit_baseline, correct_mapping, delete_run, rename_run, start_run
-from analysis.methods.gallery import DISTILBERT
+from analysis.actions.runs import (
+    LabelsUnclear,
+    can_fit_linear_model,
+    correct_mapping,
+    delete_run,
+    rename_run,
+    start_run,
+)
 from analysis.models.analyses import Analysis
-from analysis.models.runs import ModelRun, RunState, Source
+from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import labels_behind_answers, new_run_url, predictions_title, run_warnings, runs_of
+from seal_analysis.gallery import DISTILBERT
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, RowArray
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import REFUSALS
@@ -37,25 +44,25 @@ class NewRunForm(forms.Form):
     )
 
     def __init__(self, request: PageRequest, version: DatasetVersion) -> None:
-        super().__init__(posted(request), initial={"source": Source.MODEL, "model": request.GET.get("model", "")})
-        choices = [(Source.MODEL.value, "A Hugging Face model\nRuns here, at full precision.")]
+        super().__init__(posted(request), initial={"source": RunSource.MODEL, "model": request.GET.get("model", "")})
+        choices = [(RunSource.MODEL.value, "A Hugging Face model\nRuns here, at full precision.")]
         for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
-            choices.append((f"{Source.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
-        if can_fit_baseline(version):
-            choices.append((Source.BASELINE.value, "No model yet\nA simple linear model learns from your labels."))
+            choices.append((f"{RunSource.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
+        if can_fit_linear_model(version):
+            choices.append((RunSource.LINEAR.value, "No model yet\nA simple linear model learns from your labels."))
         self.fields["source"].choices = choices  # type: ignore[attr-defined]
         if request.user.is_admin:
             self.fields["model"].help_text += " As an administrator, you can also give a folder on the server."
 
     def clean(self) -> None:
-        if self.cleaned_data.get("source") == Source.MODEL and not self.cleaned_data.get("model"):
+        if self.cleaned_data.get("source") == RunSource.MODEL and not self.cleaned_data.get("model"):
             self.add_error("model", "Give the model's name.")
 
     def wanted(self) -> dict[str, Any]:
         source, _, name = self.cleaned_data["source"].partition(":")
-        if source == Source.MODEL:
+        if source == RunSource.MODEL:
             return {"model": self.cleaned_data["model"]}
-        return {"predictions": name} if source == Source.FILE else {"baseline": True}
+        return {"predictions": name} if source == RunSource.FILE else {"baseline": True}
 
 
 class RunNameForm(forms.Form):
@@ -79,7 +86,7 @@ def new_run(request: PageRequest, dataset: Dataset) -> HttpResponse:
             context.update(_mapping_table(request.project, mapping, is_question=True))
             context["back"] = new_run_url(version, form.cleaned_data["model"])
             return render(request, "analysis/runs/ask_labels.html", context)
-    used = dataset.project.runs.filter(source=Source.MODEL).values_list("model_name", flat=True)[:50]
+    used = dataset.project.runs.filter(source=RunSource.MODEL).values_list("model_name", flat=True)[:50]
     context["known_models"] = dict.fromkeys([*used, DISTILBERT])
     return render(request, "analysis/runs/new.html", context)
 
@@ -99,7 +106,7 @@ def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
     context = {
         "run": run,
         "warnings": run_warnings(run),
-        "evidence": {} if run.source == Source.BASELINE else labels_behind_answers(run),
+        "evidence": {} if run.source == RunSource.LINEAR else labels_behind_answers(run),
         "truncated_rows": truncated,
         **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED),
     }

@@ -7,15 +7,15 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions import slices as actions
-from analysis.methods.slices import columns, rules
-from analysis.methods.slices.findings import ALPHA
-from analysis.methods.slices.handmade import BREADTHS, KINDS
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.examples import ExamplePages
 from analysis.queries.frames import load_outcomes
 from analysis.queries.slices import SHOW, SLICES, commonest_mistakes, rows_of, search_of, shelves, telling_words
+from seal_analysis.slices import columns, rules
+from seal_analysis.slices.findings import ALPHA
+from seal_analysis.slices.handmade import BREADTHS, KINDS
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import POST, PageRequest, page
@@ -35,7 +35,7 @@ class ExampleForm(forms.Form):
     breadth = forms.ChoiceField(choices=_BREADTHS, required=False)
 
 
-class RuleForm(forms.Form):
+class SliceRuleForm(forms.Form):
     """Each of the page's small forms fills in the fields of its own kind."""
 
     kind = forms.ChoiceField(choices=[(kind, kind) for kind in KINDS])
@@ -110,7 +110,7 @@ def from_example(request: PageRequest, analysis: Analysis) -> HttpResponse:
 
 @page(Can.EDIT, ANALYSES, POST)
 def from_rule(request: PageRequest, analysis: Analysis) -> HttpResponse:
-    return redirect(actions.from_rule(request.user, analysis, RuleForm(request.POST).spec()))
+    return redirect(actions.from_rule(request.user, analysis, SliceRuleForm(request.POST).spec()))
 
 
 @page(Can.EDIT, ANALYSES, POST)

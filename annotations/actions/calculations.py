@@ -13,14 +13,14 @@ from django.utils import timezone
 from annotations.models.calculations import Calculation
 from annotations.models.queues import Queue
 from annotations.queries.agreement import LEVEL_NAMES, agreement_report
-from annotations.queries.gold import WEIGHTED, Preview, checked_rule, preview, rule_results
+from annotations.queries.gold import WEIGHTED, RulePreview, checked_rule, preview, rule_results
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, State
 from seal_platform.projects.models import User
 
 if TYPE_CHECKING:
-    from annotations.methods.agreement import Report
+    from annotations.methods.agreement import AgreementReport
 
 JOB = "annotations.calculate"
 REPORT = "report:"
@@ -39,30 +39,30 @@ def is_large(queue: Queue) -> bool:
     return queue.answers.count() > SMALL_QUEUE
 
 
-def kept_report(user: User, queue: Queue, level: str = "") -> tuple["Report", int]:
+def kept_report(user: User, queue: Queue, level: str = "") -> tuple["AgreementReport", int]:
     """With the number of answers that have come in since. May raise StillCalculating."""
-    from annotations.methods.agreement import Report
+    from annotations.methods.agreement import AgreementReport
 
     if level and level not in LEVEL_NAMES:
         raise BadInput(f"“{level}” is not a distance. Choose from: {', '.join(LEVEL_NAMES)}.")
     found = _kept(user, queue, REPORT + level, f"Measuring agreement in {queue}")
-    return Report.from_dict(json.loads(found.result)), queue.answers.filter(pk__gt=found.last_answer).count()
+    return AgreementReport.from_dict(json.loads(found.result)), queue.answers.filter(pk__gt=found.last_answer).count()
 
 
-def kept_preview(user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> Preview:
+def kept_preview(user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> RulePreview:
     """May raise StillCalculating."""
     if checked_rule(queue, rule) != WEIGHTED:
         return preview(queue, rule, k, unfinished)
     return _weighted_preview(_kept(user, queue, WEIGHTED, f"Weighing the answers in {queue}"), queue, k, unfinished)
 
 
-def last_preview(queue: Queue, rule: str, k: int, unfinished: bool) -> Preview:
+def last_preview(queue: Queue, rule: str, k: int, unfinished: bool) -> RulePreview:
     """The preview as it was last shown, without working the weights out again."""
     stored = queue.calculations.filter(name=checked_rule(queue, rule)).first()
     return _weighted_preview(stored, queue, k, unfinished) if stored else preview(queue, rule, k, unfinished)
 
 
-def _weighted_preview(found: Calculation, queue: Queue, k: int, unfinished: bool) -> Preview:
+def _weighted_preview(found: Calculation, queue: Queue, k: int, unfinished: bool) -> RulePreview:
     answered_since = set(queue.answers.filter(pk__gt=found.last_answer).values_list("task", flat=True))
     results = [each for each in json.loads(found.result) if each[0] not in answered_since]
     return preview(queue, WEIGHTED, k, unfinished, results)

@@ -14,7 +14,7 @@ from annotations.actions.calculations import is_large, last_preview
 from annotations.models.queues import Queue
 from annotations.models.tasks import Remark, Task
 from annotations.queries.adjudication import require_discussion
-from annotations.queries.gold import Preview, checked_rule, preview, require_labels
+from annotations.queries.gold import RulePreview, checked_rule, preview, require_labels
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
@@ -30,7 +30,7 @@ JOB = "annotations.apply-rule"
 ITEMS_AT_ONCE = 300
 
 
-def apply_rule_soon(user: User, queue: Queue, **choice: Any) -> Preview | Job:
+def apply_rule_soon(user: User, queue: Queue, **choice: Any) -> RulePreview | Job:
     """`apply_rule` at once for a small queue, and in a job for a large one."""
     require(user, queue.project, Can.EDIT)
     checked_rule(queue, choice.get("rule", ""))
@@ -49,7 +49,7 @@ def apply_rule(
     unfinished: bool = False,
     fingerprint: str = "",
     progress: Callable[[int, int], None] | None = None,
-) -> Preview:
+) -> RulePreview:
     """It replaces whatever an earlier rule did. With a preview's `fingerprint`, it does that or refuses.
 
     With `progress`, each batch of items is a transaction of its own, and applying the rule again finishes the rest.
@@ -74,7 +74,7 @@ def apply_rule(
 
 
 @transaction.atomic
-def _apply(user: User, queue: Queue, part: Preview) -> None:
+def _apply(user: User, queue: Queue, part: RulePreview) -> None:
     tasks = Task.objects.filter(pk__in=[each.task for each in part.outcomes])
     tasks.update(ruled=False)
     Task.objects.filter(pk__in=[each.task for each in part.outcomes if each.labels is not None]).update(ruled=True)
@@ -84,7 +84,7 @@ def _apply(user: User, queue: Queue, part: Preview) -> None:
     record_decisions(user, queue.project, queue.source, rulings)
 
 
-def _rulings(queue: Queue, result: Preview) -> Iterator[Ruling]:
+def _rulings(queue: Queue, result: RulePreview) -> Iterator[Ruling]:
     for outcome in result.outcomes:
         if outcome.labels is not None and not (outcome.was_gold and outcome.effect == "confirmed"):
             details = {"rule": result.rule, **_vote_details(outcome.labels, outcome.votes)}

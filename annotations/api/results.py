@@ -15,7 +15,7 @@ from annotations.actions.gold import apply_rule_soon
 from annotations.models.queues import Queue
 from annotations.queries.agreement import LEVEL_NAMES
 from annotations.queries.board import board
-from annotations.queries.gold import RULES, Preview
+from annotations.queries.gold import RULES, RulePreview
 from annotations.queries.queues import QUEUES
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
@@ -68,7 +68,7 @@ class _QueueResource(Resource[Queue]):
     model = QUEUES
     rules = {"GET": Can.VIEW}
 
-    def preview(self) -> Preview:
+    def preview(self) -> RulePreview:
         return kept_preview(self.user, self.subject, **self.query(RuleSerializer))
 
     def handle_exception(self, exc: Exception) -> Response:

@@ -58,7 +58,7 @@ class PairAgreement:
 
 
 @dataclass(frozen=True)
-class Report:
+class AgreementReport:
     headline: Headline
     alphas: dict[str, float | None]
     fleiss_kappa: float | None
@@ -78,7 +78,7 @@ class Report:
         return details.pop("headline") | details
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Report":
+    def from_dict(cls, fields: dict[str, Any]) -> "AgreementReport":
         """The reverse of `dataclasses.asdict`."""
         nested: dict[str, Any] = {
             "headline": Headline(**fields["headline"]),
@@ -107,7 +107,7 @@ def report(
     *,
     teams: Mapping[Hashable, str] | None = None,
     label_groups: Mapping[str, str] | None = None,
-) -> Report:
+) -> AgreementReport:
     """Everything, with the headline at `levels[0]`.
 
     `teams` gives the group of people that answered each item, and `label_groups` the coarser label of each label.
@@ -119,7 +119,7 @@ def report(
     uneven = "It needs the same number of answers on every item."
     coarse = compared.coarsened(label_groups) if label_groups else None
     team_of = np.array([teams.get(item, "") for item in compared.items] if teams else [], dtype=str)
-    return Report(
+    return AgreementReport(
         headline=top,
         alphas={levels[0]: top.alpha} | {level: Alpha(compared, level).value for level in levels[1:]},
         fleiss_kappa=fleiss,

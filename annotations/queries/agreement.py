@@ -12,7 +12,7 @@ from seal_platform.projects.models import User
 
 # The methods load SciPy, so they are imported when they are first used.
 if TYPE_CHECKING:
-    from annotations.methods.agreement import Headline, Report
+    from annotations.methods.agreement import AgreementReport, Headline
     from annotations.methods.answers import AnswerTable
 
 LEVEL_NAMES = {"nominal": "nominal", "ordinal": "ordinal", "masi": "MASI", "jaccard": "Jaccard"}
@@ -38,7 +38,7 @@ def answer_table(queue: Queue) -> "AnswerTable":
     )
 
 
-def agreement_report(queue: Queue, level: str = "") -> "Report":
+def agreement_report(queue: Queue, level: str = "") -> "AgreementReport":
     """`level` names the headline's distance; blank picks the one that suits the answers."""
     from annotations.methods.agreement import fitting_levels, report
 

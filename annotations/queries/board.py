@@ -22,7 +22,7 @@ LONGEST_LOOK = 300  # seconds; beyond this the person was away
 
 
 @dataclass
-class Worker:
+class Contributor:
     user: int | None
     name: str
     group: int = 0
@@ -43,7 +43,7 @@ class Worker:
 class Board:
     progress: Progress
     groups: list[dict[str, Any]]
-    people: list[Worker]
+    people: list[Contributor]
     active: int
     answers_per_minute: float | None
     seconds_left: float | None
@@ -74,9 +74,9 @@ def passes_check(labels: Sequence[str], known: Sequence[str], mode: str) -> bool
     return 2 * len(set(labels) & set(known)) >= len(labels)
 
 
-def _people(queue: Queue) -> list[Worker]:
-    people: dict[int | str, Worker] = {
-        seat.user_id: Worker(seat.user_id, str(seat.user), seat.group, last_seen=seat.last_seen)
+def _people(queue: Queue) -> list[Contributor]:
+    people: dict[int | str, Contributor] = {
+        seat.user_id: Contributor(seat.user_id, str(seat.user), seat.group, last_seen=seat.last_seen)
         for seat in queue.seats.select_related("user")
     }
     is_answer = Q(kind=Answer.Kind.ANSWER)
@@ -88,7 +88,9 @@ def _people(queue: Queue) -> list[Worker]:
         last=Max("created_at"),
     ):
         key = user or imported
-        person = people.get(key) or people.setdefault(key, Worker(user, imported or str(User.objects.get(pk=user))))
+        person = people.get(key) or people.setdefault(
+            key, Contributor(user, imported or str(User.objects.get(pk=user)))
+        )
         person.answered, person.skipped, person.seconds_per_item = answered, skipped, seconds
         person.last_seen = max(last, person.last_seen or last) if user else None
     results: dict[int | None, list[bool]] = defaultdict(list)

@@ -26,7 +26,7 @@ RuleResult = tuple[int, list[str] | None, dict[str, int], int]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RuleOutcome:
     task: int
     item: int
     votes: dict[str, int]
@@ -46,11 +46,11 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Preview:
+class RulePreview:
     rule: str
     k: int
     unfinished: bool
-    outcomes: list[Outcome]
+    outcomes: list[RuleOutcome]
     # Left alone: settled by a person or set aside, and still short of answers.
     settled: int
     waiting: int
@@ -106,7 +106,7 @@ def rule_results(queue: Queue, rule: str, k: int = 2) -> list[RuleResult]:
 
 def preview(
     queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False, results: list[RuleResult] | None = None
-) -> Preview:
+) -> RulePreview:
     """`unfinished` takes in the items that have some of their answers but not all. `results` were found earlier."""
     rule = checked_rule(queue, rule)
     found = {each[0]: each for each in (rule_results(queue, rule, k) if results is None else results)}
@@ -126,5 +126,5 @@ def preview(
             if not labels and queue.project.mode != Mode.MULTI:
                 labels = None  # "none of these" is no label to score a model against, so a person decides
             before = given if gold is None else gold
-            outcomes.append(Outcome(task, item, votes, answers, before, labels, gold is not None, ruled))
-    return Preview(rule, k, unfinished, outcomes, settled, waiting)
+            outcomes.append(RuleOutcome(task, item, votes, answers, before, labels, gold is not None, ruled))
+    return RulePreview(rule, k, unfinished, outcomes, settled, waiting)

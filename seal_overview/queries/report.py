@@ -107,7 +107,7 @@ class SuiteFindings:
 
 
 @dataclass(frozen=True)
-class Report:
+class ProjectReport:
     project: str
     description: str
     date: date
@@ -121,11 +121,11 @@ class Report:
         return any(suite.passed and suite.had_rule and suite.worst_tests for suite in self.suites)
 
 
-def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> Report:
+def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> ProjectReport:
     """`analysis` is the id of the one to describe, by default the newest."""
     chosen = find(finished_analyses(project), analysis) if analysis else finished_analyses(project).first()
     suites = list(suites_of(project).filter(case_count__gt=0))  # type: ignore[misc]
-    return Report(
+    return ProjectReport(
         project=project.name,
         description=project.description,
         date=timezone.localdate(),

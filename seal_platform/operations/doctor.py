@@ -23,7 +23,7 @@ class Caution(Exception):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     name: str
     # "ok", "warning" or "problem"
     state: str
@@ -104,15 +104,15 @@ CHECKS: dict[str, Callable[[], str]] = {
 }
 
 
-def is_healthy(findings: list[Finding]) -> bool:
+def is_healthy(findings: list[Diagnosis]) -> bool:
     return all(finding.state != "problem" for finding in findings)
 
 
-def examine() -> list[Finding]:
+def examine() -> list[Diagnosis]:
     findings = []
     for name, check in CHECKS.items():
         try:
-            findings.append(Finding(name, "ok", check()))
+            findings.append(Diagnosis(name, "ok", check()))
         except Exception as error:
-            findings.append(Finding(name, "warning" if isinstance(error, Caution) else "problem", str(error).strip()))
+            findings.append(Diagnosis(name, "warning" if isinstance(error, Caution) else "problem", str(error).strip()))
     return findings

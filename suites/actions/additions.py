@@ -12,7 +12,7 @@ from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.models import Project, User
 from suites.actions import versions
 from suites.actions.curating import Added, OnStored, add_sources, start_suite
-from suites.queries.sources import Source, of_reviewed, sources_on_offer
+from suites.queries.sources import CaseSource, of_reviewed, sources_on_offer
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def add_items(user: User, project: Project, addition: Addition, on_stored: OnSto
     return added
 
 
-def _sources(project: Project, addition: Addition) -> list[Source]:
+def _sources(project: Project, addition: Addition) -> list[CaseSource]:
     if addition.selection is not None and addition.queue is not None:
         raise BadInput("Give a selection or a queue, not both.")
     if (addition.selection, addition.queue, addition.keys) == (None, None, None):

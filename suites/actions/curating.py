@@ -22,7 +22,7 @@ from suites.models.suites import Case, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import suggested_run
 from suites.queries.drafts import out_of_date_cases, sameness
-from suites.queries.sources import Source, of_right_answers, provenance
+from suites.queries.sources import CaseSource, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
 OPTIONAL = ("unreviewed", "ambiguous", "excluded")
@@ -60,7 +60,7 @@ def _explain(left_out: Counter[str]) -> str:
 
 
 def add_sources(
-    user: User, suite: Suite, sources: Sequence[Source], on_stored: OnStored | None = None, **options: Any
+    user: User, suite: Suite, sources: Sequence[CaseSource], on_stored: OnStored | None = None, **options: Any
 ) -> Added:
     """Each source becomes a test of its name, or extends the test that has that name.
 
@@ -77,7 +77,7 @@ def start_suite(
     user: User,
     project: Project,
     name: str,
-    sources: Sequence[Source],
+    sources: Sequence[CaseSource],
     run: ModelRun | None = None,
     on_stored: OnStored | None = None,
     **options: Any,
@@ -103,7 +103,7 @@ def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS) -> Ad
 
 def _plan(
     suite: Suite,
-    sources: Sequence[Source],
+    sources: Sequence[CaseSource],
     include: Collection[str] = (),
     keep_duplicates: bool = False,
     pinned: bool = False,
@@ -135,7 +135,7 @@ def _plan(
 def _store(
     user: User,
     suite: Suite,
-    sources: Sequence[Source],
+    sources: Sequence[CaseSource],
     planned: Planned,
     left_out: Counter[str],
     on_stored: OnStored | None,
@@ -158,7 +158,7 @@ def _store(
 
 
 def _cases(
-    test: SuiteTest, source: Source, include: Collection[str], seen: set[tuple[object, ...]], left_out: Counter[str]
+    test: SuiteTest, source: CaseSource, include: Collection[str], seen: set[tuple[object, ...]], left_out: Counter[str]
 ) -> Iterator[Case]:
     labels = set(test.suite.label_names())
     given: dict[int, list[str] | None] = {}

@@ -76,15 +76,15 @@ def _inputs(suite: Suite) -> bytes:
     return encode(render_inputs(suite))
 
 
-class Table(NamedTuple):
+class TableFormat(NamedTuple):
     title: str
     suffix: str
     write: Callable[[Suite], bytes]
 
 
 TABLES = {
-    "csv": Table("Cases as CSV", ".csv", _csv),
-    "parquet": Table("Cases as Parquet", ".parquet", _parquet),
-    "huggingface": Table("Hugging Face dataset", "-dataset.zip", _hugging_face),
-    "inputs": Table("Inputs to score elsewhere", "-inputs.jsonl", _inputs),
+    "csv": TableFormat("Cases as CSV", ".csv", _csv),
+    "parquet": TableFormat("Cases as Parquet", ".parquet", _parquet),
+    "huggingface": TableFormat("Hugging Face dataset", "-dataset.zip", _hugging_face),
+    "inputs": TableFormat("Inputs to score elsewhere", "-inputs.jsonl", _inputs),
 }

@@ -9,7 +9,7 @@ from suites.actions.additions import Addition
 from suites.actions.curating import OPTIONAL
 from suites.forms.fields import PercentField, set_choices
 from suites.queries.baselines import suggested_run
-from suites.queries.sources import Source
+from suites.queries.sources import CaseSource
 
 _INCLUDE = {
     "unreviewed": "Unreviewed rows, with the file’s labels",
@@ -39,7 +39,7 @@ class AddForm(forms.Form):
     pinned = forms.BooleanField(label="Pin these cases, so that any failure among them fails the build", required=False)
     keep_duplicates = forms.BooleanField(label="Keep items that another test already has", required=False)
 
-    def __init__(self, data: Any, project: Project, sources: dict[str, Source], suite: str = "") -> None:
+    def __init__(self, data: Any, project: Project, sources: dict[str, CaseSource], suite: str = "") -> None:
         offered = list(sources.values())
         run = suggested_run(project, offered)
         existing = project.suites.exclude(task=QUESTION_ANSWERING)

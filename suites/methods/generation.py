@@ -21,7 +21,7 @@ PATIENCE = 1000
 
 
 @dataclass(frozen=True)
-class Example:
+class SourceRow:
     """A row of a dataset."""
 
     parts: Parts
@@ -58,7 +58,7 @@ class Setting:
     task: str
     labels: Sequence[str]
     lists: Mapping[str, WordList]
-    rows: Sequence[Example] = ()
+    rows: Sequence[SourceRow] = ()
 
 
 def lists_for(recipe: Recipe, lists: Mapping[str, WordList]) -> dict[str, WordList]:
@@ -125,7 +125,7 @@ class _Maker:
         self.seen: set[frozenset[Parts]] = set()
         self.skipped = 0
 
-    def from_rows(self, rows: Sequence[Example]) -> Iterator[list[MadeCase]]:
+    def from_rows(self, rows: Sequence[SourceRow]) -> Iterator[list[MadeCase]]:
         if any(slots(template) for template in self.recipe.expect):
             raise BadInput("Rows have no slots, so the expected label cannot be a template.")
         fixed = [Fillings([template], {}).render(template, {}) for template in self.recipe.expect]

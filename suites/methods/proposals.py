@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from analysis.methods.keywords import tokenize
-from analysis.methods.stop_words import STOP_WORDS
+from seal_analysis.keywords import tokenize
+from seal_analysis.stop_words import STOP_WORDS
 from suites.methods.articles import article
-from suites.methods.generation import Example, Setting
+from suites.methods.generation import Setting, SourceRow
 from suites.methods.perturbations import PERTURBATIONS, perturb
 from suites.methods.recipes import Pattern, Recipe
 from suites.methods.template import escape, slots
@@ -37,13 +37,13 @@ class Proposal:
     recipe: Recipe
 
 
-def propose(examples: Sequence[Example], others: Sequence[Example], setting: Setting) -> list[Proposal]:
+def propose(examples: Sequence[SourceRow], others: Sequence[SourceRow], setting: Setting) -> list[Proposal]:
     """`examples` are the slice's rows, most telling first; `others` is a sample of the rows outside it."""
     examples = examples[:MAX_EXAMPLES]
     return [*_templates(examples, others, setting), *_perturbations(examples, others[:MAX_EXAMPLES], setting)]
 
 
-def _templates(examples: Sequence[Example], others: Sequence[Example], setting: Setting) -> Iterator[Proposal]:
+def _templates(examples: Sequence[SourceRow], others: Sequence[SourceRow], setting: Setting) -> Iterator[Proposal]:
     weights = _distinctiveness(examples, others)
     keywords = sorted(weights, key=lambda word: -weights[word])[:3]
     usable = (row.labels for row in examples if row.labels and set(row.labels) <= set(setting.labels))
@@ -69,7 +69,7 @@ def _templates(examples: Sequence[Example], others: Sequence[Example], setting: 
         yield Proposal(name[0].upper() + name[1:], _capability(chosen), reason, recipe)
 
 
-def _distinctiveness(examples: Sequence[Example], others: Sequence[Example]) -> dict[str, float]:
+def _distinctiveness(examples: Sequence[SourceRow], others: Sequence[SourceRow]) -> dict[str, float]:
     """How much commoner each word is in the slice. Function words count, since "not" may be all that a slice shares."""
     inside, outside = (
         Counter(word for row in rows for word in dict.fromkeys(tokenize(" ".join(row.parts))))
@@ -83,7 +83,7 @@ def _distinctiveness(examples: Sequence[Example], others: Sequence[Example]) -> 
     return weights
 
 
-def _short_forms(example: Example) -> Iterator[tuple[tuple[str, ...], float]]:
+def _short_forms(example: SourceRow) -> Iterator[tuple[tuple[str, ...], float]]:
     """The row if it is short, or else its short sentences, each with its share of the row."""
     parts = tuple(" ".join(text.split()) for text in example.parts)
     if all(0 < len(text.split()) <= MAX_WORDS * len(parts) and len(text) < 600 for text in parts):
@@ -97,7 +97,7 @@ def _short_forms(example: Example) -> Iterator[tuple[tuple[str, ...], float]]:
 class _Cutter:
     """Turns sentences into templates: words that a list knows become slots, but for those that define the slice."""
 
-    def __init__(self, lists: Mapping[str, WordList], examples: Sequence[Example], keep: set[str]) -> None:
+    def __init__(self, lists: Mapping[str, WordList], examples: Sequence[SourceRow], keep: set[str]) -> None:
         self.own_lists: dict[str, str] = {}
         # The words of the slice's own lists fit only where they were found: after one of these.
         self.only_after: dict[str, tuple[str, ...]] = {}
@@ -146,7 +146,7 @@ class _Cutter:
         word_pattern = re.compile(rf"(?<![\w'’@#/-])([Aa]n? )?((?:{phrases})\b|[^\W\d_]+\b)(?!-|['’]t)")
         return tuple(_AMOUNT.sub(_nearby_amounts, word_pattern.sub(replace, escape(text))) for text in parts)
 
-    def _learn_lists(self, examples: Sequence[Example], keep: set[str]) -> None:
+    def _learn_lists(self, examples: Sequence[SourceRow], keep: set[str]) -> None:
         """Words that the rows put between the same two neighbours make a list of the slice's own."""
         unfit = STOP_WORDS | keep
         between: dict[tuple[str, str], dict[str, None]] = {}
@@ -179,8 +179,8 @@ def _capability(patterns: Sequence[tuple[str, ...]]) -> str:
     return best if 2 * counts[best] > len(patterns) else "Vocabulary"
 
 
-def _perturbations(examples: Sequence[Example], others: Sequence[Example], setting: Setting) -> Iterator[Proposal]:
-    def fitting(name: str, rows: Sequence[Example]) -> int:
+def _perturbations(examples: Sequence[SourceRow], others: Sequence[SourceRow], setting: Setting) -> Iterator[Proposal]:
+    def fitting(name: str, rows: Sequence[SourceRow]) -> int:
         return sum(bool(perturb(name, row.parts, random.Random(0))) for row in rows)
 
     ranked = []
@@ -196,7 +196,7 @@ def _perturbations(examples: Sequence[Example], others: Sequence[Example], setti
     yield from (proposal for _, proposal in sorted(ranked, key=lambda pair: -pair[0])[:5])
 
 
-def _perturbation(name: str, reason: str, examples: Sequence[Example], setting: Setting) -> Proposal | None:
+def _perturbation(name: str, reason: str, examples: Sequence[SourceRow], setting: Setting) -> Proposal | None:
     perturbation = PERTURBATIONS[name]
     recipe = Recipe(kind="inv", perturbations=[name])
     if not perturbation.keeps_meaning:

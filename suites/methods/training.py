@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from seal_platform.errors import BadInput
 from suites.methods.built_in_words import built_in_lists
-from suites.methods.generation import Example, Setting, fillings_of, generate, lists_for
+from suites.methods.generation import Setting, SourceRow, fillings_of, generate, lists_for
 from suites.methods.perturbations import PERTURBATIONS, Parts
 from suites.methods.recipes import Recipe
 from suites.methods.template import slots
@@ -26,7 +26,7 @@ _GRAMMAR = re.compile(
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class TrainingWords:
     """A list as the test uses it, and the entries that could stand in for it in training."""
 
     words: WordList
@@ -62,7 +62,7 @@ def why_untrainable(recipe: Recipe) -> str:
     return ""
 
 
-def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[Vocabulary]:
+def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[TrainingWords]:
     """For each list of the test, entries that show no tested word.
 
     They are the list's own unused and spare entries, or those of another list that holds at least half of its words.
@@ -76,7 +76,7 @@ def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[Vocab
             words.entries + words.spare + _relatives(words, [*setting.lists.values(), *built_in_lists().values()])
         )
         unseen = {entry[0]: entry for entry in candidates if not _seen(entry, columns, tested)}
-        found.append(Vocabulary(words, tuple(unseen.values())))
+        found.append(TrainingWords(words, tuple(unseen.values())))
     return found
 
 
@@ -87,7 +87,7 @@ def training_rows(
     tested: Tested,
     size: int,
     words: Mapping[str, str] | None = None,
-) -> list[Example]:
+) -> list[SourceRow]:
     """Up to `size` labelled rows that hold no tested word in a slot and repeat no tested input.
 
     `words` gives a person's own training words for a list, as text, in place of the proposed ones.
@@ -116,7 +116,7 @@ def training_rows(
     made = {parts: c.expect[:1] for c in cases for parts in c.inputs if c.expect and parts not in tested.inputs}
     if not made:
         raise BadInput("Its templates have no slots to fill with other words, so it would train on the test itself.")
-    return [Example(parts, labels) for parts, labels in made.items()][:size]
+    return [SourceRow(parts, labels) for parts, labels in made.items()][:size]
 
 
 def _lists_in_text(recipe: Recipe, lists: Mapping[str, WordList]) -> list[tuple[WordList, set[int]]]:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from analysis.models.runs import ModelRun
-from analysis.models.runs import Source as RunSource
+from analysis.models.runs import ModelRun, RunSource
 from analysis.queries.runs import finished_runs, probabilities
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import item_key
@@ -17,7 +16,7 @@ from seal_runner.labels import match_labels
 from seal_runner.predictions import Prediction
 from suites.models.suites import Suite
 from suites.queries.results import load_report
-from suites.queries.sources import Source
+from suites.queries.sources import CaseSource
 from suites.queries.versions import load_baseline
 
 
@@ -76,7 +75,7 @@ def run_predictions(run: ModelRun, inputs: Sequence[runner.Input]) -> dict[runne
     return found
 
 
-def suggested_run(project: Project, sources: Sequence[Source] = ()) -> ModelRun | None:
+def suggested_run(project: Project, sources: Sequence[CaseSource] = ()) -> ModelRun | None:
     """The run whose errors the sources were drawn from, else the newest on their dataset, else the newest."""
     runs = finished_runs(project)
     for hint in ("analysis", "version"):

@@ -8,12 +8,12 @@ from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
-from analysis.methods.outcomes import compute_outcomes
 from analysis.models.runs import ModelRun
 from analysis.queries.runs import probabilities
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from seal_analysis.outcomes import compute_outcomes
 from seal_platform.corpus.models.datasets import Row
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.models.selections import Selection
@@ -24,7 +24,7 @@ from seal_platform.redaction import without_emails
 
 
 @dataclass(frozen=True)
-class Source:
+class CaseSource:
     """Items that become one test. `members` has an `item`, and its source label in the field that `given` names."""
 
     name: str
@@ -46,39 +46,39 @@ class Source:
         return sum(counts[status] for status in {"labelled", *include})
 
 
-def of_selection(selection: Selection) -> Source:
+def of_selection(selection: Selection) -> CaseSource:
     name = without_emails(selection.name)
     hints = {"analysis": selection.details.get("analysis"), "version": selection.version_id}
-    return Source(name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints)
+    return CaseSource(name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints)
 
 
-def of_queue(queue: Queue) -> Source:
+def of_queue(queue: Queue) -> CaseSource:
     name, selection = without_emails(queue.name), queue.selection
     description = f"Queue “{name}”"
     if selection:
         description = _describe(selection) + ("" if selection.name == queue.name else f", in the queue “{name}”")
     hints = {"analysis": selection and selection.details.get("analysis"), "version": queue.version_id}
     tasks = queue.tasks.filter(state__in=Task.IN_PLAY).order_by("priority", "pk")
-    return Source(name, description, queue.get_absolute_url(), tasks, hints=hints)
+    return CaseSource(name, description, queue.get_absolute_url(), tasks, hints=hints)
 
 
-def of_reviewed(project: Project) -> Source:
+def of_reviewed(project: Project) -> CaseSource:
     """Every row of the project that has a gold decision, wherever that was made."""
     rows = Row.objects.filter(item__project=project).exclude(item__gold_status="").order_by("item_id", "-version_id")
-    return Source("Reviewed items", "All reviewed items", "", rows, given="labels")
+    return CaseSource("Reviewed items", "All reviewed items", "", rows, given="labels")
 
 
-def of_right_answers(run: ModelRun, size: int) -> Source:
+def of_right_answers(run: ModelRun, size: int) -> CaseSource:
     """A seeded sample of the rows that the run gets right. A suite of nothing but errors could never get worse."""
     labels, scores = probabilities(run)
     outcomes = compute_outcomes(scores, load_table(run.version).scored_labels, labels, run.project.mode)
     right = (outcomes.scored & ~outcomes.wrong).nonzero()[0].tolist()
     rows = run.version.rows.filter(position__in=random.Random(0).sample(right, min(size, len(right))))
     description = f"A sample of the rows that {run} gets right"
-    return Source("Right today", description, run.get_absolute_url(), rows.order_by("position"), given="labels")
+    return CaseSource("Right today", description, run.get_absolute_url(), rows.order_by("position"), given="labels")
 
 
-def reviewed_sources(project: Project) -> dict[str, Source]:
+def reviewed_sources(project: Project) -> dict[str, CaseSource]:
     """By key: each queue that has items with gold labels, smallest first, then the reviewed items that are in none.
 
     In that order, an item that two queues share goes to the more specific test.
@@ -93,11 +93,11 @@ def reviewed_sources(project: Project) -> dict[str, Source]:
     if not sources:
         sources["rest"] = everything
     elif rest.exists():
-        sources["rest"] = Source("Other reviewed items", "Decided outside any queue", "", rest, everything.given)
+        sources["rest"] = CaseSource("Other reviewed items", "Decided outside any queue", "", rest, everything.given)
     return sources
 
 
-def sources_on_offer(project: Project, selection: object = None, queue: object = None) -> dict[str, Source]:
+def sources_on_offer(project: Project, selection: object = None, queue: object = None) -> dict[str, CaseSource]:
     """By key: the selection or the queue with that id, else all of the project's reviewed sources."""
     if selection is not None:
         return {"selection": of_selection(find(project.selections.all(), selection))}

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, f1_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from analysis.methods.clustering import ClusterOptions, cluster_rows, default_quantile, error_type, high_loss_rows
-from analysis.methods.matching import count_matches
-from analysis.methods.outcomes import compute_outcomes
-from analysis.methods.projection import project
-from analysis.methods.scores import score
-from analysis.methods.stability import d_max, measure_stability
-from analysis.methods.tokens import over_represented
+from seal_analysis.clustering import ClusterOptions, cluster_rows, default_quantile, error_type, high_loss_rows
+from seal_analysis.matching import count_matches
+from seal_analysis.outcomes import compute_outcomes
+from seal_analysis.projection import project
+from seal_analysis.scores import score
+from seal_analysis.stability import d_max, measure_stability
+from seal_analysis.tokens import over_represented
 from seal_platform.errors import BadInput
 from tests.support.clusters import topic_frame
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from analysis.methods.comparison import Change, align, compare, holm
-from analysis.methods.outcomes import compute_outcomes
+from seal_analysis.comparison import Change, align, compare, holm
+from seal_analysis.outcomes import compute_outcomes
 
 
 def outcomes(predicted, truth, labels="ab", mode="single"):

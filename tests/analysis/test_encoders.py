@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analysis.methods.baseline import cross_validated
-from analysis.methods.encoders import SentenceEncoder, TfidfEncoder, choose_encoder, tokens_to_read, unit_rows
+from seal_analysis.encoders import SentenceEncoder, TfidfEncoder, choose_encoder, tokens_to_read, unit_rows
+from seal_analysis.linear_model import cross_validated
 from seal_platform.errors import BadInput
 from seal_runner.adapters import hub
 

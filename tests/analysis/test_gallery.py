@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from analysis.methods.gallery import GALLERY
+from seal_analysis.gallery import GALLERY
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.models import Job

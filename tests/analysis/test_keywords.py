@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.methods.keywords import distinctive_words, index_terms, keyword_name, tokenize, weigh_by_topic
+from seal_analysis.keywords import distinctive_words, index_terms, keyword_name, tokenize, weigh_by_topic
 
 
 def test_tokens_keep_contractions_accents_and_other_scripts():

@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from analysis.methods.frame import Frame
-from analysis.methods.mislabels import judges, neighbours
-from analysis.methods.mislabels.evidence import Model
-from analysis.methods.mislabels.learning import Candidates, plan_review, relearn
-from analysis.methods.mislabels.opinion import labels_named
-from analysis.methods.mislabels.ranking import rank_mislabels
-from analysis.methods.mislabels.reasons import explain
-from analysis.methods.mislabels.true_score import draw_audit, estimate_accuracy, with_audit
-from analysis.methods.outcomes import compute_outcomes, label_matrix
+from seal_analysis.frame import Frame
+from seal_analysis.mislabels import judges, neighbours
+from seal_analysis.mislabels.evidence import ModelScores
+from seal_analysis.mislabels.learning import Candidates, plan_review, relearn
+from seal_analysis.mislabels.opinion import labels_named
+from seal_analysis.mislabels.ranking import rank_mislabels
+from seal_analysis.mislabels.reasons import explain
+from seal_analysis.mislabels.true_score import draw_audit, estimate_accuracy, with_audit
+from seal_analysis.outcomes import compute_outcomes, label_matrix
 from tests.support.mislabels import noisy
 
 
@@ -45,10 +45,10 @@ def test_errors_are_counted_for_the_pair_that_they_run_between():
 def test_a_useless_model_gets_no_say_and_another_run_can_carry_the_ranking():
     data = noisy(400)
     random = np.random.default_rng(1)
-    useless = Model("Dice", random.dirichlet([1, 1], 400))
+    useless = ModelScores("Dice", random.dirichlet([1, 1], 400))
     assert rank_mislabels(data.frame(), [useless]).weights[0] < 0.15
     blank = replace(data, texts=[f"row {row}" for row in range(400)], embeddings=random.normal(size=(400, 16)))
-    expert = Model("Expert", label_matrix(data.true, data.labels) * 0.96 + 0.02)
+    expert = ModelScores("Expert", label_matrix(data.true, data.labels) * 0.96 + 0.02)
     ranking = rank_mislabels(blank.frame(), [useless, expert])
     assert precision(data, ranking) > 0.95
     assert not ranking.in_sample
@@ -61,7 +61,7 @@ def test_a_run_with_no_prediction_for_some_rows_says_nothing_about_them(mode, mi
     partial = data.probabilities.copy()
     partial[missing] = np.nan
     frame = data.frame(mode)
-    ranking = rank_mislabels(frame, [Model("Partial", partial)])
+    ranking = rank_mislabels(frame, [ModelScores("Partial", partial)])
     assert len(ranking.order) == 200 and precision(data, ranking) > 0.9
     assert "Partial has no prediction for it." in explain(ranking, frame, 0).sentences
 

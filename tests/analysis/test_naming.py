@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from analysis.methods.chat import ChatError, EndpointChat
-from analysis.methods.keywords import index_terms
-from analysis.methods.naming import Namer, paper_prompt, tidy
+from seal_analysis.chat import ChatError, EndpointChat
+from seal_analysis.keywords import index_terms
+from seal_analysis.naming import Namer, paper_prompt, tidy
 from tests.support.stand_ins import chat_reply, serving
 
 DENTISTS = [f"The dentist at this place {deed} my tooth" for deed in ("pulled", "fixed", "drilled", "saved", "capped")]

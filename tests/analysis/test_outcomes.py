@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import log_loss
 
-from analysis.methods.intervals import wilson
-from analysis.methods.outcomes import NO_LABEL, compute_outcomes
+from seal_analysis.intervals import wilson
+from seal_analysis.outcomes import NO_LABEL, compute_outcomes
 from seal_platform.errors import BadInput
 
 ABC = ["a", "b", "c"]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from analysis.methods.endpoints import ServiceError
-from analysis.methods.pictures import CLOUD_WIDTH, DiffusersPainter, EndpointPainter, keyword_cloud, picture_prompt
+from seal_analysis.endpoints import ServiceError
+from seal_analysis.pictures import CLOUD_WIDTH, DiffusersPainter, EndpointPainter, keyword_cloud, picture_prompt
 from tests.support.stand_ins import serving
 
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
-from analysis.methods.frame import Frame
-from analysis.methods.outcomes import compute_outcomes
-from analysis.methods.slices import rules, sampling
-from analysis.methods.slices.discovery import build_dictionary, discover
-from analysis.methods.slices.scan import evidence_against_average
-from analysis.methods.slices.topics import STEPS, cluster_family
+from seal_analysis.frame import Frame
+from seal_analysis.outcomes import compute_outcomes
+from seal_analysis.slices import rules, sampling
+from seal_analysis.slices.discovery import build_dictionary, discover
+from seal_analysis.slices.scan import evidence_against_average
+from seal_analysis.slices.topics import STEPS, cluster_family
 from tests.support.slices import World, f1
 
 

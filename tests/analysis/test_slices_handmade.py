@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from analysis.methods.encoders import SentenceEncoder
-from analysis.methods.slices import handmade, rules
 from benchmarks.planted import Corpus, read_table
+from seal_analysis.encoders import SentenceEncoder
+from seal_analysis.slices import handmade, rules
 from seal_platform.errors import BadInput
 from tests.support.slices import World, f1
 
@@ -48,7 +48,7 @@ def test_the_example_is_no_evidence_for_its_own_slice(world):
 def test_a_confusion_is_not_confirmed_merely_for_holding_errors():
     world = World(labels=4)
     finding = handmade.evaluate(
-        world.frame(world.wrong(False, outside=0.2)), rules.Confusion("class 0", "class 1"), "rule"
+        world.frame(world.wrong(False, outside=0.2)), rules.ConfusionRule("class 0", "class 1"), "rule"
     )
     assert finding.tally.errors == finding.tally.rows > 20
     assert not finding.confirmed

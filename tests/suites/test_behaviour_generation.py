@@ -8,7 +8,7 @@ from seal_platform.errors import BadInput
 from suites.methods import training
 from suites.methods.built_in_words import with_built_ins
 from suites.methods.fairness import Rate, rates, widest_gap
-from suites.methods.generation import Example, Setting, generate
+from suites.methods.generation import Setting, SourceRow, generate
 from suites.methods.proposals import propose
 from suites.methods.recipes import CAPABILITIES, Pattern, Recipe
 from suites.methods.starter_suites import starters
@@ -64,7 +64,7 @@ def test_every_group_gets_the_same_sentences():
 
 
 def test_rows_that_do_not_fit_are_skipped_and_counted():
-    rows = [Example(("I met Sarah.",), ("positive",)), Example(("No names.",), ("positive",)), Example(("Eric",))]
+    rows = [SourceRow(("I met Sarah.",), ("positive",)), SourceRow(("No names.",), ("positive",)), SourceRow(("Eric",))]
     made = generate(Recipe("inv", perturbations=["names"], only_label="positive"), setting(rows=rows))
     assert (texts(made.cases), made.possible, made.skipped) == (["I met Sarah."], 2, 1)
 
@@ -120,12 +120,12 @@ def test_unknown_words_need_a_person_to_give_others():
         training_for(odd, setting())
     with pytest.raises(BadInput, match="already uses “Zany”"):
         training_for(odd, setting(), words={"word": "wacky, Zany"})
-    assert training_for(odd, setting(), words={"word": "wacky"}) == [Example(("So wacky.",), ("positive",))]
+    assert training_for(odd, setting(), words={"word": "wacky"}) == [SourceRow(("So wacky.",), ("positive",))]
 
 
 @pytest.mark.parametrize("kind", ["inv", "mft"])
 def test_training_data_from_rows_uses_other_rows(kind):
-    rows = [Example((f"Review number {n}",), ("positive",)) for n in range(30)]
+    rows = [SourceRow((f"Review number {n}",), ("positive",)) for n in range(30)]
     typos = Recipe(kind, perturbations=["typos"], expect=["positive"], size=10)
     tested = {text.split()[-1] for text in texts(generate(typos, setting(rows=rows)).cases)}
     trained = {row.parts[0].split()[-1] for row in training_for(typos, setting(rows=rows))}
@@ -145,14 +145,14 @@ def test_equal_groups_rarely_show_a_gap():
 
 def test_proposals_keep_what_defines_the_slice_and_free_the_rest():
     inside = [
-        Example((text,), ("negative",))
+        SourceRow((text,), ("negative",))
         for text in (
             "Sarah was never helpful in Chicago.",
             "It was never an excellent {idea}.",
             "We're never back in 20 days.",
         )
     ]
-    others = [Example((f"Plain words {'x' * n}.",), ("positive",)) for n in range(30)]
+    others = [SourceRow((f"Plain words {'x' * n}.",), ("positive",)) for n in range(30)]
     proposals = propose(inside, others, setting(rows=inside))
     assert proposals[0].capability == "Negation" and proposals[0].recipe.expect == ["negative"]
     assert {pattern.parts[0] for pattern in proposals[0].recipe.patterns} == {

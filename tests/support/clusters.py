@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.actions.runs import start_run
-from analysis.methods.frame import Frame
-from analysis.methods.outcomes import compute_outcomes
 from analysis.queries.analyses import ANALYSES
+from seal_analysis.frame import Frame
+from seal_analysis.outcomes import compute_outcomes
 from seal_platform.corpus.models.datasets import RowArray
 from seal_platform.jobs.artifacts import save_array
 from tests.support.site import make_version, run_jobs

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.methods.frame import Frame
-from analysis.methods.outcomes import compute_outcomes
+from seal_analysis.frame import Frame
+from seal_analysis.outcomes import compute_outcomes
 
 WORDS = {
     "negative": ["awful", "bland", "cold", "dirty", "greasy", "noisy", "rude", "slow", "stale"],

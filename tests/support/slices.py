@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from analysis.methods.frame import Frame
-from analysis.methods.outcomes import compute_outcomes
+from seal_analysis.frame import Frame
+from seal_analysis.outcomes import compute_outcomes
 from seal_platform.corpus.actions.datasets import NewRow
 from tests.support.clusters import analysed
 

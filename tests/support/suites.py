@@ -5,7 +5,7 @@ import zipfile
 
 import numpy as np
 
-from analysis.models.runs import ModelRun, RunState, Source
+from analysis.models.runs import ModelRun, RunSource, RunState
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.jobs.artifacts import open_file, save_array
@@ -35,7 +35,7 @@ def make_run(version, scores, name="First model", **fields):
         state=RunState.DONE,
         scores=save_array(version.project, "scores", np.array(scores, np.float32)),
         created_by=version.created_by,
-        **{"source": Source.FILE, "model_labels": labels, "mapping": {label: label for label in labels}, **fields},
+        **{"source": RunSource.FILE, "model_labels": labels, "mapping": {label: label for label in labels}, **fields},
     )
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from analysis.actions.runs import start_run
 from analysis.management.report import print_clusters, print_findings, report
-from analysis.methods.clustering import ClusterOptions
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES
+from seal_analysis.clustering import ClusterOptions
 from seal_platform.commands import SealCommand
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion

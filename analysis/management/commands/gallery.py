@@ -3,8 +3,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from analysis.actions.gallery import load_dataset, load_set_up
-from analysis.methods.gallery import GALLERY
-from analysis.methods.hub_datasets import HubSource
+from seal_analysis.gallery import GALLERY
+from seal_analysis.hub_datasets import HubSource
 from seal_platform.commands import SealCommand
 from seal_platform.jobs.terminal import run_jobs
 from seal_platform.projects.actions.accounts import local_admin, sign_in_path

@@ -15,7 +15,7 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.presets import PRESETS
 
 if TYPE_CHECKING:
-    from annotations.methods.agreement import Report
+    from annotations.methods.agreement import AgreementReport
 
 MOST_LINES = 30
 
@@ -64,7 +64,7 @@ class Command(SealCommand):
                 f"The rule “{options['rule']}” settles {settled:,} of {len(decided):,} items; --json lists them."
             )
 
-    def _print(self, result: "Report") -> None:
+    def _print(self, result: "AgreementReport") -> None:
         top = result.headline
         interval = " (95% interval {:.3f} to {:.3f})".format(*top.alpha_interval) if top.alpha_interval else ""
         self.out.print(f"Krippendorff's alpha, {LEVEL_NAMES[top.level]}: {_figure(top.alpha)}{interval}", style="bold")

@@ -13,7 +13,7 @@ from django.urls import reverse
 from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers import Options
-from seal_platform.corpus.readers.joining import PredictionFile, Scores
+from seal_platform.corpus.readers.joining import JoinedScores, PredictionFile
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Artifact, Job
@@ -55,7 +55,7 @@ class ArrayFile:
 
 def match_predictions(
     version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str
-) -> tuple[list[Scores], list[str]]:
+) -> tuple[list[JoinedScores], list[str]]:
     """A second file's scores in the order of the version's rows, and the warnings about it."""
     id_column = version.reading.get("id_column")
     known = tuple(dict.fromkeys([*version.project.label_names(), *labels]))
@@ -65,7 +65,7 @@ def match_predictions(
     return scores, file.warnings
 
 
-def save_scores(version: DatasetVersion, found: Sequence[Scores]) -> list[RowArray]:
+def save_scores(version: DatasetVersion, found: Sequence[JoinedScores]) -> list[RowArray]:
     saved = []
     for scores in found:
         taken = set(version.arrays.values_list("name", flat=True))

@@ -21,7 +21,7 @@ KINDS = {
 }
 
 
-class Change(NamedTuple):
+class RowChange(NamedTuple):
     kind: str
     before: int | None  # row numbers
     after: int | None
@@ -90,7 +90,7 @@ def _rows_at(version: DatasetVersion, positions: Sequence[int | None]) -> dict[i
     return {row.position: row for row in rows.select_related("item")}
 
 
-def _compare(before: DatasetVersion, after: DatasetVersion) -> list[Change]:
+def _compare(before: DatasetVersion, after: DatasetVersion) -> list[RowChange]:
     id_column = after.reading.get("id_column")
     # A column that one version lacks would make every row differ.
     shared = [column for column in after.metadata_columns if column in before.metadata_columns]
@@ -102,15 +102,15 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> list[Change]:
     def row_id(row: _Stored) -> str:
         return str(cells(row, [id_column])[0] or "") if id_column in shared else ""
 
-    changes: list[Change] = []
+    changes: list[RowChange] = []
     gone: dict[str, deque[int]] = defaultdict(deque)
     come: list[tuple[str, int]] = []
     for old, new in _matched(before, after):
         if old and new:
             if set(old.labels or ()) != set(new.labels or ()) or (old.labels is None) != (new.labels is None):
-                changes.append(Change("relabelled", old.position, new.position))
+                changes.append(RowChange("relabelled", old.position, new.position))
             elif old.metadata != new.metadata and cells(old, shared) != cells(new, shared):
-                changes.append(Change("details", old.position, new.position))
+                changes.append(RowChange("details", old.position, new.position))
         elif old:
             gone[row_id(old)].append(old.position)
         elif new:
@@ -118,9 +118,9 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> list[Change]:
     for key, position in come:
         reworded = bool(key and gone.get(key))
         changes.append(
-            Change("reworded", gone[key].popleft(), position) if reworded else Change("added", None, position)
+            RowChange("reworded", gone[key].popleft(), position) if reworded else RowChange("added", None, position)
         )
-    return changes + [Change("removed", position, None) for positions in gone.values() for position in positions]
+    return changes + [RowChange("removed", position, None) for positions in gone.values() for position in positions]
 
 
 def _matched(before: DatasetVersion, after: DatasetVersion) -> Iterator[tuple[_Stored | None, _Stored | None]]:

@@ -10,7 +10,7 @@ from seal_platform.corpus.actions.imports import Choices, reading_of
 from seal_platform.corpus.actions.storing import Fit, fit
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.readers import Reading, Record
-from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
 
@@ -20,7 +20,7 @@ SHOWN_ROWS = 6
 
 
 @dataclass(frozen=True)
-class Preview:
+class ImportPreview:
     reading: Reading
     fit: Fit
     records: list[Record]
@@ -69,10 +69,12 @@ def _top(labels: list[str], scores: list[float] | None) -> tuple[str, float] | N
     return max(zip(labels, scores, strict=True), key=lambda pair: pair[1]) if scores else None
 
 
-def preview(upload: Upload, choices: Choices) -> Preview:
+def preview(upload: Upload, choices: Choices) -> ImportPreview:
     quick = replace(choices, options=replace(choices.options, max_rows=PREVIEW_ROWS))
     with reading_of(upload, quick) as reading:
-        return Preview(reading, fit(upload.project, reading, choices.mode), list(islice(reading.records(), SHOWN_ROWS)))
+        return ImportPreview(
+            reading, fit(upload.project, reading, choices.mode), list(islice(reading.records(), SHOWN_ROWS))
+        )
 
 
 def table_outline(upload: Upload, choices: Choices) -> tuple[list[str], list[str]]:
@@ -80,7 +82,7 @@ def table_outline(upload: Upload, choices: Choices) -> tuple[list[str], list[str
     with local_path(upload.file) as path:
         for options in (choices.options, replace(choices.options, sheet=None)):
             try:
-                table = Source(path, replace(options, max_rows=1000), upload.file.name).table
+                table = OpenedFile(path, replace(options, max_rows=1000), upload.file.name).table
             except BadInput:
                 continue
             return table.columns, table.sheets

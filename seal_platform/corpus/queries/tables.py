@@ -11,7 +11,7 @@ from seal_platform.projects.models import Project
 
 
 @dataclass
-class Table:
+class RowTable:
     """Parallel lists, indexed by row number."""
 
     item_ids: list[int] = field(default_factory=list)
@@ -40,8 +40,8 @@ class Table:
         ]
 
 
-def load_table(version: DatasetVersion, start: int = 0, stop: int | None = None) -> Table:
-    table = Table()
+def load_table(version: DatasetVersion, start: int = 0, stop: int | None = None) -> RowTable:
+    table = RowTable()
     rows = version.rows.filter(position__gte=start, position__lt=version.row_count if stop is None else stop)
     values = rows.order_by("position").values_list(
         "item_id", "item__key", "item__text", "item__text_pair", "labels", "item__gold", "item__gold_status", "metadata"

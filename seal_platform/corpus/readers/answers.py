@@ -15,21 +15,21 @@ from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import person_name, warn_of_namesakes, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, listing
-from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
 
 
 @dataclass(frozen=True)
-class AnswerTable:
+class AnswerFile:
     answers: list[tuple[str, str, list[str]]]  # item, annotator, labels; skips and blanks are left out
     labels: list[str]
     multi_label: bool
     warnings: list[str]
 
 
-def read_answers(path: Path | str, options: Options | None = None, name: str = "") -> AnswerTable:
-    source = Source(Path(path), options or Options(), name)
+def read_answers(path: Path | str, options: Options | None = None, name: str = "") -> AnswerFile:
+    source = OpenedFile(Path(path), options or Options(), name)
     table, notes = source.table, source.notes
     layout = _detect(Detector(table, source.options, notes))
     at = table.position
@@ -62,7 +62,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     vocabulary = Vocabulary(Counter(given.values()), source.options, notes, label_habits(table, layout))
     answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings
-    return AnswerTable(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
+    return AnswerFile(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
 
 
 def _identifier(cell: Cell) -> str:

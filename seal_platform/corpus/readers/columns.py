@@ -9,7 +9,7 @@ from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, are_flags, guessed_labels, named_labels
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.prediction_columns import find_embedding, find_models
-from seal_platform.corpus.readers.predictions import Model
+from seal_platform.corpus.readers.predictions import PredictionColumns
 from seal_platform.corpus.readers.problems import check_problems
 from seal_platform.corpus.readers.profiles import Profile
 from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, listing
@@ -31,7 +31,7 @@ class Layout:
     annotator: str | None = None
     gold: str | None = None  # the item's own label, in a table with one row an answer
     answers: list[str] = field(default_factory=list)  # one column a person
-    models: list[Model] = field(default_factory=list)
+    models: list[PredictionColumns] = field(default_factory=list)
     embedding: list[str] = field(default_factory=list)
     metadata: list[str] = field(default_factory=list)
 

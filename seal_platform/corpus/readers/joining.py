@@ -10,16 +10,16 @@ from pathlib import Path
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, Model
+from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, PredictionColumns
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import Cell, Unreadable, counted, excerpt, listing
-from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.corpus.readers.vocabulary import Habits, Vocabulary
 from seal_platform.errors import BadInput
 
 
 @dataclass
-class Scores:
+class JoinedScores:
     name: str
     labels: list[str]
     labels_only: bool
@@ -30,7 +30,7 @@ class PredictionFile:
     """`options.known_labels` are the dataset's labels. `id_column` is the dataset's column of ids, if it has one."""
 
     def __init__(self, path: Path, options: Options, name: str = "", id_column: str | None = None) -> None:
-        self._source = Source(path, options, name)
+        self._source = OpenedFile(path, options, name)
         self._table, self._options, self._notes = self._source.table, self._source.options, self._source.notes
         self.name = excerpt(name or path.name, 150)
         self._detect(id_column)
@@ -63,7 +63,9 @@ class PredictionFile:
         if not self._models and (label := detector.named(names.LABEL, lambda profile: profile.values)):
             # In a file of predictions, the label is the predicted one.
             used = [label[0], *detector.named(names.CONFIDENCE, lambda profile: profile.fractional)[:1]]
-            self._models = [Model(DEFAULT_MODEL, "label", used, [self._table.columns.index(column) for column in used])]
+            self._models = [
+                PredictionColumns(DEFAULT_MODEL, "label", used, [self._table.columns.index(column) for column in used])
+            ]
 
     def _rows(self) -> Iterator[tuple[int, list[Cell]]]:
         return ((line, cells) for line, cells in self._table.rows() if not isinstance(cells, Unreadable))
@@ -94,7 +96,7 @@ class PredictionFile:
                 f"Its columns are {listing(self._table.columns, 20)}."
             )
 
-    def join(self, rows: Iterable[tuple[str, str, str]]) -> list[Scores]:
+    def join(self, rows: Iterable[tuple[str, str, str]]) -> list[JoinedScores]:
         """Scores for each (id, text, second text), in that order. Refuses unless every row has its prediction."""
         by_id, by_text, text_keys = self._index()
         found: list[int] = []
@@ -142,7 +144,7 @@ class PredictionFile:
                 )
         return by_id, by_text, text_keys
 
-    def _scores(self, model: Model, labels: list[str], places: list[int]) -> Scores:
+    def _scores(self, model: PredictionColumns, labels: list[str], places: list[int]) -> JoinedScores:
         width, in_file, values = len(labels), array("f"), array("f")
         for _, cells in self._rows():
             in_file.extend(model.probabilities(cells) or [math.nan] * width)
@@ -154,7 +156,7 @@ class PredictionFile:
                 )
             values += in_file[place * width : (place + 1) * width]
         name = self.name.partition(".")[0] or self.name if model.name == DEFAULT_MODEL else model.name
-        return Scores(name, labels, model.labels_only, values)
+        return JoinedScores(name, labels, model.labels_only, values)
 
 
 def _text_key(texts: list[Cell] | list[str]) -> int:

@@ -8,7 +8,7 @@ from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Layout
 from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
 from seal_platform.corpus.readers.label_spelling import label_key
-from seal_platform.corpus.readers.records import Answer, Cell, Notes, Table, counted, storable
+from seal_platform.corpus.readers.records import Cell, FileAnswer, Notes, Table, counted, storable
 
 # Who gave which label cell. A label with nobody's name on it, under "", is the dataset's own.
 Said = dict[str, RawLabel]
@@ -65,7 +65,7 @@ class LongAnswers:
             said[""] = gold
 
 
-def starting_label(answers: list[Answer], multi_label: bool) -> list[str] | None:
+def starting_label(answers: list[FileAnswer], multi_label: bool) -> list[str] | None:
     """The dataset's own label if it has one, else what most people said. A tie gives none."""
     for answer in answers:
         if not answer.annotator:

@@ -6,7 +6,14 @@ from collections import defaultdict
 from typing import Any
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, POSITIVE, Model, named_scores, to_number, to_vector
+from seal_platform.corpus.readers.predictions import (
+    DEFAULT_MODEL,
+    POSITIVE,
+    PredictionColumns,
+    named_scores,
+    to_number,
+    to_vector,
+)
 from seal_platform.corpus.readers.profiles import Profile
 
 _WORD = r"p|pr|probs?|probas?|probability|probabilities|scores?|logits?|logprobs?|conf|confidence|pred"
@@ -23,14 +30,16 @@ DIMENSION = re.compile(r"(emb|embedding|dim|vec|vector|e)_?(\d+)")
 LONE_PROBABILITY = re.compile(r"(y_|pred_|predicted_|model_)?(p|prob|proba|probability)")
 
 
-def find_models(columns: list[str], profiles: dict[str, Profile], label_values: set[str], forced: bool) -> list[Model]:
+def find_models(
+    columns: list[str], profiles: dict[str, Profile], label_values: set[str], forced: bool
+) -> list[PredictionColumns]:
     """`profiles` holds the columns that are still free; `label_values` the folded labels seen in the sample."""
-    models: dict[str, Model] = {}
+    models: dict[str, PredictionColumns] = {}
 
     def add(name: str | None, kind: str, used: list[str], **details: Any) -> None:
         name = name or DEFAULT_MODEL
         if name not in models or (models[name].logits and kind == "columns"):
-            models[name] = Model(name, kind, used, [columns.index(column) for column in used], **details)
+            models[name] = PredictionColumns(name, kind, used, [columns.index(column) for column in used], **details)
 
     groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for column, profile in profiles.items():

@@ -61,7 +61,7 @@ def named_scores(cell: Cell) -> dict[str, float] | None:
 
 
 @dataclass
-class Model:
+class PredictionColumns:
     """One model's columns. `survey` sees every row, then `settle` fixes the labels and the scale."""
 
     name: str

@@ -24,8 +24,8 @@ from seal_platform.corpus.readers.predictions import to_vector
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import (
     SKIPPED,
-    Answer,
     Cell,
+    FileAnswer,
     Notes,
     Record,
     Unreadable,
@@ -34,7 +34,7 @@ from seal_platform.corpus.readers.records import (
     places,
     storable,
 )
-from seal_platform.corpus.readers.sources import Source
+from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
 
@@ -44,7 +44,7 @@ Progress = Callable[[int], None]
 class Reading:
     """Everything that is known about a file. `records()` streams its rows."""
 
-    def __init__(self, source: Source, progress: Progress | None = None) -> None:
+    def __init__(self, source: OpenedFile, progress: Progress | None = None) -> None:
         self._source = source  # Holds the unpacked files for as long as they are needed.
         self.table, self.options, self.notes = source.table, source.options, source.notes
         self.layout = layout = detect_layout(self.table, self.options, self.notes)
@@ -129,7 +129,7 @@ class Reading:
         models = [model for model in layout.models if model.name in self.models]
         given: set[int] = set()
         for line, cells, text, pair in self._usable_rows(Notes()):
-            answers: list[Answer] = []
+            answers: list[FileAnswer] = []
             if self._long:
                 key = self._long.key(cells, text, pair)
                 if key in given:
@@ -211,8 +211,10 @@ class Reading:
                 f"The embeddings were not used: they are missing or of another length on {places(unit, no_vector)}."
             )
 
-    def _answers(self, said: Said) -> list[Answer]:
-        return [Answer(person, None if cell == SKIPPED else self._vocabulary[cell]) for person, cell in said.items()]
+    def _answers(self, said: Said) -> list[FileAnswer]:
+        return [
+            FileAnswer(person, None if cell == SKIPPED else self._vocabulary[cell]) for person, cell in said.items()
+        ]
 
     def _embedding(self, cells: list[Cell]) -> list[float] | None:
         columns = self.layout.embedding
@@ -226,7 +228,7 @@ class Reading:
         self.label_counts: Counter[str] = Counter()
         self.annotators: Counter[str] = Counter()
         self.unlabelled = self.several_labels = self.skips = 0
-        weighted: Iterator[tuple[list[str] | None, int, list[Answer]]]
+        weighted: Iterator[tuple[list[str] | None, int, list[FileAnswer]]]
         if layout.annotator or layout.answers:
             weighted = ((record.labels, 1, record.answers) for record in self.records())
         else:
@@ -276,7 +278,7 @@ def read_file(
     path: Path | str, options: Options | None = None, name: str = "", progress: Progress | None = None
 ) -> Reading:
     """Surveys a file or folder. `name` is the file's own name, where `path` is a temporary copy."""
-    source = Source(Path(path), options or Options(), name)
+    source = OpenedFile(Path(path), options or Options(), name)
     try:
         return Reading(source, progress)
     except BaseException:

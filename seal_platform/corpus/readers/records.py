@@ -16,7 +16,7 @@ PROBLEMS_LISTED = 1000
 SKIPPED = "(skipped)"
 
 
-class Answer(NamedTuple):
+class FileAnswer(NamedTuple):
     annotator: str
     labels: list[str] | None  # None is a skip
 
@@ -30,10 +30,10 @@ class Record:
     metadata: dict[str, Cell]
     scores: dict[str, list[float]]
     embedding: list[float] | None
-    answers: list[Answer]
+    answers: list[FileAnswer]
 
 
-class Finding(NamedTuple):
+class Detection(NamedTuple):
     """One thing that was detected, such as ("Separator", "semicolon", "gives 4 columns on every line")."""
 
     subject: str
@@ -64,13 +64,13 @@ class Unreadable(list[Cell]):
 
 @dataclass
 class Notes:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Detection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     problem_count: int = 0
 
     def found(self, subject: str, value: str, reason: str) -> None:
-        self.findings.append(Finding(subject, value, reason))
+        self.findings.append(Detection(subject, value, reason))
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -34,7 +34,7 @@ MARKUP = re.compile(r"\s*<(!doctype html|html[\s>]|\?xml)", re.IGNORECASE)
 ABOUT = re.compile(r"readme|licen[sc]e|changelog|citation|dataset_infos?|state", re.IGNORECASE)
 
 
-class Source:
+class OpenedFile:
     """A table, the notes on how it was opened, and the options with whatever its format settles filled in."""
 
     def __init__(self, path: Path, options: Options, name: str = "") -> None:

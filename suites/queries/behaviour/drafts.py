@@ -15,7 +15,7 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 from seal_platform.projects.fields import LabelSetField
 from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
-from suites.methods.generation import Example, Setting
+from suites.methods.generation import Setting, SourceRow
 from suites.methods.proposals import MAX_EXAMPLES, Proposal, propose
 from suites.methods.recipes import Recipe
 from suites.methods.starter_suites import starters
@@ -78,7 +78,7 @@ def setting_for(suite: Suite, draft: Draft) -> Setting:
     return Setting(suite.task, suite.label_names(), lists_of(suite.project), rows)
 
 
-def _examples(task: str, source: DatasetVersion | Selection | None, limit: int = MAX_ROWS) -> list[Example]:
+def _examples(task: str, source: DatasetVersion | Selection | None, limit: int = MAX_ROWS) -> list[SourceRow]:
     if source is None:
         raise BadInput("Write a template, or choose the rows to change.")
     values: Any
@@ -99,13 +99,13 @@ def _examples(task: str, source: DatasetVersion | Selection | None, limit: int =
     return examples
 
 
-def _example(task: str, text: str, pair: str, labels: list[str] | None, metadata: dict[str, Any]) -> Example:
+def _example(task: str, text: str, pair: str, labels: list[str] | None, metadata: dict[str, Any]) -> SourceRow:
     if task != QUESTION_ANSWERING:
-        return Example((text, pair) if pair else (text,), tuple(labels or ()))
+        return SourceRow((text, pair) if pair else (text,), tuple(labels or ()))
     # Files put the question before or after its context.
     context, question = sorted((text, pair), key=lambda part: (part.rstrip().endswith("?"), -len(part)))
     answers = metadata.get("answers")
-    return Example((context, question), tuple(map(str, answers)) if isinstance(answers, list) else ())
+    return SourceRow((context, question), tuple(map(str, answers)) if isinstance(answers, list) else ())
 
 
 def task_of(selection: Selection) -> str:

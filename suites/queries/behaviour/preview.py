@@ -17,7 +17,7 @@ PREVIEW_CASES = 12
 
 
 @dataclass
-class Preview:
+class CasePreview:
     """With a `problem`, the test cannot be saved yet; any `cases` then show only its filled templates."""
 
     cases: list[MadeCase] = field(default_factory=list)
@@ -32,13 +32,13 @@ class Preview:
     groupings: list[str] = field(default_factory=list)
 
 
-def preview(suite: Suite, draft: Draft) -> Preview:
-    shown = Preview()
+def preview(suite: Suite, draft: Draft) -> CasePreview:
+    shown = CasePreview()
     recipe = replace(draft.recipe, size=min(draft.recipe.size, PREVIEW_CASES))
     try:
         setting = setting_for(suite, draft)
     except BadInput as problem:
-        return Preview(problem=str(problem))
+        return CasePreview(problem=str(problem))
     _describe_slots(shown, recipe, setting)
     try:
         made = generate(recipe, setting)
@@ -60,7 +60,7 @@ def _texts_only(recipe: Recipe, setting: Setting) -> Recipe:
     return Recipe(patterns=patterns, expect=anything, words=recipe.words, size=recipe.size, seed=recipe.seed)
 
 
-def _describe_slots(shown: Preview, recipe: Recipe, setting: Setting) -> None:
+def _describe_slots(shown: CasePreview, recipe: Recipe, setting: Setting) -> None:
     """As far as the templates and lists can be read: one mistake must not hide the other lists."""
     lists = dict(setting.lists)
     for name, text in recipe.words.items():

@@ -36,7 +36,7 @@ class TestLine:
 
 
 @dataclass
-class Cell:
+class CapabilityCell:
     capability: str
     kind: str
     tests: list[TestLine] = field(default_factory=list)
@@ -55,7 +55,7 @@ def chosen_results(suite: Suite, ids: Sequence[object]) -> list[SuiteResult]:
     return [find(results_of(suite), pk) for pk in dict.fromkeys(ids)] or list(results_of(suite)[:1])
 
 
-def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[Cell]]:
+def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[CapabilityCell]]:
     """A row of cells for each capability. It shows the suite's tests of today, and any others that a result has."""
     lines = {
         test.name: TestLine(test.name, test.kind, test.capability, test.size, [None] * len(results), test.edit_url)
@@ -68,7 +68,7 @@ def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[Cell]
             line.rates[column] = Rate(str(result), test["failures"], test["cases"]) if test["cases"] else None
             line.has_run, line.has_groups = True, line.has_groups or bool(test["groups"])
     capabilities = dict.fromkeys([*CAPABILITIES, *(line.capability or UNFILED for line in lines.values())])
-    rows = {capability: {kind: Cell(capability, kind) for kind in KIND_NAMES} for capability in capabilities}
+    rows = {capability: {kind: CapabilityCell(capability, kind) for kind in KIND_NAMES} for capability in capabilities}
     for line in lines.values():
         rows[line.capability or UNFILED][line.kind].tests.append(line)
     return {capability: list(cells.values()) for capability, cells in rows.items()}
@@ -104,7 +104,7 @@ def judged_cases(results: Sequence[SuiteResult], name: str) -> tuple[runner.Test
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     """Groups' failure rates for one model: over all cases, or over those that have one `word` in a slot."""
 
     word: str
@@ -122,14 +122,14 @@ def failure_rate(cases: Sequence[JudgedCase], column: int) -> Rate:
     return Rate("", sum(failed for _, failed in counted), len(counted))
 
 
-def compare_groups(cases: Sequence[JudgedCase], column: int, slot: str = "") -> list[Comparison]:
+def compare_groups(cases: Sequence[JudgedCase], column: int, slot: str = "") -> list[GroupComparison]:
     """One comparison in all, or one for each word of `slot`."""
     by_word: dict[str, list[tuple[str, bool]]] = {}
     for judged, failed in _counted(cases, column):
         if judged.case.group and (not slot or slot in judged.words):
             by_word.setdefault(judged.words.get(slot, ""), []).append((judged.case.group, failed))
     found = [
-        Comparison(word, groups := rates(each), widest_gap(groups, len(by_word))) for word, each in by_word.items()
+        GroupComparison(word, groups := rates(each), widest_gap(groups, len(by_word))) for word, each in by_word.items()
     ]
     return sorted(found, key=lambda comparison: -(comparison.gap.difference if comparison.gap else 0))
 

@@ -13,9 +13,9 @@ from seal_platform.corpus.writers.formats import FORMATS, Sheet
 from seal_platform.errors import BadInput
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING
 from suites.methods.for_runner import as_parts
-from suites.methods.generation import Example, Setting
+from suites.methods.generation import Setting, SourceRow
 from suites.methods.recipes import Recipe
-from suites.methods.training import Tested, Vocabulary, training_rows, vocabularies, why_untrainable
+from suites.methods.training import Tested, TrainingWords, training_rows, vocabularies, why_untrainable
 from suites.models.behaviour import BehaviourTest
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
@@ -34,7 +34,7 @@ class Candidate:
     failures: int
     cases: int
     obstacle: str
-    vocabularies: Sequence[Vocabulary]
+    vocabularies: Sequence[TrainingWords]
 
     @property
     def lacks_words(self) -> bool:
@@ -90,7 +90,7 @@ def training_file(
     return FileResponse(content, as_attachment=True, filename=name, content_type=kind.content_type)
 
 
-def _record(task: str, example: Example) -> dict[str, Any] | None:
+def _record(task: str, example: SourceRow) -> dict[str, Any] | None:
     """None for an answer that is no span of its context."""
     if task == QUESTION_ANSWERING:
         (context, question), (answer,) = example.parts, example.labels

@@ -1,1 +1,0 @@
-"""Pure computation: nothing here imports Django."""

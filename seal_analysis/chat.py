@@ -1,0 +1,131 @@
+"""Asking a language model one question: a local instruction model, or any OpenAI-compatible server."""
+
+import operator
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import Any, Protocol
+
+from seal_analysis.endpoints import ServiceError, connect, explained
+from seal_runner.adapters import hub
+from seal_runner.errors import RunError
+
+ChatError = ServiceError
+# Each is (role, content); the role is "system", "user" or "assistant".
+Messages = Sequence[tuple[str, str]]
+TIMEOUT_SECONDS = 60
+# A reasoning model spends tokens on thought before its answer, and they count against the same limit.
+THINKING_TOKENS = 2000
+
+
+class ChatModel(Protocol):
+    description: str
+
+    def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
+        """The reply, which may be empty, to `prompt` after the messages `before`. Raises ChatError on failure."""
+
+    def fits(self, prompt: str, tokens: int) -> bool:
+        """Whether the prompt is within `tokens`, and within what the model reads."""
+
+
+class EndpointChat:
+    def __init__(self, url: str, model: str, key: str = "") -> None:
+        self.description = model
+        self._client = connect(url, key, TIMEOUT_SECONDS)
+        self._is_reasoning_model = False
+
+    def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
+        import openai
+
+        messages = _conversation(before, prompt)
+        with explained("chat endpoint"):
+            try:
+                choice = self._ask(messages, max_tokens)
+            except openai.BadRequestError as error:
+                # Ollama reads only max_tokens, so that goes first. OpenAI's reasoning models refuse it by name.
+                if self._is_reasoning_model or not re.search("max_completion_tokens|temperature", str(error)):
+                    raise
+                self._is_reasoning_model = True
+                choice = self._ask(messages, max_tokens)
+            if not _without_thoughts(choice.message.content) and choice.finish_reason == "length":
+                choice = self._ask(messages, max_tokens + THINKING_TOKENS)
+            return _without_thoughts(choice.message.content)
+
+    def fits(self, prompt: str, tokens: int) -> bool:
+        # The server's tokenizer is unknown. English takes about four bytes a token, so three errs on the safe side.
+        return len(prompt.encode()) <= 3 * tokens
+
+    def _ask(self, messages: list[dict[str, str]], max_tokens: int) -> Any:
+        limits = (
+            {"max_completion_tokens": max_tokens + THINKING_TOKENS}
+            if self._is_reasoning_model
+            else {"max_tokens": max_tokens, "temperature": 0}
+        )
+        return self._client.chat.completions.create(model=self.description, messages=messages, **limits).choices[0]
+
+
+class LocalChat:
+    """A causal or encoder-decoder instruction model, decoded greedily. It is loaded on first use."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.description = name.rstrip("/").rsplit("/", 1)[-1]
+        self._last: tuple[list[int], Any] = ([], None)
+
+    def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
+        import torch
+
+        tokenizer, model = self._loaded
+        ids = self._token_ids(_conversation(before, prompt))
+        batch = torch.tensor([ids], device=model.device)
+        options = {"max_new_tokens": max_tokens, "max_length": None, "do_sample": False, **self._resume(ids)}
+        # transformers 5 renames past_key_values midway through its releases, and all of them take the old name.
+        with torch.inference_mode(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+            output = model.generate(batch, attention_mask=torch.ones_like(batch), **options)[0]
+        self._last = (ids, options.get("past_key_values"))
+        reply = output if model.config.is_encoder_decoder else output[len(ids) :]
+        return _without_thoughts(tokenizer.decode(reply, skip_special_tokens=True))
+
+    def fits(self, prompt: str, tokens: int) -> bool:
+        return len(self._token_ids(_conversation((), prompt))) <= min(tokens, hub.token_limit(*self._loaded) - 32)
+
+    def _resume(self, ids: list[int]) -> dict[str, Any]:
+        """What the model already computed for the opening that this prompt shares with the last one."""
+        from transformers import DynamicCache
+
+        config = self._loaded[1].config
+        layers = set(getattr(config, "layer_types", None) or ()) - {"full_attention"}
+        if config.is_encoder_decoder or layers or getattr(config, "sliding_window", None):
+            return {}
+        (last_ids, cache), self._last = self._last, ([], None)
+        shared = sum(1 for _ in takewhile(bool, map(operator.eq, ids[:-1], last_ids)))
+        if not shared:
+            return {"past_key_values": DynamicCache()}
+        if surplus := cache.get_seq_length() - shared:
+            cache.crop(-surplus)
+        return {"past_key_values": cache}
+
+    def _token_ids(self, messages: list[dict[str, str]]) -> list[int]:
+        tokenizer = self._loaded[0]
+        if not tokenizer.chat_template:
+            return tokenizer("\n\n".join(message["content"] for message in messages), verbose=False)["input_ids"]
+        return tokenizer.apply_chat_template(messages, add_generation_prompt=True, enable_thinking=False)["input_ids"]
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        try:
+            files = hub.locate(self._name)
+            is_two_part = files.config.get("is_encoder_decoder")
+            return hub.load(files, "AutoModelForSeq2SeqLM" if is_two_part else "AutoModelForCausalLM")
+        except RunError as error:
+            raise ChatError(str(error)) from error
+
+
+def _conversation(before: Messages, prompt: str) -> list[dict[str, str]]:
+    return [{"role": role, "content": content} for role, content in (*before, ("user", prompt))]
+
+
+def _without_thoughts(reply: str | None) -> str:
+    return re.sub(r"<think>.*?(</think>|$)", "", reply or "", flags=re.DOTALL).strip()

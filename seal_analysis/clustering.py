@@ -1,0 +1,185 @@
+"""SEAL's clusters (Rajani et al., 2022): the high-loss rows, split by error type, then grouped with k-means++."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from seal_analysis.outcomes import NO_LABEL, Outcomes
+from seal_platform.errors import BadInput
+
+SIZE_LIMIT = 25  # The paper found that the names of larger groups turn generic.
+MOST_ROWS = 10_000
+MOST_CLUSTERS = 500
+_MOST_ERROR_TYPES = 12
+_SMALLEST_ERROR_TYPE = 3
+_DIMENSIONS = 32
+
+
+@dataclass(frozen=True)
+class ClusterOptions:
+    quantile: float | None = None  # None: see `default_quantile`
+    count: int | None = None  # None: about √(n/2) for each error type, split again until under SIZE_LIMIT
+    enabled: bool = True  # False: one group for each error type
+
+    def __post_init__(self) -> None:
+        if self.quantile is not None and not 0 <= self.quantile < 1:
+            raise BadInput("The loss quantile must be at least 0 and under 1, such as 0.98.")
+        if self.count is not None and not 1 <= self.count <= MOST_CLUSTERS:
+            raise BadInput(f"The number of clusters must be between 1 and {MOST_CLUSTERS}.")
+
+
+def default_quantile(outcomes: Outcomes) -> float:
+    """The quantile that takes in the errors, but no more rows than a person could look through.
+
+    A fixed 0.98 would leave six rows of a file of 300, and miss most errors of a weak model.
+    """
+    rows = len(outcomes.by_loss)
+    if not rows:
+        return 0.98
+    wanted = min(int(outcomes.weak.sum()) or rows * 0.02, max(rows * 0.1, 100), 2000)
+    return min(math.ceil(round(1000 * (1 - wanted / rows), 6)), 999) / 1000
+
+
+def lowest_quantile(outcomes: Outcomes) -> float:
+    """The lowest that leaves at most MOST_ROWS to cluster."""
+    return max(0, math.ceil(round(1000 * (1 - MOST_ROWS / max(len(outcomes.by_loss), 1)), 6))) / 1000
+
+
+def chosen_quantile(outcomes: Outcomes, options: ClusterOptions) -> float:
+    return default_quantile(outcomes) if options.quantile is None else options.quantile
+
+
+def high_loss_rows(outcomes: Outcomes, options: ClusterOptions) -> np.ndarray:
+    quantile = chosen_quantile(outcomes, options)
+    rows = np.flatnonzero(outcomes.high_loss(quantile))
+    if len(rows) > MOST_ROWS:
+        raise BadInput(
+            f"A quantile of {quantile:g} leaves {len(rows):,} rows, and at most {MOST_ROWS:,} can be clustered. "
+            f"Use {lowest_quantile(outcomes):g} or more."
+        )
+    return rows
+
+
+def cluster_rows(
+    rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions, seed: int = 0
+) -> list[np.ndarray]:
+    """Partition `rows`. The most important clusters come first, and each lists its rows worst first."""
+    clusters = types = _by_error_type(rows, outcomes)
+    # A handful of rows is cheap to cluster several times over, and is where one unlucky start matters most.
+    starts = 4 if len(rows) <= 1000 else 1
+    if options.enabled and options.count:
+        counts = _share_out(options.count, [len(group) for group in types])
+        clusters = [
+            group[part]
+            for group, count in zip(types, counts, strict=True)
+            for part in _k_means(principal_components(embeddings[group], _DIMENSIONS), count, starts, seed)
+        ]
+    elif options.enabled:
+        clusters = [
+            group[part]
+            for group in types
+            for part in _split(principal_components(embeddings[group], _DIMENSIONS), starts, seed)
+        ]
+    return sorted((worst_first(cluster, outcomes) for cluster in clusters), key=lambda rows: importance(rows, outcomes))
+
+
+def worst_first(rows: np.ndarray, outcomes: Outcomes) -> np.ndarray:
+    """The usable ones of `rows`, by falling loss."""
+    rows = np.unique(rows[outcomes.usable[rows]])
+    return rows[np.argsort(-outcomes.loss[rows], kind="stable")]
+
+
+def importance(rows: np.ndarray, outcomes: Outcomes) -> tuple[int, float]:
+    """A sort key: the most errors first, then the most loss."""
+    return -int(outcomes.weak[rows].sum()), -float(outcomes.loss[rows].sum())
+
+
+def error_type(rows: np.ndarray, outcomes: Outcomes) -> tuple[int, int] | None:
+    """The (expected, got) label indices that `rows` share, or None if they are mixed."""
+    types = set(zip(outcomes.expected[rows].tolist(), outcomes.got[rows].tolist(), strict=True))
+    return types.pop() if len(types) == 1 else None
+
+
+def describe_errors(rows: np.ndarray, outcomes: Outcomes) -> str:
+    """The error type of `rows` in a tester's words."""
+    shared = error_type(rows, outcomes)
+    if shared is None:
+        if not outcomes.labelled:
+            return "unsure, mixed predictions"
+        missed = {outcomes.label_name(index) for index in outcomes.expected[rows]}
+        if len(missed) == 1 and None not in missed and outcomes.wrong[rows].all():
+            return f"{missed.pop()} missed"
+        return "mixed error types" if outcomes.wrong[rows].any() else "right but unsure"
+    expected, got = map(outcomes.label_name, shared)
+    if not outcomes.labelled:
+        return f"unsure, predicted {got or 'nothing'}"
+    if expected == got:
+        return f"{expected or 'no label'}, right but unsure"
+    if expected and got:
+        return f"{expected} taken for {got}"
+    return f"{expected} missed" if expected else f"{got} added"
+
+
+def principal_components(points: np.ndarray, dimensions: int) -> np.ndarray:
+    """`points` on their main axes. Distances in the rest are mostly noise, and cost ten times as much to measure."""
+    if min(points.shape) <= dimensions:
+        return np.asarray(points, dtype=np.float32)
+    centred = np.asarray(points - points.mean(axis=0), dtype=np.float32)
+    if len(points) < points.shape[1]:
+        variances, scores = np.linalg.eigh(centred @ centred.T)
+        return scores[:, -dimensions:] * np.sqrt(variances[-dimensions:].clip(0))
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -dimensions:]
+
+
+def _by_error_type(rows: np.ndarray, outcomes: Outcomes) -> list[np.ndarray]:
+    """With many labels most confusions occur once or twice, so those are pooled and left to k-means."""
+    if not len(rows):
+        return []
+    expected, got = outcomes.expected[rows], outcomes.got[rows]
+    if outcomes.mode == "multi":
+        # What was missed says most, and whatever was added beside it would only scatter those rows.
+        got = np.where(outcomes.wrong[rows] & (expected != NO_LABEL), NO_LABEL, got)
+    pairs = np.column_stack([expected, got])
+    _, kinds, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+    kinds = kinds.ravel()
+    if len(sizes) > _MOST_ERROR_TYPES:
+        kinds = np.where(sizes[kinds] >= _SMALLEST_ERROR_TYPE, kinds, np.where(outcomes.wrong[rows], -1, -2))
+    return [rows[kinds == kind] for kind in np.unique(kinds)]
+
+
+def _split(points: np.ndarray, starts: int, seed: int) -> Iterator[np.ndarray]:
+    """k-means with k about √(n/2), and again inside every cluster that is still too large."""
+    parts = _k_means(points, round(math.sqrt(len(points) / 2)), starts, seed)
+    if len(parts) == 1:
+        # Copies of one text cannot be told apart, so they are cut in file order.
+        yield from np.array_split(parts[0], math.ceil(len(points) / (SIZE_LIMIT - 1)))
+        return
+    for part in parts:
+        if len(part) < SIZE_LIMIT:
+            yield part
+        else:
+            yield from (part[inner] for inner in _split(points[part], starts, seed))
+
+
+def _k_means(points: np.ndarray, count: int, starts: int, seed: int) -> list[np.ndarray]:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    if count <= 1:
+        return [np.arange(len(points))]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct points than clusters
+        assigned = KMeans(count, init="k-means++", n_init=starts, max_iter=30, random_state=seed).fit_predict(points)
+    return [np.flatnonzero(assigned == cluster) for cluster in np.unique(assigned)]
+
+
+def _share_out(total: int, sizes: list[int]) -> list[int]:
+    """Share `total` clusters among error types in proportion to √size, with at least one each."""
+    counts = [1] * len(sizes)
+    for _ in range(min(total, sum(sizes)) - len(sizes)):
+        open_types = [kind for kind, size in enumerate(sizes) if counts[kind] < size]
+        counts[max(open_types, key=lambda kind: math.sqrt(sizes[kind]) / (counts[kind] + 0.5))] += 1
+    return counts

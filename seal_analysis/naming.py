@@ -1,0 +1,233 @@
+"""Names for groups of rows, written by a language model and then checked against the rows."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seal_analysis.chat import ChatModel, Messages
+from seal_analysis.keywords import Terms, distinctive_words, keyword_name, stem, tokenize
+from seal_analysis.stop_words import STOP_WORDS
+
+DEFAULT_NAMING_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+PAPER_TOKENS = 4000
+NAME_TOKENS = 12
+MOST_WORDS = 6
+EXAMPLES = 4
+KEYWORD_CANDIDATES = 20
+EXAMPLE_CHARACTERS = 110
+# How well a name must pick out its group, as a share of how well the keywords do: by its words, or by its meaning.
+WORD_SUPPORT = 0.8
+MEANING_SUPPORT = 0.9
+COMPARED_ROWS = 200
+# A word that fewer of a group's rows use says little about the group, however rare it is elsewhere.
+LEAST_SHARE = 0.25
+# Words that describe any group of texts. The paper met names like “customer reviews of products”.
+_EMPTY_WORDS = frozenset(
+    stem(word)
+    for word in tokenize(
+        "review customer product text document topic group label example sentence comment feedback question message "
+        "general various miscellaneous other experience opinion sentiment classification dataset keyword name "
+        "positive negative neutral mixed related issue thing common shared"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Name:
+    """`rejected` says why the model's proposal was not taken; `text` is then made of keywords."""
+
+    text: str
+    proposal: str
+    rejected: str = ""
+
+
+@dataclass
+class Namer:
+    """Names groups of `texts`, which `terms` indexes.
+
+    `resemblance(phrase, rows)`, if given, says how near a phrase is in meaning to each of those texts. It lets through
+    a right name that uses none of the group's own words, such as “healthcare” for dentists and doctors.
+    """
+
+    chat: ChatModel
+    texts: Sequence[str]
+    terms: Terms
+    use_paper_prompt: bool = False
+    task: str = "text classification"
+    resemblance: Callable[[str, np.ndarray], np.ndarray] | None = None
+
+    def name(self, rows: np.ndarray, keywords: Sequence[str] = ()) -> Name:
+        keywords = self._central_keywords(rows) or list(keywords[:5]) or distinctive_words(self.terms, rows)
+        for reply in self._replies([self.texts[row] for row in rows[:200]], keywords):
+            proposal = tidy(reply)
+            if not (objection := self.objection(proposal, rows, keywords)):
+                return Name(proposal, proposal)
+        return Name(keyword_name(keywords), proposal, objection)
+
+    def _central_keywords(self, rows: np.ndarray) -> list[str]:
+        """In a few long texts many words stand out by chance. The topic's own are also near the group in meaning."""
+        if self.resemblance is None or len(rows) == len(self.texts):
+            return []
+        candidates = distinctive_words(self.terms, rows, top=KEYWORD_CANDIDATES)
+        nearness = (self._nearness(word, rows) for word in candidates)
+        leads = [np.mean(inside) - np.mean(outside) for inside, outside in nearness]
+        # The order by counts still matters a little, so that a rare synonym does not displace the usual word.
+        weighted = np.array(leads) * (1 - np.arange(len(leads)) / (2 * KEYWORD_CANDIDATES))
+        return [candidates[index] for index in np.argsort(-weighted, kind="stable")[:5]]
+
+    def _replies(self, examples: list[str], keywords: list[str]) -> Iterator[str]:
+        if self.use_paper_prompt:
+            prompt = paper_prompt(examples, self.task, lambda text: self.chat.fits(text, PAPER_TOKENS - NAME_TOKENS))
+            yield self.chat.complete(prompt, NAME_TOKENS)
+            return
+        prompt = keyword_prompt(examples, keywords)
+        yield self.chat.complete(prompt, NAME_TOKENS, _worked_examples())
+        if keywords:
+            yield self.chat.complete(_insisting(prompt, keywords[0]), NAME_TOKENS, _worked_examples())
+
+    def objection(self, name: str, rows: np.ndarray, keywords: Sequence[str] = ()) -> str:
+        """Why `name` should not be shown for `rows`, or nothing when it may be.
+
+        A name replaces the group's keywords, so it has to pick out the group nearly as well as they do.
+        """
+        if not tokenize(name):
+            return "it is empty"
+        if len(name.split()) > MOST_WORDS or len(name) > 60:
+            return "it is a sentence, not a name"
+        if not _topic_roots(name):
+            return "it is generic"
+        inside = np.zeros(len(self.texts), bool)
+        inside[rows] = True
+        rival = keyword_name(list(keywords) or distinctive_words(self.terms, rows))
+        support = self._support(name, inside)
+        if support and support >= WORD_SUPPORT * self._support(rival, inside):
+            return ""
+        if self._is_as_near(name, rival, rows):
+            return ""
+        if support:
+            return "it describes only a part of the group"
+        is_common = any(self._holders(root)[inside].mean() >= 0.5 for root in _topic_roots(name))
+        return "it fits the other rows as well" if is_common else "the group's rows do not support it"
+
+    def _support(self, phrase: str, inside: np.ndarray) -> float:
+        """Of the phrase's best word: the share of the group that uses it, by how much rarer it is elsewhere."""
+        best = 0.0
+        for root in _topic_roots(phrase):
+            holders = self._holders(root)
+            share, elsewhere = holders[inside].mean(), (holders[~inside].sum() + 0.5) / ((~inside).sum() + 1)
+            is_used = share >= LEAST_SHARE and holders[inside].sum() >= min(2, inside.sum())
+            if is_used and (share >= 2 * elsewhere or inside.all()):
+                best = max(best, share * np.log1p(share / elsewhere))
+        return best
+
+    def _is_as_near(self, name: str, rival: str, rows: np.ndarray) -> bool:
+        if self.resemblance is None or len(rows) == len(self.texts):
+            return False
+        (near, far), (rival_near, rival_far) = self._nearness(name, rows), self._nearness(rival, rows)
+        keeps_up = near.mean() - far.mean() >= MEANING_SUPPORT * (rival_near.mean() - rival_far.mean())
+        return keeps_up and np.median(near) > np.quantile(far, 0.75)
+
+    def _nearness(self, phrase: str, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """To the group's rows, and to an even sample of the others."""
+        assert self.resemblance
+        everyone = np.arange(len(self.texts))
+        others = np.setdiff1d(everyone[:: max(1, len(everyone) // COMPARED_ROWS)], rows)
+        others = others if len(others) else np.setdiff1d(everyone, rows)
+        return self.resemblance(phrase, rows[:COMPARED_ROWS]), self.resemblance(phrase, others)
+
+    def _holders(self, word_stem: str) -> np.ndarray:
+        wanted = np.zeros(len(self.terms.vocabulary), np.float32)
+        wanted[self._words_by_stem.get(word_stem, [])] = 1
+        return self.terms.matrix @ wanted > 0
+
+    @cached_property
+    def _words_by_stem(self) -> dict[str, list[int]]:
+        words: dict[str, list[int]] = {}
+        for index in np.flatnonzero(self.terms.is_word).tolist():
+            words.setdefault(_root(self.terms.vocabulary[index]), []).append(index)
+        return words
+
+
+def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
+    """A few short examples and the group's keywords. Given whole examples alone, small models repeat one."""
+
+    def typicality(text: str) -> float:
+        return sum(1 / rank for rank, keyword in enumerate(keywords, 1) if keyword in text.lower())
+
+    by_keywords = sorted(examples, key=typicality, reverse=True)
+    excerpts = "\n".join(f"- {_excerpt(text, keywords)}" for text in by_keywords[:EXAMPLES])
+    return f"Texts:\n{excerpts}\nKeywords: {', '.join(keywords)}\nWhat is their topic, in two to four words?"
+
+
+def _insisting(prompt: str, keyword: str) -> str:
+    return f'{prompt} Use "{keyword}".'
+
+
+def _worked_examples() -> Messages:
+    """Without these, a small model answers with the list of keywords."""
+    batteries = [
+        "The battery drains overnight even when it is off.",
+        "Barely two hours of battery on a full charge.",
+        "Why does my laptop die so fast?",
+    ]
+    vets = [
+        "took our dog in for her shots and the vet was so gentle",
+        "great people, they stayed late to look at my cat",
+        "the doctor explained the bill for our puppy",
+    ]
+    return [
+        ("system", "You name the topic that a group of texts shares."),
+        ("user", _insisting(keyword_prompt(batteries, ["battery", "drains", "hours", "laptop", "died"]), "battery")),
+        ("assistant", "Laptop battery life"),
+        ("user", keyword_prompt(vets, ["vet", "dog", "time", "cat", "great"])),
+        ("assistant", "Veterinary clinics"),
+    ]
+
+
+def paper_prompt(examples: Sequence[str], task: str, fits: Callable[[str], bool]) -> str:
+    """The prompt of Rajani et al. (2022), section 2.2. The examples are cut to fit, so that the closing cue is kept."""
+    instruction = (
+        "In this task, we'll assign a short and precise label to a group of documents based on the topics or concepts "
+        f"most relevant to these documents. The documents are all subsets of a {task} dataset."
+    )
+    content = "\n - ".join(examples)
+    while not fits(prompt := f"{instruction}- {content}\n Group label:") and content:
+        content = content[: min(int(len(content) * 0.9), 8 * PAPER_TOKENS)]
+    return prompt
+
+
+def tidy(reply: str) -> str:
+    """The name in a reply, without the lead-in, quotes and markup that models put around it."""
+    lines = [line for line in map(str.strip, reply.splitlines()) if line and not line.endswith(":")]
+    name = "".join(filter(str.isprintable, lines[0])) if lines else ""
+    name = re.sub(r"^\W*(the )?(group |shared |common )?(topic|name|label)( name)?\W*?(:| is\b)", "", name, flags=re.I)
+    if quoted := re.search(r'["“]([^"“”]+)["”]', name):
+        name = quoted[1]
+    # A small model often gives a name and then carries on with keywords.
+    name = name.partition("," if name.count(",") > 1 else ";")[0]
+    name = " ".join(name.strip(" \"'“”*#`_-.:,!").split())
+    return name[:1].upper() + name[1:]
+
+
+def _topic_roots(phrase: str) -> set[str]:
+    return {_root(word) for word in tokenize(phrase) if word not in STOP_WORDS and stem(word) not in _EMPTY_WORDS}
+
+
+def _root(word: str) -> str:
+    """Coarser than a stem, so that “activation” is supported by “activate”."""
+    return stem(word)[:6]
+
+
+def _excerpt(text: str, keywords: Sequence[str]) -> str:
+    """The stretch of a long text around its strongest keyword."""
+    text = " ".join(text.split())
+    if len(text) <= EXAMPLE_CHARACTERS:
+        return text
+    folded = text.lower()
+    found = next((folded.index(keyword) for keyword in keywords if keyword in folded), 0)
+    start = max(0, min(found - EXAMPLE_CHARACTERS // 2, len(text) - EXAMPLE_CHARACTERS))
+    words = text[start : start + EXAMPLE_CHARACTERS].split(" ")
+    return " ".join(words[bool(start) : -1] if len(words) > 4 else words)

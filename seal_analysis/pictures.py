@@ -1,0 +1,161 @@
+"""A picture for a named group: from an images endpoint, from a local diffusers model, or drawn from its keywords."""
+
+import base64
+import io
+import math
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from seal_analysis.endpoints import ServiceError, connect, explained
+from seal_platform.errors import MissingExtra
+
+SIDE = 512
+TIMEOUT_SECONDS = 300
+MOST_BYTES = 20_000_000
+MOST_PIXELS = 4096 * 4096
+CLOUD_WIDTH, CLOUD_HEIGHT = 480, 300
+
+
+class Painter(Protocol):
+    description: str
+
+    def paint(self, prompt: str) -> bytes:
+        """A PNG of at most SIDE pixels a side. Raises a Refusal when there is none to be had."""
+
+
+def picture_prompt(name: str, keywords: Sequence[str]) -> str:
+    subject = f"{name}, with {', '.join(keywords[:4])}" if keywords else name
+    # stable-diffusion.cpp reads settings from tags inside the prompt, and names come from people and their data.
+    subject = re.sub(r"<sd_cpp_extra_args>.*?</sd_cpp_extra_args>|[<>]", " ", subject, flags=re.DOTALL | re.IGNORECASE)
+    return f"A simple, clear illustration of {' '.join(subject.split())[:300]}. No lettering."
+
+
+class EndpointPainter:
+    def __init__(self, url: str, model: str, key: str = "") -> None:
+        self.description = model
+        self._client = connect(url, key, TIMEOUT_SECONDS)
+
+    def paint(self, prompt: str) -> bytes:
+        # GPT image models always answer with the bytes, and refuse to be asked for them.
+        always_bytes = re.search("gpt-image|chatgpt-image", self.description)
+        options = {} if always_bytes else {"response_format": "b64_json"}
+        with explained("image endpoint"):
+            image = self._client.images.generate(model=self.description, prompt=prompt, n=1, **options).data[0]
+            content = base64.b64decode(image.b64_json) if image.b64_json else self._download(image.url)
+        return _as_small_png(content)
+
+    def _download(self, url: str) -> bytes:
+        """Only from the endpoint's own server: an answer must not be able to send this machine anywhere else."""
+        import openai
+
+        if urlsplit(url)[:2] != urlsplit(str(self._client.base_url))[:2]:
+            raise ServiceError("The image endpoint answered with a link to another server. Set it to return b64_json.")
+        content = bytearray()
+        try:
+            with (
+                openai.DefaultHttpxClient(follow_redirects=False, timeout=60) as http,
+                http.stream("GET", url) as reply,
+            ):
+                for chunk in reply.raise_for_status().iter_bytes():
+                    content += chunk
+                    if len(content) > MOST_BYTES:
+                        break
+        except Exception as error:
+            raise ServiceError("The image endpoint's link to its picture did not work.") from error
+        return bytes(content)
+
+
+class DiffusersPainter:
+    """A text-to-image pipeline from the hub or a folder: safetensors weights only, and no code of its own."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.description = Path(name).name
+
+    def paint(self, prompt: str) -> bytes:
+        pipeline = self._pipeline
+        import torch
+
+        # Distilled models are trained for a step or two with no guidance.
+        is_distilled = re.search("turbo|schnell|lightning", self._name, re.IGNORECASE)
+        options = {"num_inference_steps": 2, "guidance_scale": 0.0} if is_distilled else {"num_inference_steps": 20}
+        generator = torch.Generator().manual_seed(zlib.crc32(prompt.encode()))
+        return _encode(pipeline(prompt, generator=generator, **options).images[0])
+
+    @cached_property
+    def _pipeline(self) -> Any:
+        try:
+            import torch
+            from diffusers import DiffusionPipeline
+        except ImportError as error:
+            raise MissingExtra("images", "Drawing pictures on this machine") from error
+        try:
+            pipeline = DiffusionPipeline.from_pretrained(self._name, use_safetensors=True, trust_remote_code=False)
+        except Exception as error:
+            raise ServiceError(
+                f"The image model “{self.description}” could not be loaded. It must be a diffusers pipeline with "
+                "safetensors weights. An administrator can change it in Settings."
+            ) from error
+        pipeline.set_progress_bar_config(disable=True)
+        return pipeline.to("cuda", torch.float16) if torch.cuda.is_available() else pipeline
+
+
+def _as_small_png(content: bytes) -> bytes:
+    """Decoded and written again, so that what is stored and served is a picture and nothing else."""
+    from PIL import Image
+
+    try:
+        image = Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP"])
+        if len(content) > MOST_BYTES or image.width * image.height > MOST_PIXELS:
+            raise ServiceError("The image endpoint's picture is too large.")
+        return _encode(image)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ServiceError("The image endpoint's answer is not a PNG, JPEG or WebP picture.") from error
+
+
+def _encode(image: Any) -> bytes:
+    image = image.convert("RGB")
+    image.thumbnail((SIDE, SIDE))
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class PlacedWord:
+    """`x` and `y` are the word's centre; `rank` is 0 for the strongest keyword."""
+
+    text: str
+    rank: int
+    x: int
+    y: int
+    size: int
+    width: int
+
+    def overlaps(self, other: "PlacedWord") -> bool:
+        return abs(self.x - other.x) < (self.width + other.width) / 2 + 8 and abs(self.y - other.y) < 0.56 * (
+            self.size + other.size
+        )
+
+
+def keyword_cloud(keywords: Sequence[str]) -> list[PlacedWord]:
+    """The strongest keyword large and central, the others spiralling out. One that finds no room is left out."""
+    placed: list[PlacedWord] = []
+    for rank, text in enumerate(keywords[:16]):
+        ems = sum(0.62 if ord(character) < 0x2E80 else 1.05 for character in text) or 1
+        size = int(min(18 + 46 * 0.68**rank, 0.9 * CLOUD_WIDTH / ems))
+        for step in range(500):
+            angle = 0.35 * step + 2.4 * rank
+            x, y = CLOUD_WIDTH / 2 + 0.46 * step * math.cos(angle), CLOUD_HEIGHT / 2 + 0.3 * step * math.sin(angle)
+            word = PlacedWord(text, rank, round(x), round(y), size, round(size * ems))
+            is_inside = word.width / 2 + 8 <= x <= CLOUD_WIDTH - word.width / 2 - 8 and size <= y <= CLOUD_HEIGHT - size
+            if is_inside and not any(map(word.overlaps, placed)):
+                placed.append(word)
+                break
+    return placed

@@ -1,0 +1,152 @@
+"""The rules worth trying that need no fitting: words, phrases, forms, ranges, metadata values and labels.
+
+None is chosen by looking at errors. That is what lets every row serve as a test row.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.stats import spearmanr
+
+from seal_analysis.frame import Frame
+from seal_analysis.keywords import stem
+from seal_analysis.slices import columns
+from seal_analysis.slices.families import COUNT, Family, row_sets
+from seal_analysis.slices.rules import Form, Labelled, Metadata, Phrase, Range, Rule
+from seal_analysis.stop_words import STOP_WORDS
+
+_RANGE_QUANTILES = np.unique(np.round([0, 0.01, 0.02, 0.035, *np.arange(0.05, 0.951, 0.025), 0.965, 0.98, 0.99, 1], 3))
+_RANGE_STARTS = 12
+_MAX_METADATA_COLUMNS = 40
+_MAX_GROUPED_LABELS = 8
+_SAME_ORDER = 0.98  # a rank correlation that allows for rounding
+
+
+def fixed_families(frame: Frame, min_rows: int) -> list[Family]:
+    families = [*_phrases(frame, min_rows), _forms(frame), *_labels(frame), *_ranges(frame, columns.LENGTH, 0.2)]
+    if not isinstance(frame.inputs[0], str):
+        families += _ranges(frame, columns.OVERLAP, 0.2)
+    return [family for family in [*families, *_metadata(frame, min_rows)] if len(family)]
+
+
+def _listed(source: str, share: float, candidates: Sequence[tuple[Rule, np.ndarray]], rows: int) -> Family:
+    rules = [rule for rule, _ in candidates]
+    return Family(source, row_sets([members for _, members in candidates], rows), share, rules.__getitem__)
+
+
+def _phrases(frame: Frame, min_rows: int) -> Iterator[Family]:
+    terms = frame.terms
+    rare_enough = terms.row_counts <= len(frame) / 2
+    for is_kind, share in ((terms.is_word, 1), (~terms.is_word, 0.3)):
+        kept = np.flatnonzero(is_kind & rare_enough & (terms.row_counts >= min_rows))
+        rules: list[Rule] = [Phrase((terms.vocabulary[term],)) for term in kept]
+        yield Family("phrase", terms.matrix[:, kept].T.tocsr().astype(COUNT), share, rules.__getitem__)
+
+    forms = defaultdict(list)
+    for term in np.flatnonzero(terms.is_word & rare_enough & (terms.row_counts > 1)):
+        forms[stem(terms.vocabulary[term])].append(term)
+    groups = [
+        np.array(sorted(group, key=lambda term: -terms.row_counts[term]))
+        for group in forms.values()
+        if len(group) > 1 and terms.row_counts[group].sum() >= min_rows
+    ]
+    held = (terms.matrix @ row_sets(groups, len(terms.vocabulary)).T).T.tocsr()
+    held.data[:] = 1
+    rules = [Phrase(tuple(terms.vocabulary[term] for term in group)) for group in groups]
+    yield Family("phrase", held.astype(COUNT), 0.1, rules.__getitem__)
+
+
+def _forms(frame: Frame) -> Family:
+    forms = [(Form(name), np.flatnonzero(columns.has_form(frame, name))) for name in columns.FORMS]
+    return _listed("form", 0.1, forms, len(frame))
+
+
+def _labels(frame: Frame) -> Iterator[Family]:
+    """Each label and, where there are many, groups of related ones. Never predictions: they give errors away."""
+    truth, labels = frame.outcomes.truth, frame.outcomes.labels
+    used = np.flatnonzero(truth.any(axis=0)).tolist()
+    groups = _related_labels(frame, used) if len(used) > 5 else []
+    for sets in ([[label] for label in used], groups):
+        rules = [Labelled(tuple(labels[label] for label in group)) for group in sets]
+        rows = [np.flatnonzero(truth[:, group].any(axis=1)) for group in sets]
+        yield _listed("label", 0.2, list(zip(rules, rows, strict=True)), len(frame))
+
+
+def _related_labels(frame: Frame, used: list[int]) -> list[list[int]]:
+    """Labels whose names share a word, and labels whose rows are alike."""
+    by_word = defaultdict(set)
+    for label in used:
+        for word in set(re.findall(r"[^\W\d_]{2,}", frame.outcomes.labels[label].lower())) - STOP_WORDS:
+            by_word[stem(word)].add(label)
+    centres = [frame.embeddings[frame.outcomes.truth[:, label]].mean(axis=0) for label in used]
+    tree = [{label} for label in used]
+    for left, right, *_ in linkage(np.array(centres), method="average"):
+        tree.append(tree[int(left)] | tree[int(right)])
+    groups = {tuple(sorted(group)) for group in [*by_word.values(), *tree] if 1 < len(group) <= _MAX_GROUPED_LABELS}
+    return [list(group) for group in sorted(groups)]
+
+
+def _ranges(frame: Frame, measure: str, share: float, column: str = "") -> Iterator[Family]:
+    """Ladders that climb from several starting values, and one that descends from the top."""
+    values = columns.measure(frame, measure, column)
+    order = np.argsort(values)[: np.isfinite(values).sum()]
+    if not len(order):
+        return
+    edges = np.unique(np.quantile(values[order], _RANGE_QUANTILES, method="lower"))
+    if len(edges) < 2:
+        return
+    firsts, ends = (np.searchsorted(values[order], edges, side=side) for side in ("left", "right"))
+    shells = np.split(order[::-1], len(order) - firsts[::-1])[:-1]
+    bounds: list[tuple[float | None, float | None]] = [(edge, None) for edge in edges[::-1].tolist()]
+    for start in np.unique(np.linspace(0, len(edges) - 2, _RANGE_STARTS).astype(int)):
+        shells += np.split(order[firsts[start] :], (ends - firsts[start]).clip(0))[:-1]
+        low = float(edges[start]) if start else None
+        bounds += [(low, edge) for edge in edges[:-1].tolist()] + [(float(edges[start]), None)]
+    source = "metadata" if column else "range"
+    yield Family(
+        source, row_sets(shells, len(frame)), share, lambda at: Range(measure, *bounds[at], column), len(edges)
+    )
+
+
+def _metadata(frame: Frame, min_rows: int) -> Iterator[Family]:
+    names = columns.metadata_columns(frame)[:_MAX_METADATA_COLUMNS]
+    for column in names:
+        rows_of = defaultdict(list)
+        for row, value in enumerate(columns.metadata_values(frame, column)):
+            rows_of[value].append(row)
+        numbers = columns.measure(frame, columns.METADATA, column)
+        if _repeats_the_outcome(frame, list(rows_of.values()), numbers):
+            continue
+        share = 0.4 / len(names)
+        if len(rows_of) > 3 and np.isfinite(numbers).sum() >= 0.9 * (len(frame) - len(rows_of.get("", []))):
+            yield from _ranges(frame, columns.METADATA, share, column)
+        common = [(value, rows) for value, rows in rows_of.items() if len(rows) >= min_rows]
+        yield _listed("metadata", share, [(Metadata(column, (v,)), np.array(rows)) for v, rows in common], len(frame))
+
+
+def _repeats_the_outcome(frame: Frame, groups: list[list[int]], numbers: np.ndarray) -> bool:
+    """Files often carry a "prediction", "correct" or "loss" column. A slice of it would be circular."""
+    outcomes = frame.outcomes
+    wrong, right = numbers[outcomes.weak], numbers[outcomes.usable & ~outcomes.weak]
+    if len(wrong) and len(right) and (wrong.min() > right.max() or wrong.max() < right.min()):
+        return True
+    for values in (outcomes.got, outcomes.wrong):
+        if len(groups) == len(np.unique(values)) and all(np.ptp(values[rows].astype(int)) == 0 for rows in groups):
+            return True
+    return _follows_the_model(frame, numbers)
+
+
+def _follows_the_model(frame: Frame, numbers: np.ndarray) -> bool:
+    """A "score" or "confidence" column: “score is at most 0.5; labelled positive” would hold nothing but errors."""
+    outcomes = frame.outcomes
+    known = np.isfinite(numbers) & outcomes.usable
+    numbers = numbers[known]
+    if len(np.unique(numbers)) <= 3:
+        return False
+    return any(
+        np.ptp(values[known]) > 0 and abs(spearmanr(numbers, values[known]).statistic) >= _SAME_ORDER
+        for values in (outcomes.loss, outcomes.confidence, frame.probabilities[:, -1])
+    )

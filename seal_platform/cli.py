@@ -5,8 +5,6 @@ import os
 import sys
 from importlib import metadata
 
-OUR_APPS = ("seal_platform", "analysis", "annotations", "suites", "seal_overview")
-
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
@@ -38,11 +36,12 @@ def main() -> None:
 
 
 def _overview() -> str:
+    from django.conf import settings
     from django.core.management import get_commands, load_command_class
 
     lines = [
         f"  {name:<11}{load_command_class(app, name).help.splitlines()[0]}"
         for name, app in sorted(get_commands().items())
-        if app.split(".")[0] in OUR_APPS
+        if app in ("seal_platform", *settings.SEAL_APPS)
     ]
     return "\n".join(["Usage: seal COMMAND [--help]", "", *lines, "", "For Django's commands: seal help --commands"])

@@ -23,14 +23,6 @@ SEAL_JOB_TIMEOUT = env.float("SEAL_JOB_TIMEOUT", 60)
 SEAL_JOB_MEMORY_MB = env.int("SEAL_JOB_MEMORY_MB", 0)
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
 
-# The upper apps, named by string because nothing here may import them.
-SEAL_JOB_PACKAGES = [
-    "seal_platform.corpus.jobs",
-    "analysis.jobs",
-    "annotations.jobs",
-    "suites.jobs",
-    "seal_overview.jobs",
-]
 SEAL_AFTER_IMPORT = ["analysis.actions.runs.after_import", "annotations.actions.past_work.after_import"]
 
 DEBUG = env.bool("SEAL_DEBUG", False)
@@ -47,8 +39,8 @@ if SEAL_URL.startswith("https://"):
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     ALLAUTH_TRUSTED_PROXY_COUNT = 1
 
-INSTALLED_APPS = [
-    "seal_platform",
+# Lowest first. Each has its pages in `views`, its routes in `api` and any background work in `jobs`.
+SEAL_APPS = [
     "seal_platform.projects",
     "seal_platform.jobs",
     "seal_platform.corpus",
@@ -56,6 +48,10 @@ INSTALLED_APPS = [
     "annotations",
     "suites",
     "seal_overview",
+]
+INSTALLED_APPS = [
+    "seal_platform",
+    *SEAL_APPS,
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

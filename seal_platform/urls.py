@@ -1,20 +1,11 @@
 from allauth.account import views as account
 from allauth.socialaccount.providers.openid_connect import views as oidc
+from django.conf import settings
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
 from seal_platform.projects.pages import public
 from seal_platform.rooms import urlpatterns_in
-
-APPS = [
-    "seal_platform.projects",
-    "seal_platform.jobs",
-    "seal_platform.corpus",
-    "analysis",
-    "annotations",
-    "suites",
-    "seal_overview",
-]
 
 urlpatterns = [
     path("", include("seal_platform.operations.monitoring")),
@@ -26,8 +17,8 @@ urlpatterns = [
     path("sign-in/oidc/<slug:provider_id>/callback/", public(oidc.callback), name="openid_connect_callback"),
     path("sign-out/", public(account.logout), name="account_logout"),
     path("api/v1/schema/", public(SpectacularAPIView.as_view()), name="api-schema"),
-    path("api/v1/", include((urlpatterns_in(*(f"{app}.api" for app in APPS)), "api"))),
-    *(path("", include((urlpatterns_in(f"{app}.views"), app.rpartition(".")[2]))) for app in APPS),
+    path("api/v1/", include((urlpatterns_in(*(f"{app}.api" for app in settings.SEAL_APPS)), "api"))),
+    *(path("", include((urlpatterns_in(f"{app}.views"), app.rpartition(".")[2]))) for app in settings.SEAL_APPS),
 ]
 
 handler404 = "seal_platform.web.refusals.not_found"

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db import transaction
 
-from analysis.models.analyses import Analysis
+from analysis.models.analyses import Analysis, AnalysisParams
 from analysis.models.runs import ModelRun
-from analysis.queries.analyses import DRAW_MAP, map_job
+from analysis.queries.analyses import MapParams, map_job
 from analysis.queries.runs import checked_embedding
 from seal_platform.errors import Conflict
 from seal_platform.jobs.actions import enqueue
@@ -15,8 +15,6 @@ from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
-
-ANALYSE = "analysis.analyse"
 
 
 @transaction.atomic
@@ -41,7 +39,7 @@ def refresh(user: User, analysis: Analysis, embedding: str = "") -> Job:
     choice = checked_embedding(analysis.run, embedding or analysis.wanted_embedding)
     job = Analysis.objects.select_for_update().get(pk=analysis.pk).job
     if job and job.is_active:
-        if embedding and embedding != job.params["embedding"]:
+        if embedding and embedding != AnalysisParams.of(job).embedding:
             raise Conflict("The analysis is being computed. Wait for it or cancel it, then change the embedding.")
         return job
     record(analysis.project, user, "analysis.refreshed", f"analysed {analysis} again", analysis=analysis.pk)
@@ -58,12 +56,14 @@ def draw_map(user: User, analysis: Analysis) -> Job:
 
 
 def enqueue_map(user: User | None, analysis: Analysis) -> Job:
-    return enqueue(DRAW_MAP, analysis.project, user, "Drawing the map", analysis=analysis.pk)
+    return enqueue(MapParams(analysis=analysis.pk), analysis.project, user, "Drawing the map")
 
 
 def _enqueue(user: User, analysis: Analysis, embedding: str, first_look: bool = True) -> Job:
     title = f"Finding the errors in {analysis.version}"
-    params = {"embedding": embedding, "first_look": first_look, "watch_url": analysis.get_absolute_url()}
-    job = analysis.job = enqueue(ANALYSE, analysis.project, user, title, analysis=analysis.pk, **params)
+    params = AnalysisParams(
+        analysis=analysis.pk, embedding=embedding, first_look=first_look, watch_url=analysis.get_absolute_url()
+    )
+    job = analysis.job = enqueue(params, analysis.project, user, title)
     analysis.save(update_fields=["job"])
     return job

@@ -11,7 +11,7 @@ from analysis.actions.names import start_naming
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import EDITED, Cluster
 from analysis.models.groups import NameSource
-from analysis.queries.analyses import MEASURE
+from analysis.queries.analyses import MeasureParams
 from analysis.queries.frames import load_embeddings, load_outcomes, load_terms
 from seal_analysis.clustering import (
     ClusterOptions,
@@ -167,6 +167,6 @@ def _describe(cluster: Cluster, outcomes: Outcomes) -> None:
 def _start_follow_ups(user: User | None, analysis: Analysis) -> None:
     analysis.d_max = None
     analysis.save(update_fields=["d_max"])
-    enqueue_once(MEASURE, analysis.project, user, "Measuring the clusters", analysis=analysis.pk)
+    enqueue_once(MeasureParams(analysis=analysis.pk), analysis.project, user, "Measuring the clusters")
     if not (analysis.quick or analysis.preliminary):
         start_naming(analysis, user)

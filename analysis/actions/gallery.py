@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.db import transaction
@@ -14,14 +14,24 @@ from seal_analysis.hub_datasets import HubSource
 from seal_platform.errors import BadInput, MissingExtra, NotAllowed
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Mode, Project, User
 from seal_runner.adapters.hub import is_folder
 
-LOAD_DATASET = "analysis.load_hub_dataset"
 MOST_ROWS = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class HubDatasetParams(JobParams):
+    kind = "analysis.load_hub_dataset"
+
+    name: str
+    source: HubSource
+    model: str = ""
+    label_names: tuple[str, ...] = ()
 
 
 @transaction.atomic
@@ -76,6 +86,11 @@ def load_dataset(
         check_model_allowed(user, model)
     title = title or " ".join(filter(None, (name.rsplit("/", 1)[-1], source.config)))
     record(project, user, "dataset.requested", f"asked for the Hugging Face dataset {name}")
-    params = {"source": asdict(replace(source, name=name)), "model": model, "label_names": list(label_names)}
-    params["back_url"] = reverse("analysis:gallery", args=[project.pk])
-    return enqueue(LOAD_DATASET, project, user, f"Loading {title}", name=title, **params)
+    params = HubDatasetParams(
+        name=title,
+        source=replace(source, name=name),
+        model=model,
+        label_names=tuple(label_names),
+        back_url=reverse("analysis:gallery", args=[project.pk]),
+    )
+    return enqueue(params, project, user, f"Loading {title}")

@@ -1,7 +1,7 @@
 """Putting a version's texts through a model: only those that the cache lacks, in shards that any worker can take."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from seal_analysis.encoders import ENCODER_TOKENS, SentenceEncoder, unit_rows
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.errors import Conflict
 from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.params import JobParams
 from seal_runner.adapters.hub import pinned
 from seal_runner.adapters.huggingface import HuggingFaceClassifier, OnProgress
 from seal_runner.adapters.tokens import Input
@@ -66,6 +67,33 @@ class Computation:
         return {"scores": result.probabilities, "truncated": result.truncated, "vectors": _compact(result.final_layer)}
 
 
+@dataclass(frozen=True, kw_only=True)
+class ShardParams(JobParams):
+    computation: Computation
+    version: int
+    rows: list[int]
+
+
+# One job may fan out for its scores and again for its embeddings, and each time needs a kind of its own.
+class ClassifierShardParams(ShardParams):
+    kind = "classifier_shard"
+
+
+class LayerShardParams(ShardParams):
+    kind = "layer_shard"
+
+
+class EncoderShardParams(ShardParams):
+    kind = "encoder_shard"
+
+
+SHARD_PARAMS: dict[str, type[ShardParams]] = {
+    "classifier": ClassifierShardParams,
+    "layer": LayerShardParams,
+    "encoder": EncoderShardParams,
+}
+
+
 @lru_cache(maxsize=2)
 def _adapter(is_encoder: bool, model: str, revision: str) -> Any:
     """Kept, so that a worker loads the weights once for all of its shards."""
@@ -100,8 +128,9 @@ def fill_cache(
         return
     shards = _shards(version, rows)
     if context and len(shards) > 1:
-        work = [{"computation": asdict(computation), "version": version.pk, "rows": shard} for shard in shards]
-        context.fan_out(f"{computation.kind}_shard", work, computation.activity)
+        params = SHARD_PARAMS[computation.kind]
+        work = [params(computation=computation, version=version.pk, rows=shard) for shard in shards]
+        context.fan_out(work, computation.activity)
         return
     for shard in shards:
         compute_shard(computation, version.pk, shard, context)

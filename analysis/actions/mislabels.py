@@ -1,7 +1,7 @@
 """Ranking an analysis's labels by doubt, sending the candidates to review, and asking for a second opinion."""
 
 import io
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from django.db import transaction
@@ -11,7 +11,7 @@ from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
 from analysis.queries.mislabel_reviews import SOURCE, remembered
-from analysis.queries.mislabels import OPINIONS, candidates_of, finished_search
+from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
 from analysis.queries.runs import finished_runs, probabilities
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.evidence import ModelScores
@@ -24,14 +24,22 @@ from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue_once
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import SiteSettings, User
 
-RERANK = "analysis.rerank"
 MOST_OPINIONS = 500
 _OTHER_RUNS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class RerankParams(JobParams):
+    kind = "analysis.rerank"
+    lane = Lane.SHORT
+
+    selection: int
 
 
 def rank(analysis: Analysis, frame: Frame) -> None:
@@ -128,7 +136,7 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
         (_pick(chosen[place], bool(ranked[place])) for place in plan.order),
         version=analysis.version,
         source_url=reverse("analysis:mislabels", args=[analysis.pk]),
-        rerank_kind=RERANK,
+        rerank_kind=RerankParams.kind,
         details={
             "analysis": analysis.pk,
             "audit": [chosen[place].item_id for place in audited],
@@ -136,6 +144,12 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
             **remembered(plan, verdicts=0),
         },
     )
+
+
+def start_reranking(selection: Selection) -> None:
+    """Rank a review of suspect labels again, in the light of its verdicts so far."""
+    if selection.source == SOURCE:
+        enqueue_once(RerankParams(selection=selection.pk), selection.project, None, f"Re-ranking {selection.name}")
 
 
 def _pick(candidate: MislabelCandidate, ranked: bool) -> Pick:
@@ -154,6 +168,5 @@ def ask_second_opinion(user: User, analysis: Analysis, count: int = 50) -> Job:
     if not SiteSettings.load().chat_url:
         raise BadInput("A second opinion needs a chat endpoint. An administrator can set one in the site’s settings.")
     record(analysis.project, user, "mislabels.asked", f"asked for a second opinion on {count} labels of {analysis}")
-    return enqueue_once(
-        OPINIONS, analysis.project, user, "Asking for a second opinion", analysis=analysis.pk, count=count
-    )
+    params = OpinionParams(analysis=analysis.pk, count=count)
+    return enqueue_once(params, analysis.project, user, "Asking for a second opinion")

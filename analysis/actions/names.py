@@ -4,7 +4,7 @@ from django.db import transaction
 
 from analysis.actions.chat import has_chat
 from analysis.models.analyses import Analysis
-from analysis.queries.names import NAME_GROUPS, nameable_groups
+from analysis.queries.names import NamingParams, nameable_groups
 from seal_platform.errors import Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job
@@ -21,7 +21,7 @@ def start_naming(analysis: Analysis, user: User | None, top: int | None = NAMED_
     site = SiteSettings.load()
     if site.naming_prompt == "off" or not has_chat(site):
         return None
-    return enqueue_once(NAME_GROUPS, analysis.project, user, "Naming the groups", analysis=analysis.pk, top=top)
+    return enqueue_once(NamingParams(analysis=analysis.pk, top=top), analysis.project, user, "Naming the groups")
 
 
 @transaction.atomic

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
@@ -19,6 +19,7 @@ from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.lifecycle import request_cancel
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import check_label_name, ensure_labels
@@ -27,6 +28,15 @@ from seal_runner.adapters.huggingface import HuggingFaceClassifier
 from seal_runner.labels import LabelMatch, match_labels
 
 LabelMapping = Mapping[str, str | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRunParams(JobParams):
+    kind = "model_run"
+
+    run: int
+    # For `start_analysis`, once the rows are scored.
+    analysis_options: Mapping[str, Any] = field(default_factory=dict)
 
 
 class LabelsUnclear(BadInput):
@@ -154,14 +164,15 @@ def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> N
         if run.source == RunSource.FILE
         else f"Running {run.name} on {run.version}"
     )
-    params = {
-        "analysis_options": analysis_options,
-        "back_url": new_run_url(run.version, run.model_name if run.source == RunSource.MODEL else ""),
-    }
-    if run.source == RunSource.LINEAR and not run.project.analyses.exists():
-        # That page offers to run a model while the baseline is fitted, and becomes the analysis when there is one.
-        params["watch_url"] = reverse("analysis:errors", args=[run.project_id])
-    run.job = enqueue("model_run", run.project, user, title, run=run.pk, **params)
+    # The Errors tab offers to run a model while the first linear model is fitted, and then becomes its analysis.
+    is_first = run.source == RunSource.LINEAR and not run.project.analyses.exists()
+    params = ModelRunParams(
+        run=run.pk,
+        analysis_options=dict(analysis_options),
+        back_url=new_run_url(run.version, run.model_name if run.source == RunSource.MODEL else ""),
+        watch_url=reverse("analysis:errors", args=[run.project_id]) if is_first else None,
+    )
+    run.job = enqueue(params, run.project, user, title)
     run.save(update_fields=["job"])
     record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
 

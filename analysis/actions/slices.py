@@ -1,6 +1,7 @@
 """What people do with slices: make their own, rename, dismiss, merge, split and send them on."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
@@ -21,13 +22,23 @@ from seal_analysis.slices import handmade, rules
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
-DESCRIBE = "analysis.describe_slice"
 _RANK_OF_HANDMADE = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescriptionParams(JobParams):
+    kind = "analysis.describe_slice"
+    lane = Lane.SHORT
+
+    analysis: int
+    description: str
+    breadth: str = "normal"
 
 
 def describe(user: User, analysis: Analysis, description: str, breadth: str = "normal") -> Job:
@@ -37,9 +48,9 @@ def describe(user: User, analysis: Analysis, description: str, breadth: str = "n
     if not tokenize(description):
         raise BadInput("Describe the rows in words, such as “better than expected”.")
     title = f"Finding the rows about “{description}”"
-    wanted = {"analysis": analysis.pk, "description": description, "breadth": breadth}
-    wanted["back_url"] = reverse("analysis:slices", args=[analysis.pk])
-    return enqueue_once(DESCRIBE, analysis.project, user, title, **wanted)
+    back_url = reverse("analysis:slices", args=[analysis.pk])
+    params = DescriptionParams(analysis=analysis.pk, description=description, breadth=breadth, back_url=back_url)
+    return enqueue_once(params, analysis.project, user, title)
 
 
 def from_example(user: User, analysis: Analysis, row: int, breadth: str = "normal") -> Slice:

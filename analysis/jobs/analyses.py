@@ -6,12 +6,12 @@ import numpy as np
 from django.utils import timezone
 
 from analysis.actions import mislabels, slice_search
-from analysis.actions.analyses import ANALYSE, enqueue_map
+from analysis.actions.analyses import enqueue_map
 from analysis.actions.arrays import attach, written
 from analysis.actions.clusters import new_clusters, store_clusters
 from analysis.actions.embeddings import embed, is_slow_to_embed
-from analysis.models.analyses import Analysis
-from analysis.queries.analyses import DRAW_MAP, MEASURE, has_map
+from analysis.models.analyses import Analysis, AnalysisParams
+from analysis.queries.analyses import MapParams, MeasureParams, has_map
 from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outcomes
 from analysis.queries.runs import TFIDF, probabilities
 from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
@@ -26,15 +26,14 @@ from seal_platform.corpus.queries.tables import gold_revision, load_table
 from seal_platform.errors import Conflict
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 
 _RESULTS = ["scores", "embedding", "embedding_description", "preliminary", "gold_revision", "finished_at"]
 
 
-def analyse(context: JobContext) -> None:
-    analysis, choice = find(Analysis, context.params["analysis"]), context.params["embedding"]
-    if context.params.get("first_look") and not analysis.ready and is_slow_to_embed(analysis.run, choice):
+def analyse(context: JobContext[AnalysisParams]) -> None:
+    analysis, choice = find(Analysis, context.params.analysis), context.params.embedding
+    if context.params.first_look and not analysis.ready and is_slow_to_embed(analysis.run, choice):
         _compute(context, analysis, TFIDF, preliminary=True)
     _compute(context, analysis, choice, preliminary=False)
 
@@ -92,9 +91,9 @@ def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:
     return Frame(table.inputs, scores, outcomes, embedding.vectors, table.metadata, table=table)
 
 
-def measure_clusters(context: JobContext) -> None:
+def measure_clusters(context: JobContext[MeasureParams]) -> None:
     """Each cluster's line of the paper's Table 1, and its stability."""
-    analysis = find(Analysis, context.params["analysis"])
+    analysis = find(Analysis, context.params.analysis)
     clusters = list(analysis.clusters.all())
     outcomes, embeddings = load_outcomes(analysis), load_embeddings(analysis)
     rows = [np.array(cluster.rows) for cluster in clusters]
@@ -109,8 +108,8 @@ def measure_clusters(context: JobContext) -> None:
             analysis.clusters.filter(pk=cluster.pk).update(**figures)
 
 
-def draw_map(context: JobContext) -> None:
-    analysis = find(Analysis, context.params["analysis"])
+def draw_map(context: JobContext[MapParams]) -> None:
+    analysis = find(Analysis, context.params.analysis)
     context.progress(note="Laying out the rows")
     places = project(load_embeddings(analysis), load_outcomes(analysis).by_loss)
     with written(analysis, {Kind.MAP: {"array": places}}) as artifacts, context.commit():
@@ -119,8 +118,4 @@ def draw_map(context: JobContext) -> None:
         attach(analysis, artifacts)
 
 
-KINDS = {
-    ANALYSE: JobKind(analyse),
-    MEASURE: JobKind(measure_clusters, Lane.SHORT),
-    DRAW_MAP: JobKind(draw_map, Lane.BACKGROUND),
-}
+KINDS = [JobKind(AnalysisParams, analyse), JobKind(MeasureParams, measure_clusters), JobKind(MapParams, draw_map)]

@@ -4,10 +4,10 @@ from typing import cast
 
 from django.urls import reverse
 
-from analysis.actions.gallery import LOAD_DATASET
+from analysis.actions.gallery import HubDatasetParams
 from analysis.actions.runs import LabelsUnclear, after_import, start_run
 from analysis.queries.runs import new_run_url
-from seal_analysis.hub_datasets import HubSource, download
+from seal_analysis.hub_datasets import download
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.readers import Options
@@ -18,8 +18,8 @@ from seal_platform.projects.models import User
 from seal_runner.adapters.huggingface import HuggingFaceClassifier
 
 
-def load_hub_dataset(context: JobContext) -> None:
-    user, model, label_names = cast(User, context.user), context.params["model"], context.params["label_names"]
+def load_hub_dataset(context: JobContext[HubDatasetParams]) -> None:
+    user, model, label_names = cast(User, context.user), context.params.model, context.params.label_names
     # First, so that a wrong model name stops the job before there is a dataset.
     model_labels = HuggingFaceClassifier(model).labels if model else []
     if "version" not in context.checkpoint:
@@ -39,8 +39,8 @@ def load_hub_dataset(context: JobContext) -> None:
         result.update(dataset=version.dataset_id, rows=version.row_count, url=url)
 
 
-def _import(context: JobContext, user: User) -> DatasetVersion:
-    source = HubSource(**context.params["source"])
+def _import(context: JobContext[HubDatasetParams], user: User) -> DatasetVersion:
+    source = context.params.source
     context.progress(note=f"Reading {source.name}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.jsonl")
@@ -50,10 +50,10 @@ def _import(context: JobContext, user: User) -> DatasetVersion:
             # With the text named, a title beside it must not be taken for the other half of a pair.
             pair_column="" if source.text_column else None,
             label_column=found.label_column or None,
-            label_names=tuple(context.params["label_names"]) or found.label_names,
+            label_names=context.params.label_names or found.label_names,
         )
         version = import_path(
-            user, path, options, context.project, context.params["name"], run_hooks=False, progress=context.progress
+            user, path, options, context.project, context.params.name, run_hooks=False, progress=context.progress
         )
     version.source_name = f"{source.name} ({', '.join(filter(None, (source.config, found.split)))})"[:300]
     if found.total_rows > source.rows:
@@ -62,4 +62,4 @@ def _import(context: JobContext, user: User) -> DatasetVersion:
     return version
 
 
-KINDS = {LOAD_DATASET: JobKind(load_hub_dataset)}
+KINDS = [JobKind(HubDatasetParams, load_hub_dataset)]

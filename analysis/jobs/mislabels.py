@@ -8,31 +8,28 @@ import numpy as np
 from django.db import connection
 
 from analysis.actions.chat import site_chat
-from analysis.actions.mislabels import RERANK
+from analysis.actions.mislabels import RerankParams
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate
 from analysis.queries.frames import load_embeddings
 from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, remembered
-from analysis.queries.mislabels import OPINIONS, candidates_of, finished_search
+from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
 from seal_analysis.mislabels.learning import Candidates, Plan, plan_review, relearn
 from seal_analysis.mislabels.opinion import ask_opinion
 from seal_analysis.outcomes import label_matrix
+from seal_platform.corpus.events import selection_reranked
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.errors import BadInput
-from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Mode
 
-# The queues' own job, which serves their tasks in the selection's new order.
-REORDER_QUEUES = "annotations.reorder"
 _LABELS = ("given", "suggested", "item__gold", "item__gold_status")
 
 
-def rerank(context: JobContext) -> None:
-    selection = Selection.objects.filter(pk=context.params["selection"]).first()
+def rerank(context: JobContext[RerankParams]) -> None:
+    selection = Selection.objects.filter(pk=context.params.selection).first()
     analysis = Analysis.objects.filter(pk=selection.details["analysis"]).first() if selection else None
     if selection is None or analysis is None:
         return
@@ -47,7 +44,7 @@ def rerank(context: JobContext) -> None:
         cursor.executemany(f"UPDATE {MislabelCandidate._meta.db_table} SET chance = %s WHERE id = %s", chances)
         selection.details |= details
         selection.save(update_fields=["details"])
-        enqueue_once(REORDER_QUEUES, selection.project, None, f"Reordering {selection}", selection=selection.pk)
+        selection_reranked.send(selection)
 
 
 def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[Plan, int, list[tuple[int, int]]]:
@@ -89,13 +86,13 @@ def _lessons(embeddings: np.ndarray, *columns: Sequence[Any]) -> tuple[Candidate
     return suspects, np.array(statuses) != "", np.array(wrong)
 
 
-def second_opinion(context: JobContext) -> None:
-    analysis, chat = find(Analysis, context.params["analysis"]), site_chat()
+def second_opinion(context: JobContext[OpinionParams]) -> None:
+    analysis, chat = find(Analysis, context.params.analysis), site_chat()
     if chat is None:
         raise BadInput("The chat endpoint has been removed from the site’s settings.")
     labels = dict(analysis.project.labels.filter(retired=False).values_list("name", "description"))
     unasked = candidates_of(finished_search(analysis), status="open").filter(opinion_by="")
-    candidates = list(unasked[: context.params["count"]])
+    candidates = list(unasked[: context.params.count])
     for done, candidate in enumerate(candidates):
         context.progress(done, len(candidates), f"Asking {chat.description}")
         text = "\n".join(filter(None, [candidate.item.text, candidate.item.text_pair]))
@@ -103,4 +100,4 @@ def second_opinion(context: JobContext) -> None:
         unasked.filter(pk=candidate.pk).update(opinion=opinion, opinion_by=chat.description[:200] or "chat")
 
 
-KINDS = {RERANK: JobKind(rerank, Lane.SHORT), OPINIONS: JobKind(second_opinion, Lane.BACKGROUND)}
+KINDS = [JobKind(RerankParams, rerank), JobKind(OpinionParams, second_opinion)]

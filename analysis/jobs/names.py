@@ -10,7 +10,7 @@ from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.models.slices import Slice
 from analysis.queries.frames import load_embeddings, load_terms
-from analysis.queries.names import NAME_GROUPS, unnamed_groups
+from analysis.queries.names import NamingParams, unnamed_groups
 from analysis.queries.runs import ENCODER
 from seal_analysis.chat import ChatError, ChatModel
 from seal_analysis.naming import Namer
@@ -24,9 +24,9 @@ from seal_platform.projects.models import SiteSettings
 from seal_runner.errors import RunError
 
 
-def name_groups(context: JobContext) -> dict[str, Any]:
+def name_groups(context: JobContext[NamingParams]) -> dict[str, Any]:
     """Each name is stored as it arrives. A model that cannot be asked is no failure: the keywords stand."""
-    analysis, top = find(Analysis, context.params["analysis"]), context.params["top"]
+    analysis, top = find(Analysis, context.params.analysis), context.params.top
     waiting = [
         (groups, pk)
         for groups in unnamed_groups(analysis)
@@ -79,7 +79,7 @@ def _namer(analysis: Analysis, chat: ChatModel) -> Namer:
 
 def _others_are_waiting() -> bool:
     """A map or a picture shares this lane, and someone is looking at the page where it will appear."""
-    return Job.objects.filter(lane=Lane.BACKGROUND, state=State.QUEUED).exclude(kind=NAME_GROUPS).exists()
+    return Job.objects.filter(lane=Lane.BACKGROUND, state=State.QUEUED).exclude(kind=NamingParams.kind).exists()
 
 
-KINDS = {NAME_GROUPS: JobKind(name_groups, Lane.BACKGROUND)}
+KINDS = [JobKind(NamingParams, name_groups)]

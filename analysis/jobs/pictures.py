@@ -1,13 +1,12 @@
 from functools import lru_cache
 
-from analysis.actions.pictures import DRAW_PICTURE, NO_IMAGE_MODEL
+from analysis.actions.pictures import NO_IMAGE_MODEL, PictureParams
 from analysis.models.pictures import Picture
 from seal_analysis.pictures import DiffusersPainter, EndpointPainter, Painter
 from seal_platform.errors import Conflict
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 from seal_platform.projects.models import SiteSettings
 
@@ -15,8 +14,8 @@ from seal_platform.projects.models import SiteSettings
 _local_painter = lru_cache(maxsize=1)(DiffusersPainter)
 
 
-def draw(context: JobContext) -> None:
-    picture, painter = find(Picture, context.params["picture"]), _site_painter()
+def draw(context: JobContext[PictureParams]) -> None:
+    picture, painter = find(Picture, context.params.picture), _site_painter()
     context.progress(note=f"Asking {painter.description}")
     image = painter.paint(picture.prompt)
     with context.commit():
@@ -35,4 +34,4 @@ def _site_painter() -> Painter:
     raise Conflict(NO_IMAGE_MODEL)
 
 
-KINDS = {DRAW_PICTURE: JobKind(draw, Lane.BACKGROUND)}
+KINDS = [JobKind(PictureParams, draw)]

@@ -1,11 +1,10 @@
-from typing import Any
-
 import numpy as np
 
 from analysis.actions import cache
 from analysis.actions.analyses import start_analysis
 from analysis.actions.embeddings import embed, is_slow_to_embed
-from analysis.actions.inference import Computation, compute_shard, fill_cache, row_keys
+from analysis.actions.inference import SHARD_PARAMS, Computation, ShardParams, compute_shard, fill_cache, row_keys
+from analysis.actions.runs import ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
 from seal_analysis.linear_model import cross_validated
@@ -14,18 +13,17 @@ from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Job
 from seal_platform.projects.access import find
 
 
-def score_rows(context: JobContext) -> None:
-    run = find(ModelRun, context.params["run"])
+def score_rows(context: JobContext[ModelRunParams]) -> None:
+    run = find(ModelRun, context.params.run)
     scorers = {RunSource.MODEL: _from_model, RunSource.FILE: _from_file, RunSource.LINEAR: _from_baseline}
     scores = scorers[RunSource(run.source)](run, context)
     with context.commit() as result:
         run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
         run.save(update_fields=["scores", "state", "truncated_rows", "unpredicted", "inferred", "note"])
-        start_analysis(run, run.created_by, **context.params["analysis_options"])
+        start_analysis(run, run.created_by, **context.params.analysis_options)
         result.update(run=run.pk, url=run.get_absolute_url())
 
 
@@ -46,9 +44,9 @@ def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
     return scores
 
 
-def _from_baseline(run: ModelRun, context: JobContext) -> np.ndarray:
+def _from_baseline(run: ModelRun, context: JobContext[ModelRunParams]) -> np.ndarray:
     # The analysis needs the same vectors next, so they cost nothing extra, unless they would hold up its first look.
-    options = context.params["analysis_options"]
+    options = context.params.analysis_options
     choice = checked_embedding(run, options.get("embedding") or "")
     if options.get("first_look", True) and is_slow_to_embed(run, choice):
         choice = TFIDF
@@ -74,19 +72,17 @@ def _from_baseline(run: ModelRun, context: JobContext) -> np.ndarray:
     )
 
 
-def remove_unfinished_run(job: Job) -> None:
+def remove_unfinished_run(params: ModelRunParams) -> None:
     """Finished shards stay in the cache, so starting again carries on from them."""
-    ModelRun.objects.filter(pk=job.params["run"], state=RunState.RUNNING).delete()
+    ModelRun.objects.filter(pk=params.run, state=RunState.RUNNING).delete()
 
 
-def run_shard(context: JobContext) -> None:
-    params: dict[str, Any] = context.params
-    compute_shard(Computation(**params["computation"]), params["version"], params["rows"], context)
+def run_shard(context: JobContext[ShardParams]) -> None:
+    params = context.params
+    compute_shard(params.computation, params.version, params.rows, context)
 
 
-KINDS = {
-    "model_run": JobKind(score_rows, cleanup=remove_unfinished_run),
-    "classifier_shard": JobKind(run_shard),
-    "layer_shard": JobKind(run_shard),
-    "encoder_shard": JobKind(run_shard),
-}
+KINDS = [
+    JobKind(ModelRunParams, score_rows, cleanup=remove_unfinished_run),
+    *(JobKind(params, run_shard) for params in SHARD_PARAMS.values()),
+]

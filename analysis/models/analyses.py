@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
@@ -7,10 +8,21 @@ from django.urls import reverse
 
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.jobs.models import Artifact, Job
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.models import Project
 
 if TYPE_CHECKING:
     from seal_analysis.clustering import ClusterOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisParams(JobParams):
+    kind = "analysis.analyse"
+
+    analysis: int
+    embedding: str
+    # Show findings from TF-IDF while a slow embedding is computed.
+    first_look: bool = False
 
 
 class Analysis(models.Model):
@@ -68,7 +80,7 @@ class Analysis(models.Model):
     def wanted_embedding(self) -> str:
         """What analysing again uses. A first look's TF-IDF was nobody's choice."""
         if self.preliminary:
-            return self.job.params["embedding"] if self.job else ""
+            return AnalysisParams.of(self.job).embedding if self.job else ""
         return self.embedding
 
     @property

@@ -1,19 +1,35 @@
 """Finding analyses, and telling what state they are in."""
 
+from dataclasses import dataclass
+
 from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
 from analysis.queries.runs import run_warnings, unreached_labels
 from seal_platform.corpus.models.items import GoldDecision
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.models import Project
-
-DRAW_MAP = "analysis.draw_map"
-MEASURE = "analysis.measure_clusters"
 
 # What every page and route about an analysis reads.
 ANALYSES = Analysis.objects.select_related("project", "job", "run__version__dataset")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureParams(JobParams):
+    kind = "analysis.measure_clusters"
+    lane = Lane.SHORT
+
+    analysis: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapParams(JobParams):
+    kind = "analysis.draw_map"
+    lane = Lane.BACKGROUND
+
+    analysis: int
 
 
 def analyses_of(project: Project) -> QuerySet[Analysis]:
@@ -57,13 +73,13 @@ def has_map(analysis: Analysis) -> bool:
     return analysis.arrays.filter(kind=StoredArrays.Kind.MAP).exists()
 
 
-def latest_job(analysis: Analysis, kind: str) -> Job | None:
-    return analysis.project.jobs.filter(kind=kind, params__analysis=analysis.pk).order_by("-pk").first()
+def latest_job(analysis: Analysis, params: type[JobParams]) -> Job | None:
+    return analysis.project.jobs.filter(kind=params.kind, params__analysis=analysis.pk).order_by("-pk").first()
 
 
 def measuring_job(analysis: Analysis) -> Job | None:
-    return latest_job(analysis, MEASURE)
+    return latest_job(analysis, MeasureParams)
 
 
 def map_job(analysis: Analysis) -> Job | None:
-    return latest_job(analysis, DRAW_MAP)
+    return latest_job(analysis, MapParams)

@@ -1,6 +1,7 @@
 """Reading an analysis's mislabel candidates."""
 
 import io
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,20 @@ from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.queries.mislabel_reviews import count_wrong_labels
 from seal_platform.errors import Conflict
+from seal_platform.jobs.models import Lane
+from seal_platform.jobs.params import JobParams
 
-OPINIONS = "analysis.second_opinion"
 _MATRIX_LABELS = 4
 _LISTED_PAIRS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpinionParams(JobParams):
+    kind = "analysis.second_opinion"
+    lane = Lane.BACKGROUND
+
+    analysis: int
+    count: int
 
 
 def search_of(analysis: Analysis) -> MislabelSearch | None:

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
@@ -5,14 +6,23 @@ from django.db.models import QuerySet
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.queries.analyses import latest_job
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 
-NAME_GROUPS = "analysis.name_groups"
+
+@dataclass(frozen=True, kw_only=True)
+class NamingParams(JobParams):
+    kind = "analysis.name_groups"
+    lane = Lane.BACKGROUND
+
+    analysis: int
+    # How many of the first slices and clusters to name; None for all.
+    top: int | None
 
 
 def naming_job(analysis: Analysis) -> Job | None:
     """The latest attempt to name this analysis's groups. While it `is_active`, names are still arriving."""
-    return latest_job(analysis, NAME_GROUPS)
+    return latest_job(analysis, NamingParams)
 
 
 def nameable_groups(analysis: Analysis) -> list[QuerySet[Any]]:

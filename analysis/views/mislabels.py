@@ -7,7 +7,7 @@ from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, select
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
 from analysis.queries.mislabel_reviews import count_wrong_labels, review_links, true_score
-from analysis.queries.mislabels import OPINIONS, candidates_of, commonest_pairs, noise_matrix, search_of
+from analysis.queries.mislabels import OpinionParams, candidates_of, commonest_pairs, noise_matrix, search_of
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.corpus.queries.corrections import corrections_in
@@ -47,7 +47,7 @@ def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
             "reviews": review_links(analysis),
             "audit": {"default": default_audit_size(search.checked), "most": MOST_AUDITED},
             "chat": SiteSettings.load().chat_url and MOST_OPINIONS,
-            "opinions": latest_job(analysis, OPINIONS),
+            "opinions": latest_job(analysis, OpinionParams),
         }
     return render(request, "analysis/mislabels/candidates.html", context)
 

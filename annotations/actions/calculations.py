@@ -16,18 +16,27 @@ from annotations.queries.agreement import LEVEL_NAMES, agreement_report
 from annotations.queries.gold import WEIGHTED, RulePreview, checked_rule, preview, rule_results
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue
-from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.models import Job, Lane, State
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.models import User
 
 if TYPE_CHECKING:
     from annotations.methods.agreement import AgreementReport
 
-JOB = "annotations.calculate"
 REPORT = "report:"
 # Up to this many answers, the request does the work.
 SMALL_QUEUE = 5000
 # While people are answering, no result is ever current. One this young is shown all the same.
 RECENT = timedelta(minutes=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalculationParams(JobParams):
+    kind = "annotations.calculate"
+    lane = Lane.SHORT
+
+    queue: int
+    name: str
 
 
 @dataclass
@@ -102,8 +111,9 @@ def _kept(user: User, queue: Queue, name: str, title: str) -> Calculation:
     stored = queue.calculations.filter(name=name, schema=now.schema).first()
     if stored and (stored.answers == now.answers or stored.finished_at > lately):
         return stored
-    job = queue.project.jobs.filter(kind=JOB, params__queue=queue.pk, params__name=name).order_by("pk").last()
+    jobs = queue.project.jobs.filter(kind=CalculationParams.kind, params__queue=queue.pk, params__name=name)
+    job = jobs.order_by("pk").last()
     # A page reloads when its job ends, so one that just failed or was cancelled must not start again at once.
     if job and (job.is_active or (job.state != State.DONE and job.finished_at and job.finished_at > lately)):
         raise StillCalculating(job)
-    raise StillCalculating(enqueue(JOB, queue.project, user, title, queue=queue.pk, name=name))
+    raise StillCalculating(enqueue(CalculationParams(queue=queue.pk, name=name), queue.project, user, title))

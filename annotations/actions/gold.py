@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import Q
@@ -21,23 +21,40 @@ from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode, User
 
-JOB = "annotations.apply-rule"
 ITEMS_AT_ONCE = 300
 
 
-def apply_rule_soon(user: User, queue: Queue, **choice: Any) -> RulePreview | Job:
+class RuleChoice(TypedDict, total=False):
+    """The options of `apply_rule`."""
+
+    rule: str
+    k: int
+    unfinished: bool
+    fingerprint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleParams(JobParams):
+    kind = "annotations.apply-rule"
+    lane = Lane.FILES
+
+    queue: int
+    choice: RuleChoice
+
+
+def apply_rule_soon(user: User, queue: Queue, **choice: Unpack[RuleChoice]) -> RulePreview | Job:
     """`apply_rule` at once for a small queue, and in a job for a large one."""
     require(user, queue.project, Can.EDIT)
     checked_rule(queue, choice.get("rule", ""))
     if is_large(queue):
-        return enqueue_once(
-            JOB, queue.project, user, f"Making the gold labels of {queue}", queue=queue.pk, choice=choice
-        )
+        params = RuleParams(queue=queue.pk, choice=choice)
+        return enqueue_once(params, queue.project, user, f"Making the gold labels of {queue}")
     return apply_rule(user, queue, **choice)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from django.db import transaction
 
@@ -13,15 +14,24 @@ from seal_platform.bulk import BATCH, batched, insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.errors import NotFound
 from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.models import Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import ensure_labels
 from seal_platform.projects.models import User
 
-JOB = "annotations.past-work"
 ITEMS_AT_ONCE = 400
 
 # Each person's labels for one item; None is a skip.
 Said = dict[str, list[str] | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastWorkParams(JobParams):
+    kind = "annotations.past-work"
+    lane = Lane.FILES
+
+    queue: int
 
 
 @transaction.atomic
@@ -41,7 +51,7 @@ def after_import(version: DatasetVersion, user: User) -> None:
     if count <= BATCH:
         fill(queue)
     else:
-        enqueue(JOB, queue.project, user, f"Gathering the {count:,} answers in {version}", queue=queue.pk)
+        enqueue(PastWorkParams(queue=queue.pk), queue.project, user, f"Gathering the {count:,} answers in {version}")
 
 
 def fill(queue: Queue, progress: Callable[[int, int], None] = lambda done, total: None) -> None:

@@ -37,7 +37,7 @@ def review(request: PageRequest, project: Project) -> HttpResponse:
     else:
         template, mine = "mine", my_progress_in(queues, request.user)
         rows = [(queue, mine[queue.pk]) for queue in queues]
-    context = {"rows": rows, "page": shown, "jobs": active_jobs(project).filter(kind=past_work.JOB)}
+    context = {"rows": rows, "page": shown, "jobs": active_jobs(project).filter(kind=past_work.PastWorkParams.kind)}
     return render(request, f"annotations/queues/{template}.html", context)
 
 

@@ -6,7 +6,7 @@ from django.db.models import Model
 from django.urls import reverse
 
 from analysis.queries.analyses import finished_analyses
-from seal_overview.sample import KIND
+from seal_overview.sample import SampleParams
 from seal_platform.projects.models import Project
 
 
@@ -20,7 +20,7 @@ class Stop:
 
 def tour_of(project: Project) -> list[Stop]:
     """Empty for any other project. It leaves out what is not built yet, and what a visitor has deleted."""
-    if not project.jobs.filter(kind=KIND).exists():
+    if not project.jobs.filter(kind=SampleParams.kind).exists():
         return []
     analysis = finished_analyses(project).first()
     waiting = project.queues.filter(answers_per_item=1).order_by("pk").first()

@@ -1,10 +1,18 @@
 """The sample project. A language model wrote and labelled its sentences; all else in it is computed from them."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-# The job that builds it.
-KIND = "sample"
+from seal_platform.jobs.params import JobParams
+
 REVIEWS = Path(__file__).with_name("reviews.csv")
 # The rows whose label is wrong on purpose. Only the simulated reviewers are told.
 WRONG_ROWS = frozenset({12, 87, 112, 140, 160, 174, 181, 197, 242, 265, 274, 284, 311, 351})
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleParams(JobParams):
+    kind = "sample"
+
+    version: int

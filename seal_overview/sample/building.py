@@ -8,7 +8,7 @@ from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun
 from annotations.actions.queues import create_queue, set_state
 from annotations.models.queues import Queue
-from seal_overview.sample import KIND, MODEL, REVIEWS
+from seal_overview.sample import MODEL, REVIEWS, SampleParams
 from seal_overview.sample.reviewers import CARE, simulate_review
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -38,22 +38,22 @@ CASES_PER_TEST = 24
 
 def start_sample(user: User) -> Job:
     """The job that builds the person's sample project, started now unless they already have one."""
-    jobs = Job.objects.filter(kind=KIND, project__memberships__user=user)
+    jobs = Job.objects.filter(kind=SampleParams.kind, project__memberships__user=user)
     if existing := jobs.exclude(state__in=(State.FAILED, State.CANCELLED)).last():
         return existing
     project = create_project(user, NAME, preset="sentiment", description=DESCRIPTION)
     version = import_path(user, REVIEWS, project=project, name="Reviews", run_hooks=False)
-    return enqueue(KIND, project, user, "Building the sample project", version=version.pk)
+    return enqueue(SampleParams(version=version.pk), project, user, "Building the sample project")
 
 
 class Builder:
     """Each step looks for what it makes before making it, so that an interrupted build carries on."""
 
-    def __init__(self, context: JobContext) -> None:
+    def __init__(self, context: JobContext[SampleParams]) -> None:
         assert context.user
         self.context, self.user = context, context.user
         self.project: Project = context.project
-        self.version = DatasetVersion.objects.get(pk=context.params["version"])
+        self.version = DatasetVersion.objects.get(pk=context.params.version)
 
     def build(self) -> None:
         self.context.progress(note="Fetching the models, which takes a minute the first time")

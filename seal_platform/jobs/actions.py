@@ -1,10 +1,9 @@
 from contextvars import ContextVar
-from typing import Any
 
 from seal_platform.jobs.broker import announce
-from seal_platform.jobs.kinds import job_kinds
 from seal_platform.jobs.lifecycle import request_cancel
 from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Project, User
@@ -12,27 +11,27 @@ from seal_platform.projects.models import Project, User
 running_job: ContextVar[Job | None] = ContextVar("running_job", default=None)
 
 
-def enqueue(kind: str, project: Project, user: User | None, title: str, /, **params: Any) -> Job:
+def enqueue(params: JobParams, project: Project, user: User | None, title: str) -> Job:
     """Store a job. Call it inside the transaction that makes what the job needs; workers see both or neither."""
-    lane = job_kinds()[kind].lane
     job = Job.objects.create(
-        kind=kind,
-        lane=lane,
+        kind=params.kind,
+        lane=params.lane,
         project=project,
         created_by=user,
         title=title[:300],
-        params=params,
+        params=params.to_json(),
         follows=running_job.get(),
     )
     announce(job)
     return job
 
 
-def enqueue_once(kind: str, project: Project, user: User | None, title: str, /, **params: Any) -> Job:
+def enqueue_once(params: JobParams, project: Project, user: User | None, title: str) -> Job:
     """Like `enqueue`, unless the same job is already waiting to start."""
-    waiting = Job.objects.filter(kind=kind, project=project, state=State.QUEUED)
-    same = next((job for job in waiting if job.params == params), None)
-    return same or enqueue(kind, project, user, title, **params)
+    waiting = Job.objects.filter(kind=params.kind, project=project, state=State.QUEUED)
+    stored = params.to_json()
+    same = next((job for job in waiting if job.params == stored), None)
+    return same or enqueue(params, project, user, title)
 
 
 def cancel_job(user: User, job: Job) -> None:

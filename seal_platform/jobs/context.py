@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Generic
 
 from django.db import transaction
 from django.db.models import Avg, Value
@@ -13,6 +13,7 @@ from django.utils import timezone
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.lifecycle import held, succeed
 from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.params import JobParams, P
 
 # Takes the job, how far it is (None if unknown) and what it is doing.
 Observer = Callable[[Job, float | None, str], None]
@@ -29,12 +30,12 @@ class Suspended(BaseException):
     """The job waits for its shards."""
 
 
-class JobContext:
-    def __init__(self, job: Job, observer: Observer | None = None) -> None:
+class JobContext(Generic[P]):
+    def __init__(self, job: Job, params: P, observer: Observer | None = None) -> None:
         self.job = job
         self.project = job.project
         self.user = job.created_by
-        self.params: dict[str, Any] = job.params
+        self.params = params
         self.checkpoint: dict[str, Any] = job.checkpoint
         self._observer = observer
         self._reported_at = 0.0
@@ -65,19 +66,20 @@ class JobContext:
         self.checkpoint.update(values)
         self._write(checkpoint=self.checkpoint)
 
-    def fan_out(self, kind: str, shards: Sequence[dict[str, Any]], note: str = "") -> list[dict[str, Any]]:
-        """Run one job of `kind` for each set of parameters, on any workers, and return their results in order.
+    def fan_out(self, shards: Sequence[JobParams], note: str = "") -> list[dict[str, Any]]:
+        """Run one job for each of `shards`, which are of one kind, on any workers, and return their results in order.
 
         This job stops here and gives up its worker. When the shards are done it runs again from its start, and
         then this call returns. Use each kind once per job.
         """
-        finished = list(self.job.shards.filter(kind=kind).order_by("pk"))
-        if finished or not shards:
+        if not shards:
+            return []
+        if finished := list(self.job.shards.filter(kind=shards[0].kind).order_by("pk")):
             return [shard.result for shard in finished]
         with transaction.atomic():
             self._write(state=State.WAITING, fraction=0, note=note[:300], stage_started_at=timezone.now())
             for params in shards:
-                shard = enqueue(kind, self.project, self.user, self.job.title, **params)
+                shard = enqueue(params, self.project, self.user, self.job.title)
                 Job.objects.filter(pk=shard.pk).update(parent=self.job)
         raise Suspended
 

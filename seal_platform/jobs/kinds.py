@@ -1,26 +1,29 @@
+"""Which code runs each kind of job."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic
 
-from django.conf import settings
+from seal_platform.jobs.params import P
+from seal_platform.rooms import modules_of_room
 
-from seal_platform.jobs.models import Job, Lane
-from seal_platform.rooms import modules_in
+if TYPE_CHECKING:
+    from seal_platform.jobs.context import JobContext
 
 
 @dataclass(frozen=True)
-class JobKind:
-    """An app declares these as `KINDS = {"name": JobKind(...)}`. Names are stored, so they never change."""
+class JobKind(Generic[P]):
+    """A module in an app's `jobs` package declares these as `KINDS = [JobKind(...)]`."""
 
-    # Takes a JobContext. After a crash it is called again, so it must be safe to repeat.
-    run: Callable[[Any], dict[str, Any] | None]
-    lane: str = Lane.LONG
+    params: type[P]
+    # After a crash it is called again, so it must be safe to repeat.
+    run: Callable[["JobContext[P]"], dict[str, Any] | None]
     # Removes what a failed or cancelled job left half made.
-    cleanup: Callable[[Job], None] | None = None
+    cleanup: Callable[[P], None] | None = None
 
 
 @cache
-def job_kinds() -> dict[str, JobKind]:
-    modules = [module for package in settings.SEAL_JOB_PACKAGES for module in modules_in(package)]
-    return {name: kind for module in modules for name, kind in getattr(module, "KINDS", {}).items()}
+def job_kinds() -> dict[str, JobKind[Any]]:
+    """Every app's kinds, by their stored names."""
+    return {kind.params.kind: kind for module in modules_of_room("jobs") for kind in getattr(module, "KINDS", [])}

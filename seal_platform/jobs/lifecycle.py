@@ -61,7 +61,7 @@ def stop(row: QuerySet[Job], state: State, error: str = "") -> None:
     kind = job_kinds().get(job.kind)
     if kind and kind.cleanup:
         try:
-            kind.cleanup(job)
+            kind.cleanup(kind.params.of(job))
         except Exception:
             logger.exception("Cleaning up after job %s failed", job.pk)
 

@@ -28,7 +28,8 @@ def run_job(job: Job, observer: Observer | None = None) -> None:
     outer = running_job.set(job)
     try:
         with _heartbeat(job):
-            result = job_kinds()[job.kind].run(JobContext(job, observer))
+            kind = job_kinds()[job.kind]
+            result = kind.run(JobContext(job, kind.params.of(job), observer))
         lifecycle.succeed(job, result or {})
         logger.info("Job %s (%s) is done", job.pk, job.kind)
     except Suspended:

@@ -1,13 +1,14 @@
 """A request to add reviewed items. It is plain data, so that a large one can be handed to a job."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from django.urls import reverse
 
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue_once
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.models import Project, User
 from suites.actions import versions
@@ -32,6 +33,14 @@ class Addition:
     freeze: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class AdditionParams(JobParams):
+    kind = "suite_add"
+    lane = Lane.FILES
+
+    addition: Addition
+
+
 def add_or_start(user: User, project: Project, addition: Addition) -> Added | Job:
     """`add_items`, as a job if the sources and the suite are large."""
     require(user, project, Can.EDIT)
@@ -40,8 +49,8 @@ def add_or_start(user: User, project: Project, addition: Addition) -> Added | Jo
         size += find(project.suites.all(), addition.suite).cases.count()
     if size <= versions.LARGE:
         return add_items(user, project, addition)
-    params = {"addition": asdict(addition), "back_url": reverse("suites:list", args=[project.pk])}
-    return enqueue_once("suite_add", project, user, "Adding reviewed items to a suite", **params)
+    params = AdditionParams(addition=addition, back_url=reverse("suites:list", args=[project.pk]))
+    return enqueue_once(params, project, user, "Adding reviewed items to a suite")
 
 
 def add_items(user: User, project: Project, addition: Addition, on_stored: OnStored | None = None) -> Added:

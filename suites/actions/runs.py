@@ -1,6 +1,7 @@
 """Running a suite on the server."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from django.core.files import File
 from django.urls import reverse
@@ -11,6 +12,7 @@ from seal_platform.errors import BadInput, NotFound
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Job
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
 from suites.actions.versions import require_cases
@@ -18,6 +20,22 @@ from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 
 LabelMap = Mapping[str, str | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteRunParams(JobParams):
+    kind = "suite_run"
+
+    suite: int
+    # With none, the draft is scored and then frozen.
+    version: int | None = None
+    # One of these three gives the predictions: a model's name, an uploaded artifact or a finished run.
+    model: str = ""
+    upload: int | None = None
+    run: int | None = None
+    label_map: dict[str, str | None] = field(default_factory=dict)
+    threshold: float | None = None
+    as_baseline: bool = False
 
 
 def start_run(
@@ -47,18 +65,16 @@ def start_run(
     if version is None:
         require_cases(suite)
     upload = save_file(suite.project, predictions.name or "predictions.jsonl", predictions) if predictions else None
-    return enqueue(
-        "suite_run",
-        suite.project,
-        user,
-        f"Running {model_name or run or (upload and upload.name)} on {version or suite}",
+    params = SuiteRunParams(
         suite=suite.pk,
-        version=version and version.pk,
+        version=version.pk if version else None,
         model=model_name,
-        upload=upload and upload.pk,
-        run=run and run.pk,
+        upload=upload.pk if upload else None,
+        run=run.pk if run else None,
         label_map=dict(label_map or {}),
         threshold=threshold,
         as_baseline=as_baseline,
         back_url=reverse("suites:run", args=[suite.pk]),
     )
+    title = f"Running {model_name or run or (upload and upload.name)} on {version or suite}"
+    return enqueue(params, suite.project, user, title)

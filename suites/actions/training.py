@@ -1,6 +1,7 @@
 """Finding the cases that a model may have seen in training."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from django.core.files import File
 from django.db import transaction
@@ -13,6 +14,7 @@ from seal_platform.errors import BadInput, NotFound
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Job
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
@@ -22,21 +24,32 @@ from suites.export.overlap import overlaps, unpack
 from suites.models.suites import Case, Suite
 
 
+@dataclass(frozen=True, kw_only=True)
+class OverlapParams(JobParams):
+    kind = "suite_overlap"
+
+    suite: int
+    # The training data is a dataset's version, or an uploaded artifact with the name of its text column.
+    version: int | None = None
+    upload: int | None = None
+    column: str | None = None
+
+
 def start_overlap_check(
     user: User, suite: Suite, *, file: File | None = None, dataset: Dataset | None = None, text_column: str = ""
 ) -> Job:
     """Compare the cases with a training file, or with one of the project's datasets."""
     require(user, suite.project, Can.EDIT)
     title = f"Checking {suite} for overlap with training data"
-    params = {"suite": suite.pk, "back_url": reverse("suites:settings", args=[suite.pk])}
+    params = OverlapParams(suite=suite.pk, back_url=reverse("suites:settings", args=[suite.pk]))
     if dataset and not file:
         if dataset.project != suite.project:
             raise NotFound(NOT_YOURS)
-        return enqueue("suite_overlap", suite.project, user, title, version=version_of(dataset).pk, **params)
+        return enqueue(replace(params, version=version_of(dataset).pk), suite.project, user, title)
     if dataset or not file:
         raise BadInput("Give either a training file or a dataset.")
     upload = save_file(suite.project, file.name or "training file", file)
-    return enqueue("suite_overlap", suite.project, user, title, upload=upload.pk, column=text_column, **params)
+    return enqueue(replace(params, upload=upload.pk, column=text_column), suite.project, user, title)
 
 
 @transaction.atomic

@@ -1,7 +1,7 @@
 """Freezing a draft."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from django.db import transaction
@@ -9,7 +9,8 @@ from django.db import transaction
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.artifacts import save_file
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
@@ -30,13 +31,22 @@ from suites.queries.versions import load_baseline
 LARGE = 5000
 
 
+@dataclass(frozen=True, kw_only=True)
+class FreezeParams(JobParams):
+    kind = "suite_freeze"
+    lane = Lane.FILES
+
+    suite: int
+    note: str = ""
+
+
 def freeze_or_start(user: User, suite: Suite, note: str = "") -> SuiteVersion | Job:
     """`freeze`, as a job if the suite is large."""
     require(user, suite.project, Can.EDIT)
     if suite.cases.count() <= LARGE:
         return freeze(user, suite, note)
-    params = {"suite": suite.pk, "note": note, "back_url": suite.get_absolute_url()}
-    return enqueue_once("suite_freeze", suite.project, user, f"Freezing {suite}", **params)
+    params = FreezeParams(suite=suite.pk, note=note, back_url=suite.get_absolute_url())
+    return enqueue_once(params, suite.project, user, f"Freezing {suite}")
 
 
 def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:

@@ -5,7 +5,6 @@ from typing import Any
 
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 from seal_runner import suite as runner
 from seal_runner.adapters import hub
@@ -13,9 +12,8 @@ from seal_runner.adapters.pretrained import load_pretrained
 from seal_runner.alignment import align
 from seal_runner.judge import judge
 from seal_runner.predictions import Prediction
-from suites.actions.behaviour.tests import ANSWERS, SUGGESTIONS
+from suites.actions.behaviour.tests import PreviewParams, SuggestionParams
 from suites.methods.for_runner import as_cases, as_test
-from suites.methods.generation import MadeCase
 from suites.methods.recipes import Recipe
 from suites.methods.suggestions import suggest
 from suites.models.suites import Suite
@@ -27,11 +25,11 @@ def _warm_model(name: str, task: str, folder_revision: str) -> Any:
     return load_pretrained(name, task)
 
 
-def answer_preview(context: JobContext) -> dict[str, Any]:
+def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
     params = context.params
-    stored, name = find(Suite, params["suite"]), params["model"]
-    test = as_test(Recipe.from_json(params["recipe"]), "Preview")
-    cases = as_cases(test, (MadeCase(**case) for case in params["cases"]))
+    stored, name = find(Suite, params.suite), params.model
+    test = as_test(Recipe.from_json(params.recipe), "Preview")
+    cases = as_cases(test, params.cases)
     band = tuple(stored.neutral_band) if stored.neutral_band else None
     suite = runner.Suite("", tuple(stored.label_names()), (test,), cases, stored.task, neutral_band=band)
     context.progress(note=f"Asking {name}")
@@ -42,9 +40,10 @@ def answer_preview(context: JobContext) -> dict[str, Any]:
     return {"outcomes": [outcomes[case.id]._asdict() for case in cases]}
 
 
-def suggest_words(context: JobContext) -> dict[str, Any]:
-    context.progress(note=f"Asking {context.params['model']}")
-    return {"words": suggest(*(context.params[name] for name in ("texts", "like", "model")))}
+def suggest_words(context: JobContext[SuggestionParams]) -> dict[str, Any]:
+    params = context.params
+    context.progress(note=f"Asking {params.model}")
+    return {"words": suggest(params.texts, params.like, params.model)}
 
 
-KINDS = {ANSWERS: JobKind(answer_preview, Lane.SHORT), SUGGESTIONS: JobKind(suggest_words, Lane.SHORT)}
+KINDS = [JobKind(PreviewParams, answer_preview), JobKind(SuggestionParams, suggest_words)]

@@ -5,17 +5,16 @@ from typing import Any, cast
 
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Lane
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
-from suites.actions.additions import Addition, add_items
+from suites.actions.additions import AdditionParams, add_items
 from suites.actions.curating import Added
-from suites.actions.versions import freeze
+from suites.actions.versions import FreezeParams, freeze
 from suites.models.suites import Suite
 
 
-def add_reviewed_items(context: JobContext) -> dict[str, Any]:
-    user, addition = cast(User, context.user), Addition(**context.params["addition"])
+def add_reviewed_items(context: JobContext[AdditionParams]) -> dict[str, Any]:
+    user, addition = cast(User, context.user), context.params.addition
     if not context.checkpoint:
         context.progress(note="Collecting the items and their votes")
 
@@ -31,11 +30,11 @@ def add_reviewed_items(context: JobContext) -> dict[str, Any]:
     return {**context.checkpoint, "url": suite.get_absolute_url()}
 
 
-def freeze_suite(context: JobContext) -> dict[str, Any]:
-    suite = find(Suite, context.params["suite"])
+def freeze_suite(context: JobContext[FreezeParams]) -> dict[str, Any]:
+    suite = find(Suite, context.params.suite)
     context.progress(note="Writing the cases and the baseline")
-    version = freeze(cast(User, context.user), suite, context.params["note"])
+    version = freeze(cast(User, context.user), suite, context.params.note)
     return {"url": suite.get_absolute_url(), "version": version.number, "message": f"Froze version {version.number}."}
 
 
-KINDS = {"suite_add": JobKind(add_reviewed_items, Lane.FILES), "suite_freeze": JobKind(freeze_suite, Lane.FILES)}
+KINDS = [JobKind(AdditionParams, add_reviewed_items), JobKind(FreezeParams, freeze_suite)]

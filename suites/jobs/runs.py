@@ -1,13 +1,13 @@
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 from analysis.models.runs import ModelRun
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import open_file
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Artifact, Job
+from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
@@ -19,6 +19,8 @@ from seal_runner.textio import decode
 from suites.actions.baselines import set_baseline
 from suites.actions.inference import ask_model
 from suites.actions.results import store_result
+from suites.actions.runs import SuiteRunParams
+from suites.actions.training import OverlapParams
 from suites.actions.versions import freeze, prepare_freeze
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
@@ -27,28 +29,30 @@ from suites.queries.drafts import load_draft
 from suites.queries.versions import load_baseline, load_version
 
 
-def run_suite(context: JobContext) -> dict[str, object]:
+def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
     user, params = cast(User, context.user), context.params
-    given = find(SuiteVersion, params["version"]) if params["version"] else None
+    given = find(SuiteVersion, params.version) if params.version else None
     if given:
-        report, as_baseline = _score(context, load_version(given), load_baseline(given)), params["as_baseline"]
+        report, as_baseline = _score(context, load_version(given), load_baseline(given)), params.as_baseline
     else:
-        store_version, report, as_baseline = _run_draft(context, user, find(Suite, params["suite"]))
+        store_version, report, as_baseline = _run_draft(context, user, find(Suite, params.suite))
     # All or nothing: a cancelled run must not leave a version whose baseline is its own failures.
     with context.interim():
         version = given or store_version()
         # The key makes a retried job find its own result again.
         key = f"job-{context.job.pk}"
-        result = store_result(user, version, report, key, hub_model=params["model"], label_map=params["label_map"])
+        result = store_result(user, version, report, key, hub_model=params.model, label_map=params.label_map)
         if as_baseline:
             set_baseline(user, version.suite, result=result)
     if as_baseline:
         freeze(user, version.suite, f"{result} is the baseline")
-    delete_upload(context.job)
+    delete_upload(params)
     return {"url": result.get_absolute_url(), "result": result.pk, "passed": result.passed}
 
 
-def _run_draft(context: JobContext, user: User, suite: Suite) -> tuple[Callable[[], SuiteVersion], Report, bool]:
+def _run_draft(
+    context: JobContext[SuiteRunParams], user: User, suite: Suite
+) -> tuple[Callable[[], SuiteVersion], Report, bool]:
     """Score first and freeze after, so that a failed run leaves no version, and a new baseline needs only one."""
     params = context.params
     while True:
@@ -60,10 +64,10 @@ def _run_draft(context: JobContext, user: User, suite: Suite) -> tuple[Callable[
             break
         suite = find(Suite, suite.pk)
     # A run on a dataset stays the baseline, since it also covers the rows that are added later.
-    is_own_model = params["model"] == model.hub_model != "" and model.run is None
-    as_baseline = params["as_baseline"] or (is_own_model and _only_adds_cases(report))
+    is_own_model = params.model == model.hub_model != "" and model.run is None
+    as_baseline = params.as_baseline or (is_own_model and _only_adds_cases(report))
     if as_baseline:
-        model = BaselineModel(report.as_baseline(), params["model"], params["label_map"])
+        model = BaselineModel(report.as_baseline(), params.model, params.label_map)
     note = f"{report.model} is the baseline" if as_baseline else ""
     context.progress(note="Freezing the suite")
     return prepare_freeze(user, suite, draft, model, note), report, as_baseline
@@ -76,28 +80,28 @@ def _only_adds_cases(report: Report) -> bool:
     return not differs and sum(test.compared for test in tests) < len(report.suite.cases)
 
 
-def _score(context: JobContext, suite: runner.Suite, baseline: Baseline | None) -> Report:
+def _score(context: JobContext[SuiteRunParams], suite: runner.Suite, baseline: Baseline | None) -> Report:
     params = context.params
-    if name := params["model"]:
+    if name := params.model:
         context.progress(note=f"Loading {name}")
         progress = partial(context.progress, note="Scoring the cases")
         predictions, notes = ask_model(cast(User, context.user), suite, name, progress)
     else:
         (name, predictions), notes = _stored_predictions(params, suite.inputs()), []
-    thresholds = None if params["threshold"] is None else dict.fromkeys(suite.labels, params["threshold"])
-    report = score(suite, name, predictions, baseline, label_map=params["label_map"], thresholds=thresholds)
+    thresholds = None if params.threshold is None else dict.fromkeys(suite.labels, params.threshold)
+    report = score(suite, name, predictions, baseline, label_map=params.label_map, thresholds=thresholds)
     report.notes += notes
     return report
 
 
 def _stored_predictions(
-    params: dict[str, Any], inputs: list[runner.Input]
+    params: SuiteRunParams, inputs: list[runner.Input]
 ) -> tuple[str, dict[runner.Input, Prediction]]:
-    if params["upload"]:
-        upload = find(Artifact, params["upload"])
+    if params.upload:
+        upload = find(Artifact, params.upload)
         with open_file(upload) as file:
             return upload.name, read_predictions(decode(file.read(), upload.name), inputs, upload.name)
-    run = find(ModelRun, params["run"])
+    run = find(ModelRun, params.run)
     found = run_predictions(run, inputs)
     if missing := len(inputs) - len(found):
         raise BadInput(
@@ -107,8 +111,9 @@ def _stored_predictions(
     return str(run), found
 
 
-def delete_upload(job: Job) -> None:
-    Artifact.objects.filter(pk=job.params.get("upload")).delete()
+def delete_upload(params: SuiteRunParams | OverlapParams) -> None:
+    if params.upload:
+        Artifact.objects.filter(pk=params.upload).delete()
 
 
-KINDS = {"suite_run": JobKind(run_suite, cleanup=delete_upload)}
+KINDS = [JobKind(SuiteRunParams, run_suite, cleanup=delete_upload)]

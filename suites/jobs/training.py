@@ -11,27 +11,27 @@ from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner.suite import Input
-from suites.actions.training import set_training
+from suites.actions.training import OverlapParams, set_training
 from suites.export.overlap import pack, training_inputs
 from suites.jobs.runs import delete_upload
 from suites.models.suites import Suite
 
 
-def check_overlap(context: JobContext) -> None:
-    suite = find(Suite, context.params["suite"])
+def check_overlap(context: JobContext[OverlapParams]) -> None:
+    suite = find(Suite, context.params.suite)
     context.progress(note="Reading the training data")
-    if "version" in context.params:
-        version = find(DatasetVersion, context.params["version"])
+    if context.params.version:
+        version = find(DatasetVersion, context.params.version)
         name, fingerprints = str(version), pack(load_table(version).inputs)
     else:
-        upload = find(Artifact, context.params["upload"])
+        upload = find(Artifact, context.params.upload)
         with local_path(upload) as path:
-            reading = read_file(path, Options(text_column=context.params["column"] or None), upload.name)
+            reading = read_file(path, Options(text_column=context.params.column or None), upload.name)
             name, fingerprints = upload.name, pack(_reported(context, training_inputs(reading), reading.count))
     with context.commit() as result:
         found = set_training(cast(User, context.user), suite, name, fingerprints)
         result.update(url=suite.get_absolute_url(), overlapping=found)
-        delete_upload(context.job)
+        delete_upload(context.params)
 
 
 def _reported(context: JobContext, inputs: Iterable[Input], total: int) -> Iterator[Input]:
@@ -40,4 +40,4 @@ def _reported(context: JobContext, inputs: Iterable[Input], total: int) -> Itera
         yield one
 
 
-KINDS = {"suite_overlap": JobKind(check_overlap, cleanup=delete_upload)}
+KINDS = [JobKind(OverlapParams, check_overlap, cleanup=delete_upload)]

@@ -16,7 +16,6 @@ from annotations.models.tasks import Task
 from seal_overview.actions.report_links import share_report
 from seal_overview.sample import MODEL
 from seal_platform.corpus.actions.uploads import receive
-from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, State
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.actions.team import invite
@@ -54,7 +53,9 @@ def addresses(admin, member):
     first_pass = create_queue(admin, project, "New sentences", version=analysis.version, first_pass=True)
     receive(admin, project, sent("text,label\nA fine meal,positive\nCold soup,negative\nA stray,comma,here\n"))
     run_jobs()
-    failed = enqueue("import", project, admin, "Importing a file")
+    failed = Job.objects.create(
+        project=project, created_by=admin, kind="import", lane="files", title="Importing a file"
+    )
     Job.objects.filter(pk=failed.pk).update(state=State.FAILED, error="Line 2 has no text.")
     projects, queues = [project, create_project(admin, "Just begun")], [reviewed, labelled]
     subjects = {

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from datetime import timedelta
 
 import pytest
@@ -8,17 +9,29 @@ from seal_platform.jobs import lifecycle
 from seal_platform.jobs.actions import cancel_job, enqueue, enqueue_once
 from seal_platform.jobs.kinds import JobKind, job_kinds
 from seal_platform.jobs.models import Job
+from seal_platform.jobs.params import JobParams
 from seal_platform.jobs.runner import run_job
 from seal_platform.projects.models import Label
 from tests.support.site import run_jobs
 
 
+@dataclass(frozen=True, kw_only=True)
+class Work(JobParams):
+    kind = "test"
+
+    n: int = 0
+
+
+class Shard(Work):
+    kind = "shard"
+
+
 @pytest.fixture
 def start(project, owner, monkeypatch):
     def start(run, cleanup=None, shard=None):
-        monkeypatch.setitem(job_kinds(), "test", JobKind(run, cleanup=cleanup))
-        monkeypatch.setitem(job_kinds(), "shard", JobKind(shard))
-        return enqueue("test", project, owner, "Testing")
+        monkeypatch.setitem(job_kinds(), "test", JobKind(Work, run, cleanup=cleanup))
+        monkeypatch.setitem(job_kinds(), "shard", JobKind(Shard, shard))
+        return enqueue(Work(), project, owner, "Testing")
 
     return start
 
@@ -50,7 +63,7 @@ def test_a_failed_job_gives_its_reason_and_cleans_up(start, error, message):
 
     cleaned = []
     job = finished(start(fail, cleanup=cleaned.append))
-    assert (job.state, cleaned) == ("failed", [job])
+    assert (job.state, cleaned) == ("failed", [Work()])
     assert message in job.error
 
 
@@ -58,7 +71,7 @@ def test_a_queued_job_is_cancelled_at_once(start, owner):
     cleaned = []
     job = start(lambda context: pytest.fail("it ran"), cleanup=cleaned.append)
     cancel_job(owner, job)
-    assert (finished(job).state, cleaned) == ("cancelled", [job])
+    assert (finished(job).state, cleaned) == ("cancelled", [Work()])
 
 
 def test_a_running_job_that_is_cancelled_commits_nothing(start, owner, project):
@@ -101,9 +114,9 @@ def test_a_job_that_keeps_crashing_is_given_up(start):
 
 def test_shards_return_their_results_in_order(start):
     def run(context):
-        return {"squares": [each["square"] for each in context.fan_out("shard", [{"n": n} for n in (3, 1, 2)])]}
+        return {"squares": [each["square"] for each in context.fan_out([Shard(n=n) for n in (3, 1, 2)])]}
 
-    job = finished(start(run, shard=lambda context: {"square": context.params["n"] ** 2}))
+    job = finished(start(run, shard=lambda context: {"square": context.params.n**2}))
     assert (job.state, job.result) == ("done", {"squares": [9, 1, 4]})
 
 
@@ -111,21 +124,29 @@ def test_a_failed_shard_fails_its_job_and_cancels_the_rest(start):
     def shard(context):
         raise BadInput("No such model.")
 
-    job = finished(start(lambda context: context.fan_out("shard", [{}, {}]), shard=shard))
+    job = finished(start(lambda context: context.fan_out([Shard(), Shard()]), shard=shard))
     assert (job.state, job.error) == ("failed", "No such model.")
     assert sorted(job.shards.values_list("state", flat=True)) == ["cancelled", "failed"]
 
 
 def test_the_same_waiting_job_is_not_queued_twice(start, project, owner):
     first = start(lambda context: None)
-    assert enqueue_once("test", project, owner, "Again") == first
-    assert enqueue_once("test", project, owner, "Other", n=1) != first
+    assert enqueue_once(Work(), project, owner, "Again") == first
+    assert enqueue_once(Work(n=1), project, owner, "Other") != first
 
 
 def test_a_job_does_not_wait_for_ever_when_its_shards_failure_never_reached_it(start):
-    job = start(lambda context: context.fan_out("shard", [{}]))
+    job = start(lambda context: context.fan_out([Shard()]))
     run_job(lifecycle.claim(Job.objects.all()))
     job.shards.update(state="failed", error="No such model.")
     lifecycle.recover()
     job.refresh_from_db()
     assert (job.state, job.error) == ("failed", "No such model.")
+
+
+@pytest.mark.parametrize(("stored", "read"), [({}, Work()), ({"n": 2, "retired": True}, Work(n=2))])
+def test_a_job_that_another_release_queued_runs_with_missing_or_unknown_parameters(start, stored, read):
+    seen = []
+    job = start(lambda context: seen.append(context.params))
+    Job.objects.update(params=stored)
+    assert (finished(job).state, seen) == ("done", [read])

@@ -3,6 +3,7 @@
 import tempfile
 from array import array
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +17,8 @@ from seal_platform.corpus.readers import Options
 from seal_platform.corpus.readers.joining import JoinedScores, PredictionFile
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
-from seal_platform.jobs.models import Artifact, Job
+from seal_platform.jobs.models import Artifact, Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Mode, User
 
@@ -86,11 +88,21 @@ def join_predictions(version: DatasetVersion, path: Path, name: str, labels: Seq
     return warnings
 
 
+@dataclass(frozen=True, kw_only=True)
+class PredictionsParams(JobParams):
+    kind = "add-predictions"
+    lane = Lane.FILES
+
+    version: int
+    # The artifact that holds the uploaded file.
+    file: int
+
+
 def start_adding_predictions(user: User, version: DatasetVersion, file: File) -> Job:
     require(user, version.project, Can.EDIT)
     artifact = keep_file(version.project, file)
     with transaction.atomic():
         title = f"Adding the predictions in {artifact.name}"
         back_url = f"{reverse('corpus:add-predictions', args=[version.dataset_id])}?version={version.number}"
-        params = {"version": version.pk, "file": artifact.pk, "back_url": back_url}
-        return enqueue("add-predictions", version.project, user, title, **params)
+        params = PredictionsParams(version=version.pk, file=artifact.pk, back_url=back_url)
+        return enqueue(params, version.project, user, title)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from django.core.files import File
 from django.db import transaction
@@ -24,7 +23,8 @@ from seal_platform.corpus.readers import Options, Reading, read_file
 from seal_platform.errors import Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import local_path
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Mode, Project, User
@@ -41,12 +41,15 @@ class Choices:
     mode: str = ""  # for a project that holds no data yet
     add_labels: bool = False  # even if the file shares no label with the project
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Choices":
-        options: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value for key, value in stored["options"].items()
-        }
-        return cls(Options(**options), stored["name"], stored["mode"], stored["add_labels"])
+
+@dataclass(frozen=True, kw_only=True)
+class ImportParams(JobParams):
+    kind = "import"
+    lane = Lane.FILES
+
+    upload: int
+    version: int
+    choices: Choices
 
 
 def dataset_name(file_name: str) -> str:
@@ -82,13 +85,8 @@ def start_import(user: User, upload: Upload, choices: Choices, predictions: File
         if Upload.objects.select_for_update().filter(pk=upload.pk, job=None).first():
             name = choices.name or dataset_name(upload.file.name)
             version = begin_version(user, project, name, upload.dataset, source_name=upload.file.name)
-            params = {
-                "upload": upload.pk,
-                "version": version.pk,
-                "choices": asdict(choices),
-                "back_url": upload.form_url,
-            }
-            upload.job = enqueue("import", project, user, f"Importing {upload.file.name}", **params)
+            params = ImportParams(upload=upload.pk, version=version.pk, choices=choices, back_url=upload.form_url)
+            upload.job = enqueue(params, project, user, f"Importing {upload.file.name}")
             upload.predictions = second
             upload.save()
             return version.dataset, upload.job

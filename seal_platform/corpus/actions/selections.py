@@ -7,11 +7,11 @@ from django.db import transaction
 from django.urls import reverse
 
 from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.events import selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS, RowFilter, filter_rows
 from seal_platform.errors import BadInput
-from seal_platform.jobs.actions import enqueue_once
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
 
@@ -87,5 +87,4 @@ def destination_url(selection: Selection, destination: str) -> str:
 def request_rerank(selection: Selection) -> None:
     """Tell whoever ranked the selection that there are new decisions to learn from."""
     if selection.rerank_kind:
-        title = f"Re-ranking {selection.name}"
-        enqueue_once(selection.rerank_kind, selection.project, None, title, selection=selection.pk)
+        selection_reviewed.send(selection)

@@ -3,9 +3,9 @@ from contextlib import ExitStack
 from django.urls import reverse
 from django.utils.module_loading import import_string
 
-from seal_platform.corpus.actions.arrays import join_predictions, match_predictions, save_scores
+from seal_platform.corpus.actions.arrays import PredictionsParams, join_predictions, match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import discard_version, run_after_import
-from seal_platform.corpus.actions.imports import Choices, reading_of
+from seal_platform.corpus.actions.imports import ImportParams, reading_of
 from seal_platform.corpus.actions.storing import publish, store
 from seal_platform.corpus.actions.uploads import remove_upload
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -14,22 +14,22 @@ from seal_platform.errors import NotFound
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
-from seal_platform.jobs.models import Artifact, Job, Lane
+from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.events import record
 
 START_RUNS = "analysis.actions.runs.after_import"
 
 
-def _version(job: JobContext) -> DatasetVersion:
-    version = DatasetVersion.objects.filter(pk=job.params["version"]).first()
+def _version(pk: int) -> DatasetVersion:
+    version = DatasetVersion.objects.filter(pk=pk).first()
     if version is None:
         raise NotFound("The dataset was deleted before its file was read.")
     return version
 
 
-def run_import(job: JobContext) -> None:
-    version, choices = _version(job), Choices.from_json(job.params["choices"])
-    upload = Upload.objects.get(pk=job.params["upload"])
+def run_import(job: JobContext[ImportParams]) -> None:
+    version, choices = _version(job.params.version), job.params.choices
+    upload = Upload.objects.get(pk=job.params.upload)
     job.progress(note="Checking the file")
     with ExitStack() as files:
         reading = files.enter_context(reading_of(upload, choices, job.progress))
@@ -53,15 +53,15 @@ def run_import(job: JobContext) -> None:
         )
 
 
-def undo_import(job: Job) -> None:
-    for version in DatasetVersion.objects.filter(pk=job.params["version"], ready=False):
+def undo_import(params: ImportParams) -> None:
+    for version in DatasetVersion.objects.filter(pk=params.version, ready=False):
         discard_version(version)
-    for upload in Upload.objects.filter(pk=job.params["upload"]):
+    for upload in Upload.objects.filter(pk=params.upload):
         remove_upload(upload)
 
 
-def add_predictions(job: JobContext) -> None:
-    version, file = _version(job), Artifact.objects.get(pk=job.params["file"])
+def add_predictions(job: JobContext[PredictionsParams]) -> None:
+    version, file = _version(job.params.version), Artifact.objects.get(pk=job.params.file)
     job.progress(note="Matching the predictions")
     with local_path(file) as path:
         scores, warnings = match_predictions(version, path, file.name, (), job.project.mode)
@@ -74,11 +74,11 @@ def add_predictions(job: JobContext) -> None:
         result.update(models=[array.name for array in arrays], warnings=warnings, url=url)
 
 
-def forget_predictions(job: Job) -> None:
-    Artifact.objects.filter(pk=job.params["file"]).delete()
+def forget_predictions(params: PredictionsParams) -> None:
+    Artifact.objects.filter(pk=params.file).delete()
 
 
-KINDS = {
-    "import": JobKind(run_import, Lane.FILES, undo_import),
-    "add-predictions": JobKind(add_predictions, Lane.FILES, forget_predictions),
-}
+KINDS = [
+    JobKind(ImportParams, run_import, cleanup=undo_import),
+    JobKind(PredictionsParams, add_predictions, cleanup=forget_predictions),
+]

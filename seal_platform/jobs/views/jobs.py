@@ -5,6 +5,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from seal_platform.jobs.actions import cancel_job
 from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.params import JobParams
 from seal_platform.jobs.queries import active_jobs, chain_from, jobs_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
@@ -18,9 +19,9 @@ def job_page(request: PageRequest, job: Job) -> HttpResponse:
     results = [each.result["url"] for each in chain if each.result.get("url")]
     if latest.state == State.DONE and results:
         return redirect(results[-1])
-    # Some jobs have a page of their own, which shows their progress beside what they have found so far.
-    if latest.is_active and "watch_url" in latest.params:
-        return redirect(latest.params["watch_url"])
+    params = JobParams.of(latest)
+    if latest.is_active and params.watch_url:
+        return redirect(params.watch_url)
     return render(request, "jobs/job.html", {"job": latest, "earlier": earlier})
 
 

@@ -1,6 +1,6 @@
 """Saving behavioural tests, and asking models about a draft."""
 
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
@@ -8,7 +8,8 @@ from django.db import transaction
 from analysis.actions.model_access import check_model_allowed
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.jobs.actions import enqueue
-from seal_platform.jobs.models import Job, State
+from seal_platform.jobs.models import Job, Lane, State
+from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
 from seal_runner.alignment import DEFAULT_BAND
@@ -24,7 +25,32 @@ from suites.models.suites import Suite
 from suites.queries.behaviour.drafts import Draft, setting_for
 from suites.queries.behaviour.word_lists import lists_of
 
-ANSWERS, SUGGESTIONS = EDITOR_JOBS = ("behaviour_answers", "behaviour_suggestions")
+
+@dataclass(frozen=True, kw_only=True)
+class PreviewParams(JobParams):
+    kind = "behaviour_answers"
+    lane = Lane.SHORT
+
+    suite: int
+    model: str
+    # A `Recipe`, as JSON.
+    recipe: dict[str, Any]
+    cases: list[MadeCase]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestionParams(JobParams):
+    kind = "behaviour_suggestions"
+    lane = Lane.SHORT
+
+    suite: int
+    model: str
+    # Sentences with a blank where the word goes, and the words that the list has so far.
+    texts: list[str]
+    like: list[str]
+
+
+EDITOR_JOBS = (PreviewParams.kind, SuggestionParams.kind)
 
 
 def save_behaviour_test(
@@ -79,8 +105,8 @@ def ask_for_answers(user: User, suite: Suite, draft: Draft, cases: list[MadeCase
     require(user, suite.project, Can.EDIT)
     check_model_allowed(user, model)
     recipe = replace(draft.recipe, patterns=(), words={}).to_json()
-    stored = [asdict(case) for case in cases]
-    return _replace_job(ANSWERS, user, suite, f"Trying {model}", model=model, recipe=recipe, cases=stored)
+    params = PreviewParams(suite=suite.pk, model=model, recipe=recipe, cases=cases)
+    return _replace_job(params, user, suite, f"Trying {model}")
 
 
 def ask_for_words(user: User, suite: Suite, draft: Draft, name: str, model: str = "") -> Job:
@@ -92,15 +118,16 @@ def ask_for_words(user: User, suite: Suite, draft: Draft, name: str, model: str 
         raise BadInput("Words can be suggested only for a template.")
     lists = lists_for(draft.recipe, lists_of(suite.project))
     texts, like = blanked_texts(draft.recipe, name, lists), lists[name].words[:50] if name in lists else []
-    return _replace_job(SUGGESTIONS, user, suite, f"Suggesting words for {name}", model=model, texts=texts, like=like)
+    params = SuggestionParams(suite=suite.pk, model=model, texts=list(texts), like=list(like))
+    return _replace_job(params, user, suite, f"Suggesting words for {name}")
 
 
 @transaction.atomic
-def _replace_job(kind: str, user: User, suite: Suite, title: str, **params: Any) -> Job:
+def _replace_job(params: PreviewParams | SuggestionParams, user: User, suite: Suite, title: str) -> Job:
     # Each keystroke outdates the last request, and its job is of no use as history.
-    earlier = suite.project.jobs.filter(kind=kind, created_by=user, params__suite=suite.pk)
-    if kind == SUGGESTIONS:
+    earlier = suite.project.jobs.filter(kind=params.kind, created_by=user, params__suite=suite.pk)
+    if isinstance(params, SuggestionParams):
         # Several lists can wait for their words at once.
         earlier = earlier.filter(title=title)
     earlier.exclude(state=State.RUNNING).delete()
-    return enqueue(kind, suite.project, user, title, suite=suite.pk, **params)
+    return enqueue(params, suite.project, user, title)

@@ -17,7 +17,7 @@ from seal_platform.projects.pages import POST, PageRequest, page
 from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING, count_of
 from suites.actions.behaviour.checks import apply_check, send_for_check
-from suites.actions.behaviour.tests import ANSWERS, EDITOR_JOBS, ask_for_answers
+from suites.actions.behaviour.tests import EDITOR_JOBS, PreviewParams, ask_for_answers
 from suites.actions.runs import start_run
 from suites.api.behaviour.serializers import PreviewRequestSerializer
 from suites.methods.first_drafts import first_draft
@@ -121,11 +121,11 @@ def editor_job(request: PageRequest, job: Job) -> HttpResponse:
     answer: dict[str, Any] = {"active": job.is_active, "error": job.error, "words": job.result.get("words", [])}
     if job.is_active:
         answer["no_worker"] = job.lacks_worker
-    elif job.kind == ANSWERS and job.result:
+    elif job.kind == PreviewParams.kind and job.result:
         outcomes = [Outcome(**outcome) for outcome in job.result["outcomes"]]
-        cases = [MadeCase(**case) for case in job.params["cases"]]
+        params = PreviewParams.of(job)
         statuses = [outcome.status for outcome in outcomes]
-        answer["html"] = _cases_html(job.params["recipe"]["kind"], cases, outcomes)
+        answer["html"] = _cases_html(params.recipe["kind"], params.cases, outcomes)
         answer["failures"], answer["counted"] = statuses.count(FAIL), len(statuses) - statuses.count(SKIP)
     return JsonResponse(answer)
 

@@ -1,0 +1,21 @@
+"""How an app reaches the apps above it, which it may not import. They connect in their `AppConfig.ready()`."""
+
+from collections.abc import Callable
+from typing import Generic, ParamSpec
+
+Arguments = ParamSpec("Arguments")
+
+
+class Event(Generic[Arguments]):
+    """Something that has happened. Listeners run at once, in the sender's transaction and in the order of the apps."""
+
+    def __init__(self) -> None:
+        self._listeners: list[Callable[Arguments, object]] = []
+
+    def connect(self, listener: Callable[Arguments, object]) -> None:
+        if listener not in self._listeners:
+            self._listeners.append(listener)
+
+    def send(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        for listener in self._listeners:
+            listener(*args, **kwargs)

@@ -20,6 +20,8 @@ _DIMENSIONS = 32
 
 @dataclass(frozen=True)
 class ClusterOptions:
+    """Which rows to cluster, and into how many clusters."""
+
     quantile: float | None = None  # None: see `default_quantile`
     count: int | None = None  # None: about √(n/2) for each error type, split again until under SIZE_LIMIT
     enabled: bool = True  # False: one group for each error type
@@ -32,7 +34,7 @@ class ClusterOptions:
 
 
 def default_quantile(outcomes: Outcomes) -> float:
-    """The quantile that takes in the errors, but no more rows than a person could look through.
+    """Choose the loss quantile that takes in the errors, but no more rows than a person could look through.
 
     A fixed 0.98 would leave six rows of a file of 300, and miss most errors of a weak model.
     """
@@ -44,15 +46,17 @@ def default_quantile(outcomes: Outcomes) -> float:
 
 
 def lowest_quantile(outcomes: Outcomes) -> float:
-    """The lowest that leaves at most MOST_ROWS to cluster."""
+    """Return the lowest loss quantile that leaves at most `MOST_ROWS` to cluster."""
     return max(0, math.ceil(round(1000 * (1 - MOST_ROWS / max(len(outcomes.by_loss), 1)), 6))) / 1000
 
 
 def chosen_quantile(outcomes: Outcomes, options: ClusterOptions) -> float:
+    """Return the loss quantile in `options`, or the default if it has none."""
     return default_quantile(outcomes) if options.quantile is None else options.quantile
 
 
 def high_loss_rows(outcomes: Outcomes, options: ClusterOptions) -> np.ndarray:
+    """Return the numbers of the rows above the chosen loss quantile. Too many to cluster are refused."""
     quantile = chosen_quantile(outcomes, options)
     rows = np.flatnonzero(outcomes.high_loss(quantile))
     if len(rows) > MOST_ROWS:
@@ -66,28 +70,32 @@ def high_loss_rows(outcomes: Outcomes, options: ClusterOptions) -> np.ndarray:
 def cluster_rows(
     rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions, seed: int = 0
 ) -> list[np.ndarray]:
-    """Partition `rows`. The most important clusters come first, and each lists its rows worst first."""
+    """Partition the row numbers `rows` by error type, and then by k-means on `embeddings` (n, d).
+
+    Returns one array of row numbers for each cluster. The most important clusters come first, and each lists its rows
+    by falling loss. Centres are seeded with k-means++ (Arthur and Vassilvitskii, 2007).
+    """
     clusters = types = _by_error_type(rows, outcomes)
     # A handful of rows is cheap to cluster several times over, and is where one unlucky start matters most.
-    starts = 4 if len(rows) <= 1000 else 1
+    restarts = 4 if len(rows) <= 1000 else 1
     if options.enabled and options.count:
-        counts = _share_out(options.count, [len(group) for group in types])
+        counts = _apportion(options.count, [len(group) for group in types])
         clusters = [
             group[part]
             for group, count in zip(types, counts, strict=True)
-            for part in _k_means(principal_components(embeddings[group], _DIMENSIONS), count, starts, seed)
+            for part in _k_means(principal_components(embeddings[group], _DIMENSIONS), count, restarts, seed)
         ]
     elif options.enabled:
         clusters = [
             group[part]
             for group in types
-            for part in _split(principal_components(embeddings[group], _DIMENSIONS), starts, seed)
+            for part in _recursive_k_means(principal_components(embeddings[group], _DIMENSIONS), restarts, seed)
         ]
     return sorted((worst_first(cluster, outcomes) for cluster in clusters), key=lambda rows: importance(rows, outcomes))
 
 
 def worst_first(rows: np.ndarray, outcomes: Outcomes) -> np.ndarray:
-    """The usable ones of `rows`, by falling loss."""
+    """Sort row numbers by falling loss, dropping repeats and the rows that have no loss."""
     rows = np.unique(rows[outcomes.usable[rows]])
     return rows[np.argsort(-outcomes.loss[rows], kind="stable")]
 
@@ -124,18 +132,26 @@ def describe_errors(rows: np.ndarray, outcomes: Outcomes) -> str:
 
 
 def principal_components(points: np.ndarray, dimensions: int) -> np.ndarray:
-    """`points` on their main axes. Distances in the rest are mostly noise, and cost ten times as much to measure."""
+    """Project `points` (n, d) on their principal axes, giving float32 (n, dimensions).
+
+    Distances along the other axes are mostly noise, and cost ten times as much to measure. With no more points or axes
+    than `dimensions`, the points are returned as they are.
+    """
     if min(points.shape) <= dimensions:
         return np.asarray(points, dtype=np.float32)
     centred = np.asarray(points - points.mean(axis=0), dtype=np.float32)
     if len(points) < points.shape[1]:
+        # The Gram matrix has the same leading eigenvalues as the covariance, and here it is the smaller.
         variances, scores = np.linalg.eigh(centred @ centred.T)
         return scores[:, -dimensions:] * np.sqrt(variances[-dimensions:].clip(0))
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -dimensions:]
 
 
 def _by_error_type(rows: np.ndarray, outcomes: Outcomes) -> list[np.ndarray]:
-    """With many labels most confusions occur once or twice, so those are pooled and left to k-means."""
+    """Group `rows` by their (expected, got) pair of labels.
+
+    With many labels most pairs occur once or twice, so those are pooled and left to k-means.
+    """
     if not len(rows):
         return []
     expected, got = outcomes.expected[rows], outcomes.got[rows]
@@ -150,9 +166,9 @@ def _by_error_type(rows: np.ndarray, outcomes: Outcomes) -> list[np.ndarray]:
     return [rows[kinds == kind] for kind in np.unique(kinds)]
 
 
-def _split(points: np.ndarray, starts: int, seed: int) -> Iterator[np.ndarray]:
+def _recursive_k_means(points: np.ndarray, restarts: int, seed: int) -> Iterator[np.ndarray]:
     """k-means with k about √(n/2), and again inside every cluster that is still too large."""
-    parts = _k_means(points, round(math.sqrt(len(points) / 2)), starts, seed)
+    parts = _k_means(points, round(math.sqrt(len(points) / 2)), restarts, seed)
     if len(parts) == 1:
         # Copies of one text cannot be told apart, so they are cut in file order.
         yield from np.array_split(parts[0], math.ceil(len(points) / (SIZE_LIMIT - 1)))
@@ -161,10 +177,11 @@ def _split(points: np.ndarray, starts: int, seed: int) -> Iterator[np.ndarray]:
         if len(part) < SIZE_LIMIT:
             yield part
         else:
-            yield from (part[inner] for inner in _split(points[part], starts, seed))
+            yield from (part[inner] for inner in _recursive_k_means(points[part], restarts, seed))
 
 
-def _k_means(points: np.ndarray, count: int, starts: int, seed: int) -> list[np.ndarray]:
+def _k_means(points: np.ndarray, count: int, restarts: int, seed: int) -> list[np.ndarray]:
+    """Cluster `points` (n, d), and return the indices of the members of each cluster that is not empty."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -172,11 +189,11 @@ def _k_means(points: np.ndarray, count: int, starts: int, seed: int) -> list[np.
         return [np.arange(len(points))]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct points than clusters
-        assigned = KMeans(count, init="k-means++", n_init=starts, max_iter=30, random_state=seed).fit_predict(points)
+        assigned = KMeans(count, init="k-means++", n_init=restarts, max_iter=30, random_state=seed).fit_predict(points)
     return [np.flatnonzero(assigned == cluster) for cluster in np.unique(assigned)]
 
 
-def _share_out(total: int, sizes: list[int]) -> list[int]:
+def _apportion(total: int, sizes: list[int]) -> list[int]:
     """Share `total` clusters among error types in proportion to √size, with at least one each."""
     counts = [1] * len(sizes)
     for _ in range(min(total, sum(sizes)) - len(sizes)):

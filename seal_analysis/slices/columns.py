@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from seal_analysis.cell_numbers import parse_column
 from seal_analysis.frame import Frame
 from seal_analysis.keywords import tokenize
 
@@ -48,17 +49,9 @@ def measure(frame: Frame, what: str, column: str = "") -> np.ndarray:
         return frame.terms.lengths.astype(float)
     if what == OVERLAP:
         return np.array([np.nan if isinstance(pair, str) else _overlap(*pair) for pair in frame.inputs])
-    return np.array([_number(value) for value in metadata_values(frame, column)])
+    return np.array(parse_column(metadata_values(frame, column)))
 
 
 def _overlap(first: str, second: str) -> int:
     left, right = set(tokenize(first)), set(tokenize(second))
     return round(100 * len(left & right) / max(len(left | right), 1))
-
-
-def _number(value: str) -> float:
-    try:
-        number = float(value)
-    except ValueError:
-        return np.nan
-    return number if np.isfinite(number) else np.nan

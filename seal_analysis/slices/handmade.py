@@ -33,27 +33,32 @@ _FEEDBACK_ROWS = 15
 
 
 def near(frame: Frame, query: np.ndarray, breadth: str = "normal") -> Topic:
-    """The rows near an embedding. Errors play no part in where the boundary falls, so testing it is fair."""
+    """Build the topic rule that takes the rows near the embedding `query` (d,).
+
+    The query is first moved towards its nearest rows, which is pseudo-relevance feedback (Rocchio, 1971). `breadth` is
+    a key of `BREADTHS`. Errors play no part in where the boundary falls, so testing it is fair.
+    """
     embeddings = frame.embeddings
     similarity = embeddings @ query
     if similarity.max() - np.median(similarity) < 1e-4:
         raise BadInput("No row is any nearer to that than the others. Try words that occur in the data.")
-    few = int(np.clip(len(embeddings) // 60, 2, _FEEDBACK_ROWS))
-    # A short description reads unlike a row, so its nearest rows are asked what it meant (Rocchio's feedback).
-    feedback = embeddings[np.argsort(-similarity)[:few]].mean(axis=0) - embeddings.mean(axis=0)
+    feedback_count = int(np.clip(len(embeddings) // 60, 2, _FEEDBACK_ROWS))
+    # A short description reads unlike a row, so its nearest rows are asked what it meant.
+    feedback = embeddings[np.argsort(-similarity)[:feedback_count]].mean(axis=0) - embeddings.mean(axis=0)
     direction = (query / np.linalg.norm(query) + feedback / max(np.linalg.norm(feedback), 1e-9)).astype(np.float32)
     scores = np.sort(embeddings @ direction)
-    typical, nearest = np.median(scores), scores[-few:].mean()
-    share, deviations = BREADTHS[breadth]
+    typical, nearest = np.median(scores), scores[-feedback_count:].mean()
+    least_share, deviation_count = BREADTHS[breadth]
     deviation = typical - np.quantile(scores, 0.16)  # from the far side, which the topic's own rows cannot swell
-    margin = np.clip(deviations * deviation, share * (nearest - typical), 0.9 * (nearest - typical))
+    margin = np.clip(deviation_count * deviation, least_share * (nearest - typical), 0.9 * (nearest - typical))
     return Topic(tuple(direction.tolist()), float(typical + margin))
 
 
 def described(frame: Frame, description: str, query: np.ndarray | None, breadth: str = "normal") -> Rule:
-    """The rows that mean what `description` says, and those that say it word for word.
+    """Build a rule that takes the rows that mean what `description` says, and those that say it word for word.
 
-    `query` is its embedding. Where there can be none, the rows that hold its words stand in for it.
+    `query` (d,) is the description's embedding. Where there can be none, the mean embedding of the rows that hold its
+    words stands in for it.
     """
     words = tokenize(description)
     if query is None or query.shape != frame.embeddings.shape[1:]:
@@ -65,24 +70,28 @@ def described(frame: Frame, description: str, query: np.ndarray | None, breadth:
 
 
 def in_new_space(frame: Frame, rule: Rule, rows: np.ndarray) -> Rule:
-    """After the embedding is changed: the topic that best matches the `rows` which `rule` used to take."""
+    """Refit the topic in `rule` to the frame's embedding, so that it best matches the row numbers `rows`.
+
+    A topic is a direction in one embedding, and means nothing in another.
+    """
     from seal_analysis.slices.topics import principal_space
 
     space = principal_space(frame.embeddings, np.random.default_rng(0))
-    among = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else np.ones(len(frame), dtype=bool)
+    eligible = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else np.ones(len(frame), dtype=bool)
     membership = np.isin(np.arange(len(frame)), rows)
     topic = Topic((0.0,) * frame.embeddings.shape[1], 1.0)
-    if space and (membership & among).any():
-        topic = space.fit(membership, among)[0]
+    if space and (membership & eligible).any():
+        topic = space.fit(membership, eligible)[0]
     if isinstance(rule, AnyOf):
         return AnyOf(tuple(topic if isinstance(part, Topic) else part for part in rule.rules))
     return Within(topic, rule.label) if isinstance(rule, Within) else topic
 
 
 def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int | None = None) -> Finding:
-    """Fisher's exact test against the other rows, times the number of slices that people have `tried`.
+    """Test whether the rule's rows hold more errors than the others, with a one-sided Fisher's exact test.
 
-    An `example` is usually picked because it is an error, so it is left out of the test.
+    The p-value is multiplied by the number of slices that people have `tried` (Bonferroni's correction). The row
+    `example` is usually picked because it is an error, so it is left out of the test.
     """
     from scipy.stats import hypergeom
 
@@ -93,19 +102,22 @@ def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int
     if isinstance(rule, ConfusionRule):
         mask = Labelled((rule.label,)).mask(frame)
     errors = (weak & mask).sum()
-    p = hypergeom.sf(errors - 1, tested.sum(), weak.sum(), (tested & mask).sum()) if errors else 1.0
+    p_value = hypergeom.sf(errors - 1, tested.sum(), weak.sum(), (tested & mask).sum()) if errors else 1.0
     if isinstance(rule, ConfusionRule):
         labels = frame.outcomes.labels
         if {rule.label, rule.predicted} <= set(labels):
             # Pairs are picked from the confusion matrix, where any label might have stood out.
             pair = labels.index(rule.label), labels.index(rule.predicted)
-            p = max(p * len(labels), preferences(frame.outcomes, tested)[1][pair])
-    p = min(float(p) * tried, 1.0)
-    return make_finding(frame, rule, source, p, p <= ALPHA)
+            p_value = max(p_value * len(labels), preferences(frame.outcomes, tested)[1][pair])
+    p_value = min(float(p_value) * tried, 1.0)
+    return make_finding(frame, rule, source=source, p_value=p_value, confirmed=p_value <= ALPHA)
 
 
 def checked(frame: Frame, spec: Mapping[str, Any]) -> Rule:
-    """The rule that `spec` writes out. Its fields have the right types; here they are held against the data."""
+    """Build the rule that `spec` writes out, and refuse it if it names a label, form or column that the data lacks.
+
+    The fields of `spec` are assumed to have the right types.
+    """
     kind, labels = spec["kind"], frame.outcomes.labels
     if kind == "phrase":
         phrases = dict.fromkeys(" ".join(tokenize(phrase)) for phrase in spec.get("phrases", ()))
@@ -129,11 +141,15 @@ def checked(frame: Frame, spec: Mapping[str, Any]) -> Rule:
     if not bounds or bounds != sorted(bounds) or not np.isfinite(bounds).all():
         raise BadInput("A range needs a lowest value, a highest value or both, and the lowest must come first.")
     if measure == columns.METADATA:
-        return Range(measure, low, high, _one_of(spec.get("column"), columns.metadata_columns(frame), "column"))
+        column = _one_of(spec.get("column"), columns.metadata_columns(frame), "column")
+        if np.isnan(columns.measure(frame, measure, column)).all():
+            raise BadInput(f"The column “{column}” holds no numbers. Choose another, or make a rule of its values.")
+        return Range(measure, low, high, column)
     return Range(measure, low, high)
 
 
 def _one_of(value: str | None, choices: Sequence[str], noun: str) -> str:
+    """Return `value` if it is one of `choices`, and otherwise refuse it with a message that lists them."""
     if value is not None and value in choices:
         return value
     problem = f"There is no {noun} “{value}”." if value else f"Choose a {noun}."

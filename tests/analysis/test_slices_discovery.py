@@ -49,6 +49,15 @@ def test_a_topic_applies_to_new_rows_and_is_judged_on_rows_that_did_not_shape_it
     assert f1(np.flatnonzero(finding.rule.mask(later.frame(later.wrong(False)))), later.topic == 2) > 0.9
 
 
+def test_a_range_is_found_in_a_column_with_decimal_commas():
+    world = World()
+    tenths = world.random.integers(100, size=600)
+    frame = world.frame(world.wrong(tenths >= 80), price=[f"{price // 10},{price % 10} €" for price in tenths])
+    [finding] = confirmed(frame)
+    assert finding.name.startswith("price is at least")
+    assert f1(finding.rows, tenths >= 80) > 0.9
+
+
 def test_two_weaknesses_are_both_found_the_larger_first():
     world = World(rows=900)
     first, second = confirmed(world.frame(world.wrong((world.topic == 0) | world.never)))

@@ -93,3 +93,17 @@ def test_the_real_encoder_finds_a_description_that_shares_no_word_with_the_rows(
     rule = handmade.described(frame, "reimbursement", encoder.encode(["reimbursement"])[0], "narrow")
     # About 0.6, and on either side of it on different processors.
     assert f1(np.flatnonzero(rule.mask(frame)), table.label.str.lower().str.contains("refund").to_numpy()) > 0.5
+
+
+@pytest.mark.parametrize("spelling", ["{},{}", "{}.{}", "{},{}0 €", "${}.{}0", "{},{} %"])
+def test_a_range_reads_a_column_however_its_numbers_are_written(world, spelling):
+    tenths = world.random.integers(100, size=600)
+    frame = world.frame(world.wrong(False), price=[spelling.format(*divmod(price, 10)) for price in tenths])
+    rule = handmade.checked(frame, {"kind": "range", "measure": "metadata", "column": "price", "low": 2, "high": 5})
+    assert rule.mask(frame).tolist() == ((tenths >= 20) & (tenths <= 50)).tolist()
+
+
+def test_a_range_of_a_column_with_no_numbers_is_refused(world):
+    spec = {"kind": "range", "measure": "metadata", "column": "shop", "low": 2}
+    with pytest.raises(BadInput, match="“shop” holds no numbers"):
+        handmade.checked(world.frame(world.wrong(False)), spec)

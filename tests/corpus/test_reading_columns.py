@@ -6,7 +6,9 @@ import math
 import pytest
 
 from seal_platform.corpus.readers import Options, read_answers
+from seal_platform.corpus.readers.joining import PredictionFile
 from seal_platform.corpus.readers.label_names import parse_label_names
+from seal_platform.corpus.readers.label_spelling import in_order
 from seal_platform.errors import BadInput
 from tests.support.files import read, rows_of, warned, write, zipped
 
@@ -283,3 +285,62 @@ def test_a_table_that_holds_no_answers_is_refused(tmp_path):
         read_answers(write(tmp_path, sample("text,label", "{t},a")))
     chosen = Options(item_column="x", annotator_column="y", label_column="z")
     assert read_answers(write(tmp_path, "x,y,z\n1,a,no\n2,a,no\n3,a,no\n"), chosen).answers[0] == ("1", "a", ["no"])
+
+
+def confidences_of(tmp_path, cells, column="confidence"):
+    rows = "".join(f"text {n};{('good', 'bad')[n % 2]};good;{cell}\n" for n, cell in enumerate(cells))
+    reading = read(tmp_path, f"text;label;prediction;{column}\n{rows}")
+    good = reading.models["From the file"].index("good")
+    return reading, [round(record.scores["From the file"][good], 3) for record in reading.records()]
+
+
+@pytest.mark.parametrize(
+    "cells", [("78.9", "100"), ("78,9", "100"), ("78.9%", "100%"), ("78,9 %", "100"), ("0,789", "1"), ("78.9%", "1.0")]
+)
+def test_a_confidence_in_percent(tmp_path, cells):
+    reading, confidences = confidences_of(tmp_path, cells)
+    assert confidences == [0.789, 1]
+    assert not reading.warnings
+
+
+def test_whole_percentages_are_a_confidence_but_stars_and_points_are_not(tmp_path):
+    assert confidences_of(tmp_path, ["79", "55"])[1] == [0.79, 0.55]
+    assert confidences_of(tmp_path, ["4", "5"])[0].layout.metadata == ["confidence"]
+    assert confidences_of(tmp_path, ["88", "92"], column="score")[0].layout.metadata == ["score"]
+
+
+@pytest.mark.parametrize("cells", [("250.5", "731.2"), ("-0.2", "-1.7"), ("2.5", "7.1")])
+def test_a_confidence_on_another_scale_is_not_used_and_says_so(tmp_path, cells):
+    reading, _ = confidences_of(tmp_path, cells)
+    assert warned(reading, "neither probabilities nor percentages")
+    assert reading.layout.models[0].labels_only
+
+
+def test_odd_confidences_are_named_and_leave_the_others_alone(tmp_path):
+    reading, confidences = confidences_of(tmp_path, ["0.9", "78.9", "0.3", "", "0.5", "0.8", "0.7"])
+    assert confidences == [0.9, 1, 0.501, 1, 0.501, 0.8, 0.7]
+    assert warned(reading, "lines 3, 5")
+    assert warned(reading, "line 4")
+
+
+def test_the_positive_labels_probability_in_percent(tmp_path):
+    reading = read(tmp_path, "text;label;prediction;score\none;good;bad;20.5\ntwo;bad;good;90.5\n")
+    assert scores_of(reading) == {"From the file": {"bad": 0.795, "good": 0.205}}
+
+
+def test_percentages_that_do_not_all_sum_to_100_are_not_logits(tmp_path):
+    reading = read(tmp_path, "text;label;p_bad;p_good\none;good;21,1;78,9\ntwo;bad;60;30\n")
+    assert scores_of(reading) == {"From the file": {"bad": 0.211, "good": 0.789}}
+    assert warned(reading, "do not sum to 100")
+
+
+@pytest.mark.parametrize("header", ["prediction;confidence", "label;confidence"])
+@pytest.mark.parametrize(("cell", "expected"), [("78,9", 0.789), ("79", 0.79)])
+def test_a_file_of_predictions_in_percent(tmp_path, header, cell, expected):
+    path = write(tmp_path, f"text;{header}\none;good;{cell}\ntwo;bad;60\n")
+    (scores,) = PredictionFile(path, Options(known_labels=["bad", "good"])).join([("", "one", ""), ("", "two", "")])
+    assert list(scores.values) == pytest.approx([1 - expected, expected, 0.6, 0.4])
+
+
+def test_labels_with_decimal_commas_are_in_order_of_value():
+    assert in_order(["10", "low", "2,5", "3"]) == ["2,5", "3", "10", "low"]

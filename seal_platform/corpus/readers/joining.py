@@ -9,6 +9,7 @@ from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector
+from seal_platform.corpus.readers.confidences import could_be_confidence
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, PredictionColumns
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
@@ -62,7 +63,9 @@ class PredictionFile:
         self._models = layout.models
         if not self._models and (label := detector.named(names.LABEL, lambda profile: profile.values)):
             # In a file of predictions, the label is the predicted one.
-            used = [label[0], *detector.named(names.CONFIDENCE, lambda profile: profile.fractional)[:1]]
+            named = detector.named(names.CONFIDENCE)
+            confidence = [column for column in named if could_be_confidence(column, detector.free[column])]
+            used = [label[0], *confidence[:1]]
             self._models = [
                 PredictionColumns(DEFAULT_MODEL, "label", used, [self._table.columns.index(column) for column in used])
             ]

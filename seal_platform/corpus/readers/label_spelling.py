@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from seal_analysis.cell_numbers import parse_column
+
 WHOLE_NUMBER = re.compile(r"[+-]?\d{1,9}[.,]0{1,2}|[+-]?\d{1,9}\.0+|[+-]?\d(\.\d+)?[eE]\+0\d")
 INTEGER = re.compile(r"-?\d{1,9}")
 INVISIBLE = dict.fromkeys([*map(ord, "\u200b\u200e\u200f\u2060\ufeff"), *range(0x20), *range(0x7F, 0xA0)])
@@ -30,9 +32,12 @@ def label_key(label: str) -> str:
 
 def in_order(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then names by the alphabet."""
+    labels = list(labels)
+    numeric = [label for label in labels if re.fullmatch(r"[+-]?\d{1,30}([.,]\d+)?", label)]
+    numbers = dict(zip(numeric, parse_column(numeric), strict=True))
 
     def place(label: str) -> tuple[int, float, str]:
-        return (0, float(label), label) if re.fullmatch(r"[+-]?\d+(\.\d+)?", label) else (1, 0, label.casefold())
+        return (0, numbers[label], label) if label in numbers else (1, 0, label.casefold())
 
     return sorted(labels, key=place)
 

@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from seal_analysis.cell_numbers import parse_score
 from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.confidences import could_be_confidence
 from seal_platform.corpus.readers.predictions import (
     DEFAULT_MODEL,
     POSITIVE,
     PredictionColumns,
     named_scores,
-    to_number,
     to_vector,
 )
 from seal_platform.corpus.readers.profiles import Profile
@@ -81,14 +82,15 @@ def find_models(
             own = [f"{names.fold(column)}_{word}" for word in names.CONFIDENCE]
             own += [f"{match[1] or 'prediction'}_{word}" for word in names.CONFIDENCE]
             shared = () if match[1] or match[2] else names.CONFIDENCE
-            confidence = [other for other in names.named(list(free), (*own, *shared)) if free[other].fractional]
+            named = names.named(list(free), (*own, *shared))
+            confidence = [other for other in named if could_be_confidence(other, free[other])]
             add(spelled or match[1] or match[2], "label", [column, *confidence[:1]])
         elif forced and not match:
             add(column, "label", [column])
     lone = [
         c for c, profile in free.items() if profile.fractional and (forced or LONE_PROBABILITY.fullmatch(names.fold(c)))
     ]
-    if len(lone) == 1 and not models and all(not to_number(value) < 0 for value in free[lone[0]].values):
+    if len(lone) == 1 and not models and all(not parse_score(value) < 0 for value in free[lone[0]].values):
         add(None, "columns", lone, labels=[POSITIVE])
     return list(models.values())
 

@@ -3,12 +3,13 @@
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from seal_analysis.cell_numbers import are_percentages, parse_score
 from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.confidences import ConfidenceColumn
 from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
 from seal_platform.corpus.readers.label_spelling import YES_WORDS
 from seal_platform.corpus.readers.records import Cell, Notes, Vector, counted, listing, places
@@ -19,26 +20,11 @@ DEFAULT_MODEL = "From the file"
 POSITIVE = "(positive)"
 
 
-def to_number(cell: Any) -> float:
-    """NaN for anything that is not a number. Takes decimal commas and percentages."""
-    try:
-        number = float(cell)
-    except (TypeError, ValueError):
-        if not isinstance(cell, str):
-            return math.nan
-        text = unicodedata.normalize("NFKC", cell).strip().lstrip("'").replace(",", ".").replace("−", "-")
-        try:
-            number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        except ValueError:
-            return math.nan
-    return number if abs(number) < 1e30 else math.nan
-
-
 def to_vector(cell: Cell) -> list[float]:
     if isinstance(cell, Vector):
         return cell
     members = re.findall(r"[^\s,;\[\](){}]+", cell) if isinstance(cell, str) else cell
-    return [to_number(member) for member in members]
+    return [parse_score(member) for member in members]
 
 
 def named_scores(cell: Cell) -> dict[str, float] | None:
@@ -53,10 +39,10 @@ def named_scores(cell: Cell) -> dict[str, float] | None:
             return None
     if isinstance(value, dict):
         if "label" not in value or "score" not in value:
-            return {label: to_number(score) for label, score in value.items()}
+            return {label: parse_score(score) for label, score in value.items()}
         value = [value]
     if value and isinstance(value, list) and all(isinstance(entry, dict) and "label" in entry for entry in value):
-        return {str(entry["label"]): to_number(entry.get("score")) for entry in value}
+        return {str(entry["label"]): parse_score(entry.get("score")) for entry in value}
     return None
 
 
@@ -71,26 +57,32 @@ class PredictionColumns:
     labels: list[str] = field(default_factory=list)
     logits: bool = False
     predicted: set[RawLabel] = field(default_factory=set)
-    _confident: tuple[set[RawLabel], set[RawLabel]] = field(default_factory=lambda: (set(), set()))
+    _confidence: ConfidenceColumn | None = None
     _missing: list[int] = field(default_factory=list)
     _low: float = 0.0
     _high: float = 0.0
     _sums: tuple[float, float] = (math.inf, -math.inf)
+    _total: float = 0.0
+    _scored_rows: int = 0
     _width: int = 0
     _convert: Callable[[list[Cell]], list[float] | None] | None = None
 
+    def __post_init__(self) -> None:
+        if self.kind == "label" and self.columns[1:]:
+            self._confidence = ConfidenceColumn(self.columns[1])
+
     @property
     def labels_only(self) -> bool:
-        return self.kind == "label" and len(self.columns) == 1
+        return self.kind == "label" and self._confidence is None
 
     def survey(self, line: int, cells: list[Cell]) -> None:
         if self.kind == "label":
             cell = raw_label(cells[self.positions[0]])
             self.predicted.add(cell)
-            if self.positions[1:]:
-                self._confident[to_number(cells[self.positions[1]]) > 0.5].add(cell)
             if cell == "":
                 self._missing.append(line)
+            elif self._confidence:
+                self._confidence.survey(line, cell, cells[self.positions[1]])
             return
         if self.kind == "named":
             self.labels += [label for label in named_scores(cells[self.positions[0]]) or () if label not in self.labels]
@@ -101,6 +93,8 @@ class PredictionColumns:
         total = sum(values)
         self._low, self._high = min(self._low, *values), max(self._high, *values)
         self._sums = min(self._sums[0], total), max(self._sums[1], total)
+        self._total += total
+        self._scored_rows += 1
 
     def settle(
         self, vocabulary: Vocabulary, labels: list[str], multi_label: bool, notes: Notes, unit: str
@@ -112,7 +106,7 @@ class PredictionColumns:
             rows = counted(len(self._missing), "row")
             notes.warn(f"{title} are missing or are not numbers on {rows}: {places(unit, self._missing)}.")
         if self.kind == "label":
-            return self._settle_labels(vocabulary, labels, multi_label, notes, title)
+            return self._settle_labels(vocabulary, labels, multi_label, notes, title, unit)
         if self._sums[0] == math.inf:
             return []
         own = self._spelled(vocabulary, labels)
@@ -130,19 +124,18 @@ class PredictionColumns:
                 f"{source} holds {self._width} scores a row, but there are {len(labels)} labels. It was not used."
             )
             return []
-        percent = (
-            not self.logits
-            and self._low >= 0
-            and 1.5 < self._high <= 100
-            and (multi_label or len(own) == 1 or 98 < self._sums[0] <= self._sums[1] < 102)
+        rivals = not multi_label and len(own) > 1
+        percent = not self.logits and are_percentages(
+            lowest=self._low, highest=self._high, mean_row_sum=self._total / self._scored_rows if rivals else None
         )
         logits = not percent and (self.logits or self._low < -0.001 or self._high > 1.01)
         if logits and not self.logits:
             self.logits = True
             notes.warn(f"{source} go from {self._low:g} to {self._high:g}, so they were read as logits.")
         complement = len(own) == 1 and len(labels) == 2 and own[0] in labels and not multi_label
-        if not (logits or percent or multi_label or complement) and not 0.98 < self._sums[0] <= self._sums[1] < 1.02:
-            notes.warn(f"{source} do not sum to 1 on every row (from {self._sums[0]:.3g} to {self._sums[1]:.3g}).")
+        whole, (least, most) = 100 if percent else 1, self._sums
+        if not (logits or multi_label or complement) and not 0.98 < least / whole <= most / whole < 1.02:
+            notes.warn(f"{source} do not sum to {whole} on every row (from {least:.3g} to {most:.3g}).")
         notes.found(title, source, "logits" if logits else "percentages" if percent else "probabilities")
 
         def convert(cells: list[Cell]) -> list[float] | None:
@@ -178,32 +171,27 @@ class PredictionColumns:
         return spelled if len(set(spelled)) == len(spelled) else self.labels
 
     def _settle_labels(
-        self, vocabulary: Vocabulary, labels: list[str], multi_label: bool, notes: Notes, title: str
+        self, vocabulary: Vocabulary, labels: list[str], multi_label: bool, notes: Notes, title: str, unit: str
     ) -> list[str]:
         meaning = {cell: vocabulary.predicted(cell) for cell in self.predicted}
         seen = sorted({label for found in meaning.values() for label in found or ()})
         if not seen:
             return []
         own = labels + [label for label in seen if label not in labels] if set(seen) & set(labels) else seen
-        notes.found(
-            title,
-            listing(self.columns),
-            "the predicted label" + (", with its confidence" if self.columns[1:] else " only"),
-        )
-
-        # If one of two labels always comes with a low number and the other with a high one, that is not a confidence.
-        low, high = self._confident
-        one_sided = len(own) == 2 and len(low) == len(high) == 1 and low != high
+        if self._confidence and not self._confidence.settle(
+            label_count=len(own), multi_label=multi_label, notes=notes, unit=unit
+        ):
+            self._confidence = None
+        if self._confidence:
+            notes.found(title, listing(self.columns), f"the predicted label, with {self._confidence.description}")
+        else:
+            notes.found(title, listing(self.columns[:1]), "the predicted label only")
 
         def convert(cells: list[Cell]) -> list[float] | None:
             chosen = meaning[raw_label(cells[self.positions[0]])]
             if chosen is None or not (chosen or multi_label):
                 return None
-            confidence = to_number(cells[self.positions[1]]) if self.positions[1:] else 1.0
-            confidence = max(confidence, 1 - confidence) if one_sided else confidence
-            # The predicted label must stay on top, whatever the confidence column means.
-            if not (0.5 if multi_label else 1 / len(own)) < confidence <= 1:
-                confidence = 1.0
+            confidence = self._confidence.read(cells[self.positions[1]]) if self._confidence else 1.0
             rest = 0.0 if multi_label else (1 - confidence) / max(len(own) - 1, 1)
             return [confidence if label in chosen else rest for label in own]
 
@@ -212,7 +200,7 @@ class PredictionColumns:
 
     def _numbers(self, cells: list[Cell]) -> list[float] | None:
         if self.kind == "columns":
-            values = [to_number(cells[position]) for position in self.positions]
+            values = [parse_score(cells[position]) for position in self.positions]
         elif self.kind == "named":
             scores = named_scores(cells[self.positions[0]])
             values = [scores.get(label, 0.0) for label in self.labels] if scores else []

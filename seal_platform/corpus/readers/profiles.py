@@ -1,11 +1,13 @@
 """What a column's values look like, judged from a sample."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from statistics import fmean
 
+from seal_analysis.cell_numbers import parse_number
 from seal_platform.corpus.readers.label_spelling import MAYBE_MISSING, label_key
 from seal_platform.corpus.readers.records import Cell
 
@@ -49,7 +51,7 @@ class Profile:
     @cached_property
     def numeric(self) -> bool:
         values = [value for value in self.values[:300] if not NO_NUMBER.fullmatch(value)]
-        return bool(values) and sum(bool(NUMBER.fullmatch(value)) for value in values) >= 0.9 * len(values)
+        return bool(values) and sum(not math.isnan(parse_number(value)) for value in values) >= 0.9 * len(values)
 
     @cached_property
     def fractional(self) -> bool:

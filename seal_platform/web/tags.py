@@ -24,6 +24,12 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 @register.filter
+def p_value(value: float) -> str:
+    """Such as "p = 0.042", with spaces that never break."""
+    return ("p < 0.001" if value < 0.001 else f"p = {value:.3f}").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+@register.filter
 def count(number: int, noun: str) -> str:
     """`1200|count:"row"` is "1,200 rows". An irregular plural follows a comma: "person,people"."""
     singular, _, plural = noun.partition(",")

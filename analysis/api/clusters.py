@@ -47,6 +47,7 @@ class ClusteringSerializer(serializers.Serializer):
     lowest_quantile = serializers.FloatField(read_only=True)
     high_loss_rows = serializers.IntegerField(read_only=True)
     d_max = serializers.FloatField(read_only=True, allow_null=True)
+    note = serializers.CharField(read_only=True, help_text="Why the number of clusters is not `count`, if it is not.")
 
 
 class Clusters(Resource[Analysis]):

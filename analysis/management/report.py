@@ -9,6 +9,7 @@ from rich.table import Table
 from analysis.models.analyses import Analysis
 from analysis.queries import mislabels, slices
 from analysis.queries.analyses import analysis_warnings
+from analysis.queries.clusters import explain_count
 from analysis.queries.examples import examples
 from seal_platform.web.links import absolute_url
 from seal_platform.web.tags import count, percent
@@ -29,7 +30,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "source": run.source,
         "inferred": run.inferred,
         "embedding": analysis.embedding_description,
-        "warnings": [*analysis.version.warnings, *analysis_warnings(analysis)],
+        "warnings": [*analysis.version.warnings, *_warnings(analysis)],
         "url": absolute_url(analysis.get_absolute_url()),
         "clusters": [
             {
@@ -65,7 +66,7 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         f"Embedding: {result['embedding']}.",
     ):
         console.print(_printable(line), soft_wrap=True)
-    for warning in analysis_warnings(analysis):
+    for warning in _warnings(analysis):
         console.print(_printable(warning), style="yellow", soft_wrap=True)
 
     confirmed = sum(each["confirmed"] for each in result["slices"])
@@ -93,6 +94,10 @@ def print_clusters(console: Console, result: dict[str, Any]) -> None:
     title = f"{count(len(lines), 'cluster')} of high-loss rows"
     _print_table(console, title, ["Cluster", "Error type", "Rows", "Accuracy on its topic"], lines)
     console.print(f"\nWith `seal serve` running, open {result['url']}", soft_wrap=True)
+
+
+def _warnings(analysis: Analysis) -> list[str]:
+    return list(filter(None, [*analysis_warnings(analysis), explain_count(analysis)]))
 
 
 def _print_table(console: Console, title: str, headers: list[str], lines: list[tuple[str, str, str, str]]) -> None:

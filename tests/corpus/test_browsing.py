@@ -1,4 +1,8 @@
+import re
+from html import unescape
+
 import pytest
+from django.core.management import call_command
 
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.corpus.models.selections import Selection
@@ -47,3 +51,15 @@ def test_a_gold_label_is_set_on_the_page_and_reverted_in_the_api(version, owner)
     [decision] = api.get(f"/api/v1/items/{item.pk}/decisions/").json()["results"]
     assert api.post(f"/api/v1/decisions/{decision['id']}/revert/").status_code == 201
     assert api.get(rows).json()["count"] == 0
+
+
+@pytest.mark.parametrize("cell", ["east ", " east", "east\t", "east\u00a0"])
+def test_a_cell_is_filtered_on_exactly_as_it_is_written(project, owner, cell, capfd):
+    rows = [NewRow(f"Review {n}", ["positive"], metadata={"shop ": cell if n < 3 else "east"}) for n in range(8)]
+    version, client = make_version(project, rows), client_for(owner)
+    link = re.search(r'href="(\?[^"]*column=[^"]*)"', client.get(version.get_absolute_url()).text)[1]
+    assert client.get(version.dataset.get_absolute_url() + unescape(link)).context["page"].paginator.count == 3
+    listed = api_for(owner).get(f"/api/v1/datasets/{version.dataset_id}/rows/", {"column": "shop ", "value": cell})
+    assert listed.json()["count"] == 3
+    call_command("export", version.dataset_id, "--format", "jsonl", "--column", "shop ", "--value", cell)
+    assert len(capfd.readouterr().out.splitlines()) == 3

@@ -30,8 +30,10 @@ class RowFilterSerializer(serializers.Serializer):
     q = serializers.CharField(required=False, allow_blank=True, help_text="A phrase in the text, in any case.")
     label = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
     status = serializers.ChoiceField(list(STATUSES), required=False, allow_blank=True)
-    column = serializers.CharField(required=False, allow_blank=True, help_text="A metadata column, with `value`.")
-    value = serializers.CharField(required=False, allow_blank=True)
+    column = serializers.CharField(
+        required=False, allow_blank=True, trim_whitespace=False, help_text="A metadata column, with `value`."
+    )
+    value = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
 
 
 class RowSerializer(serializers.Serializer):

@@ -55,7 +55,8 @@ class ChangeSideSerializer(serializers.Serializer):
 
 
 class ChangedRowSerializer(serializers.Serializer):
-    kind = serializers.ChoiceField(list(KINDS))
+    kind = serializers.ChoiceField(list(KINDS), help_text="The first of `kinds`.")
+    kinds = serializers.ListField(child=serializers.CharField(), help_text="Every way in which the row changed.")
     before = ChangeSideSerializer(allow_null=True)
     after = ChangeSideSerializer(allow_null=True)
 
@@ -70,7 +71,7 @@ class VersionChanges(Resource[Dataset]):
         responses=pages_of(ChangedRowSerializer),
     )
     def get(self, request: Request, pk: int) -> Response:
-        """The answer also has `counts`, by kind of change, and `unchanged`."""
+        """The answer also has `counts`, by kind of change, `unchanged`, `added_columns` and `dropped_columns`."""
         query = self.query(ChangesQuerySerializer)
         after = version_of(self.subject, query.get("version"))
         before = version_of(self.subject, query["since"]) if "since" in query else previous_version(after)
@@ -78,7 +79,12 @@ class VersionChanges(Resource[Dataset]):
             raise BadInput(f"There is no other version to compare {after} with.")
         changes = Changes(before, after, query["kind"])
         response = self.pages(changes, ChangedRowSerializer)
-        response.data |= {"counts": changes.counts, "unchanged": changes.unchanged}
+        response.data |= {
+            "counts": changes.counts,
+            "unchanged": changes.unchanged,
+            "added_columns": changes.added_columns,
+            "dropped_columns": changes.dropped_columns,
+        }
         return response
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import TextField
 from django.db.models.functions import Cast
+from django.utils.text import get_text_list
 
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 
@@ -22,7 +23,7 @@ KINDS = {
 
 
 class RowChange(NamedTuple):
-    kind: str
+    kinds: tuple[str, ...]  # every way in which it changed, the weightiest first
     before: int | None  # row numbers
     after: int | None
 
@@ -36,13 +37,21 @@ class _Stored(NamedTuple):
 
 @dataclass(frozen=True)
 class ChangedRow:
-    kind: str
+    kinds: tuple[str, ...]
     before: Row | None
     after: Row | None
 
     @property
+    def kind(self) -> str:
+        return self.kinds[0]
+
+    @property
     def title(self) -> str:
         return KINDS[self.kind]
+
+    @property
+    def titles(self) -> list[str]:
+        return [KINDS[kind] for kind in self.kinds]
 
     @property
     def row(self) -> Row | None:
@@ -50,10 +59,12 @@ class ChangedRow:
 
     @property
     def details(self) -> list[tuple[str, Any, Any]]:
+        """The column, old value and new value of each cell that changed."""
         if not (self.before and self.after):
             return []
         old, new = self.before.metadata, self.after.metadata
-        return [(key, old.get(key, ""), new.get(key, "")) for key in {**old, **new} if old.get(key) != new.get(key)]
+        shared = _shared_columns(self.before.version, self.after.version)
+        return [(key, old.get(key, ""), new.get(key, "")) for key in shared if old.get(key) != new.get(key)]
 
 
 def previous_version(version: DatasetVersion) -> DatasetVersion | None:
@@ -61,15 +72,21 @@ def previous_version(version: DatasetVersion) -> DatasetVersion | None:
 
 
 class Changes:
-    """Rows are matched by their text. Those left over are matched by the file's id column, if both versions have it."""
+    """Rows are matched by their text. Those left over are matched by the file's id column, if both versions have it.
+
+    A row that changed in several ways is listed once, and counted under each.
+    """
 
     def __init__(self, before: DatasetVersion, after: DatasetVersion, kind: str = "") -> None:
         self.before, self.after = before, after
         changes = _compare(before, after)
-        self.counts = dict.fromkeys(KINDS, 0) | Counter(change.kind for change in changes)
+        self.counts = dict.fromkeys(KINDS, 0) | Counter(kind for change in changes for kind in change.kinds)
         self.unchanged = after.row_count - sum(change.after is not None for change in changes)
-        self._changes = [change for change in changes if change.kind == kind or not kind]
+        self._changes = [change for change in changes if kind in change.kinds or not kind]
         self._changes.sort(key=lambda change: (change.after is None, change.after or 0, change.before or 0))
+        old, new = _file_columns(before, after)
+        self.added_columns = [column for column in new if column not in old]
+        self.dropped_columns = [column for column in old if column not in new]
 
     def __len__(self) -> int:
         return len(self._changes)
@@ -78,7 +95,16 @@ class Changes:
         shown = self._changes[part]
         old = _rows_at(self.before, [change.before for change in shown])
         new = _rows_at(self.after, [change.after for change in shown])
-        return [ChangedRow(change.kind, old.get(change.before), new.get(change.after)) for change in shown]
+        return [ChangedRow(change.kinds, old.get(change.before), new.get(change.after)) for change in shown]
+
+    def describe_columns(self) -> str:
+        """Sentences that name the added and the dropped columns. Empty if there are none."""
+        sentences = []
+        for verb, columns in (("adds", self.added_columns), ("drops", self.dropped_columns)):
+            if columns:
+                names = get_text_list([f"“{column}”" for column in columns], "and")
+                sentences.append(f"It {verb} the column{'s' * (len(columns) > 1)} {names}.")
+        return " ".join(sentences)
 
     def reviewed_rows(self) -> int:
         """Rows of the new version that carry a decision which people made earlier."""
@@ -90,10 +116,21 @@ def _rows_at(version: DatasetVersion, positions: Sequence[int | None]) -> dict[i
     return {row.position: row for row in rows.select_related("item")}
 
 
+def _file_columns(*versions: DatasetVersion) -> list[list[str]]:
+    """Each version's columns. Of rows that came from no file, only the metadata columns are known."""
+    if all("shape" in version.reading for version in versions):
+        return [version.reading["shape"]["columns"] for version in versions]
+    return [version.metadata_columns for version in versions]
+
+
+def _shared_columns(before: DatasetVersion, after: DatasetVersion) -> list[str]:
+    """The metadata columns to compare. One that a version lacks would make every row differ."""
+    return [column for column in after.metadata_columns if column in before.metadata_columns]
+
+
 def _compare(before: DatasetVersion, after: DatasetVersion) -> list[RowChange]:
     id_column = after.reading.get("id_column")
-    # A column that one version lacks would make every row differ.
-    shared = [column for column in after.metadata_columns if column in before.metadata_columns]
+    shared = _shared_columns(before, after)
 
     def cells(row: _Stored, columns: Sequence[str]) -> list[Any]:
         metadata = json.loads(row.metadata)
@@ -102,25 +139,32 @@ def _compare(before: DatasetVersion, after: DatasetVersion) -> list[RowChange]:
     def row_id(row: _Stored) -> str:
         return str(cells(row, [id_column])[0] or "") if id_column in shared else ""
 
+    def differences(old: _Stored, new: _Stored) -> Iterator[str]:
+        if old.item_id != new.item_id:
+            yield "reworded"
+        if set(old.labels or ()) != set(new.labels or ()) or (old.labels is None) != (new.labels is None):
+            yield "relabelled"
+        if old.metadata != new.metadata and cells(old, shared) != cells(new, shared):
+            yield "details"
+
     changes: list[RowChange] = []
-    gone: dict[str, deque[int]] = defaultdict(deque)
-    come: list[tuple[str, int]] = []
+    gone: dict[str, deque[_Stored]] = defaultdict(deque)
+    come: list[_Stored] = []
     for old, new in _matched(before, after):
         if old and new:
-            if set(old.labels or ()) != set(new.labels or ()) or (old.labels is None) != (new.labels is None):
-                changes.append(RowChange("relabelled", old.position, new.position))
-            elif old.metadata != new.metadata and cells(old, shared) != cells(new, shared):
-                changes.append(RowChange("details", old.position, new.position))
+            if kinds := tuple(differences(old, new)):
+                changes.append(RowChange(kinds, old.position, new.position))
         elif old:
-            gone[row_id(old)].append(old.position)
+            gone[row_id(old)].append(old)
         elif new:
-            come.append((row_id(new), new.position))
-    for key, position in come:
-        reworded = bool(key and gone.get(key))
-        changes.append(
-            RowChange("reworded", gone[key].popleft(), position) if reworded else RowChange("added", None, position)
-        )
-    return changes + [RowChange("removed", position, None) for positions in gone.values() for position in positions]
+            come.append(new)
+    for new in come:
+        if (key := row_id(new)) and gone.get(key):
+            old = gone[key].popleft()
+            changes.append(RowChange(tuple(differences(old, new)), old.position, new.position))
+        else:
+            changes.append(RowChange(("added",), None, new.position))
+    return changes + [RowChange(("removed",), old.position, None) for rows in gone.values() for old in rows]
 
 
 def _matched(before: DatasetVersion, after: DatasetVersion) -> Iterator[tuple[_Stored | None, _Stored | None]]:

@@ -40,7 +40,9 @@ class RowFilter:
 
     @classmethod
     def from_query(cls, query: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: str(query.get(field.name) or "").strip() for field in fields(cls)})
+        """A column and its value are taken as they stand, because a file's cells may begin or end with spaces."""
+        given = {field.name: str(query.get(field.name) or "") for field in fields(cls)}
+        return cls(**{name: text if name in ("column", "value") else text.strip() for name, text in given.items()})
 
     def __bool__(self) -> bool:
         return bool(self.q or self.label or self.status or (self.column and self.value))

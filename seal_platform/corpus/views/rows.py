@@ -21,6 +21,8 @@ from seal_platform.web.paging import page_of
 
 SHOWN_COLUMNS = 3
 EXCERPT = 320
+# A longer cell has no link to filter by it, because the whole value has to fit in an address.
+LONGEST_FILTER = 500
 
 
 def _excerpt(text: str, phrase: str) -> str:
@@ -40,11 +42,12 @@ def _shown(row: Row, columns: list[str], wanted: RowFilter, query: dict[str, Any
         "url": row.item.get_absolute_url(),
         "labels": row.labels,
         "texts": [_excerpt(text, wanted.q) for text in (row.item.text, row.item.text_pair) if text],
-        "cells": [
-            (value[:40] + "…" * (len(value) > 40), urlencode({**query, "column": column, "value": value[:500]}))
-            for column, value in values
-        ],
+        "cells": [(value[:40] + "…" * (len(value) > 40), _filter_by(column, value, query)) for column, value in values],
     }
+
+
+def _filter_by(column: str, value: str, query: dict[str, Any]) -> str:
+    return urlencode({**query, "column": column, "value": value}) if len(value) <= LONGEST_FILTER else ""
 
 
 @page(Can.VIEW, Dataset.objects.select_related("project", "current"))

@@ -25,10 +25,14 @@ class Command(SealCommand):
         parser.add_argument("--search", dest="q", metavar="TEXT", help="only rows whose text holds this")
         parser.add_argument("--label", help="only rows with this label")
         parser.add_argument("--status", choices=list(STATUSES), help="only rows in this state of review")
+        parser.add_argument("--column", help="only rows whose cell in this column is --value")
+        parser.add_argument("--value", help="the whole cell, exactly as the file has it")
         for name in ("selection", "queue", "slice"):
             parser.add_argument(f"--{name}", metavar="ID", type=int, help=f"only this {name}")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if bool(options["column"]) != bool(options["value"]):
+            raise BadInput("Give --column and --value together.")
         output: Path | None = options["output"]
         by_suffix = {form.suffix: name for name, form in FORMATS.items()}
         form = options["format"] or by_suffix.get(output.suffix.lower() if output and output.suffix else ".csv")

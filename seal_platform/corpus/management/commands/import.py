@@ -48,17 +48,24 @@ class Command(SealCommand):
                 predictions=options["predictions"],
             )
         before = previous_version(version)
-        changes = Changes(before, version).counts if before else None
+        changes = Changes(before, version) if before else None
         url = absolute_url(version.get_absolute_url())
         if options["json"]:
             ids = {"project": version.project.pk, "dataset": version.dataset_id, "version": version.number}
-            counts = {"rows": version.row_count, "label_counts": version.label_counts, "changes": changes}
+            counts = {
+                "rows": version.row_count,
+                "label_counts": version.label_counts,
+                "changes": None if changes is None else changes.counts,
+                "added_columns": [] if changes is None else changes.added_columns,
+                "dropped_columns": [] if changes is None else changes.dropped_columns,
+            }
             self.print_json(ids | counts | {"warnings": version.warnings, "url": url})
             return
         for warning in version.warnings:
             self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
         where = f"dataset {version.dataset_id} of project {version.project.pk}"
         self.out.print(f"Imported {counted(version.row_count, 'row')} as {version}, {where}.", soft_wrap=True)
-        if changes:
-            self.out.print(", ".join(f"{KINDS[kind]}: {count:,}" for kind, count in changes.items()), soft_wrap=True)
+        if changes is not None:
+            by_kind = ", ".join(f"{KINDS[kind]}: {count:,}" for kind, count in changes.counts.items())
+            self.out.print(f"{by_kind}. {changes.describe_columns()}".strip(), soft_wrap=True)
         self.out.print(url, soft_wrap=True)

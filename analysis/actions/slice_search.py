@@ -1,39 +1,77 @@
 """Searching an analysis for weak slices, and storing them without losing what people did to the earlier ones."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass
+
 import numpy as np
 from django.db import transaction
 
+from analysis.actions.slice_lookups import Lookup, copy_for, inherited, look_up, made_before, made_in, request_of
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
-from analysis.models.slices import Slice, SliceSearch
+from analysis.models.slices import Slice, SliceSearch, SliceSource
 from seal_analysis.frame import Frame
-from seal_analysis.slices import rules
+from seal_analysis.slices import handmade, rules
 from seal_analysis.slices.findings import Discovery, Finding, make_finding, tally
 
-MERGE = "merge"
+RANK_OF_HANDMADE = 1000
 # A new finding that shares this much with an earlier one (Jaccard) is the same slice, and keeps its address and name.
 _SAME_SLICE = 0.5
 
 
-def search(analysis: Analysis, frame: Frame) -> Discovery:
+@dataclass(frozen=True)
+class SearchResult:
+    discovery: Discovery
+    # For the slices that people made, by `request_of`.
+    lookups: dict[Hashable, Lookup]
+
+
+def search(analysis: Analysis, frame: Frame) -> SearchResult:
+    """The slow part, which may load a model. It writes nothing."""
     from seal_analysis.slices.discovery import discover
 
-    return discover(frame, embeddings_see_predictions=analysis.embedding.startswith(("final", "layer:")))
+    discovery = discover(frame, embeddings_see_predictions=analysis.embedding.startswith(("final", "layer:")))
+    same_space = _in_same_space(analysis)
+    lookups = {request_of(copy): look_up(copy, frame) for copy in inherited(analysis)}
+    for made in made_in(analysis):
+        stands = same_space and not made.problem
+        lookups[request_of(made)] = Lookup(rule=made.definition) if stands else look_up(made, frame)
+    return SearchResult(discovery=discovery, lookups=lookups)
 
 
 @transaction.atomic
-def store(analysis: Analysis, frame: Frame, discovery: Discovery) -> None:
-    """Slices that people made, named, merged, dismissed or sent on stay, with their figures brought up to date."""
-    lock(analysis)
-    embedding = f"{analysis.embedding}: {analysis.embedding_description}"
-    same_space = SliceSearch.objects.filter(analysis=analysis, embedding=embedding).exists()
-    total = tally(frame, np.arange(len(frame)))
-    figures = {"tried": discovery.tried, "scored": total.rows, "errors": total.errors, "embedding": embedding}
-    analysis.slice_search = SliceSearch.objects.update_or_create(analysis=analysis, defaults=figures)[0]
+def store(analysis: Analysis, frame: Frame, result: SearchResult) -> None:
+    """Slices that people made, named, merged, dismissed or sent on stay, with their figures brought up to date.
 
-    earlier = list(analysis.slices.exclude(source=MERGE))
+    Those that people made in the dataset's earlier analyses are carried over.
+    """
+    lock(analysis)
+    same_space, total = _in_same_space(analysis), tally(frame, np.arange(len(frame)))
+    figures = {"tried": result.discovery.tried, "scored": total.rows, "errors": total.errors}
+    analysis.slice_search, is_first = SliceSearch.objects.update_or_create(
+        analysis=analysis, defaults=figures | {"embedding": _space_of(analysis)}
+    )
+    _store_found(analysis, frame, result.discovery, same_space)
+    _store_handmade(analysis, frame, result.lookups)
+    if is_first:
+        _carry_merges(analysis, frame)
+    for merged in analysis.slices.filter(source=SliceSource.MERGE, problem=""):
+        save_union(merged, list(merged.parts.all()), frame.outcomes.usable, frame.outcomes.weak)
+
+
+def _space_of(analysis: Analysis) -> str:
+    return f"{analysis.embedding}: {analysis.embedding_description}"
+
+
+def _in_same_space(analysis: Analysis) -> bool:
+    """Whether its stored topic rules are written in the embedding that it has now."""
+    return SliceSearch.objects.filter(analysis=analysis, embedding=_space_of(analysis)).exists()
+
+
+def _store_found(analysis: Analysis, frame: Frame, discovery: Discovery, same_space: bool) -> None:
+    earlier = list(analysis.slices.filter(created_by=None))
     for rank, finding in enumerate(discovery.findings):
-        found = _same_as(finding, [each for each in earlier if each.created_by_id is None])
+        found = _same_as(finding, earlier)
         if found:
             earlier.remove(found)
         save_finding(found or Slice(analysis=analysis), finding, rank)
@@ -42,17 +80,46 @@ def store(analysis: Analysis, frame: Frame, discovery: Discovery) -> None:
             save_finding(left, _judged_again(left, frame, same_space), rank)
         else:
             left.delete()
-    for merged in analysis.slices.filter(source=MERGE):
-        save_union(merged, list(merged.parts.all()), frame.outcomes.usable, frame.outcomes.weak)
+
+
+def _store_handmade(analysis: Analysis, frame: Frame, lookups: dict[Hashable, Lookup]) -> None:
+    slices = [*made_in(analysis), *inherited(analysis)]
+    for made in slices:
+        rule, made.problem = lookups.get(request_of(made)) or look_up(made, frame)
+        if rule is None:
+            _save_without_rows(made)
+        else:
+            finding = handmade.evaluate(frame, rule, made.source, tried=len(slices), example=made.example)
+            save_finding(made, finding, RANK_OF_HANDMADE)
+
+
+def _carry_merges(analysis: Analysis, frame: Frame) -> None:
+    """Merge again what people had merged in the latest version that has slices of theirs."""
+    before = list(made_before(analysis))
+    latest = [each for each in before if each.analysis.run.version_id == before[0].analysis.run.version_id]
+    free = {request_of(made): made for made in made_in(analysis)}
+    merges = {each.name: each for each in reversed(latest) if each.source == SliceSource.MERGE}
+    for old in (each for each in merges.values() if not each.dismissed):
+        merged, old_parts = copy_for(analysis, old), list(old.parts.all())
+        if not old_parts or any(part.created_by_id is None for part in old_parts):
+            merged.problem = "It holds slices that the search found in an earlier analysis. Merge this one’s instead."
+            _save_without_rows(merged)
+        elif len(requests := free.keys() & map(request_of, old_parts)) > 1:
+            parts = [free.pop(request) for request in requests]
+            save_union(merged, parts, frame.outcomes.usable, frame.outcomes.weak)
+            analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
+
+
+def _save_without_rows(made: Slice) -> None:
+    made.rows, made.keywords, made.rank = [], [], RANK_OF_HANDMADE
+    made.size = made.scored = made.errors = 0
+    made.p_value, made.confirmed = None, False
+    made.save()
 
 
 def lock(analysis: Analysis) -> None:
     """Changes to one analysis's slices take turns."""
     Analysis.objects.select_for_update().only("pk").get(pk=analysis.pk)
-
-
-def tried_by_people(analysis: Analysis) -> int:
-    return analysis.slices.exclude(created_by=None).exclude(source=MERGE).count()
 
 
 def save_finding(target: Slice, finding: Finding, rank: int) -> None:
@@ -83,7 +150,7 @@ def save_union(merged: Slice, parts: list[Slice], usable: np.ndarray, weak: np.n
 
 
 def _holds_work(left: Slice) -> bool:
-    if left.created_by_id or left.dismissed or left.merged_into_id or left.name_source == NameSource.PERSON:
+    if left.dismissed or left.merged_into_id or left.name_source == NameSource.PERSON:
         return True
     # A queue or a suite links back to the slice that its rows came from.
     return left.project.selections.filter(source_url=left.get_absolute_url()).exists()
@@ -100,11 +167,8 @@ def _same_as(finding: Finding, earlier: list[Slice]) -> Slice | None:
 
 
 def _judged_again(left: Slice, frame: Frame, same_space: bool) -> Finding:
-    from seal_analysis.slices.handmade import evaluate, in_new_space
-
+    """A slice that the search did not find again has no words to look up, so its rows stand for its topic."""
     rule = left.definition
     if not same_space and rules.uses(rule, rules.Topic):
-        rule = in_new_space(frame, rule, np.array(left.rows, dtype=int))
-    if left.created_by_id is None:
-        return make_finding(frame, rule, left.source, None, False)
-    return evaluate(frame, rule, left.source, tried_by_people(left.analysis), left.example)
+        rule = handmade.in_new_space(frame, rule, np.array(left.rows, dtype=int))
+    return make_finding(frame, rule, left.source, None, False)

@@ -9,16 +9,17 @@ from django.urls import reverse
 
 from analysis.actions.groups import change_group, give_name, tidy
 from analysis.actions.sending import select_rows
-from analysis.actions.slice_search import MERGE, lock, save_finding, save_union, tried_by_people
+from analysis.actions.slice_lookups import made_in, rule_for
+from analysis.actions.slice_search import RANK_OF_HANDMADE, lock, save_finding, save_union
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
-from analysis.models.slices import Slice
+from analysis.models.slices import Slice, SliceSource
 from analysis.queries.examples import check_rows
 from analysis.queries.frames import load_frame, load_outcomes
 from analysis.queries.slices import rows_of
 from seal_analysis.frame import Frame
 from seal_analysis.keywords import tokenize
-from seal_analysis.slices import handmade, rules
+from seal_analysis.slices import columns, handmade, rules
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
@@ -27,8 +28,6 @@ from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
-
-_RANK_OF_HANDMADE = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,38 +55,50 @@ def describe(user: User, analysis: Analysis, description: str, breadth: str = "n
 def from_example(user: User, analysis: Analysis, row: int, breadth: str = "normal") -> Slice:
     _require_settled(user, analysis)
     check_rows(load_outcomes(analysis), [row])
-    frame = load_frame(analysis)
-    return add(user, analysis, frame, handmade.near(frame, frame.embeddings[row], breadth), "example", example=row)
+    item = analysis.version.rows.get(position=row).item
+    asked = Slice(analysis=analysis, source=SliceSource.EXAMPLE, example=row, example_item=item, breadth=breadth)
+    return _add(user, asked, load_frame(analysis))
+
+
+def from_description(user: User, analysis: Analysis, description: str, breadth: str) -> Slice:
+    """The work of the job that `describe` starts."""
+    _require_settled(user, analysis)
+    asked = Slice(analysis=analysis, source=SliceSource.DESCRIPTION, description=description, breadth=breadth)
+    give_name(asked, description, user)
+    return _add(user, asked, load_frame(analysis))
 
 
 def from_rule(user: User, analysis: Analysis, spec: Mapping[str, Any]) -> Slice:
     _require_settled(user, analysis)
     frame = load_frame(analysis)
-    return add(user, analysis, frame, handmade.checked(frame, spec), "rule")
+    rule = handmade.checked(frame, spec)
+    if isinstance(rule, rules.Metadata):
+        rule = _with_cells_as_written(rule, frame)
+    return _add(user, Slice(analysis=analysis, source=SliceSource.RULE, rule=rules.to_json(rule)), frame)
 
 
-def add(
-    user: User,
-    analysis: Analysis,
-    frame: Frame,
-    rule: rules.Rule,
-    source: str,
-    name: str = "",
-    example: int | None = None,
-) -> Slice:
+def _with_cells_as_written(rule: rules.Metadata, frame: Frame) -> rules.Metadata:
+    """Nobody can see a space at the end of a cell, so a value that no cell has stands for those that look like it."""
+    cells = dict.fromkeys(columns.metadata_values(frame, rule.column))
+    values = []
+    for value in rule.values:
+        alike = [] if value in cells else [cell for cell in cells if cell.strip() == value.strip()]
+        values += alike or [value]
+    return rules.Metadata(column=rule.column, values=tuple(values))
+
+
+def _add(user: User, made: Slice, frame: Frame) -> Slice:
     """Asking for the same rule again gives the slice that is already there."""
-    _require_settled(user, analysis)
-    finding = handmade.evaluate(frame, rule, source, tried_by_people(analysis) + 1, example)
-    if not len(finding.rows):
-        raise BadInput(f"No row matches: {rule.describe()}.")
+    analysis, rule = made.analysis, rule_for(made, frame)
+    finding = handmade.evaluate(frame, rule, made.source, tried=made_in(analysis).count() + 1, example=made.example)
     with transaction.atomic():
         lock(analysis)
-        if same := next((each for each in analysis.slices.all() if each.definition == rule), None):
+        if not Analysis.objects.filter(pk=analysis.pk, embedding=analysis.embedding).exists():
+            raise Conflict("The embedding was changed while the slice was being made. Make it again.")
+        if same := next((each for each in analysis.slices.filter(problem="") if each.definition == rule), None):
             return same
-        made = Slice(analysis=analysis, created_by=user, example=example)
-        if name:
-            give_name(made, name, user)
-        save_finding(made, finding, _RANK_OF_HANDMADE)
+        made.created_by = user
+        save_finding(made, finding, RANK_OF_HANDMADE)
         record(analysis.project, user, "slice.created", f"made the slice “{made.name}”", slice=made.pk)
     return made
 
@@ -109,17 +120,19 @@ def merge_slices(user: User, analysis: Analysis, ids: Sequence[int], name: str =
     chosen = _current(analysis, ids)
     if taken := next((each for each in chosen if each.merged_into_id), None):
         raise Conflict(f"“{taken.name}” is already part of a merged slice. Reload the list.")
+    if lost := next((each for each in chosen if each.problem), None):
+        raise BadInput(f"“{lost.name}” has no rows in this analysis, so it cannot be merged.")
     if len({each.only_errors for each in chosen}) > 1:
         raise BadInput("A confusion pair holds only errors, so it can be merged only with other confusion pairs.")
-    parts = [part for each in chosen for part in (each.parts.all() if each.source == MERGE else [each])]
-    merged = Slice(analysis=analysis, source=MERGE, created_by=user, name_source=NameSource.RULE)
+    parts = [part for each in chosen for part in (each.parts.all() if each.source == SliceSource.MERGE else [each])]
+    merged = Slice(analysis=analysis, source=SliceSource.MERGE, created_by=user, name_source=NameSource.RULE)
     merged.name = " + ".join(each.name for each in chosen)[:200]
     if name.strip():
         give_name(merged, name, user)
     outcomes = load_outcomes(analysis)
     save_union(merged, parts, outcomes.usable, outcomes.weak)
     analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
-    analysis.slices.filter(pk__in=ids, source=MERGE).delete()
+    analysis.slices.filter(pk__in=ids, source=SliceSource.MERGE).delete()
     record(analysis.project, user, "slices.merged", f"merged {len(chosen)} slices as “{merged.name}”", slice=merged.pk)
     return merged
 
@@ -129,7 +142,7 @@ def split_slice(user: User, merged: Slice) -> list[Slice]:
     """Undo a merge, and return its parts."""
     require(user, merged.project, Can.EDIT)
     [current] = _current(merged.analysis, [merged.pk])
-    if current.source != MERGE:
+    if current.source != SliceSource.MERGE:
         raise BadInput("Only a merged slice can be split.")
     ids = list(current.parts.values_list("pk", flat=True))
     current.delete()

@@ -35,11 +35,14 @@ class SliceSerializer(serializers.ModelSerializer):
             *["id", "analysis", "name", "name_source", "named_by", "keywords", "rule", "rule_in_words", "source"],
             *["rows", "size", "scored", "errors", "accuracy", "accuracy_interval", "share_of_errors"],
             *["held_out_rows", "held_out_accuracy", "p_value", "confirmed", "dismissed", "merged_into"],
+            *["description", "problem"],
         ]
 
 
 class SliceListingSerializer(serializers.Serializer):
-    all = serializers.BooleanField(default=False, help_text="Also dismissed slices, and the parts of merged ones.")
+    all = serializers.BooleanField(
+        default=False, help_text="Also dismissed slices, the parts of merged ones, and those with a `problem`."
+    )
 
 
 class SliceRuleSerializer(serializers.Serializer):
@@ -50,7 +53,9 @@ class SliceRuleSerializer(serializers.Serializer):
     low = serializers.FloatField(required=False, allow_null=True)
     high = serializers.FloatField(required=False, allow_null=True)
     column = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
-    values = serializers.ListField(child=serializers.CharField(allow_blank=True), required=False, max_length=200)
+    values = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False), required=False, max_length=200
+    )
     labels = label_list(required=False)
     label = serializers.CharField(required=False)  # type: ignore[assignment]
     predicted = serializers.CharField(required=False)

@@ -1,3 +1,5 @@
+from enum import StrEnum
+
 from django.db import models
 from django.urls import reverse
 
@@ -5,7 +7,17 @@ from analysis.models.analyses import Analysis
 from analysis.models.groups import NamedGroup
 from seal_analysis.intervals import wilson
 from seal_analysis.slices import rules
+from seal_platform.corpus.models.items import Item
 from seal_platform.projects.models import Project, User
+
+
+class SliceSource(StrEnum):
+    """The ways in which a person makes a slice."""
+
+    DESCRIPTION = "description"
+    EXAMPLE = "example"
+    RULE = "rule"
+    MERGE = "merge"
 
 
 class SliceSearch(models.Model):
@@ -35,11 +47,18 @@ class Slice(NamedGroup):
     rank = models.PositiveIntegerField(default=0)
     # See `seal_analysis.slices.rules`.
     rule = models.JSONField()
-    # The kind of candidate that proposed it, or how a person made it: "description", "example", "rule" or "merge".
+    # The kind of candidate that proposed it, or the `SliceSource` by which a person made it.
     source = models.CharField(max_length=12)
     # Empty for one that the search found.
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # What the person asked for, so that it can be looked up again in another embedding or version.
+    description = models.CharField(max_length=200, blank=True)
+    breadth = models.CharField(max_length=10, default="normal")
+    example_item = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="+")
+    # The example's row number. Empty if this version lacks the item.
     example = models.PositiveIntegerField(null=True)
+    # Why it could not be looked up again. It then has no rows.
+    problem = models.TextField(blank=True)
     # The parts of a merged slice are kept, so that it can be split again.
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="parts")
 

@@ -44,7 +44,7 @@ def reviewed_since(analysis: Analysis) -> int:
 
 
 def analysis_warnings(analysis: Analysis) -> list[str]:
-    """The run's warnings, and one for the labels that rows have but no prediction does."""
+    """The run's warnings, one for the labels that no prediction has, and one for each slice that was not found."""
     run = analysis.run
     warnings, explained = run_warnings(run), unreached_labels(run)
     unpredicted = [
@@ -56,7 +56,8 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
         listed = ", ".join(unpredicted[:5]) + (f" and {len(unpredicted) - 5} more" if len(unpredicted) > 5 else "")
         cause = " The linear model could not learn them from this file." if run.source == RunSource.LINEAR else ""
         warnings.append(f"Some labels are never predicted, so all their rows are errors: {listed}.{cause}")
-    return warnings
+    lost = analysis.slices.filter(dismissed=False).exclude(problem="").values_list("name", "problem")
+    return warnings + [f"The slice “{name}” could not be looked up again. {problem}" for name, problem in lost]
 
 
 def finished_analyses(project: Project) -> QuerySet[Analysis]:

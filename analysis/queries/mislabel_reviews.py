@@ -106,7 +106,7 @@ class _Results:
 def true_score(analysis: Analysis) -> TrueScore:
     """With the gold decisions as they stand now, whether or not the analysis has taken them in."""
     results = _results(analysis)
-    groups = analysis.slices.filter(dismissed=False, merged_into=None)
+    groups = analysis.slices.filter(dismissed=False, merged_into=None, problem="")
     slices = [_correction(results, group.name, group.get_absolute_url(), group.rows) for group in groups]
     overall = _correction(results, "All rows", "", slice(None))
     counted, sample = results.scored_before | results.scored_after, _random_rows(analysis, results)

@@ -28,7 +28,7 @@ def naming_job(analysis: Analysis) -> Job | None:
 def nameable_groups(analysis: Analysis) -> list[QuerySet[Any]]:
     """The slices, then the clusters, whose names come from neither a person nor a rule."""
     automatic = {"name_source__in": (NameSource.KEYWORDS, NameSource.MODEL), "dismissed": False}
-    return [analysis.slices.filter(merged_into=None, **automatic), analysis.clusters.filter(**automatic)]
+    return [analysis.slices.filter(merged_into=None, problem="", **automatic), analysis.clusters.filter(**automatic)]
 
 
 def unnamed_groups(analysis: Analysis) -> list[QuerySet[Any]]:

@@ -19,15 +19,15 @@ _HEADLINE_SLICES = 5
 
 
 def slices_of(analysis: Analysis) -> QuerySet[Slice]:
-    """Most important first, without the dismissed ones and the parts of merged ones."""
-    return analysis.slices.filter(dismissed=False, merged_into=None)
+    """Most important first, without the dismissed ones, the parts of merged ones and those that were not found."""
+    return analysis.slices.filter(dismissed=False, merged_into=None, problem="")
 
 
 def shelves(analysis: Analysis) -> dict[str, list[Slice]]:
-    """The slices as the page lists them: "confirmed", "confusions", "handmade", "leads" and "dismissed"."""
+    """The slices as the page lists them: "confirmed", "confusions", "handmade", "leads", "lost" and "dismissed"."""
     found: dict[str, list[Slice]] = {}
     for each in analysis.slices.filter(merged_into=None).defer("rows"):
-        shelf = "handmade" if each.created_by_id else "leads"
+        shelf = "lost" if each.problem else "handmade" if each.created_by_id else "leads"
         if each.confirmed:
             shelf = "confusions" if each.only_errors else "confirmed"
         found.setdefault("dismissed" if each.dismissed else shelf, []).append(each)

@@ -44,7 +44,7 @@ class SliceRuleForm(forms.Form):
     low = forms.FloatField(required=False)
     high = forms.FloatField(required=False)
     column = forms.CharField(required=False, strip=False)
-    value = forms.CharField(required=False)
+    value = forms.CharField(required=False, strip=False)
     label = forms.CharField(required=False)
     predicted = forms.CharField(required=False)
 

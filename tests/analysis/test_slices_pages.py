@@ -59,3 +59,12 @@ def test_unlabelled_data_speaks_of_doubt_and_not_of_accuracy(owner, project, wor
     assert (weak.confirmed, weak.accuracy) == (True, None)
     assert "the model is unsure beyond chance" in client.get(f"/analyses/{analysis.pk}/slices/").text
     assert "Accuracy" not in client.get(weak.get_absolute_url()).text
+
+
+def test_a_typed_value_finds_cells_that_differ_only_in_their_outer_spaces(owner, project, world):
+    world.shop = np.where(world.shop == "east", "east ", world.shop)
+    analysis, client = world_analysis(project, world, world.wrong(False)), client_for(owner)
+    for typed, cell in [("east ", "east "), ("east", "east "), ("west ", "west")]:
+        form = {"kind": "metadata", "column": "shop", "value": typed}
+        made = client.post(f"/analyses/{analysis.pk}/slices/rule/", form, follow=True).context["slice"]
+        assert made.rows == np.flatnonzero(world.shop == cell).tolist()

@@ -23,7 +23,6 @@ SEAL_JOB_TIMEOUT = env.float("SEAL_JOB_TIMEOUT", 60)
 SEAL_JOB_MEMORY_MB = env.int("SEAL_JOB_MEMORY_MB", 0)
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
 
-SEAL_AFTER_IMPORT = ["analysis.actions.runs.after_import", "annotations.actions.past_work.after_import"]
 
 DEBUG = env.bool("SEAL_DEBUG", False)
 SECRET_KEY = env.str("SEAL_SECRET_KEY", "") or stored_secret_key(SEAL_HOME)

@@ -10,10 +10,10 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from annotations.actions import statements
 from annotations.actions.leases import NOT_SEATED, lease_to
+from annotations.actions.settling import settle
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.models.answers import Answer
 from annotations.models.queues import NO, YES, Queue
@@ -86,7 +86,7 @@ def _append(user: User, task: Task, answer: Answer, revision: int | None) -> Ans
     if answer.kind == Answer.Kind.WITHDRAWN and task.state in (Task.State.OPEN, Task.State.CHECK):
         lease_to(user, task, timezone.now() + timedelta(minutes=queue.lease_minutes))
     if queue.kind == Queue.Kind.VERDICT:
-        import_string("annotations.actions.verdicts.settle")(task, user)
+        settle(task, user)
     return answer
 
 

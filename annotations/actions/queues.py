@@ -11,7 +11,7 @@ from django.db.models.functions import Greatest, Least
 from django.urls import reverse
 
 from annotations.actions.leases import check_gap
-from annotations.actions.verdicts import settle
+from annotations.actions.settling import settle
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
 from seal_platform.bulk import insert_rows

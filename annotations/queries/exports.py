@@ -1,17 +1,18 @@
 """People's answers, for a dataset's export."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from annotations.models.answers import Answer
+from seal_platform.corpus.events import AnswerReader
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.projects.access import find
 
 AnswersByItem = dict[int, list[dict[str, Any]]]
 
 
-def answers_by_item(version: DatasetVersion, queue_id: int | None) -> Callable[[Sequence[int]], AnswersByItem]:
+def answers_by_item(version: DatasetVersion, queue_id: int | None) -> AnswerReader:
     """A function from item ids to each person's latest answer or skip in one queue, or in all the project's."""
     queues = version.project.queues.all()
     names = {queue.pk: queue.name for queue in (queues if queue_id is None else [find(queues, queue_id)])}

@@ -1,9 +1,25 @@
-"""What the corpus tells the apps above it."""
+"""What the corpus tells the apps above it, and what it asks of them."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
-from seal_platform.events import Event
+from seal_platform.events import Event, Provider
+from seal_platform.projects.models import User
 
+# A version has been stored whole, and is now its dataset's current one.
+version_imported: Event[[DatasetVersion, User]] = Event()
+# A file of predictions has been joined to a version that was already there.
+predictions_added: Event[[DatasetVersion, User]] = Event()
 # There are new gold decisions on the selection's items, which whoever ranked it can learn from.
 selection_reviewed: Event[[Selection]] = Event()
 # The selection's entries have new ranks.
 selection_reranked: Event[[Selection]] = Event()
+
+# Gives each of some items' answers, as an export's columns. `label` is None for a skip.
+AnswerReader = Callable[[Sequence[int]], dict[int, list[dict[str, Any]]]]
+# The answers given in the queue with this id, or with None in any queue.
+answers_for_export: Provider[[DatasetVersion, int | None], AnswerReader] = Provider()
+# The names of each row's slices: the slice with this id, or with None all of them.
+slices_for_export: Provider[[DatasetVersion, int | None], dict[int, list[str]]] = Provider()

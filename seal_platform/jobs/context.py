@@ -1,7 +1,7 @@
 """What a job's code is given: its parameters, and the ways to report, checkpoint, split and finish."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic
 
@@ -14,9 +14,7 @@ from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.lifecycle import held, succeed
 from seal_platform.jobs.models import Job, State
 from seal_platform.jobs.params import JobParams, P
-
-# Takes the job, how far it is (None if unknown) and what it is doing.
-Observer = Callable[[Job, float | None, str], None]
+from seal_platform.jobs.registry import Observer
 
 REPORT_EVERY_SECONDS = 0.5
 

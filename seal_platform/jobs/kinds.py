@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any, Generic
 
+from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import P
-from seal_platform.rooms import modules_of_room
-
-if TYPE_CHECKING:
-    from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.registry import Observer
 
 
 @dataclass(frozen=True)
@@ -18,12 +16,13 @@ class JobKind(Generic[P]):
 
     params: type[P]
     # After a crash it is called again, so it must be safe to repeat.
-    run: Callable[["JobContext[P]"], dict[str, Any] | None]
+    run: Callable[[JobContext[P]], dict[str, Any] | None]
     # Removes what a failed or cancelled job left half made.
     cleanup: Callable[[P], None] | None = None
 
+    def start(self, job: Job, observer: Observer | None) -> dict[str, Any] | None:
+        return self.run(JobContext(job, self.params.of(job), observer))
 
-@cache
-def job_kinds() -> dict[str, JobKind[Any]]:
-    """Every app's kinds, by their stored names."""
-    return {kind.params.kind: kind for module in modules_of_room("jobs") for kind in getattr(module, "KINDS", [])}
+    def clean_up_after(self, job: Job) -> None:
+        if self.cleanup:
+            self.cleanup(self.params.of(job))

@@ -10,8 +10,8 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from seal_platform.jobs.broker import announce
-from seal_platform.jobs.kinds import job_kinds
 from seal_platform.jobs.models import ACTIVE, Job, State
+from seal_platform.jobs.registry import job_kinds
 
 logger = logging.getLogger(__name__)
 
@@ -58,10 +58,9 @@ def stop(row: QuerySet[Job], state: State, error: str = "") -> None:
         request_cancel(shard)
     if job.parent_id:
         stop(Job.objects.filter(pk=job.parent_id, state=State.WAITING), state, error)
-    kind = job_kinds().get(job.kind)
-    if kind and kind.cleanup:
+    if kind := job_kinds().get(job.kind):
         try:
-            kind.cleanup(kind.params.of(job))
+            kind.clean_up_after(job)
         except Exception:
             logger.exception("Cleaning up after job %s failed", job.pk)
 

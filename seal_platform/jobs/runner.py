@@ -14,9 +14,9 @@ from django.utils import timezone
 from seal_platform.errors import REFUSALS
 from seal_platform.jobs import lifecycle
 from seal_platform.jobs.actions import running_job
-from seal_platform.jobs.context import Interrupted, JobContext, Observer, Suspended
-from seal_platform.jobs.kinds import job_kinds
+from seal_platform.jobs.context import Interrupted, Suspended
 from seal_platform.jobs.models import ACTIVE, Job, Lane, State
+from seal_platform.jobs.registry import Observer, job_kinds
 from seal_platform.web.outages import DISK_FULL, database_is_away, disk_is_full
 
 logger = logging.getLogger(__name__)
@@ -28,8 +28,7 @@ def run_job(job: Job, observer: Observer | None = None) -> None:
     outer = running_job.set(job)
     try:
         with _heartbeat(job):
-            kind = job_kinds()[job.kind]
-            result = kind.run(JobContext(job, kind.params.of(job), observer))
+            result = job_kinds()[job.kind].start(job, observer)
         lifecycle.succeed(job, result or {})
         logger.info("Job %s (%s) is done", job.pk, job.kind)
     except Suspended:

@@ -84,7 +84,7 @@ def _poll(lane: str, stopping: threading.Event) -> None:
 def _consume(lane: str, stopping: threading.Event) -> None:
     """Keep a Celery worker up for the lane. It stops when its standard input closes, so also when we are killed."""
     while not stopping.is_set():
-        consumer = start_module("seal_platform.celery", lane)
+        consumer = start_module("seal_platform.jobs.consumer", lane)
         while consumer.poll() is None and not stopping.wait(0.5):
             pass
         consumer.communicate()

@@ -7,9 +7,10 @@ from django.utils import timezone
 from seal_platform.errors import BadInput
 from seal_platform.jobs import lifecycle
 from seal_platform.jobs.actions import cancel_job, enqueue, enqueue_once
-from seal_platform.jobs.kinds import JobKind, job_kinds
+from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import JobParams
+from seal_platform.jobs.registry import job_kinds
 from seal_platform.jobs.runner import run_job
 from seal_platform.projects.models import Label
 from tests.support.site import run_jobs

@@ -13,7 +13,7 @@ from drf_spectacular.generators import SchemaGenerator
 import seal_platform
 from analysis.notebook import analyze
 from seal_overview.sample import REVIEWS
-from seal_platform.jobs.kinds import job_kinds
+from seal_platform.jobs.runner import job_kinds  # every release has it here
 from seal_runner.arguments import build_parser
 from tests.release.pieces import marked
 

@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, ProtectedError, RestrictedError
-from django.utils.module_loading import import_string
 
 from seal_platform.bulk import batched, insert_rows
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
@@ -84,12 +82,6 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     version.dataset.save(update_fields=["current"])
     summary = f"imported {version.row_count:,} rows as {version}"
     record(version.project, version.created_by, "dataset.imported", summary, dataset=version.dataset_id)
-
-
-def run_after_import(version: DatasetVersion) -> None:
-    """Let the apps above start their work on a finished version."""
-    for hook in settings.SEAL_AFTER_IMPORT:
-        import_string(hook)(version, version.created_by)
 
 
 def discard_version(version: DatasetVersion) -> None:

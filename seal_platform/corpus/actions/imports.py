@@ -10,13 +10,10 @@ from django.core.files import File
 from django.db import transaction
 
 from seal_platform.corpus.actions.arrays import join_predictions
-from seal_platform.corpus.actions.datasets import (
-    begin_version,
-    discard_version,
-    run_after_import,
-)
+from seal_platform.corpus.actions.datasets import begin_version, discard_version
 from seal_platform.corpus.actions.storing import Progress, publish, store
 from seal_platform.corpus.actions.uploads import keep_file
+from seal_platform.corpus.events import version_imported
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.readers import Options, Reading, read_file
@@ -141,6 +138,6 @@ def import_path(
         with transaction.atomic():
             publish(version, reading, mode)
             if run_hooks:
-                run_after_import(version)
+                version_imported.send(version, user)
         undo.pop_all()
     return version

@@ -1,13 +1,13 @@
 from contextlib import ExitStack
 
 from django.urls import reverse
-from django.utils.module_loading import import_string
 
 from seal_platform.corpus.actions.arrays import PredictionsParams, join_predictions, match_predictions, save_scores
-from seal_platform.corpus.actions.datasets import discard_version, run_after_import
+from seal_platform.corpus.actions.datasets import discard_version
 from seal_platform.corpus.actions.imports import ImportParams, reading_of
 from seal_platform.corpus.actions.storing import publish, store
 from seal_platform.corpus.actions.uploads import remove_upload
+from seal_platform.corpus.events import predictions_added, version_imported
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.errors import NotFound
@@ -16,8 +16,6 @@ from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.events import record
-
-START_RUNS = "analysis.actions.runs.after_import"
 
 
 def _version(pk: int) -> DatasetVersion:
@@ -40,7 +38,7 @@ def run_import(job: JobContext[ImportParams]) -> None:
             version.warnings += join_predictions(version, path, upload.predictions.name, reading.labels, mode)
     with job.commit() as result:
         publish(version, reading, mode)
-        run_after_import(version)
+        version_imported.send(version, version.created_by)
         remove_upload(upload)
         if version.number > 1:
             result["next_job"] = None  # The page shows what changed, without waiting for the analysis.
@@ -68,7 +66,7 @@ def add_predictions(job: JobContext[PredictionsParams]) -> None:
     with job.commit() as result:
         arrays = save_scores(version, scores)
         record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")
-        import_string(START_RUNS)(version, job.user)
+        predictions_added.send(version, job.user or version.created_by)
         file.delete()
         url = reverse("corpus:imported", args=[version.pk]) + "?predictions"
         result.update(models=[array.name for array in arrays], warnings=warnings, url=url)

@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
-from django.utils.module_loading import import_string
 
 from seal_platform.bulk import batched
+from seal_platform.corpus.events import AnswerReader, answers_for_export, slices_for_export
 from seal_platform.corpus.models.datasets import DatasetVersion, Row, RowArray
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows
@@ -31,9 +31,6 @@ CONTENTS = {
     "answers": ("Raw answers", "One row for each person’s answer or skip."),
     "slices": ("Slices", "The rows in weak slices, with the slices’ names."),
 }
-# The apps above give what the corpus cannot import.
-ANSWERS = "annotations.queries.exports.answers_by_item"
-SLICES = "analysis.queries.exports.slices_by_row"
 
 RESERVED = (OWN_EXPORT, "text", "text_pair", "label")
 STORED = (
@@ -102,9 +99,9 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
     batches = _batches(version, rows, columns, renamed, arrays)
     found: Iterator[Fields]
     if is_answers:
-        found = _answer_rows(batches, import_string(ANSWERS)(version, wanted.queue))
+        found = _answer_rows(batches, answers_for_export.ask(version, wanted.queue))
     elif wanted.content == "slices":
-        slices = import_string(SLICES)(version, wanted.slice)
+        slices = slices_for_export.ask(version, wanted.slice)
         found = (row | {"slices": slices[at]} for batch in batches for at, _, row in batch if at in slices)
     else:
         found = (row for batch in batches for _, _, row in batch)
@@ -205,8 +202,7 @@ def _array_fields(array: RowArray, columns: list[str], values: list[float]) -> F
     return {columns[0]: values}
 
 
-def _answer_rows(batches: Iterator[list[tuple[int, int, Fields]]], answers_of: Any) -> Iterator[Fields]:
-    """`answers_of(item_ids)` gives each item's answers, as `annotator`, `label` (None for a skip) and their details."""
+def _answer_rows(batches: Iterator[list[tuple[int, int, Fields]]], answers_of: AnswerReader) -> Iterator[Fields]:
     done: set[int] = set()
     for batch in batched(chain.from_iterable(batches)):
         answers = answers_of([item_id for _, item_id, _ in batch])

@@ -1,4 +1,4 @@
-"""Storing, pinning, relabelling and removing a draft's cases."""
+"""Storing, pinning and removing a draft's cases."""
 
 import hashlib
 import json
@@ -16,10 +16,10 @@ from seal_runner import suite as runner
 from seal_runner.validation import check_suite
 from suites.actions.suites import editing, save_test
 from suites.export.overlap import overlaps
-from suites.models.suites import Case, Suite, SuiteTest
+from suites.models.suites import Case, Removed, Suite, SuiteTest
 from suites.queries.drafts import duplicate_cases, training_fingerprints
 
-_STORED = ["key", "inputs", "expect", "pinned", "group", "source", "in_training", "gold_status"]
+_STORED = ["key", "inputs", "expect", "pinned", "group", "source", "in_training", "gold_status", "removed"]
 
 
 def case_key(test: SuiteTest, case: Case) -> str:
@@ -34,6 +34,9 @@ def store_cases(test: SuiteTest, cases: Sequence[Case]) -> None:
     for case in cases:
         case.key, case.in_training = case_key(test, case), overlaps(case.texts, training)
     _check_cases(test, cases)
+    # An excluded item that is asked for takes the place of the case that left with that decision.
+    for batch in batched(case.item_id for case in cases if case.item_id):
+        Case.stored.filter(test=test, item__in=batch, removed=Removed.BY_DECISION).delete()
     rows = ((test.pk, case.item_id, *(getattr(case, name) for name in _STORED)) for case in cases)
     insert_rows(Case, ["test", "item", *_STORED], rows)
 
@@ -54,7 +57,7 @@ def put_test(
     source: dict[str, Any] | None = None,
     edit_url: str = "",
 ) -> SuiteTest:
-    """Make a test with exactly these cases, or make `replacing` into one. Cases that stay keep their pins."""
+    """Make a test with these cases, or make `replacing` into one. Pins stay, and so do removals by hand."""
     new = [Case(inputs=c.inputs, expect=list(c.expect), pinned=c.pinned, group=c.group, source=c.source) for c in cases]
     if not new:
         raise BadInput("A test needs at least one case.")
@@ -64,51 +67,58 @@ def put_test(
             setattr(stored, field, value)
         stored.source, stored.edit_url = source or stored.source, edit_url or stored.edit_url
         save_test(stored)
-        pinned = {case.texts for case in stored.cases.filter(pinned=True)}
-        for case in new:
-            case.pinned = case.pinned or case.texts in pinned
-        stored.cases.all().delete()
-        store_cases(stored, new)
+        _replace_cases(stored, new)
         summary = f"put {runner.count_of(len(new), 'case')} in the test {stored.name} of {suite}"
         record(suite.project, user, "suite.test_saved", summary, suite=suite.pk)
     return stored
 
 
-def _batches(suite: Suite, cases: Iterable[Case]) -> list[QuerySet[Case]]:
+def _replace_cases(test: SuiteTest, new: Sequence[Case]) -> None:
+    stored = Case.stored.filter(test=test)
+    pinned = {case.texts for case in stored if case.pinned}
+    in_use = {case.texts: case for case in stored if not case.removed}
+    # By origin, since another seed or label makes another case of the same text.
+    kept_out = {case.origin: case for case in stored if case.removed in (Removed.BY_HAND, Removed.DORMANT)}
+    for case in new:
+        case.pinned |= case.texts in pinned
+        if (same := in_use.get(case.texts)) and set(same.expect) == set(case.expect):
+            case.expect = same.expect
+        if not same and case.origin in kept_out:
+            case.removed = Removed.BY_HAND
+    made_again = {case.origin for case in new if case.removed}
+    stored.update(removed="")
+    for batch in batched(case.pk for origin, case in kept_out.items() if origin not in made_again):
+        stored.filter(pk__in=batch).update(removed=Removed.DORMANT)
+    test.cases.all().delete()
+    store_cases(test, new)
+
+
+def case_batches(suite: Suite, cases: Iterable[Case]) -> list[QuerySet[Case]]:
     ids = cases.values_list("pk", flat=True) if isinstance(cases, QuerySet) else (case.pk for case in cases)
-    return [suite.cases.filter(pk__in=batch) for batch in batched(ids)]
+    return [suite.stored_cases.filter(pk__in=batch) for batch in batched(ids)]
 
 
 def pin_cases(user: User, suite: Suite, cases: Iterable[Case], pinned: bool = True) -> int:
     with editing(user, suite):
-        count = sum(batch.update(pinned=pinned) for batch in _batches(suite, cases))
+        count = sum(batch.update(pinned=pinned) for batch in case_batches(suite, cases))
         summary = f"{'pinned' if pinned else 'unpinned'} {runner.count_of(count, 'case')} in {suite}"
         record(suite.project, user, "suite.pinned", summary, suite=suite.pk)
     return count
 
 
 def remove_cases(user: User, suite: Suite, cases: Iterable[Case]) -> int:
+    """They stay out when their test is saved or their source is added again, until they are restored."""
     with editing(user, suite):
-        count = sum(batch.delete()[1].get(Case._meta.label, 0) for batch in _batches(suite, cases))
+        batches = (batch.filter(removed__in=["", Removed.BY_DECISION]) for batch in case_batches(suite, cases))
+        count = sum(batch.update(removed=Removed.BY_HAND) for batch in batches)
         summary = f"removed {runner.count_of(count, 'case')} from {suite}"
         record(suite.project, user, "suite.cases_removed", summary, suite=suite.pk)
     return count
 
 
 def drop_duplicates(user: User, suite: Suite) -> int:
-    return remove_cases(user, suite, duplicate_cases(suite))
-
-
-def relabel_case(user: User, case: Case, expect: Sequence[str]) -> Case:
-    """For a generated case. One that is a reviewed item follows its gold label."""
-    test = case.test
-    with editing(user, test.suite):
-        if case.item_id:
-            raise BadInput("This case follows its item's gold label. Change that, then update the suite.")
-        case.expect = list(expect)
-        case.key = case_key(test, case)
-        _check_cases(test, [case])
-        test.cases.filter(key=case.key).exclude(pk=case.pk).delete()
-        case.save()
-        record(test.project, user, "suite.relabelled", f"relabelled a case in the test {test.name} of {test.suite}")
-    return case
+    with editing(user, suite):
+        count = sum(batch.delete()[0] for batch in case_batches(suite, duplicate_cases(suite)))
+        summary = f"dropped {runner.count_of(count, 'duplicate')} from {suite}"
+        record(suite.project, user, "suite.cases_removed", summary, suite=suite.pk)
+    return count

@@ -1,8 +1,8 @@
-"""Turning reviewed items into cases, and keeping those in step with their gold labels."""
+"""Turning reviewed items into cases."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
@@ -16,19 +16,71 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode, Project, User
 from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, count_of
 from suites.actions.baselines import set_baseline
-from suites.actions.cases import case_key, store_cases
+from suites.actions.cases import store_cases
+from suites.actions.corrections import Updated, apply_corrections
 from suites.actions.suites import clean_name, create_suite, editing, save_test
-from suites.models.suites import Case, Suite, SuiteTest
+from suites.methods.for_runner import as_parts
+from suites.models.suites import Case, Removed, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import suggested_run
-from suites.queries.drafts import out_of_date_cases, sameness
+from suites.queries.corrections import Correction, corrections_in
+from suites.queries.drafts import sameness
 from suites.queries.sources import CaseSource, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
 OPTIONAL = ("unreviewed", "ambiguous", "excluded")
 RIGHT_ANSWERS = 200
 
-Planned = list[tuple[SuiteTest, list[Case]]]
+
+@dataclass
+class Plan:
+    """What adding sources will do. `left_out` counts items by the reason."""
+
+    new: list[tuple[SuiteTest, list[Case]]] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    # The ids of the suite's out-of-date cases that the sources have news of.
+    corrected: set[int] = field(default_factory=set)
+    # The tests that hold those, or an item that was left out for a reason which is no mistake.
+    holders: list[SuiteTest] = field(default_factory=list)
+
+
+class _Present:
+    """What a suite holds already, once these corrections are made, and what was removed from it by hand."""
+
+    def __init__(self, tests: Collection[SuiteTest], due: Sequence[Correction], keep_duplicates: bool) -> None:
+        self._keep_duplicates = keep_duplicates
+        self._items: dict[str, set[tuple[object, ...]]] = defaultdict(set)
+        self._generated: dict[tuple[object, ...], SuiteTest] = {}
+        self._removed: dict[tuple[object, ...], SuiteTest] = {}
+        by_id = {test.pk: test for test in tests if test.kind == "mft"}
+        corrected = {correction.case.pk: correction.expect for correction in due}
+        rows = Case.stored.filter(test__in=list(by_id)).values_list("pk", "test", "item", "inputs", "expect", "removed")
+        for pk, test_id, item_id, inputs, expect, removed in rows:
+            test, expect = by_id[test_id], corrected.get(pk, None if removed else expect)
+            if removed in (Removed.BY_HAND, Removed.DORMANT):
+                self._removed.update((sameness([one]), test) for one in inputs)
+            elif expect is not None and item_id:
+                self._in(test).add(sameness(inputs, expect))
+            elif expect is not None and not keep_duplicates:
+                self._generated.update(((as_parts(one), frozenset(expect)), test) for one in inputs)
+
+    def _in(self, test: SuiteTest) -> set[tuple[object, ...]]:
+        return self._items[test.name if self._keep_duplicates else ""]
+
+    def admits(self, test: SuiteTest, item: Item, expect: list[str], plan: Plan) -> bool:
+        """Whether the item is new to the suite. If not, the plan is told why."""
+        if (key := sameness([item.input], expect)) in self._in(test):
+            plan.left_out["already in the suite"] += 1
+        elif holder := self._generated.get((as_parts(item.input), frozenset(expect))):
+            plan.left_out["already in a behavioural test"] += 1
+            plan.holders.append(holder)
+        elif holder := self._removed.get(sameness([item.input])):
+            plan.left_out["removed earlier"] += 1
+            plan.holders.append(holder)
+        else:
+            self._in(test).add(key)
+            return True
+        return False
 
 
 @dataclass
@@ -39,15 +91,19 @@ class Added:
     tests: list[SuiteTest]
     cases: int
     left_out: Counter[str]
+    updated: Updated = field(default_factory=Updated)
     version: SuiteVersion | None = None
 
     @property
     def summary(self) -> str:
         frozen = f" and froze version {self.version.number}" if self.version else ""
-        return f"Added {count_of(self.cases, 'case')}{frozen}. {_explain(self.left_out)}".strip()
+        updated = self.updated.summary if any(self.updated) else ""
+        sentences = [updated, f"Added {count_of(self.cases, 'case')}{frozen}.", _explain(self.left_out)]
+        return " ".join(filter(None, sentences))
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.tests[0].pk, "added": self.cases, "left_out": self.left_out}
+        counts = {"added": self.cases, "updated": self.updated.changed, "removed": self.updated.removed}
+        return {"id": self.tests[0].pk, **counts, "left_out": self.left_out}
 
 
 # Called inside the transaction that stores the cases.
@@ -62,7 +118,8 @@ def _explain(left_out: Counter[str]) -> str:
 def add_sources(
     user: User, suite: Suite, sources: Sequence[CaseSource], on_stored: OnStored | None = None, **options: Any
 ) -> Added:
-    """Each source becomes a test of its name, or extends the test that has that name.
+    """Each source becomes a test of its name, or extends the test that has that name. Cases that the suite has of
+    the same items are brought up to date.
 
     `options` are `include` (any of OPTIONAL), `keep_duplicates` and `pinned`. A suite with no baseline takes the run
     that the sources came from.
@@ -70,7 +127,7 @@ def add_sources(
     require(user, suite.project, Can.EDIT)
     if suite.task == QUESTION_ANSWERING:
         raise BadInput("This suite tests question answering, so labelled items do not fit it. Choose another.")
-    return _store(user, suite, sources, *_plan(suite, sources, **options), on_stored)
+    return _store(user, suite, sources, _plan(suite, sources, **options), on_stored)
 
 
 def start_suite(
@@ -84,13 +141,13 @@ def start_suite(
 ) -> Added:
     """A new suite of these sources, with `run` as its baseline. `options` are those of `add_sources`."""
     require(user, project, Can.EDIT)
-    planned, left_out = _plan(Suite(project=project), sources, **options)
-    has_pairs = any(not isinstance(case.inputs[0], str) for _, cases in planned for case in cases)
+    plan = _plan(Suite(project=project), sources, **options)
+    has_pairs = any(not isinstance(case.inputs[0], str) for _, cases in plan.new for case in cases)
     with transaction.atomic():
         suite = create_suite(user, project, name, task=PAIRS if has_pairs else CLASSIFICATION)
         if run:
             set_baseline(user, suite, run=run)
-        return _store(user, suite, sources, planned, left_out, on_stored)
+        return _store(user, suite, sources, plan, on_stored)
 
 
 def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS) -> Added:
@@ -107,42 +164,48 @@ def _plan(
     include: Collection[str] = (),
     keep_duplicates: bool = False,
     pinned: bool = False,
-) -> tuple[Planned, Counter[str]]:
+) -> Plan:
     """The slow part. It runs before the transaction, for which everyone who is labelling waits on SQLite."""
     tests = {test.name: test for test in suite.tests.all()} if suite.pk else {}
-    seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
-    stored = Case.objects.filter(test__in=list(tests.values())).exclude(item=None)
-    for name, inputs, expect in stored.values_list("test__name", "inputs", "expect"):
-        seen[name if keep_duplicates else ""].add(sameness(inputs, expect))
-    planned: Planned = []
-    left_out: Counter[str] = Counter()
+    due = _corrections_from(suite, sources)
+    present = _Present(tests.values(), due, keep_duplicates)
+    plan = Plan(corrected={each.case.pk for each in due}, holders=[each.case.test for each in due])
     match = "exact" if suite.project.mode == Mode.MULTI else "any"
     for source in sources:
         name, origin = clean_name(source.name, "test"), {"from": source.description, "url": source.url}
         test = tests.setdefault(name, SuiteTest(suite=suite, name=name, match=match, source=origin))
         if test.edit_url or not test.source.get("from"):
             raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
-        if cases := list(_cases(test, source, include, seen[name if keep_duplicates else ""], left_out)):
-            planned.append((test, cases))
+        if cases := list(_cases(test, source, include, present, plan)):
+            plan.new.append((test, cases))
         for case in cases:
             case.pinned = pinned
-    if not planned:
+    if not plan.new and not plan.holders:
+        left_out = plan.left_out
         waiting = " Review them in a queue first, or include unreviewed rows." if left_out["unreviewed"] else ""
         raise BadInput(f"There is nothing to add. {_explain(left_out)}{waiting}".strip())
-    return planned, left_out
+    return plan
 
 
-def _store(
-    user: User,
-    suite: Suite,
-    sources: Sequence[CaseSource],
-    planned: Planned,
-    left_out: Counter[str],
-    on_stored: OnStored | None,
-) -> Added:
-    added = Added(suite, [test for test, _ in planned], sum(len(cases) for _, cases in planned), left_out)
+def _corrections_from(suite: Suite, sources: Sequence[CaseSource]) -> list[Correction]:
+    if not suite.pk or not (due := corrections_in(suite)):
+        return []
+    members = {item_id for source in sources for item_id in source.members.values_list("item", flat=True)}
+    return [correction for correction in due if any(item.pk in members for item in correction.items)]
+
+
+def _store(user: User, suite: Suite, sources: Sequence[CaseSource], plan: Plan, on_stored: OnStored | None) -> Added:
+    tests = [test for test, _ in plan.new] or plan.holders[:1]
+    added = Added(suite, tests, sum(len(cases) for _, cases in plan.new), plan.left_out)
+    if not plan.new and not plan.corrected:
+        if on_stored:
+            on_stored(added)
+        return added
     with editing(user, suite):
-        for test, cases in planned:
+        if plan.corrected:
+            due = [correction for correction in corrections_in(suite) if correction.case.pk in plan.corrected]
+            added.updated = apply_corrections(user, suite, due)
+        for test, cases in plan.new:
             test.suite = suite
             if test.pk is None:
                 save_test(test)
@@ -158,9 +221,9 @@ def _store(
 
 
 def _cases(
-    test: SuiteTest, source: CaseSource, include: Collection[str], seen: set[tuple[object, ...]], left_out: Counter[str]
+    test: SuiteTest, source: CaseSource, include: Collection[str], present: _Present, plan: Plan
 ) -> Iterator[Case]:
-    labels = set(test.suite.label_names())
+    labels, left_out = set(test.suite.label_names()), plan.left_out
     given: dict[int, list[str] | None] = {}
     for item_id, status, source_labels in source.members.values_list("item", "item__gold_status", source.given):
         if status == GoldStatus.LABELLED or (status or "unreviewed") in include:
@@ -176,10 +239,7 @@ def _cases(
                 left_out["with no label"] += 1
             elif not labels.issuperset(expect):
                 left_out["with a label that the suite lacks"] += 1
-            elif (key := sameness([item.input], expect)) in seen:
-                left_out["already in the suite"] += 1
-            else:
-                seen.add(key)
+            elif present.admits(test, item, expect, plan):
                 yield Case(item=item, gold_status=item.gold_status, inputs=[item.input], expect=expect, source=origin)
 
 
@@ -191,34 +251,3 @@ def _accepted_labels(test: SuiteTest, item: Item, given: list[str] | None, origi
         # Reviewers could not settle on one label, so any that one of them chose is a fair answer.
         labels = sorted({label for vote in origin.get("votes", []) for label in vote["labels"]}) or labels
     return labels or None
-
-
-def update_cases(user: User, suite: Suite) -> tuple[int, int]:
-    """Bring out-of-date cases in line with their gold labels. Returns how many were updated and removed.
-
-    A case leaves when its item no longer has a gold label that the suite can use.
-    """
-    updated = removed = 0
-    with editing(user, suite):
-        labels = set(suite.label_names())
-        for batch in batched(out_of_date_cases(suite).select_related("item", "test")):
-            origins = provenance([case.item_id for case in batch if case.item_id])
-            for case in batch:
-                item = case.item
-                expect = _accepted_labels(case.test, item, None, {}) if item else None
-                if item is None or expect is None or not labels.issuperset(expect):
-                    case.delete()
-                    removed += 1
-                    continue
-                case.expect, case.gold_status = expect, item.gold_status
-                case.source = {"from": case.source.get("from"), **origins[item.pk]}
-                case.key = case_key(case.test, case)
-                # Adding the source again may have brought the item in with its new label already.
-                if twin := case.test.cases.filter(key=case.key).exclude(pk=case.pk).first():
-                    case.pinned |= twin.pinned
-                    twin.delete()
-                case.save()
-                updated += 1
-        summary = f"updated {updated:,} and removed {count_of(removed, 'case')} of {suite} after gold labels changed"
-        record(suite.project, user, "suite.cases_updated", summary, suite=suite.pk)
-    return updated, removed

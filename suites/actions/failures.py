@@ -27,7 +27,10 @@ def select_new_failures(user: User, result: SuiteResult, against: SuiteResult | 
     if not failures:
         raise BadInput("No case newly fails in this build, so there is nothing to review.")
     labels = set(project.label_names())
-    places = [(case, at) for case in failures for at in report.outcomes[case.id].failed_at or [0]]
+    # Whether a change should alter the answer can be told only with the label of the text before it.
+    originals = {test.name: [] if test.kind == "mft" else [0] for test in report.suite.tests}
+    failed_at = {case.id: sorted({*originals[case.test], *report.outcomes[case.id].failed_at}) for case in failures}
+    places = [(case, at) for case in failures for at in failed_at[case.id] or [0]]
     inputs = [case.inputs[at] for case, at in places]
     item_ids = ensure_items(project, [(one, "") if isinstance(one, str) else one for one in inputs])
     picks = []

@@ -61,13 +61,14 @@ def set_training(user: User, suite: Suite, name: str, fingerprints: bytes) -> in
             suite.training.delete()
         suite.training = save_file(suite.project, name, fingerprints)
         suite.save(update_fields=["training"])
-        found = _overlapping(suite.cases.only("inputs"), unpack(fingerprints))
-        suite.cases.filter(in_training=True).update(in_training=False)
+        found = _overlapping(suite.stored_cases.only("inputs"), unpack(fingerprints))
+        suite.stored_cases.filter(in_training=True).update(in_training=False)
         for batch in batched(found):
-            Case.objects.filter(pk__in=batch).update(in_training=True)
-        summary = f"found {count_of(len(found), 'case')} of {suite} in {name}"
+            Case.stored.filter(pk__in=batch).update(in_training=True)
+        count = suite.cases.filter(in_training=True).count()
+        summary = f"found {count_of(count, 'case')} of {suite} in {name}"
         record(suite.project, user, "suite.overlap_checked", summary, suite=suite.pk)
-    return len(found)
+    return count
 
 
 def _overlapping(cases: Iterable[Case], training: set[bytes]) -> list[int]:

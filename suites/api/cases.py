@@ -12,7 +12,8 @@ from seal_platform.projects.access import Can, find
 from seal_platform.projects.resources import Resource, label_list, pages_of
 from suites.actions.additions import Addition, add_or_start
 from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
-from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, add_right_answers, update_cases
+from suites.actions.corrections import restore_cases, update_cases
+from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, add_right_answers
 from suites.actions.suites import remove_test, update_test
 from suites.api.fields import StartedJob
 from suites.models.suites import Case, Suite, SuiteTest
@@ -54,6 +55,8 @@ class SuiteSampleSerializer(serializers.Serializer):
 class SuiteAdditionSerializer(serializers.Serializer):
     id = serializers.IntegerField(help_text="The test.")
     added = serializers.IntegerField()
+    updated = serializers.IntegerField(help_text="Out-of-date cases of the same items that took their new label.")
+    removed = serializers.IntegerField(help_text="Those that left, since their item has no label any more.")
     left_out = serializers.DictField(child=serializers.IntegerField())
 
 
@@ -71,9 +74,9 @@ class SuiteCaseFilterSerializer(serializers.Serializer):
 
 
 class SuiteCaseChangeSerializer(serializers.Serializer):
-    action = serializers.ChoiceField(["pin", "unpin", "remove", "drop-duplicates", "update"])
+    action = serializers.ChoiceField(["pin", "unpin", "remove", "restore", "drop-duplicates", "update"])
     cases = serializers.ListField(
-        child=serializers.IntegerField(max_value=2**62), default=list, help_text="For pin, unpin and remove."
+        child=serializers.IntegerField(max_value=2**62), default=list, help_text="For pin, unpin, remove and restore."
     )
 
 
@@ -138,8 +141,8 @@ class SuiteCases(Resource[Suite]):
     def get(self, request: Request, pk: int) -> Response:
         """List the draft’s cases."""
         query, suite = self.query(SuiteCaseFilterSerializer), self.subject
-        cases = find(suite.tests.all(), query["test"]).cases.all() if "test" in query else suite.cases
-        return self.pages(filter_cases(cases, query["show"]), SuiteCaseSerializer)
+        test = find(suite.tests.all(), query["test"]) if "test" in query else None
+        return self.pages(filter_cases(suite, query["show"], test), SuiteCaseSerializer)
 
     @extend_schema(
         request=SuiteCaseChangeSerializer,
@@ -148,9 +151,9 @@ class SuiteCases(Resource[Suite]):
         ),
     )
     def post(self, request: Request, pk: int) -> Response:
-        """Pin, unpin or remove cases, drop duplicates, or update the cases whose gold labels have changed."""
+        """Pin, unpin, remove or restore cases, drop duplicates, or update the cases that are out of date."""
         body, suite = self.body(SuiteCaseChangeSerializer), self.subject
-        cases = suite.cases.only("pk").in_bulk(body["cases"])
+        cases = suite.stored_cases.only("pk").in_bulk(body["cases"])
         if missing := set(body["cases"]) - set(cases):
             raise NotFound(f"This suite has no case {min(missing)}.")
         changed = removed = 0
@@ -160,6 +163,8 @@ class SuiteCases(Resource[Suite]):
             removed = drop_duplicates(self.user, suite)
         elif body["action"] == "remove":
             removed = remove_cases(self.user, suite, cases.values())
+        elif body["action"] == "restore":
+            changed = restore_cases(self.user, suite, cases.values())
         else:
             changed = pin_cases(self.user, suite, cases.values(), body["action"] == "pin")
         return Response({"changed": changed, "removed": removed})

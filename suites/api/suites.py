@@ -15,7 +15,8 @@ from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.api.fields import StartedJob
 from suites.models.suites import Suite
-from suites.queries.overview import suites_of
+from suites.queries.corrections import corrections, corrections_in
+from suites.queries.overview import suites_of, with_out_of_date
 from suites.queries.results import results_of
 
 
@@ -42,7 +43,7 @@ class SuiteSettingsSerializer(serializers.ModelSerializer):
 class SuiteSerializer(SuiteSettingsSerializer):
     labels = label_list(allow_null=True, help_text="Null where the suite follows the project's labels.")
     case_count = serializers.IntegerField()
-    out_of_date = serializers.IntegerField(help_text="Cases whose gold label has changed.")
+    out_of_date = serializers.IntegerField(help_text="Cases whose gold label, or label in their file, has changed.")
     has_changes = serializers.BooleanField(help_text="The draft was edited after the last freeze.")
     latest_version = serializers.IntegerField(allow_null=True)
 
@@ -65,7 +66,8 @@ class SuiteTrainingSerializer(serializers.Serializer):
 
 
 def _described(suite: Suite, status: int = 200) -> Response:
-    return Response(SuiteSerializer(suites_of(suite.project).get(pk=suite.pk)).data, status)
+    described = with_out_of_date(suites_of(suite.project), corrections_in(suite)).get(pk=suite.pk)
+    return Response(SuiteSerializer(described).data, status)
 
 
 class ProjectSuites(Resource[Project]):
@@ -75,7 +77,7 @@ class ProjectSuites(Resource[Project]):
     @extend_schema(responses=pages_of(SuiteSerializer))
     def get(self, request: Request, pk: int) -> Response:
         """List a project’s suites."""
-        return self.pages(suites_of(self.project), SuiteSerializer)
+        return self.pages(with_out_of_date(suites_of(self.project), corrections(self.project)), SuiteSerializer)
 
     @extend_schema(request=NewSuiteSerializer, responses={201: SuiteSerializer})
     def post(self, request: Request, pk: int) -> Response:

@@ -9,7 +9,7 @@ from suites.actions.additions import Addition
 from suites.actions.curating import OPTIONAL
 from suites.forms.fields import PercentField, set_choices
 from suites.queries.baselines import suggested_run
-from suites.queries.sources import CaseSource
+from suites.queries.sources import CaseSource, home_suite
 
 _INCLUDE = {
     "unreviewed": "Unreviewed rows, with the file’s labels",
@@ -44,10 +44,12 @@ class AddForm(forms.Form):
         run = suggested_run(project, offered)
         existing = project.suites.exclude(task=QUESTION_ANSWERING)
         name = f"{project.name[:180]} suite"
+        self.home = home_suite(offered[0]) if len(offered) == 1 else None
+        likely = self.home or existing.filter(tests__edit_url="").first()
         initial = {
             "sources": list(sources),
             "test_name": offered[0].name,
-            "suite": suite or existing.filter(tests__edit_url="").values_list("pk", flat=True).first(),
+            "suite": suite or (likely and likely.pk),
             "name": f"{name} {project.suites.count() + 1}" if project.suites.filter(name=name).exists() else name,
             "run": run and run.pk,
         }

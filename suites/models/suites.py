@@ -62,6 +62,11 @@ class Suite(models.Model):
     def cases(self) -> models.QuerySet["Case"]:
         return Case.objects.filter(test__suite=self)
 
+    @property
+    def stored_cases(self) -> models.QuerySet["Case"]:
+        """With those that were removed."""
+        return Case.stored.filter(test__suite=self)
+
 
 class SuiteTest(models.Model):
     """The stored form of the runner's Test, with where its cases came from."""
@@ -99,6 +104,21 @@ class SuiteTest(models.Model):
         return runner.Test(**{name: getattr(self, name) for name in runner.Test.__dataclass_fields__})
 
 
+class Removed(models.TextChoices):
+    """Why a case is out of its suite. Its row stays, so that it neither comes back unasked nor is lost for good."""
+
+    BY_HAND = "hand"
+    # Until that decision is reverted.
+    BY_DECISION = "decision"
+    # Removed by hand, and its test's recipe does not make it at present.
+    DORMANT = "dormant"
+
+
+class CasesInUse(models.Manager["Case"]):
+    def get_queryset(self) -> models.QuerySet["Case"]:
+        return super().get_queryset().filter(removed="")
+
+
 class Case(models.Model):
     test = models.ForeignKey(SuiteTest, models.CASCADE, related_name="cases", db_index=False)
     # Its id in exports. It follows from what is judged, so a relabelled case leaves the old baseline behind.
@@ -112,6 +132,12 @@ class Case(models.Model):
     # For a reviewed item, and its gold status when the case was made. Empty for generated cases.
     item = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="suite_cases")
     gold_status = models.CharField(max_length=10, choices=GoldStatus, blank=True)
+    # What its recipe or file said, once a correction has replaced that. A revert goes back to it.
+    given = LabelSetField(null=True)
+    removed = models.CharField(max_length=10, choices=Removed, blank=True)
+
+    objects = CasesInUse()
+    stored = models.Manager["Case"]()
 
     class Meta:
         ordering = ["test_id", "pk"]
@@ -124,3 +150,9 @@ class Case(models.Model):
     @property
     def texts(self) -> tuple[runner.Input, ...]:
         return tuple(one if isinstance(one, str) else tuple(one) for one in self.inputs)
+
+    @property
+    def origin(self) -> tuple[str, ...]:
+        """The text or pair that it was made from, before any change."""
+        one = self.source.get("changed_from") or self.inputs[0]
+        return (one,) if isinstance(one, str) else tuple(one)

@@ -1,19 +1,11 @@
-"""Reading a suite's draft, and what is wrong with it."""
+"""Reading a suite's draft."""
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import F, Q, QuerySet
-
-from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.jobs.artifacts import open_file
 from seal_runner import suite as runner
 from suites.export.overlap import unpack
 from suites.models.suites import Case, Suite
-
-# A case whose item has had another gold decision since the case was made.
-OUT_OF_DATE = Q(item__isnull=False) & (
-    ~Q(item__gold_status=F("gold_status")) | (Q(item__gold_status=GoldStatus.LABELLED) & ~Q(item__gold=F("expect")))
-)
 
 
 def load_draft(suite: Suite) -> runner.Suite:
@@ -37,11 +29,7 @@ def as_runner_case(case: Case, test_name: str) -> runner.Case:
     return runner.Case(case.key, test_name, case.texts, tuple(case.expect), case.pinned, case.group, source)
 
 
-def out_of_date_cases(suite: Suite) -> QuerySet[Case]:
-    return suite.cases.filter(OUT_OF_DATE)
-
-
-def sameness(inputs: Sequence[runner.Input], expect: Iterable[str]) -> tuple[object, ...]:
+def sameness(inputs: Sequence[runner.Input], expect: Iterable[str] = ()) -> tuple[object, ...]:
     """Equal for cases that differ only in spacing or letter case. Punctuation can change a meaning, so it counts."""
     parts = [part for one in inputs for part in ([one] if isinstance(one, str) else one)]
     return (*(" ".join(part.casefold().split()) for part in parts), frozenset(expect))

@@ -6,7 +6,7 @@ from seal_platform.projects.queries.loop import Step
 from seal_runner.suite import count_of
 from suites.models.results import SuiteResult
 from suites.models.suites import Case
-from suites.queries.drafts import OUT_OF_DATE
+from suites.queries.corrections import corrections
 
 
 def step(project: Project) -> Step:
@@ -20,8 +20,8 @@ def step(project: Project) -> Step:
     total = cases.count()
     caption = "case" if total == 1 else "cases"
     caption += f", last build {'passed' if build.passed else 'failed'}" if build else ", no build yet"
-    if stale := cases.filter(OUT_OF_DATE).select_related("test__suite").first():
-        return Step(f"{total:,}", caption, "Update the suite", stale.test.suite.get_absolute_url())
+    if stale := corrections(project):
+        return Step(f"{total:,}", caption, "Update the suite", stale[0].case.test.suite.get_absolute_url())
     if build is None:
         return Step(f"{total:,}", caption, "Put the suite in CI", latest.test.suite.get_absolute_url())
     if not build.passed:

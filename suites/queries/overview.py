@@ -1,8 +1,12 @@
 """Suites and their tests with the counts that lists show."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db import models
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce
 
 from seal_platform.errors import BadInput
@@ -10,16 +14,18 @@ from seal_platform.projects.models import Project
 from seal_runner.judge import FAIL
 from suites.export.differences import Differences
 from suites.models.results import SuiteResult
-from suites.models.suites import Case, Suite, SuiteTest
+from suites.models.suites import Case, Removed, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import baseline_for
-from suites.queries.drafts import OUT_OF_DATE, load_draft
+from suites.queries.corrections import Correction, corrections, corrections_in
+from suites.queries.drafts import load_draft
 from suites.queries.versions import changes_since
 
 CASE_FILTERS = {
-    "pinned": ("Pinned", Q(pinned=True)),
-    "out-of-date": ("Out of date", OUT_OF_DATE),
-    "in-training": ("In the training data", Q(in_training=True)),
+    "pinned": "Pinned",
+    "out-of-date": "Out of date",
+    "in-training": "In the training data",
+    "removed": "Removed by hand",
 }
 
 
@@ -29,29 +35,44 @@ def _count(cases: QuerySet[Case], by: str) -> Coalesce:
 
 
 def suites_of(project: Project) -> QuerySet[Suite]:
-    """With `case_count`, `out_of_date`, `latest_version` (a number) and `latest_result_id`."""
+    """With `case_count`, `latest_version` (a number) and `latest_result_id`."""
     return project.suites.annotate(
         case_count=_count(Case.objects.all(), "test__suite"),
-        out_of_date=_count(Case.objects.filter(OUT_OF_DATE), "test__suite"),
         latest_version=Subquery(SuiteVersion.objects.filter(suite=OuterRef("pk")).values("number")[:1]),
         latest_result_id=Subquery(SuiteResult.objects.filter(version__suite=OuterRef("pk")).values("pk")[:1]),
     )
 
 
+def with_out_of_date(suites: QuerySet[Suite], due: Iterable[Correction]) -> QuerySet[Suite]:
+    return suites.annotate(out_of_date=_by_id(Counter(correction.case.test.suite_id for correction in due)))
+
+
 def tests_of(suite: Suite) -> QuerySet[SuiteTest]:
-    """With `case_count`, `pinned_count`, `out_of_date` and `in_training`."""
+    """With `case_count`, `pinned_count`, `out_of_date`, `in_training` and `removed_count`."""
     return suite.tests.annotate(
         case_count=_count(Case.objects.all(), "test"),
         pinned_count=_count(Case.objects.filter(pinned=True), "test"),
-        out_of_date=_count(Case.objects.filter(OUT_OF_DATE), "test"),
+        out_of_date=_by_id(Counter(correction.case.test_id for correction in corrections_in(suite))),
         in_training=_count(Case.objects.filter(in_training=True), "test"),
+        removed_count=_count(Case.stored.filter(removed=Removed.BY_HAND), "test"),
     )
 
 
-def filter_cases(cases: QuerySet[Case], show: str) -> QuerySet[Case]:
+def _by_id(counts: Counter[int]) -> models.Case:
+    return models.Case(*(When(pk=pk, then=count) for pk, count in counts.items()), default=0)
+
+
+def filter_cases(suite: Suite, show: str, test: SuiteTest | None = None) -> QuerySet[Case]:
+    """The cases of the suite or of one test, under one of CASE_FILTERS or none."""
     if show and show not in CASE_FILTERS:
         raise BadInput(f"“{show}” is not a filter. Choose from: {', '.join(CASE_FILTERS)}.")
-    return cases.filter(CASE_FILTERS[show][1]) if show else cases
+    cases = suite.stored_cases.filter(test=test) if test else suite.stored_cases
+    if show == "out-of-date":
+        # Written out, since there can be more ids than a query may have parameters.
+        ids = ",".join(str(correction.case.pk) for correction in corrections(suite.project, cases))
+        return cases.filter(pk__in=RawSQL(ids, [])) if ids else cases.none()
+    wanted = {"pinned": Q(pinned=True), "in-training": Q(in_training=True)}.get(show, Q())
+    return cases.filter(wanted, removed=Removed.BY_HAND if show == "removed" else "")
 
 
 def draft_changes(suite: Suite) -> Differences:

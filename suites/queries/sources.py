@@ -21,6 +21,7 @@ from seal_platform.corpus.queries.tables import load_table
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 from seal_platform.redaction import without_emails
+from suites.models.suites import Suite
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class CaseSource:
     given: str = "given"
     # Which analysis and dataset version it came from, where known: they suggest the baseline.
     hints: dict[str, Any] = field(default_factory=dict)
+    selection: Selection | None = None
 
     def status_counts(self) -> Counter[str]:
         counted = self.members.order_by().values_list("item__gold_status").annotate(n=Count("item", distinct=True))
@@ -49,7 +51,9 @@ class CaseSource:
 def of_selection(selection: Selection) -> CaseSource:
     name = without_emails(selection.name)
     hints = {"analysis": selection.details.get("analysis"), "version": selection.version_id}
-    return CaseSource(name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints)
+    return CaseSource(
+        name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints, selection=selection
+    )
 
 
 def of_queue(queue: Queue) -> CaseSource:
@@ -59,7 +63,7 @@ def of_queue(queue: Queue) -> CaseSource:
         description = _describe(selection) + ("" if selection.name == queue.name else f", in the queue “{name}”")
     hints = {"analysis": selection and selection.details.get("analysis"), "version": queue.version_id}
     tasks = queue.tasks.filter(state__in=Task.IN_PLAY).order_by("priority", "pk")
-    return CaseSource(name, description, queue.get_absolute_url(), tasks, hints=hints)
+    return CaseSource(name, description, queue.get_absolute_url(), tasks, hints=hints, selection=selection)
 
 
 def of_reviewed(project: Project) -> CaseSource:
@@ -104,6 +108,18 @@ def sources_on_offer(project: Project, selection: object = None, queue: object =
     if queue is not None:
         return {"queue": of_queue(find(project.queues.all(), queue))}
     return reviewed_sources(project)
+
+
+def home_suite(source: CaseSource) -> Suite | None:
+    """The suite whose own cases these items are: a build's failures, or the texts of a human check."""
+    selection = source.selection
+    if selection is None or selection.source not in ("build", "generated"):
+        return None
+    suites = selection.project.suites
+    if selection.source == "generated":
+        return suites.filter(tests__edit_url=selection.source_url).first()
+    details = selection.entries.values_list("details", flat=True).first() or {}
+    return suites.filter(versions__results=details.get("result", 0)).first()
 
 
 def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:

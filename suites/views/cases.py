@@ -4,7 +4,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -16,18 +15,19 @@ from seal_platform.web.forms import valid_data
 from seal_platform.web.paging import page_of
 from seal_runner.suite import count_of
 from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
-from suites.actions.curating import update_cases
+from suites.actions.corrections import restore_cases, update_cases
 from suites.actions.suites import remove_test, update_test
 from suites.forms.building import TestSettingsForm
-from suites.models.suites import Case, Suite, SuiteTest
-from suites.queries.drafts import OUT_OF_DATE
+from suites.models.suites import Suite, SuiteTest
+from suites.queries.corrections import corrections
 from suites.queries.overview import CASE_FILTERS, filter_cases
 from suites.queries.versions import load_baseline
 
 
-def _cases_page(request: PageRequest, suite: Suite, cases: QuerySet[Case], **context: Any) -> HttpResponse:
+def _cases_page(request: PageRequest, suite: Suite, test: SuiteTest | None = None, **context: Any) -> HttpResponse:
     show = request.GET.get("show", "")
-    shown = page_of(request, filter_cases(cases, show).select_related("item", "test").annotate(stale=OUT_OF_DATE))
+    shown = page_of(request, filter_cases(suite, show, test).select_related("test"))
+    due = corrections(suite.project, suite.stored_cases.filter(pk__in=[case.pk for case in shown]))
     version = suite.versions.first()
     baseline = load_baseline(version) if version else None
     context |= {
@@ -35,7 +35,9 @@ def _cases_page(request: PageRequest, suite: Suite, cases: QuerySet[Case], **con
         "section": "tests",
         "page": shown,
         "show": show,
-        "filters": [(key, title) for key, (title, _) in CASE_FILTERS.items()],
+        "filters": CASE_FILTERS.items(),
+        "test": test,
+        "corrections": {correction.case.pk: correction for correction in due},
         "statuses": baseline.statuses if baseline else {},
     }
     return render(request, "suites/cases/list.html", context)
@@ -43,13 +45,13 @@ def _cases_page(request: PageRequest, suite: Suite, cases: QuerySet[Case], **con
 
 @page(Can.VIEW, Suite)
 def suite_cases(request: PageRequest, suite: Suite) -> HttpResponse:
-    return _cases_page(request, suite, suite.cases)
+    return _cases_page(request, suite)
 
 
 @page(Can.VIEW, SuiteTest.objects.select_related("suite__project"))
 def one_test(request: PageRequest, test: SuiteTest) -> HttpResponse:
     form = TestSettingsForm(initial={name: getattr(test, name) for name in TestSettingsForm.base_fields})
-    return _cases_page(request, test.suite, test.cases.all(), test=test, form=form)
+    return _cases_page(request, test.suite, test, form=form)
 
 
 @page(Can.EDIT, SuiteTest, POST)
@@ -71,18 +73,19 @@ def change_cases(request: PageRequest, suite: Suite) -> HttpResponse:
     """The ticked cases, or with "all" every case that the page's filter matches."""
     user, action, show = request.user, request.POST.get("action"), request.POST.get("show", "")
     test = find(suite.tests.all(), request.POST["test"]) if request.POST.get("test") else None
-    cases = filter_cases(test.cases.all() if test else suite.cases, show)
+    cases = filter_cases(suite, show, test)
     if "all" not in request.POST:
         cases = cases.filter(key__in=request.POST.getlist("case"))
     if action == "update":
-        updated, removed = update_cases(user, suite)
-        done = f"Updated {count_of(updated, 'case')} and removed {removed:,}."
+        done = f"{update_cases(user, suite).summary} CI sees that once you freeze a version."
     elif action == "drop-duplicates":
         done = f"Dropped {count_of(drop_duplicates(user, suite), 'duplicate')}."
     elif not cases.exists():
         raise BadInput("Tick the cases first.")
     elif action == "remove":
         done = f"Removed {count_of(remove_cases(user, suite, cases), 'case')}."
+    elif action == "restore":
+        done = f"Put back {count_of(restore_cases(user, suite, cases), 'case')}."
     elif action in ("pin", "unpin"):
         done = f"{action.capitalize()}ned {count_of(pin_cases(user, suite, cases, action == 'pin'), 'case')}."
     else:

@@ -18,14 +18,15 @@ from suites.actions.versions import freeze_or_start
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
-from suites.queries.overview import baseline_tallies, suites_of, tests_of
+from suites.queries.corrections import corrections
+from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
 from suites.queries.results import results_of
 from suites.queries.versions import load_baseline
 
 
 @page(Can.VIEW, Project)
 def suite_list(request: PageRequest, project: Project) -> HttpResponse:
-    suites = list(suites_of(project))
+    suites = list(with_out_of_date(suites_of(project), corrections(project)))
     builds = SuiteResult.objects.in_bulk([suite.latest_result_id for suite in suites])  # type: ignore[attr-defined]
     reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
     context = {"project": project, "listed": suites, "builds": builds, "reviewed": reviewed}

@@ -197,7 +197,7 @@ def test_building_a_suite_through_the_api(owner, project, suite, django_assert_m
     assert api.get(f"{url}/cases/?show=pinned").json()["count"] == 1
     assert len(api.get(f"{url}/diff/").json()["added"]) == 6
     assert [api.post(f"{url}/versions/").status_code for _ in range(2)] == [201, 200]
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(6):
         listed = api.get(f"/api/v1/projects/{project.pk}/suites/").json()["results"]
     assert [(one["case_count"], one["latest_version"]) for one in listed] == [(6, 1), (6, None)]
 

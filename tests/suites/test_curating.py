@@ -7,22 +7,19 @@ from seal_platform.errors import BadInput, NotAllowed
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.projects import create_project, delete_project
 from seal_runner.suite import Case, Test
-from suites.actions.cases import drop_duplicates, pin_cases, put_test, relabel_case, remove_cases
-from suites.actions.curating import add_sources, start_suite, update_cases
+from suites.actions.cases import drop_duplicates, pin_cases, put_test, remove_cases, store_cases
+from suites.actions.corrections import update_cases
+from suites.actions.curating import add_sources, start_suite
 from suites.actions.suites import create_suite, delete_suite, update_suite, update_test
 from suites.actions.training import start_overlap_check
 from suites.actions.versions import freeze
 from suites.models.suites import Suite
-from suites.queries.drafts import out_of_date_cases
+from suites.queries.corrections import corrections_in
 from suites.queries.sources import of_queue, of_reviewed, of_selection
 from suites.queries.versions import load_baseline, load_version
 from tests.support.queues import work
 from tests.support.site import make_version, run_jobs
-from tests.support.suites import GOLD, TEXTS, decide, make_data, make_run, make_suite, select, unpack
-
-
-def expectations(suite):
-    return {case.inputs[0]: case.expect for case in suite.cases}
+from tests.support.suites import GOLD, TEXTS, decide, expectations, make_data, make_run, make_suite, select, unpack
 
 
 def test_only_reviewed_items_go_in_unless_asked_for(owner, project):
@@ -36,7 +33,7 @@ def test_only_reviewed_items_go_in_unless_asked_for(owner, project):
     assert (more.cases, more.left_out["already in the suite"]) == (3, 1)
     assert expectations(added.suite)[TEXTS[4]] == ["positive"]
     assert [test.name for test in added.suite.tests.all()] == ["negation"]
-    assert not out_of_date_cases(added.suite)
+    assert not corrections_in(added.suite)
 
 
 def test_with_nothing_reviewed_no_suite_is_left_behind(owner, project):
@@ -79,10 +76,10 @@ def test_a_gold_change_marks_the_suite_until_it_is_updated(owner, project):
     first = freeze(owner, suite)
     pin_cases(owner, suite, suite.cases)
     decide(project, {TEXTS[0]: "positive", TEXTS[1]: "excluded", TEXTS[2]: GOLD[TEXTS[2]]})
-    assert [case.inputs[0] for case in out_of_date_cases(suite)] == TEXTS[:2]
+    assert [each.case.inputs[0] for each in corrections_in(suite)] == TEXTS[:2]
 
     assert update_cases(owner, suite) == (1, 1)
-    assert not out_of_date_cases(suite)
+    assert not corrections_in(suite)
     assert load_version(first).cases[0].expect == ("negative",)
     second = freeze(owner, suite)
     relabelled = load_version(second).cases[0]
@@ -90,10 +87,14 @@ def test_a_gold_change_marks_the_suite_until_it_is_updated(owner, project):
     assert load_baseline(second).statuses[relabelled.id] == "fail"
 
 
-def test_updating_merges_a_case_that_was_added_again_with_its_new_label(owner, project):
+def test_updating_merges_an_item_that_a_test_holds_with_its_old_and_its_new_label(owner, project):
     suite = make_suite(project)
     decide(project, {TEXTS[0]: "positive"})
-    add_sources(owner, suite, [of_selection(project.selections.get(name="negation"))], pinned=True)
+    old = suite.cases.first()
+    store_cases(
+        old.test,
+        [type(old)(item=old.item, gold_status="labelled", inputs=old.inputs, expect=["positive"], pinned=True)],
+    )
     assert update_cases(owner, suite) == (1, 0)
     assert [(case.expect, case.pinned) for case in suite.cases if case.inputs == TEXTS[:1]] == [(["positive"], True)]
 
@@ -132,7 +133,8 @@ def test_a_generated_test_is_replaced_in_place(owner, project):
     pin_cases(owner, suite, [kept])
     put_test(owner, suite, Test("renamed"), cases[:1], replacing=test)
     assert [(case.key, case.pinned) for case in suite.cases] == [(kept.key, True)]
-    assert relabel_case(owner, suite.cases.get(), ["negative"]).key != kept.key
+    put_test(owner, suite, Test("renamed"), [Case("", "", ("a",), ("negative",))], replacing=test)
+    assert suite.cases.get().key != kept.key
     with pytest.raises(BadInput, match="already has a test"):
         put_test(owner, suite, Test("renamed"), cases)
 

@@ -12,7 +12,7 @@ from seal_runner.files import digest, read_suite
 from seal_runner.suite import Case, Test
 from suites.actions.baselines import set_baseline
 from suites.actions.cases import pin_cases, put_test, remove_cases
-from suites.actions.curating import update_cases
+from suites.actions.corrections import update_cases
 from suites.actions.suites import update_suite, update_test
 from suites.actions.versions import freeze
 from suites.queries.versions import changes_in, load_baseline

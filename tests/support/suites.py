@@ -10,7 +10,10 @@ from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.jobs.artifacts import open_file, save_array
 from suites.actions.curating import start_suite
+from suites.actions.results import push_result
+from suites.actions.versions import freeze
 from suites.queries.sources import of_selection
+from suites.queries.versions import load_version
 from tests.support.site import make_version
 
 GOLD = {
@@ -70,6 +73,19 @@ def make_suite(project):
     decide(project, GOLD)
     sources = [of_selection(select(version, range(3))), of_selection(select(version, range(3, 6), "other"))]
     return start_suite(version.created_by, project, "Reviews", sources).suite
+
+
+def expectations(suite):
+    return {case.inputs[0]: case.expect for case in suite.cases}
+
+
+def push(user, suite, failing=(), **fields):
+    """A build of the suite as it is now, which gets these texts wrong and all others right."""
+    version, outcomes = freeze(user, suite), {}
+    for case in load_version(version).cases:
+        failed_at = [at for at, text in enumerate(case.inputs) if text in failing]
+        outcomes[case.id] = ["fail" if failed_at else "pass", [["positive", 0.9]] * len(case.inputs), failed_at]
+    return push_result(user, suite, digest=version.digest, model="model", outcomes=outcomes, **fields)
 
 
 def unpack(version, folder):

@@ -9,11 +9,14 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
 from seal_runner.suite import QUESTION_ANSWERING
-from suites.actions.cases import relabel_case, remove_cases
+from suites.actions.corrections import apply_corrections
+from suites.actions.suites import editing
 from suites.methods.for_runner import as_parts
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Case
-from suites.queries.behaviour.checks import QUESTIONS, Findings, findings, shown_for_question
+from suites.queries.behaviour.answer_checks import QUESTIONS, shown_for_question
+from suites.queries.behaviour.checks import Findings, findings
+from suites.queries.corrections import corrections
 
 
 @transaction.atomic
@@ -26,7 +29,7 @@ def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
         raise BadInput("Every case of this test has been checked already.")
     expected: dict[tuple[str, ...], list[str]]
     if test.suite.task == QUESTION_ANSWERING:
-        expected = {shown: [] for case in cases for shown in shown_for_question(test, case)}
+        expected = {shown: [] for case in cases for shown in shown_for_question(case)}
         details = {"question": QUESTIONS[test.kind]}
     else:
         expected, details = _expected_labels(project, cases), {}
@@ -53,13 +56,10 @@ def _expected_labels(project: Project, cases: list[Case]) -> dict[tuple[str, ...
     return expected
 
 
-@transaction.atomic
 def apply_check(user: User, behaviour: BehaviourTest) -> Findings:
     """Relabel the cases that people labelled otherwise, and remove those that they could not pass themselves."""
-    require(user, behaviour.project, Can.EDIT)
-    found = findings(behaviour)
-    for case, expect in found.relabelled:
-        relabel_case(user, case, expect)
-    if found.unsound:
-        remove_cases(user, behaviour.test.suite, found.unsound)
+    suite = behaviour.test.suite
+    with editing(user, suite):
+        found = findings(behaviour)
+        apply_corrections(user, suite, corrections(suite.project, suite.stored_cases.filter(test=behaviour.test)))
     return found

@@ -13,8 +13,8 @@ from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
 from seal_runner.alignment import DEFAULT_BAND
-from suites.actions.behaviour.checks import apply_check
 from suites.actions.cases import put_test
+from suites.actions.corrections import apply_corrections
 from suites.actions.suites import create_suite
 from suites.methods.for_runner import as_cases, as_test
 from suites.methods.generation import MadeCase, generate, lists_for
@@ -24,6 +24,7 @@ from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
 from suites.queries.behaviour.drafts import Draft, setting_for
 from suites.queries.behaviour.word_lists import lists_of
+from suites.queries.corrections import corrections
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,7 @@ EDITOR_JOBS = (PreviewParams.kind, SuggestionParams.kind)
 def save_behaviour_test(
     user: User, suite: Suite, draft: Draft, replacing: BehaviourTest | None = None
 ) -> BehaviourTest:
-    """Make the draft's cases and put them in the suite. What a human check has decided about a text still holds."""
+    """Make the draft's cases and put them in the suite. What people have decided about a text still holds."""
     require(user, suite.project, Can.EDIT)
     made = generate(draft.recipe, setting_for(suite, draft)).cases
     test = as_test(draft.recipe, draft.name, draft.capability.strip(), draft.max_failure_rate)
@@ -72,8 +73,7 @@ def save_behaviour_test(
         behaviour.save()
         stored.edit_url = behaviour.get_absolute_url()
         stored.save(update_fields=["edit_url"])
-        if behaviour.sent_for_check_id:
-            apply_check(user, behaviour)
+        apply_corrections(user, suite, corrections(suite.project, stored.cases.all()))
     return behaviour
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.urls import path
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers as s
@@ -43,7 +43,7 @@ class BehaviourTests(Resource[Suite]):
     @extend_schema(responses=BehaviourTestSerializer(many=True))
     def get(self, request: Request, pk: int) -> Response:
         """List a suite’s behavioural tests."""
-        tests = behaviour_tests(self.subject).annotate(size=Count("test__cases"))
+        tests = behaviour_tests(self.subject).annotate(size=Count("test__cases", filter=Q(test__cases__removed="")))
         return Response([_test_json(behaviour, behaviour.size) for behaviour in tests])
 
     @extend_schema(request=BehaviourDraftSerializer, responses={201: BehaviourTestSerializer})

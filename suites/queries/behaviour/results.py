@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.projects.access import find
@@ -59,7 +59,7 @@ def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[Capab
     """A row of cells for each capability. It shows the suite's tests of today, and any others that a result has."""
     lines = {
         test.name: TestLine(test.name, test.kind, test.capability, test.size, [None] * len(results), test.edit_url)
-        for test in suite.tests.annotate(size=Count("cases")).order_by("pk")
+        for test in suite.tests.annotate(size=Count("cases", filter=Q(cases__removed=""))).order_by("pk")
     }
     for column, result in enumerate(results):
         for test in result.tests:

@@ -10,7 +10,7 @@ from seal_platform.errors import BadInput
 from seal_runner.adapters.tokens import Input
 
 FOLDS = 5
-PENALTY = 1.5
+RIDGE_PENALTY = 1.5
 MOST_TERMS = 100_000
 MOST_STEPS = 30
 TOO_FEW_LABELS = (
@@ -29,36 +29,45 @@ def cross_validated(
     seed: int = 0,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> np.ndarray:
-    """Out-of-sample probabilities, (rows, labels), from `targets`, a boolean (rows, labels) matrix.
+    """Predict every row from a linear model that was fitted without it, and return float32 probabilities (n, c).
 
-    Ridge regression on TF-IDF words and word pairs, and on `embeddings` if given, fits all labels at once; a logistic
-    link fitted to the held-out scores makes them probabilities. Copies of a text share a fold, so none sees its twin.
-    Rows outside `labelled` (by default, those with no label) are predicted and teach nothing.
+    Ridge regression on TF-IDF words and word pairs fits all labels at once. A logistic link, fitted to the held-out
+    scores, makes them probabilities. Copies of a text share a fold, so that none gives another's label away.
+
+    Args:
+        inputs: n texts, or pairs of texts.
+        targets: bool (n, c), the labels of each row.
+        labelled: bool (n,). Other rows are predicted but not trained on. By default it is the rows that have a label.
+        multi_label: treat each label as a yes or no of its own.
+        embeddings: (n, d), further features.
+        seed: decides the folds.
+        on_progress: called after each fold, with the number done and the number in all.
     """
     if labelled is None:
         labelled = np.asarray(targets.any(axis=1) | multi_label)
     if labelled.sum() < 2 or targets.shape[1] < (1 if multi_label else 2):
         raise BadInput(TOO_FEW_LABELS)
     texts = [joined(item) for item in inputs]
-    words = _word_weights(texts)
+    words = _tfidf_features(texts)
     dense = np.zeros((len(texts), 0), np.float32) if embeddings is None else embeddings.astype(np.float32, copy=False)
-    wanted = targets.astype(np.float32)
+    soft_targets = targets.astype(np.float32)
     if not multi_label:
-        wanted /= np.maximum(wanted.sum(axis=1, keepdims=True), 1)
-    folds = _folds(texts, targets, seed)
-    scores = np.zeros_like(wanted)
+        soft_targets /= np.maximum(soft_targets.sum(axis=1, keepdims=True), 1)
+    folds = _grouped_folds(texts, targets, seed)
+    scores = np.zeros_like(soft_targets)
     for fold in range(FOLDS):
-        held_out, taught = folds == fold, (folds != fold) & labelled
-        if held_out.any() and taught.any():
-            mean = wanted[taught].mean(axis=0)
-            on_words, on_dense = _ridge(words[taught], dense[taught], wanted[taught] - mean)
-            scores[held_out] = words[held_out] @ on_words + dense[held_out] @ on_dense + mean
+        held_out, train = folds == fold, (folds != fold) & labelled
+        if held_out.any() and train.any():
+            mean = soft_targets[train].mean(axis=0)
+            word_coefficients, dense_coefficients = _ridge(words[train], dense[train], soft_targets[train] - mean)
+            scores[held_out] = words[held_out] @ word_coefficients + dense[held_out] @ dense_coefficients + mean
         if on_progress:
             on_progress(fold + 1, FOLDS)
-    return (_sigmoid_link if multi_label else _softmax_link)(scores, wanted, labelled).astype(np.float32)
+    return (_sigmoid_link if multi_label else _softmax_link)(scores, soft_targets, labelled).astype(np.float32)
 
 
-def _word_weights(texts: list[str]) -> Any:
+def _tfidf_features(texts: list[str]) -> Any:
+    """Build the sparse TF-IDF matrix (n, terms) of the words and word pairs that at least two texts hold."""
     from scipy import sparse
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
@@ -71,61 +80,66 @@ def _word_weights(texts: list[str]) -> Any:
         norm=None,
         dtype=np.float32,
     ).transform(texts)
-    rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
-    shared = np.flatnonzero(rows_with >= 2)
+    document_frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    shared = np.flatnonzero(document_frequency >= 2)
     if not len(shared):
         return sparse.csr_matrix((len(texts), 1), dtype=np.float32)
-    kept = np.sort(shared[np.argsort(-rows_with[shared], kind="stable")[:MOST_TERMS]])
+    kept = np.sort(shared[np.argsort(-document_frequency[shared], kind="stable")[:MOST_TERMS]])
     return TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, kept])
 
 
-def _folds(texts: list[str], targets: np.ndarray, seed: int) -> np.ndarray:
-    """Distinct texts are dealt out label by label, so that even a rare label is spread over the folds."""
+def _grouped_folds(texts: list[str], targets: np.ndarray, seed: int) -> np.ndarray:
+    """Assign each row a fold (n,). Copies of a text stay together, and even a rare label is spread over the folds."""
     first_row: dict[str, int] = {}
-    twins = np.array([first_row.setdefault(text, row) for row, text in enumerate(texts)])
-    distinct = np.random.default_rng(seed).permutation(np.unique(twins))
+    first_copy = np.array([first_row.setdefault(text, row) for row, text in enumerate(texts)])
+    distinct = np.random.default_rng(seed).permutation(np.unique(first_copy))
     distinct = distinct[np.argsort(targets[distinct].argmax(axis=1), kind="stable")]
     folds = np.empty(len(texts), int)
     folds[distinct] = np.arange(len(distinct)) % FOLDS
-    return folds[twins]
+    return folds[first_copy]
 
 
-def _ridge(words: Any, dense: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Conjugate gradients on the dual problem, for all labels together; scikit-learn solves them one at a time."""
-    dual, residual, direction = np.zeros_like(wanted), wanted.copy(), wanted.copy()
-    error = first_error = (residual**2).sum(axis=0)
+def _ridge(words: Any, dense: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ridge coefficients of the sparse `words` and of the `dense` features, for the centred `targets`.
+
+    It runs conjugate gradients on the dual problem for all labels together; scikit-learn solves them one at a time.
+    """
+    dual, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+    squared_residual = initial = (residual**2).sum(axis=0)
     for _ in range(MOST_STEPS):
-        if (error <= 1e-4 * first_error).all():
+        if (squared_residual <= 1e-4 * initial).all():
             break
-        image = words @ (words.T @ direction) + dense @ (dense.T @ direction) + PENALTY * direction
-        step = error / np.maximum((direction * image).sum(axis=0), 1e-20)
+        product = words @ (words.T @ direction) + dense @ (dense.T @ direction) + RIDGE_PENALTY * direction
+        step = squared_residual / np.maximum((direction * product).sum(axis=0), 1e-20)
         dual += step * direction
-        residual -= step * image
-        error, previous = (residual**2).sum(axis=0), error
-        direction = residual + error / np.maximum(previous, 1e-20) * direction
+        residual -= step * product
+        squared_residual, previous = (residual**2).sum(axis=0), squared_residual
+        direction = residual + squared_residual / np.maximum(previous, 1e-20) * direction
     return words.T @ dual, dense.T @ dual
 
 
-def _softmax_link(scores: np.ndarray, wanted: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+def _softmax_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Turn `scores` (n, c) into probabilities that sum to 1, by temperature scaling (Guo et al., 2017)."""
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax, softmax
 
-    known, truth = scores[labelled], wanted[labelled]
+    labelled_scores, smoothed = scores[labelled], targets[labelled]
     # A little doubt in the targets keeps the scale finite on data that is classified perfectly.
-    truth = truth + 1 / (len(truth) * truth.shape[1])
+    smoothed = smoothed + 1 / (len(smoothed) * smoothed.shape[1])
     fitted = minimize_scalar(
-        lambda scale: -(truth * log_softmax(scale * known, axis=1)).sum(dtype=float),
+        lambda scale: -(smoothed * log_softmax(scale * labelled_scores, axis=1)).sum(dtype=float),
         bounds=(0.5, 40),
         options={"xatol": 0.02},
     )
     return softmax(fitted.x * scores, axis=1)
 
 
-def _sigmoid_link(scores: np.ndarray, wanted: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+def _sigmoid_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Turn each column of `scores` (n, c) into probabilities, by Platt scaling (Platt, 1999)."""
     from sklearn.linear_model import LogisticRegression
 
     probabilities = np.empty_like(scores)
-    for label, truth in enumerate(wanted[labelled].T):
+    for label, truth in enumerate(targets[labelled].T):
         if truth.min() == truth.max():
             probabilities[:, label] = (truth.sum() + 0.5) / (len(truth) + 1)
         else:

@@ -2,134 +2,168 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seal_analysis.frame import Frame
-from seal_analysis.mislabels import judges as learned
+from seal_analysis.mislabels.judges import WordModel, meaning_model, neighbour_votes, word_model
 from seal_analysis.mislabels.neighbours import Neighbours, centred, near_copies, nearest, number_texts
 from seal_analysis.mislabels.pooling import standardised
 
 FEWEST_TEXTS = 10  # to learn anything from
 _SMALLEST_CLUSTER = 5
-_SURE = 0.8
+_SURE = 0.8  # the probability from which the model counts as sure
+_SURE_SHARE = 0.8  # of a cluster's rows, for the model to dispute the cluster as a whole
 
 
 @dataclass(frozen=True)
 class ModelScores:
-    """A classifier's probabilities (rows, labels), in the order of the frame's labels. NaN where it gave none."""
+    """A classifier's probabilities (n, c), in the order of the frame's labels. NaN where it gave none."""
 
     name: str
     probabilities: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Judge:
+    """One source of scores for every label of every row. A higher score speaks for the label."""
+
     kind: str  # "model", "words", "meaning" or "neighbours"
     name: str
     scores: np.ndarray  # (m, c), standardised
-    probabilities: np.ndarray | None = None  # a model's own
+    probabilities: np.ndarray | None = None  # (m, c), only for the kind "model"
 
-    def answers(self, multi: bool) -> np.ndarray:
-        """bool (m, c): the labels that it would give."""
-        if multi and self.probabilities is not None:
+    def answers(self, multi_label: bool) -> np.ndarray:
+        """Return the labels that the judge would give, as bool (m, c). A row with no prediction gets none."""
+        if multi_label and self.probabilities is not None:
             return self.probabilities >= 0.5
         scores = self.scores if self.probabilities is None else self.probabilities
         return (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])) & ~np.isnan(scores)
 
 
-@dataclass
-class Evidence:
-    """Arrays have a line for each of the m `rows`, or, in `words` and `neighbours`, for each distinct text."""
+class DisputedCluster(NamedTuple):
+    """A cluster that the model is sure has another label: the number of such rows, and that label's index."""
 
-    rows: np.ndarray
-    truth: np.ndarray  # bool (m, c)
-    multi: bool
-    text: np.ndarray  # the number of each row's text
-    first: np.ndarray  # for each distinct text, its first place among `rows`
+    size: int
+    label: int
+
+
+@dataclass(kw_only=True)
+class Evidence:
+    """What is known about the labels of the m rows that have one. A *position* is an index into `rows`."""
+
+    rows: np.ndarray  # (m,) row numbers in the frame, ascending
+    given: np.ndarray  # bool (m, c)
+    multi_label: bool
+    text_ids: np.ndarray  # (m,) which of the u distinct texts each row holds
+    first_positions: np.ndarray  # (u,) where each distinct text first appears
     judges: list[Judge] = field(default_factory=list)
-    words: learned.WordModel | None = None
+    # These three are over the distinct texts, and are None when there are too few to learn from.
+    words: WordModel | None = None
     neighbours: Neighbours | None = None
-    near_copies: Any = None
+    near_copies: Any = None  # sparse 0/1 (u, u)
     # (m, c): the labels of a row's copies and near copies, where any of them conflicts with its own.
     copy_votes: np.ndarray = field(default_factory=lambda: np.empty(0))
-    # For a row in a cluster that the model disputes as a whole: the cluster's size, and the label that it prefers.
-    disputed: dict[int, tuple[int, int]] = field(default_factory=dict)
+    disputed_clusters: dict[int, DisputedCluster] = field(default_factory=dict)  # by position
 
 
-def gather(frame: Frame, models: Sequence[ModelScores]) -> Evidence:
+def gather_evidence(frame: Frame, models: Sequence[ModelScores]) -> Evidence:
+    """Score the frame's labelled rows with each of `models` and with the fitted judges, and compare their copies."""
     rows = np.flatnonzero(frame.outcomes.scored)
-    text = number_texts([frame.texts[row] for row in rows])
-    first = np.unique(text, return_index=True)[1]
-    evidence = Evidence(rows, frame.outcomes.truth[rows], frame.outcomes.mode == "multi", text, first)
-    evidence.judges = [_model_judge(model, rows, evidence.multi) for model in models]
+    text_ids = number_texts([frame.texts[row] for row in rows])
+    multi_label = frame.outcomes.mode == "multi"
+    evidence = Evidence(
+        rows=rows,
+        given=frame.outcomes.truth[rows],
+        multi_label=multi_label,
+        text_ids=text_ids,
+        first_positions=np.unique(text_ids, return_index=True)[1],
+        judges=[_model_judge(model, rows, multi_label) for model in models],
+    )
 
     # Copies are learned from as one text, or each would vouch for the other's label.
-    votes = evidence.truth.astype(np.float32)
-    if not evidence.multi:
+    votes = evidence.given.astype(np.float32)
+    if not multi_label:
         votes /= votes.sum(axis=1, keepdims=True)
-    totals, copies = np.zeros((len(first), votes.shape[1]), np.float32), np.bincount(text)[:, None].astype(np.float32)
-    np.add.at(totals, text, votes)
-    if len(first) >= FEWEST_TEXTS:
-        _learn(evidence, frame, totals / copies)
-        totals, copies = totals + evidence.near_copies @ totals, copies + evidence.near_copies @ copies
-    theirs, count = totals[text] - votes, copies[text] - 1
-    conflict = np.abs(theirs - count * votes) > 0.01
-    # For independent labels, a copy that lacks one is a vote against it.
-    evidence.copy_votes = (2 * theirs - count) * conflict if evidence.multi else theirs * conflict.any(axis=1)[:, None]
+    text_votes = np.zeros((len(evidence.first_positions), votes.shape[1]), np.float32)
+    np.add.at(text_votes, text_ids, votes)
+    text_rows = np.bincount(text_ids)[:, None].astype(np.float32)
+    if len(evidence.first_positions) >= FEWEST_TEXTS:
+        _add_fitted_judges(evidence, frame, targets=text_votes / text_rows)
+        text_votes = text_votes + evidence.near_copies @ text_votes
+        text_rows = text_rows + evidence.near_copies @ text_rows
+
+    copy_votes = text_votes[text_ids] - votes
+    copy_count = text_rows[text_ids] - 1
+    conflict = np.abs(copy_votes - copy_count * votes) > 0.01
+    if multi_label:
+        # A copy that lacks a label is a vote against it.
+        evidence.copy_votes = (2 * copy_votes - copy_count) * conflict
+    else:
+        evidence.copy_votes = copy_votes * conflict.any(axis=1)[:, None]
     if models:
-        evidence.disputed = _disputed(frame, rows)
+        evidence.disputed_clusters = _disputed_clusters(frame, rows)
     return evidence
 
 
-def _learn(evidence: Evidence, frame: Frame, targets: np.ndarray) -> None:
-    distinct = evidence.rows[evidence.first]
-    vectors = centred(frame.embeddings[distinct])
-    evidence.words = learned.word_model(frame.terms, distinct, targets)
+def _add_fitted_judges(evidence: Evidence, frame: Frame, targets: np.ndarray) -> None:
+    """Fit the three judges to `targets` (u, c), the mean labels of each distinct text, and add them to `evidence`."""
+    distinct_rows = evidence.rows[evidence.first_positions]
+    vectors = centred(frame.embeddings[distinct_rows])
+    evidence.words = word_model(frame.terms, distinct_rows, targets)
     evidence.neighbours = nearest(vectors)
-    evidence.near_copies = near_copies(frame.terms, distinct, evidence.neighbours)
-    words, meaning = evidence.words.scores, learned.meaning_model(vectors, targets)
-    floor = np.float32(1 / targets.shape[1])
-    if evidence.multi:
+    evidence.near_copies = near_copies(frame.terms, distinct_rows, evidence.neighbours)
+
+    word_scores = evidence.words.scores
+    meaning_scores = meaning_model(vectors, targets)
+    base_rate = np.float32(1 / targets.shape[1])
+    if evidence.multi_label:
         # A regression gives about a label's probability, and for a yes or no it is the logarithm that adds up.
-        floor = targets.mean(axis=0) + 1e-4
-        words, meaning = (np.log((scores + floor).clip(min=0) + floor) for scores in (words, meaning))
-    neighbours = np.log(learned.neighbour_votes(evidence.neighbours, targets) + 0.1 * floor)
-    for kind, name, scores in (
-        ("words", "A model of the words", words),
-        ("meaning", "A model of the meaning", meaning),
-        ("neighbours", "The labels of similar rows", neighbours),
+        base_rate = targets.mean(axis=0) + 1e-4
+        word_scores = np.log((word_scores + base_rate).clip(min=0) + base_rate)
+        meaning_scores = np.log((meaning_scores + base_rate).clip(min=0) + base_rate)
+    neighbour_scores = np.log(neighbour_votes(evidence.neighbours, targets) + 0.1 * base_rate)
+    for kind, name, text_scores in (
+        ("words", "A model of the words", word_scores),
+        ("meaning", "A model of the meaning", meaning_scores),
+        ("neighbours", "The labels of similar rows", neighbour_scores),
     ):
-        evidence.judges.append(Judge(kind, name, standardised(scores, evidence.multi)[evidence.text]))
+        scores = standardised(text_scores, evidence.multi_label)[evidence.text_ids]
+        evidence.judges.append(Judge(kind=kind, name=name, scores=scores))
 
 
-def _model_judge(model: ModelScores, rows: np.ndarray, multi: bool) -> Judge:
+def _model_judge(model: ModelScores, rows: np.ndarray, multi_label: bool) -> Judge:
+    """Make a judge of a classifier, from its log probabilities or, for independent labels, its log odds."""
     probabilities = np.asarray(model.probabilities[rows], dtype=np.float32).clip(0, 1)
     answered = ~np.isnan(probabilities).any(axis=1)
-    said = probabilities[answered]
-    scores = np.log(said + 1e-4) - (np.log(1 - said + 1e-4) if multi else 0)
+    known = probabilities[answered]
+    scores = np.log(known + 1e-4) - (np.log(1 - known + 1e-4) if multi_label else 0)
     # A model says nothing against a label that it does not have.
-    unknown = ~said.any(axis=0)
-    if not multi and unknown.any() and not unknown.all():
-        scores[:, unknown] = scores.max(axis=1, keepdims=True)
+    never_predicted = ~known.any(axis=0)
+    if not multi_label and never_predicted.any() and not never_predicted.all():
+        scores[:, never_predicted] = scores.max(axis=1, keepdims=True)
     # Nor does it lean any way on a row that it has no prediction for.
-    leaning = np.zeros_like(probabilities)
+    all_scores = np.zeros_like(probabilities)
     if answered.any():
-        leaning[answered] = standardised(scores, multi)
-    return Judge("model", model.name, leaning, probabilities)
+        all_scores[answered] = standardised(scores, multi_label)
+    return Judge(kind="model", name=model.name, scores=all_scores, probabilities=probabilities)
 
 
-def _disputed(frame: Frame, rows: np.ndarray) -> dict[int, tuple[int, int]]:
-    """Clusters in which the model is sure of one other label: a whole kind of text may have been labelled wrongly."""
+def _disputed_clusters(frame: Frame, rows: np.ndarray) -> dict[int, DisputedCluster]:
+    """Find the clusters in which the model is sure of one other label, and return them by each such row's position.
+
+    There, a whole kind of text may have been labelled wrongly.
+    """
     outcomes = frame.outcomes
-    disputed: dict[int, tuple[int, int]] = {}
+    disputed: dict[int, DisputedCluster] = {}
     for cluster in frame.clusters:
         wrong = cluster[outcomes.wrong[cluster] & (outcomes.got[cluster] >= 0)]
         if len(wrong) < _SMALLEST_CLUSTER:
             continue
         label = int(np.bincount(outcomes.got[wrong]).argmax())
         sure = wrong[(frame.probabilities[wrong, label] >= _SURE) & ~outcomes.truth[wrong, label]]
-        if len(sure) >= max(_SMALLEST_CLUSTER, _SURE * len(cluster)):
-            disputed |= dict.fromkeys(np.searchsorted(rows, sure).tolist(), (len(sure), label))
+        if len(sure) >= max(_SMALLEST_CLUSTER, _SURE_SHARE * len(cluster)):
+            positions = np.searchsorted(rows, sure).tolist()
+            disputed |= dict.fromkeys(positions, DisputedCluster(size=len(sure), label=label))
     return disputed

@@ -5,42 +5,57 @@ from dataclasses import dataclass
 import numpy as np
 
 from seal_analysis.mislabels.neighbours import centred
-from seal_analysis.mislabels.true_score import with_audit
-from seal_analysis.mislabels.weighing import chance
+from seal_analysis.mislabels.true_score import interleave_audit
+from seal_analysis.mislabels.weighing import sigmoid
 
 WORTHWHILE = 0.1  # the hit rate under which a review stops paying
 LOOK_AHEAD = 50
 FEWEST_VERDICTS = 20  # before any advice is given
 _MOST_VERDICTS = 1500  # The fit is cubic in these.
-# How far, as variances in log odds, verdicts may move: all rows; the trust in the first ranking; the rows with the
-# same given label; those with the same change of label; and similar texts with the same given label, or a like change.
-_ALL, _SLOPE, _GIVEN, _CHANGE, _NEAR_GIVEN, _NEAR_CHANGE = 4.0, 0.3, 0.5, 1.0, 3.0, 3.0
-_JUDGE = 0.3  # the same, for the trust in each judge
-_SHARPNESS = 1.5
+_NEWTON_STEPS = 12
+
+# The kernel is a sum of parts. Each variance says how far, in log odds, verdicts may move that part.
+_OFFSET_VARIANCE = 4.0  # all rows alike
+_SLOPE_VARIANCE = 0.3  # the trust in the first ranking
+_JUDGE_VARIANCE = 0.3  # the trust in each judge
+_SAME_GIVEN_VARIANCE = 0.5  # rows with the same given label
+_SAME_PAIR_VARIANCE = 1.0  # rows with the same given and suggested labels
+_SIMILAR_TEXT_GIVEN_VARIANCE = 3.0  # similar texts with the same given label
+_SIMILAR_TEXT_CHANGE_VARIANCE = 3.0  # similar texts with a like change of label
+_INVERSE_SQUARED_LENGTH_SCALE = 1.5  # of the Gaussian kernel on embeddings
 
 
 @dataclass(frozen=True)
 class Candidates:
     """The rows of one review, as they were first ranked."""
 
-    log_odds: np.ndarray
-    embeddings: np.ndarray
+    log_odds: np.ndarray  # (k,) that the given label is wrong
+    embeddings: np.ndarray  # (k, d)
     given: np.ndarray  # bool (k, c)
     suggested: np.ndarray  # bool (k, c)
-    support: np.ndarray  # (k, judges): how strongly each judge prefers the suggestion
-    ranked: np.ndarray  # bool: chosen as a suspect, and not only by the audit's draw
+    support: np.ndarray  # (k, j): how strongly each judge prefers the suggestion
+    ranked: np.ndarray  # bool (k,): chosen as a suspect, and not only by the audit's draw
     audit: np.ndarray  # the indices of the audit's rows, in its order
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
-    order: np.ndarray  # the candidates still to review
+    """The order in which to go on with a review, and what that is expected to find."""
+
+    order: np.ndarray  # the indices of the candidates still to review
     # For each audit row: the number of ranked verdicts after which it would have come up had it not been drawn.
     # Past that it is a suspect like any other, and no longer speaks for the rows that nobody reviewed.
     due: np.ndarray
     errors_left: float  # among `order`, without the audit
-    hit_rate_ahead: float | None
+    hit_rate_ahead: float | None  # the share of errors that is expected among the next `LOOK_AHEAD`
     worth_stopping: bool
+
+
+def plan_first_review(*, log_odds: np.ndarray, ranked: np.ndarray, audit: np.ndarray) -> Plan:
+    """Plan a review that has no verdicts yet. The arguments are the fields of `Candidates` with the same names."""
+    return _schedule(
+        sigmoid(log_odds), ranked=ranked, audit=audit, pending=np.ones(len(log_odds), bool), verdict_count=0, due=None
+    )
 
 
 def plan_review(
@@ -50,76 +65,132 @@ def plan_review(
     due: np.ndarray | None = None,
     answered: np.ndarray | None = None,
 ) -> Plan:
-    """What to review next. `reviewed` and `wrong` are masks, and `due` is the last plan's.
+    """Order the remaining candidates in the light of the verdicts so far.
 
-    The rows in the mask `answered` will not come up again even if they are unsettled, as when reviewers disagree.
-    The audit's verdicts teach nothing here, which keeps the ranking independent of the draw.
+    The audit's verdicts are not learned from, which keeps the ranking independent of the draw.
+
+    Args:
+        candidates: the k rows of the review.
+        reviewed: bool (k,). These have a verdict.
+        wrong: bool (k,). Their label proved wrong. It is read only where `reviewed`.
+        due: the `due` of the previous plan.
+        answered: bool (k,). These will not come up again even if they are unsettled, as when reviewers disagree.
     """
-    audit = candidates.audit
-    suspects = candidates.ranked.copy()
+    train = np.flatnonzero(_suspects(candidates.ranked, candidates.audit) & reviewed)
+    return _schedule(
+        relearn(candidates, train, wrong[train]),
+        ranked=candidates.ranked,
+        audit=candidates.audit,
+        pending=~reviewed if answered is None else ~reviewed & ~answered,
+        verdict_count=len(train),
+        due=due,
+    )
+
+
+def relearn(candidates: Candidates, train: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """Return each candidate's probability (k,) of being wrong, given the verdicts `wrong` (t,) at the indices `train`.
+
+    This is Gaussian process classification, with the first ranking's log odds as the prior mean. With no verdicts it
+    changes nothing, and what they show about one topic or one pair of labels spreads to the rows that share it. The
+    prediction is made at the posterior mode (Rasmussen and Williams, 2006, section 3.4).
+    """
+    if not len(train):
+        return sigmoid(candidates.log_odds)
+    prior_mean = candidates.log_odds.clip(-12, 8)
+    subsample = np.random.default_rng(0).permutation(len(train))[:_MOST_VERDICTS]
+    train, wrong = train[subsample], wrong[subsample]
+    cross_covariance = _covariance(candidates, centred_log_odds=prior_mean - prior_mean[train].mean(), train=train)
+    coefficients = _posterior_mode(
+        covariance=cross_covariance[train].astype(float), prior_mean=prior_mean[train], wrong=wrong
+    )
+    return sigmoid(prior_mean + cross_covariance @ coefficients)
+
+
+def _suspects(ranked: np.ndarray, audit: np.ndarray) -> np.ndarray:
+    """Mark the candidates that the ranking chose and the audit did not draw."""
+    suspects = ranked.copy()
     suspects[audit] = False
-    to_come = ~reviewed if answered is None else ~reviewed & ~answered
-    taught, waiting = np.flatnonzero(suspects & reviewed), np.flatnonzero(suspects & to_come)
-    chances = relearn(candidates, taught, wrong[taught])
+    return suspects
+
+
+def _schedule(
+    chances: np.ndarray,
+    *,
+    ranked: np.ndarray,
+    audit: np.ndarray,
+    pending: np.ndarray,
+    verdict_count: int,
+    due: np.ndarray | None,
+) -> Plan:
+    """Sort the `pending` suspects by their `chances` (k,) of being wrong, and mix the audit's rows in."""
+    waiting = np.flatnonzero(_suspects(ranked, audit) & pending)
     waiting = waiting[np.argsort(-chances[waiting], kind="stable")]
-    ahead = np.searchsorted(-chances[waiting], -chances[audit], side="right").clip(max=max(len(waiting) - 1, 0))
-    place = np.where(candidates.ranked[audit], len(taught) + ahead, np.inf)
-    due = place if due is None else np.where(due < len(taught), due, place)
 
-    rate = float(chances[waiting[:LOOK_AHEAD]].mean()) if len(waiting) else None
-    stop = rate is not None and rate < WORTHWHILE and len(taught) >= FEWEST_VERDICTS
-    urgent = stop | (due < len(taught))
-    now, later = audit[to_come[audit] & urgent], audit[to_come[audit] & ~urgent]
-    order = np.concatenate([now, with_audit(waiting, later, len(taught), len(audit) - len(later))])
-    return Plan(order, due, float(chances[waiting].sum()), rate, stop)
+    suspects_ahead = np.searchsorted(-chances[waiting], -chances[audit], side="right")
+    suspects_ahead = suspects_ahead.clip(max=max(len(waiting) - 1, 0))
+    new_due = np.where(ranked[audit], verdict_count + suspects_ahead, np.inf)
+    # A row that has fallen due stays due, however the ranking changes.
+    due = new_due if due is None else np.where(due < verdict_count, due, new_due)
+
+    hit_rate = float(chances[waiting[:LOOK_AHEAD]].mean()) if len(waiting) else None
+    worth_stopping = hit_rate is not None and hit_rate < WORTHWHILE and verdict_count >= FEWEST_VERDICTS
+    urgent = worth_stopping | (due < verdict_count)
+    audit_now = audit[pending[audit] & urgent]
+    audit_later = audit[pending[audit] & ~urgent]
+    rest = interleave_audit(waiting, audit_later, ranked_done=verdict_count, audit_done=len(audit) - len(audit_later))
+    return Plan(
+        order=np.concatenate([audit_now, rest]),
+        due=due,
+        errors_left=float(chances[waiting].sum()),
+        hit_rate_ahead=hit_rate,
+        worth_stopping=worth_stopping,
+    )
 
 
-def relearn(candidates: Candidates, taught: np.ndarray, wrong: np.ndarray) -> np.ndarray:
-    """Each candidate's chance of being wrong, given whether each of those at `taught` proved `wrong`.
+def _posterior_mode(*, covariance: np.ndarray, prior_mean: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """Find by Newton's method the coefficients (t,) at which the log odds are `prior_mean + covariance @ them`."""
+    signs = np.where(wrong, -1, 1)
 
-    A Gaussian process corrects the first ranking's log odds. With no verdicts it changes nothing, and what they show
-    about one topic or one pair of labels spreads to the rows that share it.
-    """
-    if not len(taught):
-        return chance(candidates.log_odds)
-    prior = candidates.log_odds.clip(-12, 8)
-    chosen = np.random.default_rng(0).permutation(len(taught))[:_MOST_VERDICTS]
-    taught, wrong = taught[chosen], wrong[chosen]
-    across = _covariance(candidates, prior - prior[taught].mean(), taught)
-    among, pull, shift = across[taught].astype(float), np.zeros(len(taught)), np.zeros(len(taught))
+    def log_posterior(coefficients: np.ndarray) -> float:
+        latent = covariance @ coefficients
+        return -np.logaddexp(0, signs * (prior_mean + latent)).sum() - coefficients @ latent / 2
 
-    def fit(pull: np.ndarray) -> float:
-        shift = among @ pull
-        return -np.logaddexp(0, np.where(wrong, -1, 1) * (prior[taught] + shift)).sum() - pull @ shift / 2
-
-    for _ in range(12):
-        expected = chance(prior[taught] + shift)
-        weight = (expected * (1 - expected)).clip(min=1e-4)
-        step = np.linalg.solve(among + np.diag(1 / weight), shift + (wrong - expected) / weight) - pull
-        # Newton's step overshoots when the first ranking was far off.
-        before = fit(pull)
-        pull = pull + step * next((size for size in 0.5 ** np.arange(12) if fit(pull + size * step) >= before), 0)
-        shift = among @ pull
-        if fit(pull) - before < 0.05:
+    coefficients = np.zeros(len(wrong))
+    for _ in range(_NEWTON_STEPS):
+        latent = covariance @ coefficients
+        predicted = sigmoid(prior_mean + latent)
+        curvature = (predicted * (1 - predicted)).clip(min=1e-4)
+        working_response = latent + (wrong - predicted) / curvature
+        step = np.linalg.solve(covariance + np.diag(1 / curvature), working_response) - coefficients
+        # A full step overshoots when the first ranking was far off, so it is halved until it does no harm.
+        before = log_posterior(coefficients)
+        for step_size in 0.5 ** np.arange(12):
+            if log_posterior(coefficients + step_size * step) >= before:
+                coefficients = coefficients + step * step_size
+                break
+        if log_posterior(coefficients) - before < 0.05:
             break
-    return chance(prior + across @ pull)
+    return coefficients
 
 
-def _covariance(candidates: Candidates, prior: np.ndarray, taught: np.ndarray) -> np.ndarray:
-    def alike(vectors: np.ndarray) -> np.ndarray:
+def _covariance(candidates: Candidates, *, centred_log_odds: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """Compute the kernel (k, t) between every candidate and those at the indices `train`."""
+
+    def cosine(vectors: np.ndarray) -> np.ndarray:
         vectors = vectors.astype(np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
-        return vectors @ vectors[taught].T
+        return vectors @ vectors[train].T
 
-    near = np.exp(_SHARPNESS * (alike(centred(candidates.embeddings)) - 1))
-    given, change = alike(candidates.given), alike(candidates.suggested.astype(int) - candidates.given)
-    slope = np.outer(prior, prior[taught]).astype(np.float32)
+    similar_text = np.exp(_INVERSE_SQUARED_LENGTH_SCALE * (cosine(centred(candidates.embeddings)) - 1))
+    same_given = cosine(candidates.given)
+    same_change = cosine(candidates.suggested.astype(int) - candidates.given)
+    slope = np.outer(centred_log_odds, centred_log_odds[train]).astype(np.float32)
     support = candidates.support - candidates.support.mean(axis=0)
     support = (support / support.std(axis=0).clip(min=1e-6)).astype(np.float32)
     return (
-        _ALL
-        + _SLOPE * slope
-        + _JUDGE * (1 + given) * (support @ support[taught].T)
-        + given * (_GIVEN + _CHANGE * alike(candidates.suggested))
-        + near * (_NEAR_GIVEN * given + _NEAR_CHANGE * change)
+        _OFFSET_VARIANCE
+        + _SLOPE_VARIANCE * slope
+        + _JUDGE_VARIANCE * (1 + same_given) * (support @ support[train].T)
+        + same_given * (_SAME_GIVEN_VARIANCE + _SAME_PAIR_VARIANCE * cosine(candidates.suggested))
+        + similar_text * (_SIMILAR_TEXT_GIVEN_VARIANCE * same_given + _SIMILAR_TEXT_CHANGE_VARIANCE * same_change)
     )

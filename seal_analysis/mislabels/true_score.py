@@ -16,8 +16,10 @@ _DISAGREEMENT_WEIGHT = 2.0
 _DRAWS = 4000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Estimate:
+    """An accuracy with its 95% interval."""
+
     accuracy: float
     low: float
     high: float
@@ -25,29 +27,32 @@ class Estimate:
 
     @property
     def rough(self) -> bool:
+        """Whether the interval is too wide for the estimate itself to be worth showing."""
         return self.high - self.low > 0.2
 
 
 def draw_audit(rows: np.ndarray, wrong: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """About `size` of `rows`, at random within the rows that the model gets right and those that it gets `wrong`.
+    """Draw a stratified random sample of about `size` of the row numbers `rows`.
 
-    They are in random order, so any number of the first is a fair sample too.
+    The two strata are the rows that the model gets right, and those in the mask `wrong` (n,). The sample is in random
+    order, so any number of its first rows is a fair sample too.
     """
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     agreed, disputed = rows[~wrong[rows]], rows[wrong[rows]]
     weight = _DISAGREEMENT_WEIGHT * len(disputed)
     share = float(np.clip(weight / max(weight + len(agreed), 1), 0.15, 0.85))
     from_disputed = min(len(disputed), max(int(np.ceil(size * share)), size - len(agreed)))
-    drawn = [random.permutation(disputed)[:from_disputed], random.permutation(agreed)[: size - from_disputed]]
-    return random.permutation(np.concatenate(drawn))
+    drawn = [rng.permutation(disputed)[:from_disputed], rng.permutation(agreed)[: size - from_disputed]]
+    return rng.permutation(np.concatenate(drawn))
 
 
 def default_audit_size(rows: int) -> int:
+    """Return a tenth of the number of `rows`, kept between 20 and 100, and never more than a quarter of them."""
     return min(max(rows // 10, 20), 100, rows // 4)
 
 
-def with_audit(ranked: np.ndarray, audit: np.ndarray, ranked_done: int = 0, audit_done: int = 0) -> np.ndarray:
-    """The order of review: `ranked` with `audit` spread through it, going on from those already done."""
+def interleave_audit(ranked: np.ndarray, audit: np.ndarray, *, ranked_done: int = 0, audit_done: int = 0) -> np.ndarray:
+    """Spread the rows of `audit` through those of `ranked`, going on from the numbers of each that are already done."""
     numbers = audit_done + np.arange(1, len(audit) + 1)
     places = np.minimum(numbers, _EARLY) * _EARLY_GAP + np.maximum(numbers - _EARLY, 0) * _LATE_GAP
     return np.insert(ranked, (places - ranked_done).clip(0, len(ranked)), audit)
@@ -56,28 +61,42 @@ def with_audit(ranked: np.ndarray, audit: np.ndarray, ranked_done: int = 0, audi
 def estimate_accuracy(
     wrong_before: np.ndarray, wrong_after: np.ndarray, left_out: np.ndarray, reviewed: np.ndarray, sample: np.ndarray
 ) -> Estimate | None:
-    """The true accuracy with its 95% interval, or None while the audit has nothing to say about some kind of row.
+    """Estimate the accuracy on true labels. Returns None while a stratum has unreviewed rows and no audited one.
 
-    Each argument is a mask over the scored rows. `wrong_before` is the model's result against the labels from which
-    the audit was drawn. `wrong_after` and `left_out` (ambiguous or excluded) are read only where `reviewed`. `sample`
-    marks the reviewed rows that nothing but the random draw would have brought to a reviewer.
+    Reviewed rows count as they are. Within each stratum of `draw_audit`, the others are taken to turn out as its
+    audited rows did. The interval is a 95% credible interval, simulated from a Dirichlet-multinomial model of each
+    stratum. Every argument is a mask over the same scored rows.
+
+    Args:
+        wrong_before: the model's errors against the labels from which the audit was drawn.
+        wrong_after: its errors against the reviewed labels. It is read only where `reviewed`.
+        left_out: the rows that the review found ambiguous, or excluded. It is read only where `reviewed`.
+        reviewed: the rows that have a verdict.
+        sample: the reviewed rows that nothing but the random draw would have brought to a reviewer.
     """
-    random = np.random.default_rng(0)
-    outcome = np.where(left_out, 2, wrong_after.astype(int))  # right, wrong, left out
-    expected = np.bincount(outcome[reviewed], minlength=3).astype(float)
-    draws = np.tile(expected, (_DRAWS, 1))
+    rng = np.random.default_rng(0)
+    outcome = np.where(left_out, 2, wrong_after.astype(int))  # 0 is right, 1 wrong, and 2 left out
+    expected_counts = np.bincount(outcome[reviewed], minlength=3).astype(float)
+    simulated_counts = np.tile(expected_counts, (_DRAWS, 1))
     for stratum in (wrong_before, ~wrong_before):
         unreviewed = int((stratum & ~reviewed).sum())
         if not unreviewed:
             continue
-        seen = np.bincount(outcome[stratum & sample], minlength=3)
-        if not seen.any():
+        audit_counts = np.bincount(outcome[stratum & sample], minlength=3)
+        if not audit_counts.any():
             return None
-        expected += unreviewed * seen / seen.sum()
+        expected_counts += unreviewed * audit_counts / audit_counts.sum()
         # Jeffreys' prior keeps the interval open when the audit has met no wrong label, or only wrong ones.
-        draws += random.multinomial(unreviewed, random.dirichlet(seen + np.array([0.5, 0.5, 0.05]), _DRAWS))
-    if not expected[:2].any():
+        shares = rng.dirichlet(audit_counts + np.array([0.5, 0.5, 0.05]), _DRAWS)
+        simulated_counts += rng.multinomial(unreviewed, shares)
+    if not expected_counts[:2].any():
         return None
-    accuracy = float(expected[0] / expected[:2].sum())
-    low, high = np.quantile(draws[:, 0] / draws[:, :2].sum(axis=1).clip(min=1), [0.025, 0.975])
-    return Estimate(accuracy, min(float(low), accuracy), max(float(high), accuracy), int(sample.sum()))
+    accuracy = float(expected_counts[0] / expected_counts[:2].sum())
+    simulated_accuracy = simulated_counts[:, 0] / simulated_counts[:, :2].sum(axis=1).clip(min=1)
+    low, high = np.quantile(simulated_accuracy, [0.025, 0.975])
+    return Estimate(
+        accuracy=accuracy,
+        low=min(float(low), accuracy),
+        high=max(float(high), accuracy),
+        audited=int(sample.sum()),
+    )

@@ -13,7 +13,7 @@ from seal_analysis.mislabels.learning import Candidates, plan_review, relearn
 from seal_analysis.mislabels.opinion import labels_named
 from seal_analysis.mislabels.ranking import rank_mislabels
 from seal_analysis.mislabels.reasons import explain
-from seal_analysis.mislabels.true_score import draw_audit, estimate_accuracy, with_audit
+from seal_analysis.mislabels.true_score import draw_audit, estimate_accuracy, interleave_audit
 from seal_analysis.outcomes import compute_outcomes, label_matrix
 from tests.support.mislabels import noisy
 
@@ -184,8 +184,8 @@ def test_the_search_by_cells_finds_most_true_neighbours(monkeypatch):
     random = np.random.default_rng(0)
     vectors = neighbours.centred(random.normal(size=(20, 16))[np.arange(1500) % 20] + random.normal(0, 0.4, (1500, 16)))
     exact = neighbours.nearest(vectors).index[:, :10]
-    monkeypatch.setattr(neighbours, "_SEARCHED", 800)
-    monkeypatch.setattr(neighbours, "_CELL", 50)
+    monkeypatch.setattr(neighbours, "_MOST_COMPARED", 800)
+    monkeypatch.setattr(neighbours, "_CELL_SIZE", 50)
     assert (neighbours.nearest(vectors).index[:, :10] == exact).mean() > 0.95
 
 
@@ -225,7 +225,7 @@ def test_an_audit_row_that_the_ranking_has_reached_stays_reached():
 
 @given(st.integers(0, 300), st.integers(0, 40), st.integers(0, 500), st.integers(0, 30))
 def test_mixing_in_the_audit_keeps_both_orders(ranked, audit, ranked_done, audit_done):
-    order = with_audit(np.arange(ranked), -1 - np.arange(audit), ranked_done, audit_done)
+    order = interleave_audit(np.arange(ranked), -1 - np.arange(audit), ranked_done=ranked_done, audit_done=audit_done)
     assert order[order >= 0].tolist() == list(range(ranked))
     assert order[order < 0].tolist() == list(range(-1, -1 - audit, -1))
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seal_analysis.intervals import wilson
 from seal_analysis.outcomes import NO_LABEL, Outcomes
+from seal_runner.intervals import wilson
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from seal_runner.errors import RunError
-from seal_runner.labels import match_labels
+from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping, map_prediction
 from seal_runner.predictions import Prediction
 from seal_runner.suite import QUESTION_ANSWERING, Input, Suite, quote
 from seal_runner.validation import check_band
@@ -25,7 +25,7 @@ class Aligned(NamedTuple):
 def align(
     suite: Suite,
     predictions: Mapping[Input, Prediction],
-    label_map: Mapping[str, str | None] | None = None,
+    label_map: LabelMapping | None = None,
     neutral_band: tuple[float, float] | None = None,
 ) -> Aligned:
     """Rename labels, by ``label_map`` or by name where that is certain, and give a binary model its neutral band."""
@@ -35,12 +35,12 @@ def align(
     mapping = _mapping(theirs, suite.labels, label_map or {})
     renamed = [f"{label} → {ours or 'left out'}" for label, ours in mapping.items() if label != ours]
     notes = [f"Labels: {', '.join(renamed)}."] if renamed else []
-    multi_label = suite.multi_label
-    aligned = (
-        {key: _rename(one, mapping, multi_label) for key, one in predictions.items()} if renamed else dict(predictions)
-    )
+    aligned = dict(predictions)
+    if renamed:
+        multi_label = suite.multi_label
+        aligned = {key: map_prediction(one, mapping, multi_label=multi_label) for key, one in predictions.items()}
 
-    scored = all(one.chosen is None for one in aligned.values())
+    scored = all(one.chosen is None for one in predictions.values())
     never_given = [label for label in suite.labels if label not in mapping.values()]
     binary = scored and len(suite.labels) == 3 and len(never_given) == 1
     if neutral_band and not binary:
@@ -60,39 +60,26 @@ def align(
     return Aligned(aligned, mapping, notes)
 
 
-def _mapping(theirs: list[str], ours: tuple[str, ...], given: Mapping[str, str | None]) -> dict[str, str | None]:
+def _mapping(theirs: list[str], ours: tuple[str, ...], given: LabelMapping) -> dict[str, str | None]:
     for label, target in given.items():
         if target is not None and target not in ours:
             raise RunError(
                 f"{quote(label)} is mapped to {quote(target)}, and the suite's labels are {quote(ours, 300)}."
             )
-    mapping = dict(given)
-    rest = [label for label in theirs if label not in given]
-    # All together first, since 0 and 1 only mean no and yes as a pair.
-    for labels in [rest, *([label] for label in rest)]:
-        if (match := match_labels(labels, ours)).certain:
-            mapping = {**match.mapping, **mapping}
-    if unknown := [label for label in theirs if label not in mapping]:
+    try:
+        return complete_mapping(theirs, ours, given)
+    except LabelsUnclear as unclear:
+        unknown = unclear.unknown
         raise RunError(
             f"Unknown label from the model: {quote(unknown, 300)}. The suite's labels are {quote(ours, 300)}. "
             f"Say which is which with a label mapping, as in --label-map {quote(f'{unknown[0]}={ours[0]}')}."
-        )
-    return {label: mapping[label] for label in theirs}
-
-
-def _rename(prediction: Prediction, mapping: Mapping[str, str | None], multi_label: bool) -> Prediction:
-    # Merged classes ("4 stars" and "5 stars") add up, but a multi-label model's scores are not shares of one whole.
-    shares = not multi_label and prediction.chosen is None and sum(prediction.scores.values()) <= 1.01
-    scores: dict[str, float] = {}
-    for label, score in prediction.scores.items():
-        if (ours := mapping[label]) is not None:
-            so_far = scores.get(ours, 0.0)
-            scores[ours] = so_far + score if shares else max(so_far, score)
-    return Prediction(scores, None if prediction.chosen is None and scores else tuple(scores))
+        ) from None
 
 
 def _with_band(prediction: Prediction, below: str, neutral: str, above: str, band: tuple[float, float]) -> Prediction:
     """CheckList's scheme: neutral falls from 1 in the middle of the band to 1/2 at its edges, and is 0 outside."""
+    if not any(prediction.scores.values()):
+        return prediction
     p = prediction.scores.get(above, 1 - prediction.scores.get(below, 0.0))
     low, high = band
     if not low < p < high:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 import string
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
+from seal_runner.decision import AnswerKind, DecisionRule
 from seal_runner.errors import RunError
 from seal_runner.predictions import Prediction
 from seal_runner.suite import QUESTION_ANSWERING, Case, Input, Suite, Test, quote
 
 PASS, FAIL, SKIP = STATUSES = ("pass", "fail", "skip")
-DEFAULT_THRESHOLD = 0.5
 NO_LABEL = "(none)"
+ABSTAINED = "(abstained)"
 
 _EPSILON = 1e-9  # In floating point 0.8 - 0.7 exceeds 0.1.
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -25,7 +27,7 @@ Answer = tuple[str, "float | None"]
 class Outcome(NamedTuple):
     """``answers`` has a label and its probability for each input; ``failed_at`` indexes the inputs that broke the case.
 
-    The label is the model's top one, except in a directional test, where it is the label that the test follows.
+    The label is the model's answer, except in a directional test, where it is the label that the test follows.
     """
 
     status: str
@@ -39,35 +41,48 @@ class Outcome(NamedTuple):
 
 
 def judge(
-    suite: Suite, predictions: Mapping[Input, Prediction], thresholds: Mapping[str, float] | None = None
+    suite: Suite,
+    predictions: Mapping[Input, Prediction],
+    thresholds: Mapping[str, float] | None = None,
+    *,
+    abstain_below: float | None = None,
 ) -> dict[str, Outcome]:
     """Outcomes by case id. ``predictions`` cover every input and use the suite's labels (see ``align``)."""
-    tests = {test.name: test for test in suite.tests}
-    return {case.id: judge_case(suite, tests[case.test], case, predictions, thresholds) for case in suite.cases}
+    tests = {test.name: (test, rule_for(suite, test, thresholds, abstain_below)) for test in suite.tests}
+    return {case.id: judge_case(suite, *tests[case.test], case, predictions) for case in suite.cases}
+
+
+def rule_for(
+    suite: Suite, test: Test, thresholds: Mapping[str, float] | None = None, abstain_below: float | None = None
+) -> DecisionRule:
+    """How this test turns scores into an answer. Outside exact matches, a multi-label suite takes the top label."""
+    if suite.task == QUESTION_ANSWERING:
+        return DecisionRule(labels=())
+    if test.kind == "mft" and test.match == "exact":
+        return DecisionRule(suite.labels, multi_label=True, thresholds=thresholds or {})
+    if suite.multi_label:
+        return DecisionRule(suite.labels)
+    return DecisionRule(suite.labels, thresholds=thresholds or {}, abstain_below=abstain_below)
 
 
 def judge_case(
-    suite: Suite,
-    test: Test,
-    case: Case,
-    predictions: Mapping[Input, Prediction],
-    thresholds: Mapping[str, float] | None = None,
+    suite: Suite, test: Test, rule: DecisionRule, case: Case, predictions: Mapping[Input, Prediction]
 ) -> Outcome:
     given = [predictions[one] for one in case.inputs]
     if test.kind == "dir":
         return _directional(test, case, given)
-    if test.kind == "mft" and test.match == "exact" and suite.task != QUESTION_ANSWERING:
-        return _exact(case, given, suite.labels, thresholds or {})
-    answers = tuple([_top(one, suite.labels) for one in given])
+    if rule.multi_label:
+        return _exact(case, given, rule)
+    answers = tuple([_answer(one, rule) for one in given])
     # Labels are compared as they are, and answers to questions after normalisation.
     plain = normalise_answer if suite.task == QUESTION_ANSWERING else str
     if test.kind == "mft":
         accepted = [plain(label) for label in case.expect]
         return _outcome(answers, [at for at, (label, _) in enumerate(answers) if plain(label) not in accepted])
-    first = plain(answers[0][0])
-    # What counts is how far the probability of the first input's label moved.
-    held = [_probability(one, first, plain, suite) for one in given]
-    changed = [at for at, (label, _) in enumerate(answers) if plain(label) != first]
+    changed = [at for at, (label, _) in enumerate(answers) if plain(label) != plain(answers[0][0])]
+    # What counts is how far the probability of the first input's label moved, whether or not the model abstained.
+    first = _answer(given[0], replace(rule, abstain_below=None)) if answers[0][0] == ABSTAINED else answers[0]
+    held = [_probability(one, plain(first[0]), plain, suite) for one in given]
     return _outcome(answers, [at for at in changed if abs(held[at] - held[0]) > test.tolerance + _EPSILON])
 
 
@@ -80,18 +95,19 @@ def _outcome(answers: tuple[Answer, ...], failed_at: list[int]) -> Outcome:
     return Outcome(FAIL if failed_at else PASS, answers, tuple(failed_at))
 
 
-def _top(prediction: Prediction, labels: Sequence[str]) -> Answer:
-    if prediction.chosen is not None:
-        return (prediction.chosen[0] if prediction.chosen else NO_LABEL, None)
-    best = max(prediction.scores.values())
-    tied = [label for label, score in prediction.scores.items() if score == best]
-    # A tie goes to the suite's first label, so the order of keys in a file cannot change a verdict.
-    return (tied[0] if len(tied) == 1 else next((label for label in labels if label in tied), min(tied)), best)
+def _answer(prediction: Prediction, rule: DecisionRule) -> Answer:
+    kind, labels = rule.decide(prediction)
+    if kind == AnswerKind.ABSTAINED:
+        return ABSTAINED, max(prediction.scores.values())
+    if kind != AnswerKind.LABELS:
+        return NO_LABEL, None
+    return labels[0], prediction.scores.get(labels[0]) if prediction.chosen is None else None
 
 
 def _probability(prediction: Prediction, label: str, plain: Callable[[str], str], suite: Suite) -> float:
-    if not prediction.scores:
-        return float(label == plain(NO_LABEL))
+    is_invalid = not any(prediction.scores.values())
+    if is_invalid or label == NO_LABEL:
+        return float(is_invalid and label == plain(NO_LABEL))
     stated = [p for name, p in prediction.scores.items() if plain(name) == label]
     # A pipeline gives only its top score unless asked, and of two classes the other has the rest.
     if not stated and len(suite.labels) == 2 and not suite.multi_label:
@@ -99,11 +115,8 @@ def _probability(prediction: Prediction, label: str, plain: Callable[[str], str]
     return sum(stated)
 
 
-def _exact(case: Case, given: list[Prediction], labels: Sequence[str], thresholds: Mapping[str, float]) -> Outcome:
-    picked = [
-        [k for k in labels if k in one.scores and one.scores[k] >= thresholds.get(k, DEFAULT_THRESHOLD)]
-        for one in given
-    ]
+def _exact(case: Case, given: list[Prediction], rule: DecisionRule) -> Outcome:
+    picked = [rule.decide(one).labels for one in given]
     answers = tuple((", ".join(chosen) or NO_LABEL, None) for chosen in picked)
     return _outcome(answers, [at for at, chosen in enumerate(picked) if set(chosen) != set(case.expect)])
 

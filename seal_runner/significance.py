@@ -1,4 +1,4 @@
-"""The statistics behind the gate's "significant" rule."""
+"""Tests of whether a change is more than chance, for the gate's "significant" rule and for comparing runs."""
 
 from __future__ import annotations
 
@@ -15,6 +15,11 @@ def mcnemar_worse(broken: int, fixed: int) -> float:
     scale = math.lgamma(changed + 1) - changed * math.log(2)
     terms = (math.exp(scale - math.lgamma(k + 1) - math.lgamma(changed - k + 1)) for k in range(broken, changed + 1))
     return min(1.0, math.fsum(terms))
+
+
+def mcnemar(broken: int, fixed: int) -> float:
+    """Two-sided exact McNemar test: only the rows on which two models differ carry evidence."""
+    return min(1.0, 2 * mcnemar_worse(max(broken, fixed), min(broken, fixed)))
 
 
 def fewest_breaks(tests: int, alpha: float) -> int:

@@ -5,10 +5,10 @@ from django.urls import reverse
 
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NamedGroup
-from seal_analysis.intervals import wilson
 from seal_analysis.slices import rules
 from seal_platform.corpus.models.items import Item
 from seal_platform.projects.models import Project, User
+from seal_runner.intervals import wilson
 
 
 class SliceSource(StrEnum):

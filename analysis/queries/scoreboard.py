@@ -7,11 +7,11 @@ import numpy as np
 
 from analysis.models.runs import ModelRun, RunState
 from analysis.queries.runs import probabilities
-from seal_analysis.intervals import wilson
 from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.corpus.queries.tables import RowTable, load_table
+from seal_runner.intervals import wilson
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import comb, hypot
 
-from seal_analysis.intervals import wilson
+from seal_runner.intervals import wilson
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import log_loss
 
-from seal_analysis.intervals import wilson
 from seal_analysis.outcomes import NO_LABEL, compute_outcomes
 from seal_platform.errors import BadInput
+from seal_runner.intervals import wilson
 
 ABC = ["a", "b", "c"]
 

@@ -6,7 +6,7 @@ import pytest
 from seal_runner.alignment import DEFAULT_BAND, align
 from seal_runner.errors import RunError
 from seal_runner.files import read_suite
-from seal_runner.judge import judge_case, normalise_answer
+from seal_runner.judge import judge_case, normalise_answer, rule_for
 from seal_runner.predictions import Prediction, parse_prediction
 from seal_runner.suite import QUESTION_ANSWERING, Case, Suite, Test
 from tests.support.runner import run_suite
@@ -19,7 +19,8 @@ def outcome(test, answers, expect=(), suite=THREE, thresholds=None):
     """A bare number is P(positive) of a binary model."""
     raw = [{"negative": 1 - one, "positive": one} if isinstance(one, float) else one for one in answers]
     predictions = {str(at): parse_prediction(one, "here") for at, one in enumerate(raw)}
-    return judge_case(suite, test, Case("a", "t", tuple(predictions), tuple(expect)), predictions, thresholds)
+    case = Case("a", "t", tuple(predictions), tuple(expect))
+    return judge_case(suite, test, rule_for(suite, test, thresholds), case, predictions)
 
 
 def test_checklist_gives_the_published_failures(shared_data):

@@ -1,5 +1,7 @@
 """Confidence intervals for proportions."""
 
+from __future__ import annotations
+
 from math import sqrt
 from statistics import NormalDist
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seal_analysis.outcomes import Outcomes
+from seal_analysis.outcomes import Outcomes, is_wrong
+from seal_runner.decision import AnswerKind
+from seal_runner.metrics import share_right
+from seal_runner.significance import mcnemar
 
 LEVEL = 0.05
 
@@ -23,11 +26,11 @@ class Change:
 
     @property
     def accuracy_before(self) -> float | None:
-        return 1 - self.errors_before / self.scored if self.scored else None
+        return share_right(self.scored, self.errors_before)
 
     @property
     def accuracy_after(self) -> float | None:
-        return 1 - (self.errors_before - self.fixed + self.broken) / self.scored if self.scored else None
+        return share_right(self.scored, self.errors_before - self.fixed + self.broken)
 
     @property
     def points(self) -> float:
@@ -36,10 +39,7 @@ class Change:
 
     @property
     def p_value(self) -> float:
-        """McNemar's exact test, two-sided: only the rows on which the models differ carry evidence."""
-        from scipy.special import bdtr
-
-        return min(1.0, 2 * float(bdtr(min(self.fixed, self.broken), self.fixed + self.broken, 0.5)))
+        return mcnemar(self.broken, self.fixed)
 
 
 @dataclass(frozen=True)
@@ -73,22 +73,21 @@ def align(earlier_items: Sequence[Hashable], later_items: Sequence[Hashable]) ->
 
 def compare(earlier: Outcomes, later: Outcomes, earlier_row: np.ndarray) -> Comparison:
     """Both models are judged by the later run's labels, so that a corrected label never passes for a better model."""
-    shared = earlier_row >= 0
+    # A row on which either model has no prediction says nothing about the two.
+    shared = (earlier_row >= 0) & (earlier.kinds[earlier_row] != AnswerKind.NO_PREDICTION)
+    shared &= later.kinds != AnswerKind.NO_PREDICTION
     labels = list(dict.fromkeys([*later.labels, *earlier.labels]))
     before, after, truth = np.zeros((3, len(later), len(labels)), dtype=bool)
     before[:, [labels.index(label) for label in earlier.labels]] = earlier.predicted[earlier_row]
     after[:, : len(later.labels)], truth[:, : len(later.labels)] = later.predicted, later.truth
-    wrong = (before != truth).any(axis=1) if later.mode == "multi" else ~(before & truth).any(axis=1)
     scored = shared & later.scored
-    return Comparison(earlier_row, shared & (before != after).any(axis=1), scored, scored & wrong, scored & later.wrong)
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Each p-value, corrected for the number of them (Holm, 1979)."""
-    order = np.argsort(p_values)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
-    return adjusted.clip(max=1).tolist()
+    return Comparison(
+        earlier_row=np.where(shared, earlier_row, -1),
+        changed=shared & (before != after).any(axis=1),
+        scored=scored,
+        wrong_before=scored & is_wrong(before, truth, later.mode),
+        wrong_after=scored & later.wrong,
+    )
 
 
 def verdict(change: Change, p_value: float) -> str:

@@ -1,14 +1,15 @@
-"""Everything that an analysis knows about its rows, in memory."""
+"""Everything that an analysis knows about its rows, in memory, and the one way to put it together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from seal_analysis.answers import Answers
 from seal_analysis.keywords import Terms, index_terms, weigh_by_topic
-from seal_analysis.outcomes import Outcomes
+from seal_analysis.outcomes import LabelSets, Outcomes, judge_answers
 
 Input = str | tuple[str, str]
 
@@ -37,3 +38,26 @@ class Frame:
     def terms(self) -> Terms:
         """Built once and shared, because tokenising is the slowest step on a large file."""
         return weigh_by_topic(index_terms(self.texts), self.embeddings)
+
+
+def build_frame(
+    *,
+    inputs: Sequence[Input],
+    label_sets: LabelSets,
+    mode: str,
+    answers: Answers,
+    embed: Callable[[], np.ndarray],
+    metadata: Sequence[Mapping[str, Any]] = (),
+    set_aside: Sequence[bool] | None = None,
+    on_scored: Callable[[Outcomes], None] | None = None,
+) -> Frame:
+    """Judge a model's `answers` against the rows' labels (see `judge_answers`), then embed the rows.
+
+    `embed` gives unit vectors of shape (n, d). It can take minutes, so `on_scored` is told the outcomes first.
+    """
+    outcomes = judge_answers(answers, label_sets, mode, set_aside)
+    if on_scored:
+        on_scored(outcomes)
+    # The methods expect numbers on every row, so a row with no prediction is given no preference.
+    probabilities = np.nan_to_num(answers.probabilities, nan=1 / len(answers.labels))
+    return Frame(inputs=inputs, probabilities=probabilities, outcomes=outcomes, embeddings=embed(), metadata=metadata)

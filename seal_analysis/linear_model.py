@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from seal_analysis.encoders import TERM_PATTERN, joined
+from seal_analysis.outcomes import LabelSets, label_matrix
 from seal_platform.errors import BadInput
 from seal_runner.adapters.tokens import Input
 
@@ -17,6 +18,26 @@ TOO_FEW_LABELS = (
     "The linear model learns from the file's labels, and needs rows of at least two different labels. "
     "Run a model, or add a label column or probability columns named p_<label>."
 )
+
+
+def predict_from_labels(
+    inputs: Sequence[Input],
+    label_sets: LabelSets,
+    labels: Sequence[str],
+    *,
+    multi_label: bool,
+    embeddings: np.ndarray | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> np.ndarray:
+    """`cross_validated` for each row's list of labels. An empty list teaches only a multi-label model."""
+    return cross_validated(
+        inputs,
+        label_matrix(label_sets, labels),
+        labelled=np.array([names is not None and (multi_label or bool(names)) for names in label_sets]),
+        multi_label=multi_label,
+        embeddings=embeddings,
+        on_progress=on_progress,
+    )
 
 
 def cross_validated(

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from seal_analysis.answers import Answers, read_answers
 from seal_platform.errors import BadInput
+from seal_runner.decision import DecisionRule
+from seal_runner.metrics import share_right
 
-THRESHOLD = 0.5  # A multi-label model predicts every label that reaches this probability.
 NO_LABEL = -1
 UNCERTAIN_SHARE = 0.1
 _SMALLEST_PROBABILITY = 1e-12
@@ -16,20 +18,22 @@ _SMALLEST_PROBABILITY = 1e-12
 LabelSets = Sequence[Sequence[str] | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcomes:
     """One entry for each of n rows; matrices have a column for each of the c `labels`.
 
     The error type of a row is the pair (`expected`, `got`) of label indices. The two are equal where the model is
     right. On a wrong multi-label row they are the worst missed and the worst extra label, and either can be NO_LABEL.
+    So is `got` where the model abstained, or its answer was invalid or missing.
     """
 
     labels: tuple[str, ...]
     mode: str  # "single", "any" (any of the labels is a right answer) or "multi" (all that apply)
     truth: np.ndarray  # bool (n, c)
     predicted: np.ndarray  # bool (n, c)
+    kinds: np.ndarray  # the AnswerKind of the model's answer
     confidence: np.ndarray  # the probability of the top label; for multi-label, of the least sure yes or no
-    scored: np.ndarray  # bool: the row has a label and was not set aside
+    scored: np.ndarray  # bool: the row has a label and a prediction, and was not set aside
     usable: np.ndarray  # bool: the row has a loss. These are the scored rows or, with no labels, all not set aside
     wrong: np.ndarray  # bool: False where not scored
     loss: np.ndarray  # cross-entropy or, with no labels, the prediction's entropy. NaN where not usable
@@ -55,7 +59,7 @@ class Outcomes:
     def accuracy(self, rows: np.ndarray | slice = slice(None)) -> float | None:
         """Over the scored ones of `rows` (indices or a mask); None if there are none."""
         scored = int(self.scored[rows].sum())
-        return 1 - int(self.wrong[rows].sum()) / scored if scored else None
+        return share_right(scored, int(self.wrong[rows].sum()))
 
     def high_loss(self, quantile: float) -> np.ndarray:
         """A mask of the rows above the loss quantile, by rank, so that tied losses cannot swell or empty it."""
@@ -91,6 +95,11 @@ def label_matrix(label_sets: LabelSets, labels: Sequence[str]) -> np.ndarray:
     return matrix
 
 
+def is_wrong(predicted: np.ndarray, truth: np.ndarray, mode: str) -> np.ndarray:
+    """bool (n,), from two bool (n, c). In "multi" mode every label must agree; otherwise any accepted one will do."""
+    return (predicted != truth).any(axis=1) if mode == "multi" else ~(predicted & truth).any(axis=1)
+
+
 def compute_outcomes(
     probabilities: np.ndarray,
     label_sets: LabelSets,
@@ -98,40 +107,49 @@ def compute_outcomes(
     mode: str = "single",
     set_aside: np.ndarray | Sequence[bool] | None = None,
 ) -> Outcomes:
-    """Score `probabilities` (n, c) against each row's labels.
+    """`judge_answers` for `probabilities` (n, c) that need no mapping and take the default thresholds."""
+    answers = read_answers(probabilities, DecisionRule(labels, multi_label=mode == "multi"))
+    return judge_answers(answers, label_sets, mode, set_aside)
+
+
+def judge_answers(
+    answers: Answers, label_sets: LabelSets, mode: str, set_aside: np.ndarray | Sequence[bool] | None = None
+) -> Outcomes:
+    """Set a model's answers against each row's labels.
 
     None is a row with no label. Outside "multi" mode several labels are an accepted set, and an empty list cannot be
-    scored. `set_aside` marks the ambiguous and excluded rows.
+    scored. `set_aside` marks the ambiguous and excluded rows. They, and rows with no prediction, leave every score.
     """
-    scores = _checked(probabilities, (len(label_sets), len(labels)))
-    truth = label_matrix(label_sets, labels)
-    kept = np.ones(len(scores), dtype=bool) if set_aside is None else ~np.asarray(set_aside, dtype=bool)
+    if len(answers) != len(label_sets):
+        raise BadInput(f"There are predictions for {len(answers):,} rows, and labels for {len(label_sets):,}.")
+    scores = np.nan_to_num(answers.centred)
+    truth, predicted = label_matrix(label_sets, answers.labels), answers.given
+    kept = answers.has_prediction if set_aside is None else answers.has_prediction & ~np.asarray(set_aside, dtype=bool)
+    has_label = np.array([names is not None for names in label_sets], bool) if mode == "multi" else truth.any(axis=1)
+    scored = kept & has_label
+    wrong = scored & is_wrong(predicted, truth, mode)
     if mode == "multi":
-        scored = kept & np.array([names is not None for names in label_sets], dtype=bool)
-        predicted = scores >= THRESHOLD
         confidence = np.maximum(scores, 1 - scores).min(axis=1)
-        wrong = scored & (predicted != truth).any(axis=1)
         loss = _surprise(np.where(truth, scores, 1 - scores)).sum(axis=1)
         expected = np.where(wrong, _best(-scores, truth & ~predicted), _best(scores, truth))
         got = np.where(wrong, _best(scores, predicted & ~truth), _best(scores, predicted))
     else:
-        scored = kept & truth.any(axis=1)
-        got = scores.argmax(axis=1)
-        predicted = got[:, None] == np.arange(len(labels))
         confidence = scores.max(axis=1)
-        wrong = scored & ~(predicted & truth).any(axis=1)
         loss = _surprise((scores * truth).sum(axis=1))
-        expected = _best(scores, truth)
+        got = _best(scores, predicted)
+        # `metrics.counted_label`, for all rows at once.
+        expected = np.where(wrong, _best(answers.scores, truth), got)
     usable = scored
     if not scored.any():
         usable, loss = kept, (scores * _surprise(scores)).sum(axis=1)
         if mode == "multi":
             loss += ((1 - scores) * _surprise(1 - scores)).sum(axis=1)
     return Outcomes(
-        labels=tuple(labels),
+        labels=answers.labels,
         mode=mode,
         truth=truth,
         predicted=predicted,
+        kinds=answers.kinds,
         confidence=confidence,
         scored=scored,
         usable=usable,
@@ -140,16 +158,6 @@ def compute_outcomes(
         expected=np.where(scored, expected, NO_LABEL),
         got=got,
     )
-
-
-def _checked(probabilities: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    scores = np.asarray(probabilities, dtype=np.float64)
-    if scores.shape != shape or not shape[1]:
-        raise BadInput(f"Expected probabilities for {shape[0]} rows and {shape[1]} labels, but got {scores.shape}.")
-    bad = np.flatnonzero(~((scores >= -1e-3) & (scores <= 1 + 1e-3)).all(axis=1))
-    if len(bad):
-        raise BadInput(f"Row {bad[0]} has a probability that is missing or not between 0 and 1.")
-    return scores.clip(0, 1)
 
 
 def _surprise(probability: np.ndarray) -> np.ndarray:

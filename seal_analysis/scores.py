@@ -1,99 +1,88 @@
-"""Accuracy, each label's precision and recall, and the confusion matrix."""
+"""An analysis's figures: the runner's table of metrics over its confusion counts, and the confusion matrix."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from seal_analysis.outcomes import NO_LABEL, Outcomes
-from seal_runner.intervals import wilson
-
-
-@dataclass(frozen=True)
-class LabelScore:
-    label: str
-    rows: int  # that have the label
-    hits: int
-    missed: int
-    extra: int  # rows that were given it wrongly
-    precision: float | None
-    recall: float | None
-    f1: float | None
+from seal_runner.decision import AnswerKind
+from seal_runner.metrics import METRICS, Counts, Labels, measure
 
 
 @dataclass(frozen=True)
 class Confusion:
-    """A cell of the matrix. None is "nothing": a multi-label error that missed no label, or added none."""
+    """A cell of the matrix. None is "nothing": no label was missed, or none was given."""
 
     expected: str | None
     got: str | None
     rows: int
 
 
-@dataclass(frozen=True)
-class Scores:
-    rows: int
-    scored: int
-    errors: int
-    accuracy: float | None
-    interval: tuple[float, float] | None
-    macro_f1: float | None
-    micro_f1: float | None
-    labels: list[LabelScore]
-    confusions: list[Confusion]  # the cells that are not empty, largest first, with the right answers among them
-
-
-def score(outcomes: Outcomes) -> Scores:
-    scored = int(outcomes.scored.sum())
-    labels = _label_scores(outcomes)
-    f1s = [label.f1 for label in labels if label.f1 is not None]
-    hits = sum(label.hits for label in labels)
-    return Scores(
-        rows=len(outcomes),
-        scored=scored,
-        errors=outcomes.errors,
-        accuracy=outcomes.accuracy(),
-        interval=wilson(scored - outcomes.errors, scored) if scored else None,
-        macro_f1=_ratio(sum(f1s), len(f1s)),
-        micro_f1=_ratio(2 * hits, 2 * hits + sum(label.missed + label.extra for label in labels)),
-        labels=labels,
-        confusions=_confusions(outcomes),
-    )
-
-
-def _label_scores(outcomes: Outcomes) -> list[LabelScore]:
-    predicted, truth = outcomes.predicted[outcomes.scored], outcomes.truth[outcomes.scored]
+def count(outcomes: Outcomes, rows: np.ndarray | slice = slice(None)) -> Counts:
+    """The confusion counts of the scored ones of `rows` (indices or a mask)."""
+    chosen = np.arange(len(outcomes))[rows]
+    chosen = chosen[outcomes.scored[chosen]]
     if outcomes.mode != "multi":
-        # An accepted set counts once, as the one of its labels that the model rated highest.
-        truth = outcomes.expected[outcomes.scored, None] == np.arange(len(outcomes.labels))
-    counts = np.array([truth & predicted, truth & ~predicted, predicted & ~truth]).sum(axis=1).T.tolist()
-    return [
-        LabelScore(
-            label=label,
-            rows=hits + missed,
-            hits=hits,
-            missed=missed,
-            extra=extra,
-            precision=_ratio(hits, hits + extra),
-            recall=_ratio(hits, hits + missed),
-            f1=_ratio(2 * hits, 2 * hits + missed + extra),
-        )
-        for label, (hits, missed, extra) in zip(outcomes.labels, counts, strict=True)
-    ]
+        cells = {(_one(cell.expected), _one(cell.got)): cell.rows for cell in confusions(outcomes, chosen)}
+        return Counts(outcomes.labels, cells)
+    patterns = np.packbits(np.hstack([outcomes.truth[chosen], outcomes.predicted[chosen]]), axis=1)
+    _, firsts, sizes = np.unique(patterns, axis=0, return_index=True, return_counts=True)
+    cells = {
+        (tuple(outcomes.true_labels(row)), tuple(outcomes.predicted_labels(row))): int(size)
+        for row, size in zip(chosen[firsts], sizes, strict=True)
+    }
+    return Counts(outcomes.labels, cells)
 
 
-def _confusions(outcomes: Outcomes) -> list[Confusion]:
+def confusions(outcomes: Outcomes, rows: np.ndarray | None = None) -> list[Confusion]:
+    """The cells that are not empty, largest first, right answers included. By default, of all scored rows."""
     width = len(outcomes.labels) + 1
-    codes = ((outcomes.expected - NO_LABEL) * width + outcomes.got - NO_LABEL)[outcomes.scored]
-    cells, counts = np.unique(codes, return_counts=True)
+    codes = (outcomes.expected - NO_LABEL) * width + outcomes.got - NO_LABEL
+    cells, sizes = np.unique(codes[outcomes.scored if rows is None else rows], return_counts=True)
     return [
         Confusion(
-            outcomes.label_name(int(cells[cell]) // width + NO_LABEL),
-            outcomes.label_name(int(cells[cell]) % width + NO_LABEL),
-            int(counts[cell]),
+            expected=outcomes.label_name(int(cells[cell]) // width + NO_LABEL),
+            got=outcomes.label_name(int(cells[cell]) % width + NO_LABEL),
+            rows=int(sizes[cell]),
         )
-        for cell in np.argsort(-counts, kind="stable")
+        for cell in np.argsort(-sizes, kind="stable")
     ]
 
 
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
+def summarise(outcomes: Outcomes) -> dict[str, Any]:
+    """The figures as an analysis stores them: each overall metric by name, and each label's under `labels`."""
+    counts = count(outcomes)
+    metrics = measure(counts)
+    per_label = metrics.pop("per_label")
+    accuracy = METRICS["accuracy"].of(counts)
+    kinds = Counter(outcomes.kinds[outcomes.scored].tolist())
+    return {
+        "rows": len(outcomes),
+        "scored": counts.rows,
+        "errors": counts.rows - counts.right,
+        "abstained": kinds[AnswerKind.ABSTAINED],
+        "invalid": kinds[AnswerKind.INVALID],
+        **metrics,
+        "interval": accuracy and accuracy.interval,
+        "labels": [
+            {"label": label, "rows": own.rows, **own._asdict(), **per_label[label]}
+            for label, own in counts.per_label.items()
+        ],
+        "confusions": [asdict(cell) for cell in confusions(outcomes)],
+    }
+
+
+def metrics_in(summary: dict[str, Any]) -> dict[str, Any]:
+    """A summary's metrics, in the shape of `metrics.measure`. One that is newer than the summary is None."""
+    overall = {name: summary.get(name) for name, metric in METRICS.items() if not metric.per_label}
+    per_label = {
+        own["label"]: {name: own.get(name) for name, metric in METRICS.items() if metric.per_label}
+        for own in summary.get("labels", [])
+    }
+    return {**overall, "per_label": per_label}
+
+
+def _one(label: str | None) -> Labels:
+    return () if label is None else (label,)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from seal_runner.adapters.url import FORMS
+from seal_runner.adapters.kinds import KINDS
 from seal_runner.errors import RunError
 from seal_runner.labels import parse_mapping
 from seal_runner.suite import RULES, quote
@@ -25,11 +25,8 @@ def build_parser(home: Path) -> argparse.ArgumentParser:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     model = parser.add_argument_group("the model (one of)").add_mutually_exclusive_group()
-    model.add_argument("--predictions", type=Path, metavar="FILE", help="JSON Lines of input, and scores or label")
-    model.add_argument("--model", metavar="NAME", help="a Hugging Face name or folder; needs transformers and torch")
-    model.add_argument("--callable", metavar="MODULE:FUNCTION", help="takes a list of inputs, returns predictions")
-    model.add_argument("--command", metavar="CMD", help="reads JSON Lines of inputs, prints one prediction for each")
-    model.add_argument("--url", help="Text Embeddings Inference or plain JSON; $SEAL_MODEL_TOKEN is its token")
+    for kind in KINDS.values():
+        model.add_argument(kind.flag, metavar=kind.metavar, help=kind.help)
     model.add_argument("--write-inputs", type=Path, metavar="FILE", help="only list the inputs, to score elsewhere")
 
     add = parser.add_argument_group("reading the model's answers").add_argument
@@ -44,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--neutral-band", nargs="*", type=float, metavar="P", help="LOW HIGH (1/3 2/3): where a binary model is neutral"
     )
-    add("--url-format", choices=FORMS, help="default: tei if the URL ends in /predict, else json")
+    for kind in KINDS.values():
+        for flag, keywords in kind.options.items():
+            add(flag, **keywords)
     add("--multi-label", action="store_true", help="a TEI model's labels are independent (implied by exact matches)")
     add("--batch-size", type=_count, metavar="N", help="inputs in one call (32; 256 for --model)")
     add("--timeout", type=_seconds, default=600.0, metavar="SECONDS", help="the longest wait for an answer (600)")

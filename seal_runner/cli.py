@@ -11,17 +11,17 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
-from seal_runner.adapters.host import CALLABLE
-from seal_runner.adapters.process import run_command, run_hosted
-from seal_runner.adapters.url import run_url
+from seal_runner.adapters.host import ask
+from seal_runner.adapters.interface import ModelSpec
+from seal_runner.adapters.kinds import KINDS, spec_from_flags
 from seal_runner.alignment import DEFAULT_BAND
 from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
 from seal_runner.baseline import Baseline, parse_baseline, render_baseline
 from seal_runner.errors import RunError
 from seal_runner.files import BASELINE, digest, read_suite, render_inputs
-from seal_runner.predictions import Prediction, read_predictions
+from seal_runner.predictions import Prediction
 from seal_runner.remote import Server
 from seal_runner.reports.data import render_json
 from seal_runner.reports.junit import render_junit
@@ -33,7 +33,6 @@ from seal_runner.scoring import score
 from seal_runner.suite import MARGIN, SIGNIFICANT, Gate, Input, Suite, count_of
 from seal_runner.textio import encode, json_line, read_text, write_text
 from seal_runner.validation import check_band, check_gate
-from seal_runner.web import without_secrets
 
 PASSED, FAILED, NOT_JUDGED = 0, 1, 2
 
@@ -69,11 +68,12 @@ def run(folder: Path, options: argparse.Namespace) -> int:
 
 
 def _run(folder: Path, options: argparse.Namespace) -> int:
-    ways = [options.predictions, options.model, options.callable, options.command, options.url]
-    has_model = any(ways)
+    spec = spec_from_flags(vars(options))
+    has_model = spec is not None
     # An unset variable in CI makes --model "", which must not pass as a run that only pulls.
-    if "" in ways or not (has_model or options.write_inputs or options.pull):
-        raise RunError("Give a model, with one of --predictions, --model, --callable, --command or --url.")
+    if (spec and not spec.name) or not (has_model or options.write_inputs or options.pull):
+        *flags, last = (kind.flag for kind in KINDS.values())
+        raise RunError(f"Give a model, with one of {', '.join(flags)} or {last}.")
     if options.pull:
         Server(options.suite_id or read_suite(folder).origin.get("suite")).pull(options.pull, folder)
     suite = read_suite(folder)
@@ -136,21 +136,14 @@ def _baseline(folder: Path, options: argparse.Namespace) -> Baseline | None:
 
 def _predict(suite: Suite, options: argparse.Namespace) -> tuple[str, dict[Input, Prediction]]:
     """A name for the model that is safe to publish, and its predictions."""
-    inputs, size, timeout = suite.inputs(), options.batch_size, options.timeout
-    if path := options.predictions:
-        return path.name, read_predictions(read_text(path), inputs, str(path))
-    if options.model:
-        # Texts of like length share a batch, so little of it is padding.
-        inputs.sort(key=lambda one: len("".join(one)))
-        return options.model, run_hosted(suite.task, options.model, inputs, size or 256, timeout)
-    if options.callable:
-        return options.callable, run_hosted(CALLABLE, options.callable, inputs, size or 32, timeout)
-    if options.command:
-        return "a command", run_command(options.command, inputs, timeout)  # Its text may hold a key.
-    multi_label = options.multi_label or suite.multi_label
-    return without_secrets(options.url), run_url(
-        options.url, inputs, form=options.url_format, multi_label=multi_label, batch_size=size or 32, timeout=timeout
+    spec = replace(
+        cast(ModelSpec, spec_from_flags(vars(options))),
+        task=suite.task,
+        multi_label=options.multi_label or suite.multi_label,
+        batch_size=options.batch_size,
+        timeout=options.timeout,
     )
+    return ask(spec, suite.inputs())
 
 
 def _write_files(report: Report, folder: Path, options: argparse.Namespace) -> None:

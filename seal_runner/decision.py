@@ -48,8 +48,13 @@ class DecisionRule:
     thresholds: Mapping[str, float] = field(default_factory=dict)
     abstain_below: float | None = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Refuse thresholds that a person gave and that make no sense."""
+        if self.multi_label and self.abstain_below is not None:
+            raise RunError("A model that gives several labels cannot abstain: it gives none. Raise its thresholds.")
         for label, threshold in self.thresholds.items():
+            if label not in self.labels:
+                raise RunError(f"A threshold names {quote(label)}, and the labels are {quote(self.labels, 300)}.")
             if not 0 <= threshold <= 1:
                 raise RunError(f"The threshold of {quote(label)} must be a probability from 0 to 1, not {threshold:g}.")
         if self.abstain_below is not None and not 0 <= self.abstain_below <= 1:

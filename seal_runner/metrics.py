@@ -103,6 +103,11 @@ def proportion(part: float, whole: float) -> Estimate | None:
     return Estimate(part / whole, wilson(part, whole)) if whole else None
 
 
+def share_right(rows: int, errors: int) -> float | None:
+    """Accuracy, where only the two numbers are at hand."""
+    return (rows - errors) / rows if rows else None
+
+
 def accuracy(counts: Counts) -> Estimate | None:
     return proportion(counts.right, counts.rows)
 
@@ -153,9 +158,7 @@ def macro_f1(counts: Counts) -> Estimate | None:
 
 METRICS = {
     "accuracy": Metric("Accuracy", "The share of rows that the model gets right", accuracy),
-    "macro_f1": Metric(
-        "Macro F1", "The mean of the labels’ F1, so a rare one counts fully", macro_f1, as_percent=False
-    ),
+    "macro_f1": Metric("Macro F1", "The mean of the labels’ F1: a rare one counts fully", macro_f1, as_percent=False),
     "micro_f1": Metric("Micro F1", "F1 over all labels’ rows together", micro_f1, as_percent=False),
     "recall": Metric("Recall", "Of the rows with this label, those that the model found", recall, per_label=True),
     "precision": Metric("Precision", "Of the rows given this label, those that have it", precision, per_label=True),

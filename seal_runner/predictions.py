@@ -19,6 +19,10 @@ class Prediction(NamedTuple):
     scores: dict[str, float]
     chosen: tuple[str, ...] | None = None
 
+    def as_record(self) -> dict[str, Any]:
+        """As JSON that ``parse_prediction`` reads back."""
+        return {"scores": self.scores} if self.chosen is None else {"labels": list(self.chosen)}
+
 
 def parse_prediction(raw: Any, where: str) -> Prediction:
     """Read a label, a list of labels, ``{label: p}``, a record of a predictions file, or a pipeline's output."""
@@ -60,7 +64,7 @@ def read_predictions(text: str, inputs: Sequence[Input], name: str) -> dict[Inpu
     return found
 
 
-def pair_with_inputs(answers: Any, inputs: Sequence[Input], name: str) -> dict[Input, Prediction]:
+def in_input_order(answers: Any, inputs: Sequence[Input], name: str) -> list[Prediction]:
     """Match a model's answers to the inputs that it was just sent: by input where they echo it, else in order."""
     if not isinstance(answers, list):
         raise RunError(f"{name} must answer with a list of predictions, not {quote(answers)}.")
@@ -72,7 +76,7 @@ def pair_with_inputs(answers: Any, inputs: Sequence[Input], name: str) -> dict[I
         found[key] = parse_prediction(answer, f"{name}, on {quote(key, 60)}")
     if missing := [one for one in inputs if one not in found]:
         raise RunError(_describe_missing(missing, len(inputs), name))
-    return found
+    return [found[one] for one in inputs]
 
 
 def _describe_missing(missing: list[Input], total: int, name: str) -> str:

@@ -47,6 +47,8 @@ def read(space: str, keys: Sequence[str], name: str) -> np.ndarray:
         stored = load_arrays(shard.artifact, name)[name]
         if not len(values):
             values = np.empty((len(distinct), *stored.shape[1:]), stored.dtype)
+        # Shards of strings differ in width.
+        values = values.astype(np.result_type(values, stored), copy=False)
         values[found], is_read[found] = stored[offsets], True
     if not is_read.all():
         raise Conflict("The model cache was cleared while this was running. Start it again.")

@@ -8,9 +8,11 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 
 from analysis.actions import cache
-from analysis.actions.inference import Computation, fill_cache, is_long_work, row_keys, row_lengths
+from analysis.actions.computations import Computation
+from analysis.actions.inference import compute, is_long_work, missing_rows
 from analysis.models.runs import FittedTfidf, ModelRun
 from analysis.queries.runs import ENCODER, FINAL_LAYER, TFIDF, checked_embedding
+from analysis.queries.texts import VersionTexts
 from seal_analysis.encoders import (
     DEFAULT_ENCODER,
     ENCODER_TOKENS,
@@ -26,8 +28,8 @@ from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.context import JobContext
 from seal_platform.projects.models import SiteSettings
 from seal_runner.adapters import hub
-from seal_runner.adapters.tokens import Input
 from seal_runner.errors import RunError
+from seal_runner.suite import Input
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def is_slow_to_embed(run: ModelRun, choice: str) -> bool:
         computation = _classifier_layer(run, choice)
     else:
         return False
-    return is_long_work(run.version, cache.missing_rows(computation.space, row_keys(run.version)))
+    return is_long_work(computation, VersionTexts(run.version_id))
 
 
 def embed_new(run: ModelRun, choice: str, inputs: Sequence[Input]) -> np.ndarray:
@@ -85,12 +87,12 @@ def embed_new(run: ModelRun, choice: str, inputs: Sequence[Input]) -> np.ndarray
 
 
 def _classifier_layer(run: ModelRun, choice: str) -> Computation:
-    return Computation.of_run(run, None if choice == FINAL_LAYER else int(choice.partition(":")[2]))
+    return Computation.of(run.spec, None if choice == FINAL_LAYER else int(choice.partition(":")[2]))
 
 
 def _site_encoder(version: DatasetVersion) -> Computation:
     files = hub.locate(SiteSettings.load().encoder_model or DEFAULT_ENCODER)
-    return Computation("encoder", files.name, files.revision, tokens=tokens_to_read(row_lengths(version)))
+    return Computation("encoder", files.name, files.revision, tokens=tokens_to_read(VersionTexts(version.pk).lengths))
 
 
 def _with_encoder(run: ModelRun, context: JobContext | None) -> Embedding:
@@ -111,14 +113,13 @@ def _with_encoder(run: ModelRun, context: JobContext | None) -> Embedding:
 
 
 def _cached_vectors(computation: Computation, version: DatasetVersion, context: JobContext | None) -> np.ndarray:
-    keys = row_keys(version)
-    if missing := cache.missing_rows(computation.space, keys):
+    texts = VersionTexts(version.pk)
+    if missing_rows(computation, texts):
         if context:
             context.progress(note=computation.activity)
         # Tried here first: a model that cannot be loaded would fail every shard, and leave no way to fall back.
         computation(["A first text."])
-        fill_cache(computation, version, missing, context)
-    return unit_rows(cache.read(computation.space, keys, "vectors"))
+    return unit_rows(compute(computation, texts, context).read("vectors"))
 
 
 def _with_tfidf(version: DatasetVersion, description: str) -> Embedding:

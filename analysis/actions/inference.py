@@ -1,23 +1,18 @@
-"""Putting a version's texts through a model: only those that the cache lacks, in shards that any worker can take."""
+"""The one way that the site puts texts through a model: only those that the cache lacks, in shards for any worker."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from django.db.models.functions import Length
 
 from analysis.actions import cache
-from analysis.models.runs import ModelRun
-from seal_analysis.encoders import ENCODER_TOKENS, SentenceEncoder, unit_rows
-from seal_platform.corpus.models.datasets import DatasetVersion, Row
-from seal_platform.errors import Conflict
+from analysis.actions.computations import Computation
+from analysis.queries.texts import ListedTexts, Texts, VersionTexts
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.params import JobParams
-from seal_runner.adapters.hub import pinned
-from seal_runner.adapters.huggingface import HuggingFaceClassifier, OnProgress
-from seal_runner.adapters.tokens import Input
+from seal_runner.predictions import Prediction, parse_prediction
 
 # About a minute of DistilBERT on a CPU: little to lose in a crash, and much more than a job costs to start.
 SHARD_CHARACTERS = 300_000
@@ -26,52 +21,18 @@ SHARD_ROWS = 4000
 READ_CHARACTERS = 2500
 
 
-@dataclass(frozen=True)
-class Computation:
-    """What to compute, with which exact model. It travels to shard jobs as JSON."""
-
-    kind: Literal["classifier", "layer", "encoder"]
-    model: str
-    revision: str
-    layer: int = 0
-    # How much of each text an encoder reads.
-    tokens: int = ENCODER_TOKENS
-
-    @classmethod
-    def of_run(cls, run: ModelRun, layer: int | None = None) -> "Computation":
-        return cls("classifier" if layer is None else "layer", run.model_name, run.revision, layer or 0)
-
-    @property
-    def space(self) -> str:
-        variant = {"layer": self.layer, "encoder": self.tokens}.get(self.kind, "")
-        return f"{self.kind}{variant}:{self.revision}"
-
-    @property
-    def activity(self) -> str:
-        return f"{'Running' if self.kind == 'classifier' else 'Embedding with'} {self.model.rsplit('/', 1)[-1]}"
-
-    def load(self) -> Any:
-        adapter = _adapter(self.kind == "encoder", self.model, self.revision)
-        if adapter.files.revision != self.revision:
-            _adapter.cache_clear()
-            raise Conflict(f"The files of “{self.model}” have changed since this run. Run the model again.")
-        return adapter
-
-    def __call__(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> dict[str, np.ndarray]:
-        adapter = self.load()
-        if self.kind == "encoder":
-            return {"vectors": _compact(adapter.encode(inputs, on_progress, self.tokens))}
-        if self.kind == "layer":
-            return {"vectors": _compact(adapter.hidden_layer(inputs, self.layer, on_progress))}
-        result = adapter.predict(inputs, on_progress)
-        return {"scores": result.probabilities, "truncated": result.truncated, "vectors": _compact(result.final_layer)}
-
-
 @dataclass(frozen=True, kw_only=True)
 class ShardParams(JobParams):
     computation: Computation
-    version: int
-    rows: list[int]
+    # Either rows of a version, or the inputs themselves: each a text, or a list of two.
+    version: int | None = None
+    rows: list[int] = field(default_factory=list)
+    inputs: list[Any] = field(default_factory=list)
+
+    def texts(self) -> ListedTexts:
+        if self.version is not None:
+            return VersionTexts(self.version).at(self.rows)
+        return ListedTexts([one if isinstance(one, str) else (one[0], one[1]) for one in self.inputs])
 
 
 # One job may fan out for its scores and again for its embeddings, and each time needs a kind of its own.
@@ -94,54 +55,52 @@ SHARD_PARAMS: dict[str, type[ShardParams]] = {
 }
 
 
-@lru_cache(maxsize=2)
-def _adapter(is_encoder: bool, model: str, revision: str) -> Any:
-    """Kept, so that a worker loads the weights once for all of its shards."""
-    return (SentenceEncoder if is_encoder else HuggingFaceClassifier)(pinned(model, revision))
+@dataclass(frozen=True)
+class Computed:
+    """A computation's results for some texts, read from the cache. Every array has a row for each text."""
+
+    space: str
+    keys: Sequence[str]
+
+    def read(self, name: str) -> np.ndarray:
+        return cache.read(self.space, self.keys, name)
+
+    def predictions(self, labels: Sequence[str]) -> list[Prediction]:
+        """`labels` are the model's own, and none if it answers questions."""
+        if not labels:
+            return [parse_prediction(json.loads(answer), "The cache") for answer in self.read("answers").tolist()]
+        return [Prediction(dict(zip(labels, row, strict=True))) for row in self.read("scores").tolist()]
 
 
-def _compact(vectors: np.ndarray) -> np.ndarray:
-    # Only their directions are used, and unit rows cannot overflow float16.
-    return unit_rows(vectors).astype(np.float16)
+def compute(computation: Computation, texts: Texts, context: JobContext[Any] | None = None) -> Computed:
+    """Compute whatever the cache lacks of `texts`.
 
-
-def row_keys(version: DatasetVersion) -> list[str]:
-    return list(version.rows.order_by("position").values_list("item__key", flat=True))
-
-
-def row_lengths(version: DatasetVersion) -> np.ndarray:
-    """In characters."""
-    length = Length("item__text") + Length("item__text_pair")
-    return np.array(version.rows.order_by("position").values_list(length, flat=True))
-
-
-def is_long_work(version: DatasetVersion, rows: Sequence[int]) -> bool:
-    """Whether these rows are more than one shard."""
-    return bool(rows) and len(_shards(version, rows)) > 1
-
-
-def fill_cache(
-    computation: Computation, version: DatasetVersion, rows: Sequence[int], context: JobContext | None = None
-) -> None:
-    """Compute these rows. With a `context` and more than a shard of work, the job stops here and is run again after."""
-    if not rows:
-        return
-    shards = _shards(version, rows)
+    With a `context` and more than a shard of work, the job stops here, and is run again from its start when the shards
+    are done. So call it before anything costly.
+    """
+    shards = _shards(texts, missing_rows(computation, texts))
     if context and len(shards) > 1:
-        params = SHARD_PARAMS[computation.kind]
-        work = [params(computation=computation, version=version.pk, rows=shard) for shard in shards]
-        context.fan_out(work, computation.activity)
-        return
-    for shard in shards:
-        compute_shard(computation, version.pk, shard, context)
+        context.fan_out([_shard_params(computation, texts, rows) for rows in shards], computation.activity)
+    # A job fans out only once. Texts that were added since, as to a suite's draft, are computed here.
+    for rows in shards:
+        compute_shard(computation, texts.at(rows), context)
+    return Computed(computation.space, texts.keys)
 
 
-def compute_shard(computation: Computation, version_id: int, rows: Sequence[int], context: JobContext | None) -> None:
-    found = Row.objects.filter(version=version_id, position__in=rows).order_by("position")
-    items = list(found.values_list("item__key", "item__text", "item__text_pair"))
+def missing_rows(computation: Computation, texts: Texts) -> list[int]:
+    """The first row of each distinct text that the cache lacks."""
+    return cache.missing_rows(computation.space, texts.keys) if texts.keys else []
+
+
+def is_long_work(computation: Computation, texts: Texts) -> bool:
+    """Whether the cache lacks more than one shard of these texts."""
+    return len(_shards(texts, missing_rows(computation, texts))) > 1
+
+
+def compute_shard(computation: Computation, texts: ListedTexts, context: JobContext[Any] | None) -> None:
     # Another run may have computed some since this shard was planned.
-    items = items and [items[index] for index in cache.missing_rows(computation.space, [key for key, _, _ in items])]
-    if not items:
+    texts = texts.at(missing_rows(computation, texts))
+    if not texts.inputs:
         return
     done = 0
 
@@ -149,18 +108,25 @@ def compute_shard(computation: Computation, version_id: int, rows: Sequence[int]
         nonlocal done
         done += count
         if context:
-            context.progress(done, len(items), computation.activity)
+            context.progress(done, len(texts.inputs), computation.activity)
 
     advance(0)
-    arrays = computation([(text, pair) if pair else text for _, text, pair in items], advance)
-    cache.store(computation.space, [key for key, _, _ in items], arrays)
+    cache.store(computation.space, texts.keys, computation(texts.inputs, advance))
 
 
-def _shards(version: DatasetVersion, rows: Sequence[int]) -> list[list[int]]:
+def _shard_params(computation: Computation, texts: Texts, rows: list[int]) -> ShardParams:
+    params = SHARD_PARAMS[computation.kind]
+    if isinstance(texts, VersionTexts):
+        return params(computation=computation, version=texts.version_id, rows=rows)
+    return params(computation=computation, inputs=list(texts.at(rows).inputs))
+
+
+def _shards(texts: Texts, rows: Sequence[int]) -> list[list[int]]:
     """Rows of like length together, in shards of like cost, so that batches are even and the time left is true."""
-    lengths = row_lengths(version)
-    ordered = np.array(rows)[np.argsort(lengths[rows], kind="stable")]
-    costs = lengths[ordered].clip(SHARD_CHARACTERS // SHARD_ROWS, READ_CHARACTERS).cumsum()
+    if not rows:
+        return []
+    ordered = np.array(rows)[np.argsort(texts.lengths[rows], kind="stable")]
+    costs = texts.lengths[ordered].clip(SHARD_CHARACTERS // SHARD_ROWS, READ_CHARACTERS).cumsum()
     count = -(-costs[-1] // SHARD_CHARACTERS)
     cuts = np.searchsorted(costs, np.arange(1, count) * costs[-1] / count, side="right")
     return [shard.tolist() for shard in np.split(ordered, cuts) if len(shard)]

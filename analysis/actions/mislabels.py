@@ -12,7 +12,7 @@ from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
 from analysis.queries.mislabel_reviews import SOURCE, remembered
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
-from analysis.queries.runs import finished_runs, probabilities
+from analysis.queries.runs import answers_of, finished_runs
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.evidence import ModelScores
 from seal_analysis.mislabels.learning import Candidates, plan_review
@@ -78,9 +78,10 @@ def _models(analysis: Analysis, frame: Frame) -> list[ModelScores]:
     models = [] if run.source == RunSource.LINEAR else [ModelScores(MODEL_UNDER_TEST, frame.probabilities)]
     others = finished_runs(analysis.project).filter(version=run.version).exclude(source=RunSource.LINEAR)
     for other in others.exclude(pk=run.pk)[:_OTHER_RUNS]:
-        labels, scores = probabilities(other)
+        answers = answers_of(other)
+        labels, scores = answers.labels, answers.probabilities
         repeats = (np.allclose(scores, model.probabilities, equal_nan=True) for model in models)
-        if tuple(labels) == frame.outcomes.labels and not any(repeats):
+        if labels == frame.outcomes.labels and not any(repeats):
             models.append(ModelScores(f"The run “{other.name}”", scores))
     if not models and frame.outcomes.scored.sum() < 50:
         return [ModelScores("The linear model", frame.probabilities)]

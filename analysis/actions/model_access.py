@@ -1,8 +1,24 @@
-"""Which models a person may make this site download or read."""
+"""Which models a person may make this site download, read or run."""
 
 from seal_platform.errors import BadInput, NotAllowed
 from seal_platform.projects.models import SiteSettings, User
 from seal_runner.adapters.hub import is_folder
+from seal_runner.adapters.interface import ModelInfo, ModelSpec
+from seal_runner.adapters.kinds import load_predictor, site_kinds
+
+
+def check_spec_allowed(user: User, spec: ModelSpec) -> None:
+    if spec.kind not in site_kinds():
+        raise BadInput(
+            f"“{spec.kind}” is not a kind of model that the site runs. Choose from: {', '.join(site_kinds())}."
+        )
+    check_model_allowed(user, spec.name)
+
+
+def describe_model(user: User, spec: ModelSpec) -> ModelInfo:
+    """The model's exact name, revision and labels, if this person may run it. No weights are loaded."""
+    check_spec_allowed(user, spec)
+    return load_predictor(spec).info
 
 
 def check_model_allowed(user: User, name: str) -> None:

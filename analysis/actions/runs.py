@@ -11,9 +11,9 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from analysis.actions.analyses import start_analysis
-from analysis.actions.model_access import check_model_allowed
+from analysis.actions.model_access import describe_model
 from analysis.models.runs import ModelRun, RunSource, RunState
-from analysis.queries.runs import checked_embedding, new_run_url, predictions_title
+from analysis.queries.runs import checked_embedding, earlier_runs_with, new_run_url, predictions_title
 from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
@@ -24,10 +24,8 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import check_label_name, ensure_labels
 from seal_platform.projects.models import Mode, User
-from seal_runner.adapters.huggingface import HuggingFaceClassifier
-from seal_runner.labels import LabelMatch, match_labels
-
-LabelMapping = Mapping[str, str | None]
+from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
+from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,75 +37,63 @@ class ModelRunParams(JobParams):
     analysis_options: Mapping[str, Any] = field(default_factory=dict)
 
 
-class LabelsUnclear(BadInput):
-    """A person must say which of the model's labels is which of the project's. `match` holds a suggestion."""
-
-    def __init__(self, match: LabelMatch) -> None:
-        pairs = [
-            f"{label}={target or 'LABEL'}" for label, target in match.mapping.items() if match.guessed or not target
-        ]
-        flags = " ".join(f"--map {shlex.quote(pair)}" for pair in pairs[:6]) + (" …" if len(pairs) > 6 else "")
-        super().__init__(
-            f"{match.explain()} Say which is which with a mapping (on the command line: {flags}), "
-            "or choose a model that was trained for these labels."
-        )
-        self.match = match
-
-
 def start_run(
     user: User,
     version: DatasetVersion,
     *,
     model: str = "",
+    model_kind: str = HUGGING_FACE,
     predictions: str = "",
-    baseline: bool = False,
+    linear_model: bool = False,
     mapping: LabelMapping | None = None,
     adopt_labels: bool = False,
     analysis_options: Mapping[str, Any] | None = None,
 ) -> ModelRun:
-    """Run `model`, or use the file's `predictions` of that name, or the `baseline`; then analyse the result.
+    """Run `model`, or use the file's `predictions` of that name, or the `linear_model`; then analyse the result.
 
-    With none of these: the file's first predictions if it has any, else the baseline. `mapping` corrects or completes
-    the matching of labels. `adopt_labels` lets the project gain the labels that only the model has.
+    With none of these: the file's first predictions if it has any, else the linear model. `mapping` corrects or
+    completes the matching of labels. `adopt_labels` lets the project gain the labels that only the model has.
     """
     require(user, version.project, Can.EDIT)
     if not version.ready:
         raise Conflict("This dataset is still being imported. Wait for it to finish.")
-    if sum(map(bool, (model, predictions, baseline))) > 1:
-        raise BadInput("Choose one of a model, the file's predictions and the baseline.")
+    if sum(map(bool, (model, predictions, linear_model))) > 1:
+        raise BadInput("Choose one of a model, the file's predictions and the linear model.")
     run = ModelRun(project=version.project, version=version, created_by=user)
     in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
     if model:
-        _describe_model(run, user, model.strip())
-    elif predictions or (in_file.exists() and not baseline):
+        _describe_model(run, user, model.strip(), model_kind)
+    elif predictions or (in_file.exists() and not linear_model):
         array = (in_file.filter(name=predictions) if predictions else in_file).first()
         if array is None:
             raise BadInput(f"The file has no predictions named “{predictions}”.")
         _describe_predictions(run, array)
     else:
-        _describe_baseline(run)
+        _describe_linear_model(run)
     options = dict(analysis_options or {})
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
         _adopt_mode(run)
-        run.mapping = _settled_mapping(run, mapping or {}, adopt_labels or run.source == RunSource.FILE)
+        run.mapping = _settled_mapping(
+            run, {**_last_mapping(run), **(mapping or {})}, adopt_labels or run.source == RunSource.FILE
+        )
         _launch(user, run, options)
     return run
 
 
 def after_import(version: DatasetVersion, user: User) -> None:
-    """Analyse each set of the file's predictions that has no run yet. With none, the baseline, if there are labels."""
+    """Analyse each set of the file's predictions that has no run yet. With none, fit the linear model."""
     in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
     for array in in_file.exclude(name__in=version.runs.filter(source=RunSource.FILE).values("model_name")):
         try:
             start_run(user, version, predictions=array.name)
-        except BadInput as question:
+        except (BadInput, LabelsUnclear) as question:
             run = ModelRun(project=version.project, version=version, created_by=user, state=RunState.UNMAPPED)
             _describe_predictions(run, array)
             run.mapping = question.match.mapping if isinstance(question, LabelsUnclear) else dict.fromkeys(array.labels)
             run.save()
     if not version.runs.exists() and can_fit_linear_model(version):
-        start_run(user, version, baseline=True)
+        start_run(user, version, linear_model=True)
 
 
 def can_fit_linear_model(version: DatasetVersion) -> bool:
@@ -177,16 +163,15 @@ def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> N
     record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
 
 
-def _describe_model(run: ModelRun, user: User, name: str) -> None:
+def _describe_model(run: ModelRun, user: User, name: str, kind: str) -> None:
     # People paste the address of a model's page.
     name = name.removeprefix("https://huggingface.co/").rstrip("/") or name
-    check_model_allowed(user, name)
-    classifier = HuggingFaceClassifier(name)
-    for label in classifier.labels:
+    info = describe_model(user, ModelSpec(name=name, kind=kind))
+    for label in info.labels:
         check_label_name(label)
-    run.source, run.name = RunSource.MODEL, classifier.name.rsplit("/", 1)[-1][:200]
-    run.model_name, run.revision, run.layer_count = classifier.name, classifier.revision, classifier.layer_count
-    run.model_labels, run.multi_label = classifier.labels, classifier.multi_label
+    run.source, run.model_kind, run.name = RunSource.MODEL, kind, info.name.rsplit("/", 1)[-1][:200]
+    run.model_name, run.revision, run.layer_count = info.name, info.revision, info.layer_count
+    run.model_labels, run.multi_label = list(info.labels), info.multi_label
 
 
 def _describe_predictions(run: ModelRun, array: RowArray) -> None:
@@ -196,7 +181,7 @@ def _describe_predictions(run: ModelRun, array: RowArray) -> None:
         run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."
 
 
-def _describe_baseline(run: ModelRun) -> None:
+def _describe_linear_model(run: ModelRun) -> None:
     if not can_fit_linear_model(run.version):
         raise BadInput(TOO_FEW_LABELS)
     run.source, run.name = RunSource.LINEAR, "Linear model"
@@ -212,20 +197,37 @@ def _adopt_mode(run: ModelRun) -> None:
         record(project, run.created_by, "project.changed", f"allowed several labels a row, as {run.name} gives them")
 
 
+def _last_mapping(run: ModelRun) -> LabelMapping:
+    """How this same model's labels were last matched. A file's predictions could be any model's, so they have none."""
+    earlier = earlier_runs_with(run.project, run.model_labels) if run.source == RunSource.MODEL else []
+    same = (each for each in earlier if (each.source, each.model_name) == (run.source, run.model_name))
+    return next((each.mapping for each in same), {})
+
+
+def _question(run: ModelRun, unclear: LabelsUnclear, given: LabelMapping) -> LabelsUnclear:
+    """Suggests what was last chosen for these labels, and says how to answer."""
+    match = unclear.match
+    if earlier := earlier_runs_with(run.project, run.model_labels):
+        suggestion = {**match.mapping, **earlier[0].mapping, **given}
+        match = replace(match, mapping=suggestion)
+    in_doubt = [label for label in match.mapping if label in unclear.unknown or (match.guessed and label not in given)]
+    pairs = [shlex.quote(f"{label}={match.mapping[label] or 'LABEL'}") for label in in_doubt]
+    flags = " ".join(f"--map {pair}" for pair in pairs[:6]) + (" …" if len(pairs) > 6 else "")
+    message = (
+        f"{match.explain()} Say which is which with a mapping (on the command line: {flags}), "
+        "or choose a model that was trained for these labels."
+    )
+    return LabelsUnclear(match, unclear.unknown, message)
+
+
 def _settled_mapping(run: ModelRun, given: LabelMapping, adopt_labels: bool) -> dict[str, str | None]:
     """Every model label's target, with any new labels added to the project. Raises LabelsUnclear if in doubt."""
     known = run.project.label_names()
-    match = match_labels(run.model_labels, known)
     _check_names(given, run.model_labels, known)
-    mapping = {**match.mapping, **given}
-    open_labels = [
-        label for label, target in match.mapping.items() if label not in given and (match.guessed or not target)
-    ]
-    # The data may simply lack some of the model's classes, or have no labels at all.
-    only_adds = not known or (adopt_labels and not match.guessed and set(known) <= set(mapping.values()))
-    if open_labels and not only_adds:
-        raise LabelsUnclear(replace(match, mapping=mapping))
-    mapping |= {label: label for label in open_labels}
+    try:
+        mapping = complete_mapping(run.model_labels, known, given, may_add=adopt_labels)
+    except LabelsUnclear as unclear:
+        raise _question(run, unclear, given) from None
     targets = [target for target in mapping.values() if target is not None]
     if len(set(targets)) < min(len(mapping), 1 if run.project.mode == Mode.MULTI else 2):
         raise BadInput("With this mapping the model would give every row the same answer. Match more of its labels.")

@@ -8,6 +8,7 @@ from analysis.queries.frames import load_outcomes
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.models import User
+from seal_runner.decision import AnswerKind
 
 
 def select_rows(
@@ -18,7 +19,7 @@ def select_rows(
     picks = picks_at(analysis.version, rows, reason=name)
     for row, pick in zip(rows, picks, strict=True):
         # Also where the model is right: if only its errors had a suggestion, having one would give the label away.
-        if outcomes.usable[row]:
+        if outcomes.usable[row] and outcomes.kinds[row] == AnswerKind.LABELS:
             pick.suggested = outcomes.predicted_labels(row)
         if pick.given is not None and pick.suggested is not None and set(pick.suggested) != set(pick.given):
             pick.details = {"sentences": [f"From: {name}", "The suggestion is the model’s own answer."]}

@@ -12,7 +12,7 @@ from analysis.models.slices import Slice, SliceSource
 from seal_analysis.frame import Frame
 from seal_analysis.slices import columns, handmade, rules
 from seal_platform.errors import REFUSALS, BadInput
-from seal_runner.adapters.tokens import Input
+from seal_runner.suite import Input
 
 
 class Lookup(NamedTuple):

@@ -8,12 +8,13 @@ from rest_framework.response import Response
 
 from analysis.actions.analyses import draw_map, refresh
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import ANALYSES, analyses_of, has_map, reviewed_since
+from analysis.queries.analyses import ANALYSES, analyses_of, analysis_warnings, has_map, reviewed_since
 from analysis.queries.maps import map_points
 from analysis.queries.runs import embedding_choices
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource, pages_of
+from seal_runner.metrics import label_metrics, overall_metrics
 
 
 class LabelScoreSerializer(serializers.Serializer):
@@ -22,9 +23,9 @@ class LabelScoreSerializer(serializers.Serializer):
     hits = serializers.IntegerField()
     missed = serializers.IntegerField()
     extra = serializers.IntegerField()
-    precision = serializers.FloatField(allow_null=True)
-    recall = serializers.FloatField(allow_null=True)
-    f1 = serializers.FloatField(allow_null=True)
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {name: serializers.FloatField(allow_null=True) for name in label_metrics()}
 
 
 class ConfusionCellSerializer(serializers.Serializer):
@@ -52,8 +53,10 @@ class AnalysisSerializer(serializers.Serializer):
 
 
 class AnalysisDetailSerializer(AnalysisSerializer):
-    macro_f1 = serializers.FloatField(source="scores.macro_f1", allow_null=True)
-    micro_f1 = serializers.FloatField(source="scores.micro_f1", allow_null=True)
+    invalid = serializers.IntegerField(source="scores.invalid", default=0, help_text="Answers that were no label.")
+    abstained = serializers.IntegerField(source="scores.abstained", default=0)
+    no_prediction = serializers.IntegerField(source="run.unpredicted", help_text="These rows are not scored.")
+    warnings = serializers.SerializerMethodField()
     labels = LabelScoreSerializer(source="scores.labels", many=True, allow_null=True)
     confusions = ConfusionCellSerializer(source="scores.confusions", many=True, allow_null=True)
     embedding = serializers.CharField()
@@ -61,6 +64,13 @@ class AnalysisDetailSerializer(AnalysisSerializer):
     embedding_choices = serializers.SerializerMethodField()
     reviewed_since = serializers.SerializerMethodField(help_text="Items with newer gold labels. Above 0, refresh it.")
     has_map = serializers.SerializerMethodField()
+
+    def get_fields(self) -> dict[str, Any]:
+        figures = {name: serializers.FloatField(source=f"scores.{name}", allow_null=True) for name in overall_metrics()}
+        return super().get_fields() | figures
+
+    def get_warnings(self, analysis: Analysis) -> list[str]:
+        return analysis_warnings(analysis)
 
     def get_embedding_choices(self, analysis: Analysis) -> dict[str, str]:
         return dict(embedding_choices(analysis.run))

@@ -1,21 +1,24 @@
+from itertools import compress
 from typing import Any
 
-import numpy as np
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.actions.runs import LabelsUnclear, correct_mapping, delete_run, rename_run, start_run
+from analysis.actions.runs import correct_mapping, delete_run, rename_run, start_run
 from analysis.models.runs import ModelRun
-from analysis.queries.runs import embedding_choices, probabilities, run_warnings, runs_of
+from analysis.queries.runs import answers_of, embedding_choices, run_warnings, runs_of
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource, label_list, pages_of
 from seal_platform.web.paging import ApiPages
+from seal_runner.adapters.kinds import site_kinds
+from seal_runner.decision import AnswerKind
+from seal_runner.mapping import LabelsUnclear
 
 
 def _mapping_field(**options: Any) -> serializers.DictField:
@@ -38,6 +41,7 @@ class ModelRunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "name", "dataset", "version", "source", "model_name", "revision", "state", "job", "analysis"),
             *("model_labels", "multi_label", "mapping", "truncated", "inferred", "note", "warnings", "created_at"),
+            *("model_kind", "unpredicted"),
         ]
 
     def get_warnings(self, run: ModelRun) -> list[str]:
@@ -57,7 +61,8 @@ class ModelRunDetailSerializer(ModelRunSerializer):
 class NewModelRunSerializer(serializers.Serializer):
     model = serializers.CharField(required=False, help_text="A hub name, name@revision, or (administrators) a folder.")
     predictions = serializers.CharField(required=False, help_text="The name of predictions that came with the file.")
-    baseline = serializers.BooleanField(required=False)
+    model_kind = serializers.ChoiceField(list(site_kinds()), required=False, help_text="The kind of `model`.")
+    baseline = serializers.BooleanField(required=False, source="linear_model", help_text="Fit the linear model.")
     mapping = _mapping_field(required=False)
     version = serializers.IntegerField(required=False, help_text="By default, the dataset's current version.")
 
@@ -76,6 +81,8 @@ class UnclearLabelsSerializer(serializers.Serializer):
 class RunPredictionSerializer(serializers.Serializer):
     row = serializers.IntegerField()
     scores = serializers.DictField(child=serializers.FloatField(), allow_null=True)
+    answer = serializers.ChoiceField([kind.name.lower() for kind in AnswerKind])
+    labels = label_list()
     truncated = serializers.BooleanField()
 
 
@@ -94,7 +101,7 @@ class DatasetRuns(Resource[Dataset]):
 
     @extend_schema(
         summary="Run a model on a dataset",
-        description="With an empty body: the file's predictions if it has any, else the baseline.",
+        description="With an empty body: the file's predictions if it has any, else the linear model.",
         request=NewModelRunSerializer,
         responses={202: ModelRunSerializer, 400: UnclearLabelsSerializer},
     )
@@ -141,17 +148,21 @@ class RunPredictions(Resource[ModelRun]):
 
     @extend_schema(summary="List a run's probabilities, by row", responses=pages_of(RunPredictionSerializer))
     def get(self, request: Request, pk: int) -> Response:
-        labels, scores = probabilities(self.subject)
-        truncated = set(self.subject.truncated_rows)
+        answers, truncated = answers_of(self.subject), set(self.subject.truncated_rows)
         paginator = ApiPages()
-        rows = [
-            {
-                "row": row,
-                "scores": None if np.isnan(scores[row]).any() else dict(zip(labels, scores[row].tolist(), strict=True)),
-                "truncated": row in truncated,
-            }
-            for row in paginator.paginate_queryset(range(len(scores)), request, self) or ()
-        ]
+        rows = []
+        for row in paginator.paginate_queryset(range(len(answers)), request, self) or ():
+            kind = AnswerKind(answers.kinds[row])
+            scores = dict(zip(answers.labels, answers.probabilities[row].tolist(), strict=True))
+            rows.append(
+                {
+                    "row": row,
+                    "scores": None if kind == AnswerKind.NO_PREDICTION else scores,
+                    "answer": kind.name.lower(),
+                    "labels": list(compress(answers.labels, answers.given[row])),
+                    "truncated": row in truncated,
+                }
+            )
         return paginator.get_paginated_response(rows)
 
 

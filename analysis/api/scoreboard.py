@@ -12,6 +12,7 @@ from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource
+from seal_runner.metrics import measure
 
 
 class ScoreboardScopeSerializer(serializers.Serializer):
@@ -36,7 +37,13 @@ class DatasetScoreboard(Resource[Dataset]):
                 "labels_per_row": board.labels_per_row,
                 "guessing": {name: guess and asdict(guess) for name, guess in guesses.items()},
                 "models": [
-                    {"run": each.run.pk, "name": each.run.name, "single": asdict(each.single), "any": asdict(each.any)}
+                    {
+                        "run": each.run.pk,
+                        "name": each.run.name,
+                        "single": asdict(each.single),
+                        "any": asdict(each.any),
+                        "metrics": measure(each.counts),
+                    }
                     for each in board.entrants
                 ],
             }

@@ -1,7 +1,5 @@
 """The analysis itself, and the two jobs that follow it so that they cannot hold up its findings."""
 
-from dataclasses import asdict
-
 import numpy as np
 from django.utils import timezone
 
@@ -13,15 +11,14 @@ from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.models.analyses import Analysis, AnalysisParams
 from analysis.queries.analyses import MapParams, MeasureParams, has_map
 from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outcomes
-from analysis.queries.runs import TFIDF, probabilities
+from analysis.queries.runs import TFIDF, answers_of
 from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
-from seal_analysis.frame import Frame
+from seal_analysis.frame import Frame, build_frame
 from seal_analysis.matching import count_matches
-from seal_analysis.outcomes import compute_outcomes
+from seal_analysis.outcomes import Outcomes
 from seal_analysis.projection import project
-from seal_analysis.scores import score
+from seal_analysis.scores import summarise
 from seal_analysis.stability import measure_stability
-from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.queries.tables import gold_revision, load_table
 from seal_platform.errors import Conflict
 from seal_platform.jobs.context import JobContext
@@ -74,21 +71,33 @@ def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:
     """Also sets the analysis's scores and embedding, unsaved."""
     context.progress(note="Scoring the rows")
     table = load_table(analysis.version)
-    labels, scores = probabilities(analysis.run)
-    unpredicted = np.isnan(scores).any(axis=1)
-    scores = np.where(unpredicted[:, None], np.float32(1 / len(labels)), scores)
-    set_aside = unpredicted | [status in SET_ASIDE for status in table.statuses]
-    outcomes = compute_outcomes(scores, table.labels, labels, analysis.project.mode, set_aside)
-    analysis.scores = asdict(score(outcomes))
-    if not analysis.ready:
-        # The page shows the accuracy and the confusions while the rest is computed.
-        analysis.save(update_fields=["scores"])
-    context.progress(note="Embedding the texts")
-    embedding = embed(analysis.run, choice, context)
-    # TF-IDF that stood in for the encoder keeps its reason when it is used again.
-    if not (choice == analysis.embedding == TFIDF and analysis.embedding_description):
-        analysis.embedding, analysis.embedding_description = embedding.choice, embedding.description
-    return Frame(table.inputs, scores, outcomes, embedding.vectors, table.metadata, table=table)
+
+    def show_scores(outcomes: Outcomes) -> None:
+        analysis.scores = summarise(outcomes)
+        if not analysis.ready:
+            # The page shows the accuracy and the confusions while the rest is computed.
+            analysis.save(update_fields=["scores"])
+
+    def embed_rows() -> np.ndarray:
+        context.progress(note="Embedding the texts")
+        embedding = embed(analysis.run, choice, context)
+        # TF-IDF that stood in for the encoder keeps its reason when it is used again.
+        if not (choice == analysis.embedding == TFIDF and analysis.embedding_description):
+            analysis.embedding, analysis.embedding_description = embedding.choice, embedding.description
+        return embedding.vectors
+
+    frame = build_frame(
+        inputs=table.inputs,
+        label_sets=table.labels,
+        mode=analysis.project.mode,
+        answers=answers_of(analysis.run),
+        embed=embed_rows,
+        metadata=table.metadata,
+        set_aside=table.set_aside,
+        on_scored=show_scores,
+    )
+    frame.table = table
+    return frame
 
 
 def measure_clusters(context: JobContext[MeasureParams]) -> None:

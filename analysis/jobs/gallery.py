@@ -5,7 +5,8 @@ from typing import cast
 from django.urls import reverse
 
 from analysis.actions.gallery import HubDatasetParams
-from analysis.actions.runs import LabelsUnclear, after_import, start_run
+from analysis.actions.model_access import describe_model
+from analysis.actions.runs import after_import, start_run
 from analysis.queries.runs import new_run_url
 from seal_analysis.hub_datasets import download
 from seal_platform.corpus.actions.imports import import_path
@@ -15,13 +16,14 @@ from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
-from seal_runner.adapters.huggingface import HuggingFaceClassifier
+from seal_runner.adapters.interface import ModelSpec
+from seal_runner.mapping import LabelsUnclear
 
 
 def load_hub_dataset(context: JobContext[HubDatasetParams]) -> None:
     user, model, label_names = cast(User, context.user), context.params.model, context.params.label_names
     # First, so that a wrong model name stops the job before there is a dataset.
-    model_labels = HuggingFaceClassifier(model).labels if model else []
+    model_labels = describe_model(user, ModelSpec(model)).labels if model else []
     if "version" not in context.checkpoint:
         context.save_checkpoint(version=_import(context, user).pk)
     version = find(DatasetVersion, context.checkpoint["version"])

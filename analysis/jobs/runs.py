@@ -1,14 +1,14 @@
 import numpy as np
 
-from analysis.actions import cache
 from analysis.actions.analyses import start_analysis
+from analysis.actions.computations import Computation
 from analysis.actions.embeddings import embed, is_slow_to_embed
-from analysis.actions.inference import SHARD_PARAMS, Computation, ShardParams, compute_shard, fill_cache, row_keys
+from analysis.actions.inference import SHARD_PARAMS, ShardParams, compute, compute_shard, missing_rows
 from analysis.actions.runs import ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
-from seal_analysis.linear_model import cross_validated
-from seal_analysis.outcomes import label_matrix
+from analysis.queries.texts import VersionTexts
+from seal_analysis.linear_model import predict_from_labels
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.context import JobContext
@@ -18,7 +18,7 @@ from seal_platform.projects.access import find
 
 def score_rows(context: JobContext[ModelRunParams]) -> None:
     run = find(ModelRun, context.params.run)
-    scorers = {RunSource.MODEL: _from_model, RunSource.FILE: _from_file, RunSource.LINEAR: _from_baseline}
+    scorers = {RunSource.MODEL: _from_model, RunSource.FILE: _from_file, RunSource.LINEAR: _from_linear_model}
     scores = scorers[RunSource(run.source)](run, context)
     with context.commit() as result:
         run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
@@ -28,14 +28,13 @@ def score_rows(context: JobContext[ModelRunParams]) -> None:
 
 
 def _from_model(run: ModelRun, context: JobContext) -> np.ndarray:
-    computation, keys = Computation.of_run(run), row_keys(run.version)
-    missing = cache.missing_rows(computation.space, keys)
+    computation, texts = Computation.of(run.spec), VersionTexts(run.version_id)
     if "inferred" not in context.checkpoint:
-        context.save_checkpoint(inferred=len(missing))
-    fill_cache(computation, run.version, missing, context)
+        context.save_checkpoint(inferred=len(missing_rows(computation, texts)))
+    computed = compute(computation, texts, context)
     run.inferred = context.checkpoint["inferred"]
-    run.truncated_rows = np.flatnonzero(cache.read(computation.space, keys, "truncated")).tolist()
-    return cache.read(computation.space, keys, "scores")
+    run.truncated_rows = np.flatnonzero(computed.read("truncated")).tolist()
+    return computed.read("scores")
 
 
 def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
@@ -44,7 +43,7 @@ def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
     return scores
 
 
-def _from_baseline(run: ModelRun, context: JobContext[ModelRunParams]) -> np.ndarray:
+def _from_linear_model(run: ModelRun, context: JobContext[ModelRunParams]) -> np.ndarray:
     # The analysis needs the same vectors next, so they cost nothing extra, unless they would hold up its first look.
     options = context.params.analysis_options
     choice = checked_embedding(run, options.get("embedding") or "")
@@ -62,10 +61,10 @@ def _from_baseline(run: ModelRun, context: JobContext[ModelRunParams]) -> np.nda
     # A label made since the run was started has no column.
     known = set(run.model_labels)
     label_sets = [labels if labels is not None and known.issuperset(labels) else None for labels in table.scored_labels]
-    return cross_validated(
+    return predict_from_labels(
         table.inputs,
-        label_matrix(label_sets, run.model_labels),
-        labelled=np.array([labels is not None and (run.multi_label or bool(labels)) for labels in label_sets]),
+        label_sets,
+        run.model_labels,
         multi_label=run.multi_label,
         embeddings=embedding.vectors if embedding else None,
         on_progress=context.progress,
@@ -79,7 +78,7 @@ def remove_unfinished_run(params: ModelRunParams) -> None:
 
 def run_shard(context: JobContext[ShardParams]) -> None:
     params = context.params
-    compute_shard(params.computation, params.version, params.rows, context)
+    compute_shard(params.computation, params.texts(), context)
 
 
 KINDS = [

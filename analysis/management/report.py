@@ -11,8 +11,11 @@ from analysis.queries import mislabels, slices
 from analysis.queries.analyses import analysis_warnings
 from analysis.queries.clusters import explain_count
 from analysis.queries.examples import examples
+from analysis.queries.runs import mapping_doubt
+from seal_analysis.scores import metrics_in
 from seal_platform.web.links import absolute_url
 from seal_platform.web.tags import count, percent
+from seal_runner.metrics import overall_metrics
 
 SHOWN = 8
 
@@ -26,11 +29,15 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "accuracy": scores["accuracy"],
         "accuracy_interval": scores["interval"],
         "macro_f1": scores["macro_f1"],
+        "metrics": metrics_in(scores),
+        "invalid": scores["invalid"],
+        "abstained": scores["abstained"],
+        "no_prediction": run.unpredicted,
         "model": run.model_name or run.name,
         "source": run.source,
         "inferred": run.inferred,
         "embedding": analysis.embedding_description,
-        "warnings": [*analysis.version.warnings, *_warnings(analysis)],
+        "warnings": [*_warnings(analysis), *analysis.version.warnings],
         "url": absolute_url(analysis.get_absolute_url()),
         "clusters": [
             {
@@ -52,6 +59,8 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
 
 def print_findings(console: Console, analysis: Analysis, result: dict[str, Any]) -> None:
     run, rows = analysis.run, count(result["rows"], "row")
+    if doubt := mapping_doubt(run):
+        console.print(_printable(f"{doubt} --map says which is which."), style="bold red", soft_wrap=True)
     if result["accuracy"] is None:
         console.print(f"{rows} with no labels, so the findings are about the model's uncertainty.", style="bold")
     else:
@@ -59,15 +68,18 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         right = f"{result['scored'] - result['errors']:,} of {result['scored']:,} right"
         accuracy = f"{percent(result['accuracy'])} accuracy (95% interval {low} to {high})"
         console.print(f"{rows}, {count(result['errors'], 'error')}: {right}, {accuracy}", style="bold", soft_wrap=True)
+        others = {name: metric for name, metric in overall_metrics().items() if name != "accuracy"}
+        console.print(", ".join(f"{each.title} {each.show(result['metrics'][name])}" for name, each in others.items()))
     inferred = f"It ran on {count(run.inferred, 'new text')}." if run.inferred else "No inference: it was all cached."
-    source = f"{run.get_source_display()}{f': {run.model_name}' if run.revision else ''}."
+    source = f"{run.source_title}{f': {run.model_name}' if run.revision else ''}."
     for line in (
         " ".join(filter(None, [source, run.note, run.revision and inferred])),
         f"Embedding: {result['embedding']}.",
     ):
         console.print(_printable(line), soft_wrap=True)
     for warning in _warnings(analysis):
-        console.print(_printable(warning), style="yellow", soft_wrap=True)
+        if warning != doubt:
+            console.print(_printable(warning), style="yellow", soft_wrap=True)
 
     confirmed = sum(each["confirmed"] for each in result["slices"])
     title = f"{count(confirmed, 'weak slice')} confirmed" if confirmed else "No weak slice was confirmed"
@@ -82,7 +94,7 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         (example.item.text[:200], str(example.row), ", ".join(example.labels or []), ", ".join(each["suggested"]))
         for each, example in zip(suspects, examples(analysis, (each["row"] for each in suspects)), strict=True)
     ]
-    if lines:
+    if lines and not doubt:
         _print_table(console, "Mislabel candidates", ["Text", "Row", "Label", "Suggested"], lines)
 
 

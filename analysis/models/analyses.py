@@ -46,7 +46,7 @@ class Analysis(models.Model):
     clustering = models.BooleanField(default=True)
     d_max = models.FloatField(null=True)
 
-    # `seal_analysis.scores.Scores`, as a dictionary.
+    # What `seal_analysis.scores.summarise` gives.
     scores = models.JSONField(default=dict)
     # The last gold decision that the results take in.
     gold_revision = models.PositiveBigIntegerField(default=0)

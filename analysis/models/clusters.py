@@ -4,6 +4,7 @@ from django.urls import reverse
 from analysis.models.analyses import Analysis
 from analysis.models.groups import NamedGroup, NameSource
 from seal_platform.projects.models import Project
+from seal_runner.metrics import share_right
 
 # The clusters that hold someone's work. Clustering again leaves them as they are.
 EDITED = models.Q(name_source=NameSource.PERSON) | models.Q(merged=True) | models.Q(dismissed=True)
@@ -43,9 +44,7 @@ class Cluster(NamedGroup):
 
     @property
     def matching_accuracy(self) -> float | None:
-        if not (self.matching_rows and self.analysis.labelled):
-            return None
-        return 1 - (self.matching_errors or 0) / self.matching_rows
+        return share_right(self.matching_rows or 0, self.matching_errors or 0) if self.analysis.labelled else None
 
     @property
     def accuracy_gap(self) -> float | None:

@@ -9,12 +9,14 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
+from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
+from seal_runner.adapters.kinds import KINDS
 
 
 class RunSource(models.TextChoices):
     MODEL = "model", "Hugging Face model"
     FILE = "file", "Predictions in the file"
-    LINEAR = "baseline", "Cross-validated baseline"
+    LINEAR = "baseline", "Cross-validated linear model"
 
 
 class RunState(models.TextChoices):
@@ -31,6 +33,8 @@ class ModelRun(models.Model):
     version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="runs")
     name = models.CharField(max_length=200)
     source = models.CharField(max_length=10, choices=RunSource)
+    # For a model that the site ran: a key of `seal_runner.adapters.kinds.KINDS`.
+    model_kind = models.CharField(max_length=30, default=HUGGING_FACE)
     # A hub name, a folder, or the name of the file's predictions.
     model_name = models.CharField(max_length=500, blank=True)
     revision = models.CharField(max_length=64, blank=True)
@@ -44,6 +48,9 @@ class ModelRun(models.Model):
     scores = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
     # From each of the model's labels to one of the project's, or to None to leave it out.
     mapping = models.JSONField(default=dict)
+    # The decision rule's settings, by the project's labels.
+    thresholds = models.JSONField(default=dict)
+    abstain_below = models.FloatField(null=True)
 
     # The rows that were longer than the model reads.
     truncated_rows = models.JSONField(default=list)
@@ -66,6 +73,15 @@ class ModelRun(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("analysis:run", args=[self.pk])
+
+    @property
+    def spec(self) -> ModelSpec:
+        """The exact model that the site ran."""
+        return ModelSpec(name=self.model_name, kind=self.model_kind, revision=self.revision)
+
+    @property
+    def source_title(self) -> str:
+        return KINDS[self.model_kind].title if self.source == RunSource.MODEL else self.get_source_display()
 
     @property
     def is_done(self) -> bool:

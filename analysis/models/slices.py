@@ -9,6 +9,7 @@ from seal_analysis.slices import rules
 from seal_platform.corpus.models.items import Item
 from seal_platform.projects.models import Project, User
 from seal_runner.intervals import wilson
+from seal_runner.metrics import share_right
 
 
 class SliceSource(StrEnum):
@@ -105,7 +106,7 @@ class Slice(NamedGroup):
 
     @property
     def accuracy(self) -> float | None:
-        return 1 - self.errors / self.scored if self.scored and self.analysis.labelled else None
+        return share_right(self.scored, self.errors) if self.analysis.labelled else None
 
     @property
     def accuracy_interval(self) -> tuple[float, float] | None:
@@ -113,9 +114,7 @@ class Slice(NamedGroup):
 
     @property
     def held_out_accuracy(self) -> float | None:
-        if not (self.held_out_rows and self.analysis.labelled):
-            return None
-        return 1 - (self.held_out_errors or 0) / self.held_out_rows
+        return share_right(self.held_out_rows or 0, self.held_out_errors or 0) if self.analysis.labelled else None
 
     @property
     def share_of_errors(self) -> float:

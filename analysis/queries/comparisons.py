@@ -17,6 +17,7 @@ from seal_analysis import comparison
 from seal_analysis.comparison import Change
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
+from seal_runner.significance import holm
 
 SHOW = {"broken": "Broke", "fixed": "Fixed", "changed": "All changes"}
 
@@ -72,7 +73,7 @@ class RunComparison:
         """The slices of both runs and the labels. Sure regressions come first, then sure gains."""
         candidates = [*self._slices(), *self._labels()]
         changes = [self._rows.on(rows) for *_, rows in candidates]
-        p_values = comparison.holm([change.p_value for change in changes])
+        p_values = holm([change.p_value for change in changes])
         groups = [Group(*each, change, p) for each, change, p in zip(candidates, changes, p_values, strict=True)]
         order = {"worse": 0, "better": 1, "unclear": 2}
         return sorted(

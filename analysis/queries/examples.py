@@ -95,7 +95,9 @@ def examples(analysis: Analysis, positions: Iterable[int]) -> list[Example]:
             item=items[row],
             labels=outcomes.true_labels(row) if outcomes.scored[row] else None,
             predicted=outcomes.predicted_labels(row),
-            probability=float(probabilities[row].max()) if outcomes.predicted[row].any() else None,
+            probability=float(probabilities[row, outcomes.predicted[row]].max())
+            if outcomes.predicted[row].any()
+            else None,
             loss=float(outcomes.loss[row]) if outcomes.usable[row] else None,
             wrong=bool(outcomes.wrong[row]),
             truncated=row in truncated,

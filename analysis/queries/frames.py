@@ -14,6 +14,7 @@ from seal_analysis.keywords import Terms
 from seal_analysis.outcomes import Outcomes
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.errors import Conflict
+from seal_runner.decision import AnswerKind
 
 Kind = StoredArrays.Kind
 Arrays = dict[str, np.ndarray]
@@ -69,6 +70,11 @@ def arrays_of(frame: Frame) -> dict[str, Arrays]:
 
 def _outcomes_from(arrays: Arrays) -> tuple[Outcomes, np.ndarray]:
     labels, mode, probabilities = arrays.pop("labels"), arrays.pop("mode"), arrays.pop("probabilities")
+    if "kinds" not in arrays:
+        # Arrays stored without kinds give a row with no prediction even probabilities, and a label as its answer.
+        is_blank = ~arrays["usable"] & (probabilities == np.float32(1 / len(labels))).all(axis=1)
+        arrays["kinds"] = np.where(is_blank, AnswerKind.NO_PREDICTION, AnswerKind.LABELS)
+        arrays["predicted"][is_blank] = False
     return Outcomes(labels=tuple(labels.tolist()), mode=str(mode), **arrays), probabilities
 
 

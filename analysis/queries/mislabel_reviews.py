@@ -9,12 +9,13 @@ from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.queries.frames import load_outcomes
-from analysis.queries.runs import probabilities
+from analysis.queries.runs import answers_of
 from seal_analysis.mislabels.learning import WORTHWHILE, Plan
 from seal_analysis.mislabels.true_score import Estimate, estimate_accuracy
-from seal_analysis.outcomes import compute_outcomes
+from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.models.selections import Selection
+from seal_runner.metrics import share_right
 
 SOURCE = "mislabels"
 
@@ -140,15 +141,15 @@ def _results(analysis: Analysis) -> _Results:
     results = _Results(*(mask.copy() for mask in masks), items=np.zeros(len(stored), dtype=int))  # type: ignore[misc]
     decided = GoldDecision.objects.filter(item__project=analysis.project_id).values("item")
     touched = analysis.version.rows.filter(item__in=decided)
-    labels, scores = probabilities(analysis.run)
-    predicted = ~np.isnan(scores).any(axis=1)
+    answers = answers_of(analysis.run)
+    predicted = answers.has_prediction
     fields = ("position", "item", "labels", "item__gold", "item__gold_status")
     if found := [row for row in touched.values_list(*fields) if predicted[row[0]]]:
         rows, items, given, gold, statuses = map(list, zip(*found, strict=True))
         effective = [before if after is None else after for before, after in zip(given, gold, strict=True)]
         aside = np.isin(statuses, SET_ASIDE)
-        before = compute_outcomes(scores[rows], given, labels, stored.mode)
-        after = compute_outcomes(scores[rows], effective, labels, stored.mode, aside)
+        before = judge_answers(answers[rows], given, stored.mode)
+        after = judge_answers(answers[rows], effective, stored.mode, aside)
         results.scored_before[rows], results.wrong_before[rows] = before.scored, before.wrong
         results.scored_after[rows], results.wrong_after[rows] = after.scored, after.wrong
         results.reviewed[rows], results.items[rows] = [bool(status) for status in statuses], items
@@ -176,7 +177,7 @@ def _correction(results: _Results, name: str, url: str, rows: list[int] | slice)
         return int(mask[rows].sum())
 
     def accuracy(wrong: np.ndarray, scored: np.ndarray) -> float | None:
-        return 1 - count(wrong) / count(scored) if count(scored) else None
+        return share_right(count(scored), count(wrong))
 
     return Correction(
         name=name,

@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
 import numpy as np
@@ -6,11 +7,17 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from analysis.models.runs import ModelRun, RunSource, RunState
+from seal_analysis.answers import Answers, read_answers
+from seal_analysis.swapped_labels import is_worse_than_chance, swapped_pair
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project
+from seal_runner.adapters.interface import HUGGING_FACE
+from seal_runner.adapters.kinds import site_kinds
+from seal_runner.decision import DecisionRule
+from seal_runner.suite import count_of
 
 ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
 
@@ -27,6 +34,14 @@ def finished_runs(project: Project) -> QuerySet[ModelRun]:
 def new_run_url(version: DatasetVersion, model: str = "") -> str:
     query = urlencode({"version": version.number, **({"model": model} if model else {})})
     return f"{reverse('analysis:run-new', args=[version.dataset_id])}?{query}"
+
+
+def model_choices(caption: str) -> list[tuple[str, str]]:
+    """A form's choice for each kind of model that the site runs: "model" for Hugging Face, else "model:KIND"."""
+    return [
+        ("model" if name == HUGGING_FACE else f"model:{name}", f"{kind.title}\n{caption}")
+        for name, kind in site_kinds().items()
+    ]
 
 
 def predictions_title(array: RowArray) -> str:
@@ -49,7 +64,7 @@ def labels_behind_answers(run: ModelRun) -> dict[str, tuple[int, str, float]]:
         return {}
     scores = load_array(run.scores) if run.scores else scores_in_file(run)
     given = list(run.version.rows.order_by("position").values_list("labels", flat=True))
-    answered = scores >= (0.5 if run.multi_label else scores.max(axis=1, keepdims=True))
+    answered = read_answers(scores, DecisionRule(run.model_labels, multi_label=run.multi_label)).given
     evidence = {}
     for model_label, column in zip(run.model_labels, answered.T, strict=True):
         rows = np.flatnonzero(column).tolist()
@@ -59,27 +74,37 @@ def labels_behind_answers(run: ModelRun) -> dict[str, tuple[int, str, float]]:
     return evidence
 
 
-def probabilities(run: ModelRun) -> tuple[list[str], np.ndarray]:
-    """The project's labels, and a float32 (rows, labels) array.
+def decision_rule(run: ModelRun) -> DecisionRule:
+    return DecisionRule(
+        labels=run.project.label_names(),
+        multi_label=run.project.mode == Mode.MULTI,
+        thresholds=run.thresholds,
+        abstain_below=run.abstain_below,
+    )
 
-    A label that the model lacks has probability 0. A row with no prediction holds NaN.
-    """
+
+def own_scores(run: ModelRun) -> np.ndarray:
+    """float32 (rows, model labels), as the model gave them. A row with no prediction holds NaN."""
     if not run.is_done or run.scores is None:
         raise Conflict(f"The run “{run.name}” has not finished.")
-    labels = run.project.label_names()
-    scores = load_array(run.scores)
-    mapped = np.zeros((len(scores), len(labels)), np.float32)
-    # Of independent scores the strongest counts; shares of one whole add up.
-    combine = np.maximum if run.multi_label else np.add
-    for model_label, column in zip(run.model_labels, scores.T, strict=True):
-        if (label := run.mapping.get(model_label)) is not None:
-            index = labels.index(label)
-            mapped[:, index] = combine(mapped[:, index], column)
-    if run.project.mode != Mode.MULTI:
-        # Where the model's whole answer was a label that is left out, it has no preference among the others.
-        mapped[mapped.sum(axis=1) == 0] = np.isin(labels, [label for label in run.mapping.values() if label])
-        mapped /= mapped.sum(axis=1, keepdims=True)
-    return labels, mapped.clip(0, 1)
+    return load_array(run.scores)
+
+
+def answers_of(run: ModelRun) -> Answers:
+    """The run's answer on every row, in the project's labels. Every figure about a run starts here."""
+    return read_answers(own_scores(run), decision_rule(run), model_labels=run.model_labels, mapping=run.mapping)
+
+
+def is_labels_only(run: ModelRun) -> bool:
+    """Whether it came as predicted labels, with no probabilities."""
+    in_file = run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name, labels_only=True)
+    return run.source == RunSource.FILE and in_file.exists()
+
+
+def earlier_runs_with(project: Project, model_labels: Sequence[str]) -> list[ModelRun]:
+    """The runs, newest first, whose model had these very labels, and whose mapping is settled."""
+    settled = project.runs.exclude(state=RunState.UNMAPPED).exclude(source=RunSource.LINEAR)
+    return [run for run in settled.defer("truncated_rows") if set(run.model_labels) == set(model_labels)]
 
 
 def unreached_labels(run: ModelRun) -> list[str]:
@@ -87,9 +112,26 @@ def unreached_labels(run: ModelRun) -> list[str]:
     return [label for label in run.version.label_counts if label not in run.mapping.values()]
 
 
+def mapping_doubt(run: ModelRun) -> str:
+    """A warning if the run's confusions suggest that its labels are matched wrongly. It outranks every finding."""
+    confusions = getattr(getattr(run, "analysis", None), "scores", {}).get("confusions", [])
+    if run.source == RunSource.LINEAR or run.project.mode == Mode.MULTI:
+        return ""
+    cells = {(cell["expected"], cell["got"]): cell["rows"] for cell in confusions if cell["got"]}
+    advice = "Check how its labels are matched to the data's."
+    if is_worse_than_chance(cells):
+        return f"Worse than chance. A model that does worse than chance usually has its labels swapped. {advice}"
+    if pair := swapped_pair(cells):
+        return f"Labels look swapped. The model nearly always exchanges “{pair[0]}” and “{pair[1]}”. {advice}"
+    return ""
+
+
 def run_warnings(run: ModelRun) -> list[str]:
     """What a reader of this run's results should know."""
-    warnings = []
+    scores = getattr(getattr(run, "analysis", None), "scores", {})
+    warnings = [doubt] if (doubt := mapping_doubt(run)) else []
+    if invalid := scores.get("invalid"):
+        warnings.append(f"On {count_of(invalid, 'row')} its whole answer is a left-out label, which counts as wrong.")
     if run.truncated:
         rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
         warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")
@@ -105,10 +147,6 @@ def run_warnings(run: ModelRun) -> list[str]:
         )
     if run.project.mode != Mode.MULTI and run.multi_label:
         warnings.append("This model can give several labels a row, but the project scores only its strongest.")
-    accuracy = getattr(getattr(run, "analysis", None), "accuracy", None)
-    is_matched = run.source != RunSource.LINEAR and run.project.mode != Mode.MULTI
-    if is_matched and accuracy is not None and accuracy < 0.7 / max(len(run.version.label_counts), 2):
-        warnings.append("The model does worse than chance. Check how its labels are matched to the data's.")
     return warnings
 
 

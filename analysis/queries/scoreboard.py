@@ -6,22 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.models.runs import ModelRun, RunState
-from analysis.queries.runs import probabilities
-from seal_analysis.outcomes import label_matrix
+from analysis.queries.runs import answers_of
+from seal_analysis.answers import Answers, read_answers
+from seal_analysis.outcomes import LabelSets, judge_answers, label_matrix
+from seal_analysis.scores import count
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.corpus.queries.tables import RowTable, load_table
-from seal_runner.intervals import wilson
+from seal_platform.projects.models import Mode
+from seal_runner.decision import AnswerKind, DecisionRule
+from seal_runner.metrics import Counts, accuracy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Score:
+    """Over the `rows` for which the model has a prediction. With none, the figures are None."""
+
+    rows: int
     right: int
-    accuracy: float
-    low: float
-    high: float
+    accuracy: float | None = None
+    low: float | None = None
+    high: float | None = None
     # How much of the way from a random guess to a perfect score; None where a guess cannot miss.
-    above_chance: float | None
+    above_chance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -33,15 +40,23 @@ class Guess:
     commonest_accuracy: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Entrant:
     run: ModelRun
-    answers: list[str]
+    # Its one answer on each of the board's rows. A multi-label model's is its top label.
+    answers: Answers
     single: Score
     any: Score
+    # As the Errors tab counts them, so for a multi-label model over all its labels.
+    counts: Counts
+
+    def answer(self, index: int) -> tuple[AnswerKind, str]:
+        """The kind of answer on one of the board's rows, and its label if it has one."""
+        labels = np.flatnonzero(self.answers.given[index])
+        return AnswerKind(self.answers.kinds[index]), self.answers.labels[labels[0]] if len(labels) else ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scoreboard:
     """The lists, and each entrant's answers, run parallel to `rows`."""
 
@@ -53,37 +68,60 @@ class Scoreboard:
     gold_rows: int
     labelled_rows: int
     entrants: list[Entrant]
-    single_guess: Guess | None = None
-    any_guess: Guess | None = None
+    single_guess: Guess | None
+    any_guess: Guess | None
 
     @property
     def labels_per_row(self) -> float | None:
         return sum(map(len, self.accepted)) / len(self.rows) if self.rows else None
 
+    def hardest_first(self) -> list[int]:
+        """Places in `rows`, by how many of the models miss them."""
+        misses = np.zeros(len(self.rows), int)
+        for entrant in self.entrants:
+            misses += judge_answers(entrant.answers, self.accepted, Mode.ANY).wrong
+        return np.argsort(-misses, kind="stable").tolist()
+
 
 def scoreboard(version: DatasetVersion, everything: bool = False) -> Scoreboard:
     """On the rows with a gold label; on all labelled rows if asked, or if none has one. Labels match whole."""
     table = load_table(version)
-    labelled = [row for row, labels in enumerate(table.scored_labels) if labels]
+    label_sets = table.scored_labels
+    labelled = [row for row, labels in enumerate(label_sets) if labels]
     gold = [row for row in labelled if table.statuses[row] == GoldStatus.LABELLED]
     gold_only = bool(gold) and not everything
     rows = gold if gold_only else labelled
     accepted = [table.labels[row] or [] for row in rows]
     singles = _single_labels(version, table, rows)
-    common = table, rows, singles, accepted, gold_only, len(gold), len(labelled)
-    if not rows:
-        return Scoreboard(*common, [])
+    single_sets = [[label] for label in singles]
+    single_guess, any_guess = (_guess(version, truth) if rows else None for truth in (single_sets, accepted))
+    left_out = [gold_only and status != GoldStatus.LABELLED for status in table.statuses]
 
-    names, active = version.project.label_names(), version.project.active_label_names()
-    truths = [label_matrix([[label] for label in singles], names), label_matrix(accepted, names)]
-    guesses = [_guess(truth, names, np.isin(names, active) | truth.any(axis=0)) for truth in truths]
     entrants = []
-    for run in version.runs.filter(state=RunState.DONE).select_related("project", "scores"):
-        top = probabilities(run)[1][rows].argmax(axis=1)
-        single, any_ = (_score(t[np.arange(len(rows)), top], g.chance) for t, g in zip(truths, guesses, strict=True))
-        entrants.append(Entrant(run, [names[index] for index in top], single, any_))
-    entrants.sort(key=lambda entrant: (-entrant.any.right, -entrant.single.right))
-    return Scoreboard(*common, entrants, *guesses)
+    for run in version.runs.filter(state=RunState.DONE).select_related("project", "scores") if rows else ():
+        answers = answers_of(run)
+        top = read_answers(answers.scores[rows], DecisionRule(answers.labels)) if answers.multi_label else answers[rows]
+        entrant = Entrant(
+            run=run,
+            answers=top,
+            single=_score(top, single_sets, single_guess),
+            any=_score(top, accepted, any_guess),
+            counts=count(judge_answers(answers, label_sets, run.project.mode, left_out)),
+        )
+        entrants.append(entrant)
+    entrants.sort(key=lambda entrant: (-(entrant.any.accuracy or 0), -(entrant.single.accuracy or 0)))
+    return Scoreboard(
+        table=table,
+        rows=rows,
+        singles=singles,
+        accepted=accepted,
+        gold_only=gold_only,
+        gold_rows=len(gold),
+        labelled_rows=len(labelled),
+        entrants=entrants,
+        single_guess=single_guess,
+        any_guess=any_guess,
+    )
 
 
 def _single_labels(version: DatasetVersion, table: RowTable, rows: Iterable[int]) -> list[str]:
@@ -101,11 +139,22 @@ def _single_labels(version: DatasetVersion, table: RowTable, rows: Iterable[int]
     return singles
 
 
-def _guess(truth: np.ndarray, names: list[str], in_use: np.ndarray) -> Guess:
-    hits = truth.mean(axis=0)
+def _guess(version: DatasetVersion, label_sets: LabelSets) -> Guess:
+    names = version.project.label_names()
+    hits = label_matrix(label_sets, names).mean(axis=0)
+    in_use = np.isin(names, version.project.active_label_names()) | (hits > 0)
     return Guess(float(hits[in_use].mean()), names[hits.argmax()], float(hits.max()))
 
 
-def _score(hits: np.ndarray, chance: float) -> Score:
-    right, accuracy = int(hits.sum()), float(hits.mean())
-    return Score(right, accuracy, *wilson(right, len(hits)), (accuracy - chance) / (1 - chance) if chance < 1 else None)
+def _score(answers: Answers, label_sets: LabelSets, guess: Guess | None) -> Score:
+    counts = count(judge_answers(answers, label_sets, Mode.ANY))
+    if guess is None or (estimate := accuracy(counts)) is None:
+        return Score(rows=0, right=0)
+    return Score(
+        rows=counts.rows,
+        right=counts.right,
+        accuracy=estimate.value,
+        low=estimate.interval[0],
+        high=estimate.interval[1],
+        above_chance=(estimate.value - guess.chance) / (1 - guess.chance) if guess.chance < 1 else None,
+    )

@@ -5,8 +5,9 @@ from django.urls import reverse
 
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
-from analysis.queries.runs import embedding_choices
+from analysis.queries.runs import embedding_choices, mapping_doubt
 from seal_platform.jobs.queries import active_jobs
+from seal_platform.web.tags import count
 
 register = template.Library()
 
@@ -33,11 +34,27 @@ def progress_url(analysis: Analysis) -> str:
 def errors_header(analysis: Analysis) -> dict[str, Any]:
     """What the top of every page about an analysis shows, so that no view has to gather it."""
     sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
+    doubt = mapping_doubt(analysis.run)
     return {
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": list(analyses_of(analysis.project)[:30]),
         "jobs": active_jobs(analysis.project).filter(kind="model_run"),
         "reviewed_since": reviewed_since(analysis),
-        "warnings": analysis_warnings(analysis),
+        "mapping_doubt": doubt,
+        "warnings": [warning for warning in analysis_warnings(analysis) if warning != doubt],
         "embeddings": embedding_choices(analysis.run),
     }
+
+
+@register.filter
+def scored_rows(analysis: Analysis) -> str:
+    """Among how many rows the errors are, and why the others are left out."""
+    scores, blank = analysis.scores, analysis.run.unpredicted
+    parts = [f"in {count(scores['scored'], 'row')}"]
+    if abstained := scores.get("abstained"):
+        parts.append(f"{abstained:,} are abstentions" if abstained > 1 else "1 is an abstention")
+    if blank:
+        parts.append(f"{count(blank, 'row has,rows have')} no prediction")
+    if others := scores["rows"] - scores["scored"] - blank:
+        parts.append(f"{count(others, 'row is,rows are')} unlabelled or set aside")
+    return "; ".join(parts)

@@ -8,7 +8,6 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions.runs import (
-    LabelsUnclear,
     can_fit_linear_model,
     correct_mapping,
     delete_run,
@@ -17,7 +16,14 @@ from analysis.actions.runs import (
 )
 from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun, RunSource, RunState
-from analysis.queries.runs import labels_behind_answers, new_run_url, predictions_title, run_warnings, runs_of
+from analysis.queries.runs import (
+    labels_behind_answers,
+    model_choices,
+    new_run_url,
+    predictions_title,
+    run_warnings,
+    runs_of,
+)
 from seal_analysis.gallery import DISTILBERT
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, RowArray
 from seal_platform.corpus.queries.rows import version_of
@@ -27,6 +33,8 @@ from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import ChoiceCards, posted, valid_data
 from seal_platform.web.paging import page_of
+from seal_runner.adapters.interface import HUGGING_FACE
+from seal_runner.mapping import LabelsUnclear
 
 RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
 # A mapping is posted as one field for each model label. Its value is "=" and the target, or this.
@@ -45,7 +53,7 @@ class NewRunForm(forms.Form):
 
     def __init__(self, request: PageRequest, version: DatasetVersion) -> None:
         super().__init__(posted(request), initial={"source": RunSource.MODEL, "model": request.GET.get("model", "")})
-        choices = [(RunSource.MODEL.value, "A Hugging Face model\nRuns here, at full precision.")]
+        choices = model_choices("Runs here, at full precision.")
         for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
             choices.append((f"{RunSource.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
         if can_fit_linear_model(version):
@@ -55,14 +63,16 @@ class NewRunForm(forms.Form):
             self.fields["model"].help_text += " As an administrator, you can also give a folder on the server."
 
     def clean(self) -> None:
-        if self.cleaned_data.get("source") == RunSource.MODEL and not self.cleaned_data.get("model"):
+        if self.cleaned_data.get("source", "").partition(":")[0] == RunSource.MODEL and not self.cleaned_data.get(
+            "model"
+        ):
             self.add_error("model", "Give the model's name.")
 
     def wanted(self) -> dict[str, Any]:
         source, _, name = self.cleaned_data["source"].partition(":")
         if source == RunSource.MODEL:
-            return {"model": self.cleaned_data["model"]}
-        return {"predictions": name} if source == RunSource.FILE else {"baseline": True}
+            return {"model": self.cleaned_data["model"], "model_kind": name or HUGGING_FACE}
+        return {"predictions": name} if source == RunSource.FILE else {"linear_model": True}
 
 
 class RunNameForm(forms.Form):

@@ -8,17 +8,14 @@ from seal_platform.corpus.queries.rows import version_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import PageRequest, page
 from seal_platform.web.paging import page_of
+from seal_runner.decision import AnswerKind
 
 
 @page(Can.VIEW, Dataset)
 def models_side_by_side(request: PageRequest, dataset: Dataset) -> HttpResponse:
     version = version_of(dataset, request.GET.get("version"))
     board = scoreboard(version, everything=request.GET.get("rows") == "all")
-
-    def misses(index: int) -> int:
-        return sum(entrant.answers[index] not in board.accepted[index] for entrant in board.entrants)
-
-    shown = page_of(request, sorted(range(len(board.rows)), key=misses, reverse=True), 25)
+    shown = page_of(request, board.hardest_first(), 25)
     texts = board.table.texts
     rows = [
         {
@@ -26,12 +23,16 @@ def models_side_by_side(request: PageRequest, dataset: Dataset) -> HttpResponse:
             "text": texts[board.rows[index]],
             "single": board.singles[index],
             "accepted": board.accepted[index],
-            "answers": [entrant.answers[index] for entrant in board.entrants],
+            "answers": [_answer(*entrant.answer(index)) for entrant in board.entrants],
         }
         for index in shown
     ]
     context = {"dataset": dataset, "version": version, "board": board, "page": shown, "rows": rows}
     return render(request, "analysis/scoreboard/board.html", context)
+
+
+def _answer(kind: AnswerKind, label: str) -> dict[str, str]:
+    return {"kind": kind.name.lower(), "label": label}
 
 
 urlpatterns = [path("datasets/<int:pk>/scoreboard/", models_side_by_side, name="scoreboard")]

@@ -5,7 +5,7 @@ from analysis.actions.mislabels import select_candidates
 from analysis.actions.runs import rename_run, start_run
 from analysis.actions.sending import select_rows
 from analysis.models.analyses import Analysis
-from analysis.models.runs import ModelRun
+from analysis.models.runs import ModelRun, RunSource
 from annotations.actions.queues import create_queue, set_state
 from annotations.models.queues import Queue
 from seal_overview.sample import MODEL, REVIEWS, SampleParams
@@ -58,9 +58,9 @@ class Builder:
     def build(self) -> None:
         self.context.progress(note="Fetching the models, which takes a minute the first time")
         # The model comes second, because the Errors tab opens on the newest run.
-        baseline = self._run(baseline=True)
+        linear = self._run(linear_model=True)
         run = self._model_run()
-        analysis = Analysis.objects.get(run=run or baseline)
+        analysis = Analysis.objects.get(run=run or linear)
         if not self.project.queues.exists():
             self.context.progress(note="Simulating three reviewers")
             self._open_queues(analysis)
@@ -75,7 +75,7 @@ class Builder:
             refresh(self.user, each)
         self._work()
         if not self.project.suites.exists():
-            self._make_suites(reviewed, run, baseline)
+            self._make_suites(reviewed, run, linear)
 
     def _work(self) -> None:
         """Run the jobs that a step started: they share this job's lane, so no worker may be free for them."""
@@ -85,10 +85,12 @@ class Builder:
 
         drain(self.project.jobs.exclude(pk=self.context.job.pk), [Lane.LONG], relay)
 
-    def _run(self, model: str = "", baseline: bool = False) -> ModelRun:
-        made = self.version.runs.filter(source="baseline" if baseline else "model")
+    def _run(self, model: str = "", linear_model: bool = False) -> ModelRun:
+        made = self.version.runs.filter(source=RunSource.LINEAR if linear_model else RunSource.MODEL)
         if not made.exists():
-            run = start_run(self.user, self.version, model=model, baseline=baseline, analysis_options={"quick": True})
+            run = start_run(
+                self.user, self.version, model=model, linear_model=linear_model, analysis_options={"quick": True}
+            )
             if model:
                 rename_run(self.user, run, "DistilBERT")
         self._work()
@@ -118,12 +120,12 @@ class Builder:
         queue("Everyday reviews (simulated review)", rows, len(CARE))
         queue("Suspect labels, waiting for you", select_candidates(self.user, analysis, size=25, audit=5), 1)
 
-    def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, baseline: ModelRun) -> None:
+    def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, linear: ModelRun) -> None:
         behavioural = add_starter(self.user, self.project, "sentiment", CASES_PER_TEST)
         sources = [of_queue(queue) for queue in reviewed]
-        curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or baseline).suite
+        curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or linear).suite
         # Today's model, a cheaper one tried in its place, and today's again.
-        for build in [run, baseline, run] if run else [baseline]:
+        for build in [run, linear, run] if run else [linear]:
             suite_runs.start_run(self.user, curated, run=build)
         if run:
             suite_runs.start_run(self.user, behavioural, MODEL, as_baseline=True)

@@ -1,1 +1,1 @@
-"""The ways to give the runner a model. Each turns a list of inputs into a list of predictions."""
+"""The kinds of model. ``interface`` says what each must offer, and ``kinds`` lists them."""

@@ -9,12 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from seal_runner.adapters import hub
+from seal_runner.adapters.interface import OnProgress
 from seal_runner.adapters.packed import PackedBert
 from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
 from seal_runner.errors import RunError
-
-OnProgress = Callable[[int], None]
-"""Told how many more inputs are done."""
 
 # A CPU is fastest when a batch fits its caches; a GPU needs far more to be busy.
 CPU_BATCH_TOKENS = 1024
@@ -22,7 +20,7 @@ GPU_BATCH_TOKENS = 16384
 
 
 @dataclass(frozen=True)
-class Predictions:
+class ClassifierArrays:
     """NumPy arrays with a row for each input."""
 
     probabilities: Any
@@ -48,7 +46,6 @@ class HuggingFaceClassifier:
             (label,) = self.labels
             self.labels = ["LABEL_0", "LABEL_1"] if label == "LABEL_0" else [f"not {label}", label]
         self.layer_count = int(config.get("num_hidden_layers") or config.get("n_layers") or config.get("n_layer") or 0)
-        self.truncated = 0
 
     def scores(self, inputs: Sequence[Input]) -> list[dict[str, float]]:
         """The probability of each label, for each text or pair."""
@@ -56,18 +53,17 @@ class HuggingFaceClassifier:
             return []
         return [dict(zip(self.labels, row)) for row in self.predict(inputs).probabilities.tolist()]
 
-    def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> Predictions:
+    def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> ClassifierArrays:
         import torch
 
         tokens = self._tokenize(inputs)
-        self.truncated += sum(item.truncated for item in tokens)
         forward = self._packed.classify if self._packed else self._classify_padded
         logits, final_layer = in_batches(forward, tokens, self._loaded[1], on_progress)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
         probabilities = logits.sigmoid() if self.multi_label else logits.softmax(dim=1)
         truncated = torch.tensor([item.truncated for item in tokens])
-        return Predictions(probabilities.numpy(), final_layer.numpy(), truncated.numpy())
+        return ClassifierArrays(probabilities.numpy(), final_layer.numpy(), truncated.numpy())
 
     def hidden_layer(self, inputs: Sequence[Input], layer: int, on_progress: OnProgress | None = None) -> Any:
         """The mean over tokens of one layer's states. Layer 0 is the word embeddings."""

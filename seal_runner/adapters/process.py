@@ -1,8 +1,4 @@
-"""Models that run as a child process: JSON Lines in, JSON Lines out.
-
-Callables and Hugging Face models run this way too, so a segfault, a ``sys.exit(0)`` or an endless loop in the model
-ends as a refusal, and what the model prints cannot mix with the report.
-"""
+"""Talking to a model that runs as a child process: JSON Lines in, JSON Lines out."""
 
 from __future__ import annotations
 
@@ -16,35 +12,15 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import IO, Any
 
 from seal_runner.errors import RunError
-from seal_runner.predictions import Prediction, pair_with_inputs
+from seal_runner.predictions import Prediction, in_input_order
 from seal_runner.suite import Input, count_of, quote
 
-# The runner's own folder leaves the path again, so that it cannot shadow a module of the model's.
-_START_HOST = (
-    "import sys; sys.path.insert(0, sys.argv[1]); from seal_runner.adapters.host import main; "
-    "del sys.path[0]; main(*sys.argv[2:])"
-)
 
-
-def run_command(command: str, inputs: Sequence[Input], timeout: float) -> dict[Input, Prediction]:
-    """Run a shell command that reads ``{"input": ...}`` lines and prints one prediction for each."""
-    return pair_with_inputs(_exchange(command, inputs, timeout, "The command"), inputs, "The command")
-
-
-def run_hosted(
-    source: str, name: str, inputs: Sequence[Input], batch_size: int, timeout: float
-) -> dict[Input, Prediction]:
-    """Run ``name`` in a child Python. ``source`` is "callable", or the suite's task for a Hugging Face model."""
-    home = str(Path(__file__).parents[2])
-    command = [sys.executable, "-c", _START_HOST, home, source, name, str(batch_size)]
-    return pair_with_inputs(_exchange(command, inputs, timeout, name), inputs, name)
-
-
-def _exchange(command: str | list[str], inputs: Sequence[Input], timeout: float, name: str) -> list[Any]:
+def exchange(command: str | list[str], inputs: Sequence[Input], timeout: float, name: str) -> list[Prediction]:
+    """A prediction for each input, in order. A string is a shell command. ``timeout`` is for each answer."""
     # A file rather than a pipe, so a model that stops reading cannot block the runner.
     with tempfile.TemporaryFile() as stdin:
         stdin.writelines(json.dumps({"input": one}).encode() + b"\n" for one in inputs)
@@ -72,7 +48,7 @@ def _exchange(command: str | list[str], inputs: Sequence[Input], timeout: float,
     if status:
         ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         raise RunError(f"{name} {ending} after {len(answers):,} of {len(inputs):,} answers.")
-    return answers
+    return in_input_order(answers, inputs, name)
 
 
 def _pump(stream: IO[bytes], lines: queue.Queue[bytes]) -> None:

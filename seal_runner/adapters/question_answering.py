@@ -8,6 +8,7 @@ from typing import Any
 
 from seal_runner.adapters import hub
 from seal_runner.adapters.huggingface import in_batches
+from seal_runner.adapters.interface import OnProgress
 from seal_runner.adapters.tokens import Input, Tokens, padded
 from seal_runner.errors import RunError
 
@@ -31,7 +32,7 @@ class QuestionAnswerer:
                 "Choose a model that was fine-tuned for extractive question answering."
             )
 
-    def scores(self, inputs: Sequence[Input]) -> list[dict[str, float]]:
+    def scores(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> list[dict[str, float]]:
         """The likeliest answers to each (context, question), with their probabilities.
 
         A long context is read in overlapping windows, so the answer may be anywhere in it.
@@ -41,7 +42,7 @@ class QuestionAnswerer:
         windows = [(index, *window) for index, item in enumerate(inputs) for window in self._windows(item[0], item[1])]
         answers: list[dict[str, float]] = [{} for _ in inputs]
         if windows:
-            starts, ends = in_batches(self._forward, [tokens for _, tokens, _ in windows], self._loaded[1])
+            starts, ends = in_batches(self._forward, [tokens for _, tokens, _ in windows], self._loaded[1], on_progress)
             for (index, _, places), start, end in zip(windows, starts, ends):
                 for text, probability in _spans(inputs[index][0], places, start, end).items():
                     answers[index][text] = max(probability, answers[index].get(text, 0.0))

@@ -8,8 +8,9 @@ import urllib.parse
 from collections.abc import Sequence
 from typing import Any
 
+from seal_runner.adapters.interface import ModelInfo, ModelKind, ModelOutput, ModelSpec, OnProgress
 from seal_runner.errors import RunError
-from seal_runner.predictions import Prediction, pair_with_inputs
+from seal_runner.predictions import Prediction, in_input_order
 from seal_runner.suite import Input, quote
 from seal_runner.textio import decode, parse_json
 from seal_runner.web import HttpError, request, without_secrets
@@ -19,28 +20,34 @@ TOKEN_VARIABLE = "SEAL_MODEL_TOKEN"
 _TOO_LARGE = (413, 422)
 
 
-def run_url(
-    url: str, inputs: Sequence[Input], *, form: str | None, multi_label: bool, batch_size: int, timeout: float
-) -> dict[Input, Prediction]:
-    """With no ``form``, an address that ends in ``/predict`` is taken for Text Embeddings Inference."""
-    name = without_secrets(url)
-    form = form or (TEI if urllib.parse.urlsplit(url).path.rstrip("/").endswith("/predict") else PLAIN)
-    found: dict[Input, Prediction] = {}
-    start = 0
-    while batch := inputs[start : start + batch_size]:
-        payload = _tei_request(batch, multi_label) if form == TEI else {"inputs": batch}
-        try:
-            body = request(url, payload, token=os.environ.get(TOKEN_VARIABLE, "").strip(), timeout=timeout)
-        except HttpError as error:
-            if error.status in _TOO_LARGE and len(batch) > 1:
+class UrlPredictor:
+    """With no ``url_format``, an address that ends in ``/predict`` is taken for Text Embeddings Inference."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        self.info = ModelInfo(without_secrets(spec.name))
+        is_tei = urllib.parse.urlsplit(spec.name).path.rstrip("/").endswith("/predict")
+        self._form = spec.options.get("url_format") or (TEI if is_tei else PLAIN)
+
+    def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> ModelOutput:
+        predictions: list[Prediction] = []
+        batch_size = self._spec.batch_size or 32
+        while batch := inputs[len(predictions) : len(predictions) + batch_size]:
+            try:
+                predictions += self._ask(batch)
+            except HttpError as error:
+                if error.status not in _TOO_LARGE or len(batch) == 1:
+                    raise RunError(f"{error} (The request was in the {self._form} form; see --url-format.)") from None
                 batch_size = len(batch) // 2
-                continue
-            raise RunError(f"{error} (The request was in the {form} form; see --url-format.)") from None
+        return ModelOutput(predictions)
+
+    def _ask(self, batch: Sequence[Input]) -> list[Prediction]:
+        spec, name = self._spec, self.info.name
+        payload = _tei_request(batch, spec.multi_label) if self._form == TEI else {"inputs": batch}
+        body = request(spec.name, payload, token=os.environ.get(TOKEN_VARIABLE, "").strip(), timeout=spec.timeout)
         reply = parse_json(decode(body, f"The reply of {name}"), f"The reply of {name}")
-        answers = _tei_answers(reply, multi_label, name) if form == TEI else _plain_answers(reply, name)
-        found.update(pair_with_inputs(answers, batch, name))
-        start += len(batch)
-    return found
+        answers = _tei_answers(reply, spec.multi_label, name) if self._form == TEI else _plain_answers(reply, name)
+        return in_input_order(answers, batch, name)
 
 
 def _tei_request(batch: Sequence[Input], multi_label: bool) -> dict[str, Any]:
@@ -76,3 +83,14 @@ def _plain_answers(reply: Any, name: str) -> Any:
 
 def _sigmoid(logit: float) -> float:
     return 0.5 * (1 + math.tanh(logit / 2))
+
+
+KIND = ModelKind(
+    name="url",
+    title="Service",
+    flag="--url",
+    metavar="URL",
+    help="Text Embeddings Inference or plain JSON; $SEAL_MODEL_TOKEN is its token",
+    load=UrlPredictor,
+    options={"--url-format": {"choices": FORMS, "help": "default: tei if the URL ends in /predict, else json"}},
+)

@@ -1,12 +1,11 @@
 """Running a suite on the server."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from django.core.files import File
 from django.urls import reverse
 
-from analysis.actions.model_access import check_model_allowed
+from analysis.actions.model_access import check_spec_allowed
 from analysis.models.runs import ModelRun
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.jobs.actions import enqueue
@@ -15,11 +14,12 @@ from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
+from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
+from seal_runner.mapping import LabelMapping
 from suites.actions.versions import require_cases
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
-
-LabelMap = Mapping[str, str | None]
+from suites.queries.behaviour.drafts import label_map_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,7 @@ class SuiteRunParams(JobParams):
     version: int | None = None
     # One of these three gives the predictions: a model's name, an uploaded artifact or a finished run.
     model: str = ""
+    model_kind: str = HUGGING_FACE
     upload: int | None = None
     run: int | None = None
     label_map: dict[str, str | None] = field(default_factory=dict)
@@ -43,10 +44,11 @@ def start_run(
     suite: Suite,
     model_name: str = "",
     *,
+    model_kind: str = HUGGING_FACE,
     predictions: File | None = None,
     run: ModelRun | None = None,
     version: SuiteVersion | None = None,
-    label_map: LabelMap | None = None,
+    label_map: LabelMapping | None = None,
     threshold: float | None = None,
     as_baseline: bool = False,
 ) -> Job:
@@ -61,7 +63,8 @@ def start_run(
     if (run and run.project != suite.project) or (version and version.suite != suite):
         raise NotFound(NOT_YOURS)
     if model_name:
-        check_model_allowed(user, model_name)
+        check_spec_allowed(user, ModelSpec(name=model_name, kind=model_kind))
+        label_map = label_map or label_map_for(suite, model_name)
     if version is None:
         require_cases(suite)
     upload = save_file(suite.project, predictions.name or "predictions.jsonl", predictions) if predictions else None
@@ -69,6 +72,7 @@ def start_run(
         suite=suite.pk,
         version=version.pk if version else None,
         model=model_name,
+        model_kind=model_kind,
         upload=upload.pk if upload else None,
         run=run.pk if run else None,
         label_map=dict(label_map or {}),

@@ -15,6 +15,7 @@ from annotations.actions.queues import create_queue
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.resources import Resource, pages_of
 from seal_platform.web.links import absolute_url
+from seal_runner.adapters.kinds import site_kinds
 from seal_runner.judge import STATUSES
 from seal_runner.reports.data import report_record
 from seal_runner.suite import RULES, Gate
@@ -70,6 +71,7 @@ class PushedResultSerializer(serializers.Serializer):
 
 class SuiteRunSerializer(serializers.Serializer):
     model = serializers.CharField(max_length=300, default="", help_text="A Hugging Face name.")
+    model_kind = serializers.ChoiceField(list(site_kinds()), required=False, help_text="The kind of `model`.")
     predictions = serializers.FileField(required=False)
     run = serializers.IntegerField(required=False, help_text="A finished model run that covers every case.")
     version = serializers.IntegerField(required=False, help_text="By default the draft, which the job freezes.")

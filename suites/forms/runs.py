@@ -2,8 +2,9 @@ from typing import Any
 
 from django import forms
 
-from analysis.queries.runs import finished_runs
+from analysis.queries.runs import finished_runs, model_choices
 from seal_platform.web.forms import ChoiceCards
+from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.errors import RunError
 from seal_runner.labels import parse_mapping
 from suites.forms.fields import set_choices
@@ -11,7 +12,6 @@ from suites.models.suites import Suite
 from suites.queries.results import results_of
 
 _WAYS = {
-    "model": "Hugging Face model\nThe server downloads it and scores every case.",
     "predictions": "Predictions file\nFor a model that runs elsewhere.",
     "run": "A finished run\nReuse its scores on a dataset that holds the cases.",
 }
@@ -52,7 +52,8 @@ class RunForm(forms.Form):
         super().__init__(data, files, initial={"model": model, "as_baseline": as_baseline})
         runs = finished_runs(suite.project) if suite.labels is None else []
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
-        set_choices(self, "way", [(way, caption) for way, caption in _WAYS.items() if way in self.fields])
+        stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]
+        set_choices(self, "way", [*model_choices("The server scores every case."), *stored])
         if not suite.tests.filter(match="exact").exists():
             del self.fields["threshold"]
 
@@ -63,5 +64,7 @@ class RunForm(forms.Form):
             raise forms.ValidationError(str(error)) from error
 
     def clean(self) -> None:
-        if (way := self.cleaned_data.get("way")) and way not in self.errors and not self.cleaned_data.get(way):
+        way, _, kind = self.cleaned_data.get("way", "").partition(":")
+        self.cleaned_data.update(way=way, model_kind=kind or HUGGING_FACE)
+        if way and way not in self.errors and not self.cleaned_data.get(way):
             self.add_error(way, "Fill this in, or choose another way to give the model.")

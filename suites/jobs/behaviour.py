@@ -1,28 +1,22 @@
 """The editor's two questions to a model. They run in the short lane, whose process keeps the model loaded."""
 
-from functools import lru_cache
 from typing import Any
 
+from analysis.actions.computations import loaded_model
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.projects.access import find
 from seal_runner import suite as runner
 from seal_runner.adapters import hub
-from seal_runner.adapters.pretrained import load_pretrained
+from seal_runner.adapters.interface import ModelSpec
 from seal_runner.alignment import align
 from seal_runner.judge import judge
-from seal_runner.predictions import Prediction
 from suites.actions.behaviour.tests import PreviewParams, SuggestionParams
 from suites.methods.for_runner import as_cases, as_test
 from suites.methods.recipes import Recipe
 from suites.methods.suggestions import suggest
 from suites.models.suites import Suite
 from suites.queries.behaviour.drafts import label_map_for
-
-
-@lru_cache(maxsize=2)
-def _warm_model(name: str, task: str, folder_revision: str) -> Any:
-    return load_pretrained(name, task)
 
 
 def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
@@ -34,8 +28,10 @@ def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
     suite = runner.Suite("", tuple(stored.label_names()), (test,), cases, stored.task, neutral_band=band)
     context.progress(note=f"Asking {name}")
     # A folder may have been trained again since it was loaded.
-    model = _warm_model(name, suite.task, hub.locate(name).revision if hub.is_folder(name) else "")
-    predictions = dict(zip(suite.inputs(), map(Prediction, model.scores(suite.inputs())), strict=True))
+    spec = ModelSpec(name=name, task=suite.task, revision=hub.locate(name).revision if hub.is_folder(name) else "")
+    # Not through the cache, which would gain a file for every pause in typing.
+    output = loaded_model(spec.to_json()).predict(suite.inputs())
+    predictions = dict(zip(suite.inputs(), output.predictions, strict=True))
     outcomes = judge(suite, align(suite, predictions, label_map_for(stored, name)).predictions)
     return {"outcomes": [outcomes[case.id]._asdict() for case in cases]}
 

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from functools import partial
 from typing import cast
 
 from analysis.models.runs import ModelRun
@@ -11,6 +10,7 @@ from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
+from seal_runner.adapters.interface import ModelSpec
 from seal_runner.baseline import Baseline
 from seal_runner.predictions import Prediction, read_predictions
 from seal_runner.reports.report import Report
@@ -84,29 +84,28 @@ def _score(context: JobContext[SuiteRunParams], suite: runner.Suite, baseline: B
     params = context.params
     if name := params.model:
         context.progress(note=f"Loading {name}")
-        progress = partial(context.progress, note="Scoring the cases")
-        predictions, notes = ask_model(cast(User, context.user), suite, name, progress)
+        spec = ModelSpec(name=name, kind=params.model_kind)
+        predictions, notes = ask_model(cast(User, context.user), suite, spec, context)
     else:
-        (name, predictions), notes = _stored_predictions(params, suite.inputs()), []
+        (name, predictions), notes = _stored_predictions(params, suite), []
     thresholds = None if params.threshold is None else dict.fromkeys(suite.labels, params.threshold)
     report = score(suite, name, predictions, baseline, label_map=params.label_map, thresholds=thresholds)
     report.notes += notes
     return report
 
 
-def _stored_predictions(
-    params: SuiteRunParams, inputs: list[runner.Input]
-) -> tuple[str, dict[runner.Input, Prediction]]:
+def _stored_predictions(params: SuiteRunParams, suite: runner.Suite) -> tuple[str, dict[runner.Input, Prediction]]:
+    inputs = suite.inputs()
     if params.upload:
         upload = find(Artifact, params.upload)
         with open_file(upload) as file:
             return upload.name, read_predictions(decode(file.read(), upload.name), inputs, upload.name)
     run = find(ModelRun, params.run)
-    found = run_predictions(run, inputs)
+    found = run_predictions(run, suite)
     if missing := len(inputs) - len(found):
         raise BadInput(
             f"{run} has no prediction for {missing:,} of the suite's {len(inputs):,} inputs, because they are not in "
-            "its dataset. Give the model's Hugging Face name, or a predictions file."
+            "its dataset or its file left them blank. Give the model's Hugging Face name, or a predictions file."
         )
     return str(run), found
 

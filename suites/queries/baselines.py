@@ -1,10 +1,11 @@
 """What a suite's chosen baseline model makes of its cases."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from analysis.models.runs import ModelRun, RunSource
-from analysis.queries.runs import finished_runs, probabilities
+from analysis.queries.runs import finished_runs, is_labels_only, own_scores
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import item_key
 from seal_platform.projects.models import Project
@@ -13,6 +14,7 @@ from seal_runner.alignment import align
 from seal_runner.baseline import Baseline, baseline_of
 from seal_runner.judge import judge
 from seal_runner.labels import match_labels
+from seal_runner.mapping import map_prediction
 from seal_runner.predictions import Prediction
 from suites.models.suites import Suite
 from suites.queries.results import load_report
@@ -49,7 +51,7 @@ def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
 
 
 def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
-    found = run_predictions(run, draft.inputs())
+    found = run_predictions(run, draft)
     covered = replace(draft, cases=tuple(case for case in draft.cases if all(one in found for one in case.inputs)))
     baseline = baseline_of(run.name, judge(covered, align(covered, found).predictions))
     if run.source != RunSource.MODEL:
@@ -60,18 +62,20 @@ def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
     )
 
 
-def run_predictions(run: ModelRun, inputs: Sequence[runner.Input]) -> dict[runner.Input, Prediction]:
-    """For those of the inputs that are rows of the run's dataset."""
-    labels, scores = probabilities(run)
-    # Labels that the model lacks are left out rather than 0, so that a binary model can get its neutral band.
-    columns = [at for at, label in enumerate(labels) if label in run.mapping.values()]
+def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Prediction]:
+    """The run's predictions under the project's labels, as CI would map them, for those inputs that it has one for."""
+    scores, labels_only, multi_label = own_scores(run), is_labels_only(run), suite.multi_label
     found = {}
-    for batch in batched(inputs):
+    for batch in batched(suite.inputs()):
         by_key = {item_key(one) if isinstance(one, str) else item_key(*one): one for one in batch}
         rows = run.version.rows.filter(item__project=run.project_id, item__key__in=list(by_key))
         # Last to first, so that a repeated text keeps its first row.
         for key, position in rows.order_by("-position").values_list("item__key", "position"):
-            found[by_key[key]] = Prediction({labels[at]: float(scores[position, at]) for at in columns})
+            own = dict(zip(run.model_labels, scores[position].tolist(), strict=True))
+            if not math.isnan(sum(own.values())):
+                chosen = tuple(label for label, score in own.items() if score)
+                prediction = Prediction(dict.fromkeys(chosen, 1.0), chosen) if labels_only else Prediction(own)
+                found[by_key[key]] = map_prediction(prediction, run.mapping, multi_label=multi_label)
     return found
 
 

@@ -42,9 +42,9 @@ def _baseline_predictions(version: SuiteVersion) -> bytes:
     """A file on which the version passes, to try the runner with before a model is wired up."""
     if not (version.has_predictions and version.baseline_run):
         raise BadInput(f"The baseline of {version} is not a model run that covers all of its cases.")
-    inputs = load_version(version).inputs()
-    found = run_predictions(version.baseline_run, inputs)
-    return encode("".join(json_line({"input": one, "scores": found[one].scores}) for one in inputs))
+    suite = load_version(version)
+    found = run_predictions(version.baseline_run, suite)
+    return encode("".join(json_line({"input": one, **found[one].as_record()}) for one in suite.inputs()))
 
 
 def report_download(result: SuiteResult, form: str) -> FileResponse:

@@ -9,11 +9,11 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from analysis.models.runs import ModelRun
-from analysis.queries.runs import probabilities
+from analysis.queries.runs import answers_of
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from seal_analysis.outcomes import compute_outcomes
+from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.models.datasets import Row
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.models.selections import Selection
@@ -74,8 +74,7 @@ def of_reviewed(project: Project) -> CaseSource:
 
 def of_right_answers(run: ModelRun, size: int) -> CaseSource:
     """A seeded sample of the rows that the run gets right. A suite of nothing but errors could never get worse."""
-    labels, scores = probabilities(run)
-    outcomes = compute_outcomes(scores, load_table(run.version).scored_labels, labels, run.project.mode)
+    outcomes = judge_answers(answers_of(run), load_table(run.version).scored_labels, run.project.mode)
     right = (outcomes.scored & ~outcomes.wrong).nonzero()[0].tolist()
     rows = run.version.rows.filter(position__in=random.Random(0).sample(right, min(size, len(right))))
     description = f"A sample of the rows that {run} gets right"

@@ -37,6 +37,7 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
                 request.user,
                 suite,
                 given["model"] if way == "model" else "",
+                model_kind=given["model_kind"],
                 predictions=given["predictions"] if way == "predictions" else None,
                 run=find(suite.project.runs.all(), given["run"]) if way == "run" else None,
                 label_map=given["label_map"],

@@ -51,7 +51,7 @@ def test_the_summary_says_what_was_used_and_passes_on_no_escape_codes(tmp_path):
     table = topic_table(60)[["text", "label"]].rename(columns={"text": "a", "label": "b"})
     table.assign(a="\x1b[2J[bold]" + table.a).to_csv(tmp_path / "plain.csv", index=False)
     printed = analyze(tmp_path / "plain.csv", "--quick", "--text-column", "a", "--label-column", "b")
-    assert "60 rows" in printed and "Cross-validated baseline" in printed and "TF-IDF" in printed
+    assert "60 rows" in printed and "Cross-validated linear model" in printed and "TF-IDF" in printed
     assert Analysis.objects.get().get_absolute_url() in printed and "\x1b" not in printed
 
 

@@ -9,7 +9,7 @@ from seal_analysis.clustering import ClusterOptions, cluster_rows, default_quant
 from seal_analysis.matching import count_matches
 from seal_analysis.outcomes import compute_outcomes
 from seal_analysis.projection import project
-from seal_analysis.scores import score
+from seal_analysis.scores import confusions, summarise
 from seal_analysis.stability import d_max, measure_stability
 from seal_analysis.tokens import over_represented
 from seal_platform.errors import BadInput
@@ -108,12 +108,12 @@ def test_the_planted_word_is_the_most_over_represented():
 
 def test_scores_match_scikit_learn():
     outcomes = random_outcomes(300, 5, "single")
-    scores = score(outcomes)
-    assert scores.macro_f1 == pytest.approx(f1_score(outcomes.expected, outcomes.got, average="macro"))
+    scores = summarise(outcomes)
+    assert scores["macro_f1"] == pytest.approx(f1_score(outcomes.expected, outcomes.got, average="macro"))
     matrix = confusion_matrix(outcomes.expected, outcomes.got)
-    assert all(matrix[int(cell.expected[-1]), int(cell.got[-1])] == cell.rows for cell in scores.confusions)
+    assert all(matrix[int(cell.expected[-1]), int(cell.got[-1])] == cell.rows for cell in confusions(outcomes))
     multi = random_outcomes(300, 5, "multi")
-    assert score(multi).micro_f1 == pytest.approx(f1_score(multi.truth, multi.predicted, average="micro"))
+    assert summarise(multi)["micro_f1"] == pytest.approx(f1_score(multi.truth, multi.predicted, average="micro"))
 
 
 def test_rows_outside_the_sample_land_among_their_topic():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from seal_analysis.comparison import Change, align, compare, holm
+from seal_analysis.comparison import Change, align, compare
 from seal_analysis.outcomes import compute_outcomes
 
 
@@ -41,7 +41,3 @@ def test_with_no_labels_only_changes_are_counted():
 @given(st.integers(0, 300), st.integers(1, 300))
 def test_mcnemar_is_the_exact_binomial_test(fixed, broken):
     assert Change(0, 0, 0, 0, fixed, broken).p_value == pytest.approx(binomtest(fixed, fixed + broken).pvalue)
-
-
-def test_holm_multiplies_by_the_number_left_and_keeps_the_order():
-    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])

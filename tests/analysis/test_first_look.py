@@ -95,7 +95,7 @@ def test_without_a_first_look_the_page_shows_the_scores_meanwhile(owner, start):
 def test_a_file_with_no_predictions_gets_its_first_look_too(owner, start):
     version = start().version
     cancel_job(owner, Analysis.objects.get().job)
-    run = start_run(owner, version, baseline=True, analysis_options={"quick": True})
+    run = start_run(owner, version, linear_model=True, analysis_options={"quick": True})
     for _ in ("the run", "its analysis"):
         run_job(lifecycle.claim(Job.objects.filter(lane=Lane.LONG)))
     analysis = Analysis.objects.get(run=run)

@@ -44,6 +44,11 @@ def test_unlabelled_and_set_aside_rows_leave_the_score():
     assert np.isfinite(outcomes.loss[3])
 
 
+def test_a_row_with_a_blank_score_has_no_prediction_and_leaves_the_score():
+    outcomes = compute_outcomes(np.array([[np.nan, 0, 1], [1, 0, 0]]), [["a"], ["a"]], ABC)
+    assert (outcomes.accuracy(), outcomes.scored.tolist(), outcomes.predicted_labels(0)) == (1, [False, True], [])
+
+
 def test_with_no_labels_the_least_sure_rows_are_the_weak_ones():
     sure = np.linspace(0.5, 1, 20)
     outcomes = compute_outcomes(np.column_stack([sure, 1 - sure]), [None] * 20, ["a", "b"])
@@ -59,7 +64,6 @@ def test_tied_losses_do_not_change_the_size_of_the_tail():
 @pytest.mark.parametrize(
     ("scores", "label", "message"),
     [
-        ([[np.nan, 0, 1]], "a", "Row 0"),
         ([[2, 0, 0]], "a", "between"),
         ([[1, 0]], "a", "3 labels"),
         ([[1, 0, 0]], "z", "z"),

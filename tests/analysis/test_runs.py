@@ -7,9 +7,9 @@ from django.urls import reverse
 from analysis.actions.embeddings import embed, embed_new
 from analysis.actions.runs import after_import, correct_mapping, delete_run, start_run
 from analysis.models.runs import ModelRun
-from analysis.queries.runs import probabilities, run_warnings
+from analysis.queries.runs import answers_of, run_warnings
 from seal_platform.corpus.models.datasets import RowArray
-from seal_platform.errors import BadInput
+from seal_platform.errors import REFUSALS, BadInput
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.actions.projects import create_project
@@ -37,8 +37,8 @@ def test_a_files_columns_are_put_in_the_projects_order_and_analysed_once(owner, 
     after_import(version, owner)
     after_import(version, owner)
     run = finished(version.runs.get())
-    labels, scores = probabilities(run)
-    assert labels == ["negative", "positive"]
+    labels, scores = answers_of(run).labels, answers_of(run).probabilities
+    assert labels == ("negative", "positive")
     np.testing.assert_allclose(scores, SCORES, atol=1e-6)
     assert run.analysis.accuracy == 0.75
 
@@ -62,9 +62,9 @@ def test_unclear_labels_in_a_file_wait_for_a_person_and_can_be_corrected(owner, 
 def test_labels_can_be_merged_or_left_out(owner, project):
     version = with_scores(project, ["1", "2", "3", "4"], [[0.1, 0.2, 0.4, 0.3], [0, 0, 1, 0]] * 2)
     run = finished(start_run(owner, version, mapping={"1": "negative", "2": "negative", "3": None, "4": "positive"}))
-    np.testing.assert_allclose(probabilities(run)[1][:2], [[0.5, 0.5], [0.5, 0.5]], atol=1e-6)
+    np.testing.assert_allclose(answers_of(run).probabilities[:2], [[0.5, 0.5], [0.5, 0.5]], atol=1e-6)
     correct_mapping(owner, run, {"3": "positive"})
-    np.testing.assert_allclose(probabilities(run)[1][:2], [[0.3, 0.7], [0, 1]], atol=1e-6)
+    np.testing.assert_allclose(answers_of(run).probabilities[:2], [[0.3, 0.7], [0, 1]], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_labels_can_be_merged_or_left_out(owner, project):
     ],
 )
 def test_a_label_mismatch_says_what_to_do_and_leaves_nothing(owner, project, mapping, message):
-    with pytest.raises(BadInput, match=message):
+    with pytest.raises(REFUSALS, match=message):
         start_run(owner, with_scores(project, ["cat", "dog"]), mapping=mapping)
     assert (ModelRun.objects.count(), Job.objects.count(), project.label_names()) == (0, 0, ["negative", "positive"])
 

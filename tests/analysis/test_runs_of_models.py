@@ -9,10 +9,11 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from analysis.actions import inference
+from analysis.actions.computations import loaded_model
 from analysis.actions.embeddings import embed, embed_new
 from analysis.actions.runs import correct_mapping, start_run
 from analysis.models.runs import CacheShard, ModelRun
-from analysis.queries.runs import probabilities, run_warnings
+from analysis.queries.runs import answers_of, run_warnings
 from seal_platform.errors import Conflict
 from seal_platform.jobs import lifecycle
 from seal_platform.jobs.actions import cancel_job
@@ -33,7 +34,7 @@ TEXTS = ["the food was good", "bad", "good " * 40, "it is slow", "bad", "the ser
 @pytest.fixture(autouse=True)
 def fresh_process(isolated_site, settings):
     settings.SEAL_HELPER_MODELS = False
-    inference._adapter.cache_clear()
+    loaded_model.cache_clear()
 
 
 @pytest.fixture
@@ -60,12 +61,12 @@ def run_to_the_end(user, version, model, **options):
 def test_a_second_run_and_a_corrected_mapping_never_load_the_weights(owner, version, tiny, monkeypatch):
     first = run_to_the_end(owner, version, tiny)
     expected = HuggingFaceClassifier(tiny).predict(TEXTS).probabilities
-    np.testing.assert_allclose(probabilities(first)[1], expected, atol=1e-5)
+    np.testing.assert_allclose(answers_of(first).probabilities, expected, atol=1e-5)
     assert (first.inferred, first.truncated_rows) == (6, [2])
     assert "1 row was longer than the model reads" in run_warnings(first)[0]
     assert "Rows that were cut short" in client_for(owner).get(first.get_absolute_url()).text
 
-    inference._adapter.cache_clear()
+    loaded_model.cache_clear()
     monkeypatch.setattr(hub, "load", None)
     elsewhere = make_version(create_project(owner, "Other"), [(text, "1") for text in TEXTS[:4]] + [("fine", "0")])
     second = run_to_the_end(owner, elsewhere, tiny)
@@ -73,7 +74,7 @@ def test_a_second_run_and_a_corrected_mapping_never_load_the_weights(owner, vers
     assert embed(second, "final").vectors.shape == (5, 16)
     correct_mapping(owner, first, {"NEGATIVE": "positive", "POSITIVE": "negative"})
     run_jobs()
-    np.testing.assert_allclose(probabilities(first)[1], np.fliplr(expected), atol=1e-5)
+    np.testing.assert_allclose(answers_of(first).probabilities, np.fliplr(expected), atol=1e-5)
 
 
 def test_a_cancelled_run_is_removed_and_the_next_carries_on_from_its_shards(owner, version, tiny, monkeypatch):
@@ -89,7 +90,7 @@ def test_a_cancelled_run_is_removed_and_the_next_carries_on_from_its_shards(owne
     assert 0 < run.inferred < 6
     assert run.job.shards.count() > 1
     expected = HuggingFaceClassifier(tiny).predict(TEXTS).probabilities
-    np.testing.assert_allclose(probabilities(run)[1], expected, atol=1e-5)
+    np.testing.assert_allclose(answers_of(run).probabilities, expected, atol=1e-5)
 
     call_command("cache", "--clear", stdout=io.StringIO())
     assert not CacheShard.objects.exists()
@@ -111,7 +112,7 @@ def test_every_embedding_places_new_text_where_the_same_row_lies(owner, version,
 
 def test_a_folder_that_was_trained_again_is_not_mistaken_for_the_old_model(owner, version, tmp_path):
     run = run_to_the_end(owner, version, save_tiny_model(tmp_path))
-    inference._adapter.cache_clear()
+    loaded_model.cache_clear()
     folder = save_tiny_model(tmp_path, layer_norm_eps=0.5)
     with pytest.raises(Conflict, match="have changed since this run"):
         embed(run, "layer:1")
@@ -140,7 +141,9 @@ def test_distilbert_gives_its_recorded_probabilities_on_yelp(owner, project, sha
     with (shared_data / "yelp/reviews.csv").open(encoding="utf-8", newline="") as file:
         reviews = [row for row in csv.DictReader(file) if len(row["text"]) < 200][:24]
     run = run_to_the_end(owner, make_version(project, [(row["text"], row["label"]) for row in reviews]), SST2_MODEL)
-    np.testing.assert_allclose(probabilities(run)[1][:, 1], [float(row["p_positive"]) for row in reviews], atol=1e-4)
+    np.testing.assert_allclose(
+        answers_of(run).probabilities[:, 1], [float(row["p_positive"]) for row in reviews], atol=1e-4
+    )
 
 
 def test_a_project_without_labels_takes_a_multi_label_models_mode(owner, version, tmp_path):
@@ -149,7 +152,7 @@ def test_a_project_without_labels_takes_a_multi_label_models_mode(owner, version
     run = run_to_the_end(owner, unlabelled, model)
     assert run.project.mode == "multi"
     expected = HuggingFaceClassifier(model).predict(TEXTS).probabilities
-    np.testing.assert_allclose(probabilities(run)[1], expected, atol=1e-5)
+    np.testing.assert_allclose(answers_of(run).probabilities, expected, atol=1e-5)
 
     run = run_to_the_end(owner, version, model)
     assert run.project.mode == "single"

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from seal_runner.adapters import hub
 from seal_runner.adapters.huggingface import HuggingFaceClassifier
+from seal_runner.adapters.interface import ModelSpec
+from seal_runner.adapters.kinds import load_predictor
 from seal_runner.errors import RunError
 from tests.support.stand_ins import serving
 from tests.support.tiny_models import POSITIONS, save_tiny_model
@@ -40,7 +42,7 @@ def test_results_equal_the_models_own_one_input_at_a_time(tmp_path, kind):
         np.testing.assert_allclose(ours.final_layer[row], output.hidden_states[-1][0, 0], atol=1e-4)
         np.testing.assert_allclose(middle_layer[row], output.hidden_states[1][0].mean(0), atol=1e-4)
     assert np.flatnonzero(ours.truncated).tolist() == [3]
-    assert classifier.truncated == 1
+    assert sum(load_predictor(ModelSpec(classifier.name)).predict(INPUTS).truncated) == 1
     assert (classifier._packed is not None) == ("bert" in kind and kind != "albert")
 
 

@@ -17,6 +17,8 @@ from seal_platform.jobs.terminal import run_jobs
 from seal_platform.projects.actions.accounts import local_admin
 from seal_platform.projects.actions.projects import delete_project
 from seal_platform.projects.models import User
+from seal_runner.adapters.interface import ModelSpec
+from seal_runner.adapters.kinds import site_kinds, spec_from_flags
 from seal_runner.labels import parse_mapping
 
 
@@ -26,12 +28,10 @@ class Command(SealCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("file", type=Path, metavar="FILE")
-        add(
-            "--model",
-            default="",
-            metavar="NAME",
-            help="a Hugging Face classifier or a folder; else the file's p_<label> columns, else a baseline",
-        )
+        model = parser.add_argument_group("the model (by default the file's predictions, else a linear model)")
+        one_of = model.add_mutually_exclusive_group()
+        for kind in site_kinds().values():
+            one_of.add_argument(kind.flag, metavar=kind.metavar, help=kind.help)
         add("--map", action="append", default=[], metavar="MODEL=DATA", help="match a model's label to the data's")
         add("--quick", action="store_true", help="keyword names and no map; the findings are the same")
         add("--mislabels", type=int, default=100, metavar="N", help="how many suspect labels to list (default 100)")
@@ -78,8 +78,15 @@ class Command(SealCommand):
             "clustering": clustering.enabled,
         }
         mapping = parse_mapping(options["map"]) or None
+        spec = spec_from_flags(options, site_kinds()) or ModelSpec("")
         run = start_run(
-            user, version, model=options["model"], mapping=mapping, adopt_labels=True, analysis_options=wanted
+            user,
+            version,
+            model=spec.name,
+            model_kind=spec.kind,
+            mapping=mapping,
+            adopt_labels=True,
+            analysis_options=wanted,
         )
         run_jobs(version.project, self.err, [Lane.LONG, Lane.SHORT])
         return ANALYSES.get(run=run)

@@ -33,6 +33,11 @@ class RowTable:
         return [each if isinstance(each, str) else "\n".join(each) for each in self.inputs]
 
     @property
+    def set_aside(self) -> list[bool]:
+        """Whether each row is ambiguous or excluded."""
+        return [status in SET_ASIDE for status in self.statuses]
+
+    @property
     def scored_labels(self) -> list[list[str] | None]:
         """The effective labels, with None for the ambiguous and excluded rows, which leave the scores."""
         return [

@@ -28,6 +28,7 @@ from seal_platform.corpus.readers.records import (
     FileAnswer,
     Notes,
     Record,
+    Table,
     Unreadable,
     counted,
     is_storable,
@@ -44,9 +45,16 @@ Progress = Callable[[int], None]
 class Reading:
     """Everything that is known about a file. `records()` streams its rows."""
 
-    def __init__(self, source: OpenedFile, progress: Progress | None = None) -> None:
-        self._source = source  # Holds the unpacked files for as long as they are needed.
-        self.table, self.options, self.notes = source.table, source.options, source.notes
+    def __init__(
+        self,
+        table: Table,
+        options: Options,
+        notes: Notes,
+        progress: Progress | None = None,
+        file: OpenedFile | None = None,
+    ) -> None:
+        self._file = file  # Holds the unpacked files for as long as they are needed.
+        self.table, self.options, self.notes = table, options, notes
         self.layout = layout = detect_layout(self.table, self.options, self.notes)
         self._label_of = label_getter(self.table, layout)
         self._long = LongAnswers(self.table, layout) if layout.annotator else None
@@ -75,7 +83,8 @@ class Reading:
         return describe_problems(self.notes, self.table.unit) + self.notes.warnings
 
     def close(self) -> None:
-        self._source.close()
+        if self._file:
+            self._file.close()
 
     def report(self) -> dict[str, Any]:
         """The account of the reading, as plain JSON."""
@@ -280,7 +289,7 @@ def read_file(
     """Surveys a file or folder. `name` is the file's own name, where `path` is a temporary copy."""
     source = OpenedFile(Path(path), options or Options(), name)
     try:
-        return Reading(source, progress)
+        return Reading(source.table, source.options, source.notes, progress, source)
     except BaseException:
         source.close()
         raise

@@ -1,0 +1,59 @@
+"""SEAL for notebooks: DataFrames in, DataFrames out, with no server and no database.
+
+from seal_platform.notebook import analyze
+result = analyze(reviews)
+result.slices
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from seal_platform.notebook.frames import frame_from
+from seal_platform.notebook.reading import read_dataframe
+from seal_platform.notebook.result import Result
+from seal_runner.adapters.interface import ModelSpec
+
+__all__ = ["ModelSpec", "Result", "analyze"]
+
+
+def analyze(
+    data: pd.DataFrame,
+    *,
+    text: str | tuple[str, str] = "text",
+    label: str | None = "label",
+    model: str | ModelSpec | pd.DataFrame | None = None,
+    mapping: Mapping[str, str | None] | None = None,
+    embedding: str | np.ndarray = "encoder",
+    mode: str = "single",
+    predictions: str = "",
+    thresholds: Mapping[str, float] | None = None,
+    abstain_below: float | None = None,
+) -> Result:
+    """Analyse a classifier's errors on `data`.
+
+    text: a column, or two for sentence pairs.
+    label: a column of labels or of lists of them; None if there are none.
+    model: a Hugging Face classifier's name or folder, a `ModelSpec`, or probabilities with a column for each label. By
+        default the predictions among the columns, found as in an imported file, and failing those a linear model.
+    mapping: from the model's labels to the data's, where their names do not settle it. None leaves one out.
+    embedding: "encoder", "tfidf", a column of vectors or an array; with a model's name, also "final" or "layer:N".
+    mode: "single", "multi" (all the labels that apply) or "any" (any of a row's labels is a right answer).
+    predictions: which model's predictions to use, where the columns hold several. By default the first.
+    thresholds: the probability from which a label is the answer, by label.
+    abstain_below: the model abstains where even its likeliest label is less likely than this.
+    """
+    vector_column = embedding if isinstance(embedding, str) else None
+    rows = read_dataframe(data, text=text, label=label, mode=mode, vector_column=vector_column)
+    frame, origin = frame_from(
+        data,
+        rows,
+        model=model,
+        predictions=predictions,
+        mapping=mapping or {},
+        thresholds=thresholds or {},
+        abstain_below=abstain_below,
+        embedding=embedding,
+    )
+    return Result(data, frame, origin, warnings=rows.warnings)

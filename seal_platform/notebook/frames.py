@@ -1,0 +1,143 @@
+"""Gathers what `build_frame` needs for a DataFrame, running a model or an encoder where it has to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seal_analysis.answers import read_answers, score_matrix
+from seal_analysis.encoders import DEFAULT_ENCODER, TfidfEncoder, choose_encoder, unit_rows
+from seal_analysis.frame import Frame, Input, build_frame
+from seal_analysis.linear_model import predict_from_labels
+from seal_platform.corpus.readers.names import fold
+from seal_platform.errors import BadInput
+from seal_platform.notebook.reading import DataFrameRows, GivenScores, as_text, read_probabilities
+from seal_runner.adapters.interface import ModelSpec
+from seal_runner.adapters.kinds import load_predictor
+from seal_runner.decision import DecisionRule
+from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where a frame's probabilities and embedding came from, in words."""
+
+    probabilities: str
+    embedding: str
+    embedded_by_classifier: bool
+
+
+@dataclass(frozen=True)
+class _Model:
+    description: str
+    scores: GivenScores | None = None  # None until the linear model is fitted
+    predictor: Any = None
+    final_layer: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class _Embedding:
+    vectors: np.ndarray
+    description: str
+    is_tfidf: bool = False
+    from_classifier: bool = False
+
+
+def frame_from(
+    data: pd.DataFrame,
+    rows: DataFrameRows,
+    *,
+    model: str | ModelSpec | pd.DataFrame | None,
+    predictions: str,
+    mapping: LabelMapping,
+    thresholds: Mapping[str, float],
+    abstain_below: float | None,
+    embedding: str | np.ndarray,
+) -> tuple[Frame, Origin]:
+    """The arguments are `analyze`'s."""
+    multi_label = rows.mode == "multi"
+    chosen = _model(data, rows, model, predictions)
+    embedded = _embed(data, rows.inputs, embedding, chosen)
+    scores = chosen.scores
+    if scores is None:
+        vectors = None if embedded.is_tfidf else embedded.vectors
+        fitted = predict_from_labels(
+            rows.inputs, rows.label_sets, rows.labels, multi_label=multi_label, embeddings=vectors
+        )
+        scores, mapping = GivenScores(rows.labels, fitted), {}
+    mapping = _mapping(scores, rows.labels, mapping)
+    labels = list(dict.fromkeys([*rows.labels, *filter(None, mapping.values())]))
+    rule = DecisionRule(labels, multi_label, {as_text(label): p for label, p in thresholds.items()}, abstain_below)
+    rule.check()
+    frame = build_frame(
+        inputs=rows.inputs,
+        label_sets=rows.label_sets,
+        mode=rows.mode,
+        answers=read_answers(scores.values, rule, model_labels=scores.labels, mapping=mapping),
+        embed=lambda: embedded.vectors,
+        metadata=rows.metadata,
+    )
+    origin = Origin(
+        probabilities=chosen.description,
+        embedding=embedded.description,
+        embedded_by_classifier=embedded.from_classifier,
+    )
+    return frame, origin
+
+
+def _model(
+    data: pd.DataFrame, rows: DataFrameRows, model: str | ModelSpec | pd.DataFrame | None, predictions: str
+) -> _Model:
+    if isinstance(model, pd.DataFrame):
+        return _Model("the given columns", read_probabilities(model, data.index, multi_label=rows.mode == "multi"))
+    if model is not None:
+        predictor = load_predictor(ModelSpec(model) if isinstance(model, str) else model)
+        output = predictor.predict(rows.inputs)
+        scores = GivenScores(*score_matrix(output.predictions, predictor.info.labels))
+        return _Model(predictor.info.name, scores, predictor, output.vectors)
+    if predictions and predictions not in rows.models:
+        raise BadInput(
+            f"The data has no predictions named “{predictions}”. It has: {', '.join(rows.models) or 'none'}."
+        )
+    if rows.models:
+        return _Model("the given columns", rows.models[predictions or next(iter(rows.models))])
+    return _Model("a cross-validated linear baseline")
+
+
+def _mapping(scores: GivenScores, labels: list[str], given: LabelMapping) -> dict[str, str | None]:
+    # The reader may have spelled a model's label as the data does.
+    spelled = {fold(label): label for label in scores.labels} | {label: label for label in scores.labels}
+    pairs = {}
+    for theirs, ours in given.items():
+        name = as_text(theirs)
+        pairs[spelled.get(name) or spelled.get(fold(name), name)] = None if ours is None else as_text(ours)
+    try:
+        return complete_mapping(scores.labels, labels, pairs, may_add=True)
+    except LabelsUnclear as unclear:
+        raise BadInput(f"{unclear} Say which is which with mapping={{model's label: data's label}}.") from None
+
+
+def _embed(data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray, model: _Model) -> _Embedding:
+    if not isinstance(embedding, str) or embedding in data.columns:
+        given = data[embedding].tolist() if isinstance(embedding, str) else embedding
+        try:
+            vectors = np.asarray(given, dtype=np.float32)
+        except (TypeError, ValueError):
+            vectors = np.empty(0, np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(data) or not np.isfinite(vectors).all():
+            raise BadInput(f"The embedding must hold one vector of numbers for each of the {len(data):,} rows.")
+        return _Embedding(unit_rows(vectors), "the given vectors")
+    if embedding in ("encoder", "tfidf"):
+        encoder = choose_encoder(inputs, DEFAULT_ENCODER) if embedding == "encoder" else TfidfEncoder.fit(inputs)
+        return _Embedding(encoder.encode(inputs), encoder.description, is_tfidf=isinstance(encoder, TfidfEncoder))
+    layer = embedding.removeprefix("layer:")
+    if model.final_layer is not None and embedding == "final":
+        return _Embedding(unit_rows(model.final_layer), "the final hidden layer", from_classifier=True)
+    if model.final_layer is not None and layer.isdecimal():
+        vectors = model.predictor.hidden_layer(inputs, int(layer))
+        return _Embedding(unit_rows(vectors), f"layer {layer}", from_classifier=True)
+    raise BadInput(
+        f"“{embedding}” is not an embedding. Give encoder, tfidf, a column or an array; with a model, final or layer:N."
+    )

@@ -1,0 +1,37 @@
+"""The one list of the kinds of model. Flags, forms and jobs are all made from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from seal_runner.adapters import command, file, function, pretrained, url
+from seal_runner.adapters.interface import ModelKind, ModelSpec, Predictor
+from seal_runner.errors import RunError
+from seal_runner.suite import quote
+
+KINDS = {kind.name: kind for kind in (file.KIND, pretrained.KIND, function.KIND, command.KIND, url.KIND)}
+
+
+def load_predictor(spec: ModelSpec) -> Predictor:
+    if spec.kind not in KINDS:
+        raise RunError(f"{quote(spec.kind)} is not a kind of model. Choose from: {', '.join(KINDS)}.")
+    return KINDS[spec.kind].load(spec)
+
+
+def site_kinds() -> dict[str, ModelKind]:
+    return {name: kind for name, kind in KINDS.items() if kind.on_site}
+
+
+def spec_from_flags(flags: Mapping[str, Any], kinds: Mapping[str, ModelKind] = KINDS) -> ModelSpec | None:
+    """The model that parsed flags name, if they name one. Its name may be blank."""
+    for kind in kinds.values():
+        if (name := flags.get(_destination(kind.flag))) is not None:
+            own = {_destination(flag): flags.get(_destination(flag)) for flag in kind.options}
+            return ModelSpec(name=name, kind=kind.name, options=own)
+    return None
+
+
+def _destination(flag: str) -> str:
+    """The name under which argparse keeps a flag's value."""
+    return flag.lstrip("-").replace("-", "_")

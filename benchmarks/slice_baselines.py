@@ -5,7 +5,7 @@ from scipy.stats import binom
 from sklearn.cluster import KMeans
 
 from seal_analysis.frame import Frame
-from seal_analysis.slices.scan import evidence_against_average
+from seal_analysis.slices.scan import log_likelihood_ratio_against_average
 
 
 def largest_clusters(frame: Frame) -> list[np.ndarray]:
@@ -29,11 +29,13 @@ def split_half(frame: Frame, rng: np.random.Generator) -> tuple[list[np.ndarray]
         for centre in kmeans.cluster_centers_:
             near = frame.embeddings @ centre
             order = np.argsort(-near[first])[: totals[1] // 4]
-            ratios = evidence_against_average(wrong[first][order].cumsum(), np.arange(1, len(order) + 1), *totals)
+            ratios = log_likelihood_ratio_against_average(
+                wrong[first][order].cumsum(), np.arange(1, len(order) + 1), *totals
+            )
             radius = 15 + int(ratios[15:].argmax())
             proposed.append((ratios[radius], near >= near[first][order[radius]]))
     sizes, errors = (terms.matrix.T @ rows.astype(np.float32) for rows in (first, first & wrong))
-    ratios = evidence_against_average(errors, sizes, *totals) * (terms.is_word & (sizes >= 10))
+    ratios = log_likelihood_ratio_against_average(errors, sizes, *totals) * (terms.is_word & (sizes >= 10))
     proposed += [(ratios[word], terms.matrix[:, word].toarray().ravel() > 0) for word in np.argsort(-ratios)[:20]]
     kept: list[np.ndarray] = []
     for _, mask in sorted(proposed, key=lambda pair: -pair[0]):

@@ -16,7 +16,7 @@ from benchmarks import planted
 from benchmarks.slice_baselines import largest_clusters, split_half, widened_clusters
 from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
 from seal_analysis.frame import Frame
-from seal_analysis.slices.discovery import Dictionary, build_dictionary, discover
+from seal_analysis.slices.discovery import CandidatePool, build_candidates, discover
 
 
 def best_f1(masks: list[np.ndarray], group: np.ndarray) -> float:
@@ -24,12 +24,12 @@ def best_f1(masks: list[np.ndarray], group: np.ndarray) -> float:
 
 
 def run_methods(
-    frame: Frame, dictionary: Dictionary, rng: np.random.Generator
+    frame: Frame, pool: CandidatePool, rng: np.random.Generator
 ) -> tuple[dict[str, list[np.ndarray]], dict[str, bool]]:
     """Each method's slices, and whether those that test confirmed any."""
     options = ClusterOptions()
     frame.clusters = cluster_rows(high_loss_rows(frame.outcomes, options), frame.outcomes, frame.embeddings, options)
-    findings = discover(frame, dictionary).findings
+    findings = discover(frame, pool).findings
     ours = [np.isin(np.arange(len(frame)), finding.rows) for finding in findings]
     confirmed = [mask for mask, finding in zip(ours, findings, strict=True) if finding.confirmed]
     halves, half_confirms = split_half(frame, rng)
@@ -61,16 +61,16 @@ def main() -> None:
         coins = np.random.default_rng(0).choice(["heads", "tails"], len(table))
         labels = coins.tolist() if options.hide_labels else table.label.tolist()
         corpus = planted.Corpus.of(texts, labels, planted.cached_embeddings(texts, options.tfidf))
-        dictionary = build_dictionary(corpus.blank)
+        pool = build_candidates(corpus.blank)
         for number, (title, belongs) in enumerate(groups.items(), start=1):
             group = belongs(table).to_numpy(dtype=bool)
             for seed in range(options.seeds):
                 rng = np.random.default_rng([seed, number])
-                for method, masks in run_methods(corpus.plant(group, rng), dictionary, rng)[0].items():
+                for method, masks in run_methods(corpus.plant(group, rng), pool, rng)[0].items():
                     scores[f"{name} {title} ({group.sum()})"][method] += best_f1(masks, group) / options.seeds
         for seed in range(options.null_runs):
             rng = np.random.default_rng([seed, 0])
-            for method, alarm in run_methods(corpus.plant(np.zeros(len(table), bool), rng), dictionary, rng)[1].items():
+            for method, alarm in run_methods(corpus.plant(np.zeros(len(table), bool), rng), pool, rng)[1].items():
                 alarms[method].append(alarm)
     results = pd.DataFrame(scores).T
     results.loc["mean F1"] = results.mean()

@@ -1,4 +1,4 @@
-"""Texts as unit vectors that lie close when their topics do."""
+"""Turns texts into unit vectors that lie close together when their topics do."""
 
 import json
 import re
@@ -29,14 +29,16 @@ TERM_PATTERN = f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]|[^\\W{_UNSPACED
 
 
 class Encoder(Protocol):
+    """Anything that embeds texts. `description` names it on a page."""
+
     description: str
 
     def encode(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> np.ndarray:
-        """(inputs, dimensions) in float32. A row has length 1, or 0 for a text with nothing known in it."""
+        """Embed n inputs as float32 (n, d). A row has length 1, or 0 for a text with nothing known in it."""
 
 
 def choose_encoder(inputs: Sequence[Input], name: str | None = DEFAULT_ENCODER) -> Encoder:
-    """The sentence encoder `name` if it can be had, else TF-IDF fitted on `inputs`."""
+    """Return the sentence encoder `name` if it can be loaded, and otherwise a TF-IDF encoder fitted on `inputs`."""
     if not name:
         return TfidfEncoder.fit(inputs)
     try:
@@ -59,17 +61,19 @@ def tokens_to_read(lengths: np.ndarray) -> int:
 
 
 def joined(item: Input) -> str:
+    """Return an input as one string, with a space between the texts of a pair."""
     return item if isinstance(item, str) else " ".join(item)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """Return a float32 copy of `vectors` (n, d) with each row scaled to length 1. A row of zeros stays so."""
     vectors = np.array(vectors, dtype=np.float32)
     vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)[:, None]
     return vectors
 
 
 class SentenceEncoder:
-    """Any sentence-transformers model, or any transformer, whose token states are then averaged."""
+    """Embeds with a sentence-transformers model (Reimers and Gurevych, 2019), or any transformer's mean token state."""
 
     def __init__(self, name: str = DEFAULT_ENCODER) -> None:
         self.files = hub.locate(name)
@@ -78,6 +82,7 @@ class SentenceEncoder:
     def encode(
         self, inputs: Sequence[Input], on_progress: OnProgress | None = None, most_tokens: int = ENCODER_TOKENS
     ) -> np.ndarray:
+        """Embed the first `most_tokens` tokens of each input, giving unit vectors (n, d)."""
         tokenizer, model = self._loaded
         if not inputs:
             return np.zeros((0, model.config.hidden_size), np.float32)
@@ -118,7 +123,7 @@ class SentenceEncoder:
 
 
 def _in_int8(linear: Any) -> Callable[[Any], Any]:
-    """The same linear layer at about twice the speed, on x86. Only helper models may be rounded like this."""
+    """Quantise a linear layer to 8 bits, which about doubles its speed on x86. Never use it on the model under test."""
     import torch
 
     if torch.backends.quantized.engine not in ("x86", "fbgemm"):
@@ -132,7 +137,10 @@ def _in_int8(linear: Any) -> Callable[[Any], Any]:
 
 
 class TfidfEncoder:
-    """Latent semantic analysis: TF-IDF, projected on its main directions. It needs no model and no network."""
+    """Embeds by latent semantic analysis (Deerwester et al., 1990): TF-IDF, projected on its main directions.
+
+    It needs no model and no network. `projection` is (terms, d).
+    """
 
     def __init__(self, terms: Sequence[str], projection: np.ndarray) -> None:
         self.description = "TF-IDF"
@@ -141,6 +149,7 @@ class TfidfEncoder:
 
     @classmethod
     def fit(cls, inputs: Sequence[Input], seed: int = 0) -> Self:
+        """Learn the vocabulary and the projection from a sample of `inputs`."""
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
 
@@ -161,6 +170,7 @@ class TfidfEncoder:
         return cls(["nothing"], np.zeros((1, 1)))
 
     def encode(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> np.ndarray:
+        """Embed the inputs as unit vectors (n, d)."""
         from sklearn.feature_extraction.text import CountVectorizer
 
         counter = CountVectorizer(token_pattern=TERM_PATTERN, vocabulary=self._terms, dtype=np.float32)
@@ -171,9 +181,11 @@ class TfidfEncoder:
         return unit_rows(counts @ self._projection)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the encoder as arrays that can be stored without pickle."""
         terms = np.frombuffer("\n".join(self._terms).encode(), np.uint8)
         return {"terms": terms, "projection": self._projection.astype(np.float16)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """Restore an encoder from what `to_arrays` returned."""
         return cls(arrays["terms"].tobytes().decode().split("\n"), arrays["projection"])

@@ -29,19 +29,19 @@ _FEWEST_TO_WEIGH = 100
 
 
 def tokenize(text: str) -> list[str]:
-    """Lower-case words, with contractions kept whole."""
+    """Split a text into lower-case words, keeping contractions whole."""
     return _WORD.findall(_fold(text))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Terms:
     """Which rows hold which terms. A term is a word, or two neighbouring words of one clause."""
 
     vocabulary: list[str]  # the words, then the pairs
-    matrix: Any  # SciPy CSR, float32 (rows, terms): 1 where the row holds the term
+    matrix: Any  # SciPy CSR, float32 (n, terms): 1 where the row holds the term
     parts: np.ndarray  # (terms, 2): the vocabulary indices of a pair's words; a word has its own index twice
-    lengths: np.ndarray  # the number of words in each row
-    weights: np.ndarray  # how well each term would name a topic; see `weigh_by_topic`
+    lengths: np.ndarray  # (n,) the number of words in each row
+    weights: np.ndarray  # (terms,) how well each term would name a topic; see `weigh_by_topic`
 
     @cached_property
     def row_counts(self) -> np.ndarray:
@@ -50,6 +50,7 @@ class Terms:
 
     @cached_property
     def is_word(self) -> np.ndarray:
+        """Marks the terms that are single words."""
         return self.parts[:, 0] == self.parts[:, 1]
 
     @cached_property
@@ -60,7 +61,7 @@ class Terms:
         return topical[self.parts].all(axis=1)
 
     def counts_in(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The terms that occur in `rows` (indices or a mask), and in how many of them."""
+        """Return the indices of the terms that occur in `rows` (indices or a mask), and how many rows hold each."""
         return np.unique(self.matrix[rows].indices, return_counts=True)
 
 
@@ -71,7 +72,7 @@ def index_terms(texts: Iterable[str], min_pair_rows: int = 3) -> Terms:
     # Tokens become integers at once: a dictionary of every pair's text would take a gigabyte at 100,000 rows.
     next_id = count()
     ids: dict[str, int] = defaultdict(next_id.__next__, dict.fromkeys(_BREAKS, -1))
-    flat, ends = array("i"), [0]
+    flat, ends = array("i"), [0]  # every token's id, with -1 for a break, and where each text ends
     for text in texts:
         flat.extend(map(ids.__getitem__, _WORD_OR_BREAK.findall(_fold(text))))
         flat.append(-1)
@@ -79,7 +80,8 @@ def index_terms(texts: Iterable[str], min_pair_rows: int = 3) -> Terms:
     words = list(ids)[len(_BREAKS) :]
     tokens, bounds, width = np.frombuffer(flat, dtype=np.intc), np.array(ends), max(len(words), 1)
 
-    def held(keep: np.ndarray, codes: np.ndarray, columns: int, row_bounds: np.ndarray) -> Any:
+    def presence_matrix(keep: np.ndarray, codes: np.ndarray, columns: int, row_bounds: np.ndarray) -> Any:
+        """Build a 0/1 matrix from the tokens in the mask `keep`, whose columns are `codes`."""
         starts = np.concatenate([[0], np.cumsum(keep)])[row_bounds]
         matrix = sparse.csr_matrix((np.ones(len(codes), np.float32), codes, starts), (len(starts) - 1, columns))
         matrix.sum_duplicates()
@@ -88,15 +90,17 @@ def index_terms(texts: Iterable[str], min_pair_rows: int = 3) -> Terms:
 
     is_word = tokens >= 0
     lengths = np.diff(np.concatenate([[0], np.cumsum(is_word)])[bounds])
-    word_matrix = held(is_word, tokens[is_word], len(words), bounds)
+    word_matrix = presence_matrix(is_word, tokens[is_word], len(words), bounds)
+
+    # A pair is coded as one integer, first * width + second.
     starts_pair = is_word & np.roll(is_word, -1) & (tokens != np.roll(tokens, -1))
     pair_codes = tokens[starts_pair].astype(np.int64) * width + np.roll(tokens, -1)[starts_pair]
-    all_pairs = held(starts_pair, pair_codes, width * width, bounds)
+    all_pairs = presence_matrix(starts_pair, pair_codes, width * width, bounds)
     codes, row_counts = np.unique(all_pairs.indices, return_counts=True)
     codes = codes[row_counts >= min_pair_rows]
     columns = np.searchsorted(codes, all_pairs.indices)
     common = np.append(codes, -1)[columns] == all_pairs.indices
-    pair_matrix = held(common, columns[common], len(codes), all_pairs.indptr)
+    pair_matrix = presence_matrix(common, columns[common], len(codes), all_pairs.indptr)
     pairs = np.column_stack(np.divmod(codes, width))
     return Terms(
         vocabulary=words + [_join(words[first], words[second]) for first, second in pairs.tolist()],
@@ -116,14 +120,14 @@ def weigh_by_topic(terms: Terms, embeddings: np.ndarray) -> Terms:
     points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9)
     sums, rows = terms.matrix.T @ points, terms.row_counts
     # The mean cosine between two of a term's rows, shrunk towards 0 when there are few.
-    likeness = (np.einsum("ij,ij->i", sums, sums) - rows) / ((rows + 5) * (rows + 4))
-    return replace(terms, weights=np.sqrt(likeness.clip(0) + 0.005).astype(np.float32))
+    mean_cosine = (np.einsum("ij,ij->i", sums, sums) - rows) / ((rows + 5) * (rows + 4))
+    return replace(terms, weights=np.sqrt(mean_cosine.clip(0) + 0.005).astype(np.float32))
 
 
-def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.ndarray | None = None) -> list[str]:
-    """The topical words and phrases that best tell `rows` (indices or a mask) from the rest, with no word repeated.
+def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, background: np.ndarray | None = None) -> list[str]:
+    """Choose the topical words and phrases that best tell `rows` (indices or a mask) from the rest.
 
-    "The rest" is every other row, or the others of the mask `among`, which holds `rows`.
+    "The rest" is every other row, or the others of the mask `background`, which holds `rows`. No word is repeated.
     """
     rows = np.flatnonzero(rows) if rows.dtype == bool else rows
     if not len(rows):
@@ -134,12 +138,12 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
         keep &= inside > 1
     found, inside = found[keep], inside[keep]
     total, overall = terms.matrix.shape[0], terms.row_counts[found]
-    if among is not None:
-        total, overall = int(among.sum()), (among.astype(np.float32) @ terms.matrix)[found]
+    if background is not None:
+        total, overall = int(background.sum()), (background.astype(np.float32) @ terms.matrix)[found]
     share = inside / len(rows)
     elsewhere = ((overall - inside).clip(0) + 1) / (max(total - len(rows), 0) + 2)
     # Long texts hold more of every word, which would otherwise name a group of them "time, first, day".
-    usual_length = terms.lengths.mean() if among is None else terms.lengths[among].mean()
+    usual_length = terms.lengths.mean() if background is None else terms.lengths[background].mean()
     elsewhere = 1 - (1 - elsewhere.clip(max=0.99)) ** ((terms.lengths[rows].mean() + 1) / (usual_length + 1))
     # A term's part in the divergence of the group from the rest. One row is discounted, since any term has one.
     # The floor lets a group that is the whole file be named by its commonest words.
@@ -148,12 +152,19 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
     rows_with = dict(zip(found[best].tolist(), inside[best].tolist(), strict=True))
     chosen: list[str] = []
     used: set[str] = set()
-    phrases = [(term, terms.parts[term].tolist(), held) for term, held in rows_with.items() if not terms.is_word[term]]
-    for term, held in rows_with.items():
+    phrases = [
+        (term, terms.parts[term].tolist(), row_count)
+        for term, row_count in rows_with.items()
+        if not terms.is_word[term]
+    ]
+    for term, row_count in rows_with.items():
         if len(chosen) == top:
             break
         # “exchange rate” in place of “rate”, when that is how the group mostly uses the word.
-        term = next((phrase for phrase, parts, shared in phrases if term in parts and shared >= 0.6 * held), term)
+        term = next(
+            (phrase for phrase, parts, phrase_count in phrases if term in parts and phrase_count >= 0.6 * row_count),
+            term,
+        )
         stems = {stem(terms.vocabulary[part]) for part in terms.parts[term]}
         if not stems & used:
             chosen.append(terms.vocabulary[term])
@@ -162,7 +173,7 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, among: np.nd
 
 
 def phrase_mask(terms: Terms, phrase: str) -> np.ndarray:
-    """The rows that hold `phrase` if it is a term, and otherwise those that hold all of its words."""
+    """Mark the rows that hold `phrase` if it is a term, and otherwise those that hold all of its words."""
     words = tokenize(phrase)
     if len(words) == 2 and _join(*words) in terms.vocabulary:
         words = [_join(*words)]
@@ -172,11 +183,12 @@ def phrase_mask(terms: Terms, phrase: str) -> np.ndarray:
 
 
 def keyword_name(keywords: list[str]) -> str:
+    """Join the first three keywords into a name for a group."""
     return ", ".join(keywords[:3]) or "no shared words"
 
 
 def stem(word: str) -> str:
-    """A crude English stem, enough to see that two keywords are forms of one word."""
+    """Strip a common English ending, which is enough to see that two keywords are forms of one word."""
     for ending in ("'s", "ies", "ing", "ed", "es", "s", "e", "y"):
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending)

@@ -37,7 +37,7 @@ _EMPTY_WORDS = frozenset(
 
 @dataclass(frozen=True)
 class Name:
-    """`rejected` says why the model's proposal was not taken; `text` is then made of keywords."""
+    """A group's name. If the model's `proposal` was not taken, `rejected` says why, and `text` is made of keywords."""
 
     text: str
     proposal: str
@@ -60,25 +60,30 @@ class Namer:
     resemblance: Callable[[str, np.ndarray], np.ndarray] | None = None
 
     def name(self, rows: np.ndarray, keywords: Sequence[str] = ()) -> Name:
+        """Ask the model to name the row numbers `rows`, and fall back on keywords if its answers fail the checks."""
         keywords = self._central_keywords(rows) or list(keywords[:5]) or distinctive_words(self.terms, rows)
         for reply in self._replies([self.texts[row] for row in rows[:200]], keywords):
             proposal = tidy(reply)
             if not (objection := self.objection(proposal, rows, keywords)):
-                return Name(proposal, proposal)
-        return Name(keyword_name(keywords), proposal, objection)
+                return Name(text=proposal, proposal=proposal)
+        return Name(text=keyword_name(keywords), proposal=proposal, rejected=objection)
 
     def _central_keywords(self, rows: np.ndarray) -> list[str]:
-        """In a few long texts many words stand out by chance. The topic's own are also near the group in meaning."""
+        """Choose the five distinctive words that are nearest the group in meaning, or none without `resemblance`.
+
+        In a few long texts many words stand out by chance.
+        """
         if self.resemblance is None or len(rows) == len(self.texts):
             return []
         candidates = distinctive_words(self.terms, rows, top=KEYWORD_CANDIDATES)
         nearness = (self._nearness(word, rows) for word in candidates)
-        leads = [np.mean(inside) - np.mean(outside) for inside, outside in nearness]
+        margins = [np.mean(inside) - np.mean(outside) for inside, outside in nearness]
         # The order by counts still matters a little, so that a rare synonym does not displace the usual word.
-        weighted = np.array(leads) * (1 - np.arange(len(leads)) / (2 * KEYWORD_CANDIDATES))
+        weighted = np.array(margins) * (1 - np.arange(len(margins)) / (2 * KEYWORD_CANDIDATES))
         return [candidates[index] for index in np.argsort(-weighted, kind="stable")[:5]]
 
     def _replies(self, examples: list[str], keywords: list[str]) -> Iterator[str]:
+        """Yield the model's reply and, if that is not taken, a second one that was told to use the first keyword."""
         if self.use_paper_prompt:
             prompt = paper_prompt(examples, self.task, lambda text: self.chat.fits(text, PAPER_TOKENS - NAME_TOKENS))
             yield self.chat.complete(prompt, NAME_TOKENS)
@@ -86,10 +91,10 @@ class Namer:
         prompt = keyword_prompt(examples, keywords)
         yield self.chat.complete(prompt, NAME_TOKENS, _worked_examples())
         if keywords:
-            yield self.chat.complete(_insisting(prompt, keywords[0]), NAME_TOKENS, _worked_examples())
+            yield self.chat.complete(_requiring_keyword(prompt, keywords[0]), NAME_TOKENS, _worked_examples())
 
     def objection(self, name: str, rows: np.ndarray, keywords: Sequence[str] = ()) -> str:
-        """Why `name` should not be shown for `rows`, or nothing when it may be.
+        """Say why `name` should not be shown for `rows`, or return "" when it may be.
 
         A name replaces the group's keywords, so it has to pick out the group nearly as well as they do.
         """
@@ -101,50 +106,51 @@ class Namer:
             return "it is generic"
         inside = np.zeros(len(self.texts), bool)
         inside[rows] = True
-        rival = keyword_name(list(keywords) or distinctive_words(self.terms, rows))
-        support = self._support(name, inside)
-        if support and support >= WORD_SUPPORT * self._support(rival, inside):
+        keywords_name = keyword_name(list(keywords) or distinctive_words(self.terms, rows))
+        support = self._word_support(name, inside)
+        if support and support >= WORD_SUPPORT * self._word_support(keywords_name, inside):
             return ""
-        if self._is_as_near(name, rival, rows):
+        if self._is_as_near(name, keywords_name, rows):
             return ""
         if support:
             return "it describes only a part of the group"
-        is_common = any(self._holders(root)[inside].mean() >= 0.5 for root in _topic_roots(name))
+        is_common = any(self._rows_with_root(root)[inside].mean() >= 0.5 for root in _topic_roots(name))
         return "it fits the other rows as well" if is_common else "the group's rows do not support it"
 
-    def _support(self, phrase: str, inside: np.ndarray) -> float:
-        """Of the phrase's best word: the share of the group that uses it, by how much rarer it is elsewhere."""
+    def _word_support(self, phrase: str, inside: np.ndarray) -> float:
+        """Score the phrase's best word: the share of the mask `inside` that uses it, times the log of its lift."""
         best = 0.0
         for root in _topic_roots(phrase):
-            holders = self._holders(root)
-            share, elsewhere = holders[inside].mean(), (holders[~inside].sum() + 0.5) / ((~inside).sum() + 1)
-            is_used = share >= LEAST_SHARE and holders[inside].sum() >= min(2, inside.sum())
+            has_root = self._rows_with_root(root)
+            share, elsewhere = has_root[inside].mean(), (has_root[~inside].sum() + 0.5) / ((~inside).sum() + 1)
+            is_used = share >= LEAST_SHARE and has_root[inside].sum() >= min(2, inside.sum())
             if is_used and (share >= 2 * elsewhere or inside.all()):
                 best = max(best, share * np.log1p(share / elsewhere))
         return best
 
-    def _is_as_near(self, name: str, rival: str, rows: np.ndarray) -> bool:
+    def _is_as_near(self, name: str, keywords_name: str, rows: np.ndarray) -> bool:
+        """Whether `name` separates the group from the other rows by meaning nearly as well as its keywords do."""
         if self.resemblance is None or len(rows) == len(self.texts):
             return False
-        (near, far), (rival_near, rival_far) = self._nearness(name, rows), self._nearness(rival, rows)
-        keeps_up = near.mean() - far.mean() >= MEANING_SUPPORT * (rival_near.mean() - rival_far.mean())
+        (near, far), (keywords_near, keywords_far) = self._nearness(name, rows), self._nearness(keywords_name, rows)
+        keeps_up = near.mean() - far.mean() >= MEANING_SUPPORT * (keywords_near.mean() - keywords_far.mean())
         return keeps_up and np.median(near) > np.quantile(far, 0.75)
 
     def _nearness(self, phrase: str, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """To the group's rows, and to an even sample of the others."""
+        """Return the phrase's resemblance to each of the group's rows, and to each of an even sample of the others."""
         assert self.resemblance
         everyone = np.arange(len(self.texts))
         others = np.setdiff1d(everyone[:: max(1, len(everyone) // COMPARED_ROWS)], rows)
         others = others if len(others) else np.setdiff1d(everyone, rows)
         return self.resemblance(phrase, rows[:COMPARED_ROWS]), self.resemblance(phrase, others)
 
-    def _holders(self, word_stem: str) -> np.ndarray:
+    def _rows_with_root(self, root: str) -> np.ndarray:
         wanted = np.zeros(len(self.terms.vocabulary), np.float32)
-        wanted[self._words_by_stem.get(word_stem, [])] = 1
+        wanted[self._words_by_root.get(root, [])] = 1
         return self.terms.matrix @ wanted > 0
 
     @cached_property
-    def _words_by_stem(self) -> dict[str, list[int]]:
+    def _words_by_root(self) -> dict[str, list[int]]:
         words: dict[str, list[int]] = {}
         for index in np.flatnonzero(self.terms.is_word).tolist():
             words.setdefault(_root(self.terms.vocabulary[index]), []).append(index)
@@ -152,7 +158,7 @@ class Namer:
 
 
 def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
-    """A few short examples and the group's keywords. Given whole examples alone, small models repeat one."""
+    """Write a prompt from a few short examples and the keywords. Given only examples, small models repeat one."""
 
     def typicality(text: str) -> float:
         return sum(1 / rank for rank, keyword in enumerate(keywords, 1) if keyword in text.lower())
@@ -162,12 +168,12 @@ def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
     return f"Texts:\n{excerpts}\nKeywords: {', '.join(keywords)}\nWhat is their topic, in two to four words?"
 
 
-def _insisting(prompt: str, keyword: str) -> str:
+def _requiring_keyword(prompt: str, keyword: str) -> str:
     return f'{prompt} Use "{keyword}".'
 
 
 def _worked_examples() -> Messages:
-    """Without these, a small model answers with the list of keywords."""
+    """Two solved prompts that open the conversation. Without them, a small model answers with the list of keywords."""
     batteries = [
         "The battery drains overnight even when it is off.",
         "Barely two hours of battery on a full charge.",
@@ -180,7 +186,10 @@ def _worked_examples() -> Messages:
     ]
     return [
         ("system", "You name the topic that a group of texts shares."),
-        ("user", _insisting(keyword_prompt(batteries, ["battery", "drains", "hours", "laptop", "died"]), "battery")),
+        (
+            "user",
+            _requiring_keyword(keyword_prompt(batteries, ["battery", "drains", "hours", "laptop", "died"]), "battery"),
+        ),
         ("assistant", "Laptop battery life"),
         ("user", keyword_prompt(vets, ["vet", "dog", "time", "cat", "great"])),
         ("assistant", "Veterinary clinics"),
@@ -188,7 +197,7 @@ def _worked_examples() -> Messages:
 
 
 def paper_prompt(examples: Sequence[str], task: str, fits: Callable[[str], bool]) -> str:
-    """The prompt of Rajani et al. (2022), section 2.2. The examples are cut to fit, so that the closing cue is kept."""
+    """Write the prompt of Rajani et al. (2022), section 2.2. Examples are cut until it `fits`, to keep its end."""
     instruction = (
         "In this task, we'll assign a short and precise label to a group of documents based on the topics or concepts "
         f"most relevant to these documents. The documents are all subsets of a {task} dataset."
@@ -200,7 +209,7 @@ def paper_prompt(examples: Sequence[str], task: str, fits: Callable[[str], bool]
 
 
 def tidy(reply: str) -> str:
-    """The name in a reply, without the lead-in, quotes and markup that models put around it."""
+    """Extract the name from a reply, without the lead-in, quotes and markup that models put around it."""
     lines = [line for line in map(str.strip, reply.splitlines()) if line and not line.endswith(":")]
     name = "".join(filter(str.isprintable, lines[0])) if lines else ""
     name = re.sub(r"^\W*(the )?(group |shared |common )?(topic|name|label)( name)?\W*?(:| is\b)", "", name, flags=re.I)
@@ -213,11 +222,12 @@ def tidy(reply: str) -> str:
 
 
 def _topic_roots(phrase: str) -> set[str]:
+    """Return the roots of the phrase's words, leaving out stop words and words that describe any group."""
     return {_root(word) for word in tokenize(phrase) if word not in STOP_WORDS and stem(word) not in _EMPTY_WORDS}
 
 
 def _root(word: str) -> str:
-    """Coarser than a stem, so that “activation” is supported by “activate”."""
+    """Shorten a word further than `stem` does, so that “activation” is supported by “activate”."""
     return stem(word)[:6]
 
 

@@ -1,4 +1,4 @@
-"""Would the same clusters appear on slightly different data?"""
+"""Measures whether the same clusters would appear on slightly different data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ DROPPED_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Stability:
+    """How much a clustering changes from one rerun to the next."""
+
     d_max: float | None  # the mean over the reruns; 0 is identical
     scores: list[float]  # for each cluster, its mean Jaccard overlap with the closest cluster of each rerun
 
@@ -22,26 +24,31 @@ class Stability:
 def measure_stability(
     clusters: Sequence[np.ndarray], outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions
 ) -> Stability:
-    """Cluster the same rows again, each time without a random twentieth of them and from another random start."""
+    """Cluster the same rows again, each time without a random twentieth of them and from another random start.
+
+    `clusters` holds row numbers, and `embeddings` is (n, d). Each cluster's score is the cluster-wise Jaccard stability
+    of Hennig (2007).
+    """
     if not clusters:
-        return Stability(None, [])
+        return Stability(d_max=None, scores=[])
     rows = np.sort(np.concatenate(clusters))
-    original = messages(clusters, outcomes, embeddings)
+    original = explanation_vectors(clusters, outcomes, embeddings)
     distances, overlaps = [], []
     for seed in range(1, RERUNS + 1):
-        kept = np.sort(np.random.default_rng(seed).permutation(rows)[round(len(rows) * DROPPED_SHARE) :])
+        shuffled = np.random.default_rng(seed).permutation(rows)
+        kept = np.sort(shuffled[round(len(rows) * DROPPED_SHARE) :])
         rerun = cluster_rows(kept, outcomes, embeddings, options, seed)
-        distances.append(d_max(original, messages(rerun, outcomes, embeddings)))
-        overlaps.append(_best_overlaps(clusters, rerun, len(outcomes)))
+        distances.append(d_max(original, explanation_vectors(rerun, outcomes, embeddings)))
+        overlaps.append(_best_jaccard(clusters, rerun, len(outcomes)))
     measured = np.isfinite(overlaps).sum(axis=0).clip(1)
-    return Stability(float(np.mean(distances)), (np.nansum(overlaps, axis=0) / measured).tolist())
+    return Stability(d_max=float(np.mean(distances)), scores=(np.nansum(overlaps, axis=0) / measured).tolist())
 
 
-def messages(clusters: Sequence[np.ndarray], outcomes: Outcomes, embeddings: np.ndarray) -> np.ndarray:
-    """The paper's explanation vectors: each cluster's sentence vector, size and accuracy, end to end.
+def explanation_vectors(clusters: Sequence[np.ndarray], outcomes: Outcomes, embeddings: np.ndarray) -> np.ndarray:
+    """Describe each cluster by its centre, size and accuracy, end to end, giving (clusters, d + 2).
 
-    The sentence vector is the cluster's centre. The size is a share of the clustered rows, as a count would drown
-    the other two.
+    These are the explanation messages of Rajani et al. (2022). The size is a share of the clustered rows, as a count
+    would drown the other two.
     """
     total = sum(map(len, clusters))
     return np.array(
@@ -50,18 +57,18 @@ def messages(clusters: Sequence[np.ndarray], outcomes: Outcomes, embeddings: np.
 
 
 def d_max(first: np.ndarray, second: np.ndarray) -> float:
-    """Definition 4.1 of the paper, for two sets of messages in any order and of any number.
+    """Measure the distance between two sets of explanation vectors, (a, d + 2) and (b, d + 2), in any order.
 
-    It is the furthest that a message of one set lies from the other set, summed over both directions. This equals
-    the paper's formula when the messages pair up one to one.
+    It is the furthest that a vector of one set lies from the other set, summed over both directions. This equals
+    definition 4.1 of Rajani et al. (2022) when the vectors pair up one to one.
     """
     squared = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
     distances = np.sqrt(squared.clip(0))
     return float(distances.min(axis=1).max() + distances.min(axis=0).max())
 
 
-def _best_overlaps(clusters: Sequence[np.ndarray], rerun: Sequence[np.ndarray], row_count: int) -> list[float]:
-    """NaN for a cluster that lost all of its rows."""
+def _best_jaccard(clusters: Sequence[np.ndarray], rerun: Sequence[np.ndarray], row_count: int) -> list[float]:
+    """Return each cluster's highest Jaccard index with a cluster of `rerun`, or NaN if it lost all of its rows."""
     assigned = np.full(row_count, -1)
     for index, rows in enumerate(rerun):
         assigned[rows] = index

@@ -7,11 +7,13 @@ import numpy as np
 from seal_analysis.keywords import Terms
 
 _LEAST_RATIO = 1.2
-_LEAST_LIKELIHOOD = 1.92  # half of G = 3.84, the 5% point for one word alone
+_LEAST_LOG_LIKELIHOOD_RATIO = 1.92  # half of G = 3.84, the 5% point for one word alone
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Token:
+    """A word or phrase, with how often it occurs in a group and in all rows."""
+
     token: str
     rows: int  # in the group
     share: float  # of the group's rows
@@ -21,7 +23,11 @@ class Token:
 
 
 def over_represented(terms: Terms, rows: np.ndarray, top: int = 20) -> list[Token]:
-    """Ranked by Dunning's log-likelihood, which favours neither rare words, as a ratio does, nor common ones."""
+    """List the `top` terms that the row numbers `rows` hold more often than the other rows do.
+
+    They are ranked by the log likelihood ratio of Dunning (1993), which favours neither rare words, as a plain ratio
+    does, nor common ones.
+    """
     total, size = terms.matrix.shape[0], len(rows)
     if not 0 < size < total:
         return []
@@ -30,23 +36,34 @@ def over_represented(terms: Terms, rows: np.ndarray, top: int = 20) -> list[Toke
     # Among so many terms, some rare ones always fall inside the group by chance.
     keep = (inside >= max(2, np.sqrt(size) / 2)) & (inside / size > _LEAST_RATIO * overall / total)
     found, inside, overall = found[keep], inside[keep], overall[keep]
+
+    # Each term's 2×2 table as a column: in the group with and without the term, then outside it likewise.
     observed = np.array([inside, size - inside, overall - inside, total - size - overall + inside], dtype=float)
-    expected = np.array([overall, total - overall] * 2) * np.array([[size], [size], [total - size], [total - size]])
-    likelihood = (observed * np.log(observed.clip(1) * total / expected)).sum(axis=0)
+    term_margins = np.array([overall, total - overall] * 2)
+    group_margins = np.array([[size], [size], [total - size], [total - size]])
+    log_likelihood_ratio = (observed * np.log(observed.clip(1) * total / (term_margins * group_margins))).sum(axis=0)
+
     tokens: list[Token] = []
     shown: list[tuple[set[int], int]] = []
-    for index in np.argsort(-likelihood, kind="stable"):
-        if likelihood[index] < _LEAST_LIKELIHOOD:
+    for index in np.argsort(-log_likelihood_ratio, kind="stable"):
+        if log_likelihood_ratio[index] < _LEAST_LOG_LIKELIHOOD_RATIO:
             break
-        count, everywhere = int(inside[index]), int(overall[index])
+        count, overall_count = int(inside[index]), int(overall[index])
         words = set(terms.parts[found[index]].tolist())
         # “exchange”, “rate” and “exchange rate” in the same rows are one finding.
-        if any((words < other or other < words) and 0.75 < count / held < 1.33 for other, held in shown):
+        if any((words < other or other < words) and 0.75 < count / other_count < 1.33 for other, other_count in shown):
             continue
         shown.append((words, count))
-        share, overall_share = count / size, everywhere / total
+        share, overall_share = count / size, overall_count / total
         tokens.append(
-            Token(terms.vocabulary[found[index]], count, share, everywhere, overall_share, share / overall_share)
+            Token(
+                token=terms.vocabulary[found[index]],
+                rows=count,
+                share=share,
+                overall_rows=overall_count,
+                overall_share=overall_share,
+                ratio=share / overall_share,
+            )
         )
         if len(tokens) == top:
             break

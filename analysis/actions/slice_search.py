@@ -171,4 +171,4 @@ def _judged_again(left: Slice, frame: Frame, same_space: bool) -> Finding:
     rule = left.definition
     if not same_space and rules.uses(rule, rules.Topic):
         rule = handmade.in_new_space(frame, rule, np.array(left.rows, dtype=int))
-    return make_finding(frame, rule, left.source, None, False)
+    return make_finding(frame, rule, source=left.source, p_value=None, confirmed=False)

@@ -84,7 +84,13 @@ def _terms_from(arrays: Arrays) -> Terms:
     vocabulary = arrays["vocabulary"].tobytes().decode().split("\n")[:-1]
     cells = (np.ones(len(arrays["indices"]), np.float32), arrays["indices"], arrays["starts"])
     matrix = sparse.csr_matrix(cells, shape=(len(arrays["lengths"]), len(vocabulary)))
-    return Terms(vocabulary, matrix, arrays["parts"], arrays["lengths"], arrays["weights"])
+    return Terms(
+        vocabulary=vocabulary,
+        matrix=matrix,
+        parts=arrays["parts"],
+        lengths=arrays["lengths"],
+        weights=arrays["weights"],
+    )
 
 
 _READERS: dict[str, Callable[[Arrays], Any]] = {Kind.OUTCOMES: _outcomes_from, Kind.TERMS: _terms_from}

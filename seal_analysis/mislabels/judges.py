@@ -117,9 +117,7 @@ def _stratified_folds(targets: np.ndarray) -> np.ndarray:
 
 
 def _label_association(presence: Any, targets: np.ndarray) -> np.ndarray:
-    """Return a mild weight (t,) for each term, from the Kullback-Leibler divergence of its rows' labels from all
-    labels.
-    """
+    """Weigh each term (t,) mildly by the Kullback-Leibler divergence of its rows' labels from all rows' labels."""
     counts = presence.T @ targets
     overall_shares = (counts.sum(axis=0) + 1) / (counts.sum() + targets.shape[1])
     shares = (counts + 2 * overall_shares) / (counts.sum(axis=1, keepdims=True) + 2)

@@ -26,24 +26,33 @@ _SAME_ORDER = 0.98  # a rank correlation that allows for rounding
 
 
 def fixed_families(frame: Frame, min_rows: int) -> list[Family]:
-    families = [*_phrases(frame, min_rows), _forms(frame), *_labels(frame), *_ranges(frame, columns.LENGTH, 0.2)]
+    """List the candidates whose rule is known in advance. Words and values with under `min_rows` rows are left out."""
+    families = [*_phrases(frame, min_rows), _forms(frame), *_labels(frame), *_ranges(frame, columns.LENGTH, share=0.2)]
     if not isinstance(frame.inputs[0], str):
-        families += _ranges(frame, columns.OVERLAP, 0.2)
+        families += _ranges(frame, columns.OVERLAP, share=0.2)
     return [family for family in [*families, *_metadata(frame, min_rows)] if len(family)]
 
 
-def _listed(source: str, share: float, candidates: Sequence[tuple[Rule, np.ndarray]], rows: int) -> Family:
+def _family_of(candidates: Sequence[tuple[Rule, np.ndarray]], *, source: str, share: float, rows: int) -> Family:
+    """Make a family of unrelated candidates, each given as its rule and its row numbers."""
     rules = [rule for rule, _ in candidates]
-    return Family(source, row_sets([members for _, members in candidates], rows), share, rules.__getitem__)
+    return Family(
+        source=source,
+        increments=row_sets([members for _, members in candidates], rows),
+        share=share,
+        rule=rules.__getitem__,
+    )
 
 
 def _phrases(frame: Frame, min_rows: int) -> Iterator[Family]:
+    """Yield three families: single words, pairs of words, and the forms of one stem."""
     terms = frame.terms
     rare_enough = terms.row_counts <= len(frame) / 2
     for is_kind, share in ((terms.is_word, 1), (~terms.is_word, 0.3)):
         kept = np.flatnonzero(is_kind & rare_enough & (terms.row_counts >= min_rows))
         rules: list[Rule] = [Phrase((terms.vocabulary[term],)) for term in kept]
-        yield Family("phrase", terms.matrix[:, kept].T.tocsr().astype(COUNT), share, rules.__getitem__)
+        presence = terms.matrix[:, kept].T.tocsr()
+        yield Family(source="phrase", increments=presence.astype(COUNT), share=share, rule=rules.__getitem__)
 
     forms = defaultdict(list)
     for term in np.flatnonzero(terms.is_word & rare_enough & (terms.row_counts > 1)):
@@ -53,30 +62,30 @@ def _phrases(frame: Frame, min_rows: int) -> Iterator[Family]:
         for group in forms.values()
         if len(group) > 1 and terms.row_counts[group].sum() >= min_rows
     ]
-    held = (terms.matrix @ row_sets(groups, len(terms.vocabulary)).T).T.tocsr()
-    held.data[:] = 1
+    presence = (terms.matrix @ row_sets(groups, len(terms.vocabulary)).T).T.tocsr()
+    presence.data[:] = 1
     rules = [Phrase(tuple(terms.vocabulary[term] for term in group)) for group in groups]
-    yield Family("phrase", held.astype(COUNT), 0.1, rules.__getitem__)
+    yield Family(source="phrase", increments=presence.astype(COUNT), share=0.1, rule=rules.__getitem__)
 
 
 def _forms(frame: Frame) -> Family:
     forms = [(Form(name), np.flatnonzero(columns.has_form(frame, name))) for name in columns.FORMS]
-    return _listed("form", 0.1, forms, len(frame))
+    return _family_of(forms, source="form", share=0.1, rows=len(frame))
 
 
 def _labels(frame: Frame) -> Iterator[Family]:
-    """Each label and, where there are many, groups of related ones. Never predictions: they give errors away."""
+    """Yield each label and, where there are many, groups of related ones. Never predictions: they give errors away."""
     truth, labels = frame.outcomes.truth, frame.outcomes.labels
     used = np.flatnonzero(truth.any(axis=0)).tolist()
     groups = _related_labels(frame, used) if len(used) > 5 else []
     for sets in ([[label] for label in used], groups):
         rules = [Labelled(tuple(labels[label] for label in group)) for group in sets]
         rows = [np.flatnonzero(truth[:, group].any(axis=1)) for group in sets]
-        yield _listed("label", 0.2, list(zip(rules, rows, strict=True)), len(frame))
+        yield _family_of(list(zip(rules, rows, strict=True)), source="label", share=0.2, rows=len(frame))
 
 
 def _related_labels(frame: Frame, used: list[int]) -> list[list[int]]:
-    """Labels whose names share a word, and labels whose rows are alike."""
+    """Group the label indices `used`: by a word that their names share, and by clustering their mean embeddings."""
     by_word = defaultdict(set)
     for label in used:
         for word in set(re.findall(r"[^\W\d_]{2,}", frame.outcomes.labels[label].lower())) - STOP_WORDS:
@@ -89,8 +98,8 @@ def _related_labels(frame: Frame, used: list[int]) -> list[list[int]]:
     return [list(group) for group in sorted(groups)]
 
 
-def _ranges(frame: Frame, measure: str, share: float, column: str = "") -> Iterator[Family]:
-    """Ladders that climb from several starting values, and one that descends from the top."""
+def _ranges(frame: Frame, measure: str, *, share: float, column: str = "") -> Iterator[Family]:
+    """Yield the ranges of a measure whose bounds are its quantiles, as one family. It yields nothing for a constant."""
     values = columns.measure(frame, measure, column)
     order = np.argsort(values)[: np.isfinite(values).sum()]
     if not len(order):
@@ -99,19 +108,25 @@ def _ranges(frame: Frame, measure: str, share: float, column: str = "") -> Itera
     if len(edges) < 2:
         return
     firsts, ends = (np.searchsorted(values[order], edges, side=side) for side in ("left", "right"))
-    shells = np.split(order[::-1], len(order) - firsts[::-1])[:-1]
+    # The first ladder widens downwards from the highest value. Each other widens upwards from its own start.
+    increments = np.split(order[::-1], len(order) - firsts[::-1])[:-1]
     bounds: list[tuple[float | None, float | None]] = [(edge, None) for edge in edges[::-1].tolist()]
     for start in np.unique(np.linspace(0, len(edges) - 2, _RANGE_STARTS).astype(int)):
-        shells += np.split(order[firsts[start] :], (ends - firsts[start]).clip(0))[:-1]
+        increments += np.split(order[firsts[start] :], (ends - firsts[start]).clip(0))[:-1]
         low = float(edges[start]) if start else None
         bounds += [(low, edge) for edge in edges[:-1].tolist()] + [(float(edges[start]), None)]
     source = "metadata" if column else "range"
     yield Family(
-        source, row_sets(shells, len(frame)), share, lambda at: Range(measure, *bounds[at], column), len(edges)
+        source=source,
+        increments=row_sets(increments, len(frame)),
+        share=share,
+        rule=lambda index: Range(measure, *bounds[index], column),
+        steps=len(edges),
     )
 
 
 def _metadata(frame: Frame, min_rows: int) -> Iterator[Family]:
+    """Yield each column's common values and, if it holds mostly numbers, its ranges."""
     names = columns.metadata_columns(frame)[:_MAX_METADATA_COLUMNS]
     for column in names:
         rows_of = defaultdict(list)
@@ -122,13 +137,18 @@ def _metadata(frame: Frame, min_rows: int) -> Iterator[Family]:
             continue
         share = 0.4 / len(names)
         if len(rows_of) > 3 and np.isfinite(numbers).sum() >= 0.9 * (len(frame) - len(rows_of.get("", []))):
-            yield from _ranges(frame, columns.METADATA, share, column)
-        common = [(value, rows) for value, rows in rows_of.items() if len(rows) >= min_rows]
-        yield _listed("metadata", share, [(Metadata(column, (v,)), np.array(rows)) for v, rows in common], len(frame))
+            yield from _ranges(frame, columns.METADATA, share=share, column=column)
+        common = [
+            (Metadata(column, (value,)), np.array(rows)) for value, rows in rows_of.items() if len(rows) >= min_rows
+        ]
+        yield _family_of(common, source="metadata", share=share, rows=len(frame))
 
 
 def _repeats_the_outcome(frame: Frame, groups: list[list[int]], numbers: np.ndarray) -> bool:
-    """Files often carry a "prediction", "correct" or "loss" column. A slice of it would be circular."""
+    """Whether a column restates the model's result, as "prediction", "correct" or "loss" do. Its slices are circular.
+
+    `groups` holds the rows of each of its values, and `numbers` (n,) those values as numbers.
+    """
     outcomes = frame.outcomes
     wrong, right = numbers[outcomes.weak], numbers[outcomes.usable & ~outcomes.weak]
     if len(wrong) and len(right) and (wrong.min() > right.max() or wrong.max() < right.min()):
@@ -140,7 +160,10 @@ def _repeats_the_outcome(frame: Frame, groups: list[list[int]], numbers: np.ndar
 
 
 def _follows_the_model(frame: Frame, numbers: np.ndarray) -> bool:
-    """A "score" or "confidence" column: “score is at most 0.5; labelled positive” would hold nothing but errors."""
+    """Whether `numbers` (n,) rank the rows as the model's own scores do, by Spearman's correlation.
+
+    With such a column, “score is at most 0.5; labelled positive” would hold nothing but errors.
+    """
     outcomes = frame.outcomes
     known = np.isfinite(numbers) & outcomes.usable
     numbers = numbers[known]

@@ -29,22 +29,28 @@ FORMS: Mapping[str, tuple[str, re.Pattern[str]]] = {
 
 
 def has_form(frame: Frame, form: str) -> np.ndarray:
+    """Mark the rows whose text holds the pattern that `FORMS` lists under `form`."""
     search = FORMS[form][1].search
     return np.array([search(text) is not None for text in frame.texts], dtype=bool)
 
 
 def metadata_columns(frame: Frame) -> list[str]:
+    """List the names of the metadata columns, in order of first appearance."""
     return list(dict.fromkeys(column for row in frame.metadata for column in row))
 
 
 def metadata_values(frame: Frame, column: str) -> list[str]:
-    """Each row's value as text, which is empty where the row has none."""
+    """Return each row's cell in `column` as text, which is empty where the row has none."""
     values = (row.get(column) for row in frame.metadata)
     return ["" if value is None else str(value) for value in values] or [""] * len(frame.outcomes)
 
 
 def measure(frame: Frame, what: str, column: str = "") -> np.ndarray:
-    """A number for each row, NaN where it has none: its words, a pair's shared words in percent, or a column."""
+    """Return a number (n,) for each row, or NaN where it has none.
+
+    `what` is `LENGTH` for its number of words, `OVERLAP` for the percentage of words that a pair of texts shares, or
+    `METADATA` for its cell in `column`.
+    """
     if what == LENGTH:
         return frame.terms.lengths.astype(float)
     if what == OVERLAP:
@@ -53,5 +59,6 @@ def measure(frame: Frame, what: str, column: str = "") -> np.ndarray:
 
 
 def _overlap(first: str, second: str) -> int:
+    """The Jaccard index of two texts' words, in percent."""
     left, right = set(tokenize(first)), set(tokenize(second))
     return round(100 * len(left & right) / max(len(left | right), 1))

@@ -9,25 +9,28 @@ import numpy as np
 from seal_analysis.outcomes import Outcomes
 
 
-def preferences(outcomes: Outcomes, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each (label, predicted)'s count among the `tested` rows (a mask), and Fisher's p-value for the second claim.
+def confusion_tests(outcomes: Outcomes, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Count each (label, predicted) pair among the `tested` rows (a mask), and test whether it stands out.
 
-    The p-values are corrected for the number of pairs. With two labels an error has nowhere else to go, so they are 0.
+    Returns the counts (c, c) and the p-values (c, c) of one-sided Fisher's exact tests that this label's errors go to
+    this answer more than other labels' errors do. They are Bonferroni-corrected for the number of pairs. With two
+    labels an error has nowhere else to go, so they are 0.
     """
     from scipy.stats import hypergeom
 
-    wrong, labels = outcomes.wrong & tested, len(outcomes.labels)
-    missed, extra = (outcomes.truth & ~outcomes.predicted)[wrong], (outcomes.predicted & ~outcomes.truth)[wrong]
+    wrong, label_count = outcomes.wrong & tested, len(outcomes.labels)
+    missed = (outcomes.truth & ~outcomes.predicted)[wrong]
+    extra = (outcomes.predicted & ~outcomes.truth)[wrong]
     counts = (missed.T.astype(np.float32) @ extra.astype(np.float32)).astype(int)
-    if labels < 3:
+    if label_count < 3:
         return counts, np.zeros(counts.shape)
     errors = missed.sum(axis=0)
     # An error cannot land on one of its row's own labels, so such rows say nothing of how often it is a wrong answer.
-    could_land = wrong.sum() - outcomes.truth[wrong].sum(axis=0)
+    population = wrong.sum() - outcomes.truth[wrong].sum(axis=0)
     p_values = np.ones(counts.shape)
     label, predicted = np.nonzero(counts)
-    drawn = np.minimum(errors[label], could_land[predicted])
+    draws = np.minimum(errors[label], population[predicted])
     p_values[label, predicted] = hypergeom.sf(
-        counts[label, predicted] - 1, could_land[predicted], extra.sum(axis=0)[predicted], drawn
+        counts[label, predicted] - 1, population[predicted], extra.sum(axis=0)[predicted], draws
     )
-    return counts, (p_values * labels * (labels - 1)).clip(max=1)
+    return counts, (p_values * label_count * (label_count - 1)).clip(max=1)

@@ -13,57 +13,64 @@ from seal_analysis.slices.rules import Rule
 COUNT = np.int16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Family:
-    """Candidates of one kind.
+    """Candidate sets of rows, all of one kind.
 
-    They come in ladders of `steps` nested sets, such as ever wider circles round one topic. A row of `shells` holds
-    only what its step adds to the step before. Unrelated sets are ladders of one step.
+    They come in *ladders* of `steps` nested sets, such as ever wider circles round one topic. A row of `increments`
+    holds only the rows that its step adds to the step before. Unrelated sets are ladders of one step.
     """
 
-    source: str
-    shells: Any  # SciPy CSR (candidates, rows)
+    source: str  # what kind they are, such as "phrase" or "topic"
+    increments: Any  # SciPy CSR (candidates, n)
     share: float  # this kind's part of the allowance for false alarms, relative to the other kinds
-    rule: Callable[[int], Rule] | None  # None for topics, whose rule is fitted afterwards
+    rule: Callable[[int], Rule] | None  # by the candidate's index; None for topics, whose rule is fitted afterwards
     steps: int = 1
     label: str | None = None  # set when the candidates hold only rows with this label
 
     def __len__(self) -> int:
-        return self.shells.shape[0]
+        return self.increments.shape[0]
 
     @property
-    def cost(self) -> float:
-        """The evidence, in nats, that picking one of these candidates uses up. Nested sets count for less."""
+    def penalty(self) -> float:
+        """What is taken off a candidate's log likelihood ratio for its being one of many.
+
+        It is the logarithm of a weighted Bonferroni factor, in which nested sets count for less than unrelated ones.
+        """
         return float(np.log(len(self) / np.sqrt(self.steps) / self.share))
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """Each candidate's sum of `values`, which is (rows,) or (rows, k)."""
-        sums = self.shells @ (values if values.dtype == COUNT else values.astype(np.float32))
+        """Sum `values`, (n,) or (n, k), over the rows of each candidate, giving (candidates,) or (candidates, k)."""
+        sums = self.increments @ (values if values.dtype == COUNT else values.astype(np.float32))
         for step in range(1, self.steps):  # several times as fast as cumsum along a middle axis
             sums[step :: self.steps] += sums[step - 1 :: self.steps]
         return sums
 
-    def spread(self, weights: np.ndarray) -> np.ndarray:
-        """For each row, the sum of `weights` (candidates, k) over the candidates that hold it."""
+    def sums_by_row(self, weights: np.ndarray) -> np.ndarray:
+        """Sum `weights` (candidates, k) over the candidates that hold each row, giving (n, k)."""
         ladders = weights.astype(np.float32).reshape(-1, self.steps, weights.shape[1])
-        return self.shells.T @ ladders[:, ::-1].cumsum(axis=1)[:, ::-1].reshape(weights.shape)
+        # A row that one step adds is in that step's candidate and in every later one of its ladder.
+        from_step_on = ladders[:, ::-1].cumsum(axis=1)[:, ::-1]
+        return self.increments.T @ from_step_on.reshape(weights.shape)
 
     def mask(self, candidate: int) -> np.ndarray:
-        start, end = self.shells.indptr[[candidate - candidate % self.steps, candidate + 1]]
-        mask = np.zeros(self.shells.shape[1], dtype=bool)
-        mask[self.shells.indices[start:end]] = True
+        """Return the mask of the rows of the candidate at this index."""
+        first_of_ladder = candidate - candidate % self.steps
+        start, end = self.increments.indptr[[first_of_ladder, candidate + 1]]
+        mask = np.zeros(self.increments.shape[1], dtype=bool)
+        mask[self.increments.indices[start:end]] = True
         return mask
 
     def within(self, label: str, rows: np.ndarray, share: float) -> "Family":
-        """The same candidates, cut down to the rows (a mask) that have `label`."""
-        shells = self.shells.copy()
-        shells.data *= rows[shells.indices]
-        shells.eliminate_zeros()
-        return replace(self, shells=shells.copy(), share=self.share * share, label=label)
+        """Cut every candidate down to the mask `rows`, which marks the rows that have `label`."""
+        increments = self.increments.copy()
+        increments.data *= rows[increments.indices]
+        increments.eliminate_zeros()
+        return replace(self, increments=increments.copy(), share=self.share * share, label=label)
 
 
 def row_sets(sets: Sequence[np.ndarray], rows: int) -> Any:
-    """A 0/1 matrix with a row for each array of row numbers."""
+    """Build a sparse 0/1 matrix (len(sets), rows), with a line for each array of row numbers."""
     ends = np.cumsum([0, *map(len, sets)])
     indices = np.concatenate([np.empty(0, np.int32), *sets], dtype=np.int32)
     return sparse.csr_matrix((np.ones(len(indices), COUNT), indices, ends), shape=(len(sets), rows))

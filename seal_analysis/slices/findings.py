@@ -8,18 +8,22 @@ from seal_analysis.frame import Frame
 from seal_analysis.keywords import distinctive_words, keyword_name
 from seal_analysis.slices.rules import AnyOf, Labelled, Rule, Topic, Within, parts, uses
 
-ALPHA = 0.02
+ALPHA = 0.02  # the chance of confirming any slice when errors fall at random
 ABOUT = "About "
 
 
 @dataclass(frozen=True)
 class Tally:
+    """The number of scored rows in a group, and of the errors among them."""
+
     rows: int
     errors: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
+    """A slice, with its name, its counts and the result of its test."""
+
     rule: Rule
     source: str  # the kind of candidate that proposed it
     name: str
@@ -32,35 +36,47 @@ class Finding:
 
     @property
     def named_by_keywords(self) -> bool:
-        """Such a name is a stand-in, which a language model may improve. The others say what the rule is."""
+        """Whether the name is only a list of keywords, which a language model may improve."""
         return uses(self.rule, Topic) and self.name.startswith(ABOUT)
 
 
 @dataclass(frozen=True)
 class Discovery:
+    """The outcome of one search for slices."""
+
     findings: list[Finding]  # confirmed first, then by strength; confusion pairs come after the other rules
-    tried: int
+    tried: int  # the number of candidates
 
 
 def make_finding(
-    frame: Frame, rule: Rule, source: str, p_value: float | None, confirmed: bool, held_out: Tally | None = None
+    frame: Frame, rule: Rule, *, source: str, p_value: float | None, confirmed: bool, held_out: Tally | None = None
 ) -> Finding:
+    """Apply `rule` to the frame, and count and name the rows that it takes."""
     rows = np.flatnonzero(rule.mask(frame))
     if topic := next((part for part in parts(rule) if isinstance(part, Topic)), None):
         rows = rows[np.argsort(-topic.scores(frame)[rows], kind="stable")]
-    among = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else None
-    keywords = distinctive_words(frame.terms, rows, among=among) if len(rows) else []
+    label_rows = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else None
+    keywords = distinctive_words(frame.terms, rows, background=label_rows) if len(rows) else []
     return Finding(
-        rule, source, _name(frame, rule, keywords), keywords, rows, tally(frame, rows), p_value, confirmed, held_out
+        rule=rule,
+        source=source,
+        name=_name(frame, rule, keywords),
+        keywords=keywords,
+        rows=rows,
+        tally=tally(frame, rows),
+        p_value=p_value,
+        confirmed=confirmed,
+        held_out=held_out,
     )
 
 
 def tally(frame: Frame, rows: np.ndarray) -> Tally:
-    return Tally(int(frame.outcomes.usable[rows].sum()), int(frame.outcomes.weak[rows].sum()))
+    """Count the scored rows and the errors among the row numbers `rows`."""
+    return Tally(rows=int(frame.outcomes.usable[rows].sum()), errors=int(frame.outcomes.weak[rows].sum()))
 
 
 def tested_rows(frame: Frame) -> np.ndarray:
-    """A mask of the rows that count as evidence. A model repeats its mistake on a copy, so a text counts once."""
+    """Mark the rows that tests may count: the first usable row of each text, since a model repeats itself on a copy."""
     inputs = frame.inputs
     first = {inputs[row]: row for row in np.flatnonzero(frame.outcomes.usable)[::-1].tolist()}
     mask = np.zeros(len(frame), dtype=bool)
@@ -81,10 +97,11 @@ def _name(frame: Frame, rule: Rule, keywords: list[str]) -> str:
 
 
 def _reads_like(frame: Frame, rule: Within) -> str | None:
-    """The label that rules a topic in which `rule.label` is scarce. The mismatch is then the point of the slice."""
+    """Name the label that dominates a topic in which `rule.label` is scarce. The slice is named for that mismatch."""
     if not isinstance(rule.rule, Topic) or rule.label not in frame.outcomes.labels:
         return None
     truth, own = frame.outcomes.truth, frame.outcomes.labels.index(rule.label)
-    shares = truth[rule.rule.mask(frame)].sum(axis=0) / max(rule.rule.mask(frame).sum(), 1)
+    in_topic = rule.rule.mask(frame)
+    shares = truth[in_topic].sum(axis=0) / max(in_topic.sum(), 1)
     scarce = shares[own] < 0.6 * truth[:, own].mean()
     return frame.outcomes.labels[shares.argmax()] if scarce and shares.max() > 0.5 and shares.argmax() != own else None

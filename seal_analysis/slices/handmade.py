@@ -8,7 +8,7 @@ import numpy as np
 from seal_analysis.frame import Frame
 from seal_analysis.keywords import phrase_mask, tokenize
 from seal_analysis.slices import columns
-from seal_analysis.slices.confusions import preferences
+from seal_analysis.slices.confusions import confusion_tests
 from seal_analysis.slices.findings import ALPHA, Finding, make_finding, tested_rows
 from seal_analysis.slices.rules import (
     AnyOf,
@@ -108,7 +108,7 @@ def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int
         if {rule.label, rule.predicted} <= set(labels):
             # Pairs are picked from the confusion matrix, where any label might have stood out.
             pair = labels.index(rule.label), labels.index(rule.predicted)
-            p_value = max(p_value * len(labels), preferences(frame.outcomes, tested)[1][pair])
+            p_value = max(p_value * len(labels), confusion_tests(frame.outcomes, tested)[1][pair])
     p_value = min(float(p_value) * tried, 1.0)
     return make_finding(frame, rule, source=source, p_value=p_value, confirmed=p_value <= ALPHA)
 

@@ -1,4 +1,8 @@
-"""A slice's rule: a question that can be asked of any row, whether or not the model got it right."""
+"""A slice's rule: a question that can be asked of any row, whether or not the model got it right.
+
+Every rule has `mask(frame)`, which marks the rows that it takes, and `describe()`, which says it in words. Rules are
+stored as JSON under their `kind` and their field names.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -23,6 +27,7 @@ class Topic:
         return self.scores(frame) >= self.threshold
 
     def scores(self, frame: Frame) -> np.ndarray:
+        """Project each row's embedding on the direction, giving (n,)."""
         return frame.embeddings @ np.array(self.direction, dtype=np.float32)
 
     def describe(self) -> str:
@@ -88,6 +93,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Metadata:
+    """The row's cell in a column is exactly one of these values."""
+
     kind: ClassVar[str] = "metadata"
     column: str
     values: tuple[str, ...]
@@ -102,6 +109,8 @@ class Metadata:
 
 @dataclass(frozen=True)
 class Labelled:
+    """The row has any of these labels."""
+
     kind: ClassVar[str] = "label"
     labels: tuple[str, ...]
 
@@ -147,7 +156,7 @@ class Within:
 
 @dataclass(frozen=True)
 class AnyOf:
-    """Slices that a person merged."""
+    """Any of several rules holds, as when a person merged slices."""
 
     kind: ClassVar[str] = "merged"
     rules: tuple["Rule", ...]
@@ -164,17 +173,19 @@ _KINDS = {rule.kind: rule for rule in get_args(Rule)}
 
 
 def parts(rule: Rule) -> list[Rule]:
-    """The simple rules that `rule` is made of."""
+    """List the simple rules that `rule` is made of."""
     if isinstance(rule, AnyOf):
         return [part for member in rule.rules for part in parts(member)]
     return parts(rule.rule) if isinstance(rule, Within) else [rule]
 
 
 def uses(rule: Rule, kind: type) -> bool:
+    """Whether any simple rule within `rule` is of the class `kind`."""
     return any(isinstance(part, kind) for part in parts(rule))
 
 
 def to_json(rule: Any) -> Any:
+    """Turn a rule, or one of its fields, into plain JSON."""
     if isinstance(rule, Rule):
         return {"kind": rule.kind} | {field.name: to_json(getattr(rule, field.name)) for field in fields(rule)}
     return [to_json(item) for item in rule] if isinstance(rule, tuple) else rule
@@ -188,6 +199,7 @@ def from_json(data: Any) -> Any:
 
 
 def _holds(matrix: np.ndarray, labels: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    """Mark the rows of the bool `matrix` (n, c) that have any of the `wanted` labels."""
     return matrix @ np.array([label in wanted for label in labels])
 
 
@@ -196,6 +208,7 @@ def _either(names: Sequence[str]) -> str:
 
 
 def _rows_with(frame: Frame, phrase: str) -> np.ndarray:
+    """Return the numbers of the rows that hold the words of `phrase`, in that order."""
     rows = np.flatnonzero(phrase_mask(frame.terms, phrase))
     if phrase in frame.terms.vocabulary:
         return rows

@@ -10,10 +10,10 @@ MAX_ROWS = 30_000
 
 
 def case_control_sample(frame: Frame, tested: np.ndarray, rng: np.random.Generator) -> Frame:
-    """At most `MAX_ROWS` of the `tested` rows (a mask), of which up to a third are errors.
+    """Draw a frame of at most `MAX_ROWS` of the `tested` rows (a mask), a third of them errors if there are enough.
 
     Errors are the scarce evidence, and a few right rows for each tell almost as much as all of them. Sampling by
-    outcome leaves odds ratios as they are, and rows that were interchangeable still are.
+    outcome, as a case-control study does, leaves odds ratios as they are, and rows that were exchangeable still are.
     """
     wrong, right = (np.flatnonzero(tested & (frame.outcomes.weak == side)) for side in (True, False))
     wrong = rng.permutation(wrong)[: max(MAX_ROWS // 3, MAX_ROWS - len(right))]

@@ -44,7 +44,7 @@ def test_a_group_with_no_words_still_has_a_name():
 def test_keywords_can_be_set_against_a_part_of_the_rows():
     terms = index_terms(["great pizza"] * 4 + ["great hotel"] * 4 + ["awful pizza"] * 30, min_pair_rows=99)
     assert distinctive_words(terms, np.arange(4))[0] == "great"
-    assert distinctive_words(terms, np.arange(4), among=np.arange(38) < 8)[0] == "pizza"
+    assert distinctive_words(terms, np.arange(4), background=np.arange(38) < 8)[0] == "pizza"
 
 
 def test_a_word_that_keeps_to_one_topic_beats_one_that_turns_up_anywhere():

@@ -10,14 +10,14 @@ from scipy.stats import chi2_contingency
 from seal_analysis.frame import Frame
 from seal_analysis.outcomes import compute_outcomes
 from seal_analysis.slices import rules, sampling
-from seal_analysis.slices.discovery import build_dictionary, discover
-from seal_analysis.slices.scan import evidence_against_average
+from seal_analysis.slices.discovery import build_candidates, discover
+from seal_analysis.slices.scan import log_likelihood_ratio_against_average
 from seal_analysis.slices.topics import STEPS, cluster_family
 from tests.support.slices import World, f1
 
 
-def confirmed(frame, dictionary=None):
-    return [finding for finding in discover(frame, dictionary).findings if finding.confirmed]
+def confirmed(frame, pool=None):
+    return [finding for finding in discover(frame, pool).findings if finding.confirmed]
 
 
 @pytest.mark.parametrize(
@@ -69,8 +69,8 @@ def test_two_weaknesses_are_both_found_the_larger_first():
 def test_errors_at_random_are_seldom_confirmed_even_when_the_wrong_label_is_predictable(labels):
     world = World(rows=240, labels=labels)
     frames = [world.frame(world.wrong(False, outside=0.15)) for _ in range(20)]
-    dictionary = build_dictionary(frames[0])
-    assert sum(bool(confirmed(frame, dictionary)) for frame in frames) <= 1
+    pool = build_candidates(frames[0])
+    assert sum(bool(confirmed(frame, pool)) for frame in frames) <= 1
 
 
 def test_a_confusion_is_confirmed_when_its_label_is_weak_and_favours_one_answer():
@@ -156,7 +156,7 @@ def test_rows_with_no_words_and_equal_embeddings_do_not_break_the_search(rows):
 def test_every_candidate_holds_exactly_the_rows_of_its_rule():
     world = World(rows=150, labels=7)
     frame = world.frame(world.wrong(False), age=world.random.integers(9, size=150))
-    for family in build_dictionary(frame).families:
+    for family in build_candidates(frame).families:
         sizes = family.sums(np.ones(150))
         for candidate in np.flatnonzero(sizes) if family.rule and not family.label else []:
             mask = family.rule(candidate).mask(frame)
@@ -168,7 +168,7 @@ def test_a_cluster_is_tested_only_on_rows_outside_it():
     world = World()
     wrong = world.wrong(world.topic == 1)
     cluster = np.flatnonzero(wrong & (world.topic == 1))[:20]
-    family = cluster_family(build_dictionary(world.frame(wrong)).space, [cluster], 6)
+    family = cluster_family(build_candidates(world.frame(wrong)).space, [cluster], 6)
     widest = family.mask(STEPS - 1)
     assert not widest[cluster].any()
     assert widest.sum() > 50
@@ -177,7 +177,9 @@ def test_a_cluster_is_tested_only_on_rows_outside_it():
 @given(st.integers(1, 200), st.integers(1, 200), st.integers(1, 200), st.integers(1, 2000))
 def test_evidence_is_half_the_g_statistic_and_one_sided(wrong, right, other_wrong, other_right):
     table = np.array([[wrong, right], [other_wrong, other_right]])
-    found = evidence_against_average(np.array(wrong), np.array(wrong + right), wrong + other_wrong, table.sum())
+    found = log_likelihood_ratio_against_average(
+        np.array(wrong), np.array(wrong + right), wrong + other_wrong, table.sum()
+    )
     odds_ratio = wrong * other_right / (right * other_wrong)
     if odds_ratio > 1.501:
         assert found == pytest.approx(chi2_contingency(table, False, "log-likelihood").statistic / 2)

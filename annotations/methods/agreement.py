@@ -25,9 +25,9 @@ READINGS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Headline:
-    """One figure and one sentence. `grade` is strong, fair, weak, poor, lopsided or undefined."""
+    """Alpha, with a sentence on what it means. `grade` is strong, fair, weak, poor, lopsided or undefined."""
 
     level: Level
     alpha: float | None
@@ -41,24 +41,30 @@ class Headline:
     answers: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PersonAgreement:
+    """How well one person agrees with the others."""
+
     person: Any
     answers: int
     alpha: float | None
     labels_per_answer: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PairAgreement:
+    """Cohen's kappa between two people, over the items that both answered."""
+
     first: Any
     second: Any
     kappa: float | None
     items: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AgreementReport:
+    """Every figure of agreement for one table. The `coarse` ones are over groups of labels, if there are any."""
+
     headline: Headline
     alphas: dict[str, float | None]
     fleiss_kappa: float | None
@@ -73,13 +79,13 @@ class AgreementReport:
     coarse_per_label: dict[str, float | None]
 
     def as_json(self) -> dict[str, Any]:
-        """With the headline's figures at the top level."""
+        """Return the report as plain JSON, with the headline's figures at the top level."""
         details = asdict(self)
         return details.pop("headline") | details
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "AgreementReport":
-        """The reverse of `dataclasses.asdict`."""
+        """Rebuild a report from what `dataclasses.asdict` made of it."""
         nested: dict[str, Any] = {
             "headline": Headline(**fields["headline"]),
             "per_person": [PersonAgreement(**each) for each in fields["per_person"]],
@@ -91,13 +97,14 @@ class AgreementReport:
 
 
 def fitting_levels(table: AnswerTable, ordered: bool) -> list[Level]:
-    """The distances that suit these answers, the best first."""
+    """List the distances for alpha that suit these answers, the best first. `ordered` says that labels form a scale."""
     if table.has_sets:
         return ["masi", "jaccard", "nominal"]
     return ["ordinal", "nominal"] if ordered and all(table.values) else ["nominal"]
 
 
 def headline(table: AnswerTable, level: Level, *, interval: bool = True) -> Headline:
+    """Compute alpha at `level`, and grade it. The bootstrap `interval` takes most of the time."""
     return _headline(Alpha(table.comparable(), level), interval)
 
 
@@ -108,22 +115,24 @@ def report(
     teams: Mapping[Hashable, str] | None = None,
     label_groups: Mapping[str, str] | None = None,
 ) -> AgreementReport:
-    """Everything, with the headline at `levels[0]`.
+    """Compute every figure of agreement, with the headline at `levels[0]`.
 
     `teams` gives the group of people that answered each item, and `label_groups` the coarser label of each label.
     """
     compared = table.comparable()
     alpha = Alpha(compared, levels[0])
-    top = _headline(alpha, interval=True)
+    overall = _headline(alpha, interval=True)
     fleiss = fleiss_kappa(compared)
-    uneven = "It needs the same number of answers on every item."
+    fleiss_note = ""
+    if fleiss is None:
+        fleiss_note = overall.meaning if overall.alpha is None else "It needs the same number of answers on every item."
     coarse = compared.coarsened(label_groups) if label_groups else None
     team_of = np.array([teams.get(item, "") for item in compared.items] if teams else [], dtype=str)
     return AgreementReport(
-        headline=top,
-        alphas={levels[0]: top.alpha} | {level: Alpha(compared, level).value for level in levels[1:]},
+        headline=overall,
+        alphas={levels[0]: overall.alpha} | {level: Alpha(compared, level).value for level in levels[1:]},
         fleiss_kappa=fleiss,
-        fleiss_note="" if fleiss is not None else top.meaning if top.alpha is None else uneven,
+        fleiss_note=fleiss_note,
         per_label=alpha_per_label(compared),
         label_counts=dict(zip(table.labels, table.votes.sum(axis=0).astype(int).tolist(), strict=True)),
         per_person=_per_person(table, alpha),
@@ -141,7 +150,7 @@ def report(
 def _headline(alpha: Alpha, interval: bool) -> Headline:
     table, value = alpha.table, alpha.value
     raw = raw_agreement(table)
-    shares = alpha.totals / max(1, len(table))
+    shares = alpha.value_totals / max(1, len(table))
     chance = None if raw is None else float(shares @ shares)
     if raw is None:
         grade, meaning = "undefined", "No item has answers from two people yet, so there is nothing to compare."
@@ -158,15 +167,24 @@ def _headline(alpha: Alpha, interval: bool) -> Headline:
                 f"would agree {chance:.0%} of the time. Alpha counts only what is beyond that, and so rests on the "
                 "few other answers. Look at those, and add items of the rarer labels before you trust it."
             )
-    bounds = alpha.interval() if interval else None
-    return Headline(alpha.level, value, bounds, raw, chance, grade, meaning, len(table.items), len(table))
+    return Headline(
+        level=alpha.level,
+        alpha=value,
+        alpha_interval=alpha.interval() if interval else None,
+        raw_agreement=raw,
+        chance_agreement=chance,
+        grade=grade,
+        meaning=meaning,
+        items=len(table.items),
+        answers=len(table),
+    )
 
 
 def _per_person(table: AnswerTable, alpha: Alpha) -> list[PersonAgreement]:
     answers = np.bincount(table.person, minlength=len(table.people))
     ticks = np.bincount(table.person, np.diff(table.membership.indptr)[table.value], minlength=len(table.people))
     return [
-        PersonAgreement(person, int(count), agreement, float(ticked / count))
+        PersonAgreement(person=person, answers=int(count), alpha=agreement, labels_per_answer=float(ticked / count))
         for person, count, agreement, ticked in zip(table.people, answers, alpha.per_person(), ticks, strict=True)
         if count
     ]
@@ -178,10 +196,10 @@ def _pairs(table: AnswerTable) -> list[PairAgreement]:
     kappas, shared = cohen_kappas(table, people)
     return [
         PairAgreement(
-            table.people[people[one]],
-            table.people[people[other]],
-            None if np.isnan(kappas[one, other]) else float(kappas[one, other]),
-            int(shared[one, other]),
+            first=table.people[people[one]],
+            second=table.people[people[other]],
+            kappa=None if np.isnan(kappas[one, other]) else float(kappas[one, other]),
+            items=int(shared[one, other]),
         )
         for one, other in zip(*np.nonzero(np.triu(shared)), strict=True)
     ]

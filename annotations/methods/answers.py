@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AnswerTable:
     """One entry of `item`, `person` and `value` for each answer; they index `items`, `people` and `values`.
 
@@ -28,7 +28,7 @@ class AnswerTable:
     def of(
         cls, answers: Iterable[tuple[Hashable, Hashable, Iterable[str]]], order: Sequence[str] = ()
     ) -> "AnswerTable":
-        """From (item, person, labels); a person's last answer on an item stands. `order` sorts the labels."""
+        """Build a table from (item, person, labels), keeping each person's last answer. `order` sorts the labels."""
         items: dict[Hashable, int] = {}
         people: dict[Hashable, int] = {}
         latest: dict[tuple[int, int], frozenset[str]] = {}
@@ -42,14 +42,22 @@ class AnswerTable:
         keys = np.array(list(latest), dtype=np.int64).reshape(-1, 2)
         used = set().union(*values)
         names = [label for label in order if label in used] + sorted(used.difference(order))
-        return cls(keys[:, 0], keys[:, 1], value, list(items), list(people), list(values), names)
+        return cls(
+            item=keys[:, 0],
+            person=keys[:, 1],
+            value=value,
+            items=list(items),
+            people=list(people),
+            values=list(values),
+            labels=names,
+        )
 
     def __len__(self) -> int:
         return len(self.item)
 
     @cached_property
     def membership(self) -> sparse.csr_array:
-        """values × labels: 1 where the value holds the label."""
+        """Sparse (values, labels): 1 where the value holds the label."""
         column = {label: index for index, label in enumerate(self.labels)}
         indices = [index for value in self.values for index in sorted(column[label] for label in value)]
         starts = np.cumsum([0, *map(len, self.values)])
@@ -57,13 +65,13 @@ class AnswerTable:
 
     @cached_property
     def value_counts(self) -> sparse.csr_array:
-        """items × values: how many people gave each."""
+        """Sparse (items, values): how many people gave each value."""
         shape = len(self.items), len(self.values)
         return sparse.csr_array((np.ones(len(self)), (self.item, self.value)), shape=shape)
 
     @cached_property
     def votes(self) -> sparse.csr_array:
-        """items × labels: how many people ticked each."""
+        """Sparse (items, labels): how many people ticked each label."""
         return (self.value_counts @ self.membership).sorted_indices()
 
     @cached_property
@@ -76,7 +84,7 @@ class AnswerTable:
         return any(len(value) > 1 for value in self.values)
 
     def where(self, keep: np.ndarray) -> "AnswerTable":
-        """The answers picked by a mask. People and labels keep their indices."""
+        """Keep the answers in the mask `keep` (answers,). People and labels keep their indices."""
         items, item = np.unique(self.item[keep], return_inverse=True)
         values, value = np.unique(self.value[keep], return_inverse=True)
         return replace(
@@ -89,11 +97,11 @@ class AnswerTable:
         )
 
     def comparable(self) -> "AnswerTable":
-        """The answers on items that at least two people answered: only those say anything about agreement."""
+        """Keep the items that at least two people answered, since only those say anything about agreement."""
         return self.where(self.answers_per_item[self.item] >= 2)
 
     def coarsened(self, groups: Mapping[str, str]) -> "AnswerTable":
-        """Each label replaced by its group. A label with no group stands for itself."""
+        """Replace each label by its group. A label with no group stands for itself."""
         merged: dict[frozenset[str], int] = {}
         coarse = (frozenset(groups.get(label) or label for label in value) for value in self.values)
         new_index = np.array([merged.setdefault(value, len(merged)) for value in coarse], dtype=np.int64)

@@ -1,4 +1,4 @@
-"""From several people's answers to one set of labels per item."""
+"""Combines several people's answers into one set of labels for each item."""
 
 from itertools import pairwise
 from typing import Literal
@@ -12,10 +12,10 @@ Rule = Literal["any", "at_least", "majority", "unanimous", "weighted"]
 
 
 def consensus(table: AnswerTable, rule: Rule = "weighted", k: int = 2) -> list[list[str] | None]:
-    """For each of `table.items`, its labels, most given first; None where the rule settles nothing.
+    """Decide the labels of each of `table.items`, most given first, or None where the rule settles nothing.
 
     The counting rules judge each label on its own, and "none of these" wins when no label does and it passes the same
-    test. Unanimous asks for identical answers.
+    test. "at_least" needs `k` votes, and "unanimous" identical answers. For "weighted", see `reliability`.
     """
     if not len(table):
         return []
@@ -25,44 +25,50 @@ def consensus(table: AnswerTable, rule: Rule = "weighted", k: int = 2) -> list[l
     fixed = np.full(len(answers), k if rule == "at_least" else 1)
     needed = {"majority": answers // 2 + 1, "unanimous": answers}.get(rule, fixed)
     empty = _empty_answers(table)
-    alike = np.diff(table.value_counts.indptr) == 1
+    identical = np.diff(table.value_counts.indptr) == 1
     decided: list[list[str] | None] = []
     for index, votes in enumerate(ranked_votes(table)):
         labels = [label for label, count in votes.items() if count >= needed[index]]
-        settled = alike[index] if rule == "unanimous" else labels or empty[index] >= needed[index]
+        settled = identical[index] if rule == "unanimous" else labels or empty[index] >= needed[index]
         decided.append(labels if settled else None)
     return decided
 
 
 def ranked_votes(table: AnswerTable) -> list[dict[str, int]]:
-    """For each item, how many people ticked each label, most first; ties keep the labels' order."""
+    """Count, for each item, how many people ticked each label, most first. Ties keep the labels' order."""
     votes = table.votes
     starts, labels, counts = votes.indptr.tolist(), votes.indices.tolist(), votes.data.astype(int).tolist()
     return [
-        {table.labels[labels[at]]: counts[at] for at in sorted(range(start, end), key=lambda at: -counts[at])}
+        {
+            table.labels[labels[entry]]: counts[entry]
+            for entry in sorted(range(start, end), key=lambda entry: -counts[entry])
+        }
         for start, end in pairwise(starts)
     ]
 
 
 def _empty_answers(table: AnswerTable) -> np.ndarray:
+    """Count the answers "none of these" on each item, as (items,)."""
     return table.value_counts @ (np.diff(table.membership.indptr) == 0).astype(float)
 
 
 def _weighted_classes(table: AnswerTable) -> list[list[str]]:
+    """Choose each item's likeliest answer, where no answer holds several labels."""
     if len(table.items) * len(table.values) > 10_000_000:
         winners = table.value_counts.argmax(axis=1)  # thousands of classes: too few answers on each to weigh people
     else:
-        winners = class_probabilities(Votes(table.item, table.person, table.value, len(table.values))).argmax(axis=0)
+        votes = Votes(item=table.item, person=table.person, answer=table.value, class_count=len(table.values))
+        winners = class_probabilities(votes).argmax(axis=0)
     return [list(table.values[winner]) for winner in winners]
 
 
 def _weighted_sets(table: AnswerTable) -> list[list[str]]:
-    """Each label is its own yes-or-no question. Where none wins but most people gave some label, the likeliest does."""
+    """Decide each label as a yes or no of its own. Where none wins but most people gave some, the likeliest does."""
     membership = table.membership.tocsc()
     chances: list[dict[str, float]] = [{} for _ in table.items]
     for column, label in enumerate(table.labels):
         ticked = membership[:, [column]].toarray().ravel().astype(np.int64)[table.value]
-        yes = class_probabilities(Votes(table.item, table.person, ticked, 2))[1]
+        yes = class_probabilities(Votes(item=table.item, person=table.person, answer=ticked, class_count=2))[1]
         for item in np.unique(table.item[ticked == 1]).tolist():
             chances[item][label] = yes[item]
     mostly_labelled = _empty_answers(table) * 2 < table.answers_per_item

@@ -13,7 +13,7 @@ from annotations.methods.answers import AnswerTable
 
 
 def raw_agreement(table: AnswerTable) -> float | None:
-    """How often two people gave an item exactly the same answer, averaged over items."""
+    """Compute how often two people gave an item exactly the same answer, averaged over items."""
     if not len(table):
         return None
     answers = table.answers_per_item
@@ -21,7 +21,10 @@ def raw_agreement(table: AnswerTable) -> float | None:
 
 
 def fleiss_kappa(table: AnswerTable) -> float | None:
-    """Fleiss (1971), with each label set as a category. None unless every item has the same number of answers."""
+    """Compute the kappa of Fleiss (1971), with each set of labels as a category.
+
+    It is None unless every item has the same number of answers.
+    """
     observed = raw_agreement(table)
     if observed is None or len(table.values) < 2 or np.ptp(table.answers_per_item):
         return None
@@ -30,15 +33,16 @@ def fleiss_kappa(table: AnswerTable) -> float | None:
 
 
 def cohen_kappas(table: AnswerTable, people: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """people × people: Cohen's kappa (NaN where undefined), and the number of items that both answered.
+    """Compute the kappa of Cohen (1960) between every two of `people`, which are indices into `table.people`.
 
-    For label sets the yes-or-no decisions on all labels are pooled, which for single labels is Cohen's own kappa.
+    Returns the kappas, with NaN where one is undefined, and the numbers of items that both answered. Each is (people,
+    people). For sets of labels the yes-or-no decisions on all labels are pooled.
     """
-    ticks = table.membership if table.has_sets else sparse.eye_array(len(table.values), format="csr")
-    given = np.full((len(people), len(table.items)), -1, dtype=np.int32)
+    label_matrix = table.membership if table.has_sets else sparse.eye_array(len(table.values), format="csr")
+    given = np.full((len(people), len(table.items)), -1, dtype=np.int32)  # value indices, and -1 for no answer
     for row, person in enumerate(people):
-        theirs = table.person == person
-        given[row, table.item[theirs]] = table.value[theirs]
+        by_person = table.person == person
+        given[row, table.item[by_person]] = table.value[by_person]
     kappas = np.full((len(people), len(people)), np.nan)
     shared = np.zeros(kappas.shape, dtype=int)
     for one, other in zip(*np.triu_indices(len(people), 1), strict=True):
@@ -46,15 +50,17 @@ def cohen_kappas(table: AnswerTable, people: Sequence[int]) -> tuple[np.ndarray,
         count = shared[one, other] = shared[other, one] = both.sum()
         if not count:
             continue
-        left, right = ticks[given[one, both]], ticks[given[other, both]]
-        p, q = left.sum(axis=0) / count, right.sum(axis=0) / count
-        if (expected := np.sum(p + q - 2 * p * q)) > 1e-12:
-            kappas[one, other] = kappas[other, one] = 1 - abs(left - right).sum() / count / expected
+        left, right = label_matrix[given[one, both]], label_matrix[given[other, both]]
+        left_rates, right_rates = left.sum(axis=0) / count, right.sum(axis=0) / count
+        observed_disagreement = abs(left - right).sum() / count
+        expected_disagreement = np.sum(left_rates + right_rates - 2 * left_rates * right_rates)
+        if expected_disagreement > 1e-12:
+            kappas[one, other] = kappas[other, one] = 1 - observed_disagreement / expected_disagreement
     return kappas, shared
 
 
 def confused_labels(table: AnswerTable, top: int = 10) -> list[tuple[str, str, int]]:
-    """Pairs of labels, with how often one person gave the first and another the second instead; most first."""
+    """List the `top` pairs of labels, each with how often one person gave the first and another the second instead."""
     counts, size = table.value_counts, len(table.labels)
     confusion = sparse.csr_array((size, size))
     for left, right in pairs_within_items(table):
@@ -63,4 +69,4 @@ def confused_labels(table: AnswerTable, top: int = 10) -> list[tuple[str, str, i
         confusion += (one - both).T @ sparse.diags_array(counts.data[left] * counts.data[right]) @ (other - both)
     upper = sparse.triu(confusion, 1).tocoo()
     worst = np.lexsort((upper.col, upper.row, -upper.data))[:top]
-    return [(table.labels[upper.row[at]], table.labels[upper.col[at]], int(upper.data[at])) for at in worst]
+    return [(table.labels[upper.row[index]], table.labels[upper.col[index]], int(upper.data[index])) for index in worst]

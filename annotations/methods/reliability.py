@@ -1,8 +1,8 @@
-"""What each item probably is, once every person's answers are weighted by how reliable they seem. No gold is used.
+"""Estimates each item's true class, weighting every person's answers by how reliable they seem. No gold is used.
 
 Three estimates are averaged, because each fails on a different kind of crowd: the plain vote, a Bayesian weighted
-average (Li, Rubinstein and Cohn 2019), and a Dawid-Skene (1979) model whose confusion matrices are shrunk towards
-each person's overall accuracy and the mistakes that the whole crowd makes.
+average (Li, Rubinstein and Cohn, 2019), and a model of each person's confusion matrix (Dawid and Skene, 1979). The last
+two assume that people answer independently, given the true class.
 """
 
 from dataclasses import dataclass
@@ -10,98 +10,135 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-# How many answers' worth of belief goes to (the shared pattern of mistakes, the crowd's mean accuracy), from
-# "people are nearly alike" to "everyone has their own habits". The data choose among them.
-PRIORS = ((256, 64), (64, 16), (16, 8), (4, 8))
+
+@dataclass(frozen=True, kw_only=True)
+class Shrinkage:
+    """The strength of the priors on one person's confusion matrix, each as a number of pseudo-answers."""
+
+    confusion: float  # towards that person's overall accuracy, with the mistakes that the whole crowd makes
+    accuracy: float  # of that accuracy in turn, towards the crowd's mean
+
+
+# From "people are nearly alike" to "everyone errs in their own way". The data choose among them.
+PRIORS = (
+    Shrinkage(confusion=256, accuracy=64),
+    Shrinkage(confusion=64, accuracy=16),
+    Shrinkage(confusion=16, accuracy=8),
+    Shrinkage(confusion=4, accuracy=8),
+)
 SMOOTHING = 5
 ROUNDS = 25
 MOST_CELLS = 10_000_000  # above this, the confusion matrices would cost more memory than they are worth
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Votes:
     """For each answer: its item, its person and the class that it names, all numbered from 0."""
 
     item: np.ndarray
     person: np.ndarray
-    said: np.ndarray
-    classes: int
+    answer: np.ndarray
+    class_count: int
 
     def tally(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """classes × items sums."""
+        """Count the answers, or sum their `weights` (answers,), as (classes, items)."""
         items = self.item.max() + 1
-        return np.bincount(self.said * items + self.item, weights, self.classes * items).reshape(self.classes, items)
+        return np.bincount(self.answer * items + self.item, weights, self.class_count * items).reshape(
+            self.class_count, items
+        )
 
 
 def class_probabilities(votes: Votes) -> np.ndarray:
-    """classes × items. Every item has at least one answer."""
-    shares = _normalised(votes.tally())
-    if votes.classes < 2 or np.all(shares.max(axis=0) == 1):
-        return shares
-    estimates = [shares, _weighted_average(votes, shares)]
-    if votes.classes * max(len(votes.item), (votes.person.max() + 1) * votes.classes) <= MOST_CELLS:
-        estimates.append(_simplest_adequate_model(votes, shares))
-    return sum(estimates[1:], shares) / len(estimates)
+    """Estimate the probability (classes, items) of each true class. Every item must have at least one answer."""
+    vote_shares = _normalised(votes.tally())
+    if votes.class_count < 2 or np.all(vote_shares.max(axis=0) == 1):
+        return vote_shares
+    estimates = [vote_shares, _weighted_average(votes, vote_shares)]
+    if votes.class_count * max(len(votes.item), (votes.person.max() + 1) * votes.class_count) <= MOST_CELLS:
+        estimates.append(_simplest_adequate_model(votes, vote_shares))
+    return sum(estimates[1:], vote_shares) / len(estimates)
 
 
 def _normalised(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=0)
 
 
-def _weighted_average(votes: Votes, shares: np.ndarray, strength: int = 15) -> np.ndarray:
-    """Each person's weight for a class is the inverse of their squared error on it. The constants are the paper's."""
-    answered = sparse.csr_array((np.ones(len(votes.item)), (votes.item, votes.person)))
-    people, classes = answered.shape[1], votes.classes
-    error_rate = (shares * (1 - shares)).sum(axis=0)[votes.item].mean() / classes * 4 * (1 - 1 / classes)
-    answers, cell, estimate = np.bincount(votes.person), votes.said * people + votes.person, shares
+def _weighted_average(votes: Votes, vote_shares: np.ndarray, prior_strength: int = 15) -> np.ndarray:
+    """Estimate (classes, items) by the Bayesian weighted average of Li, Rubinstein and Cohn, with their constants.
+
+    Each person's weight for a class is the inverse of their squared error on it.
+    """
+    answered = sparse.csr_array((np.ones(len(votes.item)), (votes.item, votes.person)))  # (items, people)
+    people, classes = answered.shape[1], votes.class_count
+    error_rate = (vote_shares * (1 - vote_shares)).sum(axis=0)[votes.item].mean() / classes * 4 * (1 - 1 / classes)
+    answer_counts = np.bincount(votes.person)
+    cell = votes.answer * people + votes.person  # each answer's index in a flat (classes, people) array
+    estimate = vote_shares
     for _ in range(2 * ROUNDS):
-        own = np.bincount(cell, 1 - 2 * estimate[votes.said, votes.item], classes * people).reshape(classes, people)
-        weights = (strength + answers) / (strength * error_rate + estimate**2 @ answered + own)
-        pull = estimate.mean(axis=1, keepdims=True) + votes.tally(weights.ravel()[cell])
-        previous, estimate = estimate, pull / (1 + weights @ answered.T)
+        # The squared error sums (vote - estimate)², which is estimate², plus 1 - 2 * estimate where the vote is 1.
+        where_voted = np.bincount(cell, 1 - 2 * estimate[votes.answer, votes.item], classes * people)
+        squared_error = prior_strength * error_rate + estimate**2 @ answered + where_voted.reshape(classes, people)
+        weights = (prior_strength + answer_counts) / squared_error
+        weighted_votes = estimate.mean(axis=1, keepdims=True) + votes.tally(weights.ravel()[cell])
+        previous, estimate = estimate, weighted_votes / (1 + weights @ answered.T)
         if np.abs(estimate - previous).max() < 1e-3:
             break
     return _normalised(estimate)
 
 
-def _simplest_adequate_model(votes: Votes, shares: np.ndarray) -> np.ndarray:
-    """The most strongly shrunk fit that predicts left-out answers within three standard errors of the best."""
-    fits = [_dawid_skene(votes, shares, *prior) for prior in PRIORS]
-    best = max((score for _, score in fits), key=np.sum)
-    return next(
-        estimate for estimate, score in fits if np.mean(best - score) <= 3 * np.std(best - score) / np.sqrt(len(score))
-    )
+def _simplest_adequate_model(votes: Votes, vote_shares: np.ndarray) -> np.ndarray:
+    """Return the most strongly shrunk fit that predicts left-out answers within three standard errors of the best."""
+    fits = [_dawid_skene(votes, vote_shares, prior) for prior in PRIORS]
+    best_scores = max((scores for _, scores in fits), key=np.sum)
+
+    def is_adequate(scores: np.ndarray) -> bool:
+        shortfall = best_scores - scores
+        return np.mean(shortfall) <= 3 * np.std(shortfall) / np.sqrt(len(scores))
+
+    return next(posterior for posterior, scores in fits if is_adequate(scores))
 
 
-def _dawid_skene(votes: Votes, shares: np.ndarray, habit: float, skill: float) -> tuple[np.ndarray, np.ndarray]:
-    """The classes × items posterior, and for each item how well its answers are predicted by the others.
+def _dawid_skene(votes: Votes, vote_shares: np.ndarray, prior: Shrinkage) -> tuple[np.ndarray, np.ndarray]:
+    """Fit the Dawid-Skene model, and return the posterior (classes, items) and a leave-one-out score (items,).
 
-    An answer is always left out of the counts that judge it (collapsed variational Bayes). Otherwise someone who gave
-    three answers is proved right by those same answers, which is why plain Dawid-Skene loses to the majority.
+    The score is the log probability of each of the item's answers given the others, summed. An answer is always left
+    out of the counts that judge it, as in collapsed variational Bayes. Otherwise someone who gave three answers is
+    proved right by those same answers, which is why plain Dawid-Skene loses to the majority.
     """
-    item, person, said, classes = votes.item, votes.person, votes.said, votes.classes
-    count, people, each = len(item), person.max() + 1, np.arange(len(item))
-    cell, ones = person * classes + said, np.ones(count, dtype=np.float32)
-    by_item = sparse.csr_array((ones, (each, item)))
-    by_cell = sparse.csr_array((ones, (each, cell)), shape=(count, people * classes))
-    others = np.bincount(person)[person] - 1
-    estimate = shares.astype(np.float32)
+    item, person, answer, classes = votes.item, votes.person, votes.answer, votes.class_count
+    answer_count, people = len(item), person.max() + 1
+    index = np.arange(answer_count)
+    cell = person * classes + answer  # each answer's index in a flat (people, classes) array
+    ones = np.ones(answer_count, dtype=np.float32)
+    sum_by_item = sparse.csr_array((ones, (index, item)))
+    sum_by_cell = sparse.csr_array((ones, (index, cell)), shape=(answer_count, people * classes))
+    other_answers = np.bincount(person)[person] - 1
+
+    posterior = vote_shares.astype(np.float32)
     for _ in range(ROUNDS):
-        truth = estimate.take(item, axis=1)
-        confusion = np.ascontiguousarray(truth @ by_cell).reshape(classes, people, classes)  # true, person, said
-        right = np.einsum("kpk->p", confusion)
-        accuracy = (right[person] - truth[said, each] + skill * (right.sum() + 1) / (count + 2)) / (others + skill)
-        mistakes = (confusion.sum(axis=1) + SMOOTHING) * (1 - np.eye(classes, dtype=np.float32))
-        likelihood = (mistakes / mistakes.sum(axis=1, keepdims=True)).take(said, axis=1)
+        # M-step: the expected counts of [true class, person, answer].
+        own_posterior = posterior.take(item, axis=1)  # (classes, answers)
+        confusion = np.ascontiguousarray(own_posterior @ sum_by_cell).reshape(classes, people, classes)
+        correct = np.einsum("kpk->p", confusion)
+        pseudo_correct = prior.accuracy * (correct.sum() + 1) / (answer_count + 2)
+        accuracy = (correct[person] - own_posterior[answer, index] + pseudo_correct) / (other_answers + prior.accuracy)
+
+        # The likelihood (classes, answers) of each answer under each true class: first the prior's mean, ...
+        crowd_mistakes = (confusion.sum(axis=1) + SMOOTHING) * (1 - np.eye(classes, dtype=np.float32))
+        likelihood = (crowd_mistakes / crowd_mistakes.sum(axis=1, keepdims=True)).take(answer, axis=1)
         likelihood *= 1 - accuracy
-        likelihood[said, each] = accuracy
-        likelihood *= habit
-        likelihood += confusion.reshape(classes, -1).take(cell, axis=1) - truth
-        likelihood /= confusion.sum(axis=2).take(person, axis=1) - truth + habit
+        likelihood[answer, index] = accuracy
+        # ... and then with the person's own counts added, less this answer. It is done in place to save memory.
+        likelihood *= prior.confusion
+        likelihood += confusion.reshape(classes, -1).take(cell, axis=1) - own_posterior
+        likelihood /= confusion.sum(axis=2).take(person, axis=1) - own_posterior + prior.confusion
         np.maximum(likelihood, 1e-9, out=likelihood)
-        evidence = np.ascontiguousarray(np.log(likelihood) @ by_item)
-        evidence += np.log(estimate.sum(axis=1, keepdims=True) + SMOOTHING)
-        previous, estimate = estimate, _normalised(np.exp(np.maximum(evidence - evidence.max(axis=0), -30)))
-        if np.abs(estimate - previous).mean(axis=1).sum() < 1e-4:
+
+        # E-step: Bayes' rule for each item.
+        log_joint = np.ascontiguousarray(np.log(likelihood) @ sum_by_item)
+        log_joint += np.log(posterior.sum(axis=1, keepdims=True) + SMOOTHING)
+        previous, posterior = posterior, _normalised(np.exp(np.maximum(log_joint - log_joint.max(axis=0), -30)))
+        if np.abs(posterior - previous).mean(axis=1).sum() < 1e-4:
             break
-    return estimate, np.bincount(item, -np.log((estimate.take(item, axis=1) / likelihood).sum(axis=0)))
+    log_predictive = -np.log((posterior.take(item, axis=1) / likelihood).sum(axis=0))
+    return posterior, np.bincount(item, log_predictive)

@@ -7,9 +7,13 @@ from itertools import combinations
 
 def disagreement(answers: Sequence[frozenset[str]]) -> float:
     """The mean Jaccard distance between two people's answers: 0 when all are the same, 1 when none overlap."""
-    given = Counter(answers)
-    apart = sum(given[a] * given[b] * (1 - len(a & b) / len(a | b)) for a, b in combinations(given, 2))
-    return apart / max(1, len(answers) * (len(answers) - 1) // 2)
+    counts = Counter(answers)
+    total_distance = sum(
+        counts[one] * counts[other] * (1 - len(one & other) / len(one | other))
+        for one, other in combinations(counts, 2)
+    )
+    pair_count = len(answers) * (len(answers) - 1) // 2
+    return total_distance / max(1, pair_count)
 
 
 def is_clear(answers: Sequence[frozenset[str]]) -> bool:
@@ -17,5 +21,7 @@ def is_clear(answers: Sequence[frozenset[str]]) -> bool:
     leaders = [count for _, count in Counter(answers).most_common(2)]
     if len(leaders) < 2 or leaders[0] - leaders[1] >= 2:
         return True
-    margins = [2 * count - len(answers) for count in Counter(label for answer in answers for label in answer).values()]
+    # Sets that differ may still settle every label on its own. A margin is its votes for, less those against.
+    label_votes = Counter(label for answer in answers for label in answer)
+    margins = [2 * count - len(answers) for count in label_votes.values()]
     return max(margins) > 0 and all(abs(margin) >= 2 for margin in margins)

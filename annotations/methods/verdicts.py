@@ -42,11 +42,11 @@ def majority(votes: Sequence[Vote]) -> Vote | None:
 
 
 def is_blind(queue: int, item: int, share: float) -> bool:
-    """A fair draw that always falls the same way, so that every reviewer of an item sees it alike."""
+    """Decide whether an item is reviewed blind, as a `share` of them are. Every reviewer of it gets the same answer."""
     return int.from_bytes(hashlib.sha256(f"{queue}:{item}".encode()).digest()[:6]) < share * 2**48
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Arm:
     """The verdicts given one way: blind, or with the labels shown."""
 
@@ -56,8 +56,10 @@ class Arm:
     kept: float | None  # and at the given label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sway:
+    """The effect on reviewers of seeing the suggestion, with its 95% interval."""
+
     shown: Arm
     blind: Arm
     # How much more often a verdict ends at the suggestion when that is shown. None while an arm is too small.
@@ -67,26 +69,40 @@ class Sway:
 
     @property
     def beyond_chance(self) -> bool:
+        """Whether the interval excludes zero."""
         return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
 
 
 def sway(shown: Sequence[Sequence[str]], blind: Sequence[Sequence[str]]) -> Sway:
-    """Each argument holds each item's verdicts. The item is the unit, since it is items that were drawn.
+    """Estimate how much more often a verdict ends at the suggestion when reviewers can see it.
 
-    The 95% interval is Agresti and Caffo's, which adds one success and one failure to each arm.
+    Each argument holds a list of verdicts for each item. The item is the unit, since it is items that were drawn at
+    random. The 95% interval is that of Agresti and Caffo (2000), which adds one success and one failure to each arm.
     """
-    arms = [_arm(items) for items in (shown, blind)]
-    if min(arm.items for arm in arms) < _FEWEST_IN_ARM:
-        return Sway(arms[0], arms[1], None, None, None)
-    seen, unseen = ((arm.suggested or 0) for arm in arms)
-    rates = [((arm.suggested or 0) * arm.items + 1) / (arm.items + 2) for arm in arms]
-    half = 1.96 * sqrt(sum(rate * (1 - rate) / (arm.items + 2) for rate, arm in zip(rates, arms, strict=True)))
-    centre = rates[0] - rates[1]
-    return Sway(arms[0], arms[1], seen - unseen, max(centre - half, -1), min(centre + half, 1))
+    shown_arm, blind_arm = _arm(shown), _arm(blind)
+    if min(shown_arm.items, blind_arm.items) < _FEWEST_IN_ARM:
+        return Sway(shown=shown_arm, blind=blind_arm, difference=None, low=None, high=None)
+    shown_rate, shown_variance = _adjusted_rate(shown_arm)
+    blind_rate, blind_variance = _adjusted_rate(blind_arm)
+    centre = shown_rate - blind_rate
+    half_width = 1.96 * sqrt(shown_variance + blind_variance)
+    return Sway(
+        shown=shown_arm,
+        blind=blind_arm,
+        difference=(shown_arm.suggested or 0) - (blind_arm.suggested or 0),
+        low=max(centre - half_width, -1),
+        high=min(centre + half_width, 1),
+    )
+
+
+def _adjusted_rate(arm: Arm) -> tuple[float, float]:
+    """The arm's share of suggestions taken, with one success and one failure added, and the variance of that."""
+    rate = ((arm.suggested or 0) * arm.items + 1) / (arm.items + 2)
+    return rate, rate * (1 - rate) / (arm.items + 2)
 
 
 def _arm(items: Sequence[Sequence[str]]) -> Arm:
     def share(verdict: str) -> float | None:
         return sum(each.count(verdict) / len(each) for each in items) / len(items) if items else None
 
-    return Arm(len(items), sum(map(len, items)), share(SUGGESTION), share(KEEP))
+    return Arm(items=len(items), verdicts=sum(map(len, items)), suggested=share(SUGGESTION), kept=share(KEEP))

@@ -16,6 +16,7 @@ _VOWEL_SOUND_LETTERS = "AEFHILMNORSX"
 
 
 def article(phrase: str) -> str:
+    """Return "a" or "an", whichever goes before `phrase`."""
     first = re.search(r"[^\W_]+(?:,\d{3})*", unicodedata.normalize("NFKD", phrase))
     if not first:
         return "a"

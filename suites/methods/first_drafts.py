@@ -1,4 +1,4 @@
-"""What the editor opens with, so that its preview is never blank."""
+"""Chooses the recipe that the editor opens with, so that its preview is never blank."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +11,7 @@ from suites.methods.starter_suites import starters
 
 
 def first_draft(setting: Setting, kind: str, capability: str = "") -> Recipe:
-    """A starter suite's test of this capability and kind if one fits the labels, and else a plain one of the kind."""
+    """Return a starter test of this capability and kind if one fits the labels, and else a plain recipe of the kind."""
     for test in (test for starter in starters().values() if starter.task == setting.task for test in starter.tests):
         if (test.capability, test.recipe.kind) == (capability, kind):
             expect = [answer for answer in test.recipe.expect if answer in setting.labels or "{" in answer]
@@ -33,4 +33,6 @@ def _plain(setting: Setting, kind: str) -> Recipe:
     elif "negative" in labels:
         parts, expect = ["The {thing} was not {positive}."], [labels["negative"]]
     changes = {"mft": [], "inv": ["typos"], "dir": ["add_negative"]}[kind]
-    return Recipe(kind, [Pattern(parts)], expect, perturbations=changes, label=labels.get("positive", ""))
+    return Recipe(
+        kind=kind, patterns=[Pattern(parts)], expect=expect, perturbations=changes, label=labels.get("positive", "")
+    )

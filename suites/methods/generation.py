@@ -30,7 +30,7 @@ class SourceRow:
 
 @dataclass(frozen=True)
 class MadeCase:
-    """`words` maps each slot to what filled it.
+    """One generated case of a behavioural test. `words` maps each slot to what filled it.
 
     Invariance and directional cases start with the unchanged input. Other perturbed cases keep it in `changed_from`.
     """
@@ -44,7 +44,7 @@ class MadeCase:
 
 @dataclass(frozen=True)
 class Generated:
-    """`possible` counts the fillings or rows there were to draw from, and `skipped` the draws that no change fitted."""
+    """A recipe's cases, with how many fillings or rows were `possible`, and how many were `skipped` as unchangeable."""
 
     cases: list[MadeCase]
     possible: int
@@ -62,12 +62,13 @@ class Setting:
 
 
 def lists_for(recipe: Recipe, lists: Mapping[str, WordList]) -> dict[str, WordList]:
-    """The project's lists, with the test's own over them. A blank list of its own hides nothing."""
+    """Merge the project's word lists with the recipe's own, which win unless they are blank."""
     own = {name: read_list(name, text) for name, text in recipe.words.items()}
     return {**lists, **{name: words for name, words in own.items() if words.entries}}
 
 
 def fillings_of(recipe: Recipe, pattern: Pattern, lists: Mapping[str, WordList]) -> Fillings:
+    """Prepare the fillings of one pattern, and refuse it if its text lacks a slot that the recipe relies on."""
     fillings = Fillings([*pattern.parts, *pattern.changed, *(pattern.expect or recipe.expect)], lists)
     in_text = {slot.name for template in pattern.parts for slot in slots(template)}
     for template in pattern.expect or recipe.expect:
@@ -82,12 +83,12 @@ def fillings_of(recipe: Recipe, pattern: Pattern, lists: Mapping[str, WordList])
 
 
 def generate(recipe: Recipe, setting: Setting) -> Generated:
-    """Up to `recipe.size` different cases. Templates take turns, and every group gets the same number of cases."""
+    """Make up to `recipe.size` different cases. Templates take turns, and every group gets the same number of cases."""
     lists = lists_for(recipe, setting.lists)
     # A mistake in a template is shown first, since it is what the person is typing.
     fillings = [fillings_of(recipe, pattern, lists) for pattern in recipe.patterns]
     check_recipe(recipe, setting.task, setting.labels)
-    maker = _Maker(recipe, setting)
+    maker = _CaseMaker(recipe, setting)
     if recipe.patterns:
         streams = deque(maker.from_pattern(*pair) for pair in zip(recipe.patterns, fillings, strict=True))
         possible = sum(each.count for each in fillings)
@@ -106,7 +107,7 @@ def generate(recipe: Recipe, setting: Setting) -> Generated:
             streams.popleft()
     if not cases:
         raise BadInput(_why_empty(recipe, possible, maker.skipped))
-    return Generated(cases, possible, maker.skipped)
+    return Generated(cases=cases, possible=possible, skipped=maker.skipped)
 
 
 def _why_empty(recipe: Recipe, possible: int, skipped: int) -> str:
@@ -118,7 +119,9 @@ def _why_empty(recipe: Recipe, possible: int, skipped: int) -> str:
     return "No case could be made. Add words to the lists, or tick the label that the model should give."
 
 
-class _Maker:
+class _CaseMaker:
+    """Yields a recipe's cases in batches, one case for each group, and never the same inputs twice."""
+
     def __init__(self, recipe: Recipe, setting: Setting) -> None:
         self.recipe, self.setting = recipe, setting
         self.rng = random.Random(recipe.seed)
@@ -130,9 +133,9 @@ class _Maker:
             raise BadInput("Rows have no slots, so the expected label cannot be a template.")
         fixed = [Fillings([template], {}).render(template, {}) for template in self.recipe.expect]
         for index in shuffled(len(rows), self.rng):
-            expect = self._known(fixed or rows[index].labels)
-            case = self._perturbed(MadeCase((rows[index].parts,), expect))
-            if case and (case.expect or self.recipe.kind != "mft") and self._take([case]):
+            expect = self._spelled_labels(fixed or rows[index].labels)
+            case = self._perturbed(MadeCase(inputs=(rows[index].parts,), expect=expect))
+            if case and (case.expect or self.recipe.kind != "mft") and self._claim_if_new([case]):
                 yield [case]
 
     def from_pattern(self, pattern: Pattern, fillings: Fillings) -> Iterator[list[MadeCase]]:
@@ -144,13 +147,14 @@ class _Maker:
             else:
                 found = [self._case(pattern, fillings, filling)]
             batch = [case for case in found if case]
-            if len(batch) == len(found) and self._take(batch):
+            if len(batch) == len(found) and self._claim_if_new(batch):
                 misses = 0
                 yield batch
             elif (misses := misses + len(found)) >= PATIENCE:
                 return
 
-    def _take(self, batch: list[MadeCase]) -> bool:
+    def _claim_if_new(self, batch: list[MadeCase]) -> bool:
+        """Record the batch's inputs as used, and return True, unless any of them has been used before."""
         keys = {frozenset(case.inputs) for case in batch}
         if len(keys) < len(batch) or keys & self.seen:
             return False
@@ -194,12 +198,17 @@ class _Maker:
             entries = fillings.lists[fillings.list_of[vary]].entries
             others = (entries[i] for i in shuffled(len(entries), self.rng) if entries[i] != filling[vary])
             inputs += [render(pattern.parts, f) for f in islice(fillings.swaps(filling, vary, others), VARIED_WORDS)]
-        expect = self._known(render(pattern.expect or self.recipe.expect, filling))
-        return self._perturbed(MadeCase(tuple(inputs), expect, words=fillings.words(pattern.parts, filling)))
+        expect = self._spelled_labels(render(pattern.expect or self.recipe.expect, filling))
+        return self._perturbed(
+            MadeCase(inputs=tuple(inputs), expect=expect, words=fillings.words(pattern.parts, filling))
+        )
 
     def _perturbed(self, case: MadeCase) -> MadeCase | None:
-        recipe, reading = self.recipe, self.setting.task == QUESTION_ANSWERING
-        versions = [v for n in recipe.perturbations for v in perturb(n, case.inputs[0], self.rng, recipe.part, reading)]
+        """Add the recipe's perturbations to a case, or return None if that leaves it nothing to test."""
+        recipe, question_answering = self.recipe, self.setting.task == QUESTION_ANSWERING
+        versions: list[Parts] = []
+        for name in recipe.perturbations:
+            versions += perturb(name, case.inputs[0], self.rng, part=recipe.part, question_answering=question_answering)
         if recipe.kind == "mft" and recipe.perturbations:
             inputs, case = tuple(dict.fromkeys(versions)), replace(case, changed_from=case.inputs[0])
         else:
@@ -209,7 +218,7 @@ class _Maker:
             return None
         return replace(case, inputs=inputs)
 
-    def _known(self, expect: Sequence[str]) -> tuple[str, ...]:
+    def _spelled_labels(self, expect: Sequence[str]) -> tuple[str, ...]:
         """The expected labels as the suite spells them."""
         if self.setting.task == QUESTION_ANSWERING:
             return tuple(dict.fromkeys(" ".join(answer.split()) for answer in expect if answer.strip()))

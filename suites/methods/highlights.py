@@ -12,12 +12,14 @@ CONTEXT = 60
 
 
 class Stretch(NamedTuple):
+    """A run of text, which is either highlighted or not."""
+
     text: str
     marked: bool
 
 
 def changed_words(text: str, others: Iterable[str]) -> list[Stretch]:
-    """The text, with the words marked that one of the others lacks in that place."""
+    """Split `text` into stretches, marking the words that one of the `others` lacks in that place."""
     found = list(_TOKEN.finditer(text))
     tokens = [token[0] for token in found]
     marked = [False] * len(tokens)
@@ -38,7 +40,7 @@ def changed_words(text: str, others: Iterable[str]) -> list[Stretch]:
 
 
 def filled_words(text: str, words: Iterable[str]) -> list[Stretch]:
-    """The text, with the words marked that a template's slots put there."""
+    """Split `text` into stretches, marking the `words` that a template's slots put there."""
     options = "|".join(re.escape(word) for word in sorted(filter(None, words), key=len, reverse=True))
     pieces = re.split(rf"(?<!\w)({options})(?!\w)", text, flags=re.IGNORECASE) if options else [text]
     return _alternating(pieces)
@@ -57,9 +59,11 @@ def shortened(stretches: list[Stretch]) -> list[Stretch]:
 
 
 def _alternating(pieces: list[str]) -> list[Stretch]:
+    """Mark every second piece, starting with an unmarked one."""
     return [Stretch(piece, position % 2 == 1) for position, piece in enumerate(pieces) if piece]
 
 
 def _common_start(first: list[str], second: list[str]) -> int:
+    """Count the tokens with which both lists start."""
     differing = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))

@@ -1,4 +1,7 @@
-"""Changes to an input that should leave a model's answer alone, or move it in a known direction."""
+"""Changes to an input that should leave a model's answer alone, or move it in a known direction.
+
+They serve the invariance and directional tests of CheckList (Ribeiro et al., 2020).
+"""
 
 import random
 import re
@@ -23,44 +26,54 @@ _NUMBER = re.compile(r"(?<![\w.,:/#@-])[1-9]\d{0,3}(?![\w/:-]|[.,]\d)")
 _MEANINGFUL_NUMBER = re.compile(r"\d+ ?(?:stars?|out of \d+|thumbs|%)|\b1\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Perturbation:
+    """One kind of change, with the words that present it in the editor."""
+
     title: str
     example: str
     capability: str
     change: Change
     # Which text of a question and its context is changed, unless the recipe says.
-    reading_parts: tuple[int, ...] = (1,)
+    question_answering_parts: tuple[int, ...] = (1,)
     # Whether the two texts of a pair must change alike.
-    alike: bool = False
+    changes_both: bool = False
     keeps_meaning: bool = True
 
 
-def perturb(name: str, parts: Parts, rng: random.Random, part: str = "auto", reading: bool = False) -> list[Parts]:
-    """The changed versions of an input; none if the perturbation does not fit. `reading`: a context and a question."""
+def perturb(
+    name: str, parts: Parts, rng: random.Random, *, part: str = "auto", question_answering: bool = False
+) -> list[Parts]:
+    """Apply the perturbation `name` to an input, and return its changed versions: none if it does not fit.
+
+    `part` is "first", "second", "both" or "auto", and says which text of a pair may change. With `question_answering`
+    the pair is a context and a question.
+    """
     perturbation = PERTURBATIONS[name]
     if not all(text.strip() for text in parts):
         return []
     positions: Sequence[int] = {"first": (0,), "second": (len(parts) - 1,)}.get(part, range(len(parts)))
-    if part == "auto" and reading:
-        positions = perturbation.reading_parts
-    elif part == "auto" and not perturbation.alike:
+    if part == "auto" and question_answering:
+        positions = perturbation.question_answering_parts
+    elif part == "auto" and not perturbation.changes_both:
         positions = (len(parts) - 1,)
     versions = perturbation.change(parts, positions, rng)
-    if reading and perturbation.alike and part == "auto":
+    if question_answering and perturbation.changes_both and part == "auto":
         # A name that the question does not mention may be the answer, which would rightly change with it.
         versions = [version for version in versions if version[0] != parts[0] and version[1] != parts[1]]
     return [version for version in dict.fromkeys(versions) if version != parts]
 
 
 def _rewriting(rewrite: rewrites.Rewrite) -> Change:
+    """Make a Change that applies a rewrite of one text to each part in turn."""
+
     def change(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Parts]:
         return [(*parts[:i], text, *parts[i + 1 :]) for i in positions for text in rewrite(parts[i], rng)]
 
     return change
 
 
-def _replacing(find: Callable[[str], list[str]], other: Replacer) -> Change:
+def _replacing(find: Callable[[str], list[str]], replacement_for: Replacer) -> Change:
     """Replace one thing that the input mentions, at every mention, with something that it does not mention."""
 
     def change(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Parts]:
@@ -70,10 +83,10 @@ def _replacing(find: Callable[[str], list[str]], other: Replacer) -> Change:
             return []
         old = rng.choice(candidates)
         mention = re.compile(rf"(?<!\w)(?<!\d[.,:/]){re.escape(old)}(?!\w|[.,:/]\d)")
-        fresh = [new for _ in range(10) if not any((new := other(old, rng)) in text for text in parts)]
+        replacements = [new for _ in range(10) if not any((new := replacement_for(old, rng)) in text for text in parts)]
         return [
             tuple(mention.sub(new, text) if i in positions else text for i, text in enumerate(parts))
-            for new in list(dict.fromkeys(fresh))[:2]
+            for new in list(dict.fromkeys(replacements))[:2]
         ]
 
     return change
@@ -83,11 +96,14 @@ def _replacing(find: Callable[[str], list[str]], other: Replacer) -> Change:
 def _peers(*list_names: str) -> dict[str, list[str]]:
     """For each word of these built-in lists, the words that can take its place."""
     lists = [built_in_lists()[name] for name in list_names]
-    return {entry[0]: same for words in lists for same in [words.words] for entry in words.entries + words.spare}
+    peers: dict[str, list[str]] = {}
+    for words in lists:
+        peers |= dict.fromkeys((entry[0] for entry in words.entries + words.spare), words.words)
+    return peers
 
 
 def _names(text: str) -> list[str]:
-    """First names, and surnames that follow a first name or a title: "Bell" alone is as likely a restaurant."""
+    """Find first names, and surnames after a first name or a title: "Bell" alone is as likely a restaurant."""
     first_names, found = _peers("woman", "man"), []
     for run in _CAPITALISED.findall(text):
         words = re.findall(r"\w+", run)
@@ -123,33 +139,71 @@ def _swap(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Pa
     return [parts[::-1]]
 
 
-def _appending(title: str, sentences: tuple[str, ...], keeps_meaning: bool) -> Perturbation:
+def _appending(title: str, sentences: tuple[str, ...], *, keeps_meaning: bool) -> Perturbation:
     capability = "Robustness" if keeps_meaning else "Vocabulary"
     change = _rewriting(rewrites.appending(sentences))
-    return Perturbation(title, f"… {min(sentences, key=len)}", capability, change, (0,), keeps_meaning=keeps_meaning)
+    return Perturbation(
+        title=title,
+        example=f"… {min(sentences, key=len)}",
+        capability=capability,
+        change=change,
+        question_answering_parts=(0,),
+        keeps_meaning=keeps_meaning,
+    )
 
 
 def _entity(title: str, example: str, change: Change) -> Perturbation:
-    return Perturbation(title, example, "NER", change, (0, 1), alike=True)
+    return Perturbation(
+        title=title,
+        example=example,
+        capability="NER",
+        change=change,
+        question_answering_parts=(0, 1),
+        changes_both=True,
+    )
 
 
 PERTURBATIONS = {
-    "typos": Perturbation("Add a typo", "great → graet", "Robustness", _rewriting(rewrites.typos)),
-    "punctuation": Perturbation("Change punctuation", "Fine. → Fine", "Robustness", _rewriting(rewrites.punctuation)),
-    "case": Perturbation("Change the case", "Fine → fine, FINE", "Robustness", _rewriting(rewrites.case)),
+    "typos": Perturbation(
+        title="Add a typo", example="great → graet", capability="Robustness", change=_rewriting(rewrites.typos)
+    ),
+    "punctuation": Perturbation(
+        title="Change punctuation",
+        example="Fine. → Fine",
+        capability="Robustness",
+        change=_rewriting(rewrites.punctuation),
+    ),
+    "case": Perturbation(
+        title="Change the case", example="Fine → fine, FINE", capability="Robustness", change=_rewriting(rewrites.case)
+    ),
     "contractions": Perturbation(
-        "Change contractions", "is not ↔ isn't", "Robustness", _rewriting(rewrites.contractions)
+        title="Change contractions",
+        example="is not ↔ isn't",
+        capability="Robustness",
+        change=_rewriting(rewrites.contractions),
     ),
     "names": _entity("Change a name", "Sarah → Laura", _replacing(_names, _peer_from("woman", "man", "surname"))),
     "places": _entity("Change a place", "Chicago → Dallas", _replacing(_places, _peer_from("city", "country"))),
     "numbers": _entity("Change a number", "20 → 23", _replacing(_numbers, _nearby_number)),
-    "urls": Perturbation("Add a URL", "… example.com/x7", "Robustness", _rewriting(rewrites.urls), (0,)),
-    "handles": Perturbation("Add a handle", "@x7Kq …", "Robustness", _rewriting(rewrites.handles)),
-    "add_irrelevant": _appending("Add an aside", rewrites.IRRELEVANT_SENTENCES, True),
-    "add_positive": _appending("Add praise", rewrites.POSITIVE_SENTENCES, False),
-    "add_negative": _appending("Add a complaint", rewrites.NEGATIVE_SENTENCES, False),
-    "negation": Perturbation(
-        "Negate", "is good ↔ is not good", "Negation", _rewriting(rewrites.negation), keeps_meaning=False
+    "urls": Perturbation(
+        title="Add a URL",
+        example="… example.com/x7",
+        capability="Robustness",
+        change=_rewriting(rewrites.urls),
+        question_answering_parts=(0,),
     ),
-    "swap": Perturbation("Swap the pair", "A, B → B, A", "Logic", _swap),
+    "handles": Perturbation(
+        title="Add a handle", example="@x7Kq …", capability="Robustness", change=_rewriting(rewrites.handles)
+    ),
+    "add_irrelevant": _appending("Add an aside", rewrites.IRRELEVANT_SENTENCES, keeps_meaning=True),
+    "add_positive": _appending("Add praise", rewrites.POSITIVE_SENTENCES, keeps_meaning=False),
+    "add_negative": _appending("Add a complaint", rewrites.NEGATIVE_SENTENCES, keeps_meaning=False),
+    "negation": Perturbation(
+        title="Negate",
+        example="is good ↔ is not good",
+        capability="Negation",
+        change=_rewriting(rewrites.negation),
+        keeps_meaning=False,
+    ),
+    "swap": Perturbation(title="Swap the pair", example="A, B → B, A", capability="Logic", change=_swap),
 }

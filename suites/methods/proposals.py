@@ -31,6 +31,8 @@ _AMOUNT = re.compile(r"(?<![\w.,:/-])(?:[2-9]|[1-9]\d)(?![\w/:-]|[.,]\d| ?(?:sta
 
 @dataclass(frozen=True)
 class Proposal:
+    """A draft of a test, with the reason why it is offered."""
+
     name: str
     capability: str
     reason: str
@@ -38,35 +40,38 @@ class Proposal:
 
 
 def propose(examples: Sequence[SourceRow], others: Sequence[SourceRow], setting: Setting) -> list[Proposal]:
-    """`examples` are the slice's rows, most telling first; `others` is a sample of the rows outside it."""
+    """Draft tests for a slice. `examples` are its rows, most typical first, and `others` a sample of the rest."""
     examples = examples[:MAX_EXAMPLES]
     return [*_templates(examples, others, setting), *_perturbations(examples, others[:MAX_EXAMPLES], setting)]
 
 
 def _templates(examples: Sequence[SourceRow], others: Sequence[SourceRow], setting: Setting) -> Iterator[Proposal]:
+    """Draft a test for each of the slice's three commonest labels, from its most distinctive short sentences."""
     weights = _distinctiveness(examples, others)
     keywords = sorted(weights, key=lambda word: -weights[word])[:3]
     usable = (row.labels for row in examples if row.labels and set(row.labels) <= set(setting.labels))
     for labels, count in Counter(usable).most_common(3):
-        alike = [example for example in examples if example.labels == labels]
-        cutter = _Cutter(setting.lists, alike, keep=set(keywords))
+        same_label = [example for example in examples if example.labels == labels]
+        maker = _TemplateMaker(setting.lists, same_label, keep=set(keywords))
         drafts: dict[tuple[str, ...], float] = {}
-        for rank, example in enumerate(alike):
+        for rank, example in enumerate(same_label):
             for parts, share in _short_forms(example):
-                pattern = cutter.cut(parts)
-                telling = sum(sorted(weights.get(word, 0.0) for word in set(tokenize(" ".join(parts))))[-3:])
+                pattern = maker.template_for(parts)
+                distinctiveness = sum(sorted(weights.get(word, 0.0) for word in set(tokenize(" ".join(parts))))[-3:])
                 # A sentence that is most of its row is likelier to bear the row's label.
-                score = (0.1 + telling) * share**0.5 * (1 if any(map(slots, pattern)) else 0.3) / (1 + rank / 50)
+                score = (
+                    (0.1 + distinctiveness) * share**0.5 * (1 if any(map(slots, pattern)) else 0.3) / (1 + rank / 50)
+                )
                 drafts[pattern] = drafts.get(pattern, 0.0) + score
         if not (chosen := sorted(drafts, key=lambda pattern: -drafts[pattern])[:MAX_TEMPLATES]):
             continue
         names = {slot.name.rstrip("0123456789") for pattern in chosen for text in pattern for slot in slots(text)}
-        words_used = {name: text for name, text in cutter.own_lists.items() if name in names}
+        words_used = {name: text for name, text in maker.own_lists.items() if name in names}
         recipe = Recipe(patterns=[Pattern(p) for p in chosen], expect=[escape(x) for x in labels], words=words_used)
         label = " or ".join(labels)
         reason = f"Cut from the {count:,} rows labelled {label}. Check that each sentence is still {label} on its own."
         name = f"{', '.join(keywords[:2]) or 'Sentences'}: {label}"
-        yield Proposal(name[0].upper() + name[1:], _capability(chosen), reason, recipe)
+        yield Proposal(name=name[0].upper() + name[1:], capability=_capability(chosen), reason=reason, recipe=recipe)
 
 
 def _distinctiveness(examples: Sequence[SourceRow], others: Sequence[SourceRow]) -> dict[str, float]:
@@ -94,13 +99,14 @@ def _short_forms(example: SourceRow) -> Iterator[tuple[tuple[str, ...], float]]:
                 yield (sentence.strip(),), len(sentence) / len(parts[0])
 
 
-class _Cutter:
+class _TemplateMaker:
     """Turns sentences into templates: words that a list knows become slots, but for those that define the slice."""
 
     def __init__(self, lists: Mapping[str, WordList], examples: Sequence[SourceRow], keep: set[str]) -> None:
         self.own_lists: dict[str, str] = {}
         # The words of the slice's own lists fit only where they were found: after one of these.
         self.only_after: dict[str, tuple[str, ...]] = {}
+        # For each word that can become a slot: its list's name, the suffix of its form, and its first form.
         self.slot_for: dict[str, tuple[str, str, str]] = {}
         for name in _INTERCHANGEABLE:
             words = lists[name]
@@ -119,11 +125,12 @@ class _Cutter:
         )
         self._add_list("subject", [word for word, _ in named.most_common() if word in things], ("the", "this"))
 
-    def cut(self, parts: tuple[str, ...]) -> tuple[str, ...]:
-        met: dict[str, list[str]] = {}
+    def template_for(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        """Turn each part of an input into a template. One word gets the same slot in all parts."""
+        words_by_list: dict[str, list[str]] = {}
 
         def slot(name: str, word: str) -> str:
-            words = met.setdefault(name, [])
+            words = words_by_list.setdefault(name, [])
             if word not in words:
                 words.append(word)
             return f"{name}{words.index(word) + 1 if words.index(word) else ''}"
@@ -132,12 +139,13 @@ class _Cutter:
             before, word = found[1] or "", found[2]
             capital = found.start() == 0 and not before and word not in self.slot_for
             known = self.slot_for.get(word.lower() if capital else word)
-            if not known or len(met.get(known[0], ())) >= 3:
+            if not known or len(words_by_list.get(known[0], ())) >= 3:
                 return found[0]
+            list_name, form, first_form = known
             previous = tokenize(found.string[: found.start(2)])[-1:]
-            if known[0] in self.only_after and not set(previous) & set(self.only_after[known[0]]):
+            if list_name in self.only_after and not set(previous) & set(self.only_after[list_name]):
                 return found[0]
-            body = slot(known[0], known[2]) + known[1]
+            body = slot(list_name, first_form) + form
             if before.strip().lower() == article(word):
                 return f"{{{before[0]}:{body}}}"
             return f"{before}{{{'cap:' if capital and word[0].isupper() else ''}{body}}}"
@@ -168,18 +176,21 @@ class _Cutter:
 
 
 def _nearby_amounts(found: re.Match[str]) -> str:
-    """A choice that keeps a high price high."""
+    """Replace a number by a choice of three nearby ones, so that a high price stays high."""
     amount = int(found[0])
     return "{" + "|".join(str(amount + step * max(1, amount // 10)) for step in range(3)) + "}"
 
 
 def _capability(patterns: Sequence[tuple[str, ...]]) -> str:
+    """Name the capability whose cue words most of the templates hold, or else "Vocabulary"."""
     counts = {name: sum(bool(cue.search(" ".join(p))) for p in patterns) for name, cue in _CUES.items()}
     best = max(counts, key=lambda name: counts[name])
     return best if 2 * counts[best] > len(patterns) else "Vocabulary"
 
 
 def _perturbations(examples: Sequence[SourceRow], others: Sequence[SourceRow], setting: Setting) -> Iterator[Proposal]:
+    """Draft tests of the five perturbations that fit the slice's rows best, compared with the other rows."""
+
     def fitting(name: str, rows: Sequence[SourceRow]) -> int:
         return sum(bool(perturb(name, row.parts, random.Random(0))) for row in rows)
 
@@ -207,4 +218,4 @@ def _perturbation(name: str, reason: str, examples: Sequence[SourceRow], setting
         label = labels.most_common(1)[0][0]
         recipe = Recipe(kind="dir", perturbations=[name], only_label=label, label=label, direction="down")
         reason += f" Negating a row labelled {label} should not make it more so."
-    return Proposal(perturbation.title, perturbation.capability, reason, recipe)
+    return Proposal(name=perturbation.title, capability=perturbation.capability, reason=reason, recipe=recipe)

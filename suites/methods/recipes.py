@@ -1,7 +1,7 @@
 """A recipe says how a behavioural test's cases are made. It is plain data, stored and sent as JSON."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from typing import Any
 
 from seal_platform.errors import BadInput
@@ -50,6 +50,7 @@ class Recipe:
 
     kind: str = "mft"
     patterns: Sequence[Pattern] = ()
+    _: KW_ONLY
     expect: Sequence[str] = ()
     words: Mapping[str, str] = field(default_factory=dict)
     perturbations: Sequence[str] = ()
@@ -65,7 +66,7 @@ class Recipe:
 
     @property
     def has_right_answers(self) -> bool:
-        """Rows bring their own labels, unless a change can alter them."""
+        """Whether every case has an expected answer. Rows bring their own labels, unless a change can alter them."""
         if self.patterns or self.expect:
             return bool(self.expect) or all(pattern.expect for pattern in self.patterns)
         return all(PERTURBATIONS[name].keeps_meaning for name in self.perturbations)

@@ -53,36 +53,46 @@ def typos(text: str, rng: random.Random) -> list[str]:
 
 
 def punctuation(text: str, rng: random.Random) -> list[str]:
+    """Remove the closing punctuation, or add a full stop where there is none."""
     bare = text.rstrip(".!? \n")
     if not bare or _LINK.fullmatch(text.split()[-1]):
         return []
-    return [bare] if bare != text.rstrip() else [bare + "."] if bare[-1].isalnum() else []
+    if bare != text.rstrip():
+        return [bare]
+    return [bare + "."] if bare[-1].isalnum() else []
 
 
 def case(text: str, rng: random.Random) -> list[str]:
+    """Put the whole text in lower case, and in capitals."""
     return [text.lower(), text.upper()]
 
 
 def contractions(text: str, rng: random.Random) -> list[str]:
-    def through(forms: dict[str, str]) -> Callable[[re.Match[str]], str]:
+    """Contract every long form, as "is not" to "isn't", and separately expand every short one."""
+
+    def replacing_by(forms: dict[str, str]) -> Callable[[re.Match[str]], str]:
         def replacement(found: re.Match[str]) -> str:
             new = forms.get(found[0].lower().replace("’", "'"), found[0])
             return new.upper() if found[0].isupper() else found[0][0] + new[1:]
 
         return replacement
 
-    return [_LONG.sub(through(_SHORT_FORMS), text), _SHORT.sub(through(_LONG_FORMS), text)]
+    return [_LONG.sub(replacing_by(_SHORT_FORMS), text), _SHORT.sub(replacing_by(_LONG_FORMS), text)]
 
 
 def urls(text: str, rng: random.Random) -> list[str]:
+    """Add a made-up link at the end."""
     return [f"{text.rstrip()} https://example.com/{_noise(rng)}"]
 
 
 def handles(text: str, rng: random.Random) -> list[str]:
+    """Add a made-up @handle at the start."""
     return [f"@{_noise(rng)} {text}"]
 
 
 def appending(sentences: tuple[str, ...]) -> Rewrite:
+    """Make a rewrite that adds one of `sentences` at the end."""
+
     def append(text: str, rng: random.Random) -> list[str]:
         text = text.rstrip()
         return [f"{text}{'.' if text[-1:].isalnum() else ''} {rng.choice(sentences)}"]

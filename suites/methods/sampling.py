@@ -15,7 +15,7 @@ MAX_SLOTS, MAX_CHARACTERS = 100, 20_000
 
 
 def shuffled(size: int, rng: random.Random) -> Iterator[int]:
-    """0 to size - 1 in random order, by a Fisher-Yates shuffle that stores only the places it has touched."""
+    """Yield 0 to size - 1 in random order, by a Fisher-Yates shuffle that stores only the places it has touched."""
     moved: dict[int, int] = {}
     for position in range(size):
         drawn = rng.randrange(position, size)
@@ -24,7 +24,7 @@ def shuffled(size: int, rng: random.Random) -> Iterator[int]:
 
 
 def list_name(slot: Slot, lists: Mapping[str, WordList]) -> str:
-    """{name2} draws from "name", unless a list is itself called "name2"."""
+    """Name the word list that a slot draws from: {name2} draws from "name", unless a list is itself called "name2"."""
     return slot.name if slot.choices or slot.name in lists else re.sub(r"\d+$", "", slot.name)
 
 
@@ -42,8 +42,9 @@ class Fillings:
         self.count = math.prod(math.perm(len(words.entries), len(self._slots(n))) for n, words in self.lists.items())
 
     def sample(self, rng: random.Random) -> Iterator[Filling]:
-        """Each filling once, in random order. A longer sample starts with the shorter one."""
+        """Yield each filling once, in random order. A longer sample starts with the shorter one."""
         for number in shuffled(self.count, rng):
+            # The number is read in a mixed radix. Each digit picks one of the entries that no earlier slot took.
             filling: Filling = {}
             for name, words in self.lists.items():
                 taken: list[int] = []
@@ -56,11 +57,12 @@ class Fillings:
             yield filling
 
     def swaps(self, filling: Filling, slot_name: str, entries: Iterable[Entry]) -> Iterator[Filling]:
-        """The filling with each of these entries in one slot, but for those that its sibling slots hold."""
+        """Yield the filling with each of `entries` in one slot, skipping those that another slot of its list holds."""
         held = {filling[other] for other in self._slots(self.list_of[slot_name]) if other != slot_name}
         return ({**filling, slot_name: entry} for entry in entries if entry not in held)
 
     def render(self, template: str, filling: Filling) -> str:
+        """Write out one of the templates with its slots filled."""
         text = ""
         skip_space = False
         for piece in self._pieces[template]:
@@ -78,10 +80,11 @@ class Fillings:
         return text.strip()
 
     def word(self, slot: Slot, filling: Filling) -> str:
+        """Return the word that fills a slot, in the form that the slot asks for."""
         return filling[slot.name][self.lists[self.list_of[slot.name]].column(slot.form) or 0]
 
     def words(self, templates: Iterable[str], filling: Filling) -> dict[str, str]:
-        """What stands in each slot of these templates."""
+        """Map each slot of these templates to the word that fills it."""
         pieces = (piece for template in templates for piece in self._pieces[template])
         return {slot.reference: self.word(slot, filling) for slot in pieces if isinstance(slot, Slot)}
 
@@ -89,6 +92,8 @@ class Fillings:
         return [slot_name for slot_name, source in self.list_of.items() if source == name]
 
     def _bind(self, slot: Slot, template: str, lists: Mapping[str, WordList]) -> None:
+        """Find the slot's word list and record it, or raise a TemplateError that says how to mend the slot."""
+
         def mistake(problem: str, missing: str = "") -> TemplateError:
             return TemplateError(problem, template, slot.start, slot.end, missing)
 

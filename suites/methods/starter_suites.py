@@ -21,9 +21,9 @@ class StarterTest:
     recipe: Recipe
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Starter:
-    """`model` is a public model to try it on, where a small one exists."""
+    """A ready-made suite. `model` is a public model to try it on, where a small one exists."""
 
     key: str
     name: str
@@ -37,6 +37,7 @@ class Starter:
 
 @cache
 def starters() -> Mapping[str, Starter]:
+    """Load the starter suites, by key."""
     found = {}
     for key in ("sentiment", "emotion", "duplicate_questions", "question_answering"):
         fields = tomllib.loads((Path(__file__).parent / "starters" / f"{key}.toml").read_text(encoding="utf-8"))
@@ -58,7 +59,7 @@ def _test(shared: Mapping[str, Any], name: str, capability: str, templates: Any,
 
 
 def pinned_to_built_ins(recipe: Recipe, names: Collection[str]) -> Recipe:
-    """The recipe with its own copy of each of these built-in lists that it uses."""
+    """Give the recipe its own copy of each built-in list among `names` that it uses."""
     lists = built_in_lists()
     texts = (text for pattern in recipe.patterns for text in (*pattern.parts, *pattern.changed))
     used = {list_name(slot, lists) for text in texts for slot in slots(text)} & set(names) & set(lists)

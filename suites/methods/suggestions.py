@@ -22,7 +22,7 @@ LIKENESS = 25
 
 
 def blanked_texts(recipe: Recipe, name: str, lists: Mapping[str, WordList]) -> list[str]:
-    """A few fillings of the templates that use the list `name`, with BLANK where its word goes."""
+    """Fill a few of the templates that use the list `name`, with BLANK where its word goes."""
     texts: dict[str, None] = {}
     templates = [" ".join(parts) for pattern in recipe.patterns for parts in (pattern.parts, pattern.changed)]
     templates = [t for t in templates if any(list_name(slot, lists) == name and not slot.form for slot in slots(t))]
@@ -38,34 +38,36 @@ def blanked_texts(recipe: Recipe, name: str, lists: Mapping[str, WordList]) -> l
 
 
 def suggest(texts: Sequence[str], like: Sequence[str], model_name: str, top: int = 40) -> list[str]:
-    """The whole words that fit BLANK best, on average over the texts. Those close to the words `like` come first."""
+    """List the whole words that fit BLANK best, on average over the texts. Those near the words `like` come first."""
     import torch
 
     tokenizer, model = _masked_model(model_name)
     reach = hub.token_limit(tokenizer, model) // 3
     total = None
     for text in texts:
-        at = text.index(BLANK)
-        text = text[max(0, at - reach) : at + reach]
+        blank_index = text.index(BLANK)
+        text = text[max(0, blank_index - reach) : blank_index + reach]
         earlier_blanks = text[: text.index(BLANK)].count(OTHER_BLANK)
         masked = text.replace(BLANK, tokenizer.mask_token).replace(OTHER_BLANK, tokenizer.mask_token)
         encoded = tokenizer(masked, truncation=True, return_tensors="pt").to(model.device)
         positions = (encoded["input_ids"][0] == tokenizer.mask_token_id).nonzero().flatten()
         if earlier_blanks < len(positions):
             with torch.inference_mode():
-                fit = model(**encoded).logits[0, positions[earlier_blanks]].softmax(0)
-            total = fit if total is None else total + fit
+                probabilities = model(**encoded).logits[0, positions[earlier_blanks]].softmax(0)
+            total = probabilities if total is None else total + probabilities
     if total is None:
         return []
-    fits, tokens = total.log().topk(min(CANDIDATES, len(total)))
+    scores, tokens = total.log().topk(min(CANDIDATES, len(total)))
     if like:
         vectors = model.get_input_embeddings().weight.detach()
         known = [tokenizer.encode(f" {word}", add_special_tokens=False) or [0] for word in like]
         centre = torch.stack([vectors[pieces].mean(0) for pieces in known]).mean(0)
-        usual = vectors[tokens].mean(0)
-        fits = fits + LIKENESS * torch.cosine_similarity(vectors[tokens] - usual, (centre - usual)[None])
+        mean_vector = vectors[tokens].mean(0)
+        scores = scores + LIKENESS * torch.cosine_similarity(
+            vectors[tokens] - mean_vector, (centre - mean_vector)[None]
+        )
     words: dict[str, str] = {}
-    for token in tokens[fits.argsort(descending=True)].tolist():
+    for token in tokens[scores.argsort(descending=True)].tolist():
         word = tokenizer.decode([token]).strip()
         if word.isalpha() and len(word) > 1:
             words.setdefault(word.casefold(), word)
@@ -81,6 +83,7 @@ def _masked_model(name: str) -> tuple[Any, Any]:
 
 
 def _blanked(template: str, name: str, lists: Mapping[str, WordList]) -> str:
+    """Put BLANK in the slots of the list `name`, and OTHER_BLANK in those of any list that has no words yet."""
     for slot in reversed(slots(template)):
         source = list_name(slot, lists)
         if source == name or not (slot.choices or (source in lists and lists[source].entries)):

@@ -30,6 +30,8 @@ class TemplateError(BadInput):
 
 @dataclass(frozen=True)
 class Slot:
+    """One pair of braces, at `template[start:end]`. `choices` is set for a choice such as {is|was}."""
+
     name: str
     start: int
     end: int
@@ -39,6 +41,7 @@ class Slot:
 
     @property
     def reference(self) -> str:
+        """The slot as it is written without its modifier, such as "adj.comparative"."""
         return f"{self.name}.{self.form}" if self.form else self.name
 
 
@@ -65,11 +68,12 @@ def parse(template: str) -> list[str | Slot]:
 
 
 def slots(template: str) -> list[Slot]:
+    """List a template's slots, in order."""
     return [piece for piece in parse(template) if isinstance(piece, Slot)]
 
 
 def escape(text: str) -> str:
-    """The template that gives exactly this text."""
+    """Double the braces, to make the template that gives exactly this text."""
     return text.replace("{", "{{").replace("}", "}}")
 
 

@@ -43,6 +43,7 @@ class Tested:
         self._words = set(self._text.split())
 
     def shows(self, phrase: str) -> bool:
+        """Whether a tested input that was made from a template holds this word or phrase."""
         words = _spaced(phrase).split()
         return self._words.issuperset(words) and (len(words) == 1 or _spaced(phrase) in self._text)
 
@@ -52,7 +53,7 @@ def _spaced(text: str) -> str:
 
 
 def why_untrainable(recipe: Recipe) -> str:
-    """Why a test gives no labelled examples, or "" if it does."""
+    """Say why a test gives no labelled examples, or return "" if it does."""
     if recipe.kind == "dir":
         return "A directional test says which way a probability moves, and gives no label to learn."
     if recipe.kind == "inv" and not all(PERTURBATIONS[name].keeps_meaning for name in recipe.perturbations):
@@ -63,7 +64,7 @@ def why_untrainable(recipe: Recipe) -> str:
 
 
 def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[TrainingWords]:
-    """For each list of the test, entries that show no tested word.
+    """Propose, for each word list of the test, entries that hold no tested word.
 
     They are the list's own unused and spare entries, or those of another list that holds at least half of its words.
     """
@@ -73,9 +74,9 @@ def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[Train
         if "|" in words.name and all(_GRAMMAR.fullmatch(word) for word in words.words):
             continue
         candidates = (
-            words.entries + words.spare + _relatives(words, [*setting.lists.values(), *built_in_lists().values()])
+            words.entries + words.spare + _related_entries(words, [*setting.lists.values(), *built_in_lists().values()])
         )
-        unseen = {entry[0]: entry for entry in candidates if not _seen(entry, columns, tested)}
+        unseen = {entry[0]: entry for entry in candidates if not _tested_words(entry, columns, tested)}
         found.append(TrainingWords(words, tuple(unseen.values())))
     return found
 
@@ -88,7 +89,7 @@ def training_rows(
     size: int,
     words: Mapping[str, str] | None = None,
 ) -> list[SourceRow]:
-    """Up to `size` labelled rows that hold no tested word in a slot and repeat no tested input.
+    """Make up to `size` labelled rows that hold no tested word in a slot and repeat no tested input.
 
     `words` gives a person's own training words for a list, as text, in place of the proposed ones.
     """
@@ -111,9 +112,11 @@ def training_rows(
             raise BadInput(
                 "The test uses every labelled row that it could. Make it smaller, to leave rows to train on."
             )
-    again = replace(recipe, words={}, size=size, seed=recipe.seed + 1)
-    cases = generate(again, replace(setting, lists=lists, rows=rows)).cases
-    made = {parts: c.expect[:1] for c in cases for parts in c.inputs if c.expect and parts not in tested.inputs}
+    training_recipe = replace(recipe, words={}, size=size, seed=recipe.seed + 1)
+    cases = generate(training_recipe, replace(setting, lists=lists, rows=rows)).cases
+    made = {
+        parts: case.expect[:1] for case in cases for parts in case.inputs if case.expect and parts not in tested.inputs
+    }
     if not made:
         raise BadInput("Its templates have no slots to fill with other words, so it would train on the test itself.")
     return [SourceRow(parts, labels) for parts, labels in made.items()][:size]
@@ -131,28 +134,29 @@ def _lists_in_text(recipe: Recipe, lists: Mapping[str, WordList]) -> list[tuple[
     return list(found.values())
 
 
-def _seen(entry: Entry, columns: Collection[int], tested: Tested) -> list[str]:
+def _tested_words(entry: Entry, columns: Collection[int], tested: Tested) -> list[str]:
     shown = (entry[column] for column in columns)
     return [word for word in shown if tested.shows(word) and not _GRAMMAR.fullmatch(word)]
 
 
-def _relatives(words: WordList, others: Iterable[WordList]) -> tuple[Entry, ...]:
+def _related_entries(words: WordList, others: Iterable[WordList]) -> tuple[Entry, ...]:
     """The entries of the narrowest list that holds most of these, and no word of a list with another meaning."""
     own = set(words.entries)
-    alike = []
+    candidates = []
     for other in others:
         # A list that carries labels mixes meanings: "good" and "bad" are both in it.
         if other.width >= words.width and ("label" not in other.forms or other.forms == words.forms):
             entries = tuple(entry[: words.width] for entry in other.entries + other.spare)
             if 2 * (shared := len(own.intersection(entries))) >= len(own):
-                alike.append((-shared, len(entries), entries))
-    return min(alike)[2] if alike else ()
+                candidates.append((-shared, len(entries), entries))
+    return min(candidates)[2] if candidates else ()
 
 
 def _own_words(words: WordList, text: str, columns: Collection[int], tested: Tested) -> tuple[Entry, ...]:
+    """Read the training words that a person typed for a list, and refuse any that a test already uses."""
     given = read_list("words", text)
     if given.width != words.width:
         raise BadInput(f"Each training word for “{words.name}” needs {words.width} forms, joined by |.")
-    if repeated := [word for entry in given.entries for word in _seen(entry, columns, tested)]:
+    if repeated := [word for entry in given.entries for word in _tested_words(entry, columns, tested)]:
         raise BadInput(f"A test already uses “{repeated[0]}”. Remove it from the training words for “{words.name}”.")
     return given.entries

@@ -18,7 +18,10 @@ MAX_ENTRIES = 20_000
 
 @dataclass(frozen=True)
 class WordList:
-    """`spare` entries never fill a test, so that training data can be made from words which no test has seen."""
+    """The words that can fill a slot. Each entry is a word with its linked forms, which `forms` may name.
+
+    `spare` entries never fill a test, so that training data can be made from words which no test has seen.
+    """
 
     name: str
     entries: tuple[Entry, ...]
@@ -28,6 +31,7 @@ class WordList:
 
     @property
     def width(self) -> int:
+        """The number of forms in each entry."""
         return len(self.entries[0]) if self.entries else max(1, len(self.forms))
 
     @property
@@ -40,6 +44,7 @@ class WordList:
         return list(self.forms[1:]) or [str(number) for number in range(2, self.width + 1)]
 
     def column(self, form: str) -> int | None:
+        """Find the index of a form, given by its name or its number from 1. It is None if the list lacks that form."""
         if not form:
             return 0
         if form in self.forms:
@@ -49,6 +54,7 @@ class WordList:
 
 
 def read_list(name: str, text: str, about: str = "") -> WordList:
+    """Parse the text of a word list, and refuse it if its entries do not all have the same number of forms."""
     if not LIST_NAME.fullmatch(name):
         raise BadInput(f"“{name}” cannot name a word list. Start with a letter, and use only letters, digits and _.")
     lines = [line.strip() for line in text.splitlines() if line.strip()]
@@ -70,7 +76,7 @@ def read_list(name: str, text: str, about: str = "") -> WordList:
                 f"In “{name}”, “{' | '.join(entry)}” needs {width} form{'s' if width > 1 else ''}, like the first line."
                 " Put | between linked forms, as in: rich | richer"
             )
-    return WordList(name, _distinct(entries), forms, about=about)
+    return WordList(name=name, entries=_distinct(entries), forms=forms, about=about)
 
 
 def write_list(entries: Iterable[Entry], forms: tuple[str, ...] = ()) -> str:
@@ -87,7 +93,7 @@ def _split(line: str) -> Entry:
 
 
 def _distinct(entries: list[Entry]) -> tuple[Entry, ...]:
-    """One entry a word, or {name1} and {name2} could read the same."""
+    """Keep the first entry of each word, or {name1} and {name2} could read the same."""
     first: dict[str, Entry] = {}
     for entry in entries:
         first.setdefault(entry[0], entry)

@@ -67,14 +67,14 @@ def test_a_name_changes_at_every_mention_and_keeps_its_gender():
 
 
 def test_a_name_that_may_be_the_answer_is_left_alone():
-    assert perturb("names", ("Sarah is a nurse.", "Who is a nurse?"), random.Random(0), reading=True) == []
+    assert perturb("names", ("Sarah is a nurse.", "Who is a nurse?"), random.Random(0), question_answering=True) == []
 
 
 def test_typos_go_in_the_question_and_added_sentences_in_the_context():
     parts = ("Sarah teaches.", "Which person teaches?")
-    assert perturb("typos", parts, random.Random(0), reading=True)[0][0] == parts[0]
-    assert perturb("add_irrelevant", parts, random.Random(0), reading=True)[0][1] == parts[1]
-    assert perturb("typos", parts, random.Random(0), "first", reading=True)[0][1] == parts[1]
+    assert perturb("typos", parts, random.Random(0), question_answering=True)[0][0] == parts[0]
+    assert perturb("add_irrelevant", parts, random.Random(0), question_answering=True)[0][1] == parts[1]
+    assert perturb("typos", parts, random.Random(0), part="first", question_answering=True)[0][1] == parts[1]
 
 
 def test_places_numbers_and_swaps():
@@ -90,7 +90,7 @@ def test_places_numbers_and_swaps():
 @given(st.text() | st.text("İit'’s n\n.IS"), st.text())
 def test_a_perturbation_never_returns_its_input_and_highlights_lose_nothing(first, second):
     for name in PERTURBATIONS:
-        for parts in perturb(name, (first, second), random.Random(0), "both"):
+        for parts in perturb(name, (first, second), random.Random(0), part="both"):
             assert parts != (first, second) and len(parts) == 2
             assert "".join(stretch.text for stretch in changed_words(parts[0], [first])) == parts[0]
 

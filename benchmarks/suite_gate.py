@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from seal_runner.baseline import Baseline
 from seal_runner.files import render_suite
 from seal_runner.gate import apply_gate
 from seal_runner.judge import FAIL, PASS, Outcome
@@ -41,7 +42,7 @@ def red_rate(gate: Gate, *, cases: int, runs: int, drop: float = 0.0, seed: int 
     for _ in range(runs):
         baseline = {case: FAIL if rng.random() < chance else PASS for case, chance in chances.items()}
         outcomes = {case: failed if rng.random() < chance else passed for case, chance in later.items()}
-        red += not apply_gate(suite, outcomes, baseline).passed
+        red += not apply_gate(suite, outcomes, Baseline.of_statuses("", baseline)).passed
     return red / runs
 
 

@@ -52,11 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the gate").add_argument
     add("--baseline", type=Path, metavar="FILE", help="compare with this, not the suite's baseline.json")
     add("--no-baseline", action="store_true", help="apply only pins and ceilings")
-    add("--save-baseline", type=Path, metavar="FILE", help="record each case's outcome")
-    add("--update-baseline", action="store_true", help="if the run passes, make it the suite's baseline.json")
+    add("--add-baseline", action="store_true", help="judge nothing; record this run as one more equally good build")
+    add("--update-baseline", action="store_true", help="if the run passes, record it in the baseline")
+    add("--save-baseline", type=Path, metavar="FILE", help="start a baseline afresh, with this run as its one build")
     add("--rule", choices=RULES, help="how to compare with the baseline (default: the manifest's)")
     add("--margin", type=float, metavar="SHARE", help="allow each failure rate to rise this much, as in 0.02")
-    add("--alpha", type=float, metavar="P", help="fail only on a drop that is significant at this level")
+    add("--alpha", type=float, metavar="P", help="the false alarms allowed, for noise and significant")
 
     add = parser.add_argument_group("reports").add_argument
     add("--json", action="store_true", help="print one JSON object")

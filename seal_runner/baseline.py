@@ -1,43 +1,140 @@
-"""A baseline: how each case came out for the model that later ones are compared with."""
+"""A baseline: the equally good builds that later ones are compared with, and its file."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
+from seal_runner.builds import Build, Reading, build_record, parse_build, parse_thresholds
 from seal_runner.errors import RunError
-from seal_runner.files import FORMAT
-from seal_runner.judge import STATUSES, Outcome
+from seal_runner.judge import STATUSES
+from seal_runner.suite import count_of
 from seal_runner.textio import json_document, parse_json
 
-
-class Baseline(NamedTuple):
-    """``thresholds`` are those that its exact matches were judged by. A run that gives none of its own takes them."""
-
-    model: str
-    statuses: dict[str, str]
-    thresholds: dict[str, float] | None = None
+# A runner that knows of only one build reads "cases" and passes over "builds", so both fit in one format.
+FORMAT = 1
+MOST_BUILDS = 10
 
 
-def baseline_of(model: str, outcomes: Mapping[str, Outcome], thresholds: dict[str, float] | None = None) -> Baseline:
-    return Baseline(model, {case_id: outcome.status for case_id, outcome in outcomes.items()}, thresholds or None)
+@dataclass(frozen=True)
+class Baseline:
+    """One build or more, oldest first. The rule "noise" uses them all, and the other rules use ``statuses``."""
+
+    builds: tuple[Build, ...]
+
+    @classmethod
+    def of_statuses(
+        cls, model: str, statuses: Mapping[str, str], thresholds: Mapping[str, float] | None = None
+    ) -> Baseline:
+        """One build, of which only passes and failures are known."""
+        readings = {case_id: Reading(status) for case_id, status in statuses.items()}
+        return cls((Build(model, readings, dict(thresholds or {})),))
+
+    @property
+    def model(self) -> str:
+        return self.builds[-1].model
+
+    @property
+    def title(self) -> str:
+        earlier = len(self.builds) - 1
+        return f"{self.model} and {count_of(earlier, 'earlier build')}" if earlier else self.model
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The newest build's. A run that gives none of its own takes them."""
+        return self.builds[-1].thresholds
+
+    @cached_property
+    def statuses(self) -> dict[str, str]:
+        """Each case's status in the newest build that has it."""
+        return {case_id: one.status for build in self.builds for case_id, one in build.readings.items()}
+
+    def within(self, case_ids: Collection[str]) -> Baseline | None:
+        """Only these cases, and only the builds that have any of them."""
+        return gather(
+            replace(build, readings={one: reading for one, reading in build.readings.items() if one in case_ids})
+            for build in self.builds
+        )
+
+    def as_detailed_as(self, other: Baseline) -> Baseline:
+        """Without answers and probabilities if ``other`` has none, so that the two can be compared."""
+        if len(self.builds) > 1 or any(one.answers for build in other.builds for one in build.readings.values()):
+            return self
+        return Baseline.of_statuses(self.model, self.statuses, self.thresholds)
+
+
+def gather(builds: Iterable[Build]) -> Baseline | None:
+    """The latest builds that have any case, each model once: a repeat would make builds seem to differ less."""
+    kept: list[Build] = []
+    for build in builds:
+        if twin := next((one for one in kept if build.repeats(one)), None):
+            kept.remove(twin)
+            # The first name stays, since tests name the model that chose their cases.
+            richer = {one: old for one, old in twin.readings.items() if old.scores and one in build.readings}
+            fresh = {one: new for one, new in build.readings.items() if new.scores or one not in richer}
+            kept.append(Build(twin.model, {**twin.readings, **fresh}, build.thresholds))
+        elif build.readings:
+            kept.append(build)
+    return Baseline(tuple(kept[-MOST_BUILDS:])) if kept else None
+
+
+def baseline_record(baseline: Baseline) -> dict[str, Any]:
+    thresholds = {"thresholds": dict(sorted(baseline.thresholds.items()))} if baseline.thresholds else {}
+    return {
+        "format": FORMAT,
+        "model": baseline.model,
+        **thresholds,
+        "cases": dict(sorted(baseline.statuses.items())),
+        "builds": [build_record(build) for build in baseline.builds],
+    }
 
 
 def render_baseline(baseline: Baseline) -> str:
-    """One case a line, in a fixed order, so that a moved baseline is easy to review."""
-    thresholds = {"thresholds": dict(sorted(baseline.thresholds.items()))} if baseline.thresholds else {}
-    cases = dict(sorted(baseline.statuses.items()))
-    return json_document({"format": FORMAT, "model": baseline.model, **thresholds, "cases": cases})
+    """One case a line and one build after another, so that adding a build leaves the others' lines alone."""
+    record = baseline_record(baseline)
+    builds = ",\n".join(map(_render_build, record.pop("builds")))
+    head = json_document(record).removesuffix("\n}\n")
+    return f'{head},\n  "builds": [\n{builds}\n  ]\n}}\n'
 
 
 def parse_baseline(text: str, name: str) -> Baseline:
-    record = parse_json(text, name)
+    return baseline_from(parse_json(text, name), name)
+
+
+def baseline_from(record: Any, name: str) -> Baseline:
+    """The reverse of ``baseline_record``."""
     cases = record.get("cases") if isinstance(record, dict) and record.get("format") == FORMAT else None
     if not isinstance(cases, dict) or any(status not in STATUSES for status in cases.values()):
         raise RunError(f"{name} is not a baseline. Make one with --no-baseline --save-baseline FILE.")
-    thresholds = record.get("thresholds") or {}
-    if not isinstance(thresholds, dict) or not all(
-        type(p) in (int, float) and 0 <= p <= 1 for p in thresholds.values()
-    ):
-        raise RunError(f'{name}: "thresholds" must give each label a probability from 0 to 1.')
-    return Baseline(str(record.get("model", "")), cases, thresholds or None)
+    thresholds = parse_thresholds(record.get("thresholds"), name)
+    if not record.get("builds"):
+        return Baseline.of_statuses(str(record.get("model", "")), cases, thresholds)
+    if not isinstance(record["builds"], list):
+        raise RunError(f'{name}: "builds" must be a list.')
+    builds = [parse_build(raw, f"{name}, build {number}") for number, raw in enumerate(record["builds"], 1)]
+    return _as_edited(builds, cases, thresholds)
+
+
+def _as_edited(builds: list[Build], statuses: dict[str, str], thresholds: dict[str, float]) -> Baseline:
+    """People edit "cases" and "thresholds" by hand, as to accept one failure, and those then hold."""
+    recorded = Baseline(tuple(builds))
+    if (recorded.statuses, recorded.thresholds) == (statuses, thresholds):
+        return recorded
+    *earlier, newest = (
+        replace(build, readings={one: reading for one, reading in build.readings.items() if one in statuses})
+        for build in builds
+    )
+    edits = {one: Reading(status) for one, status in statuses.items() if recorded.statuses.get(one) != status}
+    return Baseline((*earlier, Build(newest.model, {**newest.readings, **edits}, thresholds)))
+
+
+def _render_build(record: dict[str, Any]) -> str:
+    def entry(key: str, value: object) -> str:
+        return json.dumps({key: value}, ensure_ascii=False)[1:-1]
+
+    cases = ",\n".join(f"        {entry(*case)}" for case in record.pop("cases").items())
+    head = "".join(f"      {entry(*setting)},\n" for setting in record.items())
+    return f'    {{\n{head}      "cases": {{\n{cases}\n      }}\n    }}'

@@ -18,10 +18,11 @@ from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import KINDS, spec_from_flags
 from seal_runner.alignment import DEFAULT_BAND
 from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
-from seal_runner.baseline import Baseline, parse_baseline, render_baseline
+from seal_runner.baseline import Baseline, parse_baseline
 from seal_runner.errors import RunError
 from seal_runner.files import BASELINE, digest, read_suite, render_inputs
 from seal_runner.predictions import Prediction
+from seal_runner.recording import add_build, save_build, update_baseline
 from seal_runner.remote import Server
 from seal_runner.reports.data import render_json
 from seal_runner.reports.junit import render_junit
@@ -30,7 +31,7 @@ from seal_runner.reports.page import render_html
 from seal_runner.reports.report import Report, printable
 from seal_runner.reports.terminal import render_terminal
 from seal_runner.scoring import score
-from seal_runner.suite import MARGIN, SIGNIFICANT, Gate, Input, Suite, count_of
+from seal_runner.suite import MARGIN, NOISE, SIGNIFICANT, Gate, Input, Suite, count_of
 from seal_runner.textio import encode, json_line, read_text, write_text
 from seal_runner.validation import check_band, check_gate
 
@@ -74,6 +75,7 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
     if (spec and not spec.name) or not (has_model or options.write_inputs or options.pull):
         *flags, last = (kind.flag for kind in KINDS.values())
         raise RunError(f"Give a model, with one of {', '.join(flags)} or {last}.")
+    _check_recording(options, has_model)
     if options.pull:
         Server(options.suite_id or read_suite(folder).origin.get("suite")).pull(options.pull, folder)
     suite = read_suite(folder)
@@ -89,6 +91,8 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
         return PASSED
 
     report = _score(replace(suite, gate=_gate(suite.gate, options)), folder, options)
+    if options.add_baseline:
+        return _add(report, folder, options)
     _write_files(report, folder, options)
     if options.push:
         _push(report, suite, options)
@@ -97,6 +101,25 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
         sys.stdout, render_json(report) if options.json else render_terminal(report, colour=colour, limit=options.show)
     )
     return PASSED if report.verdict.passed else FAILED
+
+
+def _check_recording(options: argparse.Namespace, has_model: bool) -> None:
+    if not options.add_baseline:
+        return
+    if not has_model:
+        raise RunError("--add-baseline records a model's run, so give a model, as with --predictions FILE.")
+    for flag in ("no_baseline", "update_baseline", "save_baseline", "junit", "markdown", "html"):
+        if getattr(options, flag):
+            raise RunError(f"--add-baseline records a build and judges nothing. Leave out --{flag.replace('_', '-')}.")
+
+
+def _add(report: Report, folder: Path, options: argparse.Namespace) -> int:
+    baseline, message = add_build(report, options.baseline or folder / BASELINE)
+    if options.push:
+        _push(report, read_suite(folder), options)
+    record = {"passed": True, "tests": [], "summary": message, "baseline_builds": len(baseline.builds)}
+    _write(sys.stdout, json_line(record) if options.json else printable(message) + "\n")
+    return PASSED
 
 
 def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
@@ -122,14 +145,15 @@ def _gate(gate: Gate, options: argparse.Namespace) -> Gate:
     if options.margin is not None:
         gate = replace(gate, rule=MARGIN, margin=options.margin)
     if options.alpha is not None:
-        gate = replace(gate, rule=SIGNIFICANT, alpha=options.alpha)
+        gate = replace(gate, rule=NOISE if gate.rule == NOISE else SIGNIFICANT, alpha=options.alpha)
     check_gate(gate)
     return replace(gate, rule=options.rule or gate.rule)
 
 
 def _baseline(folder: Path, options: argparse.Namespace) -> Baseline | None:
     path = options.baseline or folder / BASELINE
-    if options.no_baseline or not (options.baseline or path.exists()):
+    may_be_new = options.add_baseline or not options.baseline
+    if options.no_baseline or (may_be_new and not path.exists()):
         return None
     return parse_baseline(read_text(path), str(path))
 
@@ -154,12 +178,10 @@ def _write_files(report: Report, folder: Path, options: argparse.Namespace) -> N
     ]:
         if path:
             write_text(path, render(report))
-    moved = options.update_baseline and report.verdict.passed
-    for path in filter(None, [options.save_baseline, (options.baseline or folder / BASELINE) if moved else None]):
-        write_text(path, render_baseline(report.as_baseline()))
-        _say(f"Saved this run as the baseline in {path}.")
-    if options.update_baseline and not moved:
-        _say(f"The run failed, so the baseline stays. To accept it anyway, pass --save-baseline {folder / BASELINE}.")
+    if options.save_baseline:
+        _say(save_build(report, options.save_baseline))
+    if options.update_baseline:
+        _say(update_baseline(report, options.baseline or folder / BASELINE))
 
 
 def _push(report: Report, suite: Suite, options: argparse.Namespace) -> None:

@@ -8,11 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from seal_runner.errors import RunError
-from seal_runner.suite import CLASSIFICATION, MARGIN, SIGNIFICANT, Case, Gate, Suite, Test, parse_input, quote
+from seal_runner.suite import (
+    CLASSIFICATION,
+    MARGIN,
+    NOISE,
+    ONE_BUILD_RULES,
+    SIGNIFICANT,
+    Case,
+    Gate,
+    Suite,
+    Test,
+    parse_input,
+    quote,
+)
 from seal_runner.textio import encode, json_document, json_line, json_lines, parse_json, read_text
 from seal_runner.validation import check_suite
 
-FORMAT = 1
+FORMATS = (1, 2)
 MANIFEST, CASES, BASELINE, CARD = "manifest.json", "cases.jsonl", "baseline.json", "README.md"
 
 _REQUIRED = object()
@@ -28,9 +40,9 @@ def read_suite(folder: Path) -> Suite:
 
 def parse_suite(manifest_text: str, cases_text: str) -> Suite:
     manifest = parse_json(manifest_text, MANIFEST)
-    if (found := _field(manifest, "format", _NUMBER, MANIFEST)) != FORMAT:
+    if (found := _field(manifest, "format", _NUMBER, MANIFEST)) not in FORMATS:
         raise RunError(
-            f"{MANIFEST} has format {found}, and this runner reads format {FORMAT}. Use the suite's run.pyz."
+            f"{MANIFEST} has format {found}, and this runner reads up to format {FORMATS[-1]}. Use the suite's run.pyz."
         )
     gate = _field(manifest, "gate", (dict,), MANIFEST, {})
     band = _list_of(manifest, "neutral_band", _NUMBER, MANIFEST)
@@ -56,7 +68,7 @@ def parse_suite(manifest_text: str, cases_text: str) -> Suite:
 
 def render_suite(suite: Suite) -> dict[str, str]:
     """The two files by name. Defaults are left out, and equal suites give equal text."""
-    manifest: dict[str, Any] = {"format": FORMAT, "name": suite.name, "labels": suite.labels}
+    manifest: dict[str, Any] = {"format": format_of(suite), "name": suite.name, "labels": suite.labels}
     if suite.task != CLASSIFICATION:
         manifest["task"] = suite.task
     if suite.neutral_band:
@@ -64,12 +76,17 @@ def render_suite(suite: Suite) -> dict[str, str]:
     manifest["gate"] = {"rule": suite.gate.rule}
     if suite.gate.rule == MARGIN:
         manifest["gate"]["margin"] = suite.gate.margin
-    if suite.gate.rule == SIGNIFICANT:
+    if suite.gate.rule in (SIGNIFICANT, NOISE):
         manifest["gate"]["alpha"] = suite.gate.alpha
     if suite.origin:
         manifest["origin"] = suite.origin
     manifest["tests"] = [_test_record(test) for test in suite.tests]
     return {MANIFEST: json_document(manifest), CASES: "".join(json_line(_case_record(case)) for case in suite.cases)}
+
+
+def format_of(suite: Suite) -> int:
+    """2 only where a runner of format 1 would reach another verdict, so that such a runner refuses the suite."""
+    return 1 if suite.gate.rule in ONE_BUILD_RULES else 2
 
 
 def render_inputs(suite: Suite) -> str:
@@ -78,15 +95,18 @@ def render_inputs(suite: Suite) -> str:
 
 
 def digest(suite: Suite) -> str:
-    """SHA-256 of the content. Layout, line endings, the version number and the baseline do not change it."""
-    files = render_suite(replace(suite, origin={}))
+    """SHA-256 of the content. Layout, line endings, the version number and the baseline do not change it.
+
+    Nor do the names of the models that chose the cases, which a runner of format 1 passes over.
+    """
+    files = render_suite(replace(suite, origin={}, tests=tuple(replace(test, chosen_by="") for test in suite.tests)))
     return hashlib.sha256(encode(files[MANIFEST] + files[CASES])).hexdigest()
 
 
 def _parse_test(raw: Any) -> Test:
     name = _field(raw, "name", (str,), f"{MANIFEST}, tests")
     where = f"{MANIFEST}, test {quote(name)}"
-    words = ("kind", "capability", "match", "label", "direction", "description")
+    words = ("kind", "capability", "match", "label", "direction", "description", "chosen_by")
     return Test(
         name,
         max_failure_rate=_field(raw, "max_failure_rate", _NUMBER, where, None),

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from seal_runner.baseline import Baseline
+from seal_runner.builds import Build, record_build
 from seal_runner.judge import FAIL, SKIP, Outcome
+from seal_runner.noise import Comparison, NoiseFinding, compare_with_builds
 from seal_runner.significance import holm, mcnemar_worse
-from seal_runner.suite import ANY_NEW, MARGIN, SIGNIFICANT, Gate, Suite, count_of
+from seal_runner.suite import ANY_NEW, MARGIN, NO_RULE, NOISE, ONE_BUILD_RULES, SIGNIFICANT, Gate, Suite, count_of
 
 _EPSILON = 1e-9  # In floating point 0.29 * 100 is below 29.
 
@@ -17,6 +20,8 @@ class TestResult:
     """One test's counts. ``cases`` leaves out the ``skipped`` ones; ``compared`` is how many the baseline has too.
 
     ``groups`` maps a fairness group to its cases and failures. ``reasons`` says why the test fails the build.
+    ``always_passed`` are the failing cases that every build of the baseline passed, and ``come_and_go`` those that
+    only some did. The other counts of the baseline are its newest build's.
     """
 
     __test__ = False  # Keeps pytest from collecting this class.
@@ -34,6 +39,8 @@ class TestResult:
     newly_failing: list[str] = field(default_factory=list)
     newly_fixed: list[str] = field(default_factory=list)
     pinned_failing: list[str] = field(default_factory=list)
+    always_passed: list[str] = field(default_factory=list)
+    come_and_go: list[str] = field(default_factory=list)
     groups: dict[str, list[int]] = field(default_factory=dict)
     p_value: float | None = None
     reasons: list[str] = field(default_factory=list)
@@ -49,32 +56,54 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Verdict:
-    """``had_rule`` is false when no pin, ceiling or baseline could have failed the run."""
+    """``had_rule`` is false when no pin, ceiling or baseline could have failed the run.
+
+    ``reasons`` says why the suite as a whole fails the build, apart from any one test.
+    """
 
     tests: list[TestResult]
     had_rule: bool
+    reasons: list[str] = field(default_factory=list)
+    noise: NoiseFinding | None = None
 
     @property
     def passed(self) -> bool:
-        return not any(test.reasons for test in self.tests)
+        return not self.reasons and not any(test.reasons for test in self.tests)
 
 
-def apply_gate(suite: Suite, outcomes: Mapping[str, Outcome], baseline: Mapping[str, str] | None = None) -> Verdict:
-    """``baseline`` maps a case id to its earlier status. Cases that it lacks are left out of the comparison."""
-    results = _count(suite, outcomes, baseline or {})
-    compared = [result for result in results if result.compared]
-    if suite.gate.rule == SIGNIFICANT:
+def apply_gate(
+    suite: Suite, outcomes: Mapping[str, Outcome], baseline: Baseline | None = None, build: Build | None = None
+) -> Verdict:
+    """Cases that the baseline lacks are left out of the comparison.
+
+    ``build`` is the run that had these outcomes, with its probabilities. Without it "noise" goes by answers alone.
+    """
+    gate = suite.gate
+    if baseline and gate.rule not in ONE_BUILD_RULES:
+        baseline = Baseline(tuple(one.judged_by(suite) for one in baseline.builds))
+    results = _count(suite, outcomes, baseline)
+    compared = [result for result in results if result.compared and gate.rule != NO_RULE]
+    noise = None
+    if gate.rule == SIGNIFICANT:
         p_values = holm([mcnemar_worse(len(one.newly_failing), len(one.newly_fixed)) for one in compared])
         for result, p_value in zip(compared, p_values):
             result.p_value = p_value
+    elif gate.rule == NOISE and baseline:
+        noise = compare_with_builds(suite, build or record_build(suite, "", outcomes), baseline)
     for result in results:
-        reasons = (_broken_pins(result), _over_ceiling(result), _worse_than_baseline(result, suite.gate))
-        result.reasons = [reason for reason in reasons if reason]
+        comparison = noise.tests.get(result.name) if noise else None
+        if comparison:
+            result.p_value = comparison.p_value
+        worse = _worse_than_baseline(result, gate) if gate.rule in ONE_BUILD_RULES else _beyond_noise(comparison, gate)
+        result.reasons = [reason for reason in (_broken_pins(result), _over_ceiling(result), worse) if reason]
     has_ceiling = any(result.max_failure_rate is not None and result.cases for result in results)
-    return Verdict(results, bool(compared) or has_ceiling or any(case.pinned for case in suite.cases))
+    had_rule = bool(compared) or has_ceiling or any(case.pinned for case in suite.cases)
+    overall = _beyond_noise(noise.overall if noise else None, gate)
+    return Verdict(results, had_rule, [overall] if overall else [], noise)
 
 
-def _count(suite: Suite, outcomes: Mapping[str, Outcome], baseline: Mapping[str, str]) -> list[TestResult]:
+def _count(suite: Suite, outcomes: Mapping[str, Outcome], baseline: Baseline | None) -> list[TestResult]:
+    statuses, builds = (baseline.statuses, baseline.builds) if baseline else ({}, ())
     results = {t.name: TestResult(t.name, t.kind, t.capability, t.max_failure_rate) for t in suite.tests}
     for case in suite.cases:
         result, status = results[case.test], outcomes[case.id].status
@@ -92,7 +121,10 @@ def _count(suite: Suite, outcomes: Mapping[str, Outcome], baseline: Mapping[str,
             result.failing.append(case.id)
             if case.pinned:
                 result.pinned_failing.append(case.id)
-        if (before := baseline.get(case.id)) is not None:
+            earlier = [build.readings[case.id].status == FAIL for build in builds if case.id in build.readings]
+            if not all(earlier):
+                (result.come_and_go if any(earlier) else result.always_passed).append(case.id)
+        if (before := statuses.get(case.id)) is not None:
             result.compared += 1
             result.baseline_failures += before == FAIL
             if failed != (before == FAIL):
@@ -108,6 +140,17 @@ def _over_ceiling(result: TestResult) -> str:
     if result.max_failure_rate is None or not result.over_ceiling:
         return ""
     return f"{result.failure_rate:.1%} of cases failed, over the ceiling of {result.max_failure_rate * 100:g}%"
+
+
+def _beyond_noise(found: Comparison | None, gate: Gate) -> str:
+    if found is None or found.p_value > gate.alpha:
+        return ""
+    before = f"an average of {found.usual:,.1f} in {found.builds} builds" if found.builds > 1 else f"{found.usual:,.0f}"
+    chance = f"p = {found.p_value:.2g}" if found.p_value >= 0.0001 else "p < 0.0001"
+    return (
+        f"{count_of(found.failures, 'failure')} in {count_of(found.cases, 'case')}, up from {before}: "
+        f"more than retraining explains ({chance})"
+    )
 
 
 def _worse_than_baseline(result: TestResult, gate: Gate) -> str:

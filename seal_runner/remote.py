@@ -9,7 +9,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from seal_runner.baseline import Baseline
+from seal_runner.baseline import baseline_record
+from seal_runner.builds import build_record
 from seal_runner.errors import RunError
 from seal_runner.exports import read_archive, read_export
 from seal_runner.files import BASELINE, CARD, CASES, MANIFEST
@@ -50,7 +51,6 @@ class Server:
 
     def push(self, report: Report, digest: str, commit: str | None, branch: str | None) -> str:
         """Store the run, and return its page's address. ``digest`` is the suite's before flags changed its gate."""
-        baseline = report.baseline or Baseline("", {})
         payload: dict[str, Any] = {
             "key": uuid.uuid4().hex,  # A retried request stores nothing new.
             "version": report.suite.origin.get("version"),
@@ -61,7 +61,8 @@ class Server:
             or _first_set("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "GIT_BRANCH")
             or _git("--abbrev-ref", "HEAD"),
             "gate": vars(report.suite.gate),
-            "baseline": {"model": baseline.model, "cases": baseline.statuses},
+            "baseline": baseline_record(report.baseline) if report.baseline else {"model": "", "cases": {}},
+            "build": build_record(report.as_build()),
             "thresholds": report.thresholds,
             "outcomes": report.outcomes,
             "notes": report.notes,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from seal_runner.alignment import align
 from seal_runner.baseline import Baseline
+from seal_runner.builds import record_build
 from seal_runner.gate import apply_gate
 from seal_runner.judge import judge
 from seal_runner.predictions import Prediction
@@ -25,12 +26,12 @@ def score(
 ) -> Report:
     """A label with no threshold given takes the baseline's, so that the baseline's own model always equals it."""
     aligned = align(suite, predictions, label_map, neutral_band)
-    inherited = baseline.thresholds if baseline and baseline.thresholds else {}
+    inherited = baseline.thresholds if baseline else {}
     used = {**inherited, **(thresholds or {})} if suite.multi_label else {}
     notes = aligned.notes
     if taken := sorted({p for label, p in used.items() if label not in (thresholds or {})}):
         values = f"{taken[0]:g}" if len(taken) == 1 else f"{taken[0]:g} to {taken[-1]:g}"
         notes = [*notes, f"Thresholds are the baseline's ({values}). --threshold gives others."]
     outcomes = judge(suite, aligned.predictions, used)
-    verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
-    return Report(suite, model, outcomes, verdict, baseline, notes, used)
+    build = record_build(suite, model, outcomes, aligned.predictions, used)
+    return Report(suite, model, outcomes, apply_gate(suite, outcomes, baseline, build), baseline, notes, used, build)

@@ -12,12 +12,14 @@ Input = Union[str, tuple[str, str]]
 
 CLASSIFICATION, PAIRS, QUESTION_ANSWERING = TASKS = ("classification", "pairs", "question_answering")
 KINDS = ("mft", "inv", "dir")
-MORE_FAILURES, ANY_NEW, MARGIN, SIGNIFICANT = RULES = ("more-failures", "any-new", "margin", "significant")
+MORE_FAILURES, ANY_NEW, MARGIN, SIGNIFICANT = ONE_BUILD_RULES = ("more-failures", "any-new", "margin", "significant")
+NOISE, NO_RULE = "noise", "none"
+RULES = (*ONE_BUILD_RULES, NOISE, NO_RULE)
 
 
 @dataclass(frozen=True)
 class Test:
-    """A named group of cases that are judged in one way."""
+    """A named group of cases that are judged in one way. ``chosen_by`` names the model whose answers chose them."""
 
     __test__ = False  # Keeps pytest from collecting this class.
 
@@ -30,6 +32,7 @@ class Test:
     label: str = ""
     direction: str = ""
     description: str = ""
+    chosen_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,9 @@ class Gate:
             ANY_NEW: "any case fails that did not fail in the baseline",
             MARGIN: f"a test's failure rate rises by more than {self.margin * 100:g} percentage points",
             SIGNIFICANT: f"a test gets significantly worse (exact McNemar, Holm's correction, α = {self.alpha:g})",
+            NOISE: "a test or the whole suite is worse than the baseline's builds by more than retraining explains "
+            f"(α = {self.alpha:g})",
+            NO_RULE: "a limit that was set is broken, whatever the baseline did",
         }[self.rule]
 
 

@@ -13,8 +13,11 @@ def render_json(report: Report) -> str:
 
 
 def report_record(report: Report) -> dict[str, Any]:
-    """``tests`` refer to cases by id, and ``details`` describes each case that they name."""
-    tests = report.verdict.tests
+    """``tests`` refer to cases by id, and ``details`` describes each case that they name.
+
+    ``reasons`` and ``overall`` are those of the suite as a whole.
+    """
+    tests, noise = report.verdict.tests, report.verdict.noise
     return {
         "passed": report.verdict.passed,
         "summary": report.headline,
@@ -23,6 +26,10 @@ def report_record(report: Report) -> dict[str, Any]:
         "model": report.model,
         "rule": report.suite.gate.rule,
         "had_rule": report.verdict.had_rule,
+        "reasons": report.verdict.reasons,
+        "baseline_builds": len(report.baseline.builds) if report.baseline else 0,
+        "overall": vars(noise.overall) if noise and noise.overall else None,
+        "can_detect": vars(report.sensitivity) if report.sensitivity else None,
         "notes": report.remarks(),
         "tests": [{**vars(test), "failure_rate": test.failure_rate, "passed": not test.reasons} for test in tests],
         "details": {one: _details(report, one) for test in tests for one in (*test.failing, *test.newly_fixed)},

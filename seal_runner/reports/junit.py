@@ -5,15 +5,20 @@ from __future__ import annotations
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from seal_runner.gate import TestResult
-from seal_runner.reports.report import Report, printable, shorten
+from seal_runner.reports.report import WHOLE_SUITE, Report, printable, shorten
 
 _CASES_PER_HEADING = 200
 
 
 def render_junit(report: Report) -> str:
-    """One ``testcase`` for each of the suite's tests, failing exactly when that test fails the gate."""
-    tests = report.verdict.tests
-    counts = {"tests": str(len(tests)), "failures": str(sum(bool(test.reasons) for test in tests)), "errors": "0"}
+    """One ``testcase`` for each of the suite's tests, failing exactly when that test fails the gate.
+
+    One more stands for the whole suite, where that is judged too.
+    """
+    tests, overall = report.verdict.tests, report.verdict.reasons
+    has_overall = bool(overall or (report.verdict.noise and report.verdict.noise.overall))
+    failures = sum(bool(test.reasons) for test in tests) + bool(overall)
+    counts = {"tests": str(len(tests) + has_overall), "failures": str(failures), "errors": "0"}
     name = printable(report.suite.name)
     root = Element("testsuites", counts, name=name)
     parent = SubElement(root, "testsuite", counts, name=name, skipped="0", time="0")
@@ -23,6 +28,10 @@ def render_junit(report: Report) -> str:
             SubElement(element, "failure", message="; ".join(test.reasons), type="gate").text = _cases(report, test)
         else:
             SubElement(element, "system-out").text = _cases(report, test)
+    if has_overall:
+        element = SubElement(parent, "testcase", name=WHOLE_SUITE, classname=name, time="0")
+        if overall:
+            SubElement(element, "failure", message=printable("; ".join(overall)), type="gate").text = report.headline
     SubElement(parent, "system-out").text = "\n".join(map(printable, [*report.remarks(), report.headline]))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'

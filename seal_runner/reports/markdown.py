@@ -17,7 +17,7 @@ def render_markdown(report: Report) -> str:
     blocks = [
         f"## {'✅' if report.verdict.passed else '❌'} {escape(report.title)}",
         f"**{report.headline}**",
-        "\n".join(f"- **{escape(test.name)}**: {why}" for test in report.verdict.tests for why in test.reasons),
+        "\n".join(f"- **{escape(name)}**: {why}" for name, why in report.reasons),
         table(["Gate", *COLUMNS], (["❌ fails" if test.reasons else "ok", *cells] for test, cells in report.rows()), 2),
     ]
     for section in report.sections():

@@ -12,8 +12,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 def render_html(report: Report) -> str:
     style = (pkgutil.get_data(__package__, "page.css") or b"").decode()
-    tests = report.verdict.tests
-    reasons = "".join(f"<li><b>{_text(test.name)}</b>: {_text(why)}</li>" for test in tests for why in test.reasons)
+    reasons = "".join(f"<li><b>{_text(name)}</b>: {_text(why)}</li>" for name, why in report.reasons)
     return f"""<!doctype html>
 <html lang="en">
 <head>

@@ -9,16 +9,20 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from seal_runner.baseline import Baseline, baseline_of
+from seal_runner.baseline import Baseline
+from seal_runner.builds import Build, record_build
 from seal_runner.gate import TestResult, Verdict
 from seal_runner.judge import FAIL, NO_LABEL, Answer, Outcome
+from seal_runner.noise import CHOOSER_ALLOWANCE
+from seal_runner.power import Sensitivity, sensitivity
 from seal_runner.significance import fewest_breaks
-from seal_runner.suite import SIGNIFICANT, Case, Input, Suite, Test, count_of
+from seal_runner.suite import NO_RULE, NOISE, SIGNIFICANT, Case, Input, Suite, Test, count_of
 
-NO_RULE = (
+NOTHING_TO_APPLY = (
     "No rule applied: there is no pinned case, no max_failure_rate and no baseline for these cases, so this run "
     "could not have failed. Record a baseline with --update-baseline."
 )
+WHOLE_SUITE = "The whole suite"
 COLUMNS = ("Test", "Cases", "Failures", "Rate", "Baseline", "Newly failing", "Newly fixed")
 
 # Control characters, lone surrogates and non-characters break XML and can rewrite a terminal.
@@ -42,6 +46,8 @@ class CaseText(NamedTuple):
 
 @dataclass
 class Report:
+    """``recorded`` is the run with its probabilities, where those are known."""
+
     suite: Suite
     model: str
     outcomes: dict[str, Outcome]
@@ -49,9 +55,24 @@ class Report:
     baseline: Baseline | None = None
     notes: list[str] = field(default_factory=list)
     thresholds: dict[str, float] = field(default_factory=dict)
+    recorded: Build | None = None
+
+    def as_build(self) -> Build:
+        return self.recorded or record_build(self.suite, self.model, self.outcomes, thresholds=self.thresholds)
 
     def as_baseline(self) -> Baseline:
-        return baseline_of(self.model, self.outcomes, self.thresholds)
+        return Baseline((self.as_build(),))
+
+    @cached_property
+    def sensitivity(self) -> Sensitivity | None:
+        """Under the rule "noise", what the suite can detect."""
+        return sensitivity(self.suite, self.baseline) if self.baseline and self.verdict.noise else None
+
+    @property
+    def reasons(self) -> list[tuple[str, str]]:
+        """Why the build fails: the name of a test, or WHOLE_SUITE, with each reason."""
+        by_test = [(test.name, reason) for test in self.verdict.tests for reason in test.reasons]
+        return by_test + [(WHOLE_SUITE, reason) for reason in self.verdict.reasons]
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -68,20 +89,37 @@ class Report:
 
     @property
     def headline(self) -> str:
-        return headline(self.verdict.tests, self.verdict.had_rule)
+        return headline(self.verdict)
 
     def remarks(self) -> list[str]:
         """How the run was judged, and anything that its reader should know."""
         tests = self.verdict.tests
         remarks = [f"Model: {self.model}."]
         if self.baseline and (compared := sum(test.compared for test in tests)):
-            remarks.append(f"Baseline: {self.baseline.model}. The build fails when {self.suite.gate.describe()}.")
+            name = self.baseline.title if self.suite.gate.rule in (NOISE, NO_RULE) else self.baseline.model
+            remarks.append(f"Baseline: {name}. The build fails when {self.suite.gate.describe()}.")
             if new := len(self.suite.cases) - compared:
                 remarks.append(f"Not in the baseline, so not compared with it: {count_of(new, 'case')}.")
-            remarks += self.blind_spots()
+            remarks += self.blind_spots() + self._reach()
         if skipped := sum(test.skipped for test in tests):
             remarks.append(f"Not counted, since they could not have failed: {count_of(skipped, 'directional case')}.")
-        return remarks + self.notes + ([] if self.verdict.had_rule else [NO_RULE])
+        if self.suite.gate.rule == NO_RULE and not self.verdict.had_rule:
+            return [*remarks, *self.notes, 'The rule is "none" and no limit is set, so this run could not have failed.']
+        return remarks + self.notes + ([] if self.verdict.had_rule else [NOTHING_TO_APPLY])
+
+    def _reach(self) -> list[str]:
+        """What the rule "noise" can see here, and what would let it see more."""
+        if not (self.sensitivity and self.verdict.noise):
+            return []
+        said = [self.sensitivity.claim, self.sensitivity.advice]
+        if self.sensitivity.builds < 2:
+            said[-1] += " --add-baseline records a build."
+        if chosen := self.verdict.noise.chosen:
+            said.append(
+                f"Compared only with the build that seems to have chosen their cases, so they may lose "
+                f"{CHOOSER_ALLOWANCE:.0%} of their passes: {_some(chosen)}."
+            )
+        return said
 
     def blind_spots(self) -> list[str]:
         """What the significance rule cannot see in tests of this size, so that a pass is not read as "no worse"."""
@@ -112,18 +150,22 @@ class Report:
     def sections(self, tests: Sequence[TestResult] | None = None) -> list[Section]:
         """The cases worth naming, each once, most urgent first."""
         tests = self.verdict.tests if tests is None else tests
-        new = _in_turns(test.newly_failing for test in tests)
+        new = _in_turns(test.always_passed for test in tests)
         named = set(new)
         pinned = [one for one in _in_turns(test.pinned_failing for test in tests) if one not in named]
         named.update(pinned)
         over = [one for one in _in_turns(test.failing for test in tests if test.over_ceiling) if one not in named]
         named.update(over)
+        unsteady = [one for one in _in_turns(test.come_and_go for test in tests) if one not in named]
+        named.update(unsteady)
         rest = [one for one in _in_turns(test.failing for test in tests) if one not in named]
         before = self.baseline.statuses if self.baseline else {}
+        several = bool(self.baseline and len(self.baseline.builds) > 1)
         sections = [
-            Section("Newly failing", new),
+            Section("Newly failing, and always passed before" if several else "Newly failing", new),
             Section("Pinned and failing", pinned),
             Section("Failing in tests over their ceiling", over),
+            Section("Failing, but these come and go between builds", unsteady),
             Section("Newly fixed", _in_turns(test.newly_fixed for test in tests)),
             Section("Failing, with no baseline", [one for one in rest if one not in before]),
             Section("Known failures", [one for one in rest if one in before], known=True),
@@ -136,7 +178,8 @@ class Report:
         return CaseText(*(printable(part) for part in (case.id, case.test, text, finding)))
 
 
-def headline(tests: Sequence[TestResult], had_rule: bool = True) -> str:
+def headline(verdict: Verdict) -> str:
+    tests = verdict.tests
     red = sum(bool(test.reasons) for test in tests)
     totals = f"{sum(test.failures for test in tests):,} of {count_of(sum(test.cases for test in tests), 'case')} failed"
     if any(test.compared for test in tests):
@@ -144,7 +187,9 @@ def headline(tests: Sequence[TestResult], had_rule: bool = True) -> str:
         totals += f"; {broken:,} newly failing, {fixed:,} newly fixed"
     if red:
         return f"FAILED in {red:,} of {count_of(len(tests), 'test')}. {totals}."
-    return f"PASSED{'' if had_rule else ', with no rule to apply'}. {totals}."
+    if verdict.reasons:
+        return f"FAILED over the whole suite. {totals}."
+    return f"PASSED{'' if verdict.had_rule else ', with no rule to apply'}. {totals}."
 
 
 def explain(test: Test, case: Case, outcome: Outcome) -> tuple[str, str]:

@@ -35,6 +35,6 @@ def render_terminal(report: Report, *, colour: bool = False, limit: int = 25) ->
         if len(section.ids) > limit:
             lines.append(f"  and {len(section.ids) - limit:,} more (--show N lists more; --json and --html list all)")
     lines += ["", *(printable(remark) for remark in report.remarks()), ""]
-    lines += [paint(printable(f"{test.name}: {reason}"), _RED) for test, _ in rows for reason in test.reasons]
+    lines += [paint(printable(f"{name}: {reason}"), _RED) for name, reason in report.reasons]
     lines.append(paint(report.headline, f"{_BOLD};{_GREEN if report.verdict.passed else _RED}"))
     return "\n".join(lines) + "\n"

@@ -14,7 +14,8 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
-from seal_runner.baseline import Baseline
+from seal_runner.baseline import Baseline, baseline_from, baseline_record
+from seal_runner.builds import Build, build_record, parse_build, record_build
 from seal_runner.gate import TestResult, apply_gate
 from seal_runner.judge import STATUSES, Outcome
 from seal_runner.reports.report import Report
@@ -22,6 +23,7 @@ from seal_runner.validation import check_gate
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
+from suites.queries.results import SAME_AS_VERSION
 from suites.queries.versions import load_baseline, load_version
 
 
@@ -32,9 +34,11 @@ def store_result(user: User, version: SuiteVersion, report: Report, key: str = "
     SuiteVersion.objects.select_for_update().get(pk=version.pk)
     if key and (earlier := version.results.filter(key=key).first()):
         return earlier
+    baseline = report.baseline and baseline_record(report.baseline)
     stored = {
         "gate": asdict(report.suite.gate),
-        "baseline": report.baseline,
+        "baseline": SAME_AS_VERSION if baseline and report.baseline == load_baseline(version) else baseline,
+        "build": build_record(report.as_build()),
         "outcomes": report.outcomes,
         "notes": report.notes,
         "thresholds": report.thresholds,
@@ -71,13 +75,15 @@ def push_result(
     version: int | None = None,
     gate: Mapping[str, Any] | None = None,
     baseline: Mapping[str, Any] | None = None,
+    build: Mapping[str, Any] | None = None,
     notes: Sequence[str] = (),
     thresholds: Mapping[str, float] | None = None,
     **fields: Any,
 ) -> SuiteResult:
     """A run from CI. The verdict is worked out again here, from the outcomes and the rule and baseline that CI used.
 
-    With no `gate` or `baseline`, the version's own apply. `fields` are `key`, `commit` and `branch`.
+    With no `gate` or `baseline`, the version's own apply. `build` has the run's probabilities.
+    `fields` are `key`, `commit` and `branch`.
     """
     require(user, suite.project, Can.EDIT)
     same_content = suite.versions.filter(digest=digest)
@@ -90,11 +96,25 @@ def push_result(
     content = load_version(frozen)
     content = replace(content, gate=runner.Gate(**gate)) if gate else content
     check_gate(content.gate)
-    held_to = load_baseline(frozen) if baseline is None else Baseline(baseline["model"], baseline["cases"])
+    held_to = load_baseline(frozen) if baseline is None else _pushed_baseline(baseline)
     checked = {case.id: _pushed_outcome(case, outcomes.get(case.id)) for case in content.cases}
-    verdict = apply_gate(content, checked, held_to.statuses if held_to else None)
-    report = Report(content, model, checked, verdict, held_to, list(notes), dict(thresholds or {}))
+    recorded = record_build(content, model, checked, thresholds=thresholds)
+    if build is not None:
+        recorded = _with_probabilities(recorded, parse_build(build, "The build"))
+    verdict = apply_gate(content, checked, held_to, recorded)
+    report = Report(content, model, checked, verdict, held_to, list(notes), recorded.thresholds, recorded)
     return store_result(user, frozen, report, pushed=True, **fields)
+
+
+def _pushed_baseline(record: Mapping[str, Any]) -> Baseline | None:
+    return baseline_from({"format": 1, **record}, "The baseline") if record["cases"] else None
+
+
+def _with_probabilities(recorded: Build, sent: Build) -> Build:
+    for case_id, reading in recorded.readings.items():
+        if case_id not in sent.readings or sent.readings[case_id]._replace(scores=()) != reading:
+            raise BadInput(f"“build” and “outcomes” disagree on the case {case_id}. They must come from one run.")
+    return replace(recorded, readings={case_id: sent.readings[case_id] for case_id in recorded.readings})
 
 
 def _pushed_outcome(case: runner.Case, raw: Any) -> Outcome:

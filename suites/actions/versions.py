@@ -74,13 +74,13 @@ def prepare_freeze(
     check_suite(draft)
     latest = suite.versions.first()
     content_digest = digest(draft)
-    if latest and (latest.digest, load_baseline(latest)) == (content_digest, model.baseline):
+    if latest and latest.digest == content_digest and _is_unmoved(load_baseline(latest), model.baseline, draft):
         return partial(_keep, suite, latest)
 
     number = latest.number + 1 if latest else 1
     draft = replace(draft, origin={"suite": suite.pk, "version": number})
     archive = build_archive(draft, model.baseline, model.hub_model, model.label_map)
-    name, statuses, _ = model.baseline or Baseline("", {})
+    name, statuses = (model.baseline.title, model.baseline.statuses) if model.baseline else ("", {})
     version = SuiteVersion(
         suite=suite,
         number=number,
@@ -97,6 +97,13 @@ def prepare_freeze(
         created_by=user,
     )
     return partial(_store, user, version, archive)
+
+
+def _is_unmoved(frozen: Baseline | None, current: Baseline | None, draft: runner.Suite) -> bool:
+    if frozen and current and draft.gate.rule in runner.ONE_BUILD_RULES:
+        # An older version recorded no probabilities, and these rules would not read them.
+        current = current.as_detailed_as(frozen)
+    return frozen == current
 
 
 def _keep(suite: Suite, latest: SuiteVersion) -> SuiteVersion:

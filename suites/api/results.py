@@ -48,9 +48,17 @@ class PushedGateSerializer(serializers.Serializer):
     alpha = serializers.FloatField(default=Gate.alpha)
 
 
+class PushedBuildSerializer(serializers.Serializer):
+    model = serializers.CharField(allow_blank=True, trim_whitespace=False)
+    thresholds = serializers.DictField(child=ShareField(), required=False)
+    cases = serializers.DictField(help_text="By case id: [status, [answer, ...], [{label: probability}, ...]].")
+
+
 class PushedBaselineSerializer(serializers.Serializer):
     model = serializers.CharField(allow_blank=True)
     cases = serializers.DictField(child=serializers.ChoiceField(STATUSES))
+    thresholds = serializers.DictField(child=ShareField(), required=False)
+    builds = PushedBuildSerializer(many=True, required=False)
 
 
 class PushedResultSerializer(serializers.Serializer):
@@ -65,6 +73,7 @@ class PushedResultSerializer(serializers.Serializer):
     )
     gate = PushedGateSerializer(required=False)
     baseline = PushedBaselineSerializer(required=False)
+    build = PushedBuildSerializer(required=False, help_text="The same run, with its probabilities.")
     notes = serializers.ListField(child=serializers.CharField(), max_length=20, default=list)
     thresholds = serializers.DictField(child=ShareField(), required=False, help_text="By label, for exact matches.")
 

@@ -76,16 +76,19 @@ def _test_changes(old: Suite, new: Suite) -> Iterator[str]:
                 yield f"{name}, {key.replace('_', ' ')}: {_show(before[name][key])} → {_show(value)}"
 
 
-def _within(baseline: Baseline | None, ids: set[str]) -> Baseline | None:
+def _within(baseline: Baseline | None, ids: set[str]) -> list[object]:
     """A baseline that only gained or lost cases along with the suite has not moved."""
-    return baseline and baseline._replace(statuses={one: baseline.statuses.get(one, "") for one in ids})
+    return [
+        (build.model, build.thresholds, {one: build.readings[one].status for one in ids if one in build.readings})
+        for build in (baseline.builds if baseline else ())
+    ]
 
 
 def _describe(baseline: Baseline | None) -> str:
     if baseline is None:
         return "none"
     failures = sum(status == FAIL for status in baseline.statuses.values())
-    return f"{baseline.model} (fails {failures:,} of {len(baseline.statuses):,})"
+    return f"{baseline.title} (fails {failures:,} of {len(baseline.statuses):,})"
 
 
 def _show(value: object) -> str:

@@ -83,6 +83,8 @@ class SuiteTest(models.Model):
     direction = models.CharField(max_length=4, blank=True)
     # For reviewed items: "from", the source in words, and "url", its page.
     source = models.JSONField(default=dict)
+    # The model whose answers decided which cases it has, by the name that its build has in a baseline.
+    chosen_by = models.CharField(max_length=300, blank=True)
     # For generated tests: the page that edits the recipe.
     edit_url = models.CharField(max_length=200, blank=True)
 

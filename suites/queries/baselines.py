@@ -11,7 +11,8 @@ from seal_platform.corpus.models.items import item_key
 from seal_platform.projects.models import Project
 from seal_runner import suite as runner
 from seal_runner.alignment import align
-from seal_runner.baseline import Baseline, baseline_of
+from seal_runner.baseline import Baseline
+from seal_runner.builds import record_build
 from seal_runner.judge import judge
 from seal_runner.labels import match_labels
 from seal_runner.mapping import map_prediction
@@ -37,7 +38,7 @@ def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
     if run := suite.baseline_run:
         model = replace(_from_run(run, draft), run=run)
     elif result := suite.baseline_result:
-        recorded = load_report(result).as_baseline()._replace(model=str(result))
+        recorded = Baseline((replace(load_report(result).as_build(), model=str(result)),))
         model = BaselineModel(recorded, result.hub_model, result.label_map)
     else:
         # The run may have gone with its dataset, and that must not open the gate.
@@ -45,15 +46,14 @@ def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
         model = BaselineModel(load_baseline(latest) if latest else None)
     if model.baseline is None:
         return model
-    known = model.baseline.statuses
-    statuses = {case.id: known[case.id] for case in draft.cases if case.id in known}
-    return replace(model, baseline=model.baseline._replace(statuses=statuses) if statuses else None)
+    return replace(model, baseline=model.baseline.within({case.id for case in draft.cases}))
 
 
 def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
     found = run_predictions(run, draft)
     covered = replace(draft, cases=tuple(case for case in draft.cases if all(one in found for one in case.inputs)))
-    baseline = baseline_of(run.name, judge(covered, align(covered, found).predictions))
+    aligned = align(covered, found).predictions
+    baseline = Baseline((record_build(covered, run.name, judge(covered, aligned), aligned),))
     if run.source != RunSource.MODEL:
         return BaselineModel(baseline)
     match = match_labels(run.model_labels, draft.labels)

@@ -2,18 +2,23 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 from django.db.models import QuerySet
 
 from seal_platform.jobs.artifacts import open_file
-from seal_runner.baseline import Baseline, baseline_of
+from seal_runner.baseline import Baseline, baseline_from
+from seal_runner.builds import parse_build
 from seal_runner.gate import apply_gate
 from seal_runner.judge import Outcome
 from seal_runner.reports.report import Report
 from seal_runner.suite import SIGNIFICANT, Gate
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
-from suites.queries.versions import load_version
+from suites.queries.versions import load_baseline, load_version
+
+# Stored in place of a build's baseline, which can be ten times its own size.
+SAME_AS_VERSION = "version"
 
 
 def results_of(suite: Suite, branch: str = "") -> QuerySet[SuiteResult]:
@@ -31,9 +36,19 @@ def load_report(result: SuiteResult) -> Report:
         case_id: Outcome(status, tuple(map(tuple, answers)), tuple(failed_at))
         for case_id, (status, answers, failed_at) in stored["outcomes"].items()
     }
-    baseline = Baseline(*stored["baseline"]) if stored["baseline"] else None
-    verdict = apply_gate(suite, outcomes, baseline.statuses if baseline else None)
-    return Report(suite, result.model, outcomes, verdict, baseline, stored["notes"], stored.get("thresholds", {}))
+    baseline = _stored_baseline(result, stored["baseline"])
+    build = parse_build(stored["build"], str(result)) if "build" in stored else None
+    verdict = apply_gate(suite, outcomes, baseline, build)
+    thresholds = stored.get("thresholds", {})
+    return Report(suite, result.model, outcomes, verdict, baseline, stored["notes"], thresholds, build)
+
+
+def _stored_baseline(result: SuiteResult, stored: Any) -> Baseline | None:
+    if stored == SAME_AS_VERSION:
+        return load_baseline(result.version)
+    if isinstance(stored, list):  # Stored when a baseline was one build's statuses.
+        return Baseline.of_statuses(*stored)
+    return baseline_from(stored, str(result)) if stored else None
 
 
 def load_outcomes(result: SuiteResult) -> dict[str, Outcome]:
@@ -42,7 +57,7 @@ def load_outcomes(result: SuiteResult) -> dict[str, Outcome]:
 
 def compare(before: SuiteResult, after: SuiteResult) -> Report:
     """`after` with `before` as its baseline, on the cases that both have. Each test gets its p-value."""
-    baseline, report = baseline_of(str(before), load_outcomes(before)), load_report(after)
+    baseline, report = Baseline((replace(load_report(before).as_build(), model=str(before)),)), load_report(after)
     cases = tuple(case for case in report.suite.cases if case.id in baseline.statuses)
     used = {case.test for case in cases}
     suite = replace(
@@ -51,4 +66,4 @@ def compare(before: SuiteResult, after: SuiteResult) -> Report:
         cases=tuple(replace(case, pinned=False) if case.pinned else case for case in cases),
         gate=replace(report.suite.gate, rule=SIGNIFICANT),
     )
-    return Report(suite, str(after), report.outcomes, apply_gate(suite, report.outcomes, baseline.statuses), baseline)
+    return Report(suite, str(after), report.outcomes, apply_gate(suite, report.outcomes, baseline), baseline)

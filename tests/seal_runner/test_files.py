@@ -42,7 +42,7 @@ def test_any_json_is_read_or_refused(value, key):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "has format 2"),
+        ({"format": 3}, "has format 3"),
         ({"cases": []}, "no cases"),
         ({"cases": [CASE, CASE]}, 'case id "a" is used more than once'),
         ({"cases": [{**CASE, "test": "other"}]}, "which the manifest lacks"),

@@ -1,11 +1,12 @@
 import json
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from benchmarks.suite_gate import red_rate
+from seal_runner.baseline import Baseline
 from seal_runner.gate import apply_gate
 from seal_runner.judge import Outcome
 from seal_runner.significance import fewest_breaks, holm, mcnemar_worse
@@ -20,7 +21,9 @@ def verdict(now, before="", gate=None, ceiling=None, pinned=()):
     cases = tuple(Case(str(at), "t", ("text",), pinned=at in pinned, group="ab"[at % 2]) for at in range(len(now)))
     suite = Suite("s", (), (Test("t", max_failure_rate=ceiling),), cases, gate=gate or Gate())
     outcomes = {str(at): Outcome(STATUS[mark]) for at, mark in enumerate(now)}
-    return apply_gate(suite, outcomes, {str(at): STATUS[mark] for at, mark in enumerate(before)})
+    return apply_gate(
+        suite, outcomes, Baseline.of_statuses("", {str(at): STATUS[mark] for at, mark in enumerate(before)})
+    )
 
 
 def test_default_rule_counts_only_the_cases_that_both_have():
@@ -76,9 +79,15 @@ def test_holm_on_a_worked_example():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
 
-def test_significance_rarely_fails_an_equal_model_and_finds_a_worse_one():
-    assert red_rate(Gate("significant"), cases=100, runs=200) <= 0.05
-    assert red_rate(Gate("significant"), cases=200, runs=20, drop=0.25) >= 0.9
+def test_significance_rarely_fails_an_equal_model_and_finds_a_worse_one_when_cases_are_independent():
+    rng = random.Random(0)
+    chances = [rng.betavariate(0.25, 1.0) for _ in range(200)]
+
+    def build(drop=0.0):
+        return "".join("x" if rng.random() < chance or rng.random() < drop else "." for chance in chances)
+
+    assert sum(not verdict(build(), build(), Gate("significant")).passed for _ in range(200)) <= 10
+    assert sum(not verdict(build(0.25), build(), Gate("significant")).passed for _ in range(20)) >= 18
 
 
 def test_the_baseline_moves_up_only_after_a_pass(tmp_path):

@@ -21,7 +21,7 @@ VOTES = [{"labels": ["negative"], "count": 2}, {"labels": ["positive"], "count":
 SOURCE = {"from": "Slice “negation”", "decision": "labelled", "votes": VOTES}
 CASES = [Case(t, "negation" if "not" in t else "plain", (t,), (k,), source=SOURCE) for t, k in TEXTS.items()]
 SUITE = Suite("Café reviews", tuple(LABELS), (Test("negation"), Test("plain")), tuple(CASES))
-BASELINE = Baseline("first", {text: "fail" if text == "not bad" else "pass" for text in TEXTS})
+BASELINE = Baseline.of_statuses("first", {text: "fail" if text == "not bad" else "pass" for text in TEXTS})
 
 
 def unpack(tmp_path, hub_model=""):

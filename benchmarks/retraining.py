@@ -6,7 +6,6 @@ Their probabilities on held-out rows are cached in $SEAL_BENCHMARK_CACHE (defaul
 import csv
 import gzip
 import os
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -46,9 +45,6 @@ class Builds:
     gold: np.ndarray
     equal: np.ndarray
     faulty: dict[str, np.ndarray]
-
-    def accuracy(self, builds: np.ndarray) -> float:
-        return float((builds.argmax(-1) == self.gold).mean())
 
 
 def _read(name: str, label: str = "label") -> Rows:
@@ -126,9 +122,3 @@ def _training_rows(
     if fault == "random labels":
         given = np.where(rng.random(len(rows)) < 0.15, rng.integers(label_count, size=len(rows)), given)
     return rows, given
-
-
-if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        builds_of(*name.split("-"))
-        print(name, flush=True)

@@ -1,86 +1,188 @@
-"""How often each rule fails an equally good model and a worse one, and how the runner's time grows with a suite."""
+"""How often each rule fails an equally good retraining and a faulty one, on models that were really trained."""
 
-import random
-import resource
-import statistics
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+import argparse
+import csv
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
 
-from seal_runner.baseline import Baseline
-from seal_runner.files import render_suite
+import numpy as np
+
+from benchmarks.retraining import FAULTS, SEEDS_PER_FAULT, Builds, builds_of
+from benchmarks.shared_data import DATA
+from seal_runner.baseline import Baseline, parse_baseline, render_baseline
+from seal_runner.builds import record_build
 from seal_runner.gate import apply_gate
-from seal_runner.judge import FAIL, PASS, Outcome
-from seal_runner.suite import RULES, Case, Gate, Suite, Test
-from seal_runner.textio import json_line
-from suites.export.archive import RUNNER, build_runner
+from seal_runner.power import sensitivity
+from seal_runner.predictions import Prediction
+from seal_runner.reports.report import Report
+from seal_runner.scoring import score
+from seal_runner.suite import MORE_FAILURES, NOISE, SIGNIFICANT, Case, Gate, Suite, Test
 
-TESTS = 20
-LABELS = ("negative", "positive")
+GROUPS = {
+    "tuning": ["banking77-network", "offensive-network", "news-network", "yelp-network", "offensive-linear"],
+    # Nobody looked at this dataset or this family of models until the method was fixed.
+    "aside": ["emotions-network", "banking77-bayes", "offensive-bayes", "news-bayes", "emotions-bayes"],
+}
+EQUAL_PER_SUITE, SEEDS_PER_SUITE = 12, 2
+SAMPLE_ROWS = 500
+CHOOSER = "build 0"
+# For each kind of suite: the rule, the number of recorded builds, and whether they have probabilities.
+OLD_RULES = [(MORE_FAILURES, 1, False), (SIGNIFICANT, 1, False)]
+SETTINGS = {
+    "sampled": [*OLD_RULES, (NOISE, 5, True), (NOISE, 5, False), (NOISE, 1, True)],
+    "curated": [*OLD_RULES, (NOISE, 5, True), (NOISE, 5, False)],
+    "site": [*OLD_RULES, (NOISE, 5, True), (NOISE, 1, True)],
+}
+CLAIM_BANDS = [(0.25, 0.75), (0.75, 1.25), (1.25, 2.0), (2.0, np.inf)]
 
 
-def make_suite(cases: int, gate: Gate) -> Suite:
-    tests = tuple(Test(f"test {number}") for number in range(TESTS))
-    text = "Order {} came late, but the soup was not bad at all and the staff were kind about it."
-    made = (Case(str(n), tests[n % TESTS].name, (text.format(n),), (LABELS[n % 2],)) for n in range(cases))
-    return Suite("benchmark", LABELS, tests, tuple(made), gate=gate)
+class Tally:
+    """Whether each build was red. `claims` pairs a fault's drop, as a multiple of the claimed one, with that."""
+
+    def __init__(self) -> None:
+        self.equal: dict[tuple[str, str], list[bool]] = defaultdict(list)
+        self.faulty: dict[tuple[str, str], list[bool]] = defaultdict(list)
+        self.claims: dict[str, list[tuple[float, bool]]] = defaultdict(list)
 
 
-def red_rate(gate: Gate, *, cases: int, runs: int, drop: float = 0.0, seed: int = 0) -> float:
-    """The share of red builds on 20 tests of ``cases`` cases, when both models are retrainings of one recipe.
+def draw_tests(kind: str, right: np.ndarray, rng: np.random.Generator) -> dict[Test, np.ndarray]:
+    """Each test's rows. `right` says which rows the choosing build gets right."""
+    if kind == "sampled":
+        count = rng.integers(6, 13)
+        rows = rng.permutation(len(right))[: 50 * count]
+        return {Test(f"sample {n}"): part for n, part in enumerate(np.split(rows, count))}
+    errors = np.array_split(rng.permutation(np.flatnonzero(~right))[: 5 * rng.integers(20, 61)], 5)
+    chooser = CHOOSER if kind == "site" else ""
+    tests = {Test(f"errors {n}", chosen_by=chooser): part for n, part in enumerate(errors)}
+    if kind == "curated":
+        return {**tests, Test("right today"): rng.permutation(np.flatnonzero(right))[:200]}
+    return {**tests, Test("random sample"): rng.permutation(len(right))[:SAMPLE_ROWS]}
 
-    Each case has its own chance of failing (mean 0.2), and the two models draw from it independently. In the first
-    test, the new model also breaks a share ``drop`` of the cases that it would have passed.
+
+def make_suite(tests: dict[Test, np.ndarray], builds: Builds) -> Suite:
+    cases = (
+        Case(f"{test.name}/{row}", test.name, (str(row),), (builds.labels[builds.gold[row]],))
+        for test, rows in tests.items()
+        for row in rows
+    )
+    return Suite("benchmark", tuple(builds.labels), tuple(tests), tuple(cases))
+
+
+def run(suite: Suite, name: str, scores: np.ndarray) -> Report:
+    rows = {one: scores[int(str(one))].tolist() for one in suite.inputs()}
+    return score(suite, name, {one: Prediction(dict(zip(suite.labels, p, strict=True))) for one, p in rows.items()})
+
+
+def without_probabilities(report: Report) -> Report:
+    return replace(report, recorded=record_build(report.suite, report.model, report.outcomes))
+
+
+def recorded(reports: Sequence[Report]) -> Baseline:
+    """By way of the file, as in CI."""
+    return parse_baseline(render_baseline(Baseline(tuple(report.as_build() for report in reports))), "baseline")
+
+
+def is_red(suite: Suite, report: Report, baseline: Baseline) -> bool:
+    return not apply_gate(suite, report.outcomes, baseline, report.as_build()).passed
+
+
+def try_suite(name: str, kind: str, rng: np.random.Generator, tally: Tally) -> None:
+    builds = builds_of(*name.split("-"))
+    order = rng.permutation(len(builds.equal))[: 6 + EQUAL_PER_SUITE]
+    tests = draw_tests(kind, builds.equal[order[0]].argmax(1) == builds.gold, rng)
+    suite = make_suite(tests, builds)
+    good = [run(suite, f"build {number}", builds.equal[at]) for number, at in enumerate(order)]
+    seeds = rng.permutation(SEEDS_PER_FAULT)[:SEEDS_PER_SUITE]
+    bad = [(fault, run(suite, fault, builds.faulty[fault][seed])) for fault in FAULTS for seed in seeds]
+    drops = _drops(builds, np.concatenate([rows for test, rows in tests.items() if not test.chosen_by]))
+    for rule, count, scored in SETTINGS[kind]:
+        gated = replace(suite, gate=Gate(rule))
+        seen = without_probabilities if rule == NOISE and not scored else lambda report: report
+        # The old rules and the site start from the build that chose the cases.
+        first = 1 if kind == "curated" and rule == NOISE else 0
+        baseline = recorded([seen(report) for report in good[first : first + count]])
+        setting = rule if rule != NOISE else f"noise, {count} build(s), {'probabilities' if scored else 'labels'}"
+        key = (f"{kind}: {setting}", name)
+        tally.equal[key] += [is_red(gated, seen(report), baseline) for report in good[6:]]
+        reds = [is_red(gated, seen(report), baseline) for _, report in bad]
+        tally.faulty[key] += reds
+        if rule == NOISE and kind != "curated" and (kind, count) != ("site", 5):
+            claimed = sensitivity(gated, baseline).drop or np.inf
+            tally.claims[setting] += [(drops[fault] / claimed, red) for (fault, _), red in zip(bad, reds, strict=True)]
+
+
+def _drops(builds: Builds, rows: np.ndarray) -> dict[str, float]:
+    """What each fault costs on these rows, on average over its seeds."""
+
+    def accuracy(scores: np.ndarray) -> float:
+        return float((scores[:, rows].argmax(-1) == builds.gold[rows]).mean())
+
+    return {fault: accuracy(builds.equal) - accuracy(scores) for fault, scores in builds.faulty.items()}
+
+
+def report_group(names: Sequence[str], suites: int) -> None:
+    tally = Tally()
+    for name in names:
+        builds = builds_of(*name.split("-"))
+        costs = ", ".join(f"{100 * drop:.1f}" for drop in _drops(builds, np.arange(len(builds.gold))).values())
+        print(f"{name}: the faults cost {costs} points", flush=True)
+        for number, kind in enumerate(SETTINGS):
+            for seed in range(suites):
+                try_suite(name, kind, np.random.default_rng([number, seed]), tally)
+    print(f"Red builds, equally good / faulty: all together, then {', '.join(names)}")
+    for row in dict.fromkeys(row for row, _ in tally.equal):
+        rates = [(fmean(tally.equal[row, name]), fmean(tally.faulty[row, name])) for name in names]
+        cells = [np.mean(rates, axis=0), *rates]
+        print(f"{row:<44}", *(f"{equal:6.1%} /{faulty:4.0%}" for equal, faulty in cells))
+    print("Faults found, by their drop as a multiple of the one that the suite claims to detect")
+    for setting, claims in tally.claims.items():
+        bands = (([red for times, red in claims if low <= times < high], low, high) for low, high in CLAIM_BANDS)
+        print(f"{setting:<44}", *(f"{lo}-{hi}: {fmean(reds):.0%} of {len(reds)};" for reds, lo, hi in bands if reds))
+
+
+def bert_builds(nested: bool, count: int, rng: np.random.Generator) -> Iterator[Report]:
+    """Labels on 200 cases a template, drawn to match the accuracies of `count` fine-tunings.
+
+    If `nested`, a case is as hard for every build. Otherwise each build draws its failures afresh.
     """
-    rng = random.Random(seed)
-    suite = make_suite(cases * TESTS, gate)
-    chances = {case.id: rng.betavariate(0.25, 1.0) for case in suite.cases}
-    later = {**chances, **{case.id: 1 - (1 - chances[case.id]) * (1 - drop) for case in suite.cases[::TESTS]}}
-    failed, passed = Outcome(FAIL), Outcome(PASS)
-    red = 0
-    for _ in range(runs):
-        baseline = {case: FAIL if rng.random() < chance else PASS for case, chance in chances.items()}
-        outcomes = {case: failed if rng.random() < chance else passed for case, chance in later.items()}
-        red += not apply_gate(suite, outcomes, Baseline.of_statuses("", baseline)).passed
-    return red / runs
+    with (DATA / "bert_seeds/accuracies.csv").open(newline="") as file:
+        (_, _, *templates), *rows = csv.reader(file)
+    cases = tuple(Case(f"{name} {n}", name, (f"{name} {n}",), ("right",)) for name in templates for n in range(200))
+    suite = Suite("HANS", ("right", "wrong"), tuple(map(Test, templates)), cases)
+    answers = {True: Prediction({"right": 1.0}, ("right",)), False: Prediction({"wrong": 1.0}, ("wrong",))}
+    hardness = rng.random(len(cases))
+    for at in rng.permutation(len(rows))[:count]:
+        accuracy = np.repeat(np.array(rows[at][2:], float), 200)
+        right = (hardness if nested else rng.random(len(cases))) < accuracy
+        yield score(
+            suite, rows[at][0], dict(zip(suite.inputs(), map(answers.__getitem__, right.tolist()), strict=True))
+        )
 
 
-def scoring_seconds(cases: int) -> float:
-    """Median CPU time of ``python run.pyz`` from a shuffled predictions file, with a baseline and a JSON report."""
-    suite, rng = make_suite(cases, Gate()), random.Random(0)
-    lines = []
-    for case in rng.sample(suite.cases, cases):
-        positive = rng.random()
-        lines.append(json_line({"input": case.inputs[0], "scores": {"negative": 1 - positive, "positive": positive}}))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for file, text in {**render_suite(suite), "predictions.jsonl": "".join(lines)}.items():
-            (folder / file).write_text(text, "utf-8")
-        (folder / RUNNER).write_bytes(build_runner())
-        command = [sys.executable, "-I", RUNNER, "--predictions", "predictions.jsonl", "--json"]
-        subprocess.run([*command, "--update-baseline"], cwd=folder, capture_output=True, check=True)
-        times = []
-        for _ in range(3):
-            before = _children_seconds()
-            subprocess.run(command, cwd=folder, capture_output=True, check=True)
-            times.append(_children_seconds() - before)
-    return statistics.median(times)
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def report_bert(suites: int) -> None:
+    for nested in (False, True):
+        reds = defaultdict(list)
+        for seed in range(suites):
+            reports = list(bert_builds(nested, 5 + EQUAL_PER_SUITE, np.random.default_rng(seed)))
+            for rule, count in [(SIGNIFICANT, 1), (NOISE, 1), (NOISE, 5)]:
+                suite, baseline = replace(reports[0].suite, gate=Gate(rule)), recorded(reports[:count])
+                reds[f"{rule}, {count} build(s)"] += [is_red(suite, report, baseline) for report in reports[5:]]
+        rates = "; ".join(f"{setting}: {fmean(red):.1%}" for setting, red in reds.items())
+        print(f"Red BERTs, with {'nested' if nested else 'independent'} failures. {rates}", flush=True)
 
 
 def main() -> None:
-    small, large = scoring_seconds(10_000), scoring_seconds(100_000)
-    print(f"10,000 cases: {small:.2f} s; 100,000 cases: {large:.2f} s; ratio {large / small:.1f}")
-    print(f"Red builds on {TESTS} tests\nrule           cases a test  equal model  10% broken in one test")
-    for rule, cases in [*((rule, 200) for rule in RULES), ("significant", 50), ("significant", 500)]:
-        false_alarms = red_rate(Gate(rule), cases=cases, runs=2000 if rule == "significant" else 200)
-        found = red_rate(Gate(rule), cases=cases, runs=200, drop=0.1)
-        print(f"{rule:<14} {cases:>12}  {false_alarms:>11.1%}  {found:>22.1%}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=[*GROUPS, "bert"])
+    parser.add_argument("--suites", type=int, default=12, help="of each kind, for each dataset and model")
+    options = parser.parse_args()
+    for group, names in GROUPS.items():
+        if options.only in (None, group):
+            report_group(names, options.suites)
+    if options.only in (None, "bert"):
+        report_bert(options.suites)
 
 
 if __name__ == "__main__":

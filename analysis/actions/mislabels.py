@@ -1,7 +1,7 @@
 """Ranking an analysis's labels by doubt, sending the candidates to review, and asking for a second opinion."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from django.db import transaction
@@ -10,7 +10,7 @@ from django.urls import reverse
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
-from analysis.queries.mislabel_reviews import SOURCE, remembered
+from analysis.queries.mislabel_reviews import SOURCE, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
 from analysis.queries.runs import answers_of, finished_runs
 from seal_analysis.frame import Frame
@@ -22,6 +22,7 @@ from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size,
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.selection_details import EntryDetails, SelectionDetails
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job, Lane
@@ -129,6 +130,11 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
     unread, nobody = np.empty((len(chosen), 0)), np.zeros(len(chosen), dtype=bool)
     odds = np.array([candidate.log_odds for candidate in chosen])
     plan = plan_review(Candidates(odds, unread, unread, unread, unread, ranked, audited), nobody, nobody)
+    details = SelectionDetails(
+        analysis=analysis.pk,
+        audit=[chosen[place].item_id for place in audited],
+        score_url=reverse("analysis:true-score", args=[analysis.pk]),
+    )
     return create_selection(
         user,
         analysis.project,
@@ -137,13 +143,7 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
         (_pick(chosen[place], bool(ranked[place])) for place in plan.order),
         version=analysis.version,
         source_url=reverse("analysis:mislabels", args=[analysis.pk]),
-        rerank_kind=RerankParams.kind,
-        details={
-            "analysis": analysis.pk,
-            "audit": [chosen[place].item_id for place in audited],
-            "score_url": reverse("analysis:true-score", args=[analysis.pk]),
-            **remembered(plan, verdicts=0),
-        },
+        details=with_plan(details, plan, verdicts=0),
     )
 
 
@@ -154,9 +154,20 @@ def start_reranking(selection: Selection) -> None:
 
 
 def _pick(candidate: MislabelCandidate, ranked: bool) -> Pick:
-    details = {**candidate.reasons, "sentences": candidate.sentences}
-    details |= {"row": candidate.row, "log_odds": candidate.log_odds, "ranked": ranked}
-    return Pick(candidate.item_id, candidate.given, candidate.suggested, " ".join(candidate.sentences), details)
+    details = replace(
+        EntryDetails.from_json(candidate.reasons),
+        sentences=candidate.sentences,
+        ranked=ranked,
+        row=candidate.row,
+        log_odds=candidate.log_odds,
+    )
+    return Pick(
+        candidate.item_id,
+        given=candidate.given,
+        suggested=candidate.suggested,
+        reason=" ".join(candidate.sentences),
+        details=details,
+    )
 
 
 @transaction.atomic

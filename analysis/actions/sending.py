@@ -7,6 +7,7 @@ from analysis.queries.examples import ExampleFilter, filter_examples
 from analysis.queries.frames import load_outcomes
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.selection_details import EntryDetails, SelectionDetails
 from seal_platform.projects.models import User
 from seal_runner.decision import AnswerKind
 
@@ -22,7 +23,7 @@ def select_rows(
         if outcomes.usable[row] and outcomes.kinds[row] == AnswerKind.LABELS:
             pick.suggested = outcomes.predicted_labels(row)
         if pick.given is not None and pick.suggested is not None and set(pick.suggested) != set(pick.given):
-            pick.details = {"sentences": [f"From: {name}", "The suggestion is the model’s own answer."]}
+            pick.details = EntryDetails(sentences=[f"From: {name}", "The suggestion is the model’s own answer."])
     return create_selection(
         user,
         analysis.project,
@@ -31,7 +32,7 @@ def select_rows(
         picks,
         version=analysis.version,
         source_url=source_url or analysis.get_absolute_url(),
-        details={"analysis": analysis.pk},
+        details=SelectionDetails(analysis=analysis.pk),
     )
 
 

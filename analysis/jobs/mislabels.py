@@ -12,13 +12,14 @@ from analysis.actions.mislabels import RerankParams
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate
 from analysis.queries.frames import load_embeddings
-from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, remembered
+from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
 from seal_analysis.mislabels.learning import Candidates, Plan, plan_review, relearn
 from seal_analysis.mislabels.opinion import ask_opinion
 from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.events import selection_reranked
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
+from seal_platform.corpus.selection_details import RANKING_COLUMNS
 from seal_platform.errors import BadInput
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
@@ -30,31 +31,31 @@ _LABELS = ("given", "suggested", "item__gold", "item__gold_status")
 
 def rerank(context: JobContext[RerankParams]) -> None:
     selection = Selection.objects.filter(pk=context.params.selection).first()
-    analysis = Analysis.objects.filter(pk=selection.details["analysis"]).first() if selection else None
+    analysis = Analysis.objects.filter(pk=selection.info.analysis or 0).first() if selection else None
     if selection is None or analysis is None:
         return
     embeddings = load_embeddings(analysis)
     plan, verdicts, moved = _replan(selection, embeddings)
-    details = remembered(plan, verdicts, count_wrong_labels(analysis))
+    details = with_plan(selection.info, plan, verdicts=verdicts, wrong_labels=count_wrong_labels(analysis))
     chances = _relearned_chances(analysis, embeddings)
     with context.commit(), connection.cursor() as cursor:
         # Two of these jobs take turns here. `bulk_update` would hold SQLite's write lock far longer.
         Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=analysis.pk)
         cursor.executemany(f'UPDATE {SelectionEntry._meta.db_table} SET "rank" = %s WHERE id = %s', moved)
         cursor.executemany(f"UPDATE {MislabelCandidate._meta.db_table} SET chance = %s WHERE id = %s", chances)
-        selection.details |= details
+        selection.details = details.to_json()
         selection.save(update_fields=["details"])
         selection_reranked.send(selection)
 
 
 def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[Plan, int, list[tuple[int, int]]]:
     """The plan, the number of settled entries, and the new rank and the id of each entry that moves."""
-    fields = ("pk", "item", "rank", "details__ranked", "details__row", "details__log_odds", "details__support")
+    fields = ("pk", "item", "rank", *RANKING_COLUMNS)
     entries = list(selection.entries.order_by("pk").values_list(*fields, *_LABELS))
     pks, items, ranks, ranked, *evidence = zip(*entries, strict=True)
     suspects, reviewed, wrong = _lessons(embeddings, *evidence)
     index = {item: place for place, item in enumerate(items)}
-    audit = np.array([index[item] for item in selection.details["audit"]], dtype=int)
+    audit = np.array([index[item] for item in selection.info.audit or []], dtype=int)
     answered = np.isin(pks, list(selection.entries.filter(tasks__state="done").values_list("pk", flat=True)))
     suspects = replace(suspects, ranked=np.array(ranked, dtype=bool), audit=audit)
     plan = plan_review(suspects, reviewed, wrong, due_of(selection), answered)

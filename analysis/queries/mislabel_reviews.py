@@ -1,7 +1,7 @@
 """How the review of an analysis's candidates stands, and what it says about the model's true score."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from seal_analysis.mislabels.true_score import Estimate, estimate_accuracy
 from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.selection_details import Outlook, SelectionDetails, WrongLabels, from_analysis
 from seal_runner.metrics import share_right
 
 SOURCE = "mislabels"
@@ -22,7 +23,7 @@ SOURCE = "mislabels"
 
 def reviews_of(analysis: Analysis) -> QuerySet[Selection]:
     """Newest first."""
-    return Selection.objects.filter(project=analysis.project_id, source=SOURCE, details__analysis=analysis.pk)
+    return Selection.objects.filter(from_analysis(analysis.pk), project=analysis.project_id, source=SOURCE)
 
 
 def review_links(analysis: Analysis) -> list[dict[str, Any]]:
@@ -31,35 +32,23 @@ def review_links(analysis: Analysis) -> list[dict[str, Any]]:
     return [{"id": pk, "name": name} for pk, name in queues[:5]]
 
 
-@dataclass(frozen=True)
-class WrongLabels:
-    """How many of the file's labels a review of every row would change or set aside, with a 95% interval."""
-
-    count: int
-    low: int
-    high: int
-    audited: int
-    # So few random rows have been checked that only the interval is worth showing.
-    rough: bool
-
-
-def remembered(plan: Plan, verdicts: int, wrong_labels: WrongLabels | None = None) -> dict[str, Any]:
-    """A plan as a selection's details keep it. The review's pages read `outlook`."""
-    return {
-        "due": [None if math.isinf(due) else int(due) for due in plan.due.tolist()],
-        "outlook": {
-            "verdicts": verdicts,
-            "errors_left": plan.errors_left,
-            "hit_rate_ahead": plan.hit_rate_ahead,
-            "worth_stopping": plan.worth_stopping,
-            "stop_below": WORTHWHILE,
-            "wrong_labels": wrong_labels and asdict(wrong_labels),
-        },
-    }
+def with_plan(
+    details: SelectionDetails, plan: Plan, *, verdicts: int, wrong_labels: WrongLabels | None = None
+) -> SelectionDetails:
+    """A selection's details, brought up to date with the plan for the rest of its review."""
+    outlook = Outlook(
+        verdicts=verdicts,
+        errors_left=plan.errors_left,
+        hit_rate_ahead=plan.hit_rate_ahead,
+        worth_stopping=plan.worth_stopping,
+        stop_below=WORTHWHILE,
+        wrong_labels=wrong_labels,
+    )
+    return replace(details, due=[None if math.isinf(due) else int(due) for due in plan.due.tolist()], outlook=outlook)
 
 
 def due_of(selection: Selection) -> np.ndarray:
-    return np.array([np.inf if due is None else due for due in selection.details["due"]])
+    return np.array([np.inf if due is None else due for due in selection.info.due or []])
 
 
 @dataclass(frozen=True)
@@ -163,7 +152,7 @@ def _random_rows(analysis: Analysis, results: _Results) -> np.ndarray:
     first_of_text[np.unique(results.items, return_index=True)[1]] = True
     drawn: set[int] = set()
     for review in reviews_of(analysis).filter(queues__isnull=False):
-        audit = np.array(review.details["audit"], dtype=int)
+        audit = np.array(review.info.audit or [], dtype=int)
         verdicts = review.entries.exclude(item__gold_status="").exclude(item__in=audit.tolist()).count()
         drawn = {*drawn, *audit.tolist()} - {*audit[due_of(review) < verdicts].tolist()}
         # This review took suspects out of the rows that any earlier audit spoke for.

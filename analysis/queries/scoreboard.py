@@ -11,8 +11,8 @@ from seal_analysis.answers import Answers, read_answers
 from seal_analysis.outcomes import LabelSets, judge_answers, label_matrix
 from seal_analysis.scores import count
 from seal_platform.corpus.models.datasets import DatasetVersion
-from seal_platform.corpus.models.items import GoldDecision, GoldStatus
-from seal_platform.corpus.queries.tables import RowTable, load_table
+from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.queries.tables import RowTable, load_table, most_given_labels
 from seal_platform.projects.models import Mode
 from seal_runner.decision import AnswerKind, DecisionRule
 from seal_runner.metrics import Counts, accuracy
@@ -126,8 +126,7 @@ def scoreboard(version: DatasetVersion, everything: bool = False) -> Scoreboard:
 
 def _single_labels(version: DatasetVersion, table: RowTable, rows: Iterable[int]) -> list[str]:
     """The file's label where it gave exactly one; else the accepted label that the team gave most; else the first."""
-    decisions = GoldDecision.objects.filter(item__rows__version=version, details__has_key="single").order_by("pk")
-    most_given = {item: details["single"] for item, details in decisions.values_list("item", "details")}
+    most_given = most_given_labels(version)
     singles = []
     for row in rows:
         given, accepted, favourite = (

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from annotations.actions.calculations import is_large, last_preview
@@ -18,7 +17,8 @@ from annotations.queries.gold import RulePreview, checked_rule, preview, require
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
-from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+from seal_platform.corpus.origins import Adjudicated, ByRule, RuleWithdrawn
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job, Lane
@@ -95,34 +95,39 @@ def _apply(user: User, queue: Queue, part: RulePreview) -> None:
     tasks = Task.objects.filter(pk__in=[each.task for each in part.outcomes])
     tasks.update(ruled=False)
     Task.objects.filter(pk__in=[each.task for each in part.outcomes if each.labels is not None]).update(ruled=True)
-    by_a_person = Q(decided_at__isnull=False) | Q(item__gold_status__in=SET_ASIDE)
-    settled_meanwhile = set(tasks.filter(by_a_person).values_list("item", flat=True))
+    settled_meanwhile = set(tasks.exclude(decided_at=None).values_list("item", flat=True))
     rulings = [each for each in _rulings(queue, part) if each.item_id not in settled_meanwhile]
-    record_decisions(user, queue.project, queue.source, rulings)
+    record_decisions(user, queue.project, rulings)
 
 
 def _rulings(queue: Queue, result: RulePreview) -> Iterator[Ruling]:
     for outcome in result.outcomes:
         if outcome.labels is not None and not (outcome.was_gold and outcome.effect == "confirmed"):
-            details = {"rule": result.rule, **_vote_details(outcome.labels, outcome.votes)}
-            yield Ruling(outcome.item, labels=outcome.labels, reason=f"Rule: {result.title}", details=details)
+            single = _most_given(outcome.labels, outcome.votes)
+            origin = ByRule(queue=queue.pk, rule=result.rule, votes=outcome.votes, single=single)
+            yield Ruling(outcome.item, labels=outcome.labels, reason=f"Rule: {result.title}", origin=origin)
     # Items that an earlier rule settled and this one does not go back to how they stood before any rule.
+    withdrawn = RuleWithdrawn(queue=queue.pk, rule=result.rule)
     for batch in batched(each.item for each in result.outcomes if each.labels is None and each.was_ruled):
         before_rules: dict[int, GoldDecision | None] = {}
         last_is_a_rule = {}
         for decision in GoldDecision.objects.filter(item__in=batch).order_by("pk"):
-            last_is_a_rule[decision.item_id] = decision.source == queue.source and "rule" in decision.details
+            last_is_a_rule[decision.item_id] = _is_rule_of(queue, decision)
             if not last_is_a_rule[decision.item_id]:
                 before_rules[decision.item_id] = decision
         for item in filter(last_is_a_rule.get, batch):
             earlier = before_rules.get(item)
             status, labels = (earlier.status, earlier.labels) if earlier else (GoldStatus.UNREVIEWED, None)
-            yield Ruling(item, status, labels, f"Not settled by the rule: {result.title}", {"rule": result.rule})
+            yield Ruling(item, status, labels, reason=f"Not settled by the rule: {result.title}", origin=withdrawn)
 
 
-def _vote_details(labels: Sequence[str], votes: dict[str, int]) -> dict[str, Any]:
-    """The most given of the gold labels is what models are scored against as "the single label"."""
-    return {"votes": votes, "single": max(labels, key=lambda label: votes.get(label, 0), default=None)}
+def _is_rule_of(queue: Queue, decision: GoldDecision) -> bool:
+    origin = decision.origin
+    return isinstance(origin, ByRule | RuleWithdrawn) and origin.queue == queue.pk
+
+
+def _most_given(labels: Sequence[str], votes: dict[str, int]) -> str | None:
+    return max(labels, key=lambda label: votes.get(label, 0), default=None)
 
 
 def _announce(queue: Queue) -> None:
@@ -162,13 +167,10 @@ def adjudicate(
         raise BadInput("Give a reason. It stays with the decision, for whoever wonders later.")
     if status == GoldStatus.UNREVIEWED or (status == GoldStatus.LABELLED and not labels and project.mode != Mode.MULTI):
         raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
-    latest = task.item.decisions.first()
-    if latest and replaces not in (None, latest.pk):
-        raise Conflict(f"{latest.decided_by} has just decided this item. Read their decision before you replace it.")
     votes = Counter(label for answer in task.answers.standing() for label in answer.labels or ())
-    details = {"adjudicated": True, **_vote_details(labels or [], dict(votes))}
-    ruling = Ruling(task.item_id, status, labels or [], reason.strip(), details)
-    [decision] = record_decisions(user, project, queue.source, [ruling])
+    origin = Adjudicated(queue=queue.pk, votes=dict(votes), single=_most_given(labels or [], votes))
+    ruling = Ruling(task.item_id, status, labels or [], reason=reason.strip(), origin=origin, replaces=replaces)
+    [decision] = record_decisions(user, project, [ruling])
     task.leases.all().delete()
     task.state, task.leased, task.frozen, task.decided_at = Task.State.DONE, 0, True, timezone.now()
     task.save(update_fields=["state", "leased", "frozen", "decided_at"])

@@ -10,6 +10,7 @@ from annotations.queries.verdicts import suggestion_for
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.corpus.origins import ByVerdict, VerdictWithdrawn
 from seal_platform.errors import BadInput
 from seal_platform.projects.models import Mode, User
 
@@ -44,8 +45,8 @@ def settle(task: Task, user: User) -> None:
     # The lock keeps out a decision from elsewhere between reading the history and adding to it.
     Item.objects.select_for_update(no_key=True).values("pk").get(pk=task.item_id)
     history = list(GoldDecision.objects.filter(item=task.item_id))
-    last = next((each for each in history if each.details.get("task") == task.pk), None)
-    standing = last if last and "verdict" in last.details else None
+    last = next((each for each in history if _task_of(each) == task.pk), None)
+    standing = last if last and isinstance(last.origin, ByVerdict) else None
     if outcome:
         ruling = _ruling(task, outcome, answers)
         # Saying the same again changes nothing, and so cannot overrule a lead who has reverted it since.
@@ -54,13 +55,14 @@ def settle(task: Task, user: User) -> None:
     elif standing and (before := next(filter(_still_holds, history), None)) != history[0]:
         status, labels = (before.status, before.labels) if before else (GoldStatus.UNREVIEWED, None)
         reason = "The reviewers no longer agree" if task.answered >= task.wanted else "A verdict was undone"
-        ruling = Ruling(task.item_id, status, labels, reason, {"task": task.pk, "reverts": standing.pk})
+        origin = VerdictWithdrawn(queue=queue.pk, task=task.pk, reverts=standing.pk)
+        ruling = Ruling(task.item_id, status, labels, reason=reason, origin=origin)
     else:
         if task.state == Task.State.DONE:
             # The reviewers disagree. That teaches nothing, but it may have been the last item.
             _ask_for_reranking(queue, decided=False)
         return
-    record_decisions(user, queue.project, queue.source, [ruling])
+    record_decisions(user, queue.project, [ruling])
     _ask_for_reranking(queue)
 
 
@@ -69,12 +71,18 @@ def _outcome(task: Task, answers: Iterable[Answer]) -> verdicts.Vote | None:
     return verdicts.majority(votes) if task.answered >= task.wanted else None
 
 
+def _task_of(decision: GoldDecision) -> int | None:
+    """The task whose verdicts made or withdrew the decision, if any did."""
+    origin = decision.origin
+    return origin.task if isinstance(origin, ByVerdict | VerdictWithdrawn) else None
+
+
 def _still_holds(decision: GoldDecision) -> bool:
     """An item can be in several reviews, and an undo in one must not bring back what was undone in another."""
-    if "task" not in decision.details:
+    if (task_id := _task_of(decision)) is None:
         return True
-    task = Task.objects.filter(pk=decision.details["task"]).first()
-    if task is None or "verdict" not in decision.details:
+    task = Task.objects.filter(pk=task_id).first()
+    if task is None or not isinstance(decision.origin, ByVerdict):
         return False
     if (outcome := _outcome(task, task.answers.standing())) is None:
         return False
@@ -94,14 +102,15 @@ def _ruling(task: Task, outcome: verdicts.Vote, answers: Sequence[Answer]) -> Ru
         reason += f" ({len(agreeing)} of {len(answers)} reviewers)"
     if comments := [answer.comment for answer in agreeing if answer.comment]:
         reason += f". {' '.join(comments)}"
-    details = {"task": task.pk, "verdict": verdict, "reviewers": [answer.annotator for answer in agreeing]}
+    reviewers = [answer.annotator for answer in agreeing]
+    origin = ByVerdict(queue=task.queue_id, task=task.pk, verdict=verdict, reviewers=reviewers)
     status = STATUS_OF_VERDICT.get(verdict, GoldStatus.LABELLED)
-    return Ruling(task.item_id, status, None if labels is None else list(labels), reason, details)
+    return Ruling(task.item_id, status, None if labels is None else list(labels), reason=reason, origin=origin)
 
 
 def _ask_for_reranking(queue: Queue, decided: bool = True) -> None:
     """Only a job is stored here. Early decisions teach the most, so they ask more often."""
-    if queue.selection and queue.selection.rerank_kind:
+    if queue.selection and queue.selection.is_reranked:
         decisions = GoldDecision.objects.filter(source=queue.source).count()
         unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
         if (decided and decisions % (5 if decisions <= 100 else 20) == 0) or not unfinished.exists():

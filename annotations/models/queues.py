@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.origins import InQueue
 from seal_platform.projects.models import Project, User
 
 YES, NO = YES_OR_NO = ("yes", "no")
@@ -68,7 +69,7 @@ class Queue(models.Model):
     @property
     def source(self) -> str:
         """How its gold decisions name it."""
-        return f"queue:{self.pk}"
+        return InQueue(queue=self.pk).source
 
     @property
     def question(self) -> str:

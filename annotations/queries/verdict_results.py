@@ -12,6 +12,8 @@ from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.verdicts import outlook, unless_given
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
+from seal_platform.corpus.origins import REVERTS, with_verdict
+from seal_platform.corpus.selection_details import Outlook
 
 RECENT = 50
 _OUTCOMES = CAPTIONS | {
@@ -32,7 +34,7 @@ class Results:
     hits: list[bool]
     audit_size: int
     audited: int
-    outlook: dict[str, Any] | None
+    outlook: Outlook | None
     sway: Sway | None  # None unless some items are blind
 
     @property
@@ -50,7 +52,7 @@ class Results:
 
 def results_of(queue: Queue) -> Results:
     """An item counts as its gold label stands now, so reverts and adjudication are taken in."""
-    audit = set(queue.selection.details.get("audit", ())) if queue.selection else set()
+    audit = set(queue.selection.info.audit or ()) if queue.selection else set()
     decided = GoldDecision.objects.filter(source=queue.source, item=OuterRef("item")).order_by("-pk").values("pk")[:1]
     tasks = queue.tasks.filter(state=Task.State.DONE).annotate(decision=Subquery(decided)).order_by("decision")
     counts: Counter[str] = Counter()
@@ -103,11 +105,11 @@ def log_of(queue: Queue, changes_only: bool = False) -> QuerySet[GoldDecision]:
     own = GoldDecision.objects.filter(source=queue.source)
     history = GoldDecision.objects.filter(item=OuterRef("item"))
     earlier = history.filter(pk__lt=OuterRef("pk")).order_by("-pk")
-    reverts = GoldDecision.objects.filter(source="revert", item__in=own.values("item"))
+    reverts = GoldDecision.objects.filter(REVERTS, item__in=own.values("item"))
     of_own = reverts.annotate(undid=Subquery(earlier.values("source")[:1])).filter(undid=queue.source)
     decisions = GoldDecision.objects.filter(Q(source=queue.source) | Q(pk__in=of_own.values("pk")))
     if changes_only:
-        decisions = decisions.exclude(details__has_key="verdict", details__verdict=KEEP)
+        decisions = decisions.exclude(with_verdict(KEEP))
     return decisions.select_related("item", "decided_by").annotate(
         given=Subquery(queue.tasks.filter(item=OuterRef("item")).values("given")[:1]),
         before=Subquery(earlier.values("labels")[:1]),

@@ -9,6 +9,7 @@ from annotations.methods.verdicts import is_blind, verdict_for
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from seal_platform.corpus.selection_details import EntryDetails, Outlook
 
 VERDICT_QUEUES = Queue.objects.filter(kind=Queue.Kind.VERDICT).select_related("project", "selection", "version")
 
@@ -27,16 +28,16 @@ def shown_for(task: Task) -> dict[str, Any]:
     is_hidden = partial(is_blind, task.queue_id, share=task.queue.blind_share)
     if is_hidden(task.item_id):
         return {"blind": True}
-    details = task.entry.details if task.entry else {}
-    similar = [row for row in details.get("similar", []) if not is_hidden(row["item"])]
-    hidden = {row["sentence"] for row in details.get("copies", []) if is_hidden(row["item"])}
+    details = task.entry.info if task.entry else EntryDetails()
+    similar = [row for row in details.similar or [] if not is_hidden(row["item"])]
+    hidden = {row["sentence"] for row in details.copies or [] if is_hidden(row["item"])}
     origin = [f"From: {task.entry.reason}"] if task.entry and task.entry.reason else []
     return {
         "blind": False,
         "given": task.given,
         "suggested": suggestion_for(task),
-        "reasons": [sentence for sentence in details.get("sentences") or origin if sentence not in hidden],
-        "words": details.get("words", []),
+        "reasons": [sentence for sentence in details.sentences or origin if sentence not in hidden],
+        "words": details.words or [],
         "similar": [{"text": row["text"], "labels": row["labels"]} for row in similar],
     }
 
@@ -65,14 +66,14 @@ def sides_of(task: Task, answers: Iterable[Answer]) -> list[Side]:
     return sorted(sides.values(), key=lambda side: -len(side.answers))
 
 
-def outlook(queue: Queue) -> dict[str, Any] | None:
+def outlook(queue: Queue) -> Outlook | None:
     """What the ranking last expected of the rest of the queue; None if nothing re-ranks it."""
-    return queue.selection.details.get("outlook") if queue.selection else None
+    return queue.selection.info.outlook if queue.selection else None
 
 
 def advice(queue: Queue) -> str:
     """For the reviewers themselves. It names no hit rate, which would tell them what answer is expected."""
     ahead = outlook(queue)
-    if ahead and ahead["worth_stopping"]:
+    if ahead and ahead.worth_stopping:
         return "Few wrong labels are left, so the lead may soon close this review."
     return ""

@@ -12,12 +12,13 @@ from analysis.models.slices import Slice
 from analysis.queries import mislabels
 from analysis.queries.analyses import analysis_warnings, finished_analyses, reviewed_since
 from analysis.queries.examples import examples
-from analysis.queries.mislabel_reviews import WrongLabels, count_wrong_labels, true_score
+from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
 from analysis.queries.slices import rows_of, slices_of
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import QUEUES
 from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.corpus.queries.rows import datasets_of
+from seal_platform.corpus.selection_details import WrongLabels
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 from seal_platform.redaction import without_emails

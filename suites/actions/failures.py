@@ -5,6 +5,7 @@ from django.db import transaction
 from seal_platform.corpus.actions.datasets import ensure_items
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.selection_details import EntryDetails
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
@@ -42,7 +43,7 @@ def select_new_failures(user: User, result: SuiteResult, against: SuiteResult | 
                 given=case.expect if case.expect and labels.issuperset(case.expect) else None,
                 suggested=[answer] if case.expect and answer in labels else None,
                 reason=f"Newly fails “{case.test}” with {result}",
-                details={"case": case.id, "result": result.pk},
+                details=EntryDetails(case=case.id, result=result.pk),
             )
         )
     name = f"New failures of {result}"

@@ -82,8 +82,9 @@ def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Pr
 def suggested_run(project: Project, sources: Sequence[CaseSource] = ()) -> ModelRun | None:
     """The run whose errors the sources were drawn from, else the newest on their dataset, else the newest."""
     runs = finished_runs(project)
-    for hint in ("analysis", "version"):
-        for source in sources:
-            if (value := source.hints.get(hint)) and (run := runs.filter(**{hint: value}).first()):
-                return run
+    of_analyses = (runs.filter(analysis=source.analysis) for source in sources if source.analysis)
+    on_versions = (runs.filter(version=source.version) for source in sources if source.version)
+    for among in (*of_analyses, *on_versions):
+        if run := among.first():
+            return run
     return runs.first()

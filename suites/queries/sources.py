@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
@@ -35,7 +35,8 @@ class CaseSource:
     members: QuerySet[Any]
     given: str = "given"
     # Which analysis and dataset version it came from, where known: they suggest the baseline.
-    hints: dict[str, Any] = field(default_factory=dict)
+    analysis: int | None = None
+    version: int | None = None
     selection: Selection | None = None
 
     def status_counts(self) -> Counter[str]:
@@ -50,9 +51,14 @@ class CaseSource:
 
 def of_selection(selection: Selection) -> CaseSource:
     name = without_emails(selection.name)
-    hints = {"analysis": selection.details.get("analysis"), "version": selection.version_id}
     return CaseSource(
-        name, _describe(selection), selection.source_url, selection.entries.all(), hints=hints, selection=selection
+        name,
+        _describe(selection),
+        selection.source_url,
+        selection.entries.all(),
+        analysis=selection.info.analysis,
+        version=selection.version_id,
+        selection=selection,
     )
 
 
@@ -61,9 +67,17 @@ def of_queue(queue: Queue) -> CaseSource:
     description = f"Queue “{name}”"
     if selection:
         description = _describe(selection) + ("" if selection.name == queue.name else f", in the queue “{name}”")
-    hints = {"analysis": selection and selection.details.get("analysis"), "version": queue.version_id}
+    analysis = selection.info.analysis if selection else None
     tasks = queue.tasks.filter(state__in=Task.IN_PLAY).order_by("priority", "pk")
-    return CaseSource(name, description, queue.get_absolute_url(), tasks, hints=hints, selection=selection)
+    return CaseSource(
+        name,
+        description,
+        queue.get_absolute_url(),
+        tasks,
+        analysis=analysis,
+        version=queue.version_id,
+        selection=selection,
+    )
 
 
 def of_reviewed(project: Project) -> CaseSource:

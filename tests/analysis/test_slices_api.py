@@ -123,7 +123,7 @@ def test_a_slice_whose_errors_were_wrong_labels_is_no_longer_confirmed(api, owne
     weak = slices_of(analysis)[0]
     update_slice(owner, weak, name="Hotels")
     rows = api.get(f"/api/v1/slices/{weak.pk}/rows/?show=errors").json()["results"]
-    record_decisions(owner, project, "manual", [Ruling(row["item"], "labelled", row["predicted"]) for row in rows])
+    record_decisions(owner, project, [Ruling(row["item"], "labelled", row["predicted"]) for row in rows])
     weak = analysed_again(owner, analysis).slices.get(pk=weak.pk)
     assert (weak.name, weak.accuracy, weak.confirmed) == ("Hotels", 1, False)
 

@@ -21,6 +21,7 @@ from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.queries.corrections import Corrections
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows
 from seal_platform.corpus.queries.tables import load_table
+from seal_platform.corpus.selection_details import EntryDetails
 from seal_platform.jobs.models import Job
 from seal_platform.projects.actions.projects import create_project
 from tests.support.mislabels import noisy, noisy_analysis, review_queue, review_truthfully
@@ -33,7 +34,7 @@ def suspects(owner, size=1, **settings):
     version = make_version(project, [(f"Text {row}", "sad") for row in range(size)])
     items = load_table(version).item_ids
     similar = [{"item": item, "text": f"Text {row}", "labels": ["sad"]} for row, item in enumerate(items)]
-    picks = [Pick(item, ["sad"], ["happy"], "It sounds happy.", {"similar": similar}) for item in items]
+    picks = [Pick(item, ["sad"], ["happy"], "It sounds happy.", EntryDetails(similar=similar)) for item in items]
     selection = create_selection(owner, project, "Suspects", "test", picks, version=version)
     return create_queue(owner, project, "Check", selection=selection, kind="verdict", **settings)
 
@@ -303,7 +304,7 @@ def test_the_board_leads_someone_who_reviews_alone_to_the_corrected_file(owner):
     assert "waits for 2 people, and the team has 1" in lead.get(queue.get_absolute_url()).text
 
     update_queue(owner, queue, answers_per_item=1)
-    [export] = re.findall(r'id="live-file" href="([^"]+)', lead.get(queue.get_absolute_url()).text)
+    [export] = re.findall(r'id="live-file"\s+href="([^"]+)', lead.get(queue.get_absolute_url()).text)
     page = lead.get(export)
     assert page.context["corrections"] == Corrections(confirmed=1, changed=1, set_aside=1)
     assert re.search(r'value="corrected"[^>]* checked', page.text)

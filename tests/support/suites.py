@@ -59,7 +59,7 @@ def decide(project, labels):
             rulings.append(Ruling(item.pk, value))
         else:
             rulings.append(Ruling(item.pk, labels=[value] if isinstance(value, str) else value))
-    record_decisions(project.memberships.first().user, project, "manual", rulings)
+    record_decisions(project.memberships.first().user, project, rulings)
 
 
 def select(version, positions, name="negation"):

@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,6 +11,7 @@ from seal_platform.corpus.events import selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS, RowFilter, filter_rows
+from seal_platform.corpus.selection_details import EntryDetails, SelectionDetails
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
@@ -24,24 +25,37 @@ class Pick:
     given: Sequence[str] | None = None
     suggested: Sequence[str] | None = None
     reason: str = ""
-    details: dict[str, Any] = field(default_factory=dict)
+    details: EntryDetails | None = None
 
 
 @transaction.atomic
 def create_selection(
-    user: User, project: Project, name: str, source: str, picks: Iterable[Pick], **fields: Any
+    user: User,
+    project: Project,
+    name: str,
+    source: str,
+    picks: Iterable[Pick],
+    *,
+    version: DatasetVersion | None = None,
+    source_url: str = "",
+    details: SelectionDetails | None = None,
 ) -> Selection:
-    """Store picks, best first; an item picked twice keeps its first place.
-
-    `fields` are `version`, `source_url`, `details` and `rerank_kind`.
-    """
+    """Store picks, best first; an item picked twice keeps its first place."""
     require(user, project, Can.EDIT)
-    selection = Selection.objects.create(project=project, name=name[:200], source=source, created_by=user, **fields)
+    selection = Selection.objects.create(
+        project=project,
+        version=version,
+        name=name[:200],
+        source=source,
+        source_url=source_url,
+        details=_stored(details),
+        created_by=user,
+    )
     insert_rows(
         SelectionEntry,
         ["selection", "item", "rank", "given", "suggested", "reason", "details"],
         (
-            (selection.pk, pick.item_id, rank, pick.given, pick.suggested, pick.reason, pick.details)
+            (selection.pk, pick.item_id, rank, pick.given, pick.suggested, pick.reason, _stored(pick.details))
             for rank, pick in enumerate(picks)
         ),
     )
@@ -52,6 +66,10 @@ def create_selection(
     return selection
 
 
+def _stored(details: SelectionDetails | EntryDetails | None) -> dict[str, Any]:
+    return details.to_json() if details else {}
+
+
 def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = "") -> list[Pick]:
     """Picks for rows by their numbers, in the order given, each with its effective labels."""
     picks = []
@@ -59,7 +77,7 @@ def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = ""
         if outside := [position for position in batch if not 0 <= position < version.row_count]:
             raise BadInput(f"There is no row {outside[0]}: {version} has rows 0 to {version.row_count - 1}.")
         rows = version.rows.filter(position__in=batch).values_list("position", "item_id", EFFECTIVE_LABELS)
-        found = {position: Pick(item_id, labels, reason=reason) for position, item_id, labels in rows}
+        found = {position: Pick(item_id, given=labels, reason=reason) for position, item_id, labels in rows}
         picks += [found[position] for position in batch]
     return picks
 
@@ -71,7 +89,7 @@ def select_filtered(user: User, version: DatasetVersion, wanted: RowFilter) -> S
         version.project,
         f"{version}: {wanted}" if wanted else str(version),
         "filter",
-        [Pick(item_id, labels) for item_id, labels in rows],
+        [Pick(item_id, given=labels) for item_id, labels in rows],
         version=version,
         source_url=f"{version.get_absolute_url()}&{urlencode(wanted.as_query())}",
     )
@@ -86,5 +104,5 @@ def destination_url(selection: Selection, destination: str) -> str:
 
 def request_rerank(selection: Selection) -> None:
     """Tell whoever ranked the selection that there are new decisions to learn from."""
-    if selection.rerank_kind:
+    if selection.is_reranked:
         selection_reviewed.send(selection)

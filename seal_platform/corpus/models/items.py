@@ -3,6 +3,7 @@ import hashlib
 from django.db import models
 from django.urls import reverse
 
+from seal_platform.corpus.origins import Origin, read_origin
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 
@@ -55,7 +56,7 @@ class GoldDecision(models.Model):
     status = models.CharField(max_length=10, choices=GoldStatus, blank=True)
     labels = LabelSetField(null=True)
     reason = models.TextField(blank=True)
-    # Where it was made, such as "queue:12", "manual" or "revert", and what that place wants remembered.
+    # These two hold its `origin`.
     source = models.CharField(max_length=50, db_index=True)
     details = models.JSONField(default=dict)
     decided_by = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -67,3 +68,7 @@ class GoldDecision(models.Model):
     @property
     def project(self) -> Project:
         return self.item.project
+
+    @property
+    def origin(self) -> Origin:
+        return read_origin(self.source, self.details)

@@ -2,6 +2,7 @@ from django.db import models
 
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import Item
+from seal_platform.corpus.selection_details import EntryDetails, SelectionDetails
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 
@@ -16,9 +17,8 @@ class Selection(models.Model):
     # What kind of thing chose them ("filter", "cluster", "slice", "lasso", "mislabels", ...), and its page.
     source = models.CharField(max_length=30)
     source_url = models.TextField(blank=True)
+    # A `SelectionDetails`. Read it as `info`.
     details = models.JSONField(default=dict)
-    # The job to enqueue, with `selection=pk`, when decisions on these items arrive.
-    rerank_kind = models.CharField(max_length=50, blank=True)
     size = models.PositiveIntegerField(default=0)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -30,9 +30,17 @@ class Selection(models.Model):
         return self.name
 
     @property
+    def info(self) -> SelectionDetails:
+        return SelectionDetails.from_json(self.details)
+
+    @property
+    def is_reranked(self) -> bool:
+        """Whether it is ranked again as its items are decided."""
+        return self.info.outlook is not None
+
+    @property
     def question(self) -> str:
-        """A yes-or-no question that a queue asks about each item, in place of asking for the project's labels."""
-        return self.details.get("question", "")
+        return self.info.question or ""
 
 
 class SelectionEntry(models.Model):
@@ -44,9 +52,14 @@ class SelectionEntry(models.Model):
     given = LabelSetField(null=True)
     suggested = LabelSetField(null=True)
     reason = models.TextField(blank=True)
+    # An `EntryDetails`. Read it as `info`.
     details = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["rank"]
         constraints = [models.UniqueConstraint(fields=["selection", "item"], name="one_entry_per_item")]
         indexes = [models.Index(fields=["selection", "rank"])]
+
+    @property
+    def info(self) -> EntryDetails:
+        return EntryDetails.from_json(self.details)

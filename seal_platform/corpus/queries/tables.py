@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
+from seal_platform.corpus.origins import FROM_VOTES, FromVotes
 from seal_platform.projects.models import Project
 
 
@@ -65,3 +66,10 @@ def load_table(version: DatasetVersion, start: int = 0, stop: int | None = None)
 def gold_revision(project: Project) -> int:
     """Grows with every gold decision. Keep it beside a result to tell later whether that is out of date."""
     return GoldDecision.objects.filter(item__project=project).aggregate(last=Max("pk"))["last"] or 0
+
+
+def most_given_labels(version: DatasetVersion) -> dict[int, str | None]:
+    """For each item that people voted on, the gold label that most of them gave, as last decided."""
+    decisions = GoldDecision.objects.filter(FROM_VOTES, item__rows__version=version).order_by("pk")
+    origins = ((decision.item_id, decision.origin) for decision in decisions.only("item", "source", "details"))
+    return {item: origin.single for item, origin in origins if isinstance(origin, FromVotes)}

@@ -5,6 +5,7 @@ from django.db import transaction
 from seal_platform.corpus.actions.datasets import ensure_items
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.selection_details import SelectionDetails
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, User
@@ -30,9 +31,9 @@ def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
     expected: dict[tuple[str, ...], list[str]]
     if test.suite.task == QUESTION_ANSWERING:
         expected = {shown: [] for case in cases for shown in shown_for_question(case)}
-        details = {"question": QUESTIONS[test.kind]}
+        details = SelectionDetails(question=QUESTIONS[test.kind])
     else:
-        expected, details = _expected_labels(project, cases), {}
+        expected, details = _expected_labels(project, cases), SelectionDetails()
     item_ids = ensure_items(project, [(parts[0], "".join(parts[1:])) for parts in expected])
     reason = f"Generated for the test “{test.name}”"
     picks = [Pick(item, given or None, reason=reason) for item, given in zip(item_ids, expected.values(), strict=True)]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import BigIntegerField, QuerySet
+from django.db.models import BigIntegerField, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Cast, Coalesce
 
 from analysis.models.runs import ModelRun
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
@@ -85,7 +85,10 @@ def _examples(task: str, source: DatasetVersion | Selection | None, limit: int =
     if isinstance(source, Selection):
         labels = Coalesce("item__gold", "given", output_field=LabelSetField())
         entries = source.entries.exclude(item__gold_status__in=SET_ASIDE)
-        values = entries.values_list("item__text", "item__text_pair", labels, "details")[:limit]
+        in_file = Row.objects.filter(version=source.version_id or 0, item=OuterRef("item")).order_by("position")
+        values = entries.values_list("item__text", "item__text_pair", labels, Subquery(in_file.values("metadata")[:1]))[
+            :limit
+        ]
     else:
         rows = source.rows.exclude(item__gold_status__in=SET_ASIDE).order_by("position")
         if source.row_count > limit:
@@ -99,12 +102,12 @@ def _examples(task: str, source: DatasetVersion | Selection | None, limit: int =
     return examples
 
 
-def _example(task: str, text: str, pair: str, labels: list[str] | None, metadata: dict[str, Any]) -> SourceRow:
+def _example(task: str, text: str, pair: str, labels: list[str] | None, metadata: dict[str, Any] | None) -> SourceRow:
     if task != QUESTION_ANSWERING:
         return SourceRow((text, pair) if pair else (text,), tuple(labels or ()))
     # Files put the question before or after its context.
     context, question = sorted((text, pair), key=lambda part: (part.rstrip().endswith("?"), -len(part)))
-    answers = metadata.get("answers")
+    answers = (metadata or {}).get("answers")
     return SourceRow((context, question), tuple(map(str, answers)) if isinstance(answers, list) else ())
 
 

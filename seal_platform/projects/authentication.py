@@ -1,11 +1,10 @@
-from datetime import timedelta
 from typing import Any
 
-from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 
+from seal_platform.projects.actions.accounts import note_token_use
 from seal_platform.projects.models import ApiToken, User
 
 
@@ -18,10 +17,7 @@ class BearerAuthentication(TokenAuthentication):
             raise AuthenticationFailed(
                 "This token is unknown, expired or revoked. Make a new one on your account page."
             )
-        now = timezone.now()
-        # Coarse, so that reading through the API does not write on every request.
-        if token.last_used_at is None or now - token.last_used_at > timedelta(minutes=10):
-            ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+        note_token_use(token)
         token.user.confined_to_project = token.project_id
         return token.user, token
 

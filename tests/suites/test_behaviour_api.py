@@ -145,10 +145,14 @@ def test_rows_are_perturbed_but_not_those_set_aside_or_of_another_project(add, o
     add({**draft(name="Other", kind="inv", perturbations=["names"]), "version": theirs.pk}, 404)
 
 
-def test_squad_rows_give_question_typos_and_training_answers(call, owner, project):
+@pytest.mark.parametrize("source", ["version", "selection"])
+def test_squad_rows_give_question_typos_and_training_answers(call, owner, project, source):
     rows = [NewRow(f"Who found {n}?", None, f"Anna and Ann found {n}.", {"answers": ["Ann"]}) for n in range(4)]
     suite = create_suite(owner, project, "Reading", task="question_answering")
-    body = {**draft(kind="inv", perturbations=["typos"], expect=[], size=2), "version": make_version(project, rows).pk}
+    version = make_version(project, rows)
+    selection = create_selection(owner, project, "All", "filter", picks_at(version, range(4)), version=version)
+    chosen = {"version": version, "selection": selection}[source]
+    body = {**draft(kind="inv", perturbations=["typos"], expect=[], size=2), source: chosen.pk}
     test = call("post", f"suites/{suite.pk}/behaviour-tests/", body)
     for (context, question), (same, mistyped) in (case.inputs for case in suite.cases):
         assert context == same and context.startswith("Anna") and question != mistyped

@@ -116,6 +116,13 @@ def create_token(user: User, name: str, project: Project | None = None, days: in
     return ApiToken.issue(user=user, project=project, name=name, expires_at=timezone.now() + timedelta(days=days))
 
 
+def note_token_use(token: ApiToken) -> None:
+    """Store when the token was last used. It is coarse, so that reading through the API does not write every time."""
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > timedelta(minutes=10):
+        ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+
+
 @transaction.atomic
 def revoke_token(user: User, token: ApiToken) -> None:
     if token.user != user:

@@ -21,6 +21,8 @@ THINKING_TOKENS = 2000
 
 
 class ChatModel(Protocol):
+    """Anything that answers a prompt. `description` names it on a page."""
+
     description: str
 
     def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
@@ -31,6 +33,8 @@ class ChatModel(Protocol):
 
 
 class EndpointChat:
+    """A language model on a server that speaks OpenAI's chat protocol."""
+
     def __init__(self, url: str, model: str, key: str = "") -> None:
         self.description = model
         self._client = connect(url, key, TIMEOUT_SECONDS)
@@ -92,7 +96,7 @@ class LocalChat:
         return len(self._token_ids(_conversation((), prompt))) <= min(tokens, hub.token_limit(*self._loaded) - 32)
 
     def _resume(self, ids: list[int]) -> dict[str, Any]:
-        """What the model already computed for the opening that this prompt shares with the last one."""
+        """Return the options that reuse the key-value cache for the opening that this prompt shares with the last."""
         from transformers import DynamicCache
 
         config = self._loaded[1].config

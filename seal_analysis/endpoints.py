@@ -14,7 +14,10 @@ class ServiceError(Refusal):
 
 
 def connect(url: str, key: str, timeout: float) -> Any:
-    """`url` is the base, such as https://api.openai.com/v1. The client retries 408, 409, 429 and 5xx by itself."""
+    """Make a client for a server that speaks OpenAI's protocol.
+
+    `url` is the base, such as https://api.openai.com/v1. The client retries 408, 409, 429 and 5xx by itself.
+    """
     import openai
 
     base = url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/images/generations")
@@ -30,6 +33,7 @@ def _give_up_without_quota(response: Any) -> None:
 
 @contextmanager
 def explained(service: str) -> Iterator[None]:
+    """Turn the client's exceptions into a ServiceError that says what went wrong with `service`."""
     import openai
 
     try:

@@ -8,9 +8,12 @@ DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SENTIMENT = ("negative", "positive")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SetUp:
-    """`models` maps a short name to a hub name. `label_names` replaces the dataset's own names for its label ids."""
+    """One dataset of the gallery, with the models to try on it.
+
+    `models` maps a short name to a hub name. `label_names` replaces the dataset's own names for its label ids.
+    """
 
     key: str
     title: str
@@ -25,38 +28,45 @@ GALLERY = {
     set_up.key: set_up
     for set_up in (
         SetUp(
-            "yelp",
-            "Yelp reviews",
-            "Reviews of restaurants, shops and services, negative or positive by their stars.",
-            HubSource("fancyzhx/yelp_polarity", split="test", text_column="text", label_column="label"),
-            {"DistilBERT": DISTILBERT, "ALBERT": "textattack/albert-base-v2-yelp-polarity"},
-            SENTIMENT,
-            "ALBERT weak on clubs, movie theaters and dentists",
+            key="yelp",
+            title="Yelp reviews",
+            about="Reviews of restaurants, shops and services, negative or positive by their stars.",
+            source=HubSource("fancyzhx/yelp_polarity", split="test", text_column="text", label_column="label"),
+            models={"DistilBERT": DISTILBERT, "ALBERT": "textattack/albert-base-v2-yelp-polarity"},
+            label_names=SENTIMENT,
+            paper_found="ALBERT weak on clubs, movie theaters and dentists",
         ),
         SetUp(
-            "amazon",
-            "Amazon reviews",
-            "Reviews of books, music and household goods, negative or positive by their stars.",
-            HubSource("fancyzhx/amazon_polarity", split="test", text_column="content", label_column="label"),
-            {"DistilBERT": DISTILBERT, "ALBERT": "textattack/albert-base-v2-yelp-polarity"},
-            SENTIMENT,
-            "DistilBERT weak on bath products, vacuum cleaners and SD cards",
+            key="amazon",
+            title="Amazon reviews",
+            about="Reviews of books, music and household goods, negative or positive by their stars.",
+            source=HubSource("fancyzhx/amazon_polarity", split="test", text_column="content", label_column="label"),
+            models={"DistilBERT": DISTILBERT, "ALBERT": "textattack/albert-base-v2-yelp-polarity"},
+            label_names=SENTIMENT,
+            paper_found="DistilBERT weak on bath products, vacuum cleaners and SD cards",
         ),
         SetUp(
-            "imdb",
-            "IMDB film reviews",
-            "Long reviews of films, negative or positive. Many are longer than the models read.",
-            HubSource("stanfordnlp/imdb", split="test", text_column="text", label_column="label"),
-            {"DistilBERT": DISTILBERT, "ALBERT": "textattack/albert-base-v2-imdb"},
-            SENTIMENT,
-            "DistilBERT weak on adventure, foreign and mystery films",
+            key="imdb",
+            title="IMDB film reviews",
+            about="Long reviews of films, negative or positive. Many are longer than the models read.",
+            source=HubSource("stanfordnlp/imdb", split="test", text_column="text", label_column="label"),
+            models={"DistilBERT": DISTILBERT, "ALBERT": "textattack/albert-base-v2-imdb"},
+            label_names=SENTIMENT,
+            paper_found="DistilBERT weak on adventure, foreign and mystery films",
         ),
         SetUp(
-            "goemotions",
-            "GoEmotions",
-            "Reddit comments, each with any number of 28 emotions.",
-            HubSource("google-research-datasets/go_emotions", "simplified", "test", 2000, "text", "labels"),
-            {"RoBERTa": "SamLowe/roberta-base-go_emotions"},
+            key="goemotions",
+            title="GoEmotions",
+            about="Reddit comments, each with any number of 28 emotions.",
+            source=HubSource(
+                "google-research-datasets/go_emotions",
+                config="simplified",
+                split="test",
+                rows=2000,
+                text_column="text",
+                label_column="labels",
+            ),
+            models={"RoBERTa": "SamLowe/roberta-base-go_emotions"},
         ),
     )
 }

@@ -17,7 +17,10 @@ _BEST_SPLITS = ("test", "validation", "dev", "train")
 
 @dataclass(frozen=True)
 class HubSource:
-    """A blank `split` is the first of test, validation and train that has labels. `rows` is the size of the sample."""
+    """Which rows of which Hugging Face dataset to read.
+
+    A blank `split` is the first of test, validation and train that has labels. `rows` is the size of the sample.
+    """
 
     name: str
     config: str = ""
@@ -27,9 +30,12 @@ class HubSource:
     label_column: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Download:
-    """`label_column` is blank unless the dataset says which it is; its cells are then ids into `label_names`."""
+    """What `download` read.
+
+    `label_column` is blank unless the dataset says which it is; its cells are then ids into `label_names`.
+    """
 
     split: str
     total_rows: int
@@ -66,13 +72,14 @@ def download(source: HubSource, target: Path, on_progress: Callable[[int, int], 
             for column, classes in names.items():
                 row[column] = _cell(row[column], range(len(classes)) if column == label_column else classes)
             file.write(json.dumps(row, default=str) + "\n")
-    return Download(split, total, label_column, names.get(label_column, ()))
+    return Download(split=split, total_rows=total, label_column=label_column, label_names=names.get(label_column, ()))
 
 
 def _find_on_hub(name: str) -> str:
-    """One short request, because the loader would retry for minutes. Gives the prefix of the dataset's own files."""
+    """Check with one short request that the dataset exists, and return the prefix of its own files."""
     from huggingface_hub import HfApi
 
+    # The loader would retry for minutes.
     try:
         HfApi().dataset_info(name, timeout=HUB_TIMEOUT_SECONDS)
     except Exception as error:
@@ -125,7 +132,7 @@ def _cell(ids: Any, classes: Any) -> Any:
 
 
 def _sample(rows: Iterable[Any], size: int, on_progress: Callable[[int], object]) -> tuple[list[Any], int]:
-    """Reservoir sampling, so that memory holds only the sample."""
+    """Draw `size` rows by reservoir sampling, so that memory holds only those. Returns them, and how many were seen."""
     draw = random.Random(0).randrange
     kept: list[tuple[int, Any]] = []
     seen = 0

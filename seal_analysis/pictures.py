@@ -23,13 +23,16 @@ CLOUD_WIDTH, CLOUD_HEIGHT = 480, 300
 
 
 class Painter(Protocol):
+    """Anything that draws a picture from a prompt. `description` names it on a page."""
+
     description: str
 
     def paint(self, prompt: str) -> bytes:
-        """A PNG of at most SIDE pixels a side. Raises a Refusal when there is none to be had."""
+        """Draw a PNG of at most SIDE pixels a side. Raises a Refusal when there is none to be had."""
 
 
 def picture_prompt(name: str, keywords: Sequence[str]) -> str:
+    """Write the prompt for a group's picture from its name and keywords."""
     subject = f"{name}, with {', '.join(keywords[:4])}" if keywords else name
     # stable-diffusion.cpp reads settings from tags inside the prompt, and names come from people and their data.
     subject = re.sub(r"<sd_cpp_extra_args>.*?</sd_cpp_extra_args>|[<>]", " ", subject, flags=re.DOTALL | re.IGNORECASE)
@@ -37,6 +40,8 @@ def picture_prompt(name: str, keywords: Sequence[str]) -> str:
 
 
 class EndpointPainter:
+    """Draws through a server that speaks OpenAI's images protocol."""
+
     def __init__(self, url: str, model: str, key: str = "") -> None:
         self.description = model
         self._client = connect(url, key, TIMEOUT_SECONDS)
@@ -51,7 +56,7 @@ class EndpointPainter:
         return _as_small_png(content)
 
     def _download(self, url: str) -> bytes:
-        """Only from the endpoint's own server: an answer must not be able to send this machine anywhere else."""
+        """Fetch a picture, but only from the endpoint's own server: an answer must not send this machine elsewhere."""
         import openai
 
         if urlsplit(url)[:2] != urlsplit(str(self._client.base_url))[:2]:
@@ -107,7 +112,7 @@ class DiffusersPainter:
 
 
 def _as_small_png(content: bytes) -> bytes:
-    """Decoded and written again, so that what is stored and served is a picture and nothing else."""
+    """Decode a picture and write it again, so that what is stored and served is a picture and nothing else."""
     from PIL import Image
 
     try:
@@ -127,9 +132,9 @@ def _encode(image: Any) -> bytes:
     return buffer.getvalue()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PlacedWord:
-    """`x` and `y` are the word's centre; `rank` is 0 for the strongest keyword."""
+    """A word of a keyword cloud. `x` and `y` are its centre, and `rank` is 0 for the strongest keyword."""
 
     text: str
     rank: int
@@ -139,13 +144,13 @@ class PlacedWord:
     width: int
 
     def overlaps(self, other: "PlacedWord") -> bool:
-        return abs(self.x - other.x) < (self.width + other.width) / 2 + 8 and abs(self.y - other.y) < 0.56 * (
-            self.size + other.size
-        )
+        horizontally = abs(self.x - other.x) < (self.width + other.width) / 2 + 8
+        vertically = abs(self.y - other.y) < 0.56 * (self.size + other.size)
+        return horizontally and vertically
 
 
 def keyword_cloud(keywords: Sequence[str]) -> list[PlacedWord]:
-    """The strongest keyword large and central, the others spiralling out. One that finds no room is left out."""
+    """Lay keywords out, the strongest large and central and the others spiralling out. Any without room is left out."""
     placed: list[PlacedWord] = []
     for rank, text in enumerate(keywords[:16]):
         ems = sum(0.62 if ord(character) < 0x2E80 else 1.05 for character in text) or 1
@@ -153,7 +158,7 @@ def keyword_cloud(keywords: Sequence[str]) -> list[PlacedWord]:
         for step in range(500):
             angle = 0.35 * step + 2.4 * rank
             x, y = CLOUD_WIDTH / 2 + 0.46 * step * math.cos(angle), CLOUD_HEIGHT / 2 + 0.3 * step * math.sin(angle)
-            word = PlacedWord(text, rank, round(x), round(y), size, round(size * ems))
+            word = PlacedWord(text=text, rank=rank, x=round(x), y=round(y), size=size, width=round(size * ems))
             is_inside = word.width / 2 + 8 <= x <= CLOUD_WIDTH - word.width / 2 - 8 and size <= y <= CLOUD_HEIGHT - size
             if is_inside and not any(map(word.overlaps, placed)):
                 placed.append(word)

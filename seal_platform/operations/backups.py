@@ -36,7 +36,10 @@ def default_path(reason: str) -> Path:
 
 
 def back_up_site(admin: User) -> SavedBackup:
-    """The file stays on the server: it holds every project, password hashes and endpoint keys."""
+    """Back up the whole site to the default folder, and note that in the audit log.
+
+    The file stays on the server: it holds every project, password hashes and endpoint keys.
+    """
     require_admin(admin)
     path = default_path("seal")
     write_backup(path)
@@ -45,7 +48,7 @@ def back_up_site(admin: User) -> SavedBackup:
 
 
 def saved_backups() -> list[SavedBackup]:
-    """Those in the default folder, newest first."""
+    """List the backups in the default folder, newest first."""
     saved = map(_described, default_path("seal").parent.glob("*.zip"))
     return sorted(saved, key=lambda backup: backup.created_at, reverse=True)
 

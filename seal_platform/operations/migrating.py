@@ -26,7 +26,7 @@ def pending_migrations() -> list[str]:
 
 @contextmanager
 def _alone() -> Iterator[None]:
-    """Servers and workers that start together, on one machine or several, migrate one at a time."""
+    """Hold a lock, so that servers and workers that start together, on any machine, migrate one at a time."""
     if connection.vendor != "postgresql":
         with FileLock(settings.SEAL_HOME / "setup.lock"):
             yield

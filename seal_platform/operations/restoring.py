@@ -56,7 +56,7 @@ def _manifest(path: Path) -> dict[str, Any]:
 
 
 def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | None]:
-    """Return the backup's manifest, and where the data that it replaced was saved."""
+    """Load a backup into this site. Returns its manifest, and where any data that it replaced was saved."""
     manifest, saved = _manifest(path), None
     if not tables.applied_migrations():
         # A new database is built as the backup knew it, filled, and then brought up to date like any other.
@@ -81,7 +81,7 @@ def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | N
 
 @contextmanager
 def _brought_up_to_date(path: Path) -> Iterator[Path]:
-    """An older backup, passed through a scratch site so that the live one never migrates backwards."""
+    """Yield an upgraded copy of an older backup. A scratch site makes it, so the live one never migrates backwards."""
     with tempfile.TemporaryDirectory() as home:
         environment = {**child_environment(), "SEAL_HOME": home, "DATABASE_URL": "", "SEAL_STORAGE": ""}
         upgraded = Path(home, "upgraded.zip")
@@ -94,7 +94,7 @@ def _brought_up_to_date(path: Path) -> Iterator[Path]:
 
 
 def _is_stored(name: str, size: int) -> bool:
-    """An interrupted restore may have left half of it."""
+    """Whether a file is in storage at its full size. An interrupted restore may have left half of it."""
     return default_storage.exists(name) and default_storage.size(name) == size
 
 

@@ -18,12 +18,15 @@ class ClosedSignUp(DefaultAccountAdapter):
         return False
 
     def add_message(self, *args: object, **kwargs: object) -> None:
-        """The page that follows already shows who is signed in."""
+        """Drop allauth's messages, since the page that follows already shows who is signed in."""
 
 
 class SingleSignOn(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
-        """By now allauth has matched a known person by their verified address. Anyone else needs an invitation."""
+        """Let a single sign-on through for a known or invited person, and refuse anyone else.
+
+        By now allauth has matched a known person by their verified address. Anyone else needs an invitation.
+        """
         invitation = _invitation_at(sociallogin.state.get("next") or "")
         if not sociallogin.is_existing:
             verified = [address.email for address in sociallogin.email_addresses if address.verified]

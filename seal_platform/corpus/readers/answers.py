@@ -66,7 +66,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
 
 
 def _identifier(cell: Cell) -> str:
-    """A spreadsheet or pandas may have turned the id 12 into 12.0."""
+    """Read a cell as an id, undoing the 12.0 that a spreadsheet or pandas makes of 12."""
     return re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip())
 
 
@@ -118,7 +118,7 @@ def _detect(detector: Detector) -> Layout:
 
 
 def _first_names_items(detector: Detector) -> bool:
-    """In a wide table, the first column is the item if it never repeats and is not one more person's answers."""
+    """Whether a wide table's first column names the items: it never repeats, and is not another person's answers."""
     first, *others = detector.table.columns
     own = detector.free.get(first)
     if own is None or len(own.distinct) < len(own.values) or len(others) < 2:

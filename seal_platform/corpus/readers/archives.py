@@ -32,7 +32,10 @@ class Member(NamedTuple):
 
 
 class Unpacker:
-    """Unpacked files are numbered, so that no name in an archive becomes a path. They last as long as this does."""
+    """Unpacks archives into a temporary folder, within limits on their size.
+
+    Unpacked files are numbered, so that no name in an archive becomes a path. They last as long as this does.
+    """
 
     def __init__(self) -> None:
         self._scratch: TemporaryDirectory[str] | None = None

@@ -199,7 +199,7 @@ class Detector:
             layout.embedding = self.take("Embedding", [self.column(options.embedding_column)], CHOSEN)
 
     def drop_index(self) -> None:
-        """pandas and R write their row numbers as a first column with no name."""
+        """Leave out a first column of row numbers with no name, as pandas and R write."""
         for column in filter(UNNAMED.fullmatch, self.table.columns[:2] if self.table.has_header else ()):
             if column in self.free and self.free[column].numbers_rows:
                 self.take("Left out", [column], "it holds only row numbers, and has no name")
@@ -228,7 +228,7 @@ def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
 
 
 def _sample(table: Table, options: Options) -> list[list[Cell]]:
-    """The first rows if the names say enough. Otherwise rows from all over: files are often sorted by label."""
+    """Take the first rows if the column names say enough, and else rows from all over: files are often sorted."""
     size = max(50, min(SAMPLE_ROWS, 100_000 // max(len(table.columns), 1)))
     rows = (cells for _, cells in islice(table.rows(), options.max_rows) if not isinstance(cells, Unreadable))
     sample = list(islice(rows, size))

@@ -75,13 +75,16 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
 
 
 def _below_title(rows: list[list[str]]) -> list[list[str]]:
-    """In a short file, a title would count heavily against the right separator."""
+    """Drop a title from the top of the rows. In a short file it would count heavily against the right separator."""
     length = next((position for position, cells in enumerate(rows) if len(cells) > 1), 0)
     return rows[length:] if length <= TITLE_LINES and len(rows) > 2 * length and _is_tight(rows[length:]) else rows
 
 
 def _possible_headers(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:
-    """A title such as `Feedback, March` holds a usual name too, but the other lines do not split like it."""
+    """List the first rows that could be a header.
+
+    A title such as `Feedback, March` holds a usual name too, but the other lines do not split like it.
+    """
     widths = Counter(map(len, rows))
     return [
         cells
@@ -95,7 +98,7 @@ def _possible_headers(rows: list[list[str]], dialect: Dialect) -> list[list[str]
 
 
 def _is_tight(rows: list[list[str]]) -> bool:
-    """A program puts no space after a separator, and a sentence does."""
+    """Whether no separator has a space after it, as when a program wrote the rows and unlike a sentence."""
     return not any(cell.startswith(" ") for cells in rows for cell in cells[1:])
 
 
@@ -104,7 +107,10 @@ def _is_steady(rows: list[list[str]], dialect: Dialect, share: float) -> bool:
 
 
 def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, expected: bool) -> bool:
-    """Sentences hold commas too, so a separator with no header above it needs more evidence."""
+    """Whether rows with no header are a table under this dialect.
+
+    Sentences hold commas too, so a separator with no header above it needs more evidence.
+    """
     if dialect.separator == "\t":
         return share > 0.5
     if share < (0.6 if expected else 0.9):

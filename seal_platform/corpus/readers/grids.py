@@ -101,7 +101,10 @@ def column_names(header: list[str], width: int) -> list[str]:
 
 
 def _separator_inside(head: list[TextLine]) -> str | None:
-    """A spreadsheet that expects another separator puts each whole line of a CSV into its first column."""
+    """Find the separator within a sheet that has only one column filled, if there is one.
+
+    A spreadsheet that expects another separator puts each whole line of a CSV into its first column.
+    """
     if any(cell.strip() for _, cells in head for cell in cells[1:]):
         return None
     return next((mark for mark in ",;" if sum(map(names.is_known, head[0][1][0].split(mark))) > 1), None)
@@ -200,7 +203,7 @@ def _is_footer(cells: list[str], first: str) -> bool:
 
 
 def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
-    """R writes row names with no cell above them."""
+    """Whether each row starts with a row number that has no header cell above it, as R writes."""
     return len(body) > 1 and all(len(cells) == len(header) + 1 and cells[0].isdigit() and cells[-1] for cells in body)
 
 

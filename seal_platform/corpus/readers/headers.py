@@ -54,7 +54,7 @@ def header_position(head: list[TextLine], chosen: int | None, unit: str) -> tupl
 
 
 def _lone_header(head: list[TextLine]) -> int | None:
-    """The name of the only column, below a title."""
+    """Find the position of the header of a single column that stands below a title."""
     texts = ["".join(cells) for _, cells in head]
     for position in range(1, min(TITLE_LINES + 1, len(head) - 1)):
         if names.fold(texts[position]) in names.SURE_TEXT and names.fold(texts[0]) not in names.NEVER_TITLE:
@@ -64,7 +64,7 @@ def _lone_header(head: list[TextLine]) -> int | None:
 
 
 def _header_after_gap(head: list[TextLine], full: list[int]) -> int | None:
-    """Unusual names below lines such as `Exported by | Ana` and a blank one."""
+    """Find the position of a header with unusual names, below lines such as `Exported by | Ana` and a blank one."""
     for position in full[1 : TITLE_LINES + 1]:
         if head[position][0] > head[position - 1][0] + 1:
             below = [cells for _, cells in head[position + 1 :]]
@@ -74,7 +74,7 @@ def _header_after_gap(head: list[TextLine], full: list[int]) -> int | None:
 
 
 def title_length(head: list[TextLine], width: int) -> int:
-    """Above a table with no header: the first lines, if they have one cell each and are set apart from the rest."""
+    """Count the title lines above a table with no header: they have one cell each, and are set apart."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
     length = next((position for position, size in enumerate(filled) if size > 1), 0)
     if not 0 < length <= TITLE_LINES or 1 in filled[length:]:
@@ -134,7 +134,7 @@ def _header_votes(cells: list[str], below: list[list[str]]) -> int:
 
 
 def _counts_columns(cells: list[str]) -> bool:
-    """pandas writes 0, 1, 2 over a frame that has no names."""
+    """Whether the cells are 0, 1, 2 and so on, which pandas writes over a frame that has no names."""
     numbers = cells if cells[0] else cells[1:]
     return len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
 

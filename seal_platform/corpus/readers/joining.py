@@ -28,7 +28,10 @@ class JoinedScores:
 
 
 class PredictionFile:
-    """`options.known_labels` are the dataset's labels. `id_column` is the dataset's column of ids, if it has one."""
+    """A file of predictions, ready to be joined to a dataset's rows.
+
+    `options.known_labels` are the dataset's labels. `id_column` is the dataset's column of ids, if it has one.
+    """
 
     def __init__(self, path: Path, options: Options, name: str = "", id_column: str | None = None) -> None:
         self._source = OpenedFile(path, options, name)
@@ -163,5 +166,5 @@ class PredictionFile:
 
 
 def _text_key(texts: list[Cell] | list[str]) -> int:
-    """Scripts often trim a text or change its line ends on the way."""
+    """Hash texts for matching, ignoring white space, which scripts often trim or change on the way."""
     return hash(tuple(" ".join(str(text).split()) for text in texts if text))

@@ -13,7 +13,10 @@ WRAPPERS = 3
 
 
 def as_objects(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-    """Rows that are lists take their names from a first row of names. Batches of records are taken apart."""
+    """Turn numbered JSON values into numbered records.
+
+    Rows that are lists take their names from a first row of names. Batches of records are taken apart.
+    """
     header: list[str] = []
     for position, (number, value) in enumerate(values):
         if not isinstance(value, list) or isinstance(value, Unreadable):
@@ -73,7 +76,10 @@ def _from_tables(tables: dict[str, list[Any]], notes: Notes) -> list[Any]:
 
 
 def _from_lists(lists: dict[str, list[Any]], alone: bool) -> list[Any]:
-    """One list a label, one list a column, or one list of rows. `alone` says that the object holds nothing else."""
+    """Make records from an object's lists, or none if their layout is unknown.
+
+    One list a label, one list a column, or one list of rows. `alone` says that the object holds nothing else.
+    """
     has_names = any(map(names.is_known, lists))
     first = next(iter(lists.values()))
     if len(lists) == 1 and isinstance(first[0], list) and not has_names:
@@ -103,13 +109,13 @@ def _holds_text(value: Any) -> bool:
 
 
 def _has_text_column(value: dict[str, Any]) -> bool:
-    """pandas writes each column as a map from row number to cell."""
+    """Whether an object holds a text column as pandas writes it: a map from row number to cell."""
     columns = (value[key] for key in names.named(list(value), names.TEXT_WORDS))
     return any(isinstance(cells, dict) and cells and all(map(str.isdigit, cells)) for cells in columns)
 
 
 def _is_record(value: dict[str, Any]) -> bool:
-    """An API's answer may have a `message` beside its records."""
+    """Whether an object is itself a record with a text. A `message`, as in an API's answer, does not count."""
     return _holds_text({key: inner for key, inner in value.items() if names.fold(key) != "message"})
 
 

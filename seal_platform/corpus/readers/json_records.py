@@ -24,7 +24,7 @@ TOO_DEEP = f"The JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatt
 
 
 def json_objects(file: TextFile, notes: Notes) -> tuple[Objects, str]:
-    """The file's records, and what their numbers count."""
+    """Open a JSON or JSON Lines file. Returns its records, and the unit of their numbers, such as "line"."""
     head = file.head()
     start = _skip(head, 0)
     lines = [line.strip() for line in re.split("[\r\n]+", head[start:], maxsplit=20)[:20] if line.strip()]
@@ -50,7 +50,10 @@ def json_objects(file: TextFile, notes: Notes) -> tuple[Objects, str]:
 
 
 def objects_table(objects: Objects, unit: str, max_rows: int | None) -> Table:
-    """Nested fields become columns such as `meta.source`. A field may first appear on the last row."""
+    """Make a table of JSON records.
+
+    Nested fields become columns such as `meta.source`. A field may first appear on the last row.
+    """
     keys: dict[str, None] = {}
     for _, value in islice(as_objects(objects()), max_rows):
         if not isinstance(value, Unreadable):
@@ -137,7 +140,7 @@ def _skip(buffer: str, position: int) -> int:
 def _stream(
     file: TextFile, start: int, in_list: bool, longest: int = limits.RECORD_CHARACTERS
 ) -> Iterator[tuple[int, Any]]:
-    """One value after another, from inside a list or from the top of the file."""
+    """Yield numbered JSON values without loading the file, from inside a list or from the top level."""
     with file.open() as stream:
         lines_passed = stream.read(start).count("\n")
         buffer, position, number, ended = "", 0, 0, False

@@ -28,7 +28,7 @@ def label_habits(table: Table, layout: Layout) -> Habits:
 
 
 def flag_names(columns: list[str]) -> list[str]:
-    """`label_joy` and `label_fear` are the labels joy and fear."""
+    """Name the labels of 0/1 columns, without a prefix that all of them have: `label_joy` is joy."""
     bare = [re.sub(r"^(.*\.|(labels?|class|tag|is)[_: ]+(?=\D))", "", column) for column in columns]
     return bare if all(bare) and len(set(bare)) == len(bare) and all(map(str.__ne__, bare, columns)) else columns
 

@@ -30,7 +30,7 @@ def _words(column: str) -> set[str]:
 
 
 def named_labels(free: Columns, notes: Notes) -> Choice | None:
-    """Columns whose names leave no doubt."""
+    """Choose the label columns by their names, if those leave no doubt."""
     exact = [column for column in names.named(list(free), names.SURE_LABEL) if free[column].values]
     usual = [column for column in names.named(list(free), names.LABEL) if free[column].could_be_label]
     if candidates := exact or usual:
@@ -55,7 +55,7 @@ def named_labels(free: Columns, notes: Notes) -> Choice | None:
 
 
 def guessed_labels(free: Columns, has_header: bool, notes: Notes) -> Choice:
-    """Columns whose values look like labels. Where several do, the person is asked."""
+    """Choose the label columns by their values. Where several could be meant, the person is asked."""
     usable = {column: profile for column, profile in free.items() if _may_be_label(column)}
     categorical = [column for column, profile in usable.items() if profile.categorical]
     hinted = [column for column in categorical if _words(column) & LABEL_WORDS]
@@ -135,7 +135,10 @@ def _flag_columns(usable: Columns, free: Columns) -> list[str]:
 
 
 def answer_columns(free: Columns, has_label: bool) -> list[str]:
-    """Two or more columns with the same labels: `rater1` and `rater2`, `label_ana` and `label_ben`, `ana` and `ben`."""
+    """Find the columns that each hold one person's answers.
+
+    Two or more columns with the same labels: `rater1` and `rater2`, `label_ana` and `label_ben`, `ana` and `ben`.
+    """
     short = [
         column
         for column, profile in free.items()
@@ -160,7 +163,7 @@ def answer_columns(free: Columns, has_label: bool) -> list[str]:
 
 
 def sharing_labels(columns: Columns) -> list[str]:
-    """Those whose values are mostly found in another of the columns, unlike a remark or a time taken."""
+    """List the columns whose values mostly occur in another of them too, unlike a remark or a time taken."""
     values = {column: set(map(label_key, profile.parts)) for column, profile in columns.items()}
     uses = Counter(value for own in values.values() for value in own)
     return [column for column, own in values.items() if 2 * sum(uses[value] > 1 for value in own) >= len(own)]

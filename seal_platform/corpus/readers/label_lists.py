@@ -99,7 +99,7 @@ def find_separators(cells: list[str], known: Collection[str], plural: bool, note
 
 
 def _has_decimal_commas(cells: list[str], plural: bool, notes: Notes) -> bool:
-    """`1,0` and `2,5` are numbers on a scale, or two ids each."""
+    """Whether cells such as `1,0` and `2,5` are numbers on a scale, and not two ids each. It warns when in doubt."""
     commas = [cell.strip() for cell in cells if "," in cell]
     if not commas or not all(re.fullmatch(r"-?\d+,(0+|50?)", cell) for cell in commas):
         return False

@@ -30,7 +30,10 @@ def read_label_names(path: Path) -> tuple[str, ...]:
 
 
 def parse_label_names(text: str) -> tuple[str, ...]:
-    """Takes one name a line, `id name` lines, names between commas, a JSON list or map, or a model's config.json."""
+    """Read the names of label ids from a text.
+
+    Takes one name a line, `id name` lines, names between commas, a JSON list or map, or a model's config.json.
+    """
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):

@@ -23,7 +23,7 @@ def tidy(label: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """Equal for spellings of one label: `Joy` and `joy `, `1` and `1.0`."""
+    """Normalise a label so that its spellings are equal: `Joy` and `joy `, `1` and `1.0`."""
     clean = unicodedata.normalize("NFKC", tidy(label)).replace("−", "-")
     if WHOLE_NUMBER.fullmatch(clean) and (number := float(clean.replace(",", "."))).is_integer():
         return str(int(number))
@@ -31,7 +31,7 @@ def label_key(label: str) -> str:
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
-    """Numbers by value, then names by the alphabet."""
+    """Sort labels: numbers by value, then names by the alphabet."""
     labels = list(labels)
     numeric = [label for label in labels if re.fullmatch(r"[+-]?\d{1,30}([.,]\d+)?", label)]
     numbers = dict(zip(numeric, parse_column(numeric), strict=True))

@@ -74,7 +74,7 @@ KNOWN = frozenset(
 
 @lru_cache(maxsize=16384)
 def fold(name: str) -> str:
-    """`Review Text`, `reviewText` and ` review-text* ` all become `review_text`."""
+    """Normalise a column's name: `Review Text`, `reviewText` and ` review-text* ` all become `review_text`."""
     plain = re.sub("[\u0300-\u0305\u0307-\u036f]", "", unicodedata.normalize("NFKD", name))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFC", plain))
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")

@@ -33,7 +33,10 @@ def warn_of_revisions(notes: Notes, revised: int) -> None:
 
 
 def warn_of_namesakes(notes: Notes, people: Iterable[str]) -> None:
-    """They are not merged, since crowd workers' ids can differ by case alone."""
+    """Warn if two annotators' names differ only in their spelling.
+
+    They are not merged, since crowd workers' ids can differ by case alone.
+    """
     spellings: dict[str, str] = {}
     for person in people:
         if (first := spellings.setdefault(label_key(person).rstrip("."), person)) != person:
@@ -42,7 +45,10 @@ def warn_of_namesakes(notes: Notes, people: Iterable[str]) -> None:
 
 
 class LongAnswers:
-    """The rows of one item need not be next to each other, so the answers are held in memory. The texts are not."""
+    """Gathers each item's answers from a table that has one row for each answer.
+
+    The rows of one item need not be next to each other, so the answers are held in memory. The texts are not.
+    """
 
     def __init__(self, table: Table, layout: Layout) -> None:
         # A bare `id` may number the answers, unless the format says that it names the item.

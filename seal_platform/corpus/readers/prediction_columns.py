@@ -34,7 +34,10 @@ LONE_PROBABILITY = re.compile(r"(y_|pred_|predicted_|model_)?(p|prob|proba|proba
 def find_models(
     columns: list[str], profiles: dict[str, Profile], label_values: set[str], forced: bool
 ) -> list[PredictionColumns]:
-    """`profiles` holds the columns that are still free; `label_values` the folded labels seen in the sample."""
+    """Group the columns that hold predictions by the model that made them.
+
+    `profiles` holds the columns that are still free; `label_values` the folded labels seen in the sample.
+    """
     models: dict[str, PredictionColumns] = {}
 
     def add(name: str | None, kind: str, used: list[str], **details: Any) -> None:
@@ -100,7 +103,7 @@ def is_prediction_name(column: str) -> bool:
 
 
 def find_embedding(profiles: dict[str, Profile]) -> list[str]:
-    """One column of vectors, or one column a dimension."""
+    """Find the embedding: one column of vectors, or one column for each dimension."""
     for column, profile in profiles.items():
         if not profile.values or (profile.values[0][0] not in "[-0123456789"):
             continue

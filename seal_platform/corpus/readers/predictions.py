@@ -28,7 +28,7 @@ def to_vector(cell: Cell) -> list[float]:
 
 
 def named_scores(cell: Cell) -> dict[str, float] | None:
-    """`{"joy": 0.9}`, or a Hugging Face pipeline's `[{"label": "joy", "score": 0.9}]`."""
+    """Read a cell such as `{"joy": 0.9}` or `[{"label": "joy", "score": 0.9}]` as scores by label, if it is one."""
     value: Any = cell
     if isinstance(cell, str):
         if "{" not in cell[:3]:
@@ -99,7 +99,7 @@ class PredictionColumns:
     def settle(
         self, vocabulary: Vocabulary, labels: list[str], multi_label: bool, notes: Notes, unit: str
     ) -> list[str]:
-        """The model's labels, in the order of its scores; none if its columns turn out to be unusable."""
+        """Fix the scale, and return the model's labels in the order of its scores, or none if it is unusable."""
         title = "Predictions" if self.name == DEFAULT_MODEL else f"Predictions of {self.name}"
         source = listing(self.columns, 4)
         if self._missing:

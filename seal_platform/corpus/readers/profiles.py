@@ -59,17 +59,18 @@ class Profile:
 
     @cached_property
     def wordy(self) -> bool:
-        """Could be the text: neither numbers, dates, addresses nor lists."""
+        """Whether the column could be the text: it holds neither numbers, dates, addresses nor lists."""
         lists = any(isinstance(cell, list) and cell for cell in self.cells)
         return bool(self.values) and not (lists or self.numeric or self._mostly(STAMP) or self._mostly(r"\[.*\]"))
 
     @cached_property
     def prose(self) -> bool:
+        """Whether the values are sentences, which seldom repeat."""
         return self.wordy and self.words >= 3 and (self.words >= 8 or len(self.distinct) > len(self.values) / 8)
 
     @cached_property
     def codes(self) -> bool:
-        """Such as ticket numbers and hashes: no spaces, and a digit in each."""
+        """Whether the values are codes, such as ticket numbers and hashes: no spaces, and a digit in each."""
         return self.words < 2 and self._mostly(r"(?=.*\d)[!-~]{1,200}")
 
     @cached_property
@@ -79,7 +80,10 @@ class Profile:
 
     @cached_property
     def flags(self) -> bool:
-        """A stray word among 0s and 1s leaves it such a column, or its label would be lost without a sign."""
+        """Whether the column says yes or no on each row.
+
+        A stray word among 0s and 1s is allowed, or the column's label would be lost with no warning.
+        """
         if self.prose or not self.marks & (ON | OFF):
             return False
         odd = self.marks - ON - OFF - UNMARKED
@@ -87,7 +91,7 @@ class Profile:
 
     @cached_property
     def categorical(self) -> bool:
-        """Could be the label: short values that repeat, as far as the sample is long enough to show it."""
+        """Whether the values are short and repeat, as labels do, as far as the sample is long enough to show it."""
         if not self.values or self._mostly(STAMP) or any("." in value for value in self.values if self.fractional):
             return False
         if fmean(word_count(part) for part in self.parts or [""]) > 4:
@@ -100,22 +104,22 @@ class Profile:
 
     @property
     def short(self) -> bool:
-        """Enough, for a column whose name hints at a label."""
+        """Whether the values are short enough to be labels, given that the column's name hints at a label."""
         return self.categorical or (self.wordy and self.words < 4)
 
     @property
     def phrases(self) -> bool:
-        """Names as long as a sentence, such as "Problem with a bill or invoice", that keep coming back."""
+        """Whether the values are long names that keep coming back, such as "Problem with a bill or invoice"."""
         return self.wordy and self.words < 15 and 4 * len(self.distinct) <= len(self.values)
 
     @property
     def scale(self) -> bool:
-        """Whole numbers, such as one to five stars."""
+        """Whether the values are a few whole numbers, such as one to five stars."""
         return self.numeric and not self.fractional and len(self.distinct) <= 11
 
     @property
     def could_be_label(self) -> bool:
-        """Enough, for a column whose name says that it is the label."""
+        """Whether the values could be labels, given that the column's name says that they are."""
         return bool(self.values) and (self.categorical or not (self.prose or self.fractional))
 
     @property

@@ -108,7 +108,7 @@ class Reading:
         }
 
     def _shape(self) -> dict[str, Any]:
-        """What it takes to write the same columns again."""
+        """Describe the file's layout, so that an export can write the same columns again."""
         layout, joiner = self.layout, self._vocabulary.joiners[:1]
         scored = [model for model in layout.models if model.name in self.models and model.kind == "columns"]
         return {
@@ -259,7 +259,7 @@ class Reading:
 
 
 class _Repeats:
-    """Hashes stand for the texts, so that a million rows take tens of megabytes."""
+    """Counts the texts that come again. It keeps only hashes, so that a million rows take tens of megabytes."""
 
     def __init__(self) -> None:
         self._first_label: dict[int, RawLabel] = {}

@@ -105,7 +105,7 @@ def is_storable(text: str) -> bool:
 
 
 def storable(value: Any) -> Any:
-    """The same, with � for the characters that a database refuses."""
+    """Replace the characters that a database refuses by �."""
     if isinstance(value, str):
         return value if is_storable(value) else UNSTORABLE.sub("�", value)
     if isinstance(value, dict):

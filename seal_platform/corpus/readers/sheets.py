@@ -81,13 +81,19 @@ def workbook_table(path: Path, options: Options, notes: Notes) -> Table:
 
 
 def _names_a_text(sheet: Any) -> int:
-    """2 for a text's name beside another usual name; 1 for it alone, as on a sheet that explains the columns."""
+    """Score from 0 to 2 how much a sheet's first rows look like a header with a text column.
+
+    2 for a text's name beside another usual name; 1 for it alone, as on a sheet that explains the columns.
+    """
     rows = [[names.fold(str(cell)) for cell in row if names.is_known(str(cell))] for row in sheet.to_python(nrows=30)]
     return max((min(len(row), 2) for row in rows if set(row) & set(names.TEXT_WORDS)), default=0)
 
 
 def _check_workbook_size(path: Path) -> None:
-    """calamine holds a sheet as a full rectangle, so one cell in the far corner would take all memory."""
+    """Refuse a workbook that would not fit in memory.
+
+    calamine holds a sheet as a full rectangle, so one cell in the far corner would take all memory.
+    """
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -149,7 +155,10 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
 
 
 def _cells(column: Any) -> list[Any]:
-    """Embeddings stay numbers: turning them into text and back would take most of an import's time."""
+    """Turn an Arrow column into cells.
+
+    Embeddings stay numbers: turning them into text and back would take most of an import's time.
+    """
     import numpy as np
     import pyarrow
 
@@ -168,7 +177,7 @@ def _as_json(value: Any) -> Any:
 
 
 def _class_names(metadata: dict[bytes, bytes]) -> tuple[str, ...]:
-    """Hugging Face datasets keep the names of label ids in the schema."""
+    """Read the names of label ids from the schema, where Hugging Face datasets keep them."""
     try:
         features = json.loads(metadata[b"huggingface"])["info"]["features"]
         feature = features[names.named(list(features), names.LABEL + names.WEAK_LABEL)[0]]

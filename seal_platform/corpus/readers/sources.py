@@ -148,7 +148,7 @@ def _stacked(parts: list[tuple[Member, Table]], main: Table, column: str) -> Tab
 
 
 def _class_folders(members: list[Member], notes: Notes) -> Table | None:
-    """One text a file, in a folder that is named after its label."""
+    """Make a table of files that each hold one text, in folders named after their labels, if that is the layout."""
     texts = [member for member in members if member.name.suffix.lower() in (".txt", "") and member.name.parent.name]
     deepest = max((len(member.name.parts) for member in texts), default=0)
     texts = [member for member in texts if len(member.name.parts) == deepest]
@@ -198,6 +198,6 @@ def _file_table(member: Member, options: Options, notes: Notes) -> Table:
 
 
 def _is_json(head: str, suffix: str) -> bool:
-    """A headerless table may start with a cell such as ["joy"]."""
+    """Whether a file that starts with `head` is JSON, and not a table whose first cell is a list such as ["joy"]."""
     first_line = head.lstrip().partition("\n")[0].rstrip()
     return bool(STARTS_AS_JSON.match(head)) and (first_line[-1] in "[]{}," or len(first_line) > 10_000 or not suffix)

@@ -68,7 +68,7 @@ def recognise_objects(objects: Objects, unit: str, options: Options, notes: Note
 
 
 def _question(objects: Objects, questions_of: Callable[[Fields], list[str]], options: Options, notes: Notes) -> str:
-    """A project may ask several questions. The one answered most often is read, unless another is chosen."""
+    """Choose which of a project's questions to read: the one that the options name, or else the most answered."""
     asked: Counter[str] = Counter()
     for _, value in islice(objects(), 5000):
         try:
@@ -136,7 +136,10 @@ def _label_studio(task: Fields, question: str) -> Iterator[Fields]:
 
 
 def _nested_again(objects: Objects) -> Objects:
-    """Argilla's `to_datasets` and `to_hub` flatten a record to columns such as `mood.responses.users`."""
+    """Restore the nesting of Argilla's records.
+
+    Argilla's `to_datasets` and `to_hub` flatten a record to columns such as `mood.responses.users`.
+    """
 
     def nested(flat: Fields) -> Fields:
         questions = [key.removesuffix(".responses.users") for key in flat if key.endswith(".responses.users")]
@@ -189,7 +192,10 @@ def _prodigy_person(example: Fields) -> str:
 
 
 def _merged_decisions(objects: Objects) -> Objects:
-    """Prodigy asks about one label at a time. A person's answer is every label that they accepted for the text."""
+    """Merge Prodigy's accept and reject decisions into one answer for each person and text.
+
+    Prodigy asks about one label at a time. A person's answer is every label that they accepted for the text.
+    """
 
     def key(example: Fields) -> int:
         return hash((str(example.get("text")), _prodigy_person(example)))
@@ -235,7 +241,10 @@ def _squad(article: Fields) -> Iterator[Fields]:
 
 
 def recognise_table(table: Table, notes: Notes) -> Table:
-    """Label Studio's CSV and JSON-MIN are long tables already, in which an empty cell is an empty answer."""
+    """Assign the columns' roles if the table is an export of SEAL or of a known labelling tool.
+
+    Label Studio's CSV and JSON-MIN are long tables already, in which an empty cell is an empty answer.
+    """
     columns = table.columns
     if names.OWN_EXPORT in columns:
         notes.found("Export of", "SEAL", f"it has the column “{names.OWN_EXPORT}”")
@@ -262,7 +271,10 @@ def is_doccano(columns: list[str], file_stems: list[str]) -> bool:
 
 
 def doccano_table(stacked: Table, notes: Notes) -> Table:
-    """doccano writes a file for each person and lists every item in it, so an empty label means unanswered."""
+    """Make a table of answers from doccano's files, stacked one below the other.
+
+    doccano writes a file for each person and lists every item in it, so an empty label means unanswered.
+    """
     notes.found("Export of", "doccano", "it has one file for each person")
     at = stacked.columns.index("label")
 

@@ -85,7 +85,7 @@ class Vocabulary:
         return None if labels is None else list(labels)
 
     def spell(self, label: str) -> str:
-        """A model's name for a label, as the data spells it."""
+        """Return a model's name for a label as the data spells it."""
         key = label_key(label)
         return self._names.get(key) or self._known.get(key) or tidy(label)
 

@@ -20,7 +20,7 @@ TOKEN_DAYS = 365
 
 
 def account_for(email: str, name: str = "") -> tuple[User, bool]:
-    """The account with this address, and whether it is new. A new one has no password."""
+    """Find or create the account with this address, and say whether it is new. A new one has no password."""
     email = email.strip().lower()
     try:
         validate_email(email)
@@ -34,14 +34,20 @@ def account_for(email: str, name: str = "") -> tuple[User, bool]:
 
 
 def local_admin() -> User:
-    """Who commands act as. Whoever can run them can already read the database."""
+    """Return the first active administrator, creating one if there is none.
+
+    Commands act as this person. Whoever can run them can already read the database.
+    """
     admin = User.objects.filter(is_admin=True, is_active=True).order_by("pk").first()
     return admin or make_admin(account_for(LOCAL_ADMIN, "Administrator")[0])
 
 
 @transaction.atomic
 def make_admin(user: User) -> User:
-    """For commands only: pages and the API go through `update_account`."""
+    """Make someone an active administrator, with no check of permission.
+
+    For commands only: pages and the API go through `update_account`.
+    """
     user.is_admin = user.is_active = True
     user.save(update_fields=["is_admin", "is_active"])
     record(None, None, "account.changed", f"made {user.email} an administrator")
@@ -92,7 +98,10 @@ def reset_password(admin: User, user: User) -> str:
 
 @transaction.atomic
 def close_other_ways_in(user: User) -> None:
-    """The address's owner has just proved it. Whoever claimed it before must keep no password, session or token."""
+    """Remove a person's password, and revoke their tokens and sign-in links.
+
+    The address's owner has just proved it. Whoever claimed it before must keep no password, session or token.
+    """
     user.set_unusable_password()
     user.save(update_fields=["password"])
     for credential in (ApiToken, SignInLink):

@@ -15,7 +15,10 @@ from seal_platform.projects.presets import PRESETS
 def create_project(
     user: User, name: str, mode: str = "", labels: Sequence[str] = (), preset: str = "", **details: Any
 ) -> Project:
-    """With no labels and no preset, the first import brings the labels. `details` are `description` and `ordered`."""
+    """Create a project that `user` owns.
+
+    With no labels and no preset, the first import brings the labels. `details` are `description` and `ordered`.
+    """
     require_whole_account(user)
     chosen = PRESETS.get(preset)
     if preset and chosen is None:

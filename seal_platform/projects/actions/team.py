@@ -62,7 +62,7 @@ def change_role(user: User, membership: Membership, role: str) -> None:
 
 @transaction.atomic
 def remove_member(user: User, membership: Membership) -> None:
-    """Their answers and decisions stay."""
+    """Take someone off the project, and revoke their invitations. Their answers and decisions stay."""
     require(user, membership.project, Can.MANAGE)
     _keep_an_owner(membership)
     _revoke_invitations_by(membership)
@@ -100,7 +100,7 @@ def open_invitation(secret: str) -> Invitation:
 
 @transaction.atomic
 def accept_invitation(user: User, invitation: Invitation) -> None:
-    """Someone who is already a member keeps their role."""
+    """Add the person to the invitation's project. Someone who is already a member keeps their role."""
     project = invitation.project
     _, joined = Membership.objects.get_or_create(project=project, user=user, defaults={"role": invitation.role})
     if joined:

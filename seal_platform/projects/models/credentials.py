@@ -42,7 +42,7 @@ class Credential(models.Model):
         return cls.valid().filter(digest=_digest(secret))
 
     def revoke(self) -> bool:
-        """False if someone else revoked it first, which is what makes a one-time link one-time."""
+        """Revoke it, and return False if it was no longer valid. That is what makes a one-time link one-time."""
         return bool(type(self).valid().filter(pk=self.pk).update(revoked_at=timezone.now()))
 
 

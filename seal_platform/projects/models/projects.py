@@ -33,7 +33,7 @@ class Project(models.Model):
 
     @property
     def project(self) -> "Project":
-        """Access control asks every object for its project."""
+        """The project itself, since access control asks every object for its project."""
         return self
 
     def label_names(self) -> list[str]:

@@ -47,7 +47,10 @@ class Operation:
 
 @cache
 def operations_by_section() -> dict[str, list[Operation]]:
-    """Cached, because the schema takes seconds to generate and changes only with the code."""
+    """List the API's operations under the headings of its reference page.
+
+    Cached, because the schema takes seconds to generate and changes only with the code.
+    """
     document = SchemaGenerator().get_schema(public=True)
     reader = _Reader(document["components"]["schemas"])
     sections: dict[str, list[Operation]] = {name: [] for name in SECTIONS.values()}

@@ -16,7 +16,7 @@ def recent_news(project: Project) -> QuerySet[Event]:
 
 
 def project_tokens(user: User, project: Project) -> QuerySet[ApiToken]:
-    """An owner sees everyone's; others see their own."""
+    """List the project's valid tokens: everyone's for an owner, and their own for anyone else."""
     tokens = ApiToken.valid().filter(project=project).select_related("user", "project")
     return tokens if allowed(user, project, Can.MANAGE) else tokens.filter(user=user)
 

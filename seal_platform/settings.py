@@ -71,6 +71,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "seal_platform.operations.metrics.MeasuringMiddleware",
     "csp.middleware.CSPMiddleware",
+    "seal_platform.projects.idempotency.IdempotencyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -79,6 +80,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "seal_platform.web.show_once.ShowOnceMiddleware",
     "seal_platform.web.refusals.RefusalMiddleware",
 ]
 ROOT_URLCONF = "seal_platform.urls"
@@ -173,6 +175,7 @@ if env.str("SEAL_OIDC_ISSUER", ""):
 # Cookies ignore ports, so the default names would clash with any other Django site on localhost.
 SESSION_COOKIE_NAME = "seal_session"
 CSRF_COOKIE_NAME = "seal_csrf"
+CSRF_FAILURE_VIEW = "seal_platform.web.unsent_forms.csrf_failure"
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -15,9 +15,9 @@ from seal_platform.bulk import batched
 
 Migrations = list[tuple[str, str]]
 
-# Django makes these again by itself, and a sign-in or a sign of life should not travel.
+# Django makes these again by itself, and a sign-in, a sign of life or a form's reply should not travel.
 PASSING_APPS = {"auth", "contenttypes", "sessions"}
-PASSING_TABLES = {"jobs_worker"}
+PASSING_TABLES = {"jobs_worker", "projects_submission"}
 
 
 def applied_migrations() -> Migrations:

@@ -4,19 +4,25 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from django.contrib.auth.views import redirect_to_login
+from django.contrib import messages
 from django.db import models
 from django.http import HttpRequest, HttpResponseBase, HttpResponseNotAllowed
-from django_htmx.http import HttpResponseClientRedirect
+from django.shortcuts import redirect
 from django_htmx.middleware import HtmxDetails
 
+from seal_platform.errors import NotFound
 from seal_platform.projects.access import Can, Open, find, require, require_admin
 from seal_platform.projects.models import Project, User
+from seal_platform.web.gone_pages import gone_page, remember_where_form_led
+from seal_platform.web.refusals import wants_json
+from seal_platform.web.unsent_forms import sign_in_first
 
 View = Callable[..., HttpResponseBase]
 GET = ("GET",)
 POST = ("POST",)
 FORM = ("GET", "POST")
+
+ONLY_FOR_FORMS = "That address only receives a form, so opening it changed nothing."
 
 
 class PageRequest(HttpRequest):
@@ -31,21 +37,36 @@ class PageRequest(HttpRequest):
 
 
 def page(
-    can: Can, model: type[models.Model] | models.QuerySet[Any], methods: Sequence[str] = GET
+    can: Can,
+    model: type[models.Model] | models.QuerySet[Any],
+    methods: Sequence[str] = GET,
+    *,
+    if_gone: Callable[[PageRequest, int], HttpResponseBase | None] | None = None,
 ) -> Callable[[View], View]:
     """A page about one object, which the address names as `pk` and which has a `.project`.
 
     The view gets the object in place of `pk`. Pass a queryset to add `select_related`.
+    `if_gone(request, pk)` may answer for an object that no longer exists.
     """
 
     def decorate(view: View) -> View:
         @wraps(view)
         def with_subject(request: PageRequest, pk: int, **kwargs: Any) -> HttpResponseBase:
-            subject: Any = find(model, pk)
+            try:
+                subject: Any = find(model, pk)
+            except NotFound:
+                if not wants_json(request) and (response := (if_gone and if_gone(request, pk)) or gone_page(request)):
+                    return response
+                raise
             request.role = require(request.user, subject.project, can)
             request.project = subject.project
             request.can = {each.name: request.role in each.value for each in Can}
-            return view(request, subject, **kwargs)
+            if request.method not in methods:
+                return _back_to(request, subject if hasattr(subject, "get_absolute_url") else subject.project)
+            response = view(request, subject, **kwargs)
+            if request.method == "POST":
+                remember_where_form_led(request, response)
+            return response
 
         guarded = _signed_in(with_subject, can, methods)
         guarded.model = model  # type: ignore[attr-defined]
@@ -56,7 +77,17 @@ def page(
 
 def site_page(rule: Open, methods: Sequence[str] = GET) -> Callable[[View], View]:
     """A page outside any project, for anyone signed in or for administrators."""
-    return lambda view: _signed_in(view, rule, methods)
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def checked(request: PageRequest, **kwargs: Any) -> HttpResponseBase:
+            if rule is Open.ADMIN:
+                require_admin(request.user)
+            return view(request, **kwargs) if request.method in methods else _back_to(request, "projects:list")
+
+        return _signed_in(checked, rule, methods)
+
+    return decorate
 
 
 def public(view: View) -> View:
@@ -64,18 +95,19 @@ def public(view: View) -> View:
     return view
 
 
+def _back_to(request: PageRequest, nearest_page: Any) -> HttpResponseBase:
+    """The answer when an address that only takes forms is opened, say from the browser's history."""
+    messages.info(request, ONLY_FOR_FORMS)
+    return redirect(nearest_page)
+
+
 def _signed_in(view: View, rule: Can | Open, methods: Sequence[str]) -> View:
     @wraps(view)
     def guarded(request: PageRequest, **kwargs: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
-            if request.htmx:
-                # Otherwise the sign-in page would be swapped into a fragment.
-                return HttpResponseClientRedirect(redirect_to_login(request.htmx.current_url_abs_path or "/").url)
-            return redirect_to_login(request.get_full_path())
-        if request.method not in methods:
+            return sign_in_first(request)
+        if request.method not in (*methods, "GET"):
             return HttpResponseNotAllowed(methods)
-        if rule is Open.ADMIN:
-            require_admin(request.user)
         return view(request, **kwargs)
 
     guarded.rule, guarded.methods = rule, methods  # type: ignore[attr-defined]

@@ -1,5 +1,8 @@
+from urllib.parse import urlsplit
+
 from django.conf import settings
 from django.http import HttpRequest
+from django.utils.http import url_has_allowed_host_and_scheme
 
 DEFAULT_PORT = 8000
 
@@ -12,6 +15,19 @@ def absolute_url(path: str, request: HttpRequest | None = None) -> str:
         return request.build_absolute_uri(path)
     last_served = settings.SEAL_HOME / "address"
     return (last_served.read_text() if last_served.exists() else f"http://127.0.0.1:{DEFAULT_PORT}") + path
+
+
+def previous_page(request: HttpRequest) -> str:
+    """The path and query of the page that the request came from. Empty unless that is a page of this site."""
+    address = request.headers.get("HX-Current-URL") or request.headers.get("Referer", "")
+    if not url_has_allowed_host_and_scheme(address, request.get_host()):
+        return ""
+    return local_path(urlsplit(address)._replace(scheme="", netloc="").geturl())
+
+
+def local_path(address: str) -> str:
+    """The address if it is a path on this site, and otherwise nothing."""
+    return address if address.startswith("/") and url_has_allowed_host_and_scheme(address, None) else ""
 
 
 def remember_address(address: str) -> None:

@@ -8,10 +8,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
-from django.utils.http import url_has_allowed_host_and_scheme
 from rest_framework.response import Response
 
 from seal_platform.errors import REFUSALS, BadInput, NotFound
+from seal_platform.web.links import previous_page
 from seal_platform.web.outages import DISK_FULL, database_is_away, disk_is_full
 
 logger = logging.getLogger(__name__)
@@ -24,19 +24,28 @@ def _status(refusal: Exception) -> int:
     return getattr(refusal, "status", 400)
 
 
-def _wants_json(request: HttpRequest) -> bool:
+def wants_json(request: HttpRequest) -> bool:
     from_script = request.headers.get("Sec-Fetch-Dest") == "empty" or "HX-Request" in request.headers
     return from_script or request.path.startswith("/api/")
 
 
+def mark_refused(response: HttpResponse) -> HttpResponse:
+    """Say that a redirect stands for a refusal, so that the same form can be sent again."""
+    response.refused = True  # type: ignore[attr-defined]
+    return response
+
+
+def was_refused(response: HttpResponse) -> bool:
+    return getattr(response, "refused", False)
+
+
 def refusal_response(request: HttpRequest, refusal: Exception) -> HttpResponse:
     status = _status(refusal)
-    if _wants_json(request):
+    if wants_json(request):
         return JsonResponse({"detail": str(refusal)}, status=status)
-    came_from = request.headers.get("Referer", "")
-    if request.method == "POST" and status != 404 and url_has_allowed_host_and_scheme(came_from, request.get_host()):
+    if request.method == "POST" and status != 404 and (form_page := previous_page(request)):
         messages.error(request, str(refusal))
-        return redirect(came_from)
+        return mark_refused(redirect(form_page))
     context = {"title": TITLES.get(status, "That didn’t work"), "message": str(refusal)}
     return render(request, "refusal.html", context, status=status)
 
@@ -58,14 +67,19 @@ class RefusalMiddleware:
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, REFUSALS):
             return refusal_response(request, exception)
-        if disk_is_full(exception) or database_is_away(exception):
-            logger.error("A request could not be served: %s", exception, exc_info=exception)
-            return _try_later(request, DISK_FULL if disk_is_full(exception) else DATABASE_AWAY)
+        return outage_response(request, exception)
+
+
+def outage_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """The answer to a fault of the machine's that will pass, or None for any other error."""
+    if not (disk_is_full(error) or database_is_away(error)):
         return None
+    logger.error("A request could not be served: %s", error, exc_info=error)
+    return try_later(request, DISK_FULL if disk_is_full(error) else DATABASE_AWAY)
 
 
-def _try_later(request: HttpRequest, message: str) -> HttpResponse:
-    if _wants_json(request):
+def try_later(request: HttpRequest, message: str) -> HttpResponse:
+    if wants_json(request):
         return JsonResponse({"detail": message}, status=503, headers={"Retry-After": "5"})
     # Rendered without the request, since showing who is signed in needs the database.
     page = render_to_string("refusal.html", {"title": "Try again in a moment", "message": message})

@@ -15,6 +15,7 @@ from seal_platform.jobs.models import Job
 from seal_platform.jobs.runner import run_job
 from seal_platform.projects.actions.projects import create_project
 from tests.support.clusters import analysed, topic_analysis
+from tests.support.markup import words_of
 from tests.support.site import client_for, make_version, run_jobs
 
 PAGES = ["", "clusters/", "map/", "confusions/", "examples/", "map/rows/?rows=0", "map/rows/?rows=0&tip=1"]
@@ -24,7 +25,7 @@ HOSTILE = '<img src=x onerror="alert(1)">'
 def text_of(client, url):
     response = client.get(url, follow=True)
     assert response.status_code == 200, url
-    return response.content.decode()
+    return words_of(response)
 
 
 def pages_of(analysis):

@@ -4,6 +4,7 @@ import pytest
 from analysis.queries.slices import slices_of
 from seal_platform.corpus.models.selections import Selection
 from tests.support.clusters import analysed
+from tests.support.markup import words_of
 from tests.support.site import client_for
 from tests.support.slices import World, world_analysis
 
@@ -25,7 +26,7 @@ def test_the_pages_show_the_finding_within_a_query_budget(owner, project, world,
         (f"/analyses/{later.pk}/compare/", 22, "See what a new model fixes and breaks"),
     ]:
         with django_assert_max_num_queries(budget):
-            assert words in client.get(address).text
+            assert words in words_of(client.get(address))
 
     client.post(
         f"/analyses/{later.pk}/compare/send/", {"against": analysis.pk, "group": f"slice:{weak.pk}", "show": "fixed"}
@@ -57,7 +58,7 @@ def test_unlabelled_data_speaks_of_doubt_and_not_of_accuracy(owner, project, wor
     analysis = analysed(project, rows, np.column_stack([sure, 1 - sure]), world.embeddings, embedding="column:vector")
     weak, client = slices_of(analysis)[0], client_for(owner)
     assert (weak.confirmed, weak.accuracy) == (True, None)
-    assert "the model is unsure beyond chance" in client.get(f"/analyses/{analysis.pk}/slices/").text
+    assert "the model is unsure beyond chance" in words_of(client.get(f"/analyses/{analysis.pk}/slices/"))
     assert "Accuracy" not in client.get(weak.get_absolute_url()).text
 
 

@@ -1,10 +1,11 @@
+from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django_htmx.http import replace_url
 
 from seal_platform.corpus.actions.arrays import start_adding_predictions
-from seal_platform.corpus.actions.imports import dataset_name, start_import
+from seal_platform.corpus.actions.imports import ImportParams, dataset_name, start_import
 from seal_platform.corpus.actions.uploads import bundled, discard_upload, pasted_file, receive
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
@@ -13,6 +14,7 @@ from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.views.import_form import ImportForm
 from seal_platform.errors import BadInput
+from seal_platform.jobs.models import Job, State
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
@@ -46,7 +48,20 @@ def new_version(request: PageRequest, dataset: Dataset) -> HttpResponse:
     return _upload_page(request, dataset.project, dataset)
 
 
-@page(Can.EDIT, Upload, FORM)
+def _to_its_import(request: PageRequest, upload_id: int) -> HttpResponse | None:
+    """An upload is deleted when its import ends, so Back leads to how that went."""
+    imports = Job.objects.filter(kind=ImportParams.kind, project__memberships__user=request.user)
+    job = imports.filter(params__upload=upload_id).first()
+    if job is None:
+        return None
+    if job.state != State.DONE:
+        return redirect(job)
+    dataset = Dataset.objects.filter(pk=job.result["dataset"]).first()
+    messages.info(request, "That file has been imported already.")
+    return redirect(dataset or job.project)
+
+
+@page(Can.EDIT, Upload, FORM, if_gone=_to_its_import)
 def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
     if upload.job:
         return redirect(upload.job)
@@ -71,7 +86,7 @@ def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
     return replace_url(response, f"{request.path}?{form.as_query()}".rstrip("?")) if request.htmx else response
 
 
-@page(Can.EDIT, Upload, POST)
+@page(Can.EDIT, Upload, POST, if_gone=_to_its_import)
 def discard(request: PageRequest, upload: Upload) -> HttpResponse:
     discard_upload(request.user, upload)
     return redirect(upload.form_url)

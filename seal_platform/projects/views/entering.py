@@ -1,9 +1,10 @@
-"""The ways in that need no password: invitations and one-time links."""
+"""The ways in that need no password (invitations and one-time links), and the way back to a form after signing in."""
 
 import time
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.password_validation import validate_password
 from django.http import HttpResponse
@@ -11,12 +12,14 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from seal_platform.errors import NotFound
-from seal_platform.projects.access import role_of
+from seal_platform.projects.access import Open, role_of
 from seal_platform.projects.actions.accounts import use_sign_in_link
 from seal_platform.projects.actions.team import accept_invitation, join_as_newcomer, open_invitation
 from seal_platform.projects.models import User
-from seal_platform.projects.pages import PageRequest, public
+from seal_platform.projects.pages import PageRequest, public, site_page
 from seal_platform.web.forms import posted, refusals_shown_on
+from seal_platform.web.links import local_path
+from seal_platform.web.unsent_forms import SIGNED_OUT
 
 LINK_USED_AT = "link_used_at"
 
@@ -78,7 +81,14 @@ def sign_in_link(request: PageRequest, secret: str) -> HttpResponse:
     return redirect(link.landing or "projects:list")
 
 
+@site_page(Open.SIGNED_IN)
+def form_not_sent(request: PageRequest) -> HttpResponse:
+    messages.warning(request, SIGNED_OUT)
+    return redirect(local_path(request.GET.get("next", "")) or "projects:list")
+
+
 urlpatterns = [
+    path("form-not-sent/", form_not_sent, name="form-not-sent"),
     path("join/<str:secret>/", join, name="join"),
     path("sign-in/link/<str:secret>/", sign_in_link, name="sign-in-link"),
 ]

@@ -4,6 +4,21 @@ export function csrfToken() {
   return document.querySelector('meta[name="csrf-token"]').content;
 }
 
+const DOUBLE_CLICK_MS = 1000;
+let latest = {};
+
+/**
+ * The Idempotency-Key of a POST, with `answered()` to call when its reply comes. The same `content` twice in a row keeps
+ * its key until just after a reply, so a double-click or a retry counts once, and a later click counts again.
+ */
+export function sending(content) {
+  if (latest.content !== content || performance.now() > latest.until) {
+    latest = { content, key: crypto.getRandomValues(new Uint32Array(4)).join("-"), until: Infinity };
+  }
+  const sent = latest;
+  return { key: sent.key, answered: () => (sent.until = performance.now() + DOUBLE_CLICK_MS) };
+}
+
 export function toast(message, tone = "") {
   const notice = Object.assign(document.createElement("div"), { className: `notice ${tone}`, textContent: message });
   document.querySelector(".toasts").replaceChildren(notice);
@@ -25,10 +40,13 @@ export function refusalMessage(status, body) {
 /** Send JSON and return the answer, or null for 204. A failure throws an Error with `status` (0 when offline). */
 export async function request(method, url, data, options = {}) {
   const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
+  const sent = method === "POST" ? sending(JSON.stringify([url, data])) : null;
+  if (sent) headers["Idempotency-Key"] = sent.key;
   let response, body;
   try {
     response = await fetch(url, { method, headers, body: data === undefined ? data : JSON.stringify(data), ...options });
     body = await response.text();
+    sent?.answered();
   } catch {
     throw Object.assign(new Error(OFFLINE), { status: 0 });
   }

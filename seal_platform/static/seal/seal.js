@@ -1,10 +1,16 @@
 // Behaviour that templates ask for with data attributes, since the Content-Security-Policy allows no inline script.
 
-import { OFFLINE, csrfToken, refusalMessage, toast } from "./client.js";
+import { OFFLINE, csrfToken, refusalMessage, sending, toast } from "./client.js";
 
 const on = (type, listener, options) => document.addEventListener(type, listener, options);
 
 on("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));
+on("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
+  if (requestConfig.verb !== "post") return;
+  const { key, answered } = sending(JSON.stringify([requestConfig.path, [...requestConfig.formData]]));
+  xhr.setRequestHeader("Idempotency-Key", key);
+  xhr.addEventListener("load", answered);
+});
 on("htmx:responseError", ({ detail }) => toast(refusalMessage(detail.xhr.status, detail.xhr.responseText), "bad"));
 on("htmx:sendError", () => toast(OFFLINE, "bad"));
 

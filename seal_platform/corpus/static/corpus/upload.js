@@ -1,6 +1,6 @@
 // Sends a chosen or dropped file, or a whole folder, at once and with a progress bar.
 
-import { OFFLINE, csrfToken, refusalMessage } from "../seal/client.js";
+import { OFFLINE, csrfToken, refusalMessage, sending } from "../seal/client.js";
 
 const form = document.querySelector("form.dropzone");
 const [bar, status, problem] = ["progress", ".upload-status", ".upload-problem"].map((part) => form.querySelector(part));
@@ -31,6 +31,8 @@ function send(files) {
   const request = new XMLHttpRequest();
   request.open("POST", form.action);
   request.setRequestHeader("X-CSRFToken", csrfToken());
+  const { key, answered } = sending(JSON.stringify(files.map(([path]) => path)));
+  request.setRequestHeader("Idempotency-Key", key);
   request.setRequestHeader("Accept", "application/json");
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
   request.upload.onload = () => {
@@ -39,6 +41,7 @@ function send(files) {
   };
   request.onerror = () => stop(OFFLINE);
   request.onload = () => {
+    answered();
     const arrived = request.status === 200 && request.getResponseHeader("Content-Type") === "application/json";
     // Any other success is a redirect, to the sign-in page or back here with a message.
     if (request.status === 200) location.assign(arrived ? JSON.parse(request.responseText).url : request.responseURL);

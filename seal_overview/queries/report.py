@@ -22,9 +22,11 @@ from seal_platform.corpus.selection_details import WrongLabels
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 from seal_platform.redaction import without_emails
+from suites.models.results import SuiteResult
 from suites.models.suites import Suite
-from suites.queries.overview import suites_of
+from suites.queries.overview import suites_in_use
 from suites.queries.results import results_of
+from suites.queries.standing import FAILED, NEVER_RUN, PASSED, STANDINGS, standing, standing_builds, tally
 
 # What fits on one page.
 SLICES, MIX_UPS, MODELS, AGREEMENTS, SUITES, TESTS, BUILDS = 4, 3, 4, 3, 3, 3, 12
@@ -95,8 +97,12 @@ class LabelFindings:
 class SuiteFindings:
     name: str
     cases: int
-    # Whether each of the latest builds passed, oldest first. The rest is about the last of them.
+    # Whether each of the latest builds passed, oldest first, and the same in words that tell "no rule" apart.
     builds: list[bool]
+    verdicts: list[str]
+    # The rest is about the build by which the suite stands, which is usually the last of them.
+    standing: str
+    branch: str
     model: str
     # With no baseline, pin or ceiling, a build cannot fail.
     had_rule: bool
@@ -104,7 +110,7 @@ class SuiteFindings:
 
     @property
     def passed(self) -> bool | None:
-        return self.builds[-1] if self.builds else None
+        return None if self.standing == NEVER_RUN else self.standing != FAILED
 
 
 @dataclass(frozen=True)
@@ -115,17 +121,22 @@ class ProjectReport:
     model: ModelFindings | None
     labels: LabelFindings
     suite_count: int
+    # How all of them stand, in a phrase. `suites` has every failing one, and then others as far as there is room.
+    suite_tally: str
     suites: list[SuiteFindings]
 
     @property
     def has_known_failures(self) -> bool:
-        return any(suite.passed and suite.had_rule and suite.worst_tests for suite in self.suites)
+        return any(suite.standing == PASSED and suite.worst_tests for suite in self.suites)
 
 
 def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> ProjectReport:
     """`analysis` is the id of the one to describe, by default the newest."""
     chosen = find(finished_analyses(project), analysis) if analysis else finished_analyses(project).first()
-    suites = list(suites_of(project).filter(case_count__gt=0))  # type: ignore[misc]
+    builds = standing_builds(project)
+    suites = sorted(suites_in_use(project), key=lambda suite: STANDINGS.index(standing(builds.get(suite.pk))))
+    room = max(SUITES, sum(not build.passed for build in builds.values()))
+    listed = [suite for suite in suites if suite.pk in builds] or suites
     return ProjectReport(
         project=project.name,
         description=project.description,
@@ -133,7 +144,8 @@ def report_of(project: Project, analysis: Any = None, with_examples: bool = True
         model=_model(chosen, with_examples) if chosen else None,
         labels=_labels(project, chosen),
         suite_count=len(suites),
-        suites=[_suite(suite) for suite in suites[:SUITES]],
+        suite_tally=without_emails(tally(builds.get(suite.pk) for suite in suites)),
+        suites=[_suite(suite, builds.get(suite.pk)) for suite in listed[:room]],
     )
 
 
@@ -223,18 +235,21 @@ def _agreement(project: Project) -> list[Agreement]:
     ]
 
 
-def _suite(suite: Suite) -> SuiteFindings:
+def _suite(suite: Suite, build: SuiteResult | None) -> SuiteFindings:
     builds = list(results_of(suite)[:BUILDS])
     failing = [
         {"name": without_emails(test["name"]), "cases": test["cases"], "failure_rate": test["failures"] / test["cases"]}
-        for test in (builds[0].tests if builds else [])
+        for test in (build.tests if build else [])
         if test["failures"]
     ]
     return SuiteFindings(
         name=without_emails(suite.name),
         cases=suite.case_count,  # type: ignore[attr-defined]
-        builds=[build.passed for build in reversed(builds)],
-        model=builds[0].model if builds else "",
-        had_rule=bool(builds) and builds[0].had_rule,
+        builds=[each.passed for each in reversed(builds)],
+        verdicts=[standing(each) for each in reversed(builds)],
+        standing=standing(build),
+        branch=without_emails(build.branch) if build else "",
+        model=build.model if build else "",
+        had_rule=build is not None and build.had_rule,
         worst_tests=sorted(failing, key=lambda test: -test["failure_rate"])[:TESTS],
     )

@@ -1,6 +1,7 @@
 """A request to add reviewed items. It is plain data, so that a large one can be handed to a job."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from django.urls import reverse
@@ -30,6 +31,7 @@ class Addition:
     include: Sequence[str] = ()
     pinned: bool = False
     keep_duplicates: bool = False
+    # Unless the draft then has problems, which the person must see first.
     freeze: bool = False
 
 
@@ -62,7 +64,8 @@ def add_items(user: User, project: Project, addition: Addition, on_stored: OnSto
         run = None if addition.run is None else find(project.runs.all(), addition.run)
         added = start_suite(user, project, addition.suite_name, sources, run, on_stored, **options)
     if addition.freeze:
-        added.version = versions.freeze(user, added.suite)
+        with suppress(versions.NotShown):
+            added.version = versions.freeze(user, added.suite, shown="")
     return added
 
 

@@ -31,7 +31,7 @@ from suites.queries.versions import load_baseline, load_version
 def store_result(user: User, version: SuiteVersion, report: Report, key: str = "", **fields: Any) -> SuiteResult:
     """`fields` are SuiteResult's. Storing the same `key` again returns the first result."""
     require(user, version.project, Can.EDIT)
-    SuiteVersion.objects.select_for_update().get(pk=version.pk)
+    SuiteVersion.stored.select_for_update().get(pk=version.pk)
     if key and (earlier := version.results.filter(key=key).first()):
         return earlier
     baseline = report.baseline and baseline_record(report.baseline)

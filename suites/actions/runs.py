@@ -37,6 +37,9 @@ class SuiteRunParams(JobParams):
     label_map: dict[str, str | None] = field(default_factory=dict)
     threshold: float | None = None
     as_baseline: bool = False
+    trial: bool = False
+    # As for `freeze`.
+    shown: str | None = None
 
 
 def start_run(
@@ -51,10 +54,13 @@ def start_run(
     label_map: LabelMapping | None = None,
     threshold: float | None = None,
     as_baseline: bool = False,
+    trial: bool = False,
+    shown: str | None = None,
 ) -> Job:
     """Score a Hugging Face model, a predictions file or a finished run.
 
-    With no `version`, the job scores the draft and freezes it.
+    With no `version`, the job scores the draft and freezes it, unless the run is a `trial`. It becomes one if the
+    draft has problems other than those `shown`.
     """
     require(user, suite.project, Can.EDIT)
     model_name = model_name.strip()
@@ -62,6 +68,8 @@ def start_run(
         raise BadInput("Give one model: a Hugging Face name, a predictions file, or a finished run.")
     if (run and run.project != suite.project) or (version and version.suite != suite):
         raise NotFound(NOT_YOURS)
+    if trial and (version or as_baseline):
+        raise BadInput("A trial runs the draft and freezes nothing, so it takes no version and sets no baseline.")
     if model_name:
         check_spec_allowed(user, ModelSpec(name=model_name, kind=model_kind))
         label_map = label_map or label_map_for(suite, model_name)
@@ -78,6 +86,8 @@ def start_run(
         label_map=dict(label_map or {}),
         threshold=threshold,
         as_baseline=as_baseline,
+        trial=trial,
+        shown=shown,
         back_url=reverse("suites:run", args=[suite.pk]),
     )
     title = f"Running {model_name or run or (upload and upload.name)} on {version or suite}"

@@ -17,6 +17,7 @@ from seal_runner.suite import CLASSIFICATION, QUESTION_ANSWERING, TASKS
 from seal_runner.validation import check_band, check_gate, check_test
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite, SuiteTest
+from suites.models.versions import SuiteVersion
 
 MAX_NAME = 200
 
@@ -91,7 +92,7 @@ def delete_suite(user: User, suite: Suite) -> None:
     require(user, suite.project, Can.MANAGE)
     files = [
         suite.training_id,
-        *suite.versions.values_list("archive", flat=True),
+        *SuiteVersion.stored.filter(suite=suite).values_list("archive", flat=True),
         *SuiteResult.objects.filter(version__suite=suite).values_list("outcomes", flat=True),
     ]
     record(suite.project, user, "suite.deleted", f"deleted the suite {suite.name}")

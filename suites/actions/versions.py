@@ -22,13 +22,18 @@ from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.validation import check_suite
 from suites.export.archive import build_archive, folder_name
 from suites.models.suites import Suite
-from suites.models.versions import SuiteVersion
+from suites.models.versions import TRIAL, SuiteVersion
 from suites.queries.baselines import BaselineModel, baseline_for
 from suites.queries.drafts import load_draft
+from suites.queries.problems import problems_of
 from suites.queries.versions import load_baseline
 
 # Up to this many cases, work on a draft takes about half a second and is done in the request.
 LARGE = 5000
+
+
+class NotShown(Conflict):
+    """The draft has problems that the person who is freezing it has not seen."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,23 +43,30 @@ class FreezeParams(JobParams):
 
     suite: int
     note: str = ""
+    shown: str | None = None
 
 
-def freeze_or_start(user: User, suite: Suite, note: str = "") -> SuiteVersion | Job:
+def freeze_or_start(user: User, suite: Suite, note: str = "", *, shown: str | None = None) -> SuiteVersion | Job:
     """`freeze`, as a job if the suite is large."""
     require(user, suite.project, Can.EDIT)
     if suite.cases.count() <= LARGE:
-        return freeze(user, suite, note)
-    params = FreezeParams(suite=suite.pk, note=note, back_url=suite.get_absolute_url())
+        return freeze(user, suite, note, shown=shown)
+    if shown is not None:
+        _warnings(suite, shown)
+    params = FreezeParams(suite=suite.pk, note=note, shown=shown, back_url=suite.get_absolute_url())
     return enqueue_once(params, suite.project, user, f"Freezing {suite}")
 
 
-def freeze(user: User, suite: Suite, note: str = "") -> SuiteVersion:
-    """The draft as a new version, or the latest version if that already equals it."""
+def freeze(user: User, suite: Suite, note: str = "", *, shown: str | None = None) -> SuiteVersion:
+    """The draft as a new version, or the latest version if that already equals it.
+
+    `shown` is the fingerprint of the problems that a person has seen, or "" for none; any others raise NotShown.
+    A program passes None, and reads the version's `warnings` afterwards.
+    """
     require(user, suite.project, Can.EDIT)
     suite.refresh_from_db()
     draft = load_draft(suite)
-    return prepare_freeze(user, suite, draft, baseline_for(suite, draft), note)()
+    return prepare_freeze(user, suite, draft, baseline_for(suite, draft), note, shown=shown)()
 
 
 def require_cases(suite: Suite) -> None:
@@ -62,22 +74,37 @@ def require_cases(suite: Suite) -> None:
         raise BadInput("This suite has no cases yet. Write a test or add reviewed items first.")
 
 
+def _warnings(suite: Suite, shown: str | None) -> list[str]:
+    problems = problems_of(suite)
+    if problems and shown not in (None, problems.fingerprint):
+        raise NotShown(f"{' '.join(problems.warnings)} Nothing was frozen. Update or remove those cases first.")
+    return problems.warnings
+
+
 def prepare_freeze(
-    user: User, suite: Suite, draft: runner.Suite, model: BaselineModel, note: str = ""
+    user: User,
+    suite: Suite,
+    draft: runner.Suite,
+    model: BaselineModel,
+    note: str = "",
+    *,
+    shown: str | None = None,
+    trial: bool = False,
 ) -> Callable[[], SuiteVersion]:
     """Do the slow part, and return the step that stores the version: on SQLite everyone waits for a transaction.
 
-    `draft` is the suite's as of `suite.edits`, and `model` its baseline.
+    `draft` is the suite's as of `suite.edits`, and `model` its baseline. A `trial` makes a copy that CI never sees.
     """
     require(user, suite.project, Can.EDIT)
     require_cases(suite)
     check_suite(draft)
+    warnings = [] if trial else _warnings(suite, shown)
     latest = suite.versions.first()
     content_digest = digest(draft)
     if latest and latest.digest == content_digest and _is_unmoved(load_baseline(latest), model.baseline, draft):
         return partial(_keep, suite, latest)
 
-    number = latest.number + 1 if latest else 1
+    number = TRIAL if trial else latest.number + 1 if latest else 1
     draft = replace(draft, origin={"suite": suite.pk, "version": number})
     archive = build_archive(draft, model.baseline, model.hub_model, model.label_map)
     name, statuses = (model.baseline.title, model.baseline.statuses) if model.baseline else ("", {})
@@ -94,9 +121,17 @@ def prepare_freeze(
         baseline_count=len(statuses),
         known_failures=sum(status == FAIL for status in statuses.values()),
         day_one_reasons=_day_one_reasons(draft, model.baseline),
+        warnings=warnings,
+        test_ids={name: pk for pk, name in suite.test_names().items()},
         created_by=user,
     )
-    return partial(_store, user, version, archive)
+    return partial(_store_trial, version, archive) if trial else partial(_store, user, version, archive)
+
+
+def _store_trial(version: SuiteVersion, archive: bytes) -> SuiteVersion:
+    version.archive = save_file(version.project, f"{folder_name(version.suite.name)}-trial.zip", archive)
+    version.save()
+    return version
 
 
 def _is_unmoved(frozen: Baseline | None, current: Baseline | None, draft: runner.Suite) -> bool:

@@ -32,11 +32,24 @@ from suites.queries.versions import version_of
 
 class SuiteResultSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="version.number")
+    trial = serializers.BooleanField(source="version.is_trial", help_text="A run on the draft. Its `version` is 0.")
     url = serializers.SerializerMethodField()
 
     class Meta:
         model = SuiteResult
-        fields = ["id", "url", "version", "model", "commit", "branch", "pushed", "passed", "tests", "created_at"]
+        fields = [
+            "id",
+            "url",
+            "version",
+            "model",
+            "commit",
+            "branch",
+            "pushed",
+            "passed",
+            "trial",
+            "tests",
+            "created_at",
+        ]
 
     def get_url(self, result: SuiteResult) -> str:
         return absolute_url(result.get_absolute_url(), self.context["request"])
@@ -87,6 +100,7 @@ class SuiteRunSerializer(serializers.Serializer):
     label_map = serializers.DictField(child=serializers.CharField(allow_null=True), required=False)
     threshold = ShareField(required=False, help_text="For exact matches. By default the baseline's, else 0.5.")
     as_baseline = serializers.BooleanField(default=False)
+    trial = serializers.BooleanField(default=False, help_text="Run the draft, and freeze nothing.")
 
 
 class SuiteBranchSerializer(serializers.Serializer):
@@ -129,7 +143,7 @@ class SuiteRuns(Resource[Suite]):
 
     @extend_schema(request=SuiteRunSerializer, responses={202: StartedJob})
     def post(self, request: Request, pk: int) -> Response:
-        """Run the suite on the server. The finished job's result names the build."""
+        """Run the suite on the server. The finished job's result names the build, and has the draft's `warnings`."""
         body = self.body(SuiteRunSerializer)
         if "run" in body:
             body["run"] = find(self.project.runs.all(), body["run"])
@@ -142,7 +156,7 @@ class _Build(Resource[SuiteResult]):
     model = SuiteResult.objects.select_related("version__suite__project")
 
     def other(self, given: dict[str, Any]) -> SuiteResult:
-        return find(results_of(self.subject.suite), given["against"])
+        return find(results_of(self.subject.suite, trials=True), given["against"])
 
 
 class SuiteResultDetail(_Build):

@@ -115,7 +115,7 @@ class SuiteBaseline(Resource[Suite]):
         """Choose the model whose failures the next version treats as known: a model run, or a build."""
         body = self.body(SuiteBaselineSerializer)
         run = find(self.project.runs.all(), body["run"]) if "run" in body else None
-        result = find(results_of(self.subject), body["result"]) if "result" in body else None
+        result = find(results_of(self.subject, trials=True), body["result"]) if "result" in body else None
         move_baseline(self.user, self.subject, run=run, result=result)
         return _described(self.subject)
 

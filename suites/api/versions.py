@@ -10,13 +10,16 @@ from rest_framework.response import Response
 
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
-from seal_platform.projects.resources import Resource, pages_of
+from seal_platform.projects.resources import Resource, label_list, pages_of
+from suites.actions.corrections import update_cases
 from suites.actions.versions import freeze_or_start
+from suites.api.cases import SuiteCaseSerializer
 from suites.api.fields import StartedJob
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.downloads import VERSION_FORMATS, version_download
 from suites.queries.overview import draft_changes
+from suites.queries.problems import problems_of
 from suites.queries.versions import changes_in, version_of
 
 
@@ -25,12 +28,31 @@ class SuiteVersionSerializer(serializers.ModelSerializer):
         model = SuiteVersion
         fields = [
             "id", "number", "digest", "note", "test_count", "case_count", "baseline_model", "baseline_count",
-            "known_failures", "day_one_reasons", "created_at",
+            "known_failures", "day_one_reasons", "warnings", "created_at",
         ]  # fmt: skip
 
 
 class SuiteFreezeSerializer(serializers.Serializer):
     note = serializers.CharField(default="", allow_blank=True, max_length=300)
+    update = serializers.BooleanField(default=False, help_text="Update the out-of-date cases first.")  # type: ignore[assignment]
+    strict = serializers.BooleanField(default=False, help_text="Answer 409 where there would be `warnings`.")
+
+
+class SuiteCorrectionSerializer(serializers.Serializer):
+    case = SuiteCaseSerializer()
+    expect = label_list(allow_null=True, help_text="What an update makes it expect. Null if it leaves the suite.")
+    reason = serializers.CharField()
+
+
+class SuiteContradictionSerializer(serializers.Serializer):
+    input = serializers.ListField(child=serializers.CharField(), help_text="One text, or the two of a pair.")
+    cases = SuiteCaseSerializer(many=True)
+
+
+class SuiteProblemsSerializer(serializers.Serializer):
+    warnings = serializers.ListField(child=serializers.CharField())
+    out_of_date = SuiteCorrectionSerializer(many=True)
+    contradictions = SuiteContradictionSerializer(many=True)
 
 
 class SuiteFormatSerializer(serializers.Serializer):
@@ -64,13 +86,29 @@ class SuiteVersions(Resource[Suite]):
     def post(self, request: Request, pk: int) -> Response:
         """Freeze the draft. If nothing has changed, the answer is 200 with the latest version.
 
-        Beyond 5,000 cases it is a job, whose result has the `version` number.
+        Either way, `warnings` says whether cases are out of date or contradict each other. Beyond 5,000 cases it is
+        a job, whose result has the `version` number and the `warnings`.
         """
-        latest = self.subject.versions.first()
-        version = freeze_or_start(self.user, self.subject, **self.body(SuiteFreezeSerializer))
+        suite, body = self.subject, self.body(SuiteFreezeSerializer)
+        latest = suite.versions.first()
+        if body["update"]:
+            update_cases(self.user, suite)
+        version = freeze_or_start(self.user, suite, body["note"], shown="" if body["strict"] else None)
         if isinstance(version, Job):
             return Response({"job": version.pk}, 202)
-        return Response(SuiteVersionSerializer(version).data, 200 if version == latest else 201)
+        if version == latest:
+            return Response({**SuiteVersionSerializer(version).data, "warnings": problems_of(suite).warnings})
+        return Response(SuiteVersionSerializer(version).data, 201)
+
+
+class SuiteProblems(Resource[Suite]):
+    model = Suite
+    rules = {"GET": Can.VIEW}
+
+    @extend_schema(responses=SuiteProblemsSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """List the draft’s cases that are out of date or contradict each other."""
+        return Response(SuiteProblemsSerializer(problems_of(self.subject)).data)
 
 
 class SuiteExport(Resource[Suite]):
@@ -109,5 +147,6 @@ urlpatterns = [
     path("suites/<int:pk>/versions/", SuiteVersions.as_view(), name="suite-versions"),
     path("suites/<int:pk>/versions/<str:number>/export/", SuiteExport.as_view(), name="suite-export"),
     path("suites/<int:pk>/versions/<str:number>/diff/", SuiteVersionChanges.as_view(), name="suite-version-diff"),
+    path("suites/<int:pk>/problems/", SuiteProblems.as_view(), name="suite-problems"),
     path("suites/<int:pk>/diff/", SuiteDraftChanges.as_view(), name="suite-diff"),
 ]

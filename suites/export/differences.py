@@ -66,14 +66,21 @@ def _suite_changes(old: Suite, new: Suite) -> Iterator[str]:
 
 def _test_changes(old: Suite, new: Suite) -> Iterator[str]:
     before, after = ({test.name: asdict(test) for test in suite.tests} for suite in (old, new))
-    yield from (f"Test removed: {name}" for name in before if name not in after)
+    # A test's cases keep their ids when it is renamed.
+    old_tests = {case.id: case.test for case in old.cases}
+    links = {(case.test, old_tests[case.id]) for case in new.cases if case.id in old_tests}
+    was = {name: earlier for name, earlier in sorted(links) if not {(name, name), (earlier, earlier)} & links}
+    was = {name: name for name in after if name in before and name not in was.values()} | was
+    yield from (f"Test removed: {name}" for name in before if name not in was.values())
     for name, test in after.items():
-        if name not in before:
+        if name not in was:
             yield f"Test added: {name}"
             continue
+        if was[name] != name:
+            yield f"Test renamed: {was[name]} → {name}"
         for key, value in test.items():
-            if before[name][key] != value:
-                yield f"{name}, {key.replace('_', ' ')}: {_show(before[name][key])} → {_show(value)}"
+            if key != "name" and (earlier := before[was[name]][key]) != value:
+                yield f"{name}, {key.replace('_', ' ')}: {_show(earlier)} → {_show(value)}"
 
 
 def _within(baseline: Baseline | None, ids: set[str]) -> list[object]:

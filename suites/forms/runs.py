@@ -32,6 +32,11 @@ class RunForm(forms.Form):
         required=False,
         help_text="Its failures become the known ones, in a new version.",
     )
+    trial = forms.BooleanField(
+        label="Only a trial",
+        required=False,
+        help_text="Nothing is frozen, so CI sees none of the draft’s changes. Untick it to freeze them first.",
+    )
     label_map = forms.CharField(
         label="Label mapping",
         required=False,
@@ -46,10 +51,10 @@ class RunForm(forms.Form):
     )
 
     def __init__(self, suite: Suite, data: Any = None, files: Any = None, *, as_baseline: bool = False) -> None:
-        earlier = results_of(suite).exclude(hub_model="").values_list("hub_model", flat=True).first()
+        earlier = results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first()
         on_data = suite.project.runs.filter(source="model").values_list("model_name", flat=True).first()
         model = earlier or (on_data if suite.labels is None else "")
-        super().__init__(data, files, initial={"model": model, "as_baseline": as_baseline})
+        super().__init__(data, files, initial={"model": model, "as_baseline": as_baseline, "trial": suite.has_changes})
         runs = finished_runs(suite.project) if suite.labels is None else []
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]

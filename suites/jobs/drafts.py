@@ -9,8 +9,9 @@ from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from suites.actions.additions import AdditionParams, add_items
 from suites.actions.curating import Added
-from suites.actions.versions import FreezeParams, freeze
+from suites.actions.versions import FreezeParams, NotShown, freeze
 from suites.models.suites import Suite
+from suites.queries.problems import problems_of
 
 
 def add_reviewed_items(context: JobContext[AdditionParams]) -> dict[str, Any]:
@@ -26,15 +27,23 @@ def add_reviewed_items(context: JobContext[AdditionParams]) -> dict[str, Any]:
     suite = find(Suite, context.checkpoint["suite"])
     if addition.freeze:
         context.progress(note="Freezing a version")
-        freeze(user, suite)
+        try:
+            freeze(user, suite, shown="")
+        except NotShown:
+            return {**context.checkpoint, "url": suite.freeze_url()}
     return {**context.checkpoint, "url": suite.get_absolute_url()}
 
 
 def freeze_suite(context: JobContext[FreezeParams]) -> dict[str, Any]:
     suite = find(Suite, context.params.suite)
     context.progress(note="Writing the cases and the baseline")
-    version = freeze(cast(User, context.user), suite, context.params.note)
-    return {"url": suite.get_absolute_url(), "version": version.number, "message": f"Froze version {version.number}."}
+    version = freeze(cast(User, context.user), suite, context.params.note, shown=context.params.shown)
+    return {
+        "url": suite.get_absolute_url(),
+        "version": version.number,
+        "message": f"Froze version {version.number}.",
+        "warnings": problems_of(suite).warnings,
+    }
 
 
 KINDS = [JobKind(AdditionParams, add_reviewed_items), JobKind(FreezeParams, freeze_suite)]

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import cast
 
 from analysis.models.runs import ModelRun
@@ -21,11 +22,12 @@ from suites.actions.inference import ask_model
 from suites.actions.results import store_result
 from suites.actions.runs import SuiteRunParams
 from suites.actions.training import OverlapParams
-from suites.actions.versions import freeze, prepare_freeze
+from suites.actions.versions import NotShown, freeze, prepare_freeze
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import BaselineModel, baseline_for, run_predictions
 from suites.queries.drafts import load_draft
+from suites.queries.problems import problems_of
 from suites.queries.versions import load_baseline, load_version
 
 
@@ -44,10 +46,15 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
         result = store_result(user, version, report, key, hub_model=params.model, label_map=params.label_map)
         if as_baseline:
             set_baseline(user, version.suite, result=result)
+    url, note = result.get_absolute_url(), f"{result} is the baseline"
     if as_baseline:
-        freeze(user, version.suite, f"{result} is the baseline")
+        try:
+            freeze(user, version.suite, note, shown=params.shown)
+        except NotShown:
+            url = version.suite.freeze_url(note)
     delete_upload(params)
-    return {"url": result.get_absolute_url(), "result": result.pk, "passed": result.passed}
+    warnings = problems_of(version.suite).warnings if as_baseline or not given else []
+    return {"url": url, "result": result.pk, "passed": result.passed, "warnings": warnings}
 
 
 def _run_draft(
@@ -66,11 +73,13 @@ def _run_draft(
     # A run on a dataset stays the baseline, since it also covers the rows that are added later.
     is_own_model = params.model == model.hub_model != "" and model.run is None
     as_baseline = params.as_baseline or (is_own_model and _only_adds_cases(report))
-    if as_baseline:
-        model = BaselineModel(report.as_baseline(), params.model, params.label_map)
-    note = f"{report.model} is the baseline" if as_baseline else ""
-    context.progress(note="Freezing the suite")
-    return prepare_freeze(user, suite, draft, model, note), report, as_baseline
+    if not params.trial:
+        new = BaselineModel(report.as_baseline(), params.model, params.label_map) if as_baseline else model
+        note = f"{report.model} is the baseline" if as_baseline else ""
+        context.progress(note="Freezing the suite")
+        with suppress(NotShown):
+            return prepare_freeze(user, suite, draft, new, note, shown=params.shown), report, as_baseline
+    return prepare_freeze(user, suite, draft, model, trial=True), report, params.as_baseline
 
 
 def _only_adds_cases(report: Report) -> bool:

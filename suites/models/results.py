@@ -1,3 +1,6 @@
+from collections.abc import Mapping
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 
@@ -47,6 +50,12 @@ class SuiteResult(models.Model):
     @property
     def project(self) -> Project:
         return self.version.suite.project
+
+    def tests_by_name(self, names: Mapping[int, str]) -> dict[str, dict[str, Any]]:
+        """Its `tests` under the names that they have today. `names` are the draft's, by id."""
+        ids = self.version.test_ids
+        gone = {test["name"]: test for test in self.tests if ids.get(test["name"]) not in names}
+        return gone | {names[ids[test["name"]]]: test for test in self.tests if test["name"] not in gone}
 
     @property
     def totals(self) -> dict[str, int]:

@@ -46,6 +46,13 @@ class Suite(models.Model):
     def label_names(self) -> list[str]:
         return self.project.label_names() if self.labels is None else self.labels
 
+    def test_names(self) -> dict[int, str]:
+        return dict(self.tests.values_list("pk", "name"))
+
+    def freeze_url(self, note: str = "") -> str:
+        """The page that shows what is wrong with the draft, and then freezes it."""
+        return reverse("suites:freeze", args=[self.pk], query={"note": note} if note else None)
+
     @property
     def gate(self) -> runner.Gate:
         return runner.Gate(self.gate_rule, self.gate_margin, self.gate_alpha)

@@ -8,6 +8,14 @@ from seal_platform.jobs.models import Artifact
 from seal_platform.projects.models import Project, User
 from suites.models.suites import Suite
 
+# The number of every copy of a draft that a trial ran on. People count versions from 1.
+TRIAL = 0
+
+
+class PublishedVersions(models.Manager["SuiteVersion"]):
+    def get_queryset(self) -> models.QuerySet["SuiteVersion"]:
+        return super().get_queryset().exclude(number=TRIAL)
+
 
 class SuiteVersion(models.Model):
     """A frozen suite. Its content is the exported zip itself, so every download is the same bytes."""
@@ -28,15 +36,27 @@ class SuiteVersion(models.Model):
     known_failures = models.PositiveIntegerField(default=0)
     # Why the baseline's own model fails this version's gate. Only pins and ceilings can cause that.
     day_one_reasons = models.JSONField(default=list)
+    # What was out of date or contradictory when it was frozen, one sentence each.
+    warnings = models.JSONField(default=list)
+    # By a test's name here, its id in the draft, where it may since have been renamed.
+    test_ids = models.JSONField(default=dict)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    # A trial's copy is reached only through its result, so it can be neither listed, pulled nor pushed to.
+    objects = PublishedVersions()
+    stored = models.Manager["SuiteVersion"]()
+
     class Meta:
         ordering = ["-number"]
-        constraints = [models.UniqueConstraint(fields=["suite", "number"], name="one_suite_version_per_number")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["suite", "number"], condition=~models.Q(number=TRIAL), name="one_suite_version_per_number"
+            )
+        ]
 
     def __str__(self) -> str:
-        return f"{self.suite.name}, version {self.number}"
+        return f"the draft of {self.suite.name}" if self.is_trial else f"{self.suite.name}, version {self.number}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
@@ -45,6 +65,10 @@ class SuiteVersion(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("suites:version", args=[self.pk])
+
+    @property
+    def is_trial(self) -> bool:
+        return self.number == TRIAL
 
     @property
     def has_little_to_break(self) -> bool:

@@ -5,25 +5,39 @@ from seal_platform.projects.models import Project
 from seal_platform.projects.queries.loop import Step
 from seal_runner.suite import count_of
 from suites.models.results import SuiteResult
-from suites.models.suites import Case
 from suites.queries.corrections import corrections
+from suites.queries.overview import suites_in_use
+from suites.queries.standing import NO_RULE, side_branch, standing, standing_builds, tally
 
 
 def step(project: Project) -> Step:
-    cases = Case.objects.filter(test__suite__project=project)
-    latest = cases.select_related("test__suite").order_by("-test__suite").first()
-    if latest is None:
+    suites = suites_in_use(project)
+    if not suites:
         reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
         action = f"Freeze {count_of(reviewed, 'reviewed item')}" if reviewed else ""
         return Step("", "Gate the next model in CI", action, reverse("suites:add", args=[project.pk]) if action else "")
-    build = SuiteResult.objects.filter(version__suite__project=project).first()
-    total = cases.count()
-    caption = "case" if total == 1 else "cases"
-    caption += f", last build {'passed' if build.passed else 'failed'}" if build else ", no build yet"
+    by_suite = standing_builds(project)
+    builds = [by_suite.get(suite.pk) for suite in suites]
+    total = sum(suite.case_count for suite in suites)
+    figure, caption = f"{total:,}", ("case" if total == 1 else "cases") + _how_they_stand(builds)
     if stale := corrections(project):
-        return Step(f"{total:,}", caption, "Update the suite", stale[0].case.test.suite.get_absolute_url())
-    if build is None:
-        return Step(f"{total:,}", caption, "Put the suite in CI", latest.test.suite.get_absolute_url())
-    if not build.passed:
-        return Step(f"{total:,}", caption, "See what broke", build.get_absolute_url())
-    return Step(f"{total:,}", caption)
+        return Step(figure, caption, "Update the suite", stale[0].case.test.suite.get_absolute_url())
+    if failed := [build for build in builds if build and not build.passed]:
+        url = failed[0].get_absolute_url() if len(failed) == 1 else reverse("suites:list", args=[project.pk])
+        return Step(figure, caption, "See what broke", url)
+    if changed := [suite for suite in suites if suite.latest_version and suite.has_changes]:
+        return Step(figure, caption, "Freeze the suite’s changes", reverse("suites:versions", args=[changed[0].pk]))
+    if not any(builds):
+        return Step(figure, caption, "Put the suite in CI", suites[0].get_absolute_url())
+    return Step(figure, caption)
+
+
+def _how_they_stand(builds: list[SuiteResult | None]) -> str:
+    if not any(builds):
+        return ", no build yet"
+    if len(builds) > 1 or (build := builds[0]) is None:
+        return f"; {tally(builds)}"
+    if standing(build) == NO_RULE:
+        return ", last build had no rule to apply"
+    branch = side_branch(build) if build.passed else build.branch
+    return f", last build {standing(build)}{f' on {branch}' if branch else ''}"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import models
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, When
@@ -13,7 +14,6 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.models import Project
 from seal_runner.judge import FAIL
 from suites.export.differences import Differences
-from suites.models.results import SuiteResult
 from suites.models.suites import Case, Removed, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import baseline_for
@@ -35,12 +35,16 @@ def _count(cases: QuerySet[Case], by: str) -> Coalesce:
 
 
 def suites_of(project: Project) -> QuerySet[Suite]:
-    """With `case_count`, `latest_version` (a number) and `latest_result_id`."""
+    """With `case_count` and `latest_version`, a number."""
     return project.suites.annotate(
         case_count=_count(Case.objects.all(), "test__suite"),
         latest_version=Subquery(SuiteVersion.objects.filter(suite=OuterRef("pk")).values("number")[:1]),
-        latest_result_id=Subquery(SuiteResult.objects.filter(version__suite=OuterRef("pk")).values("pk")[:1]),
     )
+
+
+def suites_in_use(project: Project) -> list[Any]:
+    """Those of `suites_of` that have cases, in their draft or in a version that CI may still be running."""
+    return list(suites_of(project).filter(Q(case_count__gt=0) | Q(latest_version__isnull=False)))
 
 
 def with_out_of_date(suites: QuerySet[Suite], due: Iterable[Correction]) -> QuerySet[Suite]:

@@ -15,15 +15,17 @@ from seal_runner.reports.report import Report
 from seal_runner.suite import SIGNIFICANT, Gate
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
+from suites.models.versions import TRIAL
 from suites.queries.versions import load_baseline, load_version
 
 # Stored in place of a build's baseline, which can be ten times its own size.
 SAME_AS_VERSION = "version"
 
 
-def results_of(suite: Suite, branch: str = "") -> QuerySet[SuiteResult]:
-    """Newest first."""
+def results_of(suite: Suite, branch: str = "", *, trials: bool = False) -> QuerySet[SuiteResult]:
+    """Its builds, newest first, and with `trials` also the runs on a draft that was not frozen."""
     results = SuiteResult.objects.filter(version__suite=suite).select_related("version")
+    results = results if trials else results.exclude(version__number=TRIAL)
     return results.filter(branch=branch) if branch else results
 
 

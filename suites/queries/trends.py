@@ -1,6 +1,6 @@
 """Each test's failure rate over builds, laid out for a chart."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -44,9 +44,14 @@ class Trend:
         return f"{self.name}: {', '.join(f'{point.rate:.0%}' for point in self.points)}"
 
 
-def trends(results: Sequence[SuiteResult]) -> list[Trend]:
-    """For the newest build's tests. `results` are oldest first, and every chart gives a build the same place."""
-    by_name = [{test["name"]: test for test in result.tests if test["cases"]} for result in results]
+def trends(results: Sequence[SuiteResult], names: Mapping[int, str]) -> list[Trend]:
+    """For the newest build's tests. `results` are oldest first, and every chart gives a build the same place.
+
+    `names` are those that the suite's tests have today, by id.
+    """
+    by_name = [
+        {name: test for name, test in result.tests_by_name(names).items() if test["cases"]} for result in results
+    ]
     found = []
     for name, newest in (by_name[-1] if results else {}).items():
         seen = [(at, tests[name]) for at, tests in enumerate(by_name) if name in tests]

@@ -30,7 +30,7 @@ def add(request: PageRequest, project: Project) -> HttpResponse:
             if isinstance(added, Job):
                 return redirect(added)
             messages.success(request, added.summary)
-            return redirect(added.suite)
+            return redirect(added.suite.freeze_url() if "freeze" in request.POST and not added.version else added.suite)
     offered = [(key, source, source.status_counts()) for key, source in sources.items()]
     context = {
         "project": project,

@@ -91,6 +91,8 @@ def change_cases(request: PageRequest, suite: Suite) -> HttpResponse:
     else:
         raise BadInput("Choose whether to pin, unpin or remove the cases.")
     messages.success(request, done)
+    if "before_freezing" in request.POST:
+        return redirect(suite.freeze_url(request.POST["before_freezing"]))
     place = urlencode({"show": show, "page": request.POST.get("page", 1)})
     return redirect(f"{test.get_absolute_url()}?{place}" if test and action != "update" else suite)
 

@@ -18,18 +18,23 @@ from suites.actions.runs import start_run
 from suites.forms.runs import RunForm
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
+from suites.models.versions import TRIAL
 from suites.queries.downloads import REPORTS, report_download
+from suites.queries.problems import problems_of
 from suites.queries.results import compare, load_report, results_of
 from suites.queries.trends import trends
 
 _RESULTS = SuiteResult.objects.select_related("version__suite__project", "outcomes", "created_by")
 BUILDS_A_PAGE = 30
+TRIALS_LISTED = 5
 
 
 @page(Can.EDIT, Suite, FORM)
 def run(request: PageRequest, suite: Suite) -> HttpResponse:
     data = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = RunForm(suite, *data, as_baseline="baseline" in request.GET or not suite.has_baseline)
+    form = RunForm(
+        suite, *data, as_baseline="baseline" in request.GET or not (suite.has_baseline or "trial" in request.GET)
+    )
     if form.is_valid():
         given, way = form.cleaned_data, form.cleaned_data["way"]
         with refusals_shown_on(form):
@@ -43,9 +48,12 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
                 label_map=given["label_map"],
                 threshold=given.get("threshold"),
                 as_baseline=given["as_baseline"],
+                trial=given["trial"] and not given["as_baseline"],
+                shown="",
             )
             return redirect(job)
-    return render(request, "suites/results/run.html", {"suite": suite, "form": form, "version": suite.versions.first()})
+    context = {"suite": suite, "form": form, "version": suite.versions.first(), "problems": problems_of(suite)}
+    return render(request, "suites/results/run.html", context)
 
 
 @page(Can.VIEW, Suite)
@@ -56,7 +64,8 @@ def history(request: PageRequest, suite: Suite) -> HttpResponse:
         "suite": suite,
         "section": "history",
         "page": shown,
-        "trends": trends(list(shown)[::-1]),
+        "trends": trends(list(shown)[::-1], suite.test_names()),
+        "trials": results_of(suite, trials=True).filter(version__number=TRIAL)[:TRIALS_LISTED],
         "branch": branch,
         "branches": results_of(suite).exclude(branch="").order_by("branch").values_list("branch", flat=True).distinct(),
     }
@@ -100,8 +109,9 @@ def result_detail(request: PageRequest, result: SuiteResult) -> HttpResponse:
 
 @page(Can.VIEW, Suite)
 def comparison(request: PageRequest, suite: Suite) -> HttpResponse:
-    builds = results_of(suite)
-    newest = list(builds[:100])
+    builds, newest = results_of(suite, trials=True), list(results_of(suite)[:100])
+    if len(newest) < 2:
+        newest = list(builds[:100])
     if len(newest) < 2:
         raise BadInput("A comparison needs two builds. Run another model on this suite, or push a result from CI.")
     after = find(builds, request.GET.get("after", newest[0].pk))
@@ -126,7 +136,9 @@ def download_report(request: PageRequest, result: SuiteResult) -> FileResponse:
 
 @page(Can.EDIT, _RESULTS, POST)
 def review_failures(request: PageRequest, result: SuiteResult) -> HttpResponse:
-    against = find(results_of(result.suite), request.POST["against"]) if request.POST.get("against") else None
+    against = (
+        find(results_of(result.suite, trials=True), request.POST["against"]) if request.POST.get("against") else None
+    )
     return redirect(destination_url(select_new_failures(request.user, result, against), "queue"))
 
 

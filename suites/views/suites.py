@@ -14,20 +14,21 @@ from seal_platform.web.forms import refusals_shown_on, valid_data
 from suites.actions.baselines import move_baseline
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
-from suites.actions.versions import freeze_or_start
+from suites.actions.versions import NotShown, freeze_or_start
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
-from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.queries.corrections import corrections
 from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
+from suites.queries.problems import contradictions_in
 from suites.queries.results import results_of
+from suites.queries.standing import standing_builds
 from suites.queries.versions import load_baseline
 
 
 @page(Can.VIEW, Project)
 def suite_list(request: PageRequest, project: Project) -> HttpResponse:
     suites = list(with_out_of_date(suites_of(project), corrections(project)))
-    builds = SuiteResult.objects.in_bulk([suite.latest_result_id for suite in suites])  # type: ignore[attr-defined]
+    builds = standing_builds(project)
     reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
     context = {"project": project, "listed": suites, "builds": builds, "reviewed": reviewed}
     return render(request, "suites/suites/list.html", context)
@@ -41,11 +42,11 @@ def suite_new(request: PageRequest, project: Project) -> HttpResponse:
 
 @page(Can.VIEW, Suite)
 def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
-    version, build = suite.versions.first(), results_of(suite).first()
+    version, build = suite.versions.select_related("archive").first(), results_of(suite).first()
     baseline = load_baseline(version) if version else None
     tallies = baseline_tallies(suite, baseline.statuses if baseline else {})
-    built = {test["name"]: test for test in build.tests} if build else {}
     tests = list(tests_of(suite))
+    built = build.tests_by_name({test.pk: test.name for test in tests}) if build else {}
     totals = {
         name: sum(getattr(test, name) for test in tests)
         for name in ("case_count", "pinned_count", "out_of_date", "in_training")
@@ -57,6 +58,7 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "build": build,
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
         "totals": totals,
+        "contradictions": len(contradictions_in(suite)),
         "unseen": version.case_count - version.baseline_count if version else 0,
     }
     return render(request, "suites/suites/detail.html", context)
@@ -87,8 +89,13 @@ def suite_baseline(request: PageRequest, suite: Suite) -> HttpResponse:
     if kind == "run":
         move_baseline(request.user, suite, run=find(suite.project.runs.all(), pk))
     else:
-        move_baseline(request.user, suite, result=find(results_of(suite), pk))
-    version = freeze_or_start(request.user, suite, "Moved the baseline")
+        move_baseline(request.user, suite, result=find(results_of(suite, trials=True), pk))
+    note = "Moved the baseline"
+    try:
+        version = freeze_or_start(request.user, suite, note, shown="")
+    except NotShown:
+        messages.info(request, "The draft has this baseline. CI follows once you freeze it.")
+        return redirect(suite.freeze_url(note))
     if isinstance(version, Job):
         return redirect(version)
     messages.success(request, f"Version {version.number} has this baseline. Download or pull it for CI to follow.")

@@ -7,24 +7,42 @@ from django.urls import path
 
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can
-from seal_platform.projects.pages import POST, PageRequest, page
+from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.links import absolute_url
 from seal_platform.web.paging import page_of
-from suites.actions.versions import freeze_or_start
+from suites.actions.corrections import update_cases
+from suites.actions.versions import NotShown, freeze_or_start
 from suites.export.tables import TABLES
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.downloads import version_download
 from suites.queries.overview import draft_changes
+from suites.queries.problems import problems_of
 from suites.queries.versions import changes_in, ci_instructions, version_of
 
 _VERSIONS = SuiteVersion.objects.select_related("suite__project", "archive", "created_by")
+PROBLEMS_LISTED = 50
 
 
-@page(Can.EDIT, Suite, POST)
+@page(Can.EDIT, Suite, FORM)
 def freeze_suite(request: PageRequest, suite: Suite) -> HttpResponse:
-    latest = suite.versions.first()
-    version = freeze_or_start(request.user, suite, request.POST.get("note", "").replace("\0", ""))
+    if request.method == "GET":
+        context = {
+            "suite": suite,
+            "problems": problems_of(suite),
+            "note": request.GET.get("note", ""),
+            "limit": PROBLEMS_LISTED,
+        }
+        return render(request, "suites/versions/freeze.html", context)
+    latest, note = suite.versions.first(), request.POST.get("note", "").replace("\0", "")
+    if "update" in request.POST:
+        messages.success(request, update_cases(request.user, suite).summary)
+    try:
+        version = freeze_or_start(request.user, suite, note, shown=request.POST.get("shown", ""))
+    except NotShown:
+        if "shown" in request.POST:
+            messages.warning(request, "Something has changed since you opened this page. Look at it again.")
+        return redirect(suite.freeze_url(note))
     if isinstance(version, Job):
         return redirect(version)
     if version == latest:

@@ -8,6 +8,7 @@ from seal_platform.projects.models import SiteSettings
 from suites.actions.behaviour.tests import save_behaviour_test
 from suites.actions.suites import create_suite
 from suites.methods.starter_suites import starters
+from suites.models.results import SuiteResult
 from suites.queries.behaviour.drafts import Draft
 from tests.support.behaviour import SENTIMENT
 from tests.support.browser import PATIENCE_MS, accessibility_faults
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.browser
 
 
 @pytest.mark.models
-def test_from_a_template_to_a_red_gate(visit, owner, project):
+def test_from_a_template_to_a_red_trial(visit, owner, project):
     suite = create_suite(owner, project, "Release")
     page = visit(owner, reverse("suites:behaviour-new", args=[suite.pk]))
     expect(page.get_by_label("Model")).to_have_value(SENTIMENT)
@@ -42,9 +43,10 @@ def test_from_a_template_to_a_red_gate(visit, owner, project):
     page.get_by_label("Capability").fill("Negation")
     page.get_by_role("button", name="Save and run the suite").click()
     page.wait_for_url("**/*results/**", timeout=PATIENCE_MS)
-    result = suite.versions.get().results.get()
+    result = SuiteResult.objects.get()
+    assert not suite.versions.exists()
     assert not result.passed and result.tests[0]["cases"] == 32
-    expect(page.get_by_text("Failed the gate")).to_be_visible()
+    expect(page.get_by_text("Would fail the gate")).to_be_visible()
 
     page.goto(reverse("suites:matrix", args=[suite.pk]))
     page.get_by_role("link", name="Expected the worst", exact=True).click()

@@ -94,7 +94,7 @@ class Breakdown(Resource[Suite]):
         """For each result, one test's groups, its hardest words and its failing cases."""
         query = self.query(BreakdownChoiceSerializer)
         results = chosen_results(self.subject, query["result"])
-        _, cases = judged_cases(results, query["test"])
+        _, cases = judged_cases(self.subject, results, query["test"])
         found = [
             {
                 "result": result.pk,

@@ -126,7 +126,7 @@ def proposals_for(selection: Selection) -> tuple[list[Proposal], Setting]:
 
 def likely_model(suite: Suite) -> str:
     """The model that the suite was last run on, else the project's own, else a public one that fits its labels."""
-    if name := results_of(suite).exclude(hub_model="").values_list("hub_model", flat=True).first():
+    if name := results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first():
         return name
     runs = ModelRun.objects.filter(project=suite.project).exclude(model_name="").order_by("-pk")
     if suite.labels is None and (name := runs.values_list("model_name", flat=True).first()):
@@ -138,7 +138,7 @@ def likely_model(suite: Suite) -> str:
 
 def label_map_for(suite: Suite, model: str) -> dict[str, Any]:
     """The mapping that a person last gave for this model's labels, on this suite or else on a dataset."""
-    if mapping := results_of(suite).filter(hub_model=model).values_list("label_map", flat=True).first():
+    if mapping := results_of(suite, trials=True).filter(hub_model=model).values_list("label_map", flat=True).first():
         return mapping
     runs = ModelRun.objects.filter(project=suite.project, model_name=model).order_by("-pk")
     mapping = runs.values_list("mapping", flat=True).first() or {}

@@ -1,7 +1,7 @@
 """Results by capability and kind, down to the cases, for one model or several side by side."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.db.models import Count, Q
 
@@ -49,10 +49,11 @@ class CapabilityCell:
 
 
 def chosen_results(suite: Suite, ids: Sequence[object]) -> list[SuiteResult]:
-    """Those asked for, or the latest."""
+    """Those asked for, or the latest, which may be a trial."""
     if len(set(ids)) > MAX_MODELS:
         raise BadInput(f"Up to {MAX_MODELS} runs can stand side by side.")
-    return [find(results_of(suite), pk) for pk in dict.fromkeys(ids)] or list(results_of(suite)[:1])
+    runs = results_of(suite, trials=True)
+    return [find(runs, pk) for pk in dict.fromkeys(ids)] or list(runs[:1])
 
 
 def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[CapabilityCell]]:
@@ -61,10 +62,11 @@ def matrix(suite: Suite, results: Sequence[SuiteResult]) -> dict[str, list[Capab
         test.name: TestLine(test.name, test.kind, test.capability, test.size, [None] * len(results), test.edit_url)
         for test in suite.tests.annotate(size=Count("cases", filter=Q(cases__removed=""))).order_by("pk")
     }
+    names = suite.test_names()
     for column, result in enumerate(results):
-        for test in result.tests:
-            blank = TestLine(test["name"], test["kind"], test["capability"], test["cases"], [None] * len(results))
-            line = lines.setdefault(test["name"], blank)
+        for name, test in result.tests_by_name(names).items():
+            blank = TestLine(name, test["kind"], test["capability"], test["cases"], [None] * len(results))
+            line = lines.setdefault(name, blank)
             line.rates[column] = Rate(str(result), test["failures"], test["cases"]) if test["cases"] else None
             line.has_run, line.has_groups = True, line.has_groups or bool(test["groups"])
     capabilities = dict.fromkeys([*CAPABILITIES, *(line.capability or UNFILED for line in lines.values())])
@@ -92,14 +94,20 @@ class JudgedCase:
         return self.case.source.get("words", {})
 
 
-def judged_cases(results: Sequence[SuiteResult], name: str) -> tuple[runner.Test, list[JudgedCase]]:
-    """A test's cases as the first result that has the test knew them, with each result's outcome."""
+def judged_cases(suite: Suite, results: Sequence[SuiteResult], name: str) -> tuple[runner.Test, list[JudgedCase]]:
+    """A test's cases as the first result that has the test knew them, with each result's outcome.
+
+    `name` is the test's of today, or else the one that it had in that result.
+    """
+    names = suite.test_names()
     for result in results:
         version = load_version(result.version)
-        if test := next((test for test in version.tests if test.name == name), None):
+        then = result.tests_by_name(names).get(name, {"name": None if name in names.values() else name})["name"]
+        if test := next((test for test in version.tests if test.name == then), None):
             outcomes = [load_outcomes(each) for each in results]
-            cases = (case for case in version.cases if case.test == name)
-            return test, [JudgedCase(case, [each.get(case.id) for each in outcomes]) for case in cases]
+            cases = (case for case in version.cases if case.test == then)
+            judged = [JudgedCase(case, [each.get(case.id) for each in outcomes]) for case in cases]
+            return replace(test, name=name), judged
     raise NotFound(f"No run of a test called “{name}” is among these. Run the suite first.")
 
 

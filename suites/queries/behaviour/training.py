@@ -47,7 +47,8 @@ class Candidate:
 
 def candidates(suite: Suite, result: SuiteResult | None) -> list[Candidate]:
     """The suite's behavioural tests, the worst first."""
-    scores = {test["name"]: (test["failures"], test["cases"]) for test in (result.tests if result else ())}
+    ran = result.tests_by_name(suite.test_names()) if result else {}
+    scores = {name: (test["failures"], test["cases"]) for name, test in ran.items()}
     tested, setting = _tested(suite), Setting(suite.task, suite.label_names(), lists_of(suite.project))
     found = []
     for behaviour in behaviour_tests(suite):

@@ -139,10 +139,10 @@ def after_saving(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse
     if model := request.POST.get("model", "").strip():
         mapping = label_map_for(test.suite, model)
         try:
-            return redirect(start_run(request.user, test.suite, model, label_map=mapping))
+            return redirect(start_run(request.user, test.suite, model, label_map=mapping, trial=True))
         except REFUSALS as refusal:
             messages.error(request, str(refusal))
-    return redirect("suites:run", test.suite_id)
+    return redirect(reverse("suites:run", args=[test.suite_id], query={"trial": ""}))
 
 
 @page(Can.EDIT, BehaviourTest, POST)

@@ -49,7 +49,7 @@ def capability_matrix(request: PageRequest, suite: Suite) -> HttpResponse:
         "capability": capability,
         "kind": kind,
         "tests": sorted(tests, key=lambda test: -max((rate.rate for rate in test.rates if rate), default=0)),
-        "choices": list(dict.fromkeys([*results, *results_of(suite)[:12]])),
+        "choices": list(dict.fromkeys([*results, *results_of(suite, trials=True)[:12]])),
     }
     return render(request, "suites/behaviour/matrix.html", context)
 
@@ -57,7 +57,7 @@ def capability_matrix(request: PageRequest, suite: Suite) -> HttpResponse:
 @page(Can.VIEW, Suite)
 def test_cases(request: PageRequest, suite: Suite) -> HttpResponse:
     results, context = _frame(request, suite)
-    test, cases = read.judged_cases(results, request.GET.get("test", ""))
+    test, cases = read.judged_cases(suite, results, request.GET.get("test", ""))
     views = {
         "failing": ("Failing", [judged for judged in cases if judged.fails]),
         "differ": ("Models differ", [judged for judged in cases if judged.divides]),

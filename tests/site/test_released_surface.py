@@ -6,10 +6,8 @@ import copy
 import pytest
 
 from tests.release import declared
-from tests.release.pieces import breaks, read_lines
-from tests.support.processes import CHECKOUT
-
-RELEASES = sorted((CHECKOUT / "tests" / "stored").glob("release-*"))
+from tests.release.pieces import breaks
+from tests.release.stored import RELEASES
 
 
 @pytest.mark.parametrize("part", declared.PARTS)
@@ -17,7 +15,7 @@ def test_nothing_that_was_released_is_lost(part):
     today = declared.PARTS[part]()
     assert RELEASES
     for release in RELEASES:
-        assert breaks(read_lines(release / f"{part}.json"), today) == []
+        assert breaks(release.read(part), today) == []
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +58,7 @@ API_CHANGES = {
 def test_a_break_in_the_api_is_reported(schema, report):
     changed = copy.deepcopy(schema)
     API_CHANGES[report](changed)
-    assert report in breaks(read_lines(RELEASES[0] / "api.json"), declared.api(changed))
+    assert report in breaks(RELEASES[0].read("api"), declared.api(changed))
 
 
 def test_an_addition_to_the_api_is_no_break(schema):

@@ -1,22 +1,29 @@
 """What earlier versions stored must open in this one. The files in tests/stored are never edited."""
 
 import json
+import re
 import zipfile
 
 import pytest
 
 from annotations.models.answers import Answer
+from seal_platform.jobs.models import ACTIVE, Job
 from seal_platform.operations.restoring import restore
 from seal_platform.projects.models import User
 from seal_runner.files import digest, read_suite
 from suites.models.versions import SuiteVersion
 from suites.queries.versions import load_version
-from tests.support.processes import CHECKOUT
+from tests.release import observed
+from tests.release.pieces import breaks
+from tests.release.stored import RELEASES, STORED
+from tests.release.surroundings import Api, surroundings
 from tests.support.routes import all_routes
 from tests.support.runner import run_suite
-from tests.support.site import api_for, client_for
+from tests.support.site import api_for, client_for, run_jobs
 
-STORED = CHECKOUT / "tests" / "stored"
+# Django makes these again by itself, and sign-ins and workers' signs of life are not meant to last.
+PASSING_TABLES = re.compile(r"auth_\w+|django_(content_type|migrations|session)|jobs_worker")
+each_release = pytest.mark.parametrize("release", RELEASES, ids=str)
 
 
 @pytest.mark.parametrize("backup", sorted(STORED.glob("site-*.zip")), ids=lambda path: path.stem)
@@ -45,3 +52,31 @@ def test_a_stored_suite_still_gates(folder, tmp_path):
         "\n".join(json.dumps({"input": each, "label": "positive"}) for each in read_suite(folder).inputs())
     )
     assert run_suite(folder, "--predictions", worse).status == 1
+
+
+@each_release
+def test_a_release_left_every_table_filled_and_every_kind_of_test(release):
+    with zipfile.ZipFile(release.site) as archive:
+        rows = json.loads(archive.read("manifest.json"))["rows"]
+    assert [table for table, count in rows.items() if not count] == []
+    assert all(map(PASSING_TABLES.fullmatch, release.read("tables")["not in a backup"]))
+    assert {test.kind for test in read_suite(release.suite).tests} == {"mft", "inv", "dir"}
+
+
+@each_release
+@pytest.mark.models
+def test_a_stored_site_gives_its_figures_and_goes_on_working(release, transactional_db, tmp_path):
+    restore(release.site)
+    api, figures = Api(User.objects.get(is_admin=True)), release.read("figures")
+    today = observed.figures(api)
+    assert {route: today.get(route) for route in figures} == figures
+
+    queued = list(Job.objects.filter(state__in=ACTIVE))
+    assert {job.kind for job in queued} == set(release.read("jobs")["job kinds"])
+    assert {job.kind for job in queued if job.state == "waiting"} == {"model_run", "analysis.analyse"}
+    with surroundings(release.surroundings, tmp_path, api):
+        run_jobs()
+        assert {api("get", f"jobs/{job.pk}/")["state"] for job in queued} == {"done"}
+        assert breaks(release.read("job_results"), observed.job_results(api, queued)) == []
+        again = observed.analysed_again(api, figures)
+    assert again == release.read("analysed_again")

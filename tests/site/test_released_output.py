@@ -98,6 +98,7 @@ def test_an_old_runner_and_a_new_one_work_with_todays_site(release, tmp_path, mo
         assert exit_codes(new, release, worse) == [0, 1, 2, 2]
 
         api("POST", f"{suite}/baseline/", {"result": push(new, worse, "ddd")["id"]})
+        api("POST", f"{suite}/versions/", {"note": "A new baseline"})
         report = json.loads(gate(old, "--pull", "--predictions", worse, "--json").stdout)
         assert [test["newly_failing"] for test in report["tests"]] == [[]] * len(report["tests"])
     assert (old / "run.pyz").read_bytes() == runner

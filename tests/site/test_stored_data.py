@@ -7,7 +7,8 @@ import zipfile
 import pytest
 
 from annotations.models.answers import Answer
-from seal_platform.jobs.models import ACTIVE, Job
+from seal_platform.jobs.models import ACTIVE, Job, Lane
+from seal_platform.jobs.runner import drain
 from seal_platform.operations.restoring import restore
 from seal_platform.projects.models import User
 from seal_runner.files import digest, read_suite
@@ -19,7 +20,7 @@ from tests.release.stored import RELEASES, STORED
 from tests.release.surroundings import Api, surroundings
 from tests.support.routes import all_routes
 from tests.support.runner import run_suite
-from tests.support.site import api_for, client_for, run_jobs
+from tests.support.site import api_for, client_for
 
 # Django makes these again by itself, and sign-ins and workers' signs of life are not meant to last.
 PASSING_TABLES = re.compile(r"auth_\w+|django_(content_type|migrations|session)|jobs_worker")
@@ -75,7 +76,9 @@ def test_a_stored_site_gives_its_figures_and_goes_on_working(release, transactio
     assert {job.kind for job in queued} == set(release.read("jobs")["job kinds"])
     assert {job.kind for job in queued if job.state == "waiting"} == {"model_run", "analysis.analyse"}
     with surroundings(release.surroundings, tmp_path, api):
-        run_jobs()
+        # Further maps and names would take most of the time, and one of each is stored.
+        drain(Job.objects.exclude(lane=Lane.BACKGROUND, pk__gt=max(job.pk for job in queued)))
+        assert not list(Job.objects.filter(state="failed").values("kind", "error"))
         assert {api("get", f"jobs/{job.pk}/")["state"] for job in queued} == {"done"}
         assert breaks(release.read("job_results"), observed.job_results(api, queued)) == []
         again = observed.analysed_again(api, figures)

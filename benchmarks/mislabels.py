@@ -95,7 +95,13 @@ def coverage(tfidf: bool, runs: int = 200, reviews: int = 400) -> None:
             audit = draw_audit(rows, before, default_audit_size(len(rows)), seed)
             review = Review(frame, ranking, audit).run(data.wrong, 1 + (seed * 37) % reviews, step=100)
             reviewed = np.isin(rows, review.reviewed) | np.isin(rows, audit)
-            estimate = estimate_accuracy(before, after, rows < 0, reviewed, np.isin(rows, review.unreached()))
+            estimate = estimate_accuracy(
+                wrong_before=before,
+                wrong_after=after,
+                left_out=rows < 0,
+                reviewed=reviewed,
+                sample=np.isin(rows, review.unreached()),
+            )
             assert estimate is not None
             estimates.append((estimate.accuracy, estimate.low, estimate.high))
             corrected.append(1 - np.where(reviewed, after, before).mean())

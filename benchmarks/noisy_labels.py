@@ -13,7 +13,7 @@ from benchmarks.planted import cached_embeddings, read_table
 from benchmarks.shared_data import DATA
 from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
 from seal_analysis.frame import Frame
-from seal_analysis.mislabels.learning import Candidates, plan_review
+from seal_analysis.mislabels.learning import Candidates, plan_first_review, plan_review
 from seal_analysis.mislabels.ranking import Ranking, rank_mislabels
 from seal_analysis.mislabels.reasons import support
 from seal_analysis.outcomes import compute_outcomes
@@ -141,11 +141,11 @@ class Review:
             given=frame.outcomes.truth[rows],
             suggested=ranking.suggested[rows],
             support=support(ranking, rows),
-            ranked=np.arange(len(rows)) < len(suspects),
-            audit=np.array([index[row] for row in audit.tolist()], dtype=int),
         )
+        self._ranked = np.arange(len(rows)) < len(suspects)
+        self._audit = np.array([index[row] for row in audit.tolist()], dtype=int)
         self._done = np.zeros(len(rows), bool)
-        self.plan = plan_review(self._candidates, self._done, self._done)
+        self.plan = plan_first_review(log_odds=self._candidates.log_odds, ranked=self._ranked, audit=self._audit)
 
     @property
     def reviewed(self) -> np.ndarray:
@@ -154,10 +154,17 @@ class Review:
     def run(self, wrong: np.ndarray, reviews: int, step: int = 20) -> Self:
         while (left := min(reviews - self._done.sum(), len(self.plan.order))) > 0:
             self._done[self.plan.order[: min(step, left)]] = True
-            self.plan = plan_review(self._candidates, self._done, wrong[self.rows] & self._done, self.plan.due)
+            self.plan = plan_review(
+                self._candidates,
+                ranked=self._ranked,
+                audit=self._audit,
+                reviewed=self._done,
+                wrong=wrong[self.rows] & self._done,
+                due=self.plan.due,
+            )
         return self
 
     def unreached(self) -> np.ndarray:
         """The audit's rows that the ranked review has not caught up with."""
-        audit = self._candidates.audit
+        audit = self._audit
         return self.rows[audit[self.plan.due >= self._done.sum() - self._done[audit].sum()]]

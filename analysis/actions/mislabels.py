@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import transaction
@@ -15,7 +16,7 @@ from analysis.queries.mislabels import OpinionParams, candidates_of, finished_se
 from analysis.queries.runs import answers_of, finished_runs
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.evidence import ModelScores
-from seal_analysis.mislabels.learning import Candidates, plan_review
+from seal_analysis.mislabels.learning import plan_first_review
 from seal_analysis.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels
 from seal_analysis.mislabels.reasons import explain
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size, draw_audit
@@ -43,38 +44,73 @@ class RerankParams(JobParams):
     selection: int
 
 
+class _NewCandidate(NamedTuple):
+    """The fields of a MislabelCandidate, as a row for `insert_rows`."""
+
+    row: int
+    item: int
+    rank: int | None
+    draw: int | None
+    chance: float
+    log_odds: float
+    given: list[str]
+    suggested: list[str]
+    reasons: dict[str, Any]
+    opinion: list[str] | None
+    opinion_by: str
+
+
 def rank(analysis: Analysis, frame: Frame) -> None:
-    """Replace the analysis's candidates. Second opinions are kept."""
+    """Rank the analysis's labels, draw its audit, and replace its stored candidates. Second opinions are kept."""
     reviewed = np.array([bool(status) for status in frame.table.statuses], dtype=bool)
-    models = _models(analysis, frame)
-    ranking = rank_mislabels(frame, models, reviewed)
-    ranks = {row: place for place, row in enumerate(ranking.candidates.tolist())}
+    models = _models_to_consult(analysis, frame)
+    ranking = rank_mislabels(frame, models=models, reviewed=reviewed)
+    ranks = {row: position for position, row in enumerate(ranking.candidates.tolist())}
     drawn = draw_audit(np.sort(ranking.order), frame.outcomes.wrong, MOST_AUDITED, seed=analysis.gold_revision)
-    draws = {row: place for place, row in enumerate(drawn.tolist())}
+    draws = {row: position for position, row in enumerate(drawn.tolist())}
     asked = MislabelCandidate.objects.filter(search__analysis=analysis).exclude(opinion_by="")
     opinions = {row: (labels, by) for row, labels, by in asked.values_list("row", "opinion", "opinion_by")}
+
     chances, items = ranking.chance, frame.table.item_ids
     candidates = []
     for row in ranks | draws:
         reasons = explain(ranking, frame, row)
         for other in reasons.similar + reasons.copies:
             other["item"] = items[other["row"]]
-        figures = (ranks.get(row), draws.get(row), float(chances[row]), float(ranking.log_odds[row]))
-        labels = (frame.outcomes.true_labels(row), ranking.suggestion(row))
-        candidates.append((row, items[row], *figures, *labels, asdict(reasons), *opinions.get(row, (None, ""))))
-    search = _search(analysis, ranking)
+        opinion, opinion_by = opinions.get(row, (None, ""))
+        candidates.append(
+            _NewCandidate(
+                row=row,
+                item=items[row],
+                rank=ranks.get(row),
+                draw=draws.get(row),
+                chance=float(chances[row]),
+                log_odds=float(ranking.log_odds[row]),
+                given=frame.outcomes.true_labels(row),
+                suggested=ranking.suggestion(row),
+                reasons=asdict(reasons),
+                opinion=opinion,
+                opinion_by=opinion_by,
+            )
+        )
+
+    search = _unsaved_search(analysis, ranking)
     search.in_sample = bool(models) and analysis.run.source != RunSource.LINEAR and models[0].name in ranking.in_sample
-    fields = "search row item rank draw chance log_odds given suggested reasons opinion opinion_by"
+    fields = ["search", *_NewCandidate._fields]
     with transaction.atomic():
         # A re-ranking, which updates the candidates in another order, takes the same lock.
         Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=analysis.pk)
         MislabelSearch.objects.filter(analysis=analysis).delete()
         search.save()
-        insert_rows(MislabelCandidate, fields.split(), ((search.pk, *candidate) for candidate in candidates))
+        insert_rows(MislabelCandidate, fields, ((search.pk, *candidate) for candidate in candidates))
 
 
-def _models(analysis: Analysis, frame: Frame) -> list[ModelScores]:
-    """A baseline is left out: it is taught on these labels by the same means as the ranking's own judges."""
+def _models_to_consult(analysis: Analysis, frame: Frame) -> list[ModelScores]:
+    """Collect the scores of the analysis's model, and of a few other runs on the same rows and labels.
+
+    The linear model is left out, because it is fitted to these labels in the same way as the ranking's own judges. It
+    serves only for a tiny file that has no other model.
+    """
     run = analysis.run
     models = [] if run.source == RunSource.LINEAR else [ModelScores(MODEL_UNDER_TEST, frame.probabilities)]
     others = finished_runs(analysis.project).filter(version=run.version).exclude(source=RunSource.LINEAR)
@@ -89,7 +125,8 @@ def _models(analysis: Analysis, frame: Frame) -> list[ModelScores]:
     return models
 
 
-def _search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:
+def _unsaved_search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:
+    """Summarise a ranking as a MislabelSearch, which also holds the whole order in compressed arrays."""
     order, packed = ranking.order, io.BytesIO()
     chances = ranking.chance[order]
     np.savez_compressed(packed, rows=order, chance=chances, suggested=ranking.suggested[order], labels=ranking.labels)
@@ -107,7 +144,7 @@ def _search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:
 
 
 def select_candidates(user: User, analysis: Analysis, size: int | None = None, audit: int | None = None) -> Selection:
-    """The `size` likeliest wrong labels (by default, all candidates) with `audit` random rows mixed in."""
+    """Create a selection of the `size` likeliest wrong labels (by default, all) with `audit` random rows mixed in."""
     require(user, analysis.project, Can.EDIT)
     search = finished_search(analysis)
     audit = default_audit_size(search.checked) if audit is None else audit
@@ -123,16 +160,15 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
         by_item.setdefault(candidate.item_id, candidate)
     if not by_item:
         raise BadInput("No candidates are left to review. Analyse again to rank the rows that remain.")
-    chosen, index = list(by_item.values()), {item: place for place, item in enumerate(by_item)}
+    chosen = list(by_item.values())
+    position_of = {item: position for position, item in enumerate(by_item)}
     ranked = np.arange(len(chosen)) < len({candidate.item_id for candidate in suspects})
-    audited = np.array(list(dict.fromkeys(index[candidate.item_id] for candidate in drawn)), dtype=int)
-    # With no verdicts yet, the plan reads nothing but the odds.
-    unread, nobody = np.empty((len(chosen), 0)), np.zeros(len(chosen), dtype=bool)
-    odds = np.array([candidate.log_odds for candidate in chosen])
-    plan = plan_review(Candidates(odds, unread, unread, unread, unread, ranked, audited), nobody, nobody)
+    audited = np.array(list(dict.fromkeys(position_of[candidate.item_id] for candidate in drawn)), dtype=int)
+    log_odds = np.array([candidate.log_odds for candidate in chosen])
+    plan = plan_first_review(log_odds=log_odds, ranked=ranked, audit=audited)
     details = SelectionDetails(
         analysis=analysis.pk,
-        audit=[chosen[place].item_id for place in audited],
+        audit=[chosen[position].item_id for position in audited],
         score_url=reverse("analysis:true-score", args=[analysis.pk]),
     )
     return create_selection(
@@ -140,7 +176,7 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
         analysis.project,
         f"{'Likely wrong labels in' if suspects else 'Random audit of'} {analysis.version}",
         SOURCE,
-        (_pick(chosen[place], bool(ranked[place])) for place in plan.order),
+        (_pick(chosen[position], bool(ranked[position])) for position in plan.order),
         version=analysis.version,
         source_url=reverse("analysis:mislabels", args=[analysis.pk]),
         details=with_plan(details, plan, verdicts=0),

@@ -1,8 +1,7 @@
 """Re-ranking a review as its verdicts arrive, and asking a language model about the top candidates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from django.db import connection
@@ -29,7 +28,25 @@ from seal_platform.projects.models import Mode
 _LABELS = ("given", "suggested", "item__gold", "item__gold_status")
 
 
+class _StoredCandidate(NamedTuple):
+    """A candidate as it was first ranked, with the gold decision on it since. The last four fields are `_LABELS`."""
+
+    row: int
+    log_odds: float
+    support: list[float]
+    given: list[str]
+    suggested: list[str]
+    gold: list[str] | None
+    gold_status: str
+
+    @property
+    def proved_wrong(self) -> bool:
+        """Whether its review changed the label. One that was widened or set aside was not good enough either."""
+        return self.gold is None or set(self.gold) != set(self.given)
+
+
 def rerank(context: JobContext[RerankParams]) -> None:
+    """Reorder a review's remaining entries, and update each candidate's chance of being wrong, from the verdicts."""
     selection = Selection.objects.filter(pk=context.params.selection).first()
     analysis = Analysis.objects.filter(pk=selection.info.analysis or 0).first() if selection else None
     if selection is None or analysis is None:
@@ -49,45 +66,57 @@ def rerank(context: JobContext[RerankParams]) -> None:
 
 
 def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[Plan, int, list[tuple[int, int]]]:
-    """The plan, the number of settled entries, and the new rank and the id of each entry that moves."""
-    fields = ("pk", "item", "rank", *RANKING_COLUMNS)
-    entries = list(selection.entries.order_by("pk").values_list(*fields, *_LABELS))
-    pks, items, ranks, ranked, *evidence = zip(*entries, strict=True)
-    suspects, reviewed, wrong = _lessons(embeddings, *evidence)
-    index = {item: place for place, item in enumerate(items)}
-    audit = np.array([index[item] for item in selection.info.audit or []], dtype=int)
+    """Plan the rest of a review. Returns the plan, the number of verdicts, and (new rank, id) for each moved entry."""
+    entries = selection.entries.order_by("pk").values_list("pk", "item", "rank", *RANKING_COLUMNS, *_LABELS)
+    pks, items, ranks, ranked, *columns = zip(*entries, strict=True)
+    stored = list(map(_StoredCandidate, *columns))
+    position_of = {item: position for position, item in enumerate(items)}
+    reviewed = np.array([bool(candidate.gold_status) for candidate in stored])
     answered = np.isin(pks, list(selection.entries.filter(tasks__state="done").values_list("pk", flat=True)))
-    suspects = replace(suspects, ranked=np.array(ranked, dtype=bool), audit=audit)
-    plan = plan_review(suspects, reviewed, wrong, due_of(selection), answered)
+    plan = plan_review(
+        _as_arrays(stored, embeddings),
+        ranked=np.array(ranked, dtype=bool),
+        audit=np.array([position_of[item] for item in selection.info.audit or []], dtype=int),
+        reviewed=reviewed,
+        wrong=np.array([candidate.proved_wrong for candidate in stored]),
+        due=due_of(selection),
+        answered=answered,
+    )
     # Reviewed entries go first, so that one whose verdict is undone comes straight back.
-    order = [*sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__), *plan.order.tolist()]
-    return plan, int(reviewed.sum()), [(rank, pks[place]) for rank, place in enumerate(order) if ranks[place] != rank]
+    done = sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__)
+    order = [*done, *plan.order.tolist()]
+    moved = [(rank, pks[position]) for rank, position in enumerate(order) if ranks[position] != rank]
+    return plan, int(reviewed.sum()), moved
 
 
 def _relearned_chances(analysis: Analysis, embeddings: np.ndarray) -> list[tuple[float, int]]:
-    """The new chance and the id of each of the analysis's candidates, of which a review may hold only some."""
-    fields = ("pk", "row", "log_odds", "reasons__support")
+    """Return (new chance of being wrong, id) for all the analysis's candidates, of which a review may hold some."""
     candidates = MislabelCandidate.objects.filter(search__analysis=analysis).exclude(rank=None)
-    if not (found := list(candidates.values_list(*fields, *_LABELS))):
+    found = list(candidates.values_list("pk", "row", "log_odds", "reasons__support", *_LABELS))
+    if not found:
         return []
-    pks, *evidence = zip(*found, strict=True)
-    suspects, reviewed, wrong = _lessons(embeddings, *evidence)
-    return list(zip(relearn(suspects, np.flatnonzero(reviewed), wrong[reviewed]).tolist(), pks, strict=True))
+    pks, *columns = zip(*found, strict=True)
+    stored = list(map(_StoredCandidate, *columns))
+    reviewed = np.flatnonzero([bool(candidate.gold_status) for candidate in stored])
+    wrong = np.array([candidate.proved_wrong for candidate in stored])
+    chances = relearn(_as_arrays(stored, embeddings), train=reviewed, wrong=wrong[reviewed])
+    return list(zip(chances.tolist(), pks, strict=True))
 
 
-def _lessons(embeddings: np.ndarray, *columns: Sequence[Any]) -> tuple[Candidates, np.ndarray, np.ndarray]:
-    """The rows as they were first ranked, a mask of those reviewed since, and one of those that proved wrong."""
-    rows, odds, support, given, suggested, gold, statuses = columns
-    labels = sorted({label for each in (*given, *suggested) for label in each})
-    matrices = label_matrix(given, labels), label_matrix(suggested, labels)
-    no_audit = np.ones(len(rows), dtype=bool), np.empty(0, dtype=int)
-    suspects = Candidates(np.array(odds, dtype=float), embeddings[list(rows)], *matrices, np.array(support), *no_audit)
-    # A label that is widened or set aside was not good enough either, and such rows have no equal gold label.
-    wrong = [after is None or set(after) != set(before) for before, after in zip(given, gold, strict=True)]
-    return suspects, np.array(statuses) != "", np.array(wrong)
+def _as_arrays(stored: Sequence[_StoredCandidate], embeddings: np.ndarray) -> Candidates:
+    """Put stored candidates in the form that the learning takes. `embeddings` (n, d) covers all the version's rows."""
+    labels = sorted({label for candidate in stored for label in (*candidate.given, *candidate.suggested)})
+    return Candidates(
+        log_odds=np.array([candidate.log_odds for candidate in stored], dtype=float),
+        embeddings=embeddings[[candidate.row for candidate in stored]],
+        given=label_matrix([candidate.given for candidate in stored], labels),
+        suggested=label_matrix([candidate.suggested for candidate in stored], labels),
+        support=np.array([candidate.support for candidate in stored]),
+    )
 
 
 def second_opinion(context: JobContext[OpinionParams]) -> None:
+    """Ask the site's chat endpoint to label the most suspect open candidates that it has not seen."""
     analysis, chat = find(Analysis, context.params.analysis), site_chat()
     if chat is None:
         raise BadInput("The chat endpoint has been removed from the site’s settings.")
@@ -97,7 +126,7 @@ def second_opinion(context: JobContext[OpinionParams]) -> None:
     for done, candidate in enumerate(candidates):
         context.progress(done, len(candidates), f"Asking {chat.description}")
         text = "\n".join(filter(None, [candidate.item.text, candidate.item.text_pair]))
-        opinion = ask_opinion(chat, text, labels, analysis.project.mode == Mode.MULTI)
+        opinion = ask_opinion(chat, text, labels, multi_label=analysis.project.mode == Mode.MULTI)
         unasked.filter(pk=candidate.pk).update(opinion=opinion, opinion_by=chat.description[:200] or "chat")
 
 

@@ -22,7 +22,7 @@ SOURCE = "mislabels"
 
 
 def reviews_of(analysis: Analysis) -> QuerySet[Selection]:
-    """Newest first."""
+    """List the selections that were made to review the analysis's candidates, newest first."""
     return Selection.objects.filter(from_analysis(analysis.pk), project=analysis.project_id, source=SOURCE)
 
 
@@ -48,10 +48,11 @@ def with_plan(
 
 
 def due_of(selection: Selection) -> np.ndarray:
+    """Read back the `Plan.due` that `with_plan` stored."""
     return np.array([np.inf if due is None else due for due in selection.info.due or []])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Correction:
     """The model's results on some rows, against the file's labels and against today's."""
 
@@ -69,20 +70,23 @@ class Correction:
 
     @property
     def fault_share(self) -> float | None:
+        """The share of the model's errors that were the labels' fault: corrected, or set aside."""
         return (self.labels_fault + self.set_aside) / self.errors if self.errors else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrueScore:
+    """How a model's score changes under review: overall, in each slice, and as estimated for a full review."""
+
     overall: Correction
     slices: list[Correction]
     estimate: Estimate | None  # of the accuracy, had every row been reviewed
     wrong_labels: WrongLabels | None
 
 
-@dataclass
-class _Results:
-    """Masks over all rows."""
+@dataclass(kw_only=True)
+class _RowOutcomes:
+    """Masks (n,) of how the model does on each row. "Before" is against the file's labels, "after" against today's."""
 
     scored_before: np.ndarray
     wrong_before: np.ndarray
@@ -94,40 +98,62 @@ class _Results:
 
 
 def true_score(analysis: Analysis) -> TrueScore:
-    """With the gold decisions as they stand now, whether or not the analysis has taken them in."""
-    results = _results(analysis)
+    """Score the model against the gold decisions as they stand now, whether or not the analysis has taken them in."""
+    outcomes = _row_outcomes(analysis)
     groups = analysis.slices.filter(dismissed=False, merged_into=None, problem="")
-    slices = [_correction(results, group.name, group.get_absolute_url(), group.rows) for group in groups]
-    overall = _correction(results, "All rows", "", slice(None))
-    counted, sample = results.scored_before | results.scored_after, _random_rows(analysis, results)
-    masks = (results.wrong_before, results.wrong_after, ~results.scored_after, results.reviewed, sample)
-    estimate = estimate_accuracy(*(mask[counted] for mask in masks))
-    return TrueScore(overall, slices, estimate, _wrong_labels(results, sample))
+    slices = [_correction(outcomes, group.name, group.get_absolute_url(), group.rows) for group in groups]
+    overall = _correction(outcomes, "All rows", "", slice(None))
+    counted, sample = outcomes.scored_before | outcomes.scored_after, _audit_sample(analysis, outcomes)
+    estimate = estimate_accuracy(
+        wrong_before=outcomes.wrong_before[counted],
+        wrong_after=outcomes.wrong_after[counted],
+        left_out=~outcomes.scored_after[counted],
+        reviewed=outcomes.reviewed[counted],
+        sample=sample[counted],
+    )
+    return TrueScore(overall=overall, slices=slices, estimate=estimate, wrong_labels=_wrong_labels(outcomes, sample))
 
 
 def count_wrong_labels(analysis: Analysis) -> WrongLabels | None:
-    """None until the audit has a verdict on a row that the model gets right, and on one that it gets wrong."""
+    """Estimate how many labels a review of every row would change.
+
+    It is None until the audit has a verdict on a row that the model gets right, and on one that it gets wrong.
+    """
     if not reviews_of(analysis).exists():
         return None
-    results = _results(analysis)
-    return _wrong_labels(results, _random_rows(analysis, results))
+    outcomes = _row_outcomes(analysis)
+    return _wrong_labels(outcomes, _audit_sample(analysis, outcomes))
 
 
-def _wrong_labels(results: _Results, sample: np.ndarray) -> WrongLabels | None:
-    labelled = results.scored_before
-    masks = (results.wrong_before, results.changed, ~labelled, results.reviewed, sample)
-    if (sound := estimate_accuracy(*(mask[labelled] for mask in masks))) is None:
+def _wrong_labels(outcomes: _RowOutcomes, sample: np.ndarray) -> WrongLabels | None:
+    """Count the wrong labels by estimating the accuracy of the labels themselves, where a changed one is an error."""
+    labelled = outcomes.scored_before
+    label_accuracy = estimate_accuracy(
+        wrong_before=outcomes.wrong_before[labelled],
+        wrong_after=outcomes.changed[labelled],
+        left_out=np.zeros(labelled.sum(), dtype=bool),
+        reviewed=outcomes.reviewed[labelled],
+        sample=sample[labelled],
+    )
+    if label_accuracy is None:
         return None
-    count, low, high = (round((1 - share) * labelled.sum()) for share in (sound.accuracy, sound.high, sound.low))
-    return WrongLabels(count, low, high, sound.audited, rough=high > 4 * max(low, 10))
+    shares = (label_accuracy.accuracy, label_accuracy.high, label_accuracy.low)
+    count, low, high = (round((1 - share) * labelled.sum()) for share in shares)
+    return WrongLabels(count=count, low=low, high=high, audited=label_accuracy.audited, rough=high > 4 * max(low, 10))
 
 
-def _results(analysis: Analysis) -> _Results:
+def _row_outcomes(analysis: Analysis) -> _RowOutcomes:
     # The stored outcomes are right for every row that no decision has ever touched.
     stored = load_outcomes(analysis)
-    nothing = np.zeros(len(stored), dtype=bool)
-    masks = (stored.scored, stored.wrong, stored.scored, stored.wrong, nothing, nothing)
-    results = _Results(*(mask.copy() for mask in masks), items=np.zeros(len(stored), dtype=int))  # type: ignore[misc]
+    outcomes = _RowOutcomes(
+        scored_before=stored.scored.copy(),
+        wrong_before=stored.wrong.copy(),
+        scored_after=stored.scored.copy(),
+        wrong_after=stored.wrong.copy(),
+        reviewed=np.zeros(len(stored), dtype=bool),
+        changed=np.zeros(len(stored), dtype=bool),
+        items=np.zeros(len(stored), dtype=int),
+    )
     decided = GoldDecision.objects.filter(item__project=analysis.project_id).values("item")
     touched = analysis.version.rows.filter(item__in=decided)
     answers = answers_of(analysis.run)
@@ -139,17 +165,17 @@ def _results(analysis: Analysis) -> _Results:
         aside = np.isin(statuses, SET_ASIDE)
         before = judge_answers(answers[rows], given, stored.mode)
         after = judge_answers(answers[rows], effective, stored.mode, aside)
-        results.scored_before[rows], results.wrong_before[rows] = before.scored, before.wrong
-        results.scored_after[rows], results.wrong_after[rows] = after.scored, after.wrong
-        results.reviewed[rows], results.items[rows] = [bool(status) for status in statuses], items
-        results.changed[rows] = aside | (before.truth != after.truth).any(axis=1)
-    return results
+        outcomes.scored_before[rows], outcomes.wrong_before[rows] = before.scored, before.wrong
+        outcomes.scored_after[rows], outcomes.wrong_after[rows] = after.scored, after.wrong
+        outcomes.reviewed[rows], outcomes.items[rows] = [bool(status) for status in statuses], items
+        outcomes.changed[rows] = aside | (before.truth != after.truth).any(axis=1)
+    return outcomes
 
 
-def _random_rows(analysis: Analysis, results: _Results) -> np.ndarray:
-    """The audits' reviewed rows, one for each text, less those that the ranking has caught up with."""
-    first_of_text = np.zeros_like(results.reviewed)
-    first_of_text[np.unique(results.items, return_index=True)[1]] = True
+def _audit_sample(analysis: Analysis, outcomes: _RowOutcomes) -> np.ndarray:
+    """Mark the audits' reviewed rows, one for each text, less those that the ranking has caught up with."""
+    first_of_text = np.zeros_like(outcomes.reviewed)
+    first_of_text[np.unique(outcomes.items, return_index=True)[1]] = True
     drawn: set[int] = set()
     for review in reviews_of(analysis).filter(queues__isnull=False):
         audit = np.array(review.info.audit or [], dtype=int)
@@ -158,10 +184,10 @@ def _random_rows(analysis: Analysis, results: _Results) -> np.ndarray:
         # This review took suspects out of the rows that any earlier audit spoke for.
         if verdicts:
             break
-    return results.reviewed & first_of_text & np.isin(results.items, list(drawn))
+    return outcomes.reviewed & first_of_text & np.isin(outcomes.items, list(drawn))
 
 
-def _correction(results: _Results, name: str, url: str, rows: list[int] | slice) -> Correction:
+def _correction(outcomes: _RowOutcomes, name: str, url: str, rows: list[int] | slice) -> Correction:
     def count(mask: np.ndarray) -> int:
         return int(mask[rows].sum())
 
@@ -171,13 +197,13 @@ def _correction(results: _Results, name: str, url: str, rows: list[int] | slice)
     return Correction(
         name=name,
         url=url,
-        rows=count(results.scored_before),
-        reviewed=count(results.reviewed),
-        errors=count(results.wrong_before),
-        original=accuracy(results.wrong_before, results.scored_before),
-        corrected=accuracy(results.wrong_after, results.scored_after),
-        labels_fault=count(results.wrong_before & results.scored_after & ~results.wrong_after),
-        set_aside=count(results.wrong_before & ~results.scored_after),
-        uncovered=count(results.scored_before & ~results.wrong_before & results.wrong_after),
-        errors_reviewed=count(results.wrong_before & results.reviewed),
+        rows=count(outcomes.scored_before),
+        reviewed=count(outcomes.reviewed),
+        errors=count(outcomes.wrong_before),
+        original=accuracy(outcomes.wrong_before, outcomes.scored_before),
+        corrected=accuracy(outcomes.wrong_after, outcomes.scored_after),
+        labels_fault=count(outcomes.wrong_before & outcomes.scored_after & ~outcomes.wrong_after),
+        set_aside=count(outcomes.wrong_before & ~outcomes.scored_after),
+        uncovered=count(outcomes.scored_before & ~outcomes.wrong_before & outcomes.wrong_after),
+        errors_reviewed=count(outcomes.wrong_before & outcomes.reviewed),
     )

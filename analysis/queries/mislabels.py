@@ -32,6 +32,7 @@ def search_of(analysis: Analysis) -> MislabelSearch | None:
 
 
 def finished_search(analysis: Analysis) -> MislabelSearch:
+    """Return the analysis's search for wrong labels, or refuse if it has not run yet."""
     search = search_of(analysis)
     if search is None:
         raise Conflict("This analysis has not finished. Wait for its job, or start it from the Errors tab.")
@@ -41,7 +42,11 @@ def finished_search(analysis: Analysis) -> MislabelSearch:
 def candidates_of(
     search: MislabelSearch, given: str = "", suggested: str = "", status: str = ""
 ) -> QuerySet[MislabelCandidate]:
-    """Most suspect first. `status` is "open", "reviewed", or blank for both."""
+    """List a search's candidates, most suspect first.
+
+    `given` keeps those whose suggestion drops that label, and `suggested` those whose suggestion adds that one.
+    `status` is "open", "reviewed", or blank for both.
+    """
     candidates = search.candidates.exclude(rank=None).select_related("item").order_by("-chance", "rank")
     if status:
         candidates = (candidates.filter if status == "open" else candidates.exclude)(item__gold_status="")
@@ -61,17 +66,20 @@ def summary(analysis: Analysis, limit: int) -> list[dict[str, Any]]:
     with np.load(io.BytesIO(finished_search(analysis).ranking), allow_pickle=False) as stored:
         labels = stored["labels"]
         top = zip(*(stored[name][:limit] for name in ("rows", "chance", "suggested")), strict=True)
-        return [{"row": int(row), "score": float(score), "suggested": labels[on].tolist()} for row, score, on in top]
+        return [
+            {"row": int(row), "score": float(score), "suggested": labels[mask].tolist()} for row, score, mask in top
+        ]
 
 
 def headline(analysis: Analysis) -> dict[str, Any]:
+    """Gather what an overview shows of the search: its three most suspect open rows, and the count of wrong labels."""
     search = search_of(analysis)
     top = list(candidates_of(search, status="open")[:3]) if search else []
     return {"search": search, "top": top, "wrong_labels": count_wrong_labels(analysis)}
 
 
 def commonest_pairs(search: MislabelSearch) -> list[dict[str, Any]]:
-    """Each with its `share` of the expected errors, whose number itself is only a floor."""
+    """List the commonest (given, true) kinds of wrong label, each with its `share`. The counts are only a floor."""
     total = sum(pair["errors"] for pair in search.pairs)
     return [pair | {"share": pair["errors"] / total} for pair in search.pairs[:_LISTED_PAIRS]]
 

@@ -25,7 +25,7 @@ _SIMILAR_TEXT_CHANGE_VARIANCE = 3.0  # similar texts with a like change of label
 _INVERSE_SQUARED_LENGTH_SCALE = 1.5  # of the Gaussian kernel on embeddings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidates:
     """The rows of one review, as they were first ranked."""
 
@@ -34,8 +34,6 @@ class Candidates:
     given: np.ndarray  # bool (k, c)
     suggested: np.ndarray  # bool (k, c)
     support: np.ndarray  # (k, j): how strongly each judge prefers the suggestion
-    ranked: np.ndarray  # bool (k,): chosen as a suspect, and not only by the audit's draw
-    audit: np.ndarray  # the indices of the audit's rows, in its order
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +50,7 @@ class Plan:
 
 
 def plan_first_review(*, log_odds: np.ndarray, ranked: np.ndarray, audit: np.ndarray) -> Plan:
-    """Plan a review that has no verdicts yet. The arguments are the fields of `Candidates` with the same names."""
+    """Plan a review that has no verdicts yet, from the first ranking's `log_odds` (k,). See `plan_review`."""
     return _schedule(
         sigmoid(log_odds), ranked=ranked, audit=audit, pending=np.ones(len(log_odds), bool), verdict_count=0, due=None
     )
@@ -60,6 +58,9 @@ def plan_first_review(*, log_odds: np.ndarray, ranked: np.ndarray, audit: np.nda
 
 def plan_review(
     candidates: Candidates,
+    *,
+    ranked: np.ndarray,
+    audit: np.ndarray,
     reviewed: np.ndarray,
     wrong: np.ndarray,
     due: np.ndarray | None = None,
@@ -71,16 +72,18 @@ def plan_review(
 
     Args:
         candidates: the k rows of the review.
+        ranked: bool (k,). These were chosen as suspects, and not only by the audit's draw.
+        audit: the indices of the audit's rows, in its order.
         reviewed: bool (k,). These have a verdict.
         wrong: bool (k,). Their label proved wrong. It is read only where `reviewed`.
         due: the `due` of the previous plan.
         answered: bool (k,). These will not come up again even if they are unsettled, as when reviewers disagree.
     """
-    train = np.flatnonzero(_suspects(candidates.ranked, candidates.audit) & reviewed)
+    train = np.flatnonzero(_suspects(ranked, audit) & reviewed)
     return _schedule(
         relearn(candidates, train, wrong[train]),
-        ranked=candidates.ranked,
-        audit=candidates.audit,
+        ranked=ranked,
+        audit=audit,
         pending=~reviewed if answered is None else ~reviewed & ~answered,
         verdict_count=len(train),
         due=due,

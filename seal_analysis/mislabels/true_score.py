@@ -59,7 +59,7 @@ def interleave_audit(ranked: np.ndarray, audit: np.ndarray, *, ranked_done: int 
 
 
 def estimate_accuracy(
-    wrong_before: np.ndarray, wrong_after: np.ndarray, left_out: np.ndarray, reviewed: np.ndarray, sample: np.ndarray
+    *, wrong_before: np.ndarray, wrong_after: np.ndarray, left_out: np.ndarray, reviewed: np.ndarray, sample: np.ndarray
 ) -> Estimate | None:
     """Estimate the accuracy on true labels. Returns None while a stratum has unreviewed rows and no audited one.
 

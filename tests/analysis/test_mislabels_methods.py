@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from sklearn.metrics import average_precision_score
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels import judges, neighbours
 from seal_analysis.mislabels.evidence import ModelScores
-from seal_analysis.mislabels.learning import Candidates, plan_review, relearn
+from seal_analysis.mislabels.learning import Candidates, plan_first_review, plan_review, relearn
 from seal_analysis.mislabels.opinion import labels_named
 from seal_analysis.mislabels.ranking import rank_mislabels
 from seal_analysis.mislabels.reasons import explain
@@ -189,12 +190,18 @@ def test_the_search_by_cells_finds_most_true_neighbours(monkeypatch):
     assert (neighbours.nearest(vectors).index[:, :10] == exact).mean() > 0.95
 
 
-def two_topics(size=300, audit=()):
+def two_topics(size=300):
     topic = np.arange(size) % 2
     embeddings = np.eye(8)[topic] + np.random.default_rng(0).normal(0, 0.1, (size, 8))
     sets = np.tile([True, False], (size, 1))
-    odds, ranked = np.linspace(1, -1, size), np.ones(size, bool)
-    return Candidates(odds, embeddings, sets, ~sets, np.zeros((size, 1)), ranked, np.array(audit, int)), topic == 0
+    candidates = Candidates(
+        log_odds=np.linspace(1, -1, size),
+        embeddings=embeddings,
+        given=sets,
+        suggested=~sets,
+        support=np.zeros((size, 1)),
+    )
+    return candidates, topic == 0
 
 
 def test_verdicts_teach_which_kind_of_candidate_is_real():
@@ -204,21 +211,25 @@ def test_verdicts_teach_which_kind_of_candidate_is_real():
 
 
 def test_stopping_is_advised_only_once_the_errors_have_run_out_and_the_audit_then_comes_first():
-    candidates, wrong = two_topics(audit=[299, 298])
+    candidates, wrong = two_topics()
+    plan_after = partial(plan_review, candidates, ranked=np.ones(300, bool), audit=np.array([299, 298]), wrong=wrong)
     early = np.arange(300) < 20
-    assert not plan_review(candidates, early, wrong).worth_stopping
+    assert not plan_after(reviewed=early).worth_stopping
     late = (wrong | (np.arange(300) < 60)) & (np.arange(300) < 298)
-    plan = plan_review(candidates, late, wrong)
+    plan = plan_after(reviewed=late)
     assert plan.worth_stopping and plan.errors_left < 10
     assert plan.order[:2].tolist() == [299, 298]
 
 
 def test_an_audit_row_that_the_ranking_has_reached_stays_reached():
-    candidates, wrong = two_topics(audit=[3, 250])
+    candidates, wrong = two_topics()
+    plan_after = partial(plan_review, candidates, ranked=np.ones(300, bool), audit=np.array([3, 250]), wrong=wrong)
     nobody = np.zeros(300, bool)
-    first = plan_review(candidates, nobody, wrong)
+    first = plan_after(reviewed=nobody)
     assert first.due.tolist() == [3, 249]
-    later = plan_review(candidates, (np.arange(300) < 20) & (np.arange(300) != 3), wrong, first.due)
+    direct = plan_first_review(log_odds=candidates.log_odds, ranked=np.ones(300, bool), audit=np.array([3, 250]))
+    assert (direct.order.tolist(), direct.due.tolist()) == (first.order.tolist(), [3, 249])
+    later = plan_after(reviewed=(np.arange(300) < 20) & (np.arange(300) != 3), due=first.due)
     assert (later.due[0], later.order[0]) == (3, 3)
     assert 19 < later.due[1] < 249
 
@@ -239,7 +250,15 @@ def test_the_estimate_is_unbiased_where_the_corrected_score_flatters():
     truth, estimates = 1 - truly_wrong.mean(), []
     for seed in range(150):
         drawn = np.isin(np.arange(3000), draw_audit(np.arange(3000), seems_wrong, 100, seed))
-        estimates.append(estimate_accuracy(seems_wrong, truly_wrong, nothing, suspects | drawn, drawn & ~suspects))
+        estimates.append(
+            estimate_accuracy(
+                wrong_before=seems_wrong,
+                wrong_after=truly_wrong,
+                left_out=nothing,
+                reviewed=suspects | drawn,
+                sample=drawn & ~suspects,
+            )
+        )
     assert 1 - np.where(suspects, truly_wrong, seems_wrong).mean() > truth + 0.05
     assert np.mean([each.accuracy for each in estimates]) == pytest.approx(truth, abs=0.007)
     assert np.mean([each.low <= truth <= each.high for each in estimates]) >= 0.9
@@ -247,8 +266,11 @@ def test_the_estimate_is_unbiased_where_the_corrected_score_flatters():
 
 def test_there_is_no_estimate_without_an_audit_and_an_exact_one_after_a_full_review():
     wrong, aside = np.array([True, False, False, False, False]), np.array([False, False, False, False, True])
-    assert estimate_accuracy(wrong, wrong, aside, wrong, np.zeros(5, bool)) is None
-    exact = estimate_accuracy(wrong, wrong, aside, np.ones(5, bool), np.zeros(5, bool))
+    estimate = partial(
+        estimate_accuracy, wrong_before=wrong, wrong_after=wrong, left_out=aside, sample=np.zeros(5, bool)
+    )
+    assert estimate(reviewed=wrong) is None
+    exact = estimate(reviewed=np.ones(5, bool))
     assert (exact.low, exact.accuracy, exact.high) == (0.75, 0.75, 0.75)
 
 

@@ -7,10 +7,10 @@ class AnalysisConfig(AppConfig):
     def ready(self) -> None:
         from analysis.actions.mislabels import start_reranking
         from analysis.actions.runs import after_import
-        from analysis.queries.exports import slices_by_row
+        from analysis.queries.exports import exported_slices
         from seal_platform.corpus import events
 
         events.version_imported.connect(after_import)
         events.predictions_added.connect(after_import)
         events.selection_reviewed.connect(start_reranking)
-        events.slices_for_export.connect(slices_by_row)
+        events.slices_for_export.connect(exported_slices)

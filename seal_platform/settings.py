@@ -103,6 +103,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
                 "seal_platform.web.tags",
+                "seal_platform.corpus.templatetags.version_links",
             ],
         },
     }

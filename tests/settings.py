@@ -11,8 +11,9 @@ for outside_setting in ("CELERY_BROKER_URL", "SEAL_STORAGE", "SEAL_URL"):
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
 from seal_platform.settings import *  # noqa: E402, F403
-from seal_platform.settings import DATABASES, SEAL_HOME  # noqa: E402
+from seal_platform.settings import DATABASES, MIDDLEWARE, SEAL_HOME  # noqa: E402
 
+MIDDLEWARE = [*MIDDLEWARE, "tests.support.links.refuse_empty_addresses"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # The live server's threads must not leave connections open on a database that is about to be dropped.
 DATABASES["default"]["CONN_MAX_AGE"] = 0

@@ -8,7 +8,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
 from django.db.models.functions import Coalesce
-from django.urls import reverse
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import describe_model
@@ -156,7 +155,7 @@ def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> N
         run=run.pk,
         analysis_options=dict(analysis_options),
         back_url=new_run_url(run.version, run.model_name if run.source == RunSource.MODEL else ""),
-        watch_url=reverse("analysis:errors", args=[run.project_id]) if is_first else None,
+        watch_url=run.version.url_of("analysis:dataset-errors") if is_first else None,
     )
     run.job = enqueue(params, run.project, user, title)
     run.save(update_fields=["job"])

@@ -2,8 +2,6 @@ import tempfile
 from pathlib import Path
 from typing import cast
 
-from django.urls import reverse
-
 from analysis.actions.gallery import HubDatasetParams
 from analysis.actions.model_access import describe_model
 from analysis.actions.runs import after_import, start_run
@@ -28,7 +26,7 @@ def load_hub_dataset(context: JobContext[HubDatasetParams]) -> None:
         context.save_checkpoint(version=_import(context, user).pk)
     version = find(DatasetVersion, context.checkpoint["version"])
     with context.commit() as result:
-        url = f"{reverse('analysis:errors', args=[context.project.pk])}?dataset={version.dataset_id}"
+        url = version.url_of("analysis:dataset-errors")
         if not model:
             after_import(version, user)
             url = url if version.runs.exists() else version.dataset.get_absolute_url()

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
-from analysis.queries.runs import run_warnings, unreached_labels
+from analysis.queries.runs import new_run_url, run_warnings, unreached_labels
+from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
-from seal_platform.jobs.models import Job, Lane
+from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.models import Project
 
@@ -68,6 +69,14 @@ def finished_analyses(project: Project) -> QuerySet[Analysis]:
 def stage_of(analysis: Analysis) -> str:
     """It changes whenever the analysis's pages have something new to show."""
     return str(analysis.finished_at.timestamp()) if analysis.finished_at else "scored" if analysis.scores else "new"
+
+
+def failed_run_job(version: DatasetVersion) -> Job | None:
+    """The job of the version's latest run, if it failed. The run is then gone, so the job's way back tells."""
+    form = new_run_url(version)
+    leads_back = Q(params__back_url=form) | Q(params__back_url__startswith=f"{form}&")
+    latest = version.project.jobs.filter(leads_back, kind="model_run").order_by("-pk").first()
+    return latest if latest and latest.state == State.FAILED else None
 
 
 def has_map(analysis: Analysis) -> bool:

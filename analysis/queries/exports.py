@@ -1,26 +1,32 @@
 """Which rows are in which slices, for a dataset's export."""
 
-from collections import defaultdict
+from django.db.models import QuerySet
+from django.urls import reverse
 
-from analysis.models.slices import Slice
-from analysis.queries.analyses import finished_analyses
-from analysis.queries.slices import slices_of
+from analysis.queries.analyses import ANALYSES
+from analysis.queries.slices import SLICES, slices_of
+from seal_platform.corpus.events import ExportedSlice, ExportedSlices
 from seal_platform.corpus.models.datasets import DatasetVersion
-from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 
 
-def slices_by_row(version: DatasetVersion, slice_id: int | None) -> dict[int, list[str]]:
-    """Slice names by row number: one slice's, or those of the version's latest analysis."""
+def exported_slices(
+    versions: QuerySet[DatasetVersion], analysis_id: int | None, slice_id: int | None
+) -> ExportedSlices | None:
+    """One slice, or all those of one analysis. With neither id, those of the versions' latest analysis, if any."""
+    analyses = ANALYSES.filter(run__version__in=versions).exclude(finished_at=None)
+    if analysis_id is not None:
+        analyses = analyses.filter(pk=find(analyses, analysis_id).pk)
     if slice_id is not None:
-        slices = [find(Slice.objects.filter(analysis__run__version=version), slice_id)]
+        chosen = find(SLICES.filter(analysis__in=analyses), slice_id)
+        analysis, slices, url = chosen.analysis, [chosen], chosen.get_absolute_url()
+    elif latest := analyses.first():
+        analysis, slices, url = latest, list(slices_of(latest)), reverse("analysis:slices", args=[latest.pk])
     else:
-        latest = finished_analyses(version.project).filter(run__version=version).first()
-        slices = list(slices_of(latest)) if latest else []
-    if not slices:
-        raise BadInput(f"{version} has no slices yet. Run a model on it, or describe a slice on the Errors tab.")
-    names = defaultdict(list)
-    for each in slices:
-        for row in each.rows:
-            names[row].append(each.name)
-    return names
+        return None
+    return ExportedSlices(
+        version=analysis.version,
+        run_name=analysis.run.name,
+        url=url,
+        slices=[ExportedSlice(name=each.name, confirmed=each.confirmed, rows=each.rows) for each in slices],
+    )

@@ -4,6 +4,7 @@ from django import template
 from django.urls import reverse
 
 from analysis.models.analyses import Analysis
+from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
 from analysis.queries.runs import embedding_choices, mapping_doubt
 from seal_platform.jobs.queries import active_jobs
@@ -39,6 +40,7 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": list(analyses_of(analysis.project)[:30]),
         "jobs": active_jobs(analysis.project).filter(kind="model_run"),
+        "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),
         "mapping_doubt": doubt,
         "warnings": [warning for warning in analysis_warnings(analysis) if warning != doubt],

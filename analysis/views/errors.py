@@ -10,31 +10,54 @@ from analysis.actions.analyses import refresh
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunSource, RunState
 from analysis.queries import mislabels, slices
-from analysis.queries.analyses import ANALYSES, analyses_of, has_map, stage_of
+from analysis.queries.analyses import ANALYSES, analyses_of, failed_run_job, has_map, stage_of
 from analysis.queries.clusters import worst_texts
 from analysis.queries.confusions import confusion_matrix
 from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
 from analysis.queries.frames import load_outcomes
 from analysis.queries.maps import thumbnail
-from seal_platform.corpus.queries.rows import datasets_of
-from seal_platform.jobs.models import State
-from seal_platform.jobs.queries import active_jobs, jobs_of
-from seal_platform.projects.access import Can
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
+from seal_platform.corpus.queries.rows import datasets_of, version_named_in, version_of
+from seal_platform.jobs.queries import active_jobs
+from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import POST, PageRequest, page
 
 
 @page(Can.VIEW, Project)
 def errors_tab(request: PageRequest, project: Project) -> HttpResponse:
+    """The project's newest results. Finished jobs keep addresses that name a dataset here."""
+    if version := version_named_in(request.GET, project):
+        return _errors_of(request, version)
     if newest := analyses_of(project).first():
         return redirect(newest)
-    last_run = jobs_of(project).filter(kind="model_run").first()
+    if run := project.runs.first():
+        return _errors_of(request, run.version)
+    if dataset := datasets_of(project).first():
+        return _errors_of(request, version_of(dataset))
+    return render(request, "analysis/errors/empty.html", {"jobs": active_jobs(project)})
+
+
+@page(Can.VIEW, Dataset)
+def dataset_errors(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    return _errors_of(request, version_of(dataset, request.GET.get("version")), request.GET.get("run"))
+
+
+def _errors_of(request: PageRequest, version: DatasetVersion, run_id: str | None = None) -> HttpResponse:
+    """The results of that run or of the version's newest, or else what they are waiting for."""
+    runs = version.runs.filter(pk=find(version.runs.all(), run_id).pk) if run_id else version.runs.all()
+    newest, analyses = runs.first(), ANALYSES.filter(run__version=version)
+    unmapped = newest if newest and newest.state == RunState.UNMAPPED else None
+    if not unmapped and (analysis := analyses.filter(run__in=runs).order_by("-run_id").first()):
+        return redirect(analysis)
     context = {
-        "jobs": active_jobs(project),
-        "failed": last_run if last_run and last_run.state == State.FAILED else None,
-        "unmapped": project.runs.filter(state=RunState.UNMAPPED).first(),
-        "awaits_baseline": not project.runs.exclude(source=RunSource.LINEAR).exists(),
-        "dataset": datasets_of(project).first(),
+        "version": version,
+        "run": newest,
+        "jobs": [] if unmapped else active_jobs(request.project).filter(pk__in=runs.values("job")),
+        "failed": failed_run_job(version),
+        "unmapped": unmapped,
+        "earlier": analyses.first(),
+        "awaits_baseline": not runs.exclude(source=RunSource.LINEAR).exists(),
     }
     return render(request, "analysis/errors/empty.html", context)
 
@@ -107,6 +130,7 @@ def _outlasts_new_results(address: str, analysis: Analysis) -> bool:
 
 urlpatterns = [
     path("projects/<int:pk>/errors/", errors_tab, name="errors"),
+    path("datasets/<int:pk>/errors/", dataset_errors, name="dataset-errors"),
     path("analyses/<int:pk>/", overview, name="overview"),
     path("analyses/<int:pk>/confusions/", confusions, name="confusions"),
     path("analyses/<int:pk>/progress/", progress, name="progress"),

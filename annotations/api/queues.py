@@ -34,7 +34,8 @@ class QueueSerializer(serializers.ModelSerializer):
 
 
 class NewQueueSerializer(serializers.ModelSerializer):
-    dataset = serializers.IntegerField(required=False, help_text="Its current version. Give this or a selection.")
+    dataset = serializers.IntegerField(required=False, help_text="Give this or a selection.")
+    version = serializers.IntegerField(required=False, help_text="The dataset's; the current one by default.")
     selection = serializers.IntegerField(required=False)
     kind = serializers.ChoiceField([Queue.Kind.LABEL.value, Queue.Kind.VERDICT.value], required=False)
     groups = QueueGroupSerializer(many=True, required=False)
@@ -43,7 +44,17 @@ class NewQueueSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Queue
-        fields = ("dataset", "selection", "kind", "groups", "first_pass", "checks", "blind_share", *actions.CHANGEABLE)
+        fields = (
+            "dataset",
+            "version",
+            "selection",
+            "kind",
+            "groups",
+            "first_pass",
+            "checks",
+            "blind_share",
+            *actions.CHANGEABLE,
+        )
         # Without these defaults, a form-encoded request that leaves them out would turn them off.
         extra_kwargs = QueueSerializer.Meta.extra_kwargs | {
             "open_to_all": {"default": True},
@@ -69,8 +80,9 @@ class ProjectQueues(Resource[Project]):
     def post(self, request: Request, pk: int) -> Response:
         """Make a queue that is ready to serve."""
         body = self.body(NewQueueSerializer)
+        number = body.pop("version", None)
         if "dataset" in body:
-            body["version"] = version_of(find(self.project.datasets.all(), body.pop("dataset")))
+            body["version"] = version_of(find(self.project.datasets.all(), body.pop("dataset")), number)
         if "selection" in body:
             body["selection"] = find(self.project.selections.all(), body["selection"])
         return Response(QueueSerializer(actions.create_queue(self.user, self.project, **body)).data, status=201)

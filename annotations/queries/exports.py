@@ -1,15 +1,21 @@
-"""People's answers, for a dataset's export."""
+"""Queues and people's answers, for a dataset's export."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from annotations.models.answers import Answer
-from seal_platform.corpus.events import AnswerReader
+from seal_platform.corpus.events import AnswerReader, ExportedQueue
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.projects.access import find
+from seal_platform.projects.models import Project
 
 AnswersByItem = dict[int, list[dict[str, Any]]]
+
+
+def exported_queue(project: Project, queue_id: int) -> ExportedQueue:
+    queue = find(project.queues.all(), queue_id)
+    return ExportedQueue(name=queue.name, version=queue.version, item_ids=queue.tasks.values("item"))
 
 
 def answers_by_item(version: DatasetVersion, queue_id: int | None) -> AnswerReader:

@@ -13,7 +13,9 @@ from django.urls import path
 from annotations.actions.queues import MOST_ANSWERS, MOST_GROUPS, create_queue, update_queue
 from annotations.models.queues import Queue
 from annotations.queries.queues import QUEUES, members_who_answer
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.queries.rows import version_named_in, version_of
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, PageRequest, page
@@ -112,7 +114,19 @@ class NewQueueForm(QueueSettingsForm):
         return data
 
 
-def _new_queue_form(request: PageRequest, project: Project, selection: Selection | None) -> NewQueueForm:
+def _version_to_label(dataset: Dataset, named: DatasetVersion | None) -> DatasetVersion:
+    """The version that the address names if it is this dataset's, or else its current one."""
+    return named if named and named.dataset_id == dataset.pk else version_of(dataset)
+
+
+def _describe(version: DatasetVersion) -> str:
+    number = "" if version.pk == version.dataset.current_id else f"version {version.number}, "
+    return f"{version.dataset} ({number}{version.row_count:,} rows)"
+
+
+def _new_queue_form(
+    request: PageRequest, project: Project, selection: Selection | None, named: DatasetVersion | None
+) -> NewQueueForm:
     form = NewQueueForm(posted(request), initial={"kind": Queue.Kind.LABEL})
     if selection:
         form.drop("dataset")
@@ -128,11 +142,11 @@ def _new_queue_form(request: PageRequest, project: Project, selection: Selection
             form.initial["answers_per_item"] = 1
     else:
         datasets = project.datasets.exclude(current=None).select_related("current")
-        chosen = find(datasets, request.GET["dataset"]) if "dataset" in request.GET else datasets.first()
+        chosen = named.dataset if named else datasets.first()
         field: Any = form.fields["dataset"]
-        field.queryset, field.label_from_instance = datasets, lambda each: f"{each} ({each.current.row_count:,} rows)"
+        field.queryset, field.label_from_instance = datasets, lambda each: _describe(_version_to_label(each, named))
         form.initial.update(dataset=chosen, name=chosen.name if chosen else "")
-        has_labels = any(each.current and each.current.label_counts for each in datasets)
+        has_labels = any(_version_to_label(each, named).label_counts for each in datasets)
     if not has_labels:
         form.drop("kind", "blind_share")
     if not (selection and selection.entries.filter(suggested__isnull=False).exists()):
@@ -143,13 +157,14 @@ def _new_queue_form(request: PageRequest, project: Project, selection: Selection
 @page(Can.EDIT, Project, FORM)
 def new_queue(request: PageRequest, project: Project) -> HttpResponse:
     selection = find(project.selections.all(), request.GET["selection"]) if "selection" in request.GET else None
-    form = _new_queue_form(request, project, selection)
+    named = version_named_in(request.GET, project)
+    form = _new_queue_form(request, project, selection, named)
     if form.is_valid():
         with refusals_shown_on(form):
             settings = dict(form.cleaned_data)
-            version = None if selection else settings.pop("dataset").current
+            version = None if selection else _version_to_label(settings.pop("dataset"), named)
             return redirect(create_queue(request.user, project, version=version, selection=selection, **settings))
-    context = {"form": form, "selection": selection, "labels": project.active_label_names()}
+    context = {"form": form, "selection": selection, "version": named, "labels": project.active_label_names()}
     return render(request, "annotations/queues/new.html", context)
 
 

@@ -28,9 +28,11 @@ def report(request: PageRequest, project: Project) -> HttpResponse:
     choices = _choices(request)
     # What is shared is the analysis on the screen, even if a newer one finishes meanwhile.
     choices["analysis"] = choices["analysis"] or finished_analyses(project).values_list("pk", flat=True).first()
+    findings = report_of(project, **choices)
     context = {
         **choices,
-        "report": report_of(project, **choices),
+        "run": project.runs.filter(analysis=choices["analysis"]).first() if findings.model else None,
+        "report": findings,
         "analyses": finished_analyses(project),
         "links": open_links(project) if request.can["MANAGE"] else [],
         "secret": take_secret(request),
@@ -55,7 +57,7 @@ def share(request: PageRequest, project: Project) -> HttpResponse:
 def revoke(request: PageRequest, link: ReportLink) -> HttpResponse:
     revoke_link(request.user, link)
     messages.success(request, "That link no longer works.")
-    return redirect("seal_overview:report", link.project_id)
+    return redirect(reverse("seal_overview:report", args=[link.project_id], query=request.GET))
 
 
 @public

@@ -1,12 +1,15 @@
 """What the corpus tells the apps above it, and what it asks of them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
+
+from django.db.models import QuerySet
 
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.events import Event, Provider
-from seal_platform.projects.models import User
+from seal_platform.projects.models import Project, User
 
 # A version has been stored whole, and is now its dataset's current one.
 version_imported: Event[[DatasetVersion, User]] = Event()
@@ -21,5 +24,33 @@ selection_reranked: Event[[Selection]] = Event()
 AnswerReader = Callable[[Sequence[int]], dict[int, list[dict[str, Any]]]]
 # The answers given in the queue with this id, or with None in any queue.
 answers_for_export: Provider[[DatasetVersion, int | None], AnswerReader] = Provider()
-# The names of each row's slices: the slice with this id, or with None all of them.
-slices_for_export: Provider[[DatasetVersion, int | None], dict[int, list[str]]] = Provider()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportedQueue:
+    name: str
+    version: DatasetVersion | None
+    item_ids: QuerySet[Any, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportedSlice:
+    name: str
+    confirmed: bool
+    rows: list[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportedSlices:
+    """Slices of one analysis. `url` is the page that shows them."""
+
+    version: DatasetVersion
+    run_name: str
+    url: str
+    slices: list[ExportedSlice]
+
+
+# The project's queue with this id.
+queue_for_export: Provider[[Project, int], ExportedQueue] = Provider()
+# Among these versions: the slices of the analysis with the first id (or the latest), or the slice with the second.
+slices_for_export: Provider[[QuerySet[DatasetVersion], int | None, int | None], ExportedSlices | None] = Provider()

@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.template import defaulttags
+from django.template.base import Parser, Token
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import escape, format_html, format_html_join
@@ -14,6 +16,29 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 
 register = template.Library()
+
+
+class _KeptUrl(template.Node):
+    def __init__(self, url: template.Node, variable: str) -> None:
+        self.url, self.variable = url, variable
+
+    def render(self, context: template.Context) -> str:
+        context[self.variable] = mark_safe(self.url.render(context))
+        return ""
+
+
+@register.tag
+def url(parser: Parser, token: Token) -> template.Node:
+    """Django's tag, except that with `as` too, an address that cannot be made is an error and not an empty link."""
+    node = defaulttags.url(parser, token)
+    variable, node.asvar = node.asvar, None
+    return _KeptUrl(node, variable) if variable else node
+
+
+@register.simple_tag(takes_context=True)
+def querystring(context: template.Context, **changes: Any) -> str:
+    """Django's tag, except that taking away the last parameter leaves "?" and not an empty link."""
+    return defaulttags.querystring(context, None, **changes) or ("?" if changes else "")
 
 
 @register.filter

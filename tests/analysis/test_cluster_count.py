@@ -4,7 +4,7 @@ from analysis.actions.clusters import update_cluster
 from analysis.management.report import report
 from analysis.queries.analyses import ANALYSES
 from tests.support.clusters import topic_analysis
-from tests.support.site import api_for
+from tests.support.site import api_for, client_for
 
 
 def test_a_different_number_of_clusters_comes_with_its_reason(owner, project):
@@ -18,6 +18,7 @@ def test_a_different_number_of_clusters_comes_with_its_reason(owner, project):
     assert ask()[1] == ask(count=9, enabled=False)[1] == ""
     made, note = ask(count=2, quantile=0.5)
     assert made == 4 and "You asked for 2 clusters, and there are 4" in note and "error type" in note
+    assert note in client_for(owner).get(f"/analyses/{analysis.pk}/clusters/").text
     assert note in report(ANALYSES.get(pk=analysis.pk), 0)["warnings"]
     made, note = ask(count=400)
     assert made < 400 and "too few different rows" in note

@@ -14,7 +14,7 @@ from analysis.queries.slices import slices_of
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.jobs.models import Lane
 from tests.support.files import write
-from tests.support.site import api_for, run_jobs
+from tests.support.site import api_for, client_for, run_jobs
 from tests.support.slices import TOPICS, World
 
 WORLD = World(rows=240)
@@ -109,6 +109,8 @@ def test_one_that_cannot_be_looked_up_says_why_and_comes_back_when_it_can(owner,
     listed = api_for(owner).get(f"/api/v1/analyses/{second.pk}/slices/?all=true").json()["results"]
     [lost] = [each for each in listed if each["problem"]]
     assert (lost["name"], lost["rows"], lost["confirmed"]) == ("East", [], False)
+    for address in (f"/analyses/{second.pk}/slices/", f"/slices/{lost['id']}/"):
+        assert lost["problem"] in client_for(owner).get(address).text
     assert handmade(imported())["East"].size == (WORLD.shop == "east").sum()
 
 

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from seal_platform.corpus.actions.imports import import_path
 from tests.support.files import write
-from tests.support.site import api_for
+from tests.support.site import api_for, client_for
 
 FIRST = """id,text,label,team,source
 1,Nice fod,negative,a,web
@@ -55,3 +55,10 @@ def test_the_command_names_the_columns_that_came_and_went(dataset, tmp_path, cap
     assert (printed["changes"], printed["added_columns"], printed["dropped_columns"]) == (COUNTS, ["stars"], ["source"])
     call_command("import", write(tmp_path, FIRST), "--dataset", dataset.pk)
     assert "It adds the column “source”. It drops the column “stars”." in capsys.readouterr().out
+
+
+def test_the_page_names_the_columns_and_each_way_in_which_a_row_changed(owner, second):
+    page = client_for(owner).get(f"/datasets/{second.dataset_id}/versions/", {"kind": "relabelled"})
+    assert "It adds the column “stars”. It drops the column “source”." in page.text
+    assert [change.details for change in page.context["page"]] == [[], [], [("team", "a", "b")], [("team", "a", "b")]]
+    assert page.text.count("Text changed") == 1 + COUNTS["reworded"]

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from django.core.files import File
 from django.db import transaction
-from django.urls import reverse
 
 from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
@@ -103,6 +102,6 @@ def start_adding_predictions(user: User, version: DatasetVersion, file: File) ->
     artifact = keep_file(version.project, file)
     with transaction.atomic():
         title = f"Adding the predictions in {artifact.name}"
-        back_url = f"{reverse('corpus:add-predictions', args=[version.dataset_id])}?version={version.number}"
+        back_url = version.url_of("corpus:add-predictions")
         params = PredictionsParams(version=version.pk, file=artifact.pk, back_url=back_url)
         return enqueue(params, version.project, user, title)

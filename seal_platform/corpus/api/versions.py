@@ -10,7 +10,8 @@ from seal_platform.corpus.api.imports import ImportFileSerializer, StartedImport
 from seal_platform.corpus.api.rows import RowFilterSerializer
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.changes import KINDS, Changes, previous_version
-from seal_platform.corpus.queries.exports import CONTENTS, Wanted
+from seal_platform.corpus.queries.export_scope import PARTS, Wanted, version_to_export
+from seal_platform.corpus.queries.exports import CONTENTS
 from seal_platform.corpus.queries.rows import RowFilter, version_of
 from seal_platform.corpus.views.exports import download
 from seal_platform.corpus.writers.formats import FORMATS
@@ -89,11 +90,15 @@ class VersionChanges(Resource[Dataset]):
 
 
 class ExportQuerySerializer(RowFilterSerializer):
+    version = serializers.IntegerField(
+        required=False, help_text="By default that of the slice, analysis, queue or selection, or else the current one."
+    )
     content = serializers.ChoiceField(list(CONTENTS), default="rows")
     format = serializers.ChoiceField(list(FORMATS), default="csv")
     selection = serializers.IntegerField(default=None, help_text="Only the rows of this selection.")
-    queue = serializers.IntegerField(default=None, help_text="Only this queue's answers.")
-    slice = serializers.IntegerField(default=None, help_text="Only this slice.")
+    queue = serializers.IntegerField(default=None, help_text="Only this queue's rows and answers.")
+    slice = serializers.IntegerField(default=None, help_text="Only the rows of this slice.")
+    analysis = serializers.IntegerField(default=None, help_text="Whose slices to export; the latest by default.")
 
 
 class DatasetExport(Resource[Dataset]):
@@ -105,9 +110,9 @@ class DatasetExport(Resource[Dataset]):
     )
     def get(self, request: Request, pk: int) -> StreamingHttpResponse:
         query = self.query(ExportQuerySerializer)
-        narrowed = {key: query[key] for key in ("selection", "queue", "slice")}
+        narrowed = {key: query[key] for key in PARTS}
         wanted = Wanted(query["content"], query["format"], RowFilter.from_query(query), **narrowed)
-        return download(version_of(self.subject, query.get("version")), wanted)
+        return download(version_to_export(self.subject, query.get("version"), wanted), wanted)
 
 
 urlpatterns = [

@@ -54,7 +54,15 @@ class DatasetVersion(models.Model):
         return self.dataset.name if self.number == 1 else f"{self.dataset.name} (version {self.number})"
 
     def get_absolute_url(self) -> str:
-        return f"{self.dataset.get_absolute_url()}?version={self.number}"
+        return self.url_of("corpus:dataset")
+
+    def url_of(self, view: str, **query: str | int) -> str:
+        """The address of one of its dataset's pages, such as "corpus:export", for this version."""
+        return reverse(view, args=[self.dataset_id], query={"version": self.number, **query})
+
+    def as_query(self) -> dict[str, int]:
+        """What names it in the address of a page that is not its dataset's. `version_named_in` reads it back."""
+        return {"dataset": self.dataset_id, "version": self.number}
 
     @property
     def project(self) -> Project:

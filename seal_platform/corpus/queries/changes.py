@@ -46,10 +46,6 @@ class ChangedRow:
         return self.kinds[0]
 
     @property
-    def title(self) -> str:
-        return KINDS[self.kind]
-
-    @property
     def titles(self) -> list[str]:
         return [KINDS[kind] for kind in self.kinds]
 

@@ -1,18 +1,16 @@
 """A version's rows, gold labels, raw answers or slices, as a stream of bytes in any format."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
-
 from seal_platform.bulk import batched
-from seal_platform.corpus.events import AnswerReader, answers_for_export, slices_for_export
-from seal_platform.corpus.models.datasets import DatasetVersion, Row, RowArray
+from seal_platform.corpus.events import AnswerReader, answers_for_export
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.models.items import GoldStatus
-from seal_platform.corpus.queries.rows import RowFilter, filter_rows
+from seal_platform.corpus.queries.export_scope import Scope, Wanted
 from seal_platform.corpus.readers.names import OWN_EXPORT, OWN_REVIEW
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.corpus.readers.records import SKIPPED
@@ -21,7 +19,6 @@ from seal_platform.corpus.writers.corrected import like_the_file
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
-from seal_platform.projects.access import find
 from seal_platform.projects.models import Mode
 
 CONTENTS = {
@@ -29,10 +26,11 @@ CONTENTS = {
     "corrected": ("The corrected file", "Your own columns and order, with the reviewed labels put in."),
     "gold": ("Gold labels", "Only the rows whose label people have confirmed or corrected."),
     "answers": ("Raw answers", "One row for each person’s answer or skip."),
-    "slices": ("Slices", "The rows in weak slices, with the slices’ names."),
+    "slices": ("Slices", "The rows in slices, with the slices’ names and which of them are confirmed."),
 }
 
 RESERVED = (OWN_EXPORT, "text", "text_pair", "label")
+SLICE_COLUMNS = ("slices", "confirmed_slices")
 STORED = (
     "position",
     "item_id",
@@ -45,16 +43,6 @@ STORED = (
     "metadata",
 )
 BATCH = 2000
-
-
-@dataclass(frozen=True)
-class Wanted:
-    content: str = "rows"
-    format: str = "csv"
-    rows: RowFilter = field(default_factory=RowFilter)
-    selection: int | None = None
-    queue: int | None = None
-    slice: int | None = None
 
 
 class Export(NamedTuple):
@@ -77,11 +65,9 @@ def export(version: DatasetVersion, wanted: Wanted) -> Export:
 
 
 def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
-    project, rows = version.project, filter_rows(version, wanted.rows)
-    if wanted.selection is not None:
-        rows = rows.filter(item__in=find(project.selections.all(), wanted.selection).entries.values("item"))
+    project, scope = version.project, Scope(version, wanted)
     if wanted.content == "gold":
-        rows = rows.filter(item__gold_status=GoldStatus.LABELLED)
+        scope.rows = scope.rows.filter(item__gold_status=GoldStatus.LABELLED)
     is_answers = wanted.content == "answers"
     reviewed = project.items.exclude(gold_status="")
     columns = [column for column in RESERVED if column != "text_pair" or version.has_pairs]
@@ -89,20 +75,20 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
         columns += ["annotator", *OWN_ANSWER_DETAILS]
     elif reviewed.filter(rows__version=version).exists():
         columns += OWN_REVIEW
-    columns += ["slices"] * (wanted.content == "slices")
+    columns += SLICE_COLUMNS * (wanted.content == "slices")
     arrays = (
         [] if is_answers else [(array, _array_columns(array)) for array in version.arrays.select_related("artifact")]
     )
     computed = [column for _, own in arrays for column in own]
     renamed = _apart(version.metadata_columns, [*RESERVED, *columns, *computed])
 
-    batches = _batches(version, rows, columns, renamed, arrays)
+    batches = _batches(scope, columns, renamed, arrays)
     found: Iterator[Fields]
     if is_answers:
         found = _answer_rows(batches, answers_for_export.ask(version, wanted.queue))
     elif wanted.content == "slices":
-        slices = slices_for_export.ask(version, wanted.slice)
-        found = (row | {"slices": slices[at]} for batch in batches for at, _, row in batch if at in slices)
+        slices = _slice_fields(scope)
+        found = (row | slices[at] for batch in batches for at, _, row in batch if at in slices)
     else:
         found = (row for batch in batches for _, _, row in batch)
     several = (
@@ -129,6 +115,20 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
     return like_the_file(sheet, shape, renamed, most_gold)
 
 
+def _slice_fields(scope: Scope) -> dict[int, Fields]:
+    """The `SLICE_COLUMNS` of each row that is in a slice, by row number."""
+    found = scope.slices_or_latest()
+    if not (found and found.slices):
+        raise BadInput(f"{scope.version} has no slices yet. Run a model on it, or describe a slice on the Errors tab.")
+    fields: dict[int, Fields] = defaultdict(lambda: {column: [] for column in SLICE_COLUMNS})
+    for each in found.slices:
+        for row in each.rows:
+            fields[row]["slices"].append(each.name)
+            if each.confirmed:
+                fields[row]["confirmed_slices"].append(each.name)
+    return fields
+
+
 def _apart(metadata: Sequence[str], taken: list[str]) -> dict[str, str]:
     """A name in the export for each metadata column, even one that is called `label`."""
     renamed = {}
@@ -153,20 +153,21 @@ def _array_columns(array: RowArray) -> list[str]:
 
 
 def _batches(
-    version: DatasetVersion,
-    rows: QuerySet[Row],
+    scope: Scope,
     columns: list[str],
     renamed: dict[str, str],
     arrays: list[tuple[RowArray, list[str]]],
 ) -> Iterator[list[tuple[int, int, Fields]]]:
     """Row number, item id and fields. Each batch is its own query, so a slow download holds no transaction open."""
-    with_gold = "gold_status" in columns
+    version, with_gold = scope.version, "gold_status" in columns
     with ExitStack() as files:
         opened = [(array, own, _mapped(files, array)) for array, own in arrays]
         for start in range(0, version.row_count, BATCH):
-            stored = rows.filter(position__gte=start, position__lt=start + BATCH).values_list(*STORED)
+            stored = scope.rows.filter(position__gte=start, position__lt=start + BATCH).values_list(*STORED)
             batch = []
             for position, item_id, key, text, pair, given, gold, status, metadata in stored:
+                if scope.positions is not None and position not in scope.positions:
+                    continue
                 row = {OWN_EXPORT: key, "text": text}
                 if version.has_pairs:
                     row["text_pair"] = pair

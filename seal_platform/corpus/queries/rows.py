@@ -12,6 +12,7 @@ from django.db.models.functions import Cast, Coalesce
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.errors import BadInput, Conflict, NotFound
+from seal_platform.projects.access import find
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project
 
@@ -70,6 +71,13 @@ def version_of(dataset: Dataset, number: Any = None) -> DatasetVersion:
     if version is None:
         raise NotFound(f"{dataset.name} has no version {number}.")
     return version
+
+
+def version_named_in(query: Mapping[str, Any], project: Project) -> DatasetVersion | None:
+    """The version that an address names with `dataset` and, if it is not the current one, `version`."""
+    if not query.get("dataset"):
+        return None
+    return version_of(find(project.datasets.all(), query["dataset"]), query.get("version"))
 
 
 def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:

@@ -8,12 +8,13 @@ from django.utils.http import content_disposition_header
 
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.corrections import corrections_in
-from seal_platform.corpus.queries.exports import CONTENTS, Wanted, export
-from seal_platform.corpus.queries.rows import RowFilter, version_of
+from seal_platform.corpus.queries.export_scope import Scope, Wanted, version_to_export
+from seal_platform.corpus.queries.exports import CONTENTS, export
+from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.corpus.writers.formats import FORMATS
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import PageRequest, page
-from seal_platform.web.forms import ChoiceCards, refusals_shown_on
+from seal_platform.web.forms import ChoiceCards, refusals_shown_on, valid_data
 
 # A file comes back in the format nearest to its own, and otherwise as CSV.
 FORMAT_OF_SUFFIX = {".json": "jsonl", ".jsonl": "jsonl", ".parquet": "parquet"} | dict.fromkeys(
@@ -21,7 +22,14 @@ FORMAT_OF_SUFFIX = {".json": "jsonl", ".jsonl": "jsonl", ".parquet": "parquet"} 
 )
 
 
-class ExportForm(forms.Form):
+class PartForm(forms.Form):
+    selection = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    queue = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    slice = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    analysis = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+
+class ExportForm(PartForm):
     content = forms.ChoiceField(
         label="What to export",
         choices=[(name, "\n".join(about)) for name, about in CONTENTS.items()],
@@ -30,9 +38,6 @@ class ExportForm(forms.Form):
     format = forms.ChoiceField(
         choices=[(name, f"{form.title}\n{form.purpose}") for name, form in FORMATS.items()], widget=ChoiceCards
     )
-    selection = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    queue = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    slice = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
 
 def download(version: DatasetVersion, wanted: Wanted) -> StreamingHttpResponse:
@@ -44,25 +49,26 @@ def download(version: DatasetVersion, wanted: Wanted) -> StreamingHttpResponse:
 @page(Can.VIEW, Dataset)
 def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
     """With a `format` in its address, this is the download itself."""
-    version, rows = version_of(dataset, request.GET.get("version")), RowFilter.from_query(request.GET)
+    rows = RowFilter.from_query(request.GET)
+    part = Wanted(rows=rows, **valid_data(PartForm(request.GET)))
+    version = version_to_export(dataset, request.GET.get("version"), part)
     corrections = corrections_in(version)
     whole = "corrected" if corrections.reviewed else "rows"
     defaults = {
-        "content": "answers" if request.GET.get("queue") else "slices" if request.GET.get("slice") else whole,
+        "content": "answers" if part.queue else "slices" if part.slice or part.analysis else whole,
         "format": FORMAT_OF_SUFFIX.get(PurePath(version.source_name).suffix.lower(), "csv"),
     }
     form = ExportForm(defaults | request.GET.dict())
     if form.is_valid() and "format" in request.GET:
         with refusals_shown_on(form):
             return download(version, Wanted(rows=rows, **form.cleaned_data))
-    narrowed = [f"one {key}" for key in ("selection", "queue", "slice") if request.GET.get(key)]
     context = {
         "dataset": dataset,
         "version": version,
         "form": form,
         "rows": rows,
         "corrections": corrections,
-        "narrowed": [f"the rows that match {rows}"] * bool(rows) + narrowed,
+        "scope": Scope(version, part),
     }
     return render(request, "corpus/files/export.html", context)
 

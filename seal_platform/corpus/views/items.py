@@ -2,12 +2,14 @@
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Case, When
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.corpus.queries.rows import version_named_in
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
@@ -27,21 +29,31 @@ class GoldForm(forms.Form):
 
 @page(Can.VIEW, Item, FORM)
 def item_page(request: PageRequest, item: Item) -> HttpResponse:
-    rows = list(item.rows.filter(version__ready=True).select_related("version__dataset").order_by("-pk")[:20])
+    """It is shown as a row of the version that the address names, or else of the newest that holds it."""
+    version = version_named_in(request.GET, request.project)
+    held = item.rows.filter(version__ready=True).select_related("version__dataset")
+    elsewhere = Case(When(version=version.pk if version else 0, then=0), default=1)
+    rows = list(held.order_by(elsewhere, "-version_id", "position")[:20])
     form = GoldForm(request, rows[0].effective_labels if rows else item.gold)
     if form.is_valid():
         with refusals_shown_on(form):
             decide(request.user, item, request.POST.get("status", GoldStatus.LABELLED), **form.cleaned_data)
             messages.success(request, "Saved as the gold label.")
-            return redirect(item)
-    context = {"item": item, "rows": rows, "form": form, "decisions": item.decisions.select_related("decided_by")}
+            return redirect(request.get_full_path())
+    context = {
+        "item": item,
+        "rows": rows,
+        "version": rows[0].version if rows else version,
+        "form": form,
+        "decisions": item.decisions.select_related("decided_by"),
+    }
     return render(request, "corpus/rows/item.html", context)
 
 
 @page(Can.EDIT, GoldDecision, POST)
 def revert_decision(request: PageRequest, decision: GoldDecision) -> HttpResponse:
     revert(request.user, decision)
-    return redirect(decision.item)
+    return redirect(reverse("corpus:item", args=[decision.item_id], query=request.GET))
 
 
 urlpatterns = [

@@ -39,7 +39,6 @@ def _shown(row: Row, columns: list[str], wanted: RowFilter, query: dict[str, Any
     return {
         "position": row.position,
         "item": row.item,
-        "url": row.item.get_absolute_url(),
         "labels": row.labels,
         "texts": [_excerpt(text, wanted.q) for text in (row.item.text, row.item.text_pair) if text],
         "cells": [(value[:40] + "…" * (len(value) > 40), _filter_by(column, value, query)) for column, value in values],
@@ -92,8 +91,9 @@ def send(request: PageRequest, dataset: Dataset) -> HttpResponse:
 
 @page(Can.EDIT, Dataset, POST)
 def rename(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    version = version_of(dataset, request.GET.get("version"))
     rename_dataset(request.user, dataset, request.POST.get("name", ""))
-    return redirect(dataset)
+    return redirect(version)
 
 
 @page(Can.MANAGE, Dataset, POST)

@@ -1,6 +1,6 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.changes import KINDS, Changes, previous_version
@@ -31,10 +31,10 @@ def versions(request: PageRequest, dataset: Dataset) -> HttpResponse:
 def after_import(request: PageRequest, version: DatasetVersion) -> HttpResponse:
     """Where an import leads: to what changed, for a new version, and otherwise to the findings if there can be any."""
     if version.number > 1 and "predictions" not in request.GET:
-        return redirect(f"{reverse('corpus:versions', args=[version.dataset_id])}?version={version.number}")
+        return redirect(version.url_of("corpus:versions"))
     if version.label_counts or version.arrays.exists():
-        return redirect(f"{reverse('analysis:errors', args=[version.project.pk])}?dataset={version.dataset_id}")
-    return redirect(version.dataset)
+        return redirect(version.url_of("analysis:dataset-errors"))
+    return redirect(version)
 
 
 urlpatterns = [

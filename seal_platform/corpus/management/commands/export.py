@@ -7,8 +7,9 @@ from typing import Any
 from seal_platform.commands import SealCommand
 from seal_platform.corpus.management.lookups import existing
 from seal_platform.corpus.models.datasets import Dataset
-from seal_platform.corpus.queries.exports import CONTENTS, Wanted, export
-from seal_platform.corpus.queries.rows import STATUSES, RowFilter, version_of
+from seal_platform.corpus.queries.export_scope import PARTS, Wanted, version_to_export
+from seal_platform.corpus.queries.exports import CONTENTS, export
+from seal_platform.corpus.queries.rows import STATUSES, RowFilter
 from seal_platform.corpus.writers.formats import FORMATS
 from seal_platform.errors import BadInput
 
@@ -21,14 +22,17 @@ class Command(SealCommand):
         parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
         parser.add_argument("--content", choices=list(CONTENTS), default="rows")
         parser.add_argument("--format", choices=list(FORMATS), help="default: by the output's ending, else csv")
-        parser.add_argument("--dataset-version", metavar="N", type=int, help="default: the current one")
+        parser.add_argument(
+            "--dataset-version", metavar="N", type=int, help="default: the slice's or queue's, else the current one"
+        )
         parser.add_argument("--search", dest="q", metavar="TEXT", help="only rows whose text holds this")
         parser.add_argument("--label", help="only rows with this label")
         parser.add_argument("--status", choices=list(STATUSES), help="only rows in this state of review")
         parser.add_argument("--column", help="only rows whose cell in this column is --value")
         parser.add_argument("--value", help="the whole cell, exactly as the file has it")
         for name in ("selection", "queue", "slice"):
-            parser.add_argument(f"--{name}", metavar="ID", type=int, help=f"only this {name}")
+            parser.add_argument(f"--{name}", metavar="ID", type=int, help=f"only the rows of this {name}")
+        parser.add_argument("--analysis", metavar="ID", type=int, help="whose slices to export (default: the latest)")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if bool(options["column"]) != bool(options["value"]):
@@ -38,9 +42,10 @@ class Command(SealCommand):
         form = options["format"] or by_suffix.get(output.suffix.lower() if output and output.suffix else ".csv")
         if form is None:
             raise BadInput(f"The output's ending is none of {', '.join(by_suffix)}. Change it, or give --format.")
-        narrowed = {name: options[name] for name in ("selection", "queue", "slice")}
-        version = version_of(existing(Dataset, options["dataset"]), options["dataset_version"])
-        file = export(version, Wanted(options["content"], form, RowFilter.from_query(options), **narrowed))
+        narrowed = {name: options[name] for name in PARTS}
+        wanted = Wanted(options["content"], form, RowFilter.from_query(options), **narrowed)
+        version = version_to_export(existing(Dataset, options["dataset"]), options["dataset_version"], wanted)
+        file = export(version, wanted)
         if output is None:
             sys.stdout.buffer.writelines(file.chunks)
         else:

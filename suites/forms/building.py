@@ -8,6 +8,8 @@ from seal_runner.suite import QUESTION_ANSWERING
 from suites.actions.additions import Addition
 from suites.actions.curating import OPTIONAL
 from suites.forms.fields import PercentField, set_choices
+from suites.forms.shared import SharedForm
+from suites.models.suites import SuiteTest
 from suites.queries.baselines import suggested_run
 from suites.queries.sources import CaseSource, home_suite
 
@@ -73,7 +75,7 @@ class AddForm(forms.Form):
         )
 
 
-class TestSettingsForm(forms.Form):
+class TestSettingsForm(SharedForm):
     __test__ = False  # Keeps pytest from collecting this class.
 
     name = forms.CharField(max_length=200)
@@ -84,3 +86,6 @@ class TestSettingsForm(forms.Form):
     )
     capability = forms.CharField(max_length=200, required=False, help_text="Such as Negation or Robustness.")
     description = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 2}))
+
+    def __init__(self, data: Any, test: SuiteTest) -> None:
+        super().__init__(data, initial={name: getattr(test, name) for name in self.base_fields})

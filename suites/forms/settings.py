@@ -5,8 +5,9 @@ from django import forms
 from analysis.queries.runs import finished_runs
 from seal_platform.web.forms import ChoiceCards
 from seal_runner.alignment import DEFAULT_BAND
-from seal_runner.suite import ANY_NEW, MARGIN, MORE_FAILURES, SIGNIFICANT
+from seal_runner.suite import ANY_NEW, MARGIN, MORE_FAILURES, NOISE, SIGNIFICANT
 from suites.forms.fields import PercentField, set_choices
+from suites.forms.shared import SharedForm
 from suites.models.suites import Suite
 from suites.queries.results import results_of
 
@@ -16,9 +17,11 @@ RULES = [
     (MARGIN, "Beyond a margin\nA test’s failure rate rises by more than you allow."),
     (SIGNIFICANT, "A significant drop\nMore than chance explains. For large suites and retrained models."),
 ]
+# The page hides these fields under every other rule.
+_NEEDED_BY = {"gate_margin": {MARGIN}, "gate_alpha": {SIGNIFICANT, NOISE}}
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(SharedForm):
     name = forms.CharField(max_length=200)
     description = forms.CharField(required=False, widget=forms.Textarea(attrs={"rows": 2}))
     gate_rule = forms.ChoiceField(
@@ -43,6 +46,12 @@ class SettingsForm(forms.Form):
         self.band = suite.neutral_band or list(DEFAULT_BAND)
         if len(suite.label_names()) != 3:
             del self.fields["neutral_band"]
+
+    def clean(self) -> None:
+        for name, rules in _NEEDED_BY.items():
+            if self.cleaned_data.get("gate_rule") not in rules:
+                self.errors.pop(name, None)
+        super().clean()
 
     def changes(self) -> dict[str, Any]:
         return {**self.cleaned_data, "neutral_band": self.band if self.cleaned_data.get("neutral_band") else None}

@@ -11,7 +11,17 @@ from suites.methods.starter_suites import starters
 
 
 def first_draft(setting: Setting, kind: str, capability: str = "") -> Recipe:
-    """Return a starter test of this capability and kind if one fits the labels, and else a plain recipe of the kind."""
+    """Return a starter test of this capability and kind if one fits the labels, and else a plain recipe of the kind.
+
+    Only a test that expects a label comes with one. Any other would carry it unseen into the person's training data.
+    """
+    recipe = _example(setting, kind, capability)
+    if kind == "mft" or setting.task == QUESTION_ANSWERING:
+        return recipe
+    return replace(recipe, expect=[], patterns=[replace(pattern, expect=()) for pattern in recipe.patterns])
+
+
+def _example(setting: Setting, kind: str, capability: str) -> Recipe:
     for test in (test for starter in starters().values() if starter.task == setting.task for test in starter.tests):
         if (test.capability, test.recipe.kind) == (capability, kind):
             expect = [answer for answer in test.recipe.expect if answer in setting.labels or "{" in answer]

@@ -1,11 +1,13 @@
 """Word lists, and the plain text in which people write them.
 
-One entry a line, or all on one line with commas. Linked forms are joined by |, and a first line may name them:
+Entries end at a line's end or at a comma, but a list of phrases keeps its commas. So does one whose first line names
+its linked forms, which are joined by |:
 
     # word | comparative
     rich | richer
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,6 +16,10 @@ from suites.methods.template import LIST_NAME
 
 Entry = tuple[str, ...]
 MAX_ENTRIES = 20_000
+# Any comma but that of a number such as 1,000.
+_COMMA = re.compile(r"(?<!\d),|,(?!\d{3})")
+# In words. Anything longer is taken for part of a sentence.
+_LONGEST_TERM = 3
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,10 @@ def read_list(name: str, text: str, about: str = "") -> WordList:
         forms = _split(lines.pop(0)[2:])
         if len(set(forms)) < len(forms) or not all(LIST_NAME.fullmatch(form) for form in forms):
             raise BadInput(f"The first line of “{name}” must give each form its own one-word name: # word | plural")
-    if len(lines) == 1 and "\n" not in text.strip():
+    elif len(lines) == 1:
         lines = [word for word in lines[0].split(",") if word.strip()]
+    elif not _are_phrases(lines):
+        lines = [word for line in lines for word in _COMMA.split(line) if word.strip()]
     if len(lines) > MAX_ENTRIES:
         raise BadInput(f"“{name}” has {len(lines):,} entries, and a list can hold {MAX_ENTRIES:,}.")
     entries = [_split(line) for line in lines]
@@ -82,10 +90,30 @@ def read_list(name: str, text: str, about: str = "") -> WordList:
 def write_list(entries: Iterable[Entry], forms: tuple[str, ...] = ()) -> str:
     """The text that `read_list` reads back as these entries."""
     lines = [" | ".join(entry) for entry in entries]
-    if forms or (len(lines) == 1 and "," in lines[0]) or (lines and lines[0].startswith("# ")):
+    if forms or any("," in line for line in lines) or (lines and lines[0].startswith("# ")):
         width = lines[0].count("|") + 1 if lines else 1
         lines.insert(0, "# " + " | ".join(forms or ("word", *(f"form{n}" for n in range(2, width + 1)))))
     return "\n".join(lines)
+
+
+def _are_phrases(lines: list[str]) -> bool:
+    """Lines such as "Well, yes" and "Well, no" share a piece, which lines of separate words would not."""
+    pieces = [
+        (at, piece.strip())
+        for line in lines
+        if "," in line
+        for at, piece in enumerate(_COMMA.split(line))
+        if piece.strip()
+    ]
+    return len(set(pieces)) < len(pieces) or any(map(_is_phrase, lines))
+
+
+def _is_phrase(line: str) -> bool:
+    """Whether the line has a comma that belongs to its text: in a sentence, or among one entry's linked forms."""
+    pieces = [piece for piece in _COMMA.split(line) if piece.strip()]
+    is_long = any(len(form.split()) > _LONGEST_TERM for piece in pieces for form in _split(piece))
+    is_uneven = len({piece.count("|") for piece in pieces}) > 1
+    return "," in line and (line.endswith((".", "!", "?")) or is_long or is_uneven)
 
 
 def _split(line: str) -> Entry:

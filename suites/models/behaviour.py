@@ -29,6 +29,10 @@ class BehaviourTest(models.Model):
     def project(self) -> Project:
         return self.test.project
 
+    @property
+    def has_lost_its_rows(self) -> bool:
+        return not (self.recipe["patterns"] or self.version_id or self.selection_id)
+
 
 class ProjectWordList(models.Model):
     """A list that every template in the project can name. It hides a built-in list of the same name."""

@@ -10,8 +10,8 @@ from django.urls import path
 
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find
-from seal_platform.projects.pages import POST, PageRequest, page
-from seal_platform.web.forms import valid_data
+from seal_platform.projects.pages import FORM, POST, PageRequest, page
+from seal_platform.web.forms import refusals_shown_on
 from seal_platform.web.paging import page_of
 from seal_runner.suite import count_of
 from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
@@ -50,15 +50,22 @@ def suite_cases(request: PageRequest, suite: Suite) -> HttpResponse:
 
 @page(Can.VIEW, SuiteTest.objects.select_related("suite__project"))
 def one_test(request: PageRequest, test: SuiteTest) -> HttpResponse:
-    form = TestSettingsForm(initial={name: getattr(test, name) for name in TestSettingsForm.base_fields})
-    return _cases_page(request, test.suite, test, form=form)
+    return _cases_page(request, test.suite, test, form=TestSettingsForm(None, test))
 
 
-@page(Can.EDIT, SuiteTest, POST)
+@page(Can.EDIT, SuiteTest, FORM)
 def save_test(request: PageRequest, test: SuiteTest) -> HttpResponse:
-    update_test(request.user, test, **valid_data(TestSettingsForm(request.POST)))
-    messages.success(request, "Saved. CI sees the change once you freeze a version.")
-    return redirect(test)
+    if request.method == "GET":
+        # From the filter or the pager of a page that showed a refusal.
+        return redirect(f"{test.get_absolute_url()}?{request.GET.urlencode()}")
+    form = TestSettingsForm(request.POST, test)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            update_test(request.user, test, **form.cleaned_data)
+            messages.success(request, "Saved. CI sees the change once you freeze a version.")
+            return redirect(test)
+    test.refresh_from_db()
+    return _cases_page(request, test.suite, test, form=form)
 
 
 @page(Can.EDIT, SuiteTest, POST)

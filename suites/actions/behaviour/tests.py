@@ -6,11 +6,11 @@ from typing import Any
 from django.db import transaction
 
 from analysis.actions.model_access import check_model_allowed
-from seal_platform.errors import BadInput, NotFound
+from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.params import JobParams
-from seal_platform.projects.access import Can, require
+from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.models import Project, User
 from seal_runner.alignment import DEFAULT_BAND
 from suites.actions.cases import put_test
@@ -22,9 +22,10 @@ from suites.methods.starter_suites import pinned_to_built_ins, starters
 from suites.methods.suggestions import DEFAULT_MASKED_MODEL, blanked_texts
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
-from suites.queries.behaviour.drafts import Draft, setting_for
+from suites.queries.behaviour.drafts import Draft, behaviour_tests, setting_for
 from suites.queries.behaviour.word_lists import lists_of
 from suites.queries.corrections import corrections
+from suites.queries.drafts import as_runner_case
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,25 +56,48 @@ EDITOR_JOBS = (PreviewParams.kind, SuggestionParams.kind)
 
 
 def save_behaviour_test(
-    user: User, suite: Suite, draft: Draft, replacing: BehaviourTest | None = None
+    user: User, suite: Suite, draft: Draft, replacing: BehaviourTest | None = None, *, if_revision: str = ""
 ) -> BehaviourTest:
-    """Make the draft's cases and put them in the suite. What people have decided about a text still holds."""
+    """Make the draft's cases and put them in the suite. What people have decided about a text still holds.
+
+    With `if_revision`, it refuses to replace any other state of the test than that one.
+    """
     require(user, suite.project, Can.EDIT)
     made = generate(draft.recipe, setting_for(suite, draft)).cases
+    with transaction.atomic():
+        edits = find(Suite.objects.select_for_update(), suite.pk).edits
+        earlier = find(behaviour_tests(suite), replacing.pk) if replacing else None
+        if earlier and if_revision and Draft.of(earlier).revision not in (if_revision, draft.revision):
+            raise Conflict("Someone else has saved this test since you opened it, so yours was not saved.")
+        before = _content(earlier) if earlier else None
+        behaviour = _put(user, suite, draft, made, earlier)
+        # A save that changes nothing leaves nothing to freeze.
+        if _content(behaviour) == before:
+            Suite.objects.filter(pk=suite.pk).update(edits=edits)
+            suite.edits = edits
+    return behaviour
+
+
+def _content(behaviour: BehaviourTest) -> tuple[object, ...]:
+    return behaviour.test.as_runner_test(), [as_runner_case(case, "") for case in behaviour.test.cases.all()]
+
+
+def _put(
+    user: User, suite: Suite, draft: Draft, made: list[MadeCase], replacing: BehaviourTest | None
+) -> BehaviourTest:
     test = as_test(draft.recipe, draft.name, draft.capability.strip(), draft.max_failure_rate)
     if earlier := replacing.test if replacing else None:
         test = replace(test, description=earlier.description)
     rows = None if draft.recipe.patterns else draft.selection or draft.version
-    with transaction.atomic():
-        source = {"from": f"generated from {rows or 'templates'}"}
-        stored = put_test(user, suite, test, as_cases(test, made), replacing=earlier, source=source)
-        behaviour = replacing or BehaviourTest(test=stored)
-        behaviour.recipe = draft.recipe.to_json()
-        behaviour.version, behaviour.selection = (draft.version, draft.selection) if rows else (None, None)
-        behaviour.save()
-        stored.edit_url = behaviour.get_absolute_url()
-        stored.save(update_fields=["edit_url"])
-        apply_corrections(user, suite, corrections(suite.project, stored.cases.all()))
+    source = {"from": f"generated from {rows or 'templates'}"}
+    stored = put_test(user, suite, test, as_cases(test, made), replacing=earlier, source=source)
+    behaviour = replacing or BehaviourTest(test=stored)
+    behaviour.recipe = draft.recipe.to_json()
+    behaviour.version, behaviour.selection = (draft.version, draft.selection) if rows else (None, None)
+    behaviour.save()
+    stored.edit_url = behaviour.get_absolute_url()
+    stored.save(update_fields=["edit_url"])
+    apply_corrections(user, suite, corrections(suite.project, stored.cases.all()))
     return behaviour
 
 

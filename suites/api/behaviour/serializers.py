@@ -61,6 +61,11 @@ class BehaviourTestSerializer(BehaviourDraftSerializer):
     id = s.IntegerField()
     cases = s.IntegerField()
     url = s.CharField()
+    revision = s.CharField()
+
+
+class BehaviourChangeSerializer(BehaviourDraftSerializer):
+    if_revision = optional_text(help_text="The `revision` that you read. If the test has changed since, 409.")
 
 
 class PreviewRequestSerializer(BehaviourDraftSerializer):

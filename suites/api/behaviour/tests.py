@@ -16,6 +16,7 @@ from seal_platform.projects.resources import Resource
 from suites.actions.behaviour.checks import apply_check, send_for_check
 from suites.actions.behaviour.tests import add_starter, ask_for_answers, ask_for_words, save_behaviour_test
 from suites.api.behaviour.serializers import (
+    BehaviourChangeSerializer,
     BehaviourDraftSerializer,
     BehaviourPreviewSerializer,
     BehaviourTestSerializer,
@@ -33,7 +34,8 @@ from suites.queries.behaviour.preview import preview
 
 def _test_json(behaviour: BehaviourTest, cases: int | None = None) -> dict[str, Any]:
     count = behaviour.test.cases.count() if cases is None else cases
-    return {"id": behaviour.pk, "cases": count, "url": behaviour.get_absolute_url(), **Draft.of(behaviour).to_json()}
+    draft, url = Draft.of(behaviour), behaviour.get_absolute_url()
+    return {"id": behaviour.pk, "cases": count, "url": url, "revision": draft.revision, **draft.to_json()}
 
 
 class BehaviourTests(Resource[Suite]):
@@ -62,12 +64,13 @@ class OneBehaviourTest(Resource[BehaviourTest]):
         """Read a behavioural test’s recipe."""
         return Response(_test_json(self.subject))
 
-    @extend_schema(request=BehaviourDraftSerializer, responses=BehaviourTestSerializer)
+    @extend_schema(request=BehaviourChangeSerializer, responses=BehaviourTestSerializer)
     def put(self, request: Request, pk: int) -> Response:
         """Replace the recipe and generate the cases again. Its id is also the id of the suite's test."""
-        suite = self.subject.test.suite
-        draft = Draft.from_json(suite, self.body(BehaviourDraftSerializer))
-        return Response(_test_json(save_behaviour_test(self.user, suite, draft, self.subject)))
+        suite, body = self.subject.test.suite, self.body(BehaviourChangeSerializer)
+        revision = body.pop("if_revision", "")
+        saved = save_behaviour_test(self.user, suite, Draft.from_json(suite, body), self.subject, if_revision=revision)
+        return Response(_test_json(saved))
 
 
 class BehaviourPreview(Resource[Suite]):

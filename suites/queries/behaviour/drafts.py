@@ -1,12 +1,14 @@
 """What a behavioural test draws on: word lists, rows, and a model to try it with."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import BigIntegerField, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Cast, Coalesce
 
-from analysis.models.runs import ModelRun
+from analysis.models.runs import ModelRun, RunSource
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.models.selections import Selection
@@ -57,6 +59,11 @@ class Draft:
     def of(cls, stored: BehaviourTest) -> "Draft":
         test, recipe = stored.test, Recipe.from_json(stored.recipe)
         return cls(recipe, test.name, test.capability, test.max_failure_rate, stored.version, stored.selection)
+
+    @property
+    def revision(self) -> str:
+        """It changes with every edit, so a save can name the state that it replaces."""
+        return hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:16]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -128,7 +135,7 @@ def likely_model(suite: Suite) -> str:
     """The model that the suite was last run on, else the project's own, else a public one that fits its labels."""
     if name := results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first():
         return name
-    runs = ModelRun.objects.filter(project=suite.project).exclude(model_name="").order_by("-pk")
+    runs = ModelRun.objects.filter(project=suite.project, source=RunSource.MODEL).order_by("-pk")
     if suite.labels is None and (name := runs.values_list("model_name", flat=True).first()):
         return name
     labels = {label.casefold() for label in suite.label_names()}
@@ -140,6 +147,6 @@ def label_map_for(suite: Suite, model: str) -> dict[str, Any]:
     """The mapping that a person last gave for this model's labels, on this suite or else on a dataset."""
     if mapping := results_of(suite, trials=True).filter(hub_model=model).values_list("label_map", flat=True).first():
         return mapping
-    runs = ModelRun.objects.filter(project=suite.project, model_name=model).order_by("-pk")
+    runs = ModelRun.objects.filter(project=suite.project, source=RunSource.MODEL, model_name=model).order_by("-pk")
     mapping = runs.values_list("mapping", flat=True).first() or {}
     return mapping if set(mapping.values()) <= {None, *suite.label_names()} else {}

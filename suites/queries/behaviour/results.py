@@ -10,6 +10,7 @@ from seal_platform.projects.access import find
 from seal_runner import suite as runner
 from seal_runner.judge import FAIL, SKIP, Outcome
 from suites.methods.fairness import Gap, Rate, rates, widest_gap
+from suites.methods.hardest_words import explaining_words
 from suites.methods.recipes import CAPABILITIES
 from suites.models.results import SuiteResult
 from suites.models.suites import KIND_NAMES, Suite
@@ -153,10 +154,4 @@ def splitting_slots(cases: Sequence[JudgedCase]) -> list[str]:
 
 
 def hardest_words(cases: Sequence[JudgedCase], column: int) -> list[Rate]:
-    """Words whose cases clearly fail more often than the test's others, allowing for how many words were looked at."""
-    counted = _counted(cases, column)
-    failures = sum(failed for _, failed in counted)
-    words = rates((word, failed) for judged, failed in counted for word in set(judged.words.values()) if word)
-    rests = ((word, Rate("", failures - word.failures, len(counted) - word.cases)) for word in words)
-    gaps = (widest_gap([word, rest], len(words)) for word, rest in rests if rest.cases and word.rate > rest.rate)
-    return [gap.worst for gap in gaps if gap and gap.is_clear][:8]
+    return explaining_words([(judged.words.values(), failed) for judged, failed in _counted(cases, column)])

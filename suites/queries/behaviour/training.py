@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
@@ -13,16 +13,18 @@ from seal_platform.corpus.writers.formats import FORMATS, Sheet
 from seal_platform.errors import BadInput
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING
 from suites.methods.for_runner import as_parts
-from suites.methods.generation import Setting, SourceRow
+from suites.methods.generation import Setting, SourceRow, generate
 from suites.methods.recipes import Recipe
 from suites.methods.training import Tested, TrainingWords, training_rows, vocabularies, why_untrainable
 from suites.models.behaviour import BehaviourTest
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.queries.behaviour.drafts import Draft, behaviour_tests, setting_for
+from suites.queries.behaviour.preview import PREVIEW_CASES
 from suites.queries.behaviour.word_lists import lists_of
 
 DEFAULT_ROWS = 200
+EXAMPLES = 3
 TRAINING_FORMATS = ("csv", "jsonl", "parquet", "xlsx")
 
 
@@ -35,6 +37,8 @@ class Candidate:
     cases: int
     obstacle: str
     vocabularies: Sequence[TrainingWords]
+    # A text of the test for each label that its rows would get. Empty where rows bring their own labels.
+    examples: Sequence[tuple[str, str]]
 
     @property
     def lacks_words(self) -> bool:
@@ -55,13 +59,25 @@ def candidates(suite: Suite, result: SuiteResult | None) -> list[Candidate]:
         recipe = Recipe.from_json(behaviour.recipe)
         try:
             obstacle, words = why_untrainable(recipe), vocabularies(recipe, setting, tested)
+            examples = [] if obstacle else _labelled_examples(behaviour, recipe, setting)
         except BadInput as problem:
-            obstacle, words = str(problem), []
+            obstacle, words, examples = str(problem), [], []
+        if behaviour.has_lost_its_rows:
+            obstacle = "The rows that it was made from have been deleted. Choose others in its editor."
         if recipe.patterns and not words:
             obstacle = obstacle or "Its templates have no word lists, so there are no other words to train on."
         failures, cases = scores.get(behaviour.test.name, (0, 0))
-        found.append(Candidate(behaviour, failures, cases, obstacle, words))
+        found.append(Candidate(behaviour, failures, cases, obstacle, words, examples))
     return sorted(found, key=lambda each: (bool(each.obstacle), -each.failures / max(each.cases, 1)))
+
+
+def _labelled_examples(behaviour: BehaviourTest, recipe: Recipe, setting: Setting) -> list[tuple[str, str]]:
+    if not recipe.patterns:
+        case = behaviour.test.cases.first() if recipe.expect else None
+        return [(" / ".join(case.origin), recipe.expect[0])] if case else []
+    made = generate(replace(recipe, size=min(recipe.size, PREVIEW_CASES)), setting).cases
+    by_label = {case.expect[0]: " / ".join(case.inputs[0]) for case in made if case.expect}
+    return [(text, label) for label, text in by_label.items()][:EXAMPLES]
 
 
 def training_file(

@@ -24,6 +24,7 @@ def shown_case(kind: str, case: MadeCase, outcomes: Sequence[Outcome | None] = (
     return {
         "lines": lines,
         "expect": case.expect if kind == "mft" else (),
+        "trains_as": case.expect[:1] if kind == "inv" else (),
         "group": case.group,
         "is_uncounted": uncounted,
     }

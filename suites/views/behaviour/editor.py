@@ -25,7 +25,7 @@ from suites.methods.generation import MadeCase, Setting
 from suites.methods.perturbations import PERTURBATIONS
 from suites.methods.recipes import CAPABILITIES, PARTS
 from suites.models.behaviour import BehaviourTest
-from suites.models.suites import KIND_NAMES, Suite
+from suites.models.suites import KIND_NAMES, Removed, Suite, SuiteTest
 from suites.queries.behaviour.checks import findings
 from suites.queries.behaviour.drafts import Draft, label_map_for, likely_model, proposals_for
 from suites.queries.behaviour.preview import preview
@@ -74,7 +74,14 @@ def _editor(
         "suite": suite,
         "behaviour": behaviour,
         "check": behaviour and behaviour.sent_for_check_id and findings(behaviour).counts,
-        "state": {"draft": draft.to_json(), "lists": lists, "urls": urls, "labels": labels, "parts": parts},
+        "state": {
+            "draft": draft.to_json(),
+            "revision": draft.revision if behaviour else "",
+            "lists": lists,
+            "urls": urls,
+            "labels": labels,
+            "parts": parts,
+        },
         "labels": labels,
         "parts": parts,
         "is_reading": suite.task == QUESTION_ANSWERING,
@@ -130,10 +137,22 @@ def editor_job(request: PageRequest, job: Job) -> HttpResponse:
     return JsonResponse(answer)
 
 
+def _kept(test: SuiteTest) -> str:
+    """Where the test's cases differ from what its recipe makes."""
+    stored = test.suite.stored_cases.filter(test=test)
+    counts = {
+        "relabelled in review": test.cases.exclude(given=None).count(),
+        "taken out in review": stored.filter(removed=Removed.BY_DECISION).count(),
+        "removed by hand": stored.filter(removed=Removed.BY_HAND).count(),
+    }
+    kept = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"Earlier corrections still hold: {kept}." if kept else ""
+
+
 @page(Can.EDIT, BehaviourTest, POST)
 def after_saving(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse:
     test = behaviour.test
-    messages.success(request, f"Saved “{test.name}” with {count_of(test.cases.count(), 'case')}.")
+    messages.success(request, f"Saved “{test.name}” with {count_of(test.cases.count(), 'case')}. {_kept(test)}".strip())
     if request.POST.get("then") != "run":
         return redirect(test.suite)
     if model := request.POST.get("model", "").strip():

@@ -9,18 +9,19 @@ from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from suites.actions.behaviour.word_lists import MAX_NAME, delete_word_list, save_word_list
+from suites.forms.shared import SharedForm
 from suites.queries.behaviour.word_lists import catalogue
 
 
-class WordListForm(forms.Form):
+class WordListForm(SharedForm):
     name = forms.CharField(max_length=MAX_NAME, help_text="Templates name it in braces, as in {dish}.")
     about = forms.CharField(label="Description", max_length=200, required=False)
     text = forms.CharField(
         label="Words",
         strip=False,
         widget=forms.Textarea({"rows": 14, "spellcheck": "false"}),
-        help_text="One a line. Join linked forms with |, as in “rich | richer”, and name them on a first line such "
-        "as “# word | comparative”.",
+        help_text="One a line, or with commas between them. Join linked forms with |, as in “rich | richer”, and name "
+        "them on a first line such as “# word | comparative”. Under such a line, commas are part of the words.",
     )
 
 

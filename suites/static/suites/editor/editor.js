@@ -5,7 +5,7 @@ import { Preview, outcomeOf, urlFor } from "./preview.js";
 import { TemplateBox, element } from "./template.js";
 import { WordLists } from "./words.js";
 
-const { draft, lists, urls, labels, parts: partNames } = JSON.parse(document.getElementById("state").textContent);
+const { draft, revision, lists, urls, labels, parts: partNames } = JSON.parse(document.getElementById("state").textContent);
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
 const field = (name) => form.elements.namedItem(name);
@@ -17,6 +17,9 @@ const isReading = !labels.length;
 const patterns = [];
 let focused = null;
 let unsaved = false;
+// Each kind of test has its own labels, so that one ticked for another kind never labels training data unseen.
+const labelsByKind = {};
+let labelledKind = draft.recipe.kind;
 
 const words = new WordLists(byId("word-lists"), {
   shared: lists,
@@ -92,6 +95,22 @@ function conditions() {
   return { [kind]: true, changes: kind !== "mft", labelled, templates, rows: !templates, [change]: true };
 }
 
+function switchLabels(kind) {
+  labelsByKind[labelledKind] = { ticks: ticked("expect"), templates: labelTemplates.map((box) => box.value) };
+  const { ticks = [], templates = [] } = labelsByKind[(labelledKind = kind)] ?? {};
+  for (const box of boxesNamed("expect")) box.checked = ticks.includes(box.value);
+  for (const [at, box] of labelTemplates.entries()) {
+    box.input.value = templates[at] ?? "";
+    box.point(null);
+  }
+}
+
+/** The first label is the one that training data gets, so those that the test came with keep their order. */
+function inStoredOrder(expected) {
+  const stored = draft.recipe.expect;
+  return [...new Set([...stored.filter((each) => expected.includes(each)), ...expected])];
+}
+
 function readDraft() {
   const is = conditions();
   const values = (boxes) => boxes.map((box) => box.value);
@@ -113,7 +132,7 @@ function readDraft() {
     recipe: {
       kind: field("kind").value,
       patterns: used,
-      expect: is.labelled ? [...ticked("expect").map(escaped), ...(is.templates ? filled(labelTemplates) : [])] : [],
+      expect: is.labelled ? inStoredOrder([...ticked("expect").map(escaped), ...(is.templates ? filled(labelTemplates) : [])]) : [],
       words: Object.fromEntries(Object.entries(words.own).filter(([name]) => everything.includes(name))),
       perturbations: is.perturb || (is.mft && field("perturb-first").checked) ? ticked("perturbation") : [],
       part: field("part")?.value ?? "auto",
@@ -169,7 +188,8 @@ async function save(event) {
   const buttons = form.querySelectorAll("[name=then]");
   for (const button of buttons) button.disabled = true;
   try {
-    const saved = await request(urls.method, urls.save, readDraft());
+    const replaces = event.submitter?.value === "replace";
+    const saved = await request(urls.method, urls.save, { ...readDraft(), if_revision: replaces ? "" : revision });
     const next = byId("after-saving");
     next.action = urlFor(urls.saved, saved.id);
     next.elements.then.value = event.submitter?.value ?? "";
@@ -179,6 +199,8 @@ async function save(event) {
   } catch (error) {
     byId("save-problem").hidden = false;
     byId("save-problem").querySelector("span").textContent = error.message;
+    byId("save-conflict").hidden = error.status !== 409;
+    byId("save-problem").scrollIntoView({ block: "center" });
   }
   for (const button of buttons) button.disabled = false;
 }
@@ -212,7 +234,8 @@ for (const box of boxesNamed("perturbation")) box.checked = recipe.perturbations
 field("perturb-first").checked = recipe.kind === "mft" && recipe.perturbations.length > 0;
 
 form.addEventListener("input", ({ target }) => {
-  byId("save-problem").hidden = true;
+  byId("save-problem").hidden = byId("save-conflict").hidden = true;
+  if (target.name === "kind") switchLabels(target.value);
   if (["name", "capability", "ceiling"].includes(target.name)) unsaved = true;
   else if (target.name !== "model") changedDraft();
   if (target.name === "groups" && target.value && !field("capability").value) field("capability").value = "Fairness";

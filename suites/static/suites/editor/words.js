@@ -2,9 +2,27 @@
 
 import { element } from "./template.js";
 
-/** A list's entries, read as the server reads them: one a line, or all on one line with commas. */
+const COMMA = /(?<!\d),|,(?!\d{3})/;
+const trimmed = (texts) => texts.map((text) => text.trim()).filter(Boolean);
+
+function isPhrase(line) {
+  const pieces = trimmed(line.split(COMMA));
+  const isLong = pieces.some((piece) => trimmed(piece.split("|")).some((form) => form.split(/\s+/).length > 3));
+  return line.includes(",") && (/[.!?]$/.test(line) || isLong || new Set(pieces.map((piece) => piece.split("|").length)).size > 1);
+}
+
+/** A list's entries, read as `read_list` in suites/methods/word_lists.py reads them. */
 function entries(text) {
-  return text.split(text.trim().includes("\n") ? "\n" : ",").map((word) => word.trim()).filter(Boolean);
+  const lines = trimmed(text.split("\n"));
+  if (lines[0]?.startsWith("# ")) return lines.slice(1);
+  if (lines.length === 1) return trimmed(lines[0].split(","));
+  const pieces = lines.filter((line) => line.includes(",")).flatMap((line) => trimmed(line.split(COMMA)).map((piece, at) => `${at} ${piece}`));
+  return new Set(pieces).size < pieces.length || lines.some(isPhrase) ? lines : trimmed(lines.flatMap((line) => line.split(COMMA)));
+}
+
+/** The text that is read back as these plain words. */
+function listText(words) {
+  return words.some((word) => /,|^# /.test(word)) ? ["# word", ...words].join("\n") : words.join(", ");
 }
 
 export class WordLists {
@@ -18,7 +36,7 @@ export class WordLists {
   all() {
     const own = Object.entries(this.own).map(([name, text]) => ({
       name,
-      sample: entries(text).filter((line) => !line.startsWith("# ")).map((line) => line.split("|")[0].trim()),
+      sample: entries(text).map((line) => line.split("|")[0].trim()),
       linked_forms: this.cards.get(name)?.list.forms ?? [],
     }));
     const mask = { name: "mask", sample: ["words suggested by a language model"], linked_forms: [] };
@@ -47,7 +65,7 @@ export class WordLists {
     const stem = `like_${word.toLowerCase().replace(/[^\p{L}]+/gu, "_").slice(0, 20)}`.replace(/_+$/, "");
     let name = stem;
     while (this.all().some((list) => list.name === name)) name += "_too";
-    this.own[name] = word.includes(",") ? `# word\n${word}` : word;
+    this.own[name] = listText([word]);
     this.awaited = name;
     return name;
   }
@@ -122,7 +140,7 @@ export class WordLists {
     const box = element("input", { type: "checkbox", checked: entries(current()).includes(word) });
     box.addEventListener("input", () => {
       const words = [...entries(current()).filter((each) => each !== word), ...(box.checked ? [word] : [])];
-      this.write(card, words.join(words.some((each) => /,|^# /.test(each)) ? "\n" : ", "));
+      this.write(card, listText(words));
     });
     return element("label", { className: "tick" }, box, word);
   }

@@ -150,7 +150,8 @@ class Crawler:
         if "source" in form.choices:
             values["source"] = form.choices["source"][-1]
         for button in form.buttons or [{}]:
-            key = address, *button.items(), *places_on(page)[:1]
+            # Every listed row has a button that makes a slice like it, and one stands for all.
+            key = address, "row" in button or tuple(button.items()), *places_on(page)[:1]
             if key in self.tried or view_of(address) == "account_logout":
                 continue
             self.tried.add(key)

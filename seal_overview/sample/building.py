@@ -20,9 +20,10 @@ from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.runner import drain
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Project, User
+from seal_runner.suite import NOISE
 from suites.actions import runs as suite_runs
 from suites.actions.behaviour.tests import add_starter
-from suites.actions.curating import start_suite
+from suites.actions.curating import add_random_rows, start_suite
 from suites.queries.sources import of_queue
 
 NAME = "Sample: customer reviews"
@@ -33,6 +34,7 @@ DESCRIPTION = (
 REVIEWED_SLICES = 2
 ORDINARY_ROWS = 40
 # Fewer than a starter suite has, so that the matrix is filled within the first minute.
+SAMPLED_ROWS = 200
 CASES_PER_TEST = 24
 
 
@@ -121,9 +123,10 @@ class Builder:
         queue("Suspect labels, waiting for you", select_candidates(self.user, analysis, size=25, audit=5), 1)
 
     def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, linear: ModelRun) -> None:
-        behavioural = add_starter(self.user, self.project, "sentiment", CASES_PER_TEST)
+        behavioural = add_starter(self.user, self.project, "sentiment", CASES_PER_TEST, NOISE)
         sources = [of_queue(queue) for queue in reviewed]
-        curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or linear).suite
+        curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or linear, rule=NOISE).suite
+        add_random_rows(self.user, curated, SAMPLED_ROWS)
         # Today's model, a cheaper one tried in its place, and today's again.
         for build in [run, linear, run] if run else [linear]:
             suite_runs.start_run(self.user, curated, run=build)

@@ -12,6 +12,7 @@ from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.models import Project, User
+from seal_runner.suite import Gate
 from suites.actions import versions
 from suites.actions.curating import Added, OnStored, add_sources, start_suite
 from suites.queries.sources import CaseSource, of_reviewed, sources_on_offer
@@ -28,6 +29,7 @@ class Addition:
     suite: int | None = None
     suite_name: str = ""
     run: int | None = None
+    rule: str = Gate.rule
     include: Sequence[str] = ()
     pinned: bool = False
     keep_duplicates: bool = False
@@ -62,7 +64,7 @@ def add_items(user: User, project: Project, addition: Addition, on_stored: OnSto
         added = add_sources(user, find(project.suites.all(), addition.suite), sources, on_stored, **options)
     else:
         run = None if addition.run is None else find(project.runs.all(), addition.run)
-        added = start_suite(user, project, addition.suite_name, sources, run, on_stored, **options)
+        added = start_suite(user, project, addition.suite_name, sources, run, on_stored, addition.rule, **options)
     if addition.freeze:
         with suppress(versions.NotShown):
             added.version = versions.freeze(user, added.suite, shown="")

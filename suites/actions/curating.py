@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
@@ -14,7 +14,7 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode, Project, User
-from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, count_of
+from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, Gate, count_of
 from suites.actions.baselines import set_baseline
 from suites.actions.cases import store_cases
 from suites.actions.corrections import Updated, apply_corrections
@@ -22,14 +22,15 @@ from suites.actions.suites import clean_name, create_suite, editing, save_test
 from suites.methods.for_runner import as_parts
 from suites.models.suites import Case, Removed, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
-from suites.queries.baselines import suggested_run
+from suites.queries.baselines import run_to_sample, suggested_run
 from suites.queries.corrections import Correction, corrections_in
 from suites.queries.drafts import sameness
-from suites.queries.sources import CaseSource, of_right_answers, provenance
+from suites.queries.sources import RANDOM_SAMPLE, CaseSource, of_random_rows, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
 OPTIONAL = ("unreviewed", "ambiguous", "excluded")
 RIGHT_ANSWERS = 200
+SAMPLE_ROWS = 500
 
 
 @dataclass
@@ -137,6 +138,7 @@ def start_suite(
     sources: Sequence[CaseSource],
     run: ModelRun | None = None,
     on_stored: OnStored | None = None,
+    rule: str = Gate.rule,
     **options: Any,
 ) -> Added:
     """A new suite of these sources, with `run` as its baseline. `options` are those of `add_sources`."""
@@ -144,10 +146,24 @@ def start_suite(
     plan = _plan(Suite(project=project), sources, **options)
     has_pairs = any(not isinstance(case.inputs[0], str) for _, cases in plan.new for case in cases)
     with transaction.atomic():
-        suite = create_suite(user, project, name, task=PAIRS if has_pairs else CLASSIFICATION)
+        suite = create_suite(user, project, name, task=PAIRS if has_pairs else CLASSIFICATION, gate_rule=rule)
         if run:
             set_baseline(user, suite, run=run)
         return _store(user, suite, sources, plan, on_stored)
+
+
+def add_random_rows(user: User, suite: Suite, size: int = SAMPLE_ROWS) -> Added:
+    """Guard what works today, with rows that no model chose. They may be unreviewed. Asking again adds further ones."""
+    require(user, suite.project, Can.EDIT)
+    if (run := run_to_sample(suite)) is None:
+        raise BadInput("A sample needs a dataset with a finished model run, and a suite with the project's labels.")
+    name = next((test.name for test in suite.tests.all() if test.is_random_sample), RANDOM_SAMPLE)
+    taken = set(Case.stored.filter(test__suite=suite, test__name=name).values_list("item", flat=True))
+    source = replace(of_random_rows(run.version, size, taken), name=name)
+    if not source.members.exists():
+        raise BadInput(f"{run.version} has no labelled row that “{name}” lacks. Add rows to the dataset first.")
+    # Leaving out the rows that other tests hold would leave out the model's errors, and flatter it.
+    return add_sources(user, suite, [source], include=["unreviewed"], keep_duplicates=True)
 
 
 def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS) -> Added:
@@ -174,6 +190,9 @@ def _plan(
     for source in sources:
         name, origin = clean_name(source.name, "test"), {"from": source.description, "url": source.url}
         test = tests.setdefault(name, SuiteTest(suite=suite, name=name, match=match, source=origin))
+        if source.random and not test.pk:
+            test.source["random"] = True
+        test.chosen_by = test.chosen_by or source.chooser()
         if test.edit_url or not test.source.get("from"):
             raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
         if cases := list(_cases(test, source, include, present, plan)):
@@ -209,6 +228,7 @@ def _store(user: User, suite: Suite, sources: Sequence[CaseSource], plan: Plan, 
             test.suite = suite
             if test.pk is None:
                 save_test(test)
+            suite.tests.filter(pk=test.pk).update(chosen_by=test.chosen_by)
             store_cases(find(suite.tests.all(), test.pk), cases)
         needs_baseline = suite.labels is None and not suite.has_baseline
         if needs_baseline and (run := suggested_run(suite.project, sources)):

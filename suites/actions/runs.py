@@ -37,6 +37,7 @@ class SuiteRunParams(JobParams):
     label_map: dict[str, str | None] = field(default_factory=dict)
     threshold: float | None = None
     as_baseline: bool = False
+    add_to_baseline: bool = False
     trial: bool = False
     # As for `freeze`.
     shown: str | None = None
@@ -54,6 +55,7 @@ def start_run(
     label_map: LabelMapping | None = None,
     threshold: float | None = None,
     as_baseline: bool = False,
+    add_to_baseline: bool = False,
     trial: bool = False,
     shown: str | None = None,
 ) -> Job:
@@ -68,7 +70,9 @@ def start_run(
         raise BadInput("Give one model: a Hugging Face name, a predictions file, or a finished run.")
     if (run and run.project != suite.project) or (version and version.suite != suite):
         raise NotFound(NOT_YOURS)
-    if trial and (version or as_baseline):
+    if as_baseline and add_to_baseline:
+        raise BadInput("Either make this model the baseline, or add it to the baseline’s builds.")
+    if trial and (version or as_baseline or add_to_baseline):
         raise BadInput("A trial runs the draft and freezes nothing, so it takes no version and sets no baseline.")
     if model_name:
         check_spec_allowed(user, ModelSpec(name=model_name, kind=model_kind))
@@ -86,6 +90,7 @@ def start_run(
         label_map=dict(label_map or {}),
         threshold=threshold,
         as_baseline=as_baseline,
+        add_to_baseline=add_to_baseline,
         trial=trial,
         shown=shown,
         back_url=reverse("suites:run", args=[suite.pk]),

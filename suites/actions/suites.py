@@ -13,7 +13,7 @@ from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import check_label_name
 from seal_platform.projects.models import Project, User
-from seal_runner.suite import CLASSIFICATION, QUESTION_ANSWERING, TASKS
+from seal_runner.suite import CLASSIFICATION, QUESTION_ANSWERING, TASKS, Gate
 from seal_runner.validation import check_band, check_gate, check_test
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite, SuiteTest
@@ -50,6 +50,7 @@ def create_suite(
     task: str = CLASSIFICATION,
     labels: Sequence[str] | None = None,
     neutral_band: Sequence[float] | None = None,
+    gate_rule: str = Gate.rule,
 ) -> Suite:
     """With no `labels`, the suite follows the project's."""
     require(user, project, Can.EDIT)
@@ -57,7 +58,7 @@ def create_suite(
         raise BadInput(f"The task must be one of {', '.join(TASKS)}.")
     for label in labels or ():
         check_label_name(label)
-    suite = Suite(project=project, name=name, description=description, task=task, created_by=user)
+    suite = Suite(project=project, name=name, description=description, task=task, gate_rule=gate_rule, created_by=user)
     suite.labels = [] if task == QUESTION_ANSWERING else list(dict.fromkeys(labels or ())) or None
     suite.neutral_band = list(neutral_band) if neutral_band else None
     _check_settings(suite)

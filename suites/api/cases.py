@@ -13,7 +13,7 @@ from seal_platform.projects.resources import Resource, label_list, pages_of
 from suites.actions.additions import Addition, add_or_start
 from suites.actions.cases import drop_duplicates, pin_cases, remove_cases
 from suites.actions.corrections import restore_cases, update_cases
-from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, add_right_answers
+from suites.actions.curating import OPTIONAL, RIGHT_ANSWERS, SAMPLE_ROWS, add_random_rows, add_right_answers
 from suites.actions.suites import remove_test, update_test
 from suites.api.fields import StartedJob
 from suites.models.suites import Case, Suite, SuiteTest
@@ -35,7 +35,7 @@ class SuiteTestSerializer(SuiteTestSettingsSerializer):
     class Meta(SuiteTestSettingsSerializer.Meta):
         fields = [
             "id", *SuiteTestSettingsSerializer.Meta.fields, "kind", "match", "tolerance", "label", "direction",
-            "source", "case_count", "pinned_count", "out_of_date", "in_training",
+            "source", "chosen_by", "case_count", "pinned_count", "out_of_date", "in_training",
         ]  # fmt: skip
 
 
@@ -50,6 +50,10 @@ class SuiteSourceSerializer(serializers.Serializer):
 
 class SuiteSampleSerializer(serializers.Serializer):
     size = serializers.IntegerField(min_value=1, max_value=10_000, default=RIGHT_ANSWERS)
+
+
+class SuiteRandomSampleSerializer(serializers.Serializer):
+    size = serializers.IntegerField(min_value=1, max_value=10_000, default=SAMPLE_ROWS)
 
 
 class SuiteAdditionSerializer(serializers.Serializer):
@@ -98,6 +102,17 @@ class SuiteTests(Resource[Suite]):
         body = self.body(SuiteSourceSerializer)
         added = add_or_start(self.user, self.project, Addition(test_name=body.pop("name", None), suite=pk, **body))
         return Response({"job": added.pk}, 202) if isinstance(added, Job) else Response(added.to_json(), 201)
+
+
+class SuiteRandomSample(Resource[Suite]):
+    model = Suite
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=SuiteRandomSampleSerializer, responses={201: SuiteAdditionSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Add a random sample of the labelled rows of the baseline's dataset, reviewed or not."""
+        added = add_random_rows(self.user, self.subject, **self.body(SuiteRandomSampleSerializer))
+        return Response(added.to_json(), 201)
 
 
 class SuiteRightAnswers(Resource[Suite]):
@@ -172,6 +187,7 @@ class SuiteCases(Resource[Suite]):
 
 urlpatterns = [
     path("suites/<int:pk>/tests/", SuiteTests.as_view(), name="suite-tests"),
+    path("suites/<int:pk>/sample/", SuiteRandomSample.as_view(), name="suite-sample"),
     path("suites/<int:pk>/right-answers/", SuiteRightAnswers.as_view(), name="suite-right-answers"),
     path("suites/<int:pk>/cases/", SuiteCases.as_view(), name="suite-cases"),
     path("suite-tests/<int:pk>/", SuiteTestDetail.as_view(), name="suite-test"),

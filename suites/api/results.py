@@ -100,6 +100,7 @@ class SuiteRunSerializer(serializers.Serializer):
     label_map = serializers.DictField(child=serializers.CharField(allow_null=True), required=False)
     threshold = ShareField(required=False, help_text="For exact matches. By default the baseline's, else 0.5.")
     as_baseline = serializers.BooleanField(default=False)
+    add_to_baseline = serializers.BooleanField(default=False, help_text="As one more equally good build.")
     trial = serializers.BooleanField(default=False, help_text="Run the draft, and freeze nothing.")
 
 

@@ -9,15 +9,13 @@ from rest_framework.response import Response
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource, label_list, pages_of
-from seal_runner.suite import CLASSIFICATION, TASKS
-from suites.actions.baselines import move_baseline
+from seal_runner.suite import CLASSIFICATION, RULES, TASKS, Gate
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.api.fields import StartedJob
 from suites.models.suites import Suite
 from suites.queries.corrections import corrections, corrections_in
 from suites.queries.overview import suites_of, with_out_of_date
-from suites.queries.results import results_of
 
 
 def _band() -> serializers.ListField:
@@ -30,6 +28,7 @@ class NewSuiteSerializer(serializers.Serializer):
     task = serializers.ChoiceField(TASKS, default=CLASSIFICATION)
     labels = label_list(required=False, help_text="By default the project's.")
     neutral_band = _band()
+    gate_rule = serializers.ChoiceField(RULES, default=Gate.rule, help_text="The pages make suites with “noise”.")
 
 
 class SuiteSettingsSerializer(serializers.ModelSerializer):
@@ -54,18 +53,13 @@ class SuiteSerializer(SuiteSettingsSerializer):
         ]  # fmt: skip
 
 
-class SuiteBaselineSerializer(serializers.Serializer):
-    run = serializers.IntegerField(required=False)
-    result = serializers.IntegerField(required=False)
-
-
 class SuiteTrainingSerializer(serializers.Serializer):
     file = serializers.FileField(required=False)
     dataset = serializers.IntegerField(required=False)
     text_column = serializers.CharField(default="", allow_blank=True)
 
 
-def _described(suite: Suite, status: int = 200) -> Response:
+def described(suite: Suite, status: int = 200) -> Response:
     described = with_out_of_date(suites_of(suite.project), corrections_in(suite)).get(pk=suite.pk)
     return Response(SuiteSerializer(described).data, status)
 
@@ -82,7 +76,7 @@ class ProjectSuites(Resource[Project]):
     @extend_schema(request=NewSuiteSerializer, responses={201: SuiteSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Make an empty suite."""
-        return _described(create_suite(self.user, self.project, **self.body(NewSuiteSerializer)), 201)
+        return described(create_suite(self.user, self.project, **self.body(NewSuiteSerializer)), 201)
 
 
 class SuiteDetail(Resource[Suite]):
@@ -92,32 +86,18 @@ class SuiteDetail(Resource[Suite]):
     @extend_schema(responses=SuiteSerializer)
     def get(self, request: Request, pk: int) -> Response:
         """Read a suite and its gate."""
-        return _described(self.subject)
+        return described(self.subject)
 
     @extend_schema(request=SuiteSettingsSerializer, responses=SuiteSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         """Change a suite’s settings or its gate."""
-        return _described(update_suite(self.user, self.subject, **self.body(SuiteSettingsSerializer, partial=True)))
+        return described(update_suite(self.user, self.subject, **self.body(SuiteSettingsSerializer, partial=True)))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
         """Delete a suite."""
         delete_suite(self.user, self.subject)
         return Response(status=204)
-
-
-class SuiteBaseline(Resource[Suite]):
-    model = Suite
-    rules = {"POST": Can.EDIT}
-
-    @extend_schema(request=SuiteBaselineSerializer, responses=SuiteSerializer)
-    def post(self, request: Request, pk: int) -> Response:
-        """Choose the model whose failures the next version treats as known: a model run, or a build."""
-        body = self.body(SuiteBaselineSerializer)
-        run = find(self.project.runs.all(), body["run"]) if "run" in body else None
-        result = find(results_of(self.subject, trials=True), body["result"]) if "result" in body else None
-        move_baseline(self.user, self.subject, run=run, result=result)
-        return _described(self.subject)
 
 
 class SuiteTraining(Resource[Suite]):
@@ -136,6 +116,5 @@ class SuiteTraining(Resource[Suite]):
 urlpatterns = [
     path("projects/<int:pk>/suites/", ProjectSuites.as_view(), name="suites"),
     path("suites/<int:pk>/", SuiteDetail.as_view(), name="suite"),
-    path("suites/<int:pk>/baseline/", SuiteBaseline.as_view(), name="suite-baseline"),
     path("suites/<int:pk>/training/", SuiteTraining.as_view(), name="suite-training"),
 ]

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from seal_runner.baseline import Baseline
 from seal_runner.files import digest
 from seal_runner.judge import FAIL
+from seal_runner.power import sensitivity
 from seal_runner.reports.markdown import escape, table
-from seal_runner.suite import QUESTION_ANSWERING, Case, Suite, count_of
+from seal_runner.suite import NOISE, QUESTION_ANSWERING, Case, Suite, count_of
 
 SMALL_TEST = 30
 GENERATED = "generated"
@@ -31,6 +32,7 @@ Exit 0: passed. Exit 1: the model is worse, and the output names the cases. Exit
 | Pipe the inputs through a program that prints prediction lines | `--command CMD` |
 | Ask Text Embeddings Inference, or POST `{{"inputs": [...]}}` for `{{"predictions": [...]}}` | `--url URL` |
 | Rename the model's labels | `--label-map THEIRS=OURS` |
+| Record one more equally good build | `--add-baseline`, then commit `baseline.json` |
 | Move the baseline up after an improvement | `--update-baseline`, then commit `baseline.json` |
 | Write reports | `--json`, `--junit FILE`, `--markdown FILE`, `--html FILE` |
 | Fetch the newest version; record the result | `--pull`; `--push` (set `SEAL_URL` and `SEAL_TOKEN`) |
@@ -52,9 +54,7 @@ def render_card(suite: Suite, baseline: Baseline | None, folder: str, model_flag
         _USAGE.format(folder=folder, model=model_flag),
         "## Gate",
         f"The build fails when a pinned case fails, a test is over its ceiling, or {suite.gate.describe()}.",
-        f"The baseline is {escape(baseline.model)}. The cases that it fails are known failures."
-        if baseline
-        else "There is no baseline yet. Record one with `--update-baseline`.",
+        _baseline(suite, baseline),
         _tests(suite, by_test, statuses),
         "## Labels",
         _labels(suite),
@@ -66,6 +66,15 @@ def render_card(suite: Suite, baseline: Baseline | None, folder: str, model_flag
         "\n".join(f"- {limit}" for limit in _limits(suite, by_test, statuses)),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _baseline(suite: Suite, baseline: Baseline | None) -> str:
+    if baseline is None:
+        return "There is no baseline yet. Record one with `--update-baseline`."
+    if suite.gate.rule != NOISE:
+        return f"The baseline is {escape(baseline.model)}. The cases that it fails are known failures."
+    found, names = sensitivity(suite, baseline), ", ".join(escape(build.model) for build in baseline.builds)
+    return f"The baseline has {count_of(len(baseline.builds), 'build')}: {names}. {found.claim} {found.advice}"
 
 
 def _tests(suite: Suite, by_test: dict[str, list[Case]], statuses: dict[str, str]) -> str:
@@ -119,7 +128,7 @@ def _limits(suite: Suite, by_test: dict[str, list[Case]], statuses: dict[str, st
         "Cases that the baseline lacks": sum(case.id not in statuses for case in suite.cases) if statuses else 0,
     }
     return [
-        "Cases were chosen to be hard. Their failure rate is not the model's error rate in production.",
+        "Outside a random sample, cases were chosen to be hard, and do not show the model's error rate in production.",
         "A model that was trained on these texts passes them for the wrong reason. Keep them out of training data.",
         *(f"{what}: {count:,}." for what, count in counted.items() if count),
     ]

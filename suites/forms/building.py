@@ -4,7 +4,7 @@ from django import forms
 
 from analysis.queries.runs import finished_runs
 from seal_platform.projects.models import Project
-from seal_runner.suite import QUESTION_ANSWERING
+from seal_runner.suite import NOISE, QUESTION_ANSWERING
 from suites.actions.additions import Addition
 from suites.actions.curating import OPTIONAL
 from suites.forms.fields import PercentField, set_choices
@@ -68,6 +68,7 @@ class AddForm(forms.Form):
             keys=data.get("sources", self.offered),
             test_name=data.get("test_name"),
             suite_name=data["name"],
+            rule=NOISE,
             suite=int(data["suite"]) if data.get("suite") else None,
             run=int(data["run"]) if data.get("run") else None,
             **{name: data[name] for name in ("include", "pinned", "keep_duplicates")},

@@ -30,7 +30,12 @@ class RunForm(forms.Form):
     as_baseline = forms.BooleanField(
         label="Make this model the baseline",
         required=False,
-        help_text="Its failures become the known ones, in a new version.",
+        help_text="It replaces the baseline’s builds, in a new version.",
+    )
+    add_to_baseline = forms.BooleanField(
+        label="Add it to the baseline",
+        required=False,
+        help_text="As one more equally good build, such as a retraining with another seed.",
     )
     trial = forms.BooleanField(
         label="Only a trial",
@@ -54,7 +59,12 @@ class RunForm(forms.Form):
         earlier = results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first()
         on_data = suite.project.runs.filter(source="model").values_list("model_name", flat=True).first()
         model = earlier or (on_data if suite.labels is None else "")
-        super().__init__(data, files, initial={"model": model, "as_baseline": as_baseline, "trial": suite.has_changes})
+        builds = suite.baseline_builds.count()
+        # Replacing several builds with one must be asked for.
+        ticked = {"add_to_baseline" if builds > 1 else "as_baseline": as_baseline}
+        super().__init__(data, files, initial={"model": model, "trial": suite.has_changes, **ticked})
+        if not builds:
+            del self.fields["add_to_baseline"]
         runs = finished_runs(suite.project) if suite.labels is None else []
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]

@@ -5,17 +5,19 @@ from django import forms
 from analysis.queries.runs import finished_runs
 from seal_platform.web.forms import ChoiceCards
 from seal_runner.alignment import DEFAULT_BAND
-from seal_runner.suite import ANY_NEW, MARGIN, MORE_FAILURES, NOISE, SIGNIFICANT
+from seal_runner.suite import ANY_NEW, MARGIN, MORE_FAILURES, NO_RULE, NOISE, SIGNIFICANT
 from suites.forms.fields import PercentField, set_choices
 from suites.forms.shared import SharedForm
 from suites.models.suites import Suite
 from suites.queries.results import results_of
 
 RULES = [
+    (NOISE, "Worse than retraining explains\nCompared with the spread of the baseline’s builds. Recommended."),
     (MORE_FAILURES, "More failures\nA test has more failures than the baseline. A fix can offset a break."),
     (ANY_NEW, "Any new failure\nOne case that used to pass now fails. The strictest."),
     (MARGIN, "Beyond a margin\nA test’s failure rate rises by more than you allow."),
-    (SIGNIFICANT, "A significant drop\nMore than chance explains. For large suites and retrained models."),
+    (SIGNIFICANT, "A significant drop\nMore than chance explains if cases are independent. Retraining often fails it."),
+    (NO_RULE, "No comparison\nOnly the limits that you set apply."),
 ]
 # The page hides these fields under every other rule.
 _NEEDED_BY = {"gate_margin": {MARGIN}, "gate_alpha": {SIGNIFICANT, NOISE}}
@@ -33,7 +35,7 @@ class SettingsForm(SharedForm):
     gate_margin = PercentField(label="Margin, in percentage points")
     gate_alpha = PercentField(
         label="False alarms allowed, in percent of builds",
-        help_text="The level of an exact McNemar test on each test, with Holm’s correction across them.",
+        help_text="For all of the suite’s tests together.",
     )
     neutral_band = forms.BooleanField(
         label="Give models with only two classes a neutral band",

@@ -17,7 +17,7 @@ from seal_runner.predictions import Prediction, read_predictions
 from seal_runner.reports.report import Report
 from seal_runner.scoring import score
 from seal_runner.textio import decode
-from suites.actions.baselines import set_baseline
+from suites.actions.baselines import RepeatedBuild, add_build, set_baseline
 from suites.actions.inference import ask_model
 from suites.actions.results import store_result
 from suites.actions.runs import SuiteRunParams
@@ -47,7 +47,11 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
         if as_baseline:
             set_baseline(user, version.suite, result=result)
     url, note = result.get_absolute_url(), f"{result} is the baseline"
-    if as_baseline:
+    if params.add_to_baseline:
+        note = f"Added {result} to the baseline"
+        with suppress(RepeatedBuild):
+            add_build(user, version.suite, result=result)
+    if as_baseline or params.add_to_baseline:
         try:
             freeze(user, version.suite, note, shown=params.shown)
         except NotShown:
@@ -72,7 +76,8 @@ def _run_draft(
         suite = find(Suite, suite.pk)
     # A run on a dataset stays the baseline, since it also covers the rows that are added later.
     is_own_model = params.model == model.hub_model != "" and model.run is None
-    as_baseline = params.as_baseline or (is_own_model and _only_adds_cases(report))
+    is_alone = not params.add_to_baseline and model.baseline is not None and len(model.baseline.builds) == 1
+    as_baseline = params.as_baseline or (is_own_model and is_alone and _only_adds_cases(report))
     if not params.trial:
         new = BaselineModel(report.as_baseline(), params.model, params.label_map) if as_baseline else model
         note = f"{report.model} is the baseline" if as_baseline else ""

@@ -23,7 +23,7 @@ class Suite(models.Model):
     gate_rule = models.CharField(max_length=20, choices=[(r, r) for r in runner.RULES], default=runner.Gate.rule)
     gate_margin = models.FloatField(default=runner.Gate.margin)
     gate_alpha = models.FloatField(default=runner.Gate.alpha)
-    # The model whose failures are known ones: a run on a dataset or a result on this suite, never both.
+    # The newest of `baseline_builds`: a run on a dataset or a result on this suite, never both.
     baseline_run = models.ForeignKey("analysis.ModelRun", models.SET_NULL, null=True, related_name="+")
     baseline_result = models.ForeignKey("suites.SuiteResult", models.SET_NULL, null=True, related_name="+")
     # Fingerprints of a training file's texts, named after that file.
@@ -59,7 +59,7 @@ class Suite(models.Model):
 
     @property
     def has_baseline(self) -> bool:
-        return bool(self.baseline_run_id or self.baseline_result_id)
+        return self.baseline_builds.exclude(run=None, result=None).exists()
 
     @property
     def has_changes(self) -> bool:
@@ -108,6 +108,10 @@ class SuiteTest(models.Model):
     @property
     def project(self) -> Project:
         return self.suite.project
+
+    @property
+    def is_random_sample(self) -> bool:
+        return bool(self.source.get("random"))
 
     def as_runner_test(self) -> runner.Test:
         return runner.Test(**{name: getattr(self, name) for name in runner.Test.__dataclass_fields__})

@@ -1,7 +1,7 @@
-"""What a suite's chosen baseline model makes of its cases."""
+"""What a suite's baseline builds make of its cases."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from analysis.models.runs import ModelRun, RunSource
@@ -11,16 +11,17 @@ from seal_platform.corpus.models.items import item_key
 from seal_platform.projects.models import Project
 from seal_runner import suite as runner
 from seal_runner.alignment import align
-from seal_runner.baseline import Baseline
-from seal_runner.builds import record_build
+from seal_runner.baseline import Baseline, gather
+from seal_runner.builds import Build, record_build
 from seal_runner.judge import judge
 from seal_runner.labels import match_labels
 from seal_runner.mapping import map_prediction
 from seal_runner.predictions import Prediction
+from suites.models.baselines import BaselineBuild
 from suites.models.suites import Suite
-from suites.queries.results import load_report
+from suites.queries.results import load_build
 from suites.queries.sources import CaseSource
-from suites.queries.versions import load_baseline
+from suites.queries.versions import load_baseline, load_version
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,62 @@ class BaselineModel:
 
 
 def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
-    """Cases that the model has not seen are left out, and the gate then does not compare them."""
-    if run := suite.baseline_run:
-        model = replace(_from_run(run, draft), run=run)
-    elif result := suite.baseline_result:
-        recorded = Baseline((replace(load_report(result).as_build(), model=str(result)),))
-        model = BaselineModel(recorded, result.hub_model, result.label_map)
+    """Cases that no build has seen are left out, and the gate then does not compare them."""
+    entries = suite.baseline_builds.select_related("run", "result__version__archive", "result__outcomes")
+    # With no entry, the run went with its dataset. That must not open the gate.
+    wanted = list(entries) or [BaselineBuild(suite=suite, name=build.model) for build in frozen_builds(suite)]
+    models = [build_for(entry, draft) for entry in wanted]
+    baseline = gather(build for model in models if model.baseline for build in model.baseline.builds)
+    on_hub = next((model for model in reversed(models) if model.hub_model), BaselineModel())
+    newest = models[-1] if models else BaselineModel()
+    covers_all = baseline and newest.baseline and len(newest.baseline.statuses) == len(baseline.statuses)
+    return replace(on_hub, baseline=baseline, run=newest.run if covers_all else None)
+
+
+def build_for(entry: BaselineBuild, draft: runner.Suite) -> BaselineModel:
+    """One build, on those of the draft's cases that it has seen."""
+    if run := entry.run:
+        model, judged_on = replace(_from_run(run, draft), run=run), draft
+        build = model.baseline.builds[0] if model.baseline else None
+    elif result := entry.result:
+        model, judged_on = BaselineModel(None, result.hub_model, result.label_map), load_version(result.version)
+        build = load_build(result)
     else:
-        # The run may have gone with its dataset, and that must not open the gate.
-        latest = suite.versions.first()
-        model = BaselineModel(load_baseline(latest) if latest else None)
-    if model.baseline is None:
+        latest = entry.suite.versions.first()
+        model, judged_on = BaselineModel(), load_version(latest) if latest else draft
+        build = next((one for one in frozen_builds(entry.suite) if one.model == entry.name), None)
+    if build is None:
         return model
-    return replace(model, baseline=model.baseline.within({case.id for case in draft.cases}))
+    if draft.gate.rule not in runner.ONE_BUILD_RULES:
+        build = _carried_over(build, judged_on, draft)
+    named = Baseline((replace(build, model=entry.name),))
+    return replace(model, baseline=named.within({case.id for case in draft.cases}))
+
+
+def frozen_builds(suite: Suite) -> tuple[Build, ...]:
+    latest = suite.versions.first()
+    baseline = load_baseline(latest) if latest else None
+    return baseline.builds if baseline else ()
+
+
+def _carried_over(build: Build, old: runner.Suite, draft: runner.Suite) -> Build:
+    """A case whose label was corrected has a new id, but the build's answer to its text still stands."""
+
+    def by_text(suite: runner.Suite) -> Iterator[tuple[runner.Case, object]]:
+        matches = {test.name: test.match for test in suite.tests if test.kind == "mft"}
+        return ((case, (case.inputs, matches[case.test])) for case in suite.cases if case.test in matches)
+
+    answered = {text: reading for case, text in by_text(old) if (reading := build.readings.get(case.id))}
+    carried = {case.id: answered[text] for case, text in by_text(draft) if text in answered and answered[text].answers}
+    return replace(build, readings={**carried, **build.readings}).judged_by(draft)
+
+
+def run_to_sample(suite: Suite) -> ModelRun | None:
+    """The run whose dataset a random sample comes from: the baseline's newest, else the project's."""
+    if suite.labels is not None:
+        return None
+    entry = suite.baseline_builds.exclude(run=None).last()
+    return entry.run if entry else suggested_run(suite.project)
 
 
 def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:

@@ -38,11 +38,15 @@ def sameness(inputs: Sequence[runner.Input], expect: Iterable[str] = ()) -> tupl
 def duplicate_cases(suite: Suite) -> list[Case]:
     """Reviewed items that repeat another. The copy that stays is a pinned one, else the earliest.
 
-    Generated cases are left alone: a change of letter case may be what they test.
+    Generated cases are left alone: a change of letter case may be what they test. So is a random sample, which
+    would no longer be one without the rows that other tests hold.
     """
     seen: set[tuple[object, ...]] = set()
     repeats = []
-    for case in suite.cases.exclude(item=None).order_by("-pinned", "pk").only("inputs", "expect"):
+    samples = [test for test in suite.tests.all() if test.is_random_sample]
+    for case in (
+        suite.cases.exclude(item=None).exclude(test__in=samples).order_by("-pinned", "pk").only("inputs", "expect")
+    ):
         key = sameness(case.inputs, case.expect)
         if key in seen:
             repeats.append(case)

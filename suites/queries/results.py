@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from seal_platform.jobs.artifacts import open_file
 from seal_runner.baseline import Baseline, baseline_from
-from seal_runner.builds import parse_build
+from seal_runner.builds import Build, parse_build
 from seal_runner.gate import apply_gate
 from seal_runner.judge import Outcome
 from seal_runner.reports.report import Report
@@ -45,6 +45,13 @@ def load_report(result: SuiteResult) -> Report:
     return Report(suite, result.model, outcomes, verdict, baseline, stored["notes"], thresholds, build)
 
 
+def load_build(result: SuiteResult) -> Build:
+    """Each case's answers and probabilities, without the work of judging them again."""
+    with open_file(result.outcomes) as file:
+        stored = json.load(file)
+    return parse_build(stored["build"], str(result)) if "build" in stored else load_report(result).as_build()
+
+
 def _stored_baseline(result: SuiteResult, stored: Any) -> Baseline | None:
     if stored == SAME_AS_VERSION:
         return load_baseline(result.version)
@@ -59,7 +66,7 @@ def load_outcomes(result: SuiteResult) -> dict[str, Outcome]:
 
 def compare(before: SuiteResult, after: SuiteResult) -> Report:
     """`after` with `before` as its baseline, on the cases that both have. Each test gets its p-value."""
-    baseline, report = Baseline((replace(load_report(before).as_build(), model=str(before)),)), load_report(after)
+    baseline, report = Baseline((replace(load_build(before), model=str(before)),)), load_report(after)
     cases = tuple(case for case in report.suite.cases if case.id in baseline.statuses)
     used = {case.test for case in cases}
     suite = replace(

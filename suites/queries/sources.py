@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from seal_analysis.outcomes import judge_answers
-from seal_platform.corpus.models.datasets import Row
+from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.tables import load_table
@@ -22,6 +22,8 @@ from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 from seal_platform.redaction import without_emails
 from suites.models.suites import Suite
+
+RANDOM_SAMPLE = "Random sample"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class CaseSource:
     analysis: int | None = None
     version: int | None = None
     selection: Selection | None = None
+    # Whether the items were drawn at random, and otherwise the run whose answers picked them, if no analysis says so.
+    random: bool = False
+    picked_by: ModelRun | None = None
+
+    def chooser(self) -> str:
+        """The name of the model whose answers decided which items these are, if any."""
+        by_hand = self.selection is not None and self.selection.source == "rows"
+        analysed = None if by_hand or not self.analysis else ModelRun.objects.filter(analysis=self.analysis).first()
+        run = self.picked_by or analysed
+        return run.name if run else ""
 
     def status_counts(self) -> Counter[str]:
         counted = self.members.order_by().values_list("item__gold_status").annotate(n=Count("item", distinct=True))
@@ -92,7 +104,20 @@ def of_right_answers(run: ModelRun, size: int) -> CaseSource:
     right = (outcomes.scored & ~outcomes.wrong).nonzero()[0].tolist()
     rows = run.version.rows.filter(position__in=random.Random(0).sample(right, min(size, len(right))))
     description = f"A sample of the rows that {run} gets right"
-    return CaseSource("Right today", description, run.get_absolute_url(), rows.order_by("position"), given="labels")
+    return CaseSource(
+        "Right today", description, run.get_absolute_url(), rows.order_by("position"), given="labels", picked_by=run
+    )
+
+
+def of_random_rows(version: DatasetVersion, size: int, taken: Collection[int] = ()) -> CaseSource:
+    """A seeded sample of the labelled rows whose items are not `taken`, drawn without looking at any model."""
+    usable = [labels is not None for labels in load_table(version).scored_labels]
+    items = version.rows.order_by("position").values_list("position", "item")
+    positions = [position for position, item_id in items if usable[position] and item_id not in taken]
+    drawn = random.Random(0).sample(positions, min(size, len(positions)))
+    rows = version.rows.filter(position__in=drawn).order_by("position")
+    description = f"A random sample of {version}"
+    return CaseSource(RANDOM_SAMPLE, description, version.get_absolute_url(), rows, given="labels", random=True)
 
 
 def reviewed_sources(project: Project) -> dict[str, CaseSource]:

@@ -12,7 +12,7 @@ from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from seal_runner.suite import count_of
 from suites.actions.additions import add_or_start
-from suites.actions.curating import add_right_answers
+from suites.actions.curating import add_random_rows
 from suites.forms.building import AddForm
 from suites.models.suites import Suite
 from suites.queries.sources import sources_on_offer
@@ -44,13 +44,13 @@ def add(request: PageRequest, project: Project) -> HttpResponse:
 
 
 @page(Can.EDIT, Suite, POST)
-def right_answers(request: PageRequest, suite: Suite) -> HttpResponse:
-    added = add_right_answers(request.user, suite)
-    messages.success(request, f"Added {count_of(added.cases, 'row')} on which the baseline and the label agree.")
+def sample(request: PageRequest, suite: Suite) -> HttpResponse:
+    added = add_random_rows(request.user, suite)
+    messages.success(request, f"Added {count_of(added.cases, 'row')}, drawn at random, to “{added.tests[0]}”.")
     return redirect(suite)
 
 
 urlpatterns = [
     path("projects/<int:pk>/suites/add/", add, name="add"),
-    path("suites/<int:pk>/right-answers/", right_answers, name="right-answers"),
+    path("suites/<int:pk>/sample/", sample, name="sample"),
 ]

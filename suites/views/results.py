@@ -48,6 +48,7 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
                 label_map=given["label_map"],
                 threshold=given.get("threshold"),
                 as_baseline=given["as_baseline"],
+                add_to_baseline=given.get("add_to_baseline", False),
                 trial=given["trial"] and not given["as_baseline"],
                 shown="",
             )
@@ -97,10 +98,13 @@ def _cases_of(request: PageRequest, report: Report, before: Report | None = None
 
 @page(Can.VIEW, _RESULTS)
 def result_detail(request: PageRequest, result: SuiteResult) -> HttpResponse:
+    accepted = list(result.suite.baseline_builds.values_list("result", flat=True))
     context = {
         "suite": result.suite,
         "section": "history",
         "result": result,
+        "in_baseline": result.pk in accepted,
+        "is_whole_baseline": accepted == [result.pk],
         "previous": results_of(result.suite).filter(pk__lt=result.pk).first(),
         "reports": {key: title for key, (title, _, _) in REPORTS.items()},
     }

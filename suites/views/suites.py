@@ -6,21 +6,22 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from seal_platform.corpus.models.items import GoldStatus
-from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on, valid_data
-from suites.actions.baselines import move_baseline
+from seal_runner.baseline import MOST_BUILDS
+from seal_runner.suite import NOISE
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
-from suites.actions.versions import NotShown, freeze_or_start
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
 from suites.models.suites import Suite
+from suites.queries.baselines import run_to_sample
 from suites.queries.corrections import corrections
 from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
 from suites.queries.problems import contradictions_in
 from suites.queries.results import results_of
+from suites.queries.sensitivity import sensitivity_of
 from suites.queries.standing import standing_builds
 from suites.queries.versions import load_baseline
 
@@ -37,7 +38,7 @@ def suite_list(request: PageRequest, project: Project) -> HttpResponse:
 @page(Can.EDIT, Project, POST)
 def suite_new(request: PageRequest, project: Project) -> HttpResponse:
     name, task = request.POST.get("name", ""), request.POST.get("task", "")
-    return redirect("suites:behaviour-new", create_suite(request.user, project, name, task=task).pk)
+    return redirect("suites:behaviour-new", create_suite(request.user, project, name, task=task, gate_rule=NOISE).pk)
 
 
 @page(Can.VIEW, Suite)
@@ -58,6 +59,8 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "build": build,
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
         "totals": totals,
+        "sensitivity": sensitivity_of(version),
+        "can_sample": run_to_sample(suite) is not None,
         "contradictions": len(contradictions_in(suite)),
         "unseen": version.case_count - version.baseline_count if version else 0,
     }
@@ -78,28 +81,10 @@ def suite_settings(request: PageRequest, suite: Suite) -> HttpResponse:
         "form": form,
         "training_form": TrainingForm(suite),
         "baselines": baseline_choices(suite),
-        "baseline": f"run:{suite.baseline_run_id}" if suite.baseline_run_id else f"result:{suite.baseline_result_id}",
+        "builds": suite.baseline_builds.select_related("run__version__dataset", "result"),
+        "most_builds": MOST_BUILDS,
     }
     return render(request, "suites/suites/settings.html", context)
-
-
-@page(Can.EDIT, Suite, POST)
-def suite_baseline(request: PageRequest, suite: Suite) -> HttpResponse:
-    kind, _, pk = request.POST.get("baseline", "").partition(":")
-    if kind == "run":
-        move_baseline(request.user, suite, run=find(suite.project.runs.all(), pk))
-    else:
-        move_baseline(request.user, suite, result=find(results_of(suite, trials=True), pk))
-    note = "Moved the baseline"
-    try:
-        version = freeze_or_start(request.user, suite, note, shown="")
-    except NotShown:
-        messages.info(request, "The draft has this baseline. CI follows once you freeze it.")
-        return redirect(suite.freeze_url(note))
-    if isinstance(version, Job):
-        return redirect(version)
-    messages.success(request, f"Version {version.number} has this baseline. Download or pull it for CI to follow.")
-    return redirect(suite)
 
 
 @page(Can.EDIT, Suite, POST)
@@ -121,7 +106,6 @@ urlpatterns = [
     path("projects/<int:pk>/suites/new/", suite_new, name="new"),
     path("suites/<int:pk>/", suite_detail, name="detail"),
     path("suites/<int:pk>/settings/", suite_settings, name="settings"),
-    path("suites/<int:pk>/baseline/", suite_baseline, name="baseline"),
     path("suites/<int:pk>/training/", suite_training, name="training"),
     path("suites/<int:pk>/delete/", suite_delete, name="delete"),
 ]

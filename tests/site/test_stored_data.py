@@ -33,6 +33,10 @@ def test_a_stored_site_opens_whole(backup, transactional_db):
     assert Answer.objects.count() == manifest["rows"]["annotations_answer"] > 0
     for version in SuiteVersion.objects.all():
         assert digest(load_version(version)) == version.digest
+        suite = version.suite
+        assert [(one.run, one.result) for one in suite.baseline_builds.all()] == (
+            [(suite.baseline_run, suite.baseline_result)] if suite.baseline_run or suite.baseline_result else []
+        )
     admin = User.objects.get(is_admin=True)
     clients, opened = (client_for(admin), api_for(admin)), 0
     for route in all_routes():

@@ -56,8 +56,8 @@ def test_a_suite_of_only_errors_is_offered_something_to_break(client, owner, pro
     decide(project, {**{text: GOLD[text] for text in KNOWN_FAILURES}, TEXTS[5]: "excluded"})
     suite = freeze(owner, start_suite(owner, project, "Errors", [of_reviewed(project)]).suite).suite
     assert "No model can do worse" in client.get(suite.get_absolute_url()).text
-    client.post(f"/suites/{suite.pk}/right-answers/")
-    assert [case.inputs[0] for case in suite.tests.last().cases.all()] == [TEXTS[0], TEXTS[2], TEXTS[4]]
+    client.post(f"/suites/{suite.pk}/sample/")
+    assert [case.inputs[0] for case in suite.tests.last().cases.all()] == TEXTS[:5]
     assert "No model can do worse" not in client.post(f"/suites/{suite.pk}/freeze/", follow=True).text
 
 

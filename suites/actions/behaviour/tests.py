@@ -13,6 +13,7 @@ from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.models import Project, User
 from seal_runner.alignment import DEFAULT_BAND
+from seal_runner.suite import Gate
 from suites.actions.cases import put_test
 from suites.actions.corrections import apply_corrections
 from suites.actions.suites import create_suite
@@ -102,7 +103,7 @@ def _put(
 
 
 @transaction.atomic
-def add_starter(user: User, project: Project, key: str, size: int | None = None) -> Suite:
+def add_starter(user: User, project: Project, key: str, size: int | None = None, gate_rule: str = Gate.rule) -> Suite:
     """`size` is the number of cases in each test, in place of the starter's own."""
     if key not in starters():
         raise NotFound(f"There is no starter suite “{key}”. Choose from: {', '.join(starters())}.")
@@ -114,7 +115,14 @@ def add_starter(user: User, project: Project, key: str, size: int | None = None)
         labels += others
     band = DEFAULT_BAND if starter.neutral_band else None
     suite = create_suite(
-        user, project, starter.name, description=starter.about, task=starter.task, labels=labels, neutral_band=band
+        user,
+        project,
+        starter.name,
+        description=starter.about,
+        task=starter.task,
+        labels=labels,
+        neutral_band=band,
+        gate_rule=gate_rule,
     )
     # The starter was written for the built-in words, whatever the project has since put under their names.
     edited = set(project.word_lists.values_list("name", flat=True))

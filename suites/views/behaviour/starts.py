@@ -13,6 +13,7 @@ from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, PageRequest, page
+from seal_runner.suite import NOISE
 from suites.actions.behaviour.tests import add_starter
 from suites.actions.runs import start_run
 from suites.actions.suites import create_suite
@@ -29,7 +30,7 @@ def starter_suites(request: PageRequest, project: Project) -> HttpResponse:
     if request.method == "POST":
         key = request.POST.get("starter", "")
         with transaction.atomic():
-            suite = add_starter(request.user, project, key)
+            suite = add_starter(request.user, project, key, gate_rule=NOISE)
             if "run" in request.POST and starters()[key].model:
                 return redirect(start_run(request.user, suite, starters()[key].model))
         messages.success(request, f"Added {suite.tests.count()} tests. Run a model on them, or edit any of them.")
@@ -47,7 +48,7 @@ def proposed_tests(request: PageRequest, project: Project) -> HttpResponse:
     task, labels = task_of(selection), set(project.label_names())
     if request.method == "POST":
         if chosen := request.POST.get("suite"):
-            suite = find(project.suites.filter(task=task), chosen)
+            suite = find(project.suites.filter(task=task, gate_rule=NOISE), chosen)
         else:
             suite = create_suite(request.user, project, "Behavioural tests", task=task)
         query = urlencode({"selection": selection.pk, "proposal": request.POST.get("proposal", "")})

@@ -67,7 +67,7 @@ def review_and_freeze(page):
         page.keyboard.press("k" if is_right[shown] else "s")
         expect(text.filter(has_text=shown)).to_have_count(0)
     choose(page, "See the board", "add the items to a suite", "Add and freeze")
-    choose(page, "Add rows it gets right", "Freeze version 2")
+    choose(page, "Add a random sample of rows", "Freeze version 2")
     expect(page.get_by_role("link", name="Download version 2").first).to_be_visible()
 
 
@@ -85,7 +85,7 @@ def test_the_tutorial(tmp_path):
             shell.run(*block)
         page.goto(f"{site.address}/suites/1/")
         choose(page, "History")
-        expect(page.locator("tbody .badge")).to_have_text(["Failed", "Passed"])
+        expect(page.locator("tbody .badge")).to_have_text(["Failed", "Passed", "Passed"])
 
     with (tmp_path / "tutorial/corrected.csv").open(encoding="utf-8-sig") as file:
         changed = {number for number, row in enumerate(csv.DictReader(file)) if row["label"] != row["original_label"]}

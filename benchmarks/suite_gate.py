@@ -114,7 +114,7 @@ def try_suite(name: str, kind: str, rng: np.random.Generator, tally: Tally) -> N
         tally.equal[key] += [is_red(gated, seen(report), baseline) for report in good[6:]]
         reds = [is_red(gated, seen(report), baseline) for _, report in bad]
         tally.faulty[key] += reds
-        if rule == NOISE and kind != "curated" and (kind, count) != ("site", 5):
+        if rule == NOISE and kind != "curated":
             claimed = sensitivity(gated, baseline).drop or np.inf
             tally.claims[setting] += [(drops[fault] / claimed, red) for (fault, _), red in zip(bad, reds, strict=True)]
 

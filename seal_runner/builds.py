@@ -144,7 +144,10 @@ def _kept_scores(scores: Mapping[str, float], wanted: tuple[str, ...]) -> dict[s
 def _alike(first: Reading, second: Reading) -> bool:
     if not (first.answers and second.answers):
         return first.status == second.status
-    return first.answers == second.answers and all(
+    # A corrected label changes the status of a lone answer. Several answers can differ by status alone.
+    if first.answers != second.answers or (len(first.answers) > 1 and first.status != second.status):
+        return False
+    return all(
         abs(p - others.get(label, p)) <= _DRIFT
         for scores, others in zip(first.scores, second.scores)
         for label, p in scores.items()

@@ -20,14 +20,23 @@ _TOO_MANY_FOR_LUCK = 100
 
 @dataclass(frozen=True)
 class Evidence:
-    """``builds`` have lost the tests that they chose. ``chosen`` has, by test, a lone chooser's statuses."""
+    """``builds`` have lost the tests that they chose. ``chosen`` has, by test, a lone chooser's statuses.
+
+    ``compared`` has each test's cases that a build still has, and ``overall`` names those of its tests that are added
+    up. Chosen tests are among them only if there is no other: a worse model often does better on another's errors.
+    """
 
     builds: list[Build]
     chosen: dict[str, dict[str, str]]
+    compared: dict[str, list[str]]
+    overall: list[str]
 
 
-def unbiased(suite: Suite, builds: Sequence[Build], cases_by_test: Mapping[str, Sequence[str]]) -> Evidence:
+def unbiased(suite: Suite, builds: Sequence[Build]) -> Evidence:
     """A chooser is the one that the manifest names, or one that passes or fails a whole test when no other does."""
+    cases_by_test: dict[str, list[str]] = {test.name: [] for test in suite.tests}
+    for case in suite.cases:
+        cases_by_test[case.test].append(case.id)
     seen = {
         test.name: [
             {one: build.readings[one].status for one in cases_by_test[test.name] if one in build.readings}
@@ -38,12 +47,13 @@ def unbiased(suite: Suite, builds: Sequence[Build], cases_by_test: Mapping[str, 
     mft = [test for test in suite.tests if test.kind == "mft"]
     curated = {at for test in mft for at, statuses in enumerate(seen[test.name]) if _uniform(statuses) == FAIL}
     dropped: list[set[str]] = [set() for _ in builds]
-    chosen = {}
+    chosen, picked = {}, {test.name for test in mft if test.chosen_by}
     for test in mft:
         statuses = seen[test.name]
         named = [at for at, build in enumerate(builds) if statuses[at] and build.model == test.chosen_by != ""]
         # Retrainings often share a name, and the one that chose came first.
         for at in named[:1] or _suspects(statuses, curated):
+            picked.add(test.name)
             dropped[at].update(statuses[at])
             others = {one for other, theirs in enumerate(statuses) if other != at for one in theirs}
             if alone := {one: status for one, status in statuses[at].items() if one not in others}:
@@ -52,7 +62,9 @@ def unbiased(suite: Suite, builds: Sequence[Build], cases_by_test: Mapping[str, 
         replace(build, readings={one: reading for one, reading in build.readings.items() if one not in ids})
         for build, ids in zip(builds, dropped)
     ]
-    return Evidence(kept, chosen)
+    known = {one for build in kept for one in build.readings}
+    compared = {name: shared for name, ids in cases_by_test.items() if (shared := [one for one in ids if one in known])}
+    return Evidence(kept, chosen, compared, [name for name in compared if name not in picked] or list(compared))
 
 
 def _suspects(statuses: Sequence[Mapping[str, str]], curated: set[int]) -> list[int]:

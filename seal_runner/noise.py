@@ -16,8 +16,8 @@ from seal_runner.marks import Marks, graded_marks, plain_marks
 from seal_runner.spread import added, pooled_dispersion, spread_of, sums_of
 from seal_runner.suite import Suite
 
-# The share of the allowed false alarms that the tests divide. The suite as a whole has the rest.
-TESTS_SHARE = 0.4
+# The share of the allowed false alarms that the tests divide, and the whole suite's. The rest covers approximations.
+TESTS_SHARE, _SUITE_SHARE = 0.4, 0.5
 # The share of a chooser's right answers that an equally good build may lose, where no other build shows how many.
 CHOOSER_ALLOWANCE = 0.1
 # With probabilities, passes and failures alone keep this share, so that timid wrong answers cannot hide.
@@ -35,7 +35,7 @@ class _Method(NamedTuple):
     weight_overall: float
 
 
-_PLAIN, _GRADED = _Method(1.0, 1.0, 0.3), _Method(0.0, 0.3, 0.0)
+_PLAIN, _GRADED = _Method(1.0, 1.0, 0.3), _Method(0.0, 0.5, 0.0)
 
 
 @dataclass(frozen=True)
@@ -61,57 +61,45 @@ class NoiseFinding:
     chosen: list[str]
 
 
-def cases_by_test(suite: Suite) -> dict[str, list[str]]:
-    grouped: dict[str, list[str]] = {test.name: [] for test in suite.tests}
-    for case in suite.cases:
-        grouped[case.test].append(case.id)
-    return grouped
-
-
 def overall_share(builds: int) -> float:
     """A lone build shows no spread and so has little power. The suite as a whole then gets the full level."""
-    return 1 - TESTS_SHARE if builds > 1 else 1.0
+    return _SUITE_SHARE if builds > 1 else 1.0
 
 
 def compare_with_builds(suite: Suite, build: Build, baseline: Baseline) -> NoiseFinding:
     """The baseline's builds must have been through ``Build.judged_by``."""
-    grouped = cases_by_test(suite)
-    evidence = unbiased(suite, baseline.builds, grouped)
-    known = {one for earlier in evidence.builds for one in earlier.readings}
-    fair = {name: shared for name, ids in grouped.items() if (shared := [one for one in ids if one in known])}
-    scopes: dict[str | None, list[str]] = dict(fair.items())
-    if fair:
-        scopes[None] = [one for ids in fair.values() for one in ids]
-    p_values = _p_values(suite, build, evidence.builds, fair) if fair else {}
+    evidence = unbiased(suite, baseline.builds)
+    # A scope is a test's name, or None for the whole suite.
+    scopes: dict[str | None, list[str]] = dict(evidence.compared.items())
+    if scopes:
+        scopes[None] = [one for name in evidence.overall for one in evidence.compared[name]]
+    p_values = _p_values(suite, build, evidence) if scopes else {}
     found = {scope: _comparison(ids, build, evidence.builds, p_values[scope]) for scope, ids in scopes.items()}
     for name, statuses in evidence.chosen.items():
         against_chooser = _against_chooser(build, statuses)
         if name not in found or against_chooser.p_value < found[name].p_value:
             found[name] = against_chooser
-    return _adjusted(found, evidence, len(fair))
+    return _adjusted(found, evidence)
 
 
 def is_better(suite: Suite, build: Build, baseline: Baseline) -> bool:
     """Whether the build passes more cases than the baseline's, far beyond their spread."""
-    grouped = cases_by_test(suite)
-    earlier = unbiased(suite, [one.judged_by(suite) for one in baseline.builds], grouped).builds
-    marks = plain_marks(suite, build, earlier)
-    tests = [sums_of(ids, *marks) for ids in grouped.values()]
+    evidence = unbiased(suite, [one.judged_by(suite) for one in baseline.builds])
+    marks = plain_marks(suite, build, evidence.builds)
+    tests = [sums_of(evidence.compared[name], *marks) for name in evidence.overall]
     total = added(tests)
     spread = spread_of(total, pooled_dispersion([sums for sums in tests if sums.residuals]))
     return spread.p_value(-total.shift, total.variance(1.0)) < _CLEARLY
 
 
-def _p_values(
-    suite: Suite, build: Build, earlier: Sequence[Build], tests: Mapping[str, list[str]]
-) -> dict[str | None, float]:
-    plain = plain_marks(suite, build, earlier)
-    by_status = _test_marks(*plain, tests, _PLAIN)
-    graded = graded_marks(suite, build, earlier, plain)
+def _p_values(suite: Suite, build: Build, evidence: Evidence) -> dict[str | None, float]:
+    plain = plain_marks(suite, build, evidence.builds)
+    by_status = _test_marks(*plain, evidence, _PLAIN)
+    graded = graded_marks(suite, build, evidence.builds, plain)
     if graded is None:
         return by_status
     new, *others = ({one: min(m, m * _PASS_WEIGHT) for one, m in marks.items()} for marks in (graded[0], *graded[1]))
-    by_grade = _test_marks(new, others, tests, _GRADED)
+    by_grade = _test_marks(new, others, evidence, _GRADED)
     # Confidence may sharpen the evidence of worse answers. It is never evidence without them.
     return {
         scope: 1.0 if p == 1 else min(1.0, p / _PLAIN_SHARE, by_grade[scope] / (1 - _PLAIN_SHARE))
@@ -119,14 +107,12 @@ def _p_values(
     }
 
 
-def _test_marks(
-    new: Marks, earlier: Sequence[Marks], tests: Mapping[str, list[str]], method: _Method
-) -> dict[str | None, float]:
+def _test_marks(new: Marks, earlier: Sequence[Marks], evidence: Evidence, method: _Method) -> dict[str | None, float]:
     """The p-value is 1 where the new build's marks are no lower."""
-    by_test = {name: sums_of(ids, new, earlier) for name, ids in tests.items()}
+    by_test = {name: sums_of(ids, new, earlier) for name, ids in evidence.compared.items()}
     pooled = pooled_dispersion(list(by_test.values()))
     found: dict[str | None, float] = {}
-    for scope, sums in [*by_test.items(), (None, added(by_test.values()))]:
+    for scope, sums in [*by_test.items(), (None, added(by_test[name] for name in evidence.overall))]:
         variance = sums.variance(method.weight_overall if scope is None else method.weight_in_test)
         lower = sums.shift < -1e-9
         found[scope] = (
@@ -160,15 +146,15 @@ def _against_chooser(build: Build, statuses: Mapping[str, str]) -> Comparison:
     return Comparison(len(statuses), failures, usual, 1, p_value)
 
 
-def _adjusted(found: dict[str | None, Comparison], evidence: Evidence, fair_tests: int) -> NoiseFinding:
+def _adjusted(found: dict[str | None, Comparison], evidence: Evidence) -> NoiseFinding:
     """A weighted Bonferroni correction. A test's weight is its share of the passes, which are what it can lose."""
     overall = found.pop(None, None)
     passes = {str(name): one.cases - one.usual + 1 for name, one in found.items()}
     shares = {name: (TESTS_SHARE if overall else 1) * count / sum(passes.values()) for name, count in passes.items()}
     p_values = {name: found[name].p_value / share for name, share in shares.items()}
-    if overall and fair_tests == 1 and (only := [name for name in shares if name not in evidence.chosen]):
+    if overall and len(evidence.overall) == 1 and (only := evidence.overall[0]) not in evidence.chosen:
         # One test is the whole comparison, so it has both shares.
-        p_values[only[0]] = overall.p_value / (shares[only[0]] + overall_share(overall.builds))
+        p_values[only] = overall.p_value / (shares[only] + overall_share(overall.builds))
         overall = None
     tests = {name: _with_p(found[name], p_value) for name, p_value in p_values.items()}
     overall = overall and _with_p(overall, overall.p_value / overall_share(overall.builds))

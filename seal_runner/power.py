@@ -9,7 +9,7 @@ from statistics import NormalDist
 from seal_runner.baseline import Baseline
 from seal_runner.choosers import unbiased
 from seal_runner.judge import FAIL
-from seal_runner.noise import cases_by_test, overall_share
+from seal_runner.noise import overall_share
 from seal_runner.spread import added, pooled_dispersion, spread_of, sums_of
 from seal_runner.student import t_quantile
 from seal_runner.suite import Suite, count_of
@@ -29,7 +29,7 @@ _WITH_PROBABILITIES = 0.75
 class Sensitivity:
     """Drops in the share of ``cases`` that pass, each detected 4 times in 5. None is for more than half of them.
 
-    ``cases`` and ``builds`` leave out a build on the cases that it chose.
+    ``cases`` and ``builds`` are those that the suite is judged on as a whole: see ``Evidence``.
     """
 
     cases: int
@@ -71,13 +71,13 @@ class Sensitivity:
 
 
 def sensitivity(suite: Suite, baseline: Baseline) -> Sensitivity:
-    grouped = cases_by_test(suite)
-    builds = unbiased(suite, [one.judged_by(suite) for one in baseline.builds], grouped).builds
+    evidence = unbiased(suite, [one.judged_by(suite) for one in baseline.builds])
+    builds, grouped = evidence.builds, [evidence.compared[name] for name in evidence.overall]
     failed = [{one: float(reading.status == FAIL) for one, reading in build.readings.items()} for build in builds]
-    newest = {one: mark for marks in failed for one, mark in marks.items()}
+    newest = {one: marks[one] for marks in failed for ids in grouped for one in ids if one in marks}
     if not newest:
         return Sensitivity(0, 0, False, None, None, None)
-    tests = [sums_of(ids, newest, failed) for ids in grouped.values()]
+    tests = [sums_of(ids, newest, failed) for ids in grouped]
     total = added(tests)
     count = max(total.squares)
     lone = [one for one in newest if sum(one in marks for marks in failed) == 1]

@@ -27,6 +27,8 @@ def add_build(report: Report, path: Path) -> tuple[Baseline, str]:
         said += f" The oldest, {earlier[0].model}, made room."
     if report.verdict.noise and not report.verdict.passed:
         said += " This run would have failed the gate. If it is not as good as the others, it makes the gate lax."
+    if earlier and (rule := report.suite.gate.rule) in ONE_BUILD_RULES:
+        said += f" The rule {rule} reads only the newest build; --rule noise reads them all."
     return baseline, said
 
 

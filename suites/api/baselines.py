@@ -35,7 +35,7 @@ def _drop(meaning: str) -> serializers.FloatField:
 
 
 class SensitivitySerializer(serializers.Serializer):
-    cases = serializers.IntegerField(help_text="Those that have a build which did not choose them.")
+    cases = serializers.IntegerField(help_text="Those that the suite is judged on as a whole.")
     builds = serializers.IntegerField()
     has_probabilities = serializers.BooleanField()
     drop = _drop("The share of those cases whose loss is detected 4 times in 5. Null for more than half.")

@@ -60,7 +60,7 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
         "totals": totals,
         "sensitivity": sensitivity_of(version),
-        "can_sample": run_to_sample(suite) is not None,
+        "can_sample": suite.labels is None and bool(suite.baseline_run_id or run_to_sample(suite)),
         "contradictions": len(contradictions_in(suite)),
         "unseen": version.case_count - version.baseline_count if version else 0,
     }

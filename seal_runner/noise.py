@@ -154,7 +154,7 @@ def _adjusted(found: dict[str | None, Comparison], evidence: Evidence) -> NoiseF
     p_values = {name: found[name].p_value / share for name, share in shares.items()}
     if overall and len(evidence.overall) == 1 and (only := evidence.overall[0]) not in evidence.chosen:
         # One test is the whole comparison, so it has both shares.
-        p_values[only] = overall.p_value / (shares[only] + overall_share(overall.builds))
+        p_values[only] = overall.p_value / (shares[only] + overall_share(overall.builds)) if overall.p_value < 1 else 1
         overall = None
     tests = {name: _with_p(found[name], p_value) for name, p_value in p_values.items()}
     overall = overall and _with_p(overall, overall.p_value / overall_share(overall.builds))

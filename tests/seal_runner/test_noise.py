@@ -125,6 +125,14 @@ def test_the_build_that_chose_the_cases_does_not_bias_the_verdict(builds, chosen
     assert reds(suite, recorded, range(10, 13), harm=0.2) == 3
 
 
+def test_gains_on_another_models_errors_do_not_offset_losses_elsewhere():
+    errors = [row for row, margin in enumerate(margins(0)) if row >= 400 and margin < 0]
+    suite = suite_of({"a": range(200), "b": range(200, 400), "errors": errors})
+    suite = replace(suite, tests=(*suite.tests[:2], Test("errors", chosen_by="gone")))
+    verdict = score(suite, "new", predictions(margins(10, harm=0.1)), baseline(suite, range(1, 6))).verdict
+    assert verdict.reasons and verdict.noise.overall.cases == 400
+
+
 def test_builds_that_cover_part_of_the_cases_count_where_they_can():
     half = replace(SUITE, cases=SUITE.cases[:150])
     recorded = Baseline((*baseline(half, range(4)).builds, build(SUITE, 4)))

@@ -169,7 +169,7 @@ def bert_builds(nested: bool, count: int, rng: np.random.Generator) -> Iterator[
 
 def report_bert(suites: int) -> None:
     for nested in (False, True):
-        reds = defaultdict(list)
+        reds: dict[str, list[bool]] = defaultdict(list)
         for seed in range(suites):
             reports = list(bert_builds(nested, 5 + EQUAL_PER_SUITE, np.random.default_rng(seed)))
             for rule, count in [(SIGNIFICANT, 1), (NOISE, 1), (NOISE, 5)]:

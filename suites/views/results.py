@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Count, Exists, OuterRef
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -16,6 +17,7 @@ from seal_runner.reports.report import Report, explain
 from suites.actions.failures import select_new_failures
 from suites.actions.runs import start_run
 from suites.forms.runs import RunForm
+from suites.models.baselines import BaselineBuild
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL
@@ -25,6 +27,10 @@ from suites.queries.results import compare, load_report, results_of
 from suites.queries.trends import trends
 
 _RESULTS = SuiteResult.objects.select_related("version__suite__project", "outcomes", "created_by")
+_WITH_BASELINE = _RESULTS.annotate(
+    in_baseline=Exists(BaselineBuild.objects.filter(result=OuterRef("pk"))),
+    baseline_size=Count("version__suite__baseline_builds"),
+)
 BUILDS_A_PAGE = 30
 TRIALS_LISTED = 5
 
@@ -96,15 +102,12 @@ def _cases_of(request: PageRequest, report: Report, before: Report | None = None
     return {"report": report, "sections": sections, "chosen": chosen, "wanted": wanted, "page": shown, "cases": cases}
 
 
-@page(Can.VIEW, _RESULTS)
+@page(Can.VIEW, _WITH_BASELINE)
 def result_detail(request: PageRequest, result: SuiteResult) -> HttpResponse:
-    accepted = list(result.suite.baseline_builds.values_list("result", flat=True))
     context = {
         "suite": result.suite,
         "section": "history",
         "result": result,
-        "in_baseline": result.pk in accepted,
-        "is_whole_baseline": accepted == [result.pk],
         "previous": results_of(result.suite).filter(pk__lt=result.pk).first(),
         "reports": {key: title for key, (title, _, _) in REPORTS.items()},
     }

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from seal_runner.baseline import Baseline
 from seal_runner.builds import Build
 from seal_runner.choosers import Evidence, unbiased
-from seal_runner.judge import FAIL
+from seal_runner.judge import FAIL, PASS
 from seal_runner.marks import Marks, graded_marks, plain_marks
 from seal_runner.spread import added, pooled_dispersion, spread_of, sums_of
 from seal_runner.suite import Suite
@@ -54,7 +54,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class NoiseFinding:
-    """``chosen`` names the tests that have only the build which chose their cases to be compared with."""
+    """``chosen`` names the tests with passes to lose, and only the build that chose them to be compared with."""
 
     tests: dict[str, Comparison]
     overall: Comparison | None
@@ -158,7 +158,7 @@ def _adjusted(found: dict[str | None, Comparison], evidence: Evidence) -> NoiseF
         overall = None
     tests = {name: _with_p(found[name], p_value) for name, p_value in p_values.items()}
     overall = overall and _with_p(overall, overall.p_value / overall_share(overall.builds))
-    return NoiseFinding(tests, overall, list(evidence.chosen))
+    return NoiseFinding(tests, overall, [name for name, seen in evidence.chosen.items() if PASS in seen.values()])
 
 
 def _with_p(comparison: Comparison, p_value: float) -> Comparison:

@@ -59,7 +59,8 @@ class Suite(models.Model):
 
     @property
     def has_baseline(self) -> bool:
-        return self.baseline_builds.exclude(run=None, result=None).exists()
+        has_newest = bool(self.baseline_run_id or self.baseline_result_id)
+        return has_newest or self.baseline_builds.exclude(run=None, result=None).exists()
 
     @property
     def has_changes(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -29,6 +30,12 @@ class Answers:
 
     def __getitem__(self, rows: Sequence[int] | np.ndarray) -> "Answers":
         return replace(self, scores=self.scores[rows], kinds=self.kinds[rows], given=self.given[rows])
+
+    def under(self, rule: DecisionRule) -> "Answers":
+        """The same scores, decided by another rule over the same labels."""
+        reachable = list(compress(self.labels, self.reachable))
+        mapping = {label: label for label in reachable}
+        return read_answers(self.scores[:, self.reachable], rule, model_labels=reachable, mapping=mapping)
 
     @property
     def has_prediction(self) -> np.ndarray:

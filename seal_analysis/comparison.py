@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seal_analysis.outcomes import Outcomes, is_wrong
+from seal_analysis.outcomes import Outcomes, counted_truth, is_wrong
+from seal_analysis.scores import count_rows
 from seal_runner.decision import AnswerKind
-from seal_runner.metrics import share_right
+from seal_runner.metrics import Counts, share_right
 from seal_runner.significance import mcnemar
 
 LEVEL = 0.05
@@ -76,10 +77,7 @@ def compare(earlier: Outcomes, later: Outcomes, earlier_row: np.ndarray) -> Comp
     # A row on which either model has no prediction says nothing about the two.
     shared = (earlier_row >= 0) & (earlier.kinds[earlier_row] != AnswerKind.NO_PREDICTION)
     shared &= later.kinds != AnswerKind.NO_PREDICTION
-    labels = list(dict.fromkeys([*later.labels, *earlier.labels]))
-    before, after, truth = np.zeros((3, len(later), len(labels)), dtype=bool)
-    before[:, [labels.index(label) for label in earlier.labels]] = earlier.predicted[earlier_row]
-    after[:, : len(later.labels)], truth[:, : len(later.labels)] = later.predicted, later.truth
+    _, before, after, truth = _side_by_side(earlier, later, earlier_row)
     scored = shared & later.scored
     return Comparison(
         earlier_row=np.where(shared, earlier_row, -1),
@@ -88,6 +86,38 @@ def compare(earlier: Outcomes, later: Outcomes, earlier_row: np.ndarray) -> Comp
         wrong_before=scored & is_wrong(before, truth, later.mode),
         wrong_after=scored & later.wrong,
     )
+
+
+def count_both(
+    earlier: Outcomes, later: Outcomes, rows: Comparison, probabilities: tuple[np.ndarray, np.ndarray]
+) -> tuple[Counts, Counts]:
+    """Each model's confusion counts on the rows that both were scored on. `probabilities` are theirs, each (n, c)."""
+    labels, before, after, truth = _side_by_side(earlier, later, rows.earlier_row)
+    scores = (
+        _in_columns(probabilities[0][rows.earlier_row], earlier.labels, labels),
+        _in_columns(probabilities[1], later.labels, labels),
+    )
+    counts_before, counts_after = (
+        count_rows(counted_truth(given, truth, own, later.mode)[rows.scored], given[rows.scored], labels)
+        for given, own in zip((before, after), scores, strict=True)
+    )
+    return counts_before, counts_after
+
+
+def _side_by_side(
+    earlier: Outcomes, later: Outcomes, earlier_row: np.ndarray
+) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
+    """The labels of both runs, and over them each model's answers and the later truth: bool (later rows, labels)."""
+    labels = list(dict.fromkeys([*later.labels, *earlier.labels]))
+    before = _in_columns(earlier.predicted[earlier_row], earlier.labels, labels)
+    after, truth = (_in_columns(matrix, later.labels, labels) for matrix in (later.predicted, later.truth))
+    return labels, before, after, truth
+
+
+def _in_columns(matrix: np.ndarray, own: Sequence[str], labels: list[str]) -> np.ndarray:
+    wide = np.zeros((len(matrix), len(labels)), matrix.dtype)
+    wide[:, [labels.index(label) for label in own]] = matrix
+    return wide
 
 
 def verdict(change: Change, p_value: float) -> str:

@@ -100,6 +100,14 @@ def is_wrong(predicted: np.ndarray, truth: np.ndarray, mode: str) -> np.ndarray:
     return (predicted != truth).any(axis=1) if mode == "multi" else ~(predicted & truth).any(axis=1)
 
 
+def counted_truth(predicted: np.ndarray, truth: np.ndarray, scores: np.ndarray, mode: str) -> np.ndarray:
+    """bool (n, c): the labels that each row counts for. Of an accepted set that is one, as `counted_label` chooses."""
+    if mode == "multi":
+        return truth
+    label = np.where(is_wrong(predicted, truth, mode), _best(scores, truth), _best(scores, predicted))
+    return label[:, None] == np.arange(truth.shape[1])
+
+
 def compute_outcomes(
     probabilities: np.ndarray,
     label_sets: LabelSets,
@@ -137,8 +145,7 @@ def judge_answers(
         confidence = scores.max(axis=1)
         loss = _surprise((scores * truth).sum(axis=1))
         got = _best(scores, predicted)
-        # `metrics.counted_label`, for all rows at once.
-        expected = np.where(wrong, _best(answers.scores, truth), got)
+        expected = _best(scores, counted_truth(predicted, truth, answers.scores, mode))
     usable = scored
     if not scored.any():
         usable, loss = kept, (scores * _surprise(scores)).sum(axis=1)

@@ -1,7 +1,9 @@
 """An analysis's figures: the runner's table of metrics over its confusion counts, and the confusion matrix."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,27 +22,29 @@ class Confusion:
     rows: int
 
 
-def count(outcomes: Outcomes, rows: np.ndarray | slice = slice(None)) -> Counts:
-    """The confusion counts of the scored ones of `rows` (indices or a mask)."""
-    chosen = np.arange(len(outcomes))[rows]
-    chosen = chosen[outcomes.scored[chosen]]
-    if outcomes.mode != "multi":
-        cells = {(_one(cell.expected), _one(cell.got)): cell.rows for cell in confusions(outcomes, chosen)}
-        return Counts(outcomes.labels, cells)
-    patterns = np.packbits(np.hstack([outcomes.truth[chosen], outcomes.predicted[chosen]]), axis=1)
+def count(outcomes: Outcomes) -> Counts:
+    """The confusion counts of the scored rows."""
+    if outcomes.mode == "multi":
+        return count_rows(outcomes.truth[outcomes.scored], outcomes.predicted[outcomes.scored], outcomes.labels)
+    return Counts(outcomes.labels, {(_one(cell.expected), _one(cell.got)): cell.rows for cell in confusions(outcomes)})
+
+
+def count_rows(expected: np.ndarray, given: np.ndarray, labels: Sequence[str]) -> Counts:
+    """The confusion counts of two bool (n, c): the labels that each row counts for, and those that it was given."""
+    patterns = np.packbits(np.hstack([expected, given]), axis=1)
     _, firsts, sizes = np.unique(patterns, axis=0, return_index=True, return_counts=True)
     cells = {
-        (tuple(outcomes.true_labels(row)), tuple(outcomes.predicted_labels(row))): int(size)
-        for row, size in zip(chosen[firsts], sizes, strict=True)
+        (tuple(compress(labels, expected[row])), tuple(compress(labels, given[row]))): int(size)
+        for row, size in zip(firsts, sizes, strict=True)
     }
-    return Counts(outcomes.labels, cells)
+    return Counts(labels, cells)
 
 
-def confusions(outcomes: Outcomes, rows: np.ndarray | None = None) -> list[Confusion]:
-    """The cells that are not empty, largest first, right answers included. By default, of all scored rows."""
+def confusions(outcomes: Outcomes) -> list[Confusion]:
+    """The cells that are not empty, largest first, with the right answers among them."""
     width = len(outcomes.labels) + 1
     codes = (outcomes.expected - NO_LABEL) * width + outcomes.got - NO_LABEL
-    cells, sizes = np.unique(codes[outcomes.scored if rows is None else rows], return_counts=True)
+    cells, sizes = np.unique(codes[outcomes.scored], return_counts=True)
     return [
         Confusion(
             expected=outcomes.label_name(int(cells[cell]) // width + NO_LABEL),

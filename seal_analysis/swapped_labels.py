@@ -1,7 +1,8 @@
 """Signs in a confusion matrix that a model's labels are matched to the wrong ones of the data."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from seal_runner.intervals import wilson
 
@@ -12,6 +13,16 @@ Cells = Mapping[tuple[str, str], int]
 _FAR_BELOW = 0.7
 # Of the rows of two labels that the model tells from all others, the share that it must surely exchange.
 _EXCHANGED = 0.6
+
+
+def swap_warning(confusions: Sequence[Mapping[str, Any]]) -> str:
+    """What to tell the reader, if anything, about a single-label model's `confusions`, as `summarise` gives them."""
+    cells = {(cell["expected"], cell["got"]): cell["rows"] for cell in confusions if cell["got"]}
+    if is_worse_than_chance(cells):
+        return "Worse than chance. A model that does worse than chance usually has its labels matched the wrong way."
+    if pair := swapped_pair(cells):
+        return f"Labels look swapped. The model nearly always exchanges “{pair[0]}” and “{pair[1]}”."
+    return ""
 
 
 def is_worse_than_chance(cells: Cells) -> bool:

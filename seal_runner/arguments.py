@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seal_runner.adapters.kinds import KINDS
@@ -31,13 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("reading the model's answers").add_argument
     add("--label-map", action="append", default=[], metavar="THEIRS=OURS", help="repeatable; or a JSON file of pairs")
-    add(
-        "--threshold",
-        action="append",
-        default=[],
-        metavar="[LABEL=]P",
-        help="for exact matches (the baseline's, else 0.5); repeatable",
-    )
+    add_threshold_arguments(add)
     add(
         "--neutral-band", nargs="*", type=float, metavar="P", help="LOW HIGH (1/3 2/3): where a binary model is neutral"
     )
@@ -74,6 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--branch", metavar="NAME", help="default: from CI's variables, or git")
 
 
+def add_threshold_arguments(add: Callable[..., object]) -> None:
+    about = "LABEL is the answer from probability P; repeatable. With several labels a row, a bare P is for all"
+    add("--threshold", action="append", default=[], metavar="[LABEL=]P", help=about)
+    add("--abstain-below", type=float, metavar="P", help="give no answer when the likeliest label is under P")
+
+
 def parse_label_map(values: Sequence[str]) -> dict[str, str | None]:
     mapping: dict[str, str | None] = {}
     for value in values:
@@ -90,7 +90,7 @@ def parse_label_map(values: Sequence[str]) -> dict[str, str | None]:
     return mapping
 
 
-def parse_thresholds(values: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
+def parse_thresholds(values: Sequence[str], labels: Sequence[str], multi_label: bool) -> dict[str, float]:
     """A threshold for one label wins over one for all, in whichever order they come."""
     thresholds: dict[str, float] = {}
     for value in sorted(values, key=lambda one: "=" in one):
@@ -99,6 +99,8 @@ def parse_thresholds(values: Sequence[str], labels: Sequence[str]) -> dict[str, 
             raise RunError(f"--threshold names the unknown label {quote(label)}.")
         if not 0 <= _number(number) <= 1:
             raise RunError(f"--threshold takes a probability from 0 to 1, or LABEL=P, not {quote(value)}.")
+        if not label and not multi_label:
+            raise RunError(f"With one label a row, --threshold names its label, as in LABEL={value}.")
         thresholds.update(dict.fromkeys([label] if label else labels, float(number)))
     return thresholds
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from seal_runner.builds import Build, Reading, build_record, parse_build, parse_thresholds
+from seal_runner.builds import Build, Reading, build_record, parse_build, parse_thresholds, thresholds_record
 from seal_runner.errors import RunError
 from seal_runner.judge import STATUSES
 from seal_runner.suite import count_of
 from seal_runner.textio import json_document, parse_json
 
-# A runner that knows of only one build reads "cases" and passes over "builds", so both fit in one format.
-FORMAT = 1
+# A runner that knows of only one build reads "cases" and passes over "builds", so both fit in format 1. It would pass
+# over a single-label model's thresholds too, and reach a wrong verdict, so a baseline that has any is format 2.
+FORMATS = (1, 2)
 MOST_BUILDS = 10
 
 
@@ -27,11 +28,15 @@ class Baseline:
 
     @classmethod
     def of_statuses(
-        cls, model: str, statuses: Mapping[str, str], thresholds: Mapping[str, float] | None = None
+        cls,
+        model: str,
+        statuses: Mapping[str, str],
+        thresholds: Mapping[str, float] | None = None,
+        abstain_below: float | None = None,
     ) -> Baseline:
         """One build, of which only passes and failures are known."""
         readings = {case_id: Reading(status) for case_id, status in statuses.items()}
-        return cls((Build(model, readings, dict(thresholds or {})),))
+        return cls((Build(model, readings, dict(thresholds or {}), abstain_below),))
 
     @property
     def model(self) -> str:
@@ -46,6 +51,10 @@ class Baseline:
     def thresholds(self) -> dict[str, float]:
         """The newest build's. A run that gives none of its own takes them."""
         return self.builds[-1].thresholds
+
+    @property
+    def abstain_below(self) -> float | None:
+        return self.builds[-1].abstain_below
 
     @cached_property
     def statuses(self) -> dict[str, str]:
@@ -63,7 +72,7 @@ class Baseline:
         """Without answers and probabilities if ``other`` has none, so that the two can be compared."""
         if len(self.builds) > 1 or any(one.answers for build in other.builds for one in build.readings.values()):
             return self
-        return Baseline.of_statuses(self.model, self.statuses, self.thresholds)
+        return Baseline.of_statuses(self.model, self.statuses, self.thresholds, self.abstain_below)
 
 
 def gather(builds: Iterable[Build]) -> Baseline | None:
@@ -75,16 +84,16 @@ def gather(builds: Iterable[Build]) -> Baseline | None:
             # The first name stays, since tests name the model that chose their cases.
             richer = {one: old for one, old in twin.readings.items() if old.scores and one in build.readings}
             fresh = {one: new for one, new in build.readings.items() if new.scores or one not in richer}
-            kept.append(Build(twin.model, {**twin.readings, **fresh}, build.thresholds))
+            kept.append(replace(build, model=twin.model, readings={**twin.readings, **fresh}))
         elif build.readings:
             kept.append(build)
     return Baseline(tuple(kept[-MOST_BUILDS:])) if kept else None
 
 
-def baseline_record(baseline: Baseline) -> dict[str, Any]:
-    thresholds = {"thresholds": dict(sorted(baseline.thresholds.items()))} if baseline.thresholds else {}
+def baseline_record(baseline: Baseline, *, multi_label: bool = False) -> dict[str, Any]:
+    thresholds = thresholds_record(baseline.builds[-1])
     return {
-        "format": FORMAT,
+        "format": 2 if thresholds and not multi_label else 1,
         "model": baseline.model,
         **thresholds,
         "cases": dict(sorted(baseline.statuses.items())),
@@ -92,9 +101,9 @@ def baseline_record(baseline: Baseline) -> dict[str, Any]:
     }
 
 
-def render_baseline(baseline: Baseline) -> str:
+def render_baseline(baseline: Baseline, *, multi_label: bool = False) -> str:
     """One case a line and one build after another, so that adding a build leaves the others' lines alone."""
-    record = baseline_record(baseline)
+    record = baseline_record(baseline, multi_label=multi_label)
     builds = ",\n".join(map(_render_build, record.pop("builds")))
     head = json_document(record).removesuffix("\n}\n")
     return f'{head},\n  "builds": [\n{builds}\n  ]\n}}\n'
@@ -106,29 +115,31 @@ def parse_baseline(text: str, name: str) -> Baseline:
 
 def baseline_from(record: Any, name: str) -> Baseline:
     """The reverse of ``baseline_record``."""
-    cases = record.get("cases") if isinstance(record, dict) and record.get("format") == FORMAT else None
+    cases = record.get("cases") if isinstance(record, dict) and record.get("format") in FORMATS else None
     if not isinstance(cases, dict) or any(status not in STATUSES for status in cases.values()):
         raise RunError(f"{name} is not a baseline. Make one with --no-baseline --save-baseline FILE.")
-    thresholds = parse_thresholds(record.get("thresholds"), name)
+    thresholds, abstain_below = parse_thresholds(record, name)
     if not record.get("builds"):
-        return Baseline.of_statuses(str(record.get("model", "")), cases, thresholds)
+        return Baseline.of_statuses(str(record.get("model", "")), cases, thresholds, abstain_below)
     if not isinstance(record["builds"], list):
         raise RunError(f'{name}: "builds" must be a list.')
     builds = [parse_build(raw, f"{name}, build {number}") for number, raw in enumerate(record["builds"], 1)]
-    return _as_edited(builds, cases, thresholds)
+    return _as_edited(builds, cases, thresholds, abstain_below)
 
 
-def _as_edited(builds: list[Build], statuses: dict[str, str], thresholds: dict[str, float]) -> Baseline:
+def _as_edited(
+    builds: list[Build], statuses: dict[str, str], thresholds: dict[str, float], abstain_below: float | None
+) -> Baseline:
     """People edit "cases" and "thresholds" by hand, as to accept one failure, and those then hold."""
     recorded = Baseline(tuple(builds))
-    if (recorded.statuses, recorded.thresholds) == (statuses, thresholds):
+    if (recorded.statuses, recorded.thresholds, recorded.abstain_below) == (statuses, thresholds, abstain_below):
         return recorded
     *earlier, newest = (
         replace(build, readings={one: reading for one, reading in build.readings.items() if one in statuses})
         for build in builds
     )
     edits = {one: Reading(status) for one, status in statuses.items() if recorded.statuses.get(one) != status}
-    return Baseline((*earlier, Build(newest.model, {**newest.readings, **edits}, thresholds)))
+    return Baseline((*earlier, Build(newest.model, {**newest.readings, **edits}, thresholds, abstain_below)))
 
 
 def _render_build(record: dict[str, Any]) -> str:

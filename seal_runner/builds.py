@@ -30,11 +30,12 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Build:
-    """``readings`` are by case id, and may cover only part of a suite. ``thresholds`` are those it was judged by."""
+    """``readings`` are by case id, and may cover only part of a suite. It was judged by the two thresholds."""
 
     model: str
     readings: dict[str, Reading]
     thresholds: dict[str, float] = field(default_factory=dict)
+    abstain_below: float | None = None
 
     @property
     def statuses(self) -> dict[str, str]:
@@ -59,6 +60,7 @@ def record_build(
     outcomes: Mapping[str, Outcome],
     predictions: Mapping[Input, Prediction] | None = None,
     thresholds: Mapping[str, float] | None = None,
+    abstain_below: float | None = None,
 ) -> Build:
     """``predictions`` use the suite's labels. Without them the build has answers and no probabilities."""
     tests = {test.name: test for test in suite.tests}
@@ -72,7 +74,7 @@ def record_build(
             wanted = (*case.expect, *answers, tests[case.test].label)
             scores = tuple([_kept_scores(one.scores, wanted) for one in given])
         readings[case.id] = Reading(outcome.status, answers, scores)
-    return Build(model, readings, dict(thresholds or {}))
+    return Build(model, readings, dict(thresholds or {}), abstain_below)
 
 
 def judged_again(reading: Reading, suite: Suite, test: Test, case: Case) -> Reading:
@@ -91,22 +93,30 @@ def judged_again(reading: Reading, suite: Suite, test: Test, case: Case) -> Read
 
 def build_record(build: Build) -> dict[str, Any]:
     """The build as JSON. A case is ``[status, answers, scores]``, without the parts that it lacks."""
-    thresholds = {"thresholds": dict(sorted(build.thresholds.items()))} if build.thresholds else {}
     cases = {case_id: [part for part in build.readings[case_id] if part] for case_id in sorted(build.readings)}
-    return {"model": build.model, **thresholds, "cases": cases}
+    return {"model": build.model, **thresholds_record(build), "cases": cases}
+
+
+def thresholds_record(build: Build) -> dict[str, Any]:
+    record = {"thresholds": dict(sorted(build.thresholds.items())), "abstain_below": build.abstain_below}
+    return {key: value for key, value in record.items() if value}
 
 
 def parse_build(record: Any, where: str) -> Build:
     if not isinstance(record, dict) or not isinstance(record.get("cases"), dict):
         raise RunError(f'{where}: a build is an object with "model" and "cases", not {quote(record)}.')
     readings = {case_id: _parse_reading(raw, where, case_id) for case_id, raw in record["cases"].items()}
-    return Build(str(record.get("model", "")), readings, parse_thresholds(record.get("thresholds"), where))
+    return Build(str(record.get("model", "")), readings, *parse_thresholds(record, where))
 
 
-def parse_thresholds(raw: Any, where: str) -> dict[str, float]:
-    if raw and not _is_scores(raw):
+def parse_thresholds(record: Mapping[str, Any], where: str) -> tuple[dict[str, float], float | None]:
+    """The reverse of ``thresholds_record``."""
+    thresholds, abstain_below = record.get("thresholds"), record.get("abstain_below")
+    if thresholds and not _is_scores(thresholds):
         raise RunError(f'{where}: "thresholds" must give each label a probability from 0 to 1.')
-    return dict(raw or {})
+    if abstain_below is not None and not _is_scores({"": abstain_below}):
+        raise RunError(f'{where}: "abstain_below" must be a probability from 0 to 1.')
+    return dict(thresholds or {}), abstain_below or None
 
 
 def _parse_reading(raw: Any, where: str, case_id: str) -> Reading:

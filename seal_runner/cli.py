@@ -19,6 +19,7 @@ from seal_runner.adapters.kinds import KINDS, spec_from_flags
 from seal_runner.alignment import DEFAULT_BAND
 from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
 from seal_runner.baseline import Baseline, parse_baseline
+from seal_runner.decision import DecisionRule
 from seal_runner.errors import RunError
 from seal_runner.files import BASELINE, digest, read_suite, render_inputs
 from seal_runner.predictions import Prediction
@@ -124,7 +125,7 @@ def _add(report: Report, folder: Path, options: argparse.Namespace) -> int:
 
 def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
     # Everything that can be refused is read before the model, which may take an hour.
-    label_map, thresholds = parse_label_map(options.label_map), parse_thresholds(options.threshold, suite.labels)
+    label_map, thresholds = parse_label_map(options.label_map), _thresholds(suite, options)
     band = None if options.neutral_band is None else tuple(options.neutral_band) or DEFAULT_BAND
     if band:
         check_band(band)
@@ -137,8 +138,21 @@ def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
         baseline,
         label_map=label_map,
         thresholds=thresholds,
+        abstain_below=options.abstain_below,
         neutral_band=band,
     )
+
+
+def _thresholds(suite: Suite, options: argparse.Namespace) -> dict[str, float]:
+    values = options.threshold
+    if not suite.multi_label and (bare := [value for value in values if "=" not in value]):
+        # One command often serves several suites, so this is no error.
+        parse_thresholds(bare, suite.labels, multi_label=True)
+        _say(f"Warning: --threshold {bare[0]} is for exact matches, and this suite has none. Give LABEL={bare[0]}.")
+        values = [value for value in values if value not in bare]
+    thresholds = parse_thresholds(values, suite.labels, suite.multi_label)
+    DecisionRule(suite.labels, suite.multi_label, thresholds, options.abstain_below or None).check()
+    return thresholds
 
 
 def _gate(gate: Gate, options: argparse.Namespace) -> Gate:

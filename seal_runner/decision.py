@@ -60,6 +60,15 @@ class DecisionRule:
         if self.abstain_below is not None and not 0 <= self.abstain_below <= 1:
             raise RunError(f"The threshold for abstaining must be from 0 to 1, not {self.abstain_below:g}.")
 
+    def describe(self) -> str:
+        """The thresholds that were set, in sentences. Empty if there are none."""
+        pairs = [f"{label} from {threshold:g}" for label, threshold in self.thresholds.items()]
+        listed = ", ".join(pairs[:5]) + (f" and {len(pairs) - 5} more" if len(pairs) > 5 else "")
+        sentences = [f"Thresholds: {listed}."] if pairs else []
+        if self.abstain_below:
+            sentences.append(f"The model abstains below {self.abstain_below:g}.")
+        return " ".join(sentences)
+
     def decide(self, prediction: Prediction) -> ModelAnswer:
         """The answer in one prediction, whose labels have been mapped."""
         if prediction.chosen is not None and not self.multi_label:
@@ -80,23 +89,24 @@ class DecisionRule:
         total = sum(scores.values())
         kind = ops.where(total != total, AnswerKind.NO_PREDICTION, AnswerKind.LABELS)
         if self.multi_label:
-            given = {label: _reaches(scores[label], self.thresholds.get(label, DEFAULT_THRESHOLD)) for label in labels}
-            return kind, {label: reaches & (kind == AnswerKind.LABELS) for label, reaches in given.items()}
+            threshold_of = self.thresholds.get
+            return kind, {label: reaches(scores[label], threshold_of(label, DEFAULT_THRESHOLD)) for label in labels}
 
         winner, best = -1, -2 * _PRECEDENCE
         for index, label in enumerate(labels):
             rank = scores[label]
             if label in self.thresholds:
-                rank = rank + ops.where(_reaches(rank, self.thresholds[label]), _PRECEDENCE, -_PRECEDENCE)
+                rank = rank + ops.where(reaches(rank, self.thresholds[label]), _PRECEDENCE, -_PRECEDENCE)
             wins = rank > best + _PRECISION * abs(best)
             winner, best = ops.where(wins, index, winner), ops.where(wins, rank, best)
         if self.abstain_below:
-            sure = sum(_reaches(scores[label], self.abstain_below) for label in labels)
+            sure = sum(reaches(scores[label], self.abstain_below) for label in labels)
             kind = ops.where((sure == 0) & (kind == AnswerKind.LABELS), AnswerKind.ABSTAINED, kind)
         kind = ops.where(total <= 0, AnswerKind.INVALID, kind)
         winner = ops.where(kind == AnswerKind.LABELS, winner, -1)
         return kind, {label: winner == index for index, label in enumerate(labels)}
 
 
-def _reaches(score: Column, threshold: float) -> Column:
+def reaches(score: Column, threshold: float) -> Column:
+    """Whether a score is at least the threshold. NaN never is."""
     return score >= threshold * (1 - _PRECISION)

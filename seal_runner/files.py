@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from seal_runner.suite import (
     SIGNIFICANT,
     Case,
     Gate,
+    Limit,
     Suite,
     Test,
     parse_input,
@@ -56,6 +57,7 @@ def parse_suite(manifest_text: str, cases_text: str) -> Suite:
             _field(gate, "rule", (str,), MANIFEST, MARGIN if "margin" in gate else Gate.rule),
             _field(gate, "margin", _NUMBER, MANIFEST, Gate.margin),
             _field(gate, "alpha", _NUMBER, MANIFEST, Gate.alpha),
+            tuple(_parse_limit(raw) for raw in _field(gate, "metrics", (list,), MANIFEST, ())),
         ),
         neutral_band=band or None,
         origin=_field(manifest, "origin", (dict,), MANIFEST, {}),
@@ -78,6 +80,8 @@ def render_suite(suite: Suite) -> dict[str, str]:
         manifest["gate"]["margin"] = suite.gate.margin
     if suite.gate.rule in (SIGNIFICANT, NOISE):
         manifest["gate"]["alpha"] = suite.gate.alpha
+    if suite.gate.metrics:
+        manifest["gate"]["metrics"] = [_limit_record(limit) for limit in suite.gate.metrics]
     if suite.origin:
         manifest["origin"] = suite.origin
     manifest["tests"] = [_test_record(test) for test in suite.tests]
@@ -86,7 +90,7 @@ def render_suite(suite: Suite) -> dict[str, str]:
 
 def format_of(suite: Suite) -> int:
     """2 only where a runner of format 1 would reach another verdict, so that such a runner refuses the suite."""
-    return 1 if suite.gate.rule in ONE_BUILD_RULES else 2
+    return 1 if suite.gate.rule in ONE_BUILD_RULES and not suite.gate.metrics else 2
 
 
 def render_inputs(suite: Suite) -> str:
@@ -113,6 +117,25 @@ def _parse_test(raw: Any) -> Test:
         tolerance=_field(raw, "tolerance", _NUMBER, where, Test.tolerance),
         **{key: _field(raw, key, (str,), where, getattr(Test, key)) for key in words},
     )
+
+
+def _parse_limit(raw: Any) -> Limit:
+    where = f"{MANIFEST}, the gate's metrics"
+    metric = _field(raw, "metric", (str,), where)
+    # A misspelt key would otherwise leave a limit that checks less than its author believes.
+    if unknown := sorted(set(raw) - {each.name for each in fields(Limit)}):
+        raise RunError(f"{where}: {quote(unknown[0])} is not a key. Use metric, label, test, min and max_drop.")
+    return Limit(
+        metric=metric,
+        label=_field(raw, "label", (str,), where, ""),
+        test=_field(raw, "test", (str,), where, ""),
+        min=_field(raw, "min", _NUMBER, where, None),
+        max_drop=_field(raw, "max_drop", _NUMBER, where, None),
+    )
+
+
+def _limit_record(limit: Limit) -> dict[str, Any]:
+    return {key: value for key, value in asdict(limit).items() if value not in (None, "")}
 
 
 def _parse_case(raw: Any, where: str) -> Case:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from seal_runner.baseline import Baseline
 from seal_runner.builds import Build, record_build
 from seal_runner.judge import FAIL, SKIP, Outcome
+from seal_runner.limits import LimitResult, apply_limits
 from seal_runner.noise import Comparison, NoiseFinding, compare_with_builds
 from seal_runner.significance import holm, mcnemar_worse
 from seal_runner.suite import ANY_NEW, MARGIN, NO_RULE, NOISE, ONE_BUILD_RULES, SIGNIFICANT, Gate, Suite, count_of
@@ -56,7 +57,7 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Verdict:
-    """``had_rule`` is false when no pin, ceiling or baseline could have failed the run.
+    """``had_rule`` is false when no pin, ceiling, limit or baseline could have failed the run.
 
     ``reasons`` says why the suite as a whole fails the build, apart from any one test.
     """
@@ -65,6 +66,7 @@ class Verdict:
     had_rule: bool
     reasons: list[str] = field(default_factory=list)
     noise: NoiseFinding | None = None
+    limits: list[LimitResult] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -99,7 +101,9 @@ def apply_gate(
     has_ceiling = any(result.max_failure_rate is not None and result.cases for result in results)
     had_rule = bool(compared) or has_ceiling or any(case.pinned for case in suite.cases)
     overall = _beyond_noise(noise.overall if noise else None, gate)
-    return Verdict(results, had_rule, [overall] if overall else [], noise)
+    limits = apply_limits(suite, build or record_build(suite, "", outcomes), baseline) if gate.metrics else []
+    reasons = [reason for reason in (overall, *(why for limit in limits for why in limit.reasons)) if reason]
+    return Verdict(results, had_rule or any(limit.applied for limit in limits), reasons, noise, limits)
 
 
 def _count(suite: Suite, outcomes: Mapping[str, Outcome], baseline: Baseline | None) -> list[TestResult]:

@@ -176,8 +176,17 @@ def label_metrics() -> dict[str, Metric]:
 
 def measure(counts: Counts) -> dict[str, Any]:
     """Every metric as JSON: ``{accuracy, macro_f1, ..., per_label: {label: {precision, recall, ...}}}``."""
-    per_label = {
-        label: {name: metric.value(counts, label) for name, metric in label_metrics().items()}
-        for label in counts.labels
-    }
-    return {**{name: metric.value(counts) for name, metric in overall_metrics().items()}, "per_label": per_label}
+    return _tabulate(counts, "value")
+
+
+def measure_intervals(counts: Counts) -> dict[str, Any]:
+    """Every metric's 95% interval, in the shape of ``measure``."""
+    return _tabulate(counts, "interval")
+
+
+def _tabulate(counts: Counts, part: str) -> dict[str, Any]:
+    def figures(metrics: Mapping[str, Metric], label: str | None = None) -> dict[str, Any]:
+        return {name: getattr(metric.of(counts, label), part, None) for name, metric in metrics.items()}
+
+    per_label = {label: figures(label_metrics(), label) for label in counts.labels}
+    return {**figures(overall_metrics()), "per_label": per_label}

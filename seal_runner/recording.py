@@ -18,7 +18,7 @@ def add_build(report: Report, path: Path) -> tuple[Baseline, str]:
     kept = report.baseline.within(report.cases) if report.baseline else None
     earlier = kept.builds if kept else ()
     baseline = gather([*earlier, build]) or report.as_baseline()
-    write_text(path, render_baseline(baseline))
+    write_text(path, render_baseline(baseline, multi_label=report.suite.multi_label))
     holds = count_of(len(baseline.builds), "build")
     if any(map(build.repeats, earlier)):
         return baseline, f"{path} already has a build with these very answers, so it still holds {holds}."
@@ -34,7 +34,7 @@ def add_build(report: Report, path: Path) -> tuple[Baseline, str]:
 
 def save_build(report: Report, path: Path) -> str:
     """The run becomes the file's only build."""
-    write_text(path, render_baseline(report.as_baseline()))
+    write_text(path, render_baseline(report.as_baseline(), multi_label=report.suite.multi_label))
     return f"Saved this run as the baseline in {path}, with no other build."
 
 

@@ -6,6 +6,7 @@ import os
 import subprocess
 import uuid
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Server:
             "branch": branch
             or _first_set("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "GIT_BRANCH")
             or _git("--abbrev-ref", "HEAD"),
-            "gate": vars(report.suite.gate),
+            "gate": asdict(report.suite.gate),
             "baseline": baseline_record(report.baseline) if report.baseline else {"model": "", "cases": {}},
             "build": build_record(report.as_build()),
             "thresholds": report.thresholds,

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from seal_runner.alignment import align
 from seal_runner.baseline import Baseline
 from seal_runner.builds import record_build
+from seal_runner.decision import DecisionRule
 from seal_runner.gate import apply_gate
 from seal_runner.judge import judge
 from seal_runner.predictions import Prediction
@@ -22,16 +24,35 @@ def score(
     *,
     label_map: Mapping[str, str | None] | None = None,
     thresholds: Mapping[str, float] | None = None,
+    abstain_below: float | None = None,
     neutral_band: tuple[float, float] | None = None,
 ) -> Report:
-    """A label with no threshold given takes the baseline's, so that the baseline's own model always equals it."""
+    """A threshold that is not given is the baseline's, so that the baseline's own model always equals it.
+
+    An ``abstain_below`` of 0 never abstains.
+    """
     aligned = align(suite, predictions, label_map, neutral_band)
-    inherited = baseline.thresholds if baseline else {}
-    used = {**inherited, **(thresholds or {})} if suite.multi_label else {}
-    notes = aligned.notes
-    if taken := sorted({p for label, p in used.items() if label not in (thresholds or {})}):
-        values = f"{taken[0]:g}" if len(taken) == 1 else f"{taken[0]:g} to {taken[-1]:g}"
-        notes = [*notes, f"Thresholds are the baseline's ({values}). --threshold gives others."]
-    outcomes = judge(suite, aligned.predictions, used)
-    build = record_build(suite, model, outcomes, aligned.predictions, used)
+    given = DecisionRule(suite.labels, suite.multi_label, thresholds or {}, abstain_below or None)
+    given.check()
+    rule = given
+    if baseline:
+        inherited = {label: p for label, p in baseline.thresholds.items() if label in suite.labels}
+        abstain_below = baseline.abstain_below if abstain_below is None else given.abstain_below
+        rule = replace(given, thresholds={**inherited, **given.thresholds}, abstain_below=abstain_below)
+    used = dict(rule.thresholds)
+    outcomes = judge(suite, aligned.predictions, used, abstain_below=rule.abstain_below)
+    build = record_build(suite, model, outcomes, aligned.predictions, used, rule.abstain_below)
+    notes = [*aligned.notes, *_threshold_notes(rule, given, aligned.predictions)]
     return Report(suite, model, outcomes, apply_gate(suite, outcomes, baseline, build), baseline, notes, used, build)
+
+
+def _threshold_notes(rule: DecisionRule, given: DecisionRule, predictions: Mapping[Input, Prediction]) -> list[str]:
+    notes = [] if rule.multi_label else [rule.describe()]
+    if taken := sorted({p for label, p in rule.thresholds.items() if label not in given.thresholds}):
+        values = f"{taken[0]:g}" if len(taken) == 1 else f"{taken[0]:g} to {taken[-1]:g}"
+        notes.append(f"Thresholds are the baseline's ({values}). --threshold gives others.")
+    if rule.abstain_below != given.abstain_below:
+        notes.append("It abstains as the baseline did. --abstain-below 0 turns that off.")
+    if rule.describe() and all(one.chosen is not None for one in predictions.values()):
+        notes.append("The model gave labels with no probabilities, so no threshold could change an answer.")
+    return list(filter(None, notes))

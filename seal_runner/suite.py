@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Union
 
 from seal_runner.errors import RunError
+from seal_runner.metrics import METRICS
 
 Input = Union[str, tuple[str, str]]
 
@@ -49,12 +51,43 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """A floor on a metric, the most that it may drop from the baseline's, or both. With no ``test``, over them all."""
+
+    metric: str
+    label: str = ""
+    test: str = ""
+    min: float | None = None
+    max_drop: float | None = None
+
+    @property
+    def title(self) -> str:
+        label, test = f" of “{self.label}”" if self.label else "", f" in “{self.test}”" if self.test else ""
+        return f"{METRICS[self.metric].title}{label}{test}"
+
+    @property
+    def bounds(self) -> str:
+        floor = [] if self.min is None else [f"at least {METRICS[self.metric].show(self.min)}"]
+        drop = [] if self.max_drop is None else [f"at most {self.max_drop * 100:g} points under the baseline"]
+        return ", and ".join(floor + drop)
+
+    def describe(self) -> str:
+        return f"{self.title}: {self.bounds}"
+
+
+@dataclass(frozen=True)
 class Gate:
-    """How a run is compared with the baseline. Pins and ceilings apply under every rule."""
+    """How a run is compared with the baseline. Pins, ceilings and the limits on ``metrics`` apply under every rule."""
 
     rule: str = MORE_FAILURES
     margin: float = 0.02
     alpha: float = 0.05
+    metrics: tuple[Limit, ...] = ()
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Gate:
+        """The reverse of ``dataclasses.asdict``."""
+        return cls(**{**record, "metrics": tuple(Limit(**limit) for limit in record.get("metrics", ()))})
 
     def describe(self) -> str:
         """The rule in words, to follow "The build fails when"."""

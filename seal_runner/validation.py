@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from seal_runner.errors import RunError
-from seal_runner.suite import KINDS, QUESTION_ANSWERING, RULES, TASKS, Case, Gate, Suite, Test, quote
+from seal_runner.metrics import METRICS
+from seal_runner.suite import KINDS, QUESTION_ANSWERING, RULES, TASKS, Case, Gate, Limit, Suite, Test, quote
 
 
 def check_suite(suite: Suite) -> None:
@@ -21,6 +22,7 @@ def check_suite(suite: Suite) -> None:
         check_band(suite.neutral_band)
     for test in suite.tests:
         check_test(test, suite.labels, suite.task)
+    check_limits(suite)
     tests = {test.name: test for test in suite.tests}
     labels = set(suite.labels)
     for case in suite.cases:
@@ -50,6 +52,31 @@ def check_gate(gate: Gate) -> None:
     _check_share(gate.margin, "The gate's margin")
     if not 0 < gate.alpha < 1:
         raise RunError(f"The gate's alpha must be above 0 and below 1, not {gate.alpha}.")
+
+
+def check_limits(suite: Suite) -> None:
+    tests = [test.name for test in suite.tests if test.kind == "mft"]
+    for limit in suite.gate.metrics:
+        check_limit(limit, suite.labels, tests, suite.task)
+
+
+def check_limit(limit: Limit, labels: Sequence[str], mft_tests: Sequence[str], task: str) -> None:
+    _check_choice(limit.metric, ["accuracy"] if task == QUESTION_ANSWERING else list(METRICS), "A limit's metric")
+    where = f"The limit on {limit.metric}"
+    if not METRICS[limit.metric].per_label:
+        if limit.label:
+            raise RunError(f"{where} is over all labels, so it cannot name the label {quote(limit.label)}.")
+    elif limit.label not in labels:
+        raise RunError(f"{where} needs one of the labels {quote(labels, 300)}, not {quote(limit.label)}.")
+    if not mft_tests:
+        raise RunError(f"{where} is taken over cases that expect a label (mft), and the suite has none.")
+    if limit.test and limit.test not in mft_tests:
+        raise RunError(f"{where} names {quote(limit.test)}, which is not a test whose cases expect a label (mft).")
+    if limit.min is None and limit.max_drop is None:
+        raise RunError(f"{where} needs a floor (min), an allowed drop (max_drop), or both.")
+    for name, value in (("min", limit.min), ("max_drop", limit.max_drop)):
+        if value is not None:
+            _check_share(value, f"{where}: {name}")
 
 
 def check_band(band: Sequence[float]) -> None:

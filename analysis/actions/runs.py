@@ -11,6 +11,8 @@ from django.db.models.functions import Coalesce
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import describe_model
+from analysis.actions.thresholds import check_thresholds
+from analysis.events import answers_changed
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import checked_embedding, earlier_runs_with, new_run_url, predictions_title
 from seal_analysis.linear_model import TOO_FEW_LABELS
@@ -46,6 +48,8 @@ def start_run(
     linear_model: bool = False,
     mapping: LabelMapping | None = None,
     adopt_labels: bool = False,
+    thresholds: Mapping[str, float] | None = None,
+    abstain_below: float | None = None,
     analysis_options: Mapping[str, Any] | None = None,
 ) -> ModelRun:
     """Run `model`, or use the file's `predictions` of that name, or the `linear_model`; then analyse the result.
@@ -76,6 +80,8 @@ def start_run(
         run.mapping = _settled_mapping(
             run, {**_last_mapping(run), **(mapping or {})}, adopt_labels or run.source == RunSource.FILE
         )
+        run.thresholds, run.abstain_below = dict(thresholds or {}), abstain_below or None
+        check_thresholds(run)
         _launch(user, run, options)
     return run
 
@@ -115,6 +121,7 @@ def correct_mapping(user: User, run: ModelRun, mapping: LabelMapping) -> None:
     else:
         run.save(update_fields=["mapping"])
         start_analysis(run, user)
+        answers_changed.send(run)
 
 
 @transaction.atomic

@@ -13,15 +13,16 @@ from analysis.queries.analyses import ANALYSES
 from analysis.queries.comparisons import SHOW, ChangedRowPages, RunComparison, compare_with
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_runner.metrics import measure, measure_intervals
 
 _VERDICT = "`better`, `worse` or `unclear`, by McNemar's exact test at 5%."
 
 
-class RunBaselineSerializer(serializers.Serializer):
+class EarlierRunSerializer(serializers.Serializer):
     against = serializers.IntegerField(help_text="The analysis of the earlier run.")
 
 
-class ChangedRowFilterSerializer(RunBaselineSerializer):
+class ChangedRowFilterSerializer(EarlierRunSerializer):
     show = serializers.ChoiceField(list(SHOW), default="broken")
     group = serializers.CharField(default="", allow_blank=True, help_text="A group's `key`.")
 
@@ -49,6 +50,14 @@ class RunComparisonSerializer(serializers.Serializer):
     verdict = serializers.CharField(help_text=_VERDICT)
     unmatched = serializers.IntegerField(help_text="Rows that the earlier run did not have.")
     groups = ComparedGroupSerializer(many=True)
+    metrics = serializers.SerializerMethodField(help_text="`before` and `after`, each with every metric.")
+    metric_intervals = serializers.SerializerMethodField(help_text="Their 95% intervals, in the same shape.")
+
+    def get_metrics(self, runs: RunComparison) -> dict[str, Any]:
+        return dict(zip(("before", "after"), map(measure, runs.counts), strict=True))
+
+    def get_metric_intervals(self, runs: RunComparison) -> dict[str, Any]:
+        return dict(zip(("before", "after"), map(measure_intervals, runs.counts), strict=True))
 
 
 class ChangedPredictionSerializer(serializers.Serializer):
@@ -68,11 +77,11 @@ class Comparison(_Compared):
 
     @extend_schema(
         summary="What this run fixed and broke, overall and on each slice and label",
-        parameters=[RunBaselineSerializer],
+        parameters=[EarlierRunSerializer],
         responses=RunComparisonSerializer,
     )
     def get(self, request: Request, **kwargs: Any) -> Response:
-        return Response(RunComparisonSerializer(self.comparison(self.query(RunBaselineSerializer))).data)
+        return Response(RunComparisonSerializer(self.comparison(self.query(EarlierRunSerializer))).data)
 
 
 class ChangedRows(_Compared):

@@ -1,6 +1,7 @@
 from itertools import compress
 from typing import Any
 
+from django.db import transaction
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -8,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.actions.runs import correct_mapping, delete_run, rename_run, start_run
+from analysis.actions.thresholds import change_thresholds
 from analysis.models.runs import ModelRun
 from analysis.queries.runs import answers_of, embedding_choices, run_warnings, runs_of
 from seal_platform.corpus.models.datasets import Dataset
@@ -26,12 +28,24 @@ def _mapping_field(**options: Any) -> serializers.DictField:
     return serializers.DictField(child=serializers.CharField(allow_null=True), help_text=about, **options)
 
 
+def _thresholds_field(*, may_remove: bool = False) -> serializers.DictField:
+    about = "By label, the probability from which it is the answer." + may_remove * " Null removes one; others stay."
+    probability = serializers.FloatField(min_value=0, max_value=1, allow_null=may_remove)
+    return serializers.DictField(child=probability, required=False, help_text=about)
+
+
+def _abstain_field() -> serializers.FloatField:
+    about = "The model abstains when its likeliest label is under this. With 0 or null it never does."
+    return serializers.FloatField(min_value=0, max_value=1, required=False, allow_null=True, help_text=about)
+
+
 class ModelRunSerializer(serializers.ModelSerializer):
     dataset = serializers.IntegerField(source="version.dataset_id")
     version = serializers.IntegerField(source="version.number")
     analysis = serializers.IntegerField(source="analysis.pk", allow_null=True)
     model_labels = label_list()
     mapping = _mapping_field()
+    thresholds = _thresholds_field()
     truncated = serializers.IntegerField(help_text="Rows that were longer than the model reads.")
     inferred = serializers.IntegerField(help_text="Distinct texts that the model read; the rest were cached.")
     warnings = serializers.SerializerMethodField()
@@ -41,7 +55,7 @@ class ModelRunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "name", "dataset", "version", "source", "model_name", "revision", "state", "job", "analysis"),
             *("model_labels", "multi_label", "mapping", "truncated", "inferred", "note", "warnings", "created_at"),
-            *("model_kind", "unpredicted"),
+            *("model_kind", "unpredicted", "thresholds", "abstain_below"),
         ]
 
     def get_warnings(self, run: ModelRun) -> list[str]:
@@ -64,12 +78,16 @@ class NewModelRunSerializer(serializers.Serializer):
     model_kind = serializers.ChoiceField(list(site_kinds()), required=False, help_text="The kind of `model`.")
     baseline = serializers.BooleanField(required=False, source="linear_model", help_text="Fit the linear model.")
     mapping = _mapping_field(required=False)
+    thresholds = _thresholds_field()
+    abstain_below = _abstain_field()
     version = serializers.IntegerField(required=False, help_text="By default, the dataset's current version.")
 
 
 class ModelRunChangeSerializer(serializers.Serializer):
     name = serializers.CharField(required=False, max_length=200)
     mapping = _mapping_field(required=False)
+    thresholds = _thresholds_field(may_remove=True)
+    abstain_below = _abstain_field()
 
 
 class UnclearLabelsSerializer(serializers.Serializer):
@@ -124,14 +142,20 @@ class Run(Resource[ModelRun]):
         return Response(ModelRunDetailSerializer(self.subject).data)
 
     @extend_schema(
-        summary="Rename a run, or correct its label mapping",
+        summary="Rename a run, correct its label mapping or set its thresholds",
         request=ModelRunChangeSerializer,
         responses=ModelRunDetailSerializer,
     )
+    @transaction.atomic
     def patch(self, request: Request, pk: int) -> Response:
         changes = self.body(ModelRunChangeSerializer)
         if "mapping" in changes:
             correct_mapping(self.user, self.subject, changes["mapping"])
+        if changes.keys() & {"thresholds", "abstain_below"}:
+            abstain_below = (changes["abstain_below"] or 0) if "abstain_below" in changes else None
+            change_thresholds(
+                self.user, self.subject, thresholds=changes.get("thresholds"), abstain_below=abstain_below
+            )
         if "name" in changes:
             rename_run(self.user, self.subject, changes["name"])
         return Response(ModelRunDetailSerializer(self.subject).data)

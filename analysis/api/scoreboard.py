@@ -12,7 +12,7 @@ from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource
-from seal_runner.metrics import measure
+from seal_runner.metrics import measure, measure_intervals
 
 
 class ScoreboardScopeSerializer(serializers.Serializer):
@@ -43,6 +43,7 @@ class DatasetScoreboard(Resource[Dataset]):
                         "single": asdict(each.single),
                         "any": asdict(each.any),
                         "metrics": measure(each.counts),
+                        "metric_intervals": measure_intervals(each.counts),
                     }
                     for each in board.entrants
                 ],

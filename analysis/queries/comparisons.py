@@ -11,12 +11,13 @@ from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import analyses_of, finished_analyses
 from analysis.queries.examples import Example, ExamplePages
-from analysis.queries.frames import load_outcomes
+from analysis.queries.frames import load_outcomes, load_probabilities
 from analysis.queries.slices import slices_of
 from seal_analysis import comparison
 from seal_analysis.comparison import Change
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
+from seal_runner.metrics import Counts
 from seal_runner.significance import holm
 
 SHOW = {"broken": "Broke", "fixed": "Fixed", "changed": "All changes"}
@@ -67,6 +68,12 @@ class RunComparison:
         self.overall = self._rows.on()
         self.verdict = comparison.verdict(self.overall, self.overall.p_value)
         self.unmatched = len(self._after) - self.overall.rows
+
+    @cached_property
+    def counts(self) -> tuple[Counts, Counts]:
+        """The earlier and the later run's confusion counts, on the same rows and labels."""
+        probabilities = load_probabilities(self.earlier), load_probabilities(self.later)
+        return comparison.count_both(self._before, self._after, self._rows, probabilities)
 
     @cached_property
     def groups(self) -> list[Group]:

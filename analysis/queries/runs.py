@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from analysis.models.runs import ModelRun, RunSource, RunState
 from seal_analysis.answers import Answers, read_answers
-from seal_analysis.swapped_labels import is_worse_than_chance, swapped_pair
+from seal_analysis.swapped_labels import swap_warning
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
@@ -117,13 +117,12 @@ def mapping_doubt(run: ModelRun) -> str:
     confusions = getattr(getattr(run, "analysis", None), "scores", {}).get("confusions", [])
     if run.source == RunSource.LINEAR or run.project.mode == Mode.MULTI:
         return ""
-    cells = {(cell["expected"], cell["got"]): cell["rows"] for cell in confusions if cell["got"]}
-    advice = "Check how its labels are matched to the data's."
-    if is_worse_than_chance(cells):
-        return f"Worse than chance. A model that does worse than chance usually has its labels swapped. {advice}"
-    if pair := swapped_pair(cells):
-        return f"Labels look swapped. The model nearly always exchanges “{pair[0]}” and “{pair[1]}”. {advice}"
-    return ""
+    return swap_warning(confusions)
+
+
+def describe_thresholds(run: ModelRun) -> str:
+    """The run's thresholds in a sentence, or nothing if it has none."""
+    return decision_rule(run).describe() if run.thresholds or run.abstain_below else ""
 
 
 def run_warnings(run: ModelRun) -> list[str]:
@@ -132,6 +131,8 @@ def run_warnings(run: ModelRun) -> list[str]:
     warnings = [doubt] if (doubt := mapping_doubt(run)) else []
     if invalid := scores.get("invalid"):
         warnings.append(f"On {count_of(invalid, 'row')} its whole answer is a left-out label, which counts as wrong.")
+    if thresholds := describe_thresholds(run):
+        warnings.append(thresholds)
     if run.truncated:
         rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
         warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.models.runs import ModelRun, RunState
 from analysis.queries.runs import answers_of
-from seal_analysis.answers import Answers, read_answers
+from seal_analysis.answers import Answers
 from seal_analysis.outcomes import LabelSets, judge_answers, label_matrix
 from seal_analysis.scores import count
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -100,7 +100,7 @@ def scoreboard(version: DatasetVersion, everything: bool = False) -> Scoreboard:
     entrants = []
     for run in version.runs.filter(state=RunState.DONE).select_related("project", "scores") if rows else ():
         answers = answers_of(run)
-        top = read_answers(answers.scores[rows], DecisionRule(answers.labels)) if answers.multi_label else answers[rows]
+        top = answers[rows].under(DecisionRule(answers.labels)) if answers.multi_label else answers[rows]
         entrant = Entrant(
             run=run,
             answers=top,

@@ -20,10 +20,11 @@ SECTIONS = {
     "clusters": "Clusters",
     "map": "Map",
     "confusions": "Confusions",
+    "thresholds": "Thresholds",
     "examples": "Examples",
     "compare": "Compare runs",
 }
-_NEED_LABELS = {"mislabels", "confusions"}
+_NEED_LABELS = {"mislabels", "confusions", "thresholds"}
 
 
 @register.simple_tag

@@ -15,6 +15,7 @@ from analysis.queries.comparisons import (
     compare_with,
     usual_earlier_run,
 )
+from analysis.queries.metric_tables import metric_table
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can
@@ -50,6 +51,7 @@ def _comparison(request: PageRequest, runs: RunComparison) -> dict[str, Any]:
     shown = len(runs.groups) if request.GET.get("groups") else _GROUPS_SHOWN
     return {
         "runs": runs,
+        "metrics": metric_table(["Before", "Now"], runs.counts),
         "groups": runs.groups[:shown],
         "group": runs.group(group) if group else None,
         "shows": SHOW if runs.overall.scored else {"changed": SHOW["changed"]},

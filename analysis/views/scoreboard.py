@@ -2,6 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
+from analysis.queries.metric_tables import metric_table
 from analysis.queries.scoreboard import scoreboard
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.rows import version_of
@@ -28,6 +29,9 @@ def models_side_by_side(request: PageRequest, dataset: Dataset) -> HttpResponse:
         for index in shown
     ]
     context = {"dataset": dataset, "version": version, "board": board, "page": shown, "rows": rows}
+    context["metrics"] = metric_table(
+        [each.run.name for each in board.entrants], [each.counts for each in board.entrants]
+    )
     return render(request, "analysis/scoreboard/board.html", context)
 
 

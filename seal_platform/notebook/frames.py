@@ -27,6 +27,8 @@ class Origin:
     probabilities: str
     embedding: str
     embedded_by_classifier: bool
+    # False for the linear model, which learns the data's own labels.
+    is_mapped: bool
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ def frame_from(
         probabilities=chosen.description,
         embedding=embedded.description,
         embedded_by_classifier=embedded.from_classifier,
+        is_mapped=chosen.scores is not None,
     )
     return frame, origin
 

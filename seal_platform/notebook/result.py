@@ -16,6 +16,7 @@ from seal_analysis.projection import project
 from seal_analysis.scores import metrics_in, summarise
 from seal_analysis.slices.discovery import discover
 from seal_analysis.stability import Stability, measure_stability
+from seal_analysis.swapped_labels import swap_warning
 from seal_analysis.tokens import Token, over_represented
 from seal_platform.errors import BadInput
 from seal_platform.notebook.frames import Origin
@@ -43,7 +44,8 @@ class Result:
             frame.clusters = self._clusters
         self._summary = summarise(frame.outcomes)
         self.used = {"probabilities": origin.probabilities, "embedding": origin.embedding}
-        self.warnings = list(warnings)
+        doubt = swap_warning(self._summary["confusions"]) if self._outcomes.mode != "multi" and origin.is_mapped else ""
+        self.warnings = list(dict.fromkeys(filter(None, [doubt, *warnings])))
         self.metrics = metrics_in(self._summary)
         self.accuracy: float | None = self._summary["accuracy"]
         self.scored: int = self._summary["scored"]

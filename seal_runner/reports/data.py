@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from seal_runner.judge import ABSTAINED, NO_LABEL
+from seal_runner.metrics import measure
 from seal_runner.reports.report import Report
 
 
@@ -30,6 +32,13 @@ def report_record(report: Report) -> dict[str, Any]:
         "baseline_builds": len(report.baseline.builds) if report.baseline else 0,
         "overall": vars(noise.overall) if noise and noise.overall else None,
         "can_detect": vars(report.sensitivity) if report.sensitivity else None,
+        "metrics": measure(report.counts),
+        "limits": [
+            {**vars(result), **vars(result.limit), "limit": result.limit.describe(), "passed": not result.reasons}
+            for result in report.verdict.limits
+        ],
+        "invalid": report.answers_that_were(NO_LABEL),
+        "abstained": report.answers_that_were(ABSTAINED),
         "notes": report.remarks(),
         "tests": [{**vars(test), "failure_rate": test.failure_rate, "passed": not test.reasons} for test in tests],
         "details": {one: _details(report, one) for test in tests for one in (*test.failing, *test.newly_fixed)},

@@ -16,7 +16,7 @@ def render_junit(report: Report) -> str:
     One more stands for the whole suite, where that is judged too.
     """
     tests, overall = report.verdict.tests, report.verdict.reasons
-    has_overall = bool(overall or (report.verdict.noise and report.verdict.noise.overall))
+    has_overall = bool(overall or report.verdict.limits or (report.verdict.noise and report.verdict.noise.overall))
     failures = sum(bool(test.reasons) for test in tests) + bool(overall)
     counts = {"tests": str(len(tests) + has_overall), "failures": str(failures), "errors": "0"}
     name = printable(report.suite.name)
@@ -32,7 +32,8 @@ def render_junit(report: Report) -> str:
         element = SubElement(parent, "testcase", name=WHOLE_SUITE, classname=name, time="0")
         if overall:
             SubElement(element, "failure", message=printable("; ".join(overall)), type="gate").text = report.headline
-    SubElement(parent, "system-out").text = "\n".join(map(printable, [*report.remarks(), report.headline]))
+    metrics = [f"{row.title}: {row.value}" + f" ({row.bounds})" * bool(row.bounds) for row in report.metric_rows]
+    SubElement(parent, "system-out").text = "\n".join(map(printable, [*metrics, *report.remarks(), report.headline]))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 

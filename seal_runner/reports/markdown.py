@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from seal_runner.reports.report import COLUMNS, Report, printable, shorten
+from seal_runner.reports.report import COLUMNS, METRIC_COLUMNS, Report, printable, shorten
 
 _CASES_PER_HEADING = 20  # GitHub refuses a comment of more than 65,536 characters.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]")
@@ -17,9 +17,12 @@ def render_markdown(report: Report) -> str:
     blocks = [
         f"## {'✅' if report.verdict.passed else '❌'} {escape(report.title)}",
         f"**{report.headline}**",
-        "\n".join(f"- **{escape(name)}**: {why}" for name, why in report.reasons),
+        "\n".join(f"- **{escape(name)}**: {escape(why)}" for name, why in report.reasons),
         table(["Gate", *COLUMNS], (["❌ fails" if test.reasons else "ok", *cells] for test, cells in report.rows()), 2),
     ]
+    if report.metric_rows:
+        metrics = (["❌ fails" if row.failed else "ok" * bool(row.bounds), *row[:4]] for row in report.metric_rows)
+        blocks.append(table(["Gate", *METRIC_COLUMNS], metrics, 2))
     for section in report.sections():
         if section.known:
             continue

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import html
 import pkgutil
+from collections.abc import Sequence
 
-from seal_runner.reports.report import COLUMNS, Report, Section, printable
+from seal_runner.reports.report import COLUMNS, METRIC_COLUMNS, Report, Section, printable
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -31,6 +32,7 @@ def render_html(report: Report) -> str:
 </div>
 <p class="quiet">{_text(" ".join(report.remarks()))}</p>
 {_tests(report)}
+{_metrics(report)}
 {"".join(_section(report, section) for section in report.sections())}
 </main>
 </body>
@@ -41,15 +43,32 @@ def render_html(report: Report) -> str:
 def _tests(report: Report) -> str:
     rows = []
     for test, (name, *numbers) in report.rows():
-        mark = '<span class="mark bad">Fails</span>' if test.reasons else '<span class="mark good">OK</span>'
+        mark = _mark(bool(test.reasons))
         bar = f'<span class="bar"><span style="width:{test.failure_rate:.1%}"></span></span>'
         groups = ", ".join(f"{group} {failures:,} of {cases:,}" for group, (cases, failures) in test.groups.items())
         about = " · ".join(filter(None, [test.kind.upper(), test.capability, groups]))
         cells = "".join(f"<td>{bar if column == 'Rate' else ''}{n}</td>" for column, n in zip(COLUMNS[1:], numbers))
         rows.append(f'<tr><th scope="row">{mark} {_text(name)} <small>{_text(about)}</small></th>{cells}</tr>\n')
-    header = "".join(f'<th scope="col">{column}</th>' for column in COLUMNS)
+    return _table("Tests", COLUMNS, rows)
+
+
+def _metrics(report: Report) -> str:
+    rows = []
+    for row in report.metric_rows:
+        mark = _mark(row.failed) if row.bounds else ""
+        cells = "".join(f"<td>{_text(cell)}</td>" for cell in (row.value, row.baseline, row.bounds))
+        rows.append(f'<tr><th scope="row">{mark} {_text(row.title)}</th>{cells}</tr>\n')
+    return _table("Metrics", METRIC_COLUMNS, rows) if rows else ""
+
+
+def _mark(failed: bool) -> str:
+    return '<span class="mark bad">Fails</span>' if failed else '<span class="mark good">OK</span>'
+
+
+def _table(title: str, columns: Sequence[str], rows: Sequence[str]) -> str:
+    header = "".join(f'<th scope="col">{column}</th>' for column in columns)
     return (
-        '<div class="scroll" tabindex="0" role="region" aria-label="Tests">'
+        f'<div class="scroll" tabindex="0" role="region" aria-label="{title}">'
         f"<table><thead><tr>{header}</tr></thead>\n<tbody>{''.join(rows)}</tbody></table></div>"
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -12,11 +12,13 @@ from typing import NamedTuple
 from seal_runner.baseline import Baseline
 from seal_runner.builds import Build, record_build
 from seal_runner.gate import TestResult, Verdict
-from seal_runner.judge import FAIL, NO_LABEL, Answer, Outcome
+from seal_runner.judge import ABSTAINED, FAIL, NO_LABEL, Answer, Outcome
+from seal_runner.limits import apply_limits, count_build, mft_cases
+from seal_runner.metrics import METRICS, Counts, label_metrics
 from seal_runner.noise import CHOOSER_ALLOWANCE
 from seal_runner.power import Sensitivity, sensitivity
 from seal_runner.significance import fewest_breaks
-from seal_runner.suite import NO_RULE, NOISE, SIGNIFICANT, Case, Input, Suite, Test, count_of
+from seal_runner.suite import NO_RULE, NOISE, SIGNIFICANT, Case, Input, Limit, Suite, Test, count_of
 
 NOTHING_TO_APPLY = (
     "No rule applied: there is no pinned case, no max_failure_rate and no baseline for these cases, so this run "
@@ -24,6 +26,9 @@ NOTHING_TO_APPLY = (
 )
 WHOLE_SUITE = "The whole suite"
 COLUMNS = ("Test", "Cases", "Failures", "Rate", "Baseline", "Newly failing", "Newly fixed")
+METRIC_COLUMNS = ("Metric", "This build", "Baseline", "Limit")
+# With more labels than this, a report shows only those that have a limit. --json has them all.
+_FEW_LABELS = 5
 
 # Control characters, lone surrogates and non-characters break XML and can rewrite a terminal.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -35,6 +40,16 @@ class Section(NamedTuple):
     title: str
     ids: list[str]
     known: bool = False
+
+
+class MetricRow(NamedTuple):
+    """The first four are the cells under ``METRIC_COLUMNS``."""
+
+    title: str
+    value: str
+    baseline: str
+    bounds: str
+    failed: bool
 
 
 class CaseText(NamedTuple):
@@ -67,6 +82,37 @@ class Report:
     def sensitivity(self) -> Sensitivity | None:
         """Under the rule "noise", what the suite can detect."""
         return sensitivity(self.suite, self.baseline) if self.baseline and self.verdict.noise else None
+
+    @cached_property
+    def counts(self) -> Counts:
+        """The confusion counts over the ``mft`` cases."""
+        return count_build(self.suite, self.as_build(), mft_cases(self.suite))
+
+    @cached_property
+    def metric_rows(self) -> list[MetricRow]:
+        """The gate's limits, then accuracy and macro-F1, and each label's metrics where the labels are few."""
+        if not self.counts.rows:
+            return []
+        usual = [Limit(metric) for metric in ("accuracy", "macro_f1")]
+        if len(self.suite.labels) <= _FEW_LABELS:
+            usual += [Limit(metric, label) for label in self.suite.labels for metric in label_metrics()]
+        limited = {result.limit.title for result in self.verdict.limits}
+        rest = replace(self.suite.gate, metrics=tuple(limit for limit in usual if limit.title not in limited))
+        others = apply_limits(replace(self.suite, gate=rest), self.as_build(), self.baseline)
+        rows = []
+        for result in [*self.verdict.limits, *(other for other in others if other.value is not None)]:
+            limit, show = result.limit, METRICS[result.limit.metric].show
+            rows.append(
+                MetricRow(limit.title, show(result.value), show(result.baseline), limit.bounds, bool(result.reasons))
+            )
+        return rows
+
+    def answers_that_were(self, answer: str) -> int:
+        """How many inputs of a single-label suite got this in place of a label: NO_LABEL or ABSTAINED."""
+        if self.suite.multi_label:
+            return 0
+        answered = (zip(case.inputs, self.outcomes[case.id].answers) for case in self.suite.cases)
+        return len({one for pairs in answered for one, (label, _) in pairs if label == answer})
 
     @property
     def reasons(self) -> list[tuple[str, str]]:
@@ -101,11 +147,29 @@ class Report:
             if new := len(self.suite.cases) - compared:
                 remarks.append(f"Not in the baseline, so not compared with it: {count_of(new, 'case')}.")
             remarks += self.blind_spots() + self._reach()
+        for answer, what in ((NO_LABEL, "gave none of the suite's labels"), (ABSTAINED, "abstained")):
+            if inputs := self.answers_that_were(answer):
+                remarks.append(f"The model {what} on {count_of(inputs, 'input')}, which is never a right answer.")
+        remarks += self._idle_limits()
         if skipped := sum(test.skipped for test in tests):
             remarks.append(f"Not counted, since they could not have failed: {count_of(skipped, 'directional case')}.")
         if self.suite.gate.rule == NO_RULE and not self.verdict.had_rule:
             return [*remarks, *self.notes, 'The rule is "none" and no limit is set, so this run could not have failed.']
         return remarks + self.notes + ([] if self.verdict.had_rule else [NOTHING_TO_APPLY])
+
+    def _idle_limits(self) -> list[str]:
+        """Limits that could not be applied, so that nobody relies on them."""
+        limits = self.verdict.limits
+        unmeasured = [result.limit.title for result in limits if result.value is None]
+        uncompared = [
+            result.limit.title
+            for result in limits
+            if result.value is not None and result.limit.max_drop is not None and result.drop is None
+        ]
+        return [
+            *(f"No case measures {title}, so its limit did not apply." for title in unmeasured[:3]),
+            *(f"No baseline has the answers for {title}, so its drop was not checked." for title in uncompared[:3]),
+        ]
 
     def _reach(self) -> list[str]:
         """What the rule "noise" can see here, and what would let it see more."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from seal_runner.reports.report import COLUMNS, Report, printable, shorten
+from seal_runner.reports.report import COLUMNS, METRIC_COLUMNS, Report, printable, shorten
 
 _RED, _GREEN, _DIM, _BOLD = "31", "32", "2", "1"
 
@@ -26,6 +26,12 @@ def render_terminal(report: Report, *, colour: bool = False, limit: int = 25) ->
         for group, (cases, failures) in test.groups.items():
             counts = [f"{cases:,}", f"{failures:,}", f"{failures / cases:.1%}"]
             lines.append(paint(f"      {line([f'  {printable(group)}', *counts])}", _DIM))
+    if metrics := [(row, shorten(printable(row.title), 54)) for row in report.metric_rows]:
+        width = max(len(title) for _, title in metrics)
+        lines += ["", paint(f"      {METRIC_COLUMNS[0]:{width}}  {'  '.join(METRIC_COLUMNS[1:])}", _DIM)]
+        for row, title in metrics:
+            mark = paint("FAIL", _RED) if row.failed else paint("ok  ", _GREEN) if row.bounds else "    "
+            lines.append(f"{mark}  {title:{width}}  {row.value:>10}  {row.baseline:>8}  {row.bounds}".rstrip())
     for section in report.sections():
         if section.known:
             continue

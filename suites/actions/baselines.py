@@ -1,5 +1,7 @@
 """Choosing the equally good builds that later ones are compared with."""
 
+from django.db.models import F
+
 from analysis.models.runs import ModelRun
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import NOT_YOURS, Can, require
@@ -108,3 +110,8 @@ def _point_at_newest(suite: Suite) -> None:
     newest = suite.baseline_builds.latest("pk")
     suite.baseline_run, suite.baseline_result = newest.run, newest.result
     suite.save(update_fields=["baseline_run", "baseline_result"])
+
+
+def note_changed_run(run: ModelRun) -> None:
+    """The drafts that hold this run in their baseline now differ from their latest versions."""
+    Suite.objects.filter(baseline_builds__run=run).update(edits=F("edits") + 1)

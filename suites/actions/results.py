@@ -18,8 +18,10 @@ from seal_runner.baseline import Baseline, baseline_from, baseline_record
 from seal_runner.builds import Build, build_record, parse_build, record_build
 from seal_runner.gate import TestResult, apply_gate
 from seal_runner.judge import STATUSES, Outcome
+from seal_runner.limits import LimitResult
+from seal_runner.metrics import measure
 from seal_runner.reports.report import Report
-from seal_runner.validation import check_gate
+from seal_runner.validation import check_gate, check_limits
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
@@ -50,6 +52,8 @@ def store_result(user: User, version: SuiteVersion, report: Report, key: str = "
         passed=report.verdict.passed,
         had_rule=report.verdict.had_rule,
         tests=[_summary(test) for test in report.verdict.tests],
+        metrics=measure(report.counts),
+        limits=[_limit_summary(limit) for limit in report.verdict.limits],
         outcomes=save_file(version.project, "outcomes.json", json.dumps(stored).encode()),
         created_by=user,
         **fields,
@@ -63,6 +67,10 @@ def _summary(test: TestResult) -> dict[str, Any]:
     kept = ("name", "kind", "capability", "max_failure_rate", "cases", "failures", "skipped", "groups", "reasons")
     changes = {"newly_failing": len(test.newly_failing), "newly_fixed": len(test.newly_fixed)}
     return {**{name: getattr(test, name) for name in kept}, **changes}
+
+
+def _limit_summary(result: LimitResult) -> dict[str, Any]:
+    return {"limit": asdict(result.limit), "value": result.value, "failed": bool(result.reasons)}
 
 
 def push_result(
@@ -94,8 +102,10 @@ def push_result(
             "Fetch a version with --pull, and make changes on the suite's page."
         )
     content = load_version(frozen)
-    content = replace(content, gate=runner.Gate(**gate)) if gate else content
+    if gate:
+        content = replace(content, gate=runner.Gate.from_record({**asdict(content.gate), **gate}))
     check_gate(content.gate)
+    check_limits(content)
     held_to = load_baseline(frozen) if baseline is None else _pushed_baseline(baseline)
     checked = {case.id: _pushed_outcome(case, outcomes.get(case.id)) for case in content.cases}
     recorded = record_build(content, model, checked, thresholds=thresholds)
@@ -114,7 +124,8 @@ def _with_probabilities(recorded: Build, sent: Build) -> Build:
     for case_id, reading in recorded.readings.items():
         if case_id not in sent.readings or sent.readings[case_id]._replace(scores=()) != reading:
             raise BadInput(f"“build” and “outcomes” disagree on the case {case_id}. They must come from one run.")
-    return replace(recorded, readings={case_id: sent.readings[case_id] for case_id in recorded.readings})
+    readings = {case_id: sent.readings[case_id] for case_id in recorded.readings}
+    return replace(recorded, readings=readings, abstain_below=sent.abstain_below)
 
 
 def _pushed_outcome(case: runner.Case, raw: Any) -> Outcome:

@@ -1,5 +1,6 @@
 """Running a suite on the server."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from django.core.files import File
@@ -15,6 +16,7 @@ from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
+from seal_runner.decision import DecisionRule
 from seal_runner.mapping import LabelMapping
 from suites.actions.versions import require_cases
 from suites.models.suites import Suite
@@ -35,7 +37,10 @@ class SuiteRunParams(JobParams):
     upload: int | None = None
     run: int | None = None
     label_map: dict[str, str | None] = field(default_factory=dict)
+    # For every label of a multi-label suite, and then by label.
     threshold: float | None = None
+    thresholds: dict[str, float] = field(default_factory=dict)
+    abstain_below: float | None = None
     as_baseline: bool = False
     add_to_baseline: bool = False
     trial: bool = False
@@ -54,6 +59,8 @@ def start_run(
     version: SuiteVersion | None = None,
     label_map: LabelMapping | None = None,
     threshold: float | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    abstain_below: float | None = None,
     as_baseline: bool = False,
     add_to_baseline: bool = False,
     trial: bool = False,
@@ -77,6 +84,7 @@ def start_run(
     if model_name:
         check_spec_allowed(user, ModelSpec(name=model_name, kind=model_kind))
         label_map = label_map or label_map_for(suite, model_name)
+    DecisionRule(suite.label_names(), thresholds=thresholds or {}).check()
     if version is None:
         require_cases(suite)
     upload = save_file(suite.project, predictions.name or "predictions.jsonl", predictions) if predictions else None
@@ -89,6 +97,8 @@ def start_run(
         run=run.pk if run else None,
         label_map=dict(label_map or {}),
         threshold=threshold,
+        thresholds=dict(thresholds or {}),
+        abstain_below=abstain_below,
         as_baseline=as_baseline,
         add_to_baseline=add_to_baseline,
         trial=trial,

@@ -22,7 +22,7 @@ from seal_runner.suite import RULES, Gate
 from suites.actions.failures import select_new_failures
 from suites.actions.results import push_result
 from suites.actions.runs import start_run
-from suites.api.fields import ShareField, StartedJob
+from suites.api.fields import LimitSerializer, ShareField, StartedJob
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.queries.downloads import REPORTS, report_download
@@ -48,6 +48,7 @@ class SuiteResultSerializer(serializers.ModelSerializer):
             "passed",
             "trial",
             "tests",
+            "metrics",
             "created_at",
         ]
 
@@ -59,11 +60,13 @@ class PushedGateSerializer(serializers.Serializer):
     rule = serializers.ChoiceField(RULES)
     margin = serializers.FloatField(default=Gate.margin)
     alpha = serializers.FloatField(default=Gate.alpha)
+    metrics = LimitSerializer(many=True, required=False, help_text="By default the version's.")
 
 
 class PushedBuildSerializer(serializers.Serializer):
     model = serializers.CharField(allow_blank=True, trim_whitespace=False)
     thresholds = serializers.DictField(child=ShareField(), required=False)
+    abstain_below = ShareField(required=False)
     cases = serializers.DictField(help_text="By case id: [status, [answer, ...], [{label: probability}, ...]].")
 
 
@@ -71,6 +74,7 @@ class PushedBaselineSerializer(serializers.Serializer):
     model = serializers.CharField(allow_blank=True)
     cases = serializers.DictField(child=serializers.ChoiceField(STATUSES))
     thresholds = serializers.DictField(child=ShareField(), required=False)
+    abstain_below = ShareField(required=False)
     builds = PushedBuildSerializer(many=True, required=False)
 
 
@@ -88,7 +92,7 @@ class PushedResultSerializer(serializers.Serializer):
     baseline = PushedBaselineSerializer(required=False)
     build = PushedBuildSerializer(required=False, help_text="The same run, with its probabilities.")
     notes = serializers.ListField(child=serializers.CharField(), max_length=20, default=list)
-    thresholds = serializers.DictField(child=ShareField(), required=False, help_text="By label, for exact matches.")
+    thresholds = serializers.DictField(child=ShareField(), required=False, help_text="By label.")
 
 
 class SuiteRunSerializer(serializers.Serializer):
@@ -99,6 +103,8 @@ class SuiteRunSerializer(serializers.Serializer):
     version = serializers.IntegerField(required=False, help_text="By default the draft, which the job freezes.")
     label_map = serializers.DictField(child=serializers.CharField(allow_null=True), required=False)
     threshold = ShareField(required=False, help_text="For exact matches. By default the baseline's, else 0.5.")
+    thresholds = serializers.DictField(child=ShareField(), required=False, help_text="By label. They win over that.")
+    abstain_below = ShareField(required=False, help_text="By default the run's, else the baseline's. 0 is never.")
     as_baseline = serializers.BooleanField(default=False)
     add_to_baseline = serializers.BooleanField(default=False, help_text="As one more equally good build.")
     trial = serializers.BooleanField(default=False, help_text="Run the draft, and freeze nothing.")

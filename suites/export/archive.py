@@ -73,7 +73,7 @@ def build_archive(
         GITLAB: _ci_snippet("gitlab-ci", folder, flags),
     }
     if baseline:
-        texts[BASELINE] = render_baseline(baseline)
+        texts[BASELINE] = render_baseline(baseline, multi_label=suite.multi_label)
     if label_map:
         texts[LABEL_MAP] = json_document(dict(sorted(label_map.items())))
     files = {RUNNER: build_runner(), **{name: encode(text) for name, text in texts.items()}}

@@ -54,6 +54,7 @@ def render_card(suite: Suite, baseline: Baseline | None, folder: str, model_flag
         _USAGE.format(folder=folder, model=model_flag),
         "## Gate",
         f"The build fails when a pinned case fails, a test is over its ceiling, or {suite.gate.describe()}.",
+        *(f"It also fails unless this holds. {escape(limit.describe())}." for limit in suite.gate.metrics),
         _baseline(suite, baseline),
         _tests(suite, by_test, statuses),
         "## Labels",

@@ -59,6 +59,7 @@ def _suite_changes(old: Suite, new: Suite) -> Iterator[str]:
         ("Labels", ", ".join(old.labels), ", ".join(new.labels)),
         ("Neutral band", old.neutral_band, new.neutral_band),
         ("The build fails when", old.gate.describe(), new.gate.describe()),
+        ("Limits on metrics", *("; ".join(limit.describe() for limit in one.gate.metrics) for one in (old, new))),
     ]:
         if before != after:
             yield f"{title}: {_show(before)} → {_show(after)}"
@@ -86,7 +87,12 @@ def _test_changes(old: Suite, new: Suite) -> Iterator[str]:
 def _within(baseline: Baseline | None, ids: set[str]) -> list[object]:
     """A baseline that only gained or lost cases along with the suite has not moved."""
     return [
-        (build.model, build.thresholds, {one: build.readings[one].status for one in ids if one in build.readings})
+        (
+            build.model,
+            build.thresholds,
+            build.abstain_below,
+            {one: build.readings[one].status for one in ids if one in build.readings},
+        )
         for build in (baseline.builds if baseline else ())
     ]
 

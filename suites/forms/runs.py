@@ -5,6 +5,7 @@ from django import forms
 from analysis.queries.runs import finished_runs, model_choices
 from seal_platform.web.forms import ChoiceCards
 from seal_runner.adapters.interface import HUGGING_FACE
+from seal_runner.arguments import parse_thresholds
 from seal_runner.errors import RunError
 from seal_runner.labels import parse_mapping
 from suites.forms.fields import set_choices
@@ -54,6 +55,17 @@ class RunForm(forms.Form):
         required=False,
         help_text="A label applies from this probability up. By default the baseline’s, here and in CI, else 0.5.",
     )
+    thresholds = forms.CharField(
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 2, "placeholder": "offensive=0.3"}),
+        help_text="One a line: a label, and the probability from which it is the answer. By default the baseline’s.",
+    )
+    abstain_below = forms.FloatField(
+        min_value=0,
+        max_value=1,
+        required=False,
+        help_text="No answer when the likeliest label is under this probability. By default the baseline’s.",
+    )
 
     def __init__(self, suite: Suite, data: Any = None, files: Any = None, *, as_baseline: bool = False) -> None:
         earlier = results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first()
@@ -69,8 +81,17 @@ class RunForm(forms.Form):
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]
         set_choices(self, "way", [*model_choices("The server scores every case."), *stored])
-        if not suite.tests.filter(match="exact").exists():
-            del self.fields["threshold"]
+        self.labels, self.multi_label = suite.label_names(), suite.tests.filter(match="exact").exists()
+        del self.fields["abstain_below" if self.multi_label else "threshold"]
+        if not self.labels:
+            del self.fields["thresholds"], self.fields["abstain_below"]
+
+    def clean_thresholds(self) -> dict[str, float]:
+        lines = [line.strip() for line in self.cleaned_data["thresholds"].splitlines() if line.strip()]
+        try:
+            return parse_thresholds(lines, self.labels, self.multi_label)
+        except RunError as error:
+            raise forms.ValidationError(str(error).replace("--threshold", "A threshold")) from error
 
     def clean_label_map(self) -> dict[str, str | None]:
         try:

@@ -13,6 +13,7 @@ from seal_platform.projects.models import User
 from seal_runner import suite as runner
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.baseline import Baseline
+from seal_runner.decision import DecisionRule
 from seal_runner.predictions import Prediction, read_predictions
 from seal_runner.reports.report import Report
 from seal_runner.scoring import score
@@ -25,7 +26,7 @@ from suites.actions.training import OverlapParams
 from suites.actions.versions import NotShown, freeze, prepare_freeze
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
-from suites.queries.baselines import BaselineModel, baseline_for, run_predictions
+from suites.queries.baselines import BaselineModel, baseline_for, run_predictions, run_rule
 from suites.queries.drafts import load_draft
 from suites.queries.problems import problems_of
 from suites.queries.versions import load_baseline, load_version
@@ -102,8 +103,19 @@ def _score(context: JobContext[SuiteRunParams], suite: runner.Suite, baseline: B
         predictions, notes = ask_model(cast(User, context.user), suite, spec, context)
     else:
         (name, predictions), notes = _stored_predictions(params, suite), []
-    thresholds = None if params.threshold is None else dict.fromkeys(suite.labels, params.threshold)
-    report = score(suite, name, predictions, baseline, label_map=params.label_map, thresholds=thresholds)
+    own = run_rule(find(ModelRun, params.run), suite) if params.run else DecisionRule(suite.labels)
+    for_all = (
+        dict.fromkeys(suite.labels, params.threshold) if suite.multi_label and params.threshold is not None else {}
+    )
+    report = score(
+        suite,
+        name,
+        predictions,
+        baseline,
+        label_map=params.label_map,
+        thresholds={**own.thresholds, **for_all, **params.thresholds},
+        abstain_below=own.abstain_below if params.abstain_below is None else params.abstain_below,
+    )
     report.notes += notes
     return report
 

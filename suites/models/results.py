@@ -6,6 +6,8 @@ from django.urls import reverse
 
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.models import Project, User
+from seal_runner.metrics import METRICS
+from seal_runner.suite import Limit
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 
@@ -28,6 +30,10 @@ class SuiteResult(models.Model):
     # For each test: name, kind, capability, groups, reasons, and the counts of cases, failures, skipped,
     # newly_failing and newly_fixed. Lists and charts need no more.
     tests = models.JSONField()
+    # Every metric over the mft cases, as `seal_runner.metrics.measure` gives them. Empty on older builds.
+    metrics = models.JSONField(default=dict)
+    # For each of the gate's limits: limit, value and failed.
+    limits = models.JSONField(default=list)
     # Each case's outcome, with the baseline and rule that they were held to.
     outcomes = models.ForeignKey(Artifact, models.RESTRICT, related_name="+")
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -60,3 +66,19 @@ class SuiteResult(models.Model):
     @property
     def totals(self) -> dict[str, int]:
         return {key: sum(t[key] for t in self.tests) for key in ("cases", "failures", "newly_failing", "newly_fixed")}
+
+    def value_of(self, limit: Limit) -> float | None:
+        """What the build scored on a limit's metric, also if the limit was set later."""
+        if held := self._held_to(limit):
+            return held["value"]
+        figures = self.metrics.get("per_label", {}).get(limit.label, {}) if limit.label else self.metrics
+        return None if limit.test else figures.get(limit.metric)
+
+    def broke(self, limit: Limit) -> bool:
+        return bool((held := self._held_to(limit)) and held["failed"])
+
+    def measured(self, limit: Limit) -> str:
+        return METRICS[limit.metric].show(self.value_of(limit))
+
+    def _held_to(self, limit: Limit) -> dict[str, Any] | None:
+        return next((held for held in self.limits if Limit(**held["limit"]).title == limit.title), None)

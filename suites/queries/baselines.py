@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from analysis.models.runs import ModelRun, RunSource
-from analysis.queries.runs import finished_runs, is_labels_only, own_scores
+from analysis.queries.runs import decision_rule, finished_runs, is_labels_only, own_scores
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import item_key
 from seal_platform.projects.models import Project
@@ -13,6 +13,7 @@ from seal_runner import suite as runner
 from seal_runner.alignment import align
 from seal_runner.baseline import Baseline, gather
 from seal_runner.builds import Build, record_build
+from seal_runner.decision import DecisionRule
 from seal_runner.judge import judge
 from seal_runner.labels import match_labels
 from seal_runner.mapping import map_prediction
@@ -97,13 +98,23 @@ def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
     found = run_predictions(run, draft)
     covered = replace(draft, cases=tuple(case for case in draft.cases if all(one in found for one in case.inputs)))
     aligned = align(covered, found).predictions
-    baseline = Baseline((record_build(covered, run.name, judge(covered, aligned), aligned),))
+    rule = run_rule(run, draft)
+    outcomes = judge(covered, aligned, rule.thresholds, abstain_below=rule.abstain_below)
+    baseline = Baseline((record_build(covered, run.name, outcomes, aligned, rule.thresholds, rule.abstain_below),))
     if run.source != RunSource.MODEL:
         return BaselineModel(baseline)
     match = match_labels(run.model_labels, draft.labels)
     return BaselineModel(
         baseline, run.model_name, {} if match.certain and match.mapping == run.mapping else run.mapping
     )
+
+
+def run_rule(run: ModelRun, suite: runner.Suite) -> DecisionRule:
+    """The run's thresholds, as far as they mean the same in this suite."""
+    rule = decision_rule(run)
+    if rule.multi_label != suite.multi_label:
+        return DecisionRule(suite.labels, suite.multi_label)
+    return replace(rule, thresholds={label: p for label, p in rule.thresholds.items() if label in suite.labels})
 
 
 def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Prediction]:

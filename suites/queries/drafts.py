@@ -1,25 +1,29 @@
 """Reading a suite's draft."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from seal_platform.jobs.artifacts import open_file
 from seal_runner import suite as runner
 from suites.export.overlap import unpack
 from suites.models.suites import Case, Suite
+from suites.queries.limits import limits_of
 
 
 def load_draft(suite: Suite) -> runner.Suite:
-    """The draft as the runner would read it. Tests with no cases are left out."""
+    """The draft as the runner would read it. Tests with no cases are left out, and so are the limits on them."""
     tests = {test.pk: test.as_runner_test() for test in suite.tests.all()}
     cases = tuple(as_runner_case(case, tests[case.test_id].name) for case in suite.cases.filter(test__in=list(tests)))
     used = {case.test for case in cases}
+    measured = {test.name for test in tests.values() if test.kind == "mft" and test.name in used}
+    limits = tuple(limit for limit in limits_of(suite) if (limit.test in measured if limit.test else measured))
     return runner.Suite(
         name=suite.name,
         labels=tuple(suite.label_names()),
         tests=tuple(test for test in tests.values() if test.name in used),
         cases=cases,
         task=suite.task,
-        gate=suite.gate,
+        gate=replace(suite.gate, metrics=limits),
         neutral_band=tuple(suite.neutral_band) if suite.neutral_band else None,
     )
 

@@ -33,7 +33,7 @@ def load_report(result: SuiteResult) -> Report:
     """The build as the runner reported it."""
     with open_file(result.outcomes) as file:
         stored = json.load(file)
-    suite = replace(load_version(result.version), gate=Gate(**stored["gate"]))
+    suite = replace(load_version(result.version), gate=Gate.from_record(stored["gate"]))
     outcomes = {
         case_id: Outcome(status, tuple(map(tuple, answers)), tuple(failed_at))
         for case_id, (status, answers, failed_at) in stored["outcomes"].items()
@@ -73,6 +73,6 @@ def compare(before: SuiteResult, after: SuiteResult) -> Report:
         report.suite,
         tests=tuple(replace(test, max_failure_rate=None) for test in report.suite.tests if test.name in used),
         cases=tuple(replace(case, pinned=False) if case.pinned else case for case in cases),
-        gate=replace(report.suite.gate, rule=SIGNIFICANT),
+        gate=replace(report.suite.gate, rule=SIGNIFICANT, metrics=()),
     )
     return Report(suite, str(after), report.outcomes, apply_gate(suite, report.outcomes, baseline), baseline)

@@ -1,35 +1,35 @@
-"""Each test's failure rate over builds, laid out for a chart."""
+"""Each test's failure rate, and the suite's metrics, over builds, laid out for charts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from seal_runner.suite import Limit
 from suites.models.results import SuiteResult
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Point:
     """`x` and `y` are percentages of the chart's width and height, from its top left."""
 
     result: SuiteResult
-    failures: int
-    cases: int
+    value: float
+    shown: str
+    detail: str
     red: bool
     x: str
     y: str
 
-    @property
-    def rate(self) -> float:
-        return self.failures / self.cases
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trend:
     name: str
     points: list[Point]
-    # The rate at the chart's upper edge, and where the test's ceiling lies.
+    # The values at the chart's lower and upper edges, and where a ceiling or a floor lies.
+    bottom: float
     top: float
-    ceiling_y: str
+    limit_y: str
 
     @property
     def segments(self) -> list[tuple[Point, Point]]:
@@ -41,7 +41,7 @@ class Trend:
 
     @property
     def summary(self) -> str:
-        return f"{self.name}: {', '.join(f'{point.rate:.0%}' for point in self.points)}"
+        return f"{self.name}: {', '.join(f'{point.value:.0%}' for point in self.points)}"
 
 
 def trends(results: Sequence[SuiteResult], names: Mapping[int, str]) -> list[Trend]:
@@ -54,23 +54,56 @@ def trends(results: Sequence[SuiteResult], names: Mapping[int, str]) -> list[Tre
     ]
     found = []
     for name, newest in (by_name[-1] if results else {}).items():
-        seen = [(at, tests[name]) for at, tests in enumerate(by_name) if name in tests]
+        seen = {at: tests[name] for at, tests in enumerate(by_name) if name in tests}
+        rates = {at: test["failures"] / test["cases"] for at, test in seen.items()}
         ceiling = newest["max_failure_rate"]
-        top = _round_up(max(ceiling or 0, *(test["failures"] / test["cases"] for _, test in seen)))
+        top = next(top for top in (0.05, 0.1, 0.25, 0.5, 0.75, 1.0) if max(ceiling or 0, *rates.values()) <= top)
         points = [
             Point(
-                results[at],
-                test["failures"],
-                test["cases"],
+                result=results[at],
+                value=rates[at],
+                shown=f"{rates[at]:.1%}",
+                detail=f"{test['failures']:,} of {test['cases']:,} failed",
                 red=bool(test["reasons"]),
-                x=f"{(at + 0.5) / len(results):.2%}",
-                y=f"{1 - test['failures'] / test['cases'] / top:.2%}",
+                x=_across(at, results),
+                y=_down(rates[at], 0, top),
             )
-            for at, test in seen
+            for at, test in seen.items()
         ]
-        found.append(Trend(name, points, top, "" if ceiling is None else f"{1 - ceiling / top:.2%}"))
+        found.append(Trend(name=name, points=points, bottom=0, top=top, limit_y=_down(ceiling, 0, top)))
     return found
 
 
-def _round_up(rate: float) -> float:
-    return next(top for top in (0.05, 0.1, 0.25, 0.5, 0.75, 1.0) if rate <= top)
+def metric_trends(results: Sequence[SuiteResult], limits: Sequence[Limit]) -> list[Trend]:
+    """For the suite's `limits`, and for accuracy and macro-F1. A build that did not measure one has no point."""
+    charted = {limit.title: limit for limit in (Limit("accuracy"), Limit("macro_f1"), *limits)}
+    found = []
+    for title, limit in charted.items():
+        values = {at: value for at, result in enumerate(results) if (value := result.value_of(limit)) is not None}
+        if not values:
+            continue
+        shown = [*values.values(), *([] if limit.min is None else [limit.min])]
+        bottom = min(math.floor(min(shown) * 10), 9) / 10
+        top = max(math.ceil(max(shown) * 10) / 10, bottom + 0.1)
+        points = [
+            Point(
+                result=results[at],
+                value=value,
+                shown=results[at].measured(limit),
+                detail=results[at].measured(limit),
+                red=results[at].broke(limit),
+                x=_across(at, results),
+                y=_down(value, bottom, top),
+            )
+            for at, value in values.items()
+        ]
+        found.append(Trend(name=title, points=points, bottom=bottom, top=top, limit_y=_down(limit.min, bottom, top)))
+    return found
+
+
+def _across(at: int, results: Sequence[SuiteResult]) -> str:
+    return f"{(at + 0.5) / len(results):.2%}"
+
+
+def _down(value: float | None, bottom: float, top: float) -> str:
+    return "" if value is None else f"{(top - value) / (top - bottom):.2%}"

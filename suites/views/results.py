@@ -22,9 +22,10 @@ from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL
 from suites.queries.downloads import REPORTS, report_download
+from suites.queries.limits import limits_of
 from suites.queries.problems import problems_of
 from suites.queries.results import compare, load_report, results_of
-from suites.queries.trends import trends
+from suites.queries.trends import metric_trends, trends
 
 _RESULTS = SuiteResult.objects.select_related("version__suite__project", "outcomes", "created_by")
 _WITH_BASELINE = _RESULTS.annotate(
@@ -53,6 +54,8 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
                 run=find(suite.project.runs.all(), given["run"]) if way == "run" else None,
                 label_map=given["label_map"],
                 threshold=given.get("threshold"),
+                thresholds=given.get("thresholds"),
+                abstain_below=given.get("abstain_below"),
                 as_baseline=given["as_baseline"],
                 add_to_baseline=given.get("add_to_baseline", False),
                 trial=given["trial"] and not given["as_baseline"],
@@ -73,6 +76,7 @@ def history(request: PageRequest, suite: Suite) -> HttpResponse:
         "page": shown,
         "trends": trends(list(shown)[::-1], suite.test_names()),
         "trials": results_of(suite, trials=True).filter(version__number=TRIAL)[:TRIALS_LISTED],
+        "metric_trends": metric_trends(list(shown)[::-1], limits_of(suite)),
         "branch": branch,
         "branches": results_of(suite).exclude(branch="").order_by("branch").values_list("branch", flat=True).distinct(),
     }

@@ -1,11 +1,12 @@
+import os
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
 
-from analysis.notebook import analyze
 from seal_platform.errors import BadInput
+from seal_platform.notebook import analyze
 from tests.support.clusters import topic_frame, topic_table
 
 
@@ -66,6 +67,51 @@ def test_bad_input_is_named(reviews, options, message):
         analyze(reviews, **options)
 
 
-def test_it_needs_no_django(request):
-    script = "import sys, analysis.notebook; sys.exit('django' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], cwd=request.config.rootpath).returncode == 0
+def test_a_prediction_column_is_the_model_and_its_blanks_are_left_out(reviews):
+    predicted = reviews.p_positive.gt(0.5).map({True: "positive", False: "negative"})
+    data = reviews[["text", "label"]].assign(prediction=predicted, confidence=78.9)
+    result = analyze(data, embedding="tfidf")
+    assert (result.errors, result.used["probabilities"]) == (topic_frame(300).outcomes.errors, "the given columns")
+    data.loc[data.prediction != data.label, "prediction"] = None
+    blanks = analyze(data, embedding="tfidf")
+    assert (blanks.accuracy, blanks.no_prediction, blanks.scored) == (1, result.errors, 300 - result.errors)
+    assert blanks.rows.predicted.isna().sum() == result.errors and "missing" in blanks.warnings[0]
+
+
+def test_one_of_several_models_is_chosen_by_name(reviews):
+    data = reviews[["text", "label"]].assign(old_prediction="positive", new_prediction=reviews.label)
+    assert analyze(data, predictions="new", embedding="tfidf").accuracy == 1
+    with pytest.raises(BadInput, match="It has: old, new"):
+        analyze(data, predictions="newest", embedding="tfidf")
+
+
+def test_a_mapping_holds_though_the_models_labels_are_spelled_as_the_datas(reviews):
+    shouted = reviews.rename(columns={"p_negative": "p_NEGATIVE", "p_positive": "p_POSITIVE"})
+    swapped = analyze(shouted, embedding="tfidf", mapping={"NEGATIVE": "positive", "POSITIVE": "negative"})
+    assert swapped.errors == 300 - topic_frame(300).outcomes.errors
+    assert swapped.warnings[0].startswith("Worse than chance")
+
+
+def test_blank_texts_and_true_or_false_labels_stay_as_they_are():
+    data = pd.DataFrame({"text": ["", "b", "c"], "label": [True, False, True], "p_True": [0.9, 0.2, 0.4]})
+    result = analyze(data, embedding="tfidf")
+    assert result.rows.sort_index().predicted.tolist() == ["True", "False", "False"]
+
+
+def test_the_first_import_name_gives_the_same_function():
+    import analysis.notebook
+
+    assert analysis.notebook.analyze is analyze
+
+
+def test_it_works_beside_a_users_own_analysis_module_and_needs_no_django(request, tmp_path, reviews):
+    for name in ("analysis", "annotations", "suites"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('A file of the user’s shadowed the product.')")
+    reviews.to_csv(tmp_path / "reviews.csv")
+    script = (
+        "import sys, pandas; from seal_platform.notebook import analyze; "
+        "result = analyze(pandas.read_csv('reviews.csv'), embedding='tfidf'); "
+        "result.slices, result.mislabels, result.clusters; sys.exit('django' in sys.modules)"
+    )
+    environment = {**os.environ, "PYTHONPATH": str(request.config.rootpath)}
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment).returncode == 0

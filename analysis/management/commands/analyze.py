@@ -16,9 +16,10 @@ from seal_platform.jobs.models import Lane
 from seal_platform.jobs.terminal import run_jobs
 from seal_platform.projects.actions.accounts import local_admin
 from seal_platform.projects.actions.projects import delete_project
-from seal_platform.projects.models import User
+from seal_platform.projects.models import Mode, User
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import site_kinds, spec_from_flags
+from seal_runner.arguments import add_threshold_arguments, parse_thresholds
 from seal_runner.labels import parse_mapping
 
 
@@ -33,6 +34,8 @@ class Command(SealCommand):
         for kind in site_kinds().values():
             one_of.add_argument(kind.flag, metavar=kind.metavar, help=kind.help)
         add("--map", action="append", default=[], metavar="MODEL=DATA", help="match a model's label to the data's")
+        add_threshold_arguments(add)
+        add("--mode", choices=Mode.values, default="", help="one label a row, all that apply, or any of a row's")
         add("--quick", action="store_true", help="keyword names and no map; the findings are the same")
         add("--mislabels", type=int, default=100, metavar="N", help="how many suspect labels to list (default 100)")
         add("--embedding", default="", help="what to cluster on: encoder, tfidf, final, layer:N or column:NAME")
@@ -47,7 +50,7 @@ class Command(SealCommand):
             raise BadInput("--mislabels cannot be negative.")
         clustering = ClusterOptions(options["quantile"], options["clusters"], not options["no_clustering"])
         user = local_admin()
-        version = import_path(user, options["file"], options_from(options), run_hooks=False)
+        version = import_path(user, options["file"], options_from(options), mode=options["mode"], run_hooks=False)
         for warning in version.warnings:
             self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
         try:
@@ -79,6 +82,8 @@ class Command(SealCommand):
         }
         mapping = parse_mapping(options["map"]) or None
         spec = spec_from_flags(options, site_kinds()) or ModelSpec("")
+        project = version.project
+        thresholds = parse_thresholds(options["threshold"], project.label_names(), project.mode == Mode.MULTI)
         run = start_run(
             user,
             version,
@@ -86,6 +91,8 @@ class Command(SealCommand):
             model_kind=spec.kind,
             mapping=mapping,
             adopt_labels=True,
+            thresholds=thresholds,
+            abstain_below=options["abstain_below"],
             analysis_options=wanted,
         )
         run_jobs(version.project, self.err, [Lane.LONG, Lane.SHORT])

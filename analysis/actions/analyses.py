@@ -1,6 +1,6 @@
 """Starting an analysis, bringing it up to date, and asking for its map."""
 
-from typing import Any
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 
@@ -17,13 +17,22 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
 
-@transaction.atomic
-def start_analysis(run: ModelRun, user: User, first_look: bool = True, **options: Any) -> Analysis:
-    """Analyse a finished run, or do so again because its predictions changed.
+class AnalysisOptions(TypedDict, total=False):
+    """All but `first_look` are fields of a new Analysis."""
 
-    `options` set the fields `quick`, `embedding`, `quantile`, `cluster_count` and `clustering` of a new analysis.
-    `first_look` shows findings from TF-IDF while a slow embedding is computed. Turn it off if nobody is watching.
-    """
+    # Show findings from TF-IDF while a slow embedding is computed. On unless nobody is watching.
+    first_look: bool
+    quick: bool
+    embedding: str
+    quantile: float | None
+    cluster_count: int | None
+    clustering: bool
+
+
+@transaction.atomic
+def start_analysis(run: ModelRun, user: User, **options: Unpack[AnalysisOptions]) -> Analysis:
+    """Analyse a finished run, or do so again because its answers changed."""
+    first_look = options.pop("first_look", True)
     require(user, run.project, Can.EDIT)
     analysis = Analysis.objects.get_or_create(run=run, defaults={"project": run.project, **options})[0]
     if analysis.job:

@@ -65,7 +65,7 @@ def suits(set_up: SetUp, project: Project, project_labels: Sequence[str]) -> boo
 def load_dataset(
     user: User, project: Project, source: HubSource, model: str = "", title: str = "", label_names: Sequence[str] = ()
 ) -> Job:
-    """Import a sample, then run `model` or the baseline. `label_names` names the data's and the model's ids."""
+    """Import a sample, then run `model` or the linear model. `label_names` names the data's and the model's ids."""
     require(user, project, Can.EDIT)
     if refusal := missing_hub_extra():
         raise refusal

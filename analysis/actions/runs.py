@@ -3,13 +3,12 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
 from django.db.models.functions import Coalesce
 
-from analysis.actions.analyses import start_analysis
+from analysis.actions.analyses import AnalysisOptions, start_analysis
 from analysis.actions.model_access import describe_model
 from analysis.actions.thresholds import check_thresholds
 from analysis.events import answers_changed
@@ -35,7 +34,7 @@ class ModelRunParams(JobParams):
 
     run: int
     # For `start_analysis`, once the rows are scored.
-    analysis_options: Mapping[str, Any] = field(default_factory=dict)
+    analysis_options: AnalysisOptions = field(default_factory=AnalysisOptions)
 
 
 def start_run(
@@ -50,7 +49,7 @@ def start_run(
     adopt_labels: bool = False,
     thresholds: Mapping[str, float] | None = None,
     abstain_below: float | None = None,
-    analysis_options: Mapping[str, Any] | None = None,
+    analysis_options: AnalysisOptions | None = None,
 ) -> ModelRun:
     """Run `model`, or use the file's `predictions` of that name, or the `linear_model`; then analyse the result.
 
@@ -73,7 +72,7 @@ def start_run(
         _describe_predictions(run, array)
     else:
         _describe_linear_model(run)
-    options = dict(analysis_options or {})
+    options = analysis_options or {}
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
         _adopt_mode(run)
@@ -148,7 +147,7 @@ def delete_run(user: User, run: ModelRun) -> None:
         request_cancel(job)
 
 
-def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> None:
+def _launch(user: User, run: ModelRun, analysis_options: AnalysisOptions) -> None:
     run.state = RunState.RUNNING
     run.save()
     title = (
@@ -160,7 +159,7 @@ def _launch(user: User, run: ModelRun, analysis_options: Mapping[str, Any]) -> N
     is_first = run.source == RunSource.LINEAR and not run.project.analyses.exists()
     params = ModelRunParams(
         run=run.pk,
-        analysis_options=dict(analysis_options),
+        analysis_options=analysis_options,
         back_url=new_run_url(run.version, run.model_name if run.source == RunSource.MODEL else ""),
         watch_url=run.version.url_of("analysis:dataset-errors") if is_first else None,
     )

@@ -34,7 +34,7 @@ class HubDatasetSerializer(serializers.Serializer):
     rows = serializers.IntegerField(required=False, min_value=1, max_value=MOST_ROWS)
     text_column = serializers.CharField(required=False)
     label_column = serializers.CharField(required=False)
-    model = serializers.CharField(required=False, help_text="Run this on it; otherwise the baseline.")
+    model = serializers.CharField(required=False, help_text="Run this on it; otherwise the linear model.")
 
 
 class HubJobSerializer(serializers.Serializer):

@@ -13,7 +13,7 @@ from analysis.models.mislabels import MislabelCandidate
 from analysis.queries.frames import load_embeddings
 from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
-from seal_analysis.mislabels.learning import Candidates, Plan, plan_review, relearn
+from seal_analysis.mislabels.learning import Candidates, ReviewPlan, plan_review, relearn
 from seal_analysis.mislabels.opinion import ask_opinion
 from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.events import selection_reranked
@@ -65,7 +65,7 @@ def rerank(context: JobContext[RerankParams]) -> None:
         selection_reranked.send(selection)
 
 
-def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[Plan, int, list[tuple[int, int]]]:
+def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[ReviewPlan, int, list[tuple[int, int]]]:
     """Plan the rest of a review. Returns the plan, the number of verdicts, and (new rank, id) for each moved entry."""
     entries = selection.entries.order_by("pk").values_list("pk", "item", "rank", *RANKING_COLUMNS, *_LABELS)
     pks, items, ranks, ranked, *columns = zip(*entries, strict=True)

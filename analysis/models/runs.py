@@ -84,6 +84,10 @@ class ModelRun(models.Model):
         return KINDS[self.model_kind].title if self.source == RunSource.MODEL else self.get_source_display()
 
     @property
+    def is_linear_model(self) -> bool:
+        return self.source == RunSource.LINEAR
+
+    @property
     def is_done(self) -> bool:
         return self.state == RunState.DONE
 

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from analysis.models.analyses import Analysis
 from analysis.queries.frames import load_outcomes
 from analysis.queries.runs import answers_of
-from seal_analysis.mislabels.learning import WORTHWHILE, Plan
-from seal_analysis.mislabels.true_score import Estimate, estimate_accuracy
+from seal_analysis.mislabels.learning import WORTHWHILE, ReviewPlan
+from seal_analysis.mislabels.true_score import AccuracyEstimate, estimate_accuracy
 from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.models.selections import Selection
@@ -33,7 +33,7 @@ def review_links(analysis: Analysis) -> list[dict[str, Any]]:
 
 
 def with_plan(
-    details: SelectionDetails, plan: Plan, *, verdicts: int, wrong_labels: WrongLabels | None = None
+    details: SelectionDetails, plan: ReviewPlan, *, verdicts: int, wrong_labels: WrongLabels | None = None
 ) -> SelectionDetails:
     """A selection's details, brought up to date with the plan for the rest of its review."""
     outlook = Outlook(
@@ -53,7 +53,7 @@ def due_of(selection: Selection) -> np.ndarray:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Correction:
+class CorrectedScore:
     """The model's results on some rows, against the file's labels and against today's."""
 
     name: str
@@ -78,9 +78,9 @@ class Correction:
 class TrueScore:
     """How a model's score changes under review: overall, in each slice, and as estimated for a full review."""
 
-    overall: Correction
-    slices: list[Correction]
-    estimate: Estimate | None  # of the accuracy, had every row been reviewed
+    overall: CorrectedScore
+    slices: list[CorrectedScore]
+    estimate: AccuracyEstimate | None  # of the accuracy, had every row been reviewed
     wrong_labels: WrongLabels | None
 
 
@@ -187,14 +187,14 @@ def _audit_sample(analysis: Analysis, outcomes: _RowOutcomes) -> np.ndarray:
     return outcomes.reviewed & first_of_text & np.isin(outcomes.items, list(drawn))
 
 
-def _correction(outcomes: _RowOutcomes, name: str, url: str, rows: list[int] | slice) -> Correction:
+def _correction(outcomes: _RowOutcomes, name: str, url: str, rows: list[int] | slice) -> CorrectedScore:
     def count(mask: np.ndarray) -> int:
         return int(mask[rows].sum())
 
     def accuracy(wrong: np.ndarray, scored: np.ndarray) -> float | None:
         return share_right(count(scored), count(wrong))
 
-    return Correction(
+    return CorrectedScore(
         name=name,
         url=url,
         rows=count(outcomes.scored_before),

@@ -57,7 +57,7 @@ def _errors_of(request: PageRequest, version: DatasetVersion, run_id: str | None
         "failed": failed_run_job(version),
         "unmapped": unmapped,
         "earlier": analyses.first(),
-        "awaits_baseline": not runs.exclude(source=RunSource.LINEAR).exists(),
+        "awaits_linear_model": not runs.exclude(source=RunSource.LINEAR).exists(),
     }
     return render(request, "analysis/errors/empty.html", context)
 

@@ -37,7 +37,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ReviewPlan:
     """The order in which to go on with a review, and what that is expected to find."""
 
     order: np.ndarray  # the indices of the candidates still to review
@@ -49,7 +49,7 @@ class Plan:
     worth_stopping: bool
 
 
-def plan_first_review(*, log_odds: np.ndarray, ranked: np.ndarray, audit: np.ndarray) -> Plan:
+def plan_first_review(*, log_odds: np.ndarray, ranked: np.ndarray, audit: np.ndarray) -> ReviewPlan:
     """Plan a review that has no verdicts yet, from the first ranking's `log_odds` (k,). See `plan_review`."""
     return _schedule(
         sigmoid(log_odds), ranked=ranked, audit=audit, pending=np.ones(len(log_odds), bool), verdict_count=0, due=None
@@ -65,7 +65,7 @@ def plan_review(
     wrong: np.ndarray,
     due: np.ndarray | None = None,
     answered: np.ndarray | None = None,
-) -> Plan:
+) -> ReviewPlan:
     """Order the remaining candidates in the light of the verdicts so far.
 
     The audit's verdicts are not learned from, which keeps the ranking independent of the draw.
@@ -124,7 +124,7 @@ def _schedule(
     pending: np.ndarray,
     verdict_count: int,
     due: np.ndarray | None,
-) -> Plan:
+) -> ReviewPlan:
     """Sort the `pending` suspects by their `chances` (k,) of being wrong, and mix the audit's rows in."""
     waiting = np.flatnonzero(_suspects(ranked, audit) & pending)
     waiting = waiting[np.argsort(-chances[waiting], kind="stable")]
@@ -141,7 +141,7 @@ def _schedule(
     audit_now = audit[pending[audit] & urgent]
     audit_later = audit[pending[audit] & ~urgent]
     rest = interleave_audit(waiting, audit_later, ranked_done=verdict_count, audit_done=len(audit) - len(audit_later))
-    return Plan(
+    return ReviewPlan(
         order=np.concatenate([audit_now, rest]),
         due=due,
         errors_left=float(chances[waiting].sum()),

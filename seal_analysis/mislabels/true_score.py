@@ -17,7 +17,7 @@ _DRAWS = 4000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate:
+class AccuracyEstimate:
     """An accuracy with its 95% interval."""
 
     accuracy: float
@@ -60,7 +60,7 @@ def interleave_audit(ranked: np.ndarray, audit: np.ndarray, *, ranked_done: int 
 
 def estimate_accuracy(
     *, wrong_before: np.ndarray, wrong_after: np.ndarray, left_out: np.ndarray, reviewed: np.ndarray, sample: np.ndarray
-) -> Estimate | None:
+) -> AccuracyEstimate | None:
     """Estimate the accuracy on true labels. Returns None while a stratum has unreviewed rows and no audited one.
 
     Reviewed rows count as they are. Within each stratum of `draw_audit`, the others are taken to turn out as its
@@ -94,7 +94,7 @@ def estimate_accuracy(
     accuracy = float(expected_counts[0] / expected_counts[:2].sum())
     simulated_accuracy = simulated_counts[:, 0] / simulated_counts[:, :2].sum(axis=1).clip(min=1)
     low, high = np.quantile(simulated_accuracy, [0.025, 0.975])
-    return Estimate(
+    return AccuracyEstimate(
         accuracy=accuracy,
         low=min(float(low), accuracy),
         high=max(float(high), accuracy),

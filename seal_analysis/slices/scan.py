@@ -19,7 +19,7 @@ MIN_ODDS_RATIO = 1.5
 _SHUFFLES_AT_ONCE = 80
 
 
-class Counts(NamedTuple):
+class ScanCounts(NamedTuple):
     """The size of some sets of rows. The fields are numbers, or arrays that broadcast together."""
 
     errors: Any
@@ -27,7 +27,7 @@ class Counts(NamedTuple):
     expected_errors: Any
 
 
-def log_likelihood_ratio(*, inside: Counts, overall: Counts) -> np.ndarray:
+def log_likelihood_ratio(*, inside: ScanCounts, overall: ScanCounts) -> np.ndarray:
     """Score "more errors than expected inside, fewer outside" against "as many as expected everywhere".
 
     The result has the shape of the counts. It is 0 unless the odds ratio passes `MIN_ODDS_RATIO`.
@@ -49,8 +49,8 @@ def log_likelihood_ratio_against_average(
 ) -> np.ndarray:
     """Score candidates with these numbers of `errors` and `rows`, where every row is expected to fail equally often."""
     return log_likelihood_ratio(
-        inside=Counts(errors=errors, rows=rows, expected_errors=rows * (all_errors / all_rows)),
-        overall=Counts(errors=all_errors, rows=all_rows, expected_errors=all_errors),
+        inside=ScanCounts(errors=errors, rows=rows, expected_errors=rows * (all_errors / all_rows)),
+        overall=ScanCounts(errors=all_errors, rows=all_rows, expected_errors=all_errors),
     )
 
 

@@ -8,7 +8,7 @@ from scipy.special import bdtrc
 
 from seal_analysis.slices.families import Family
 from seal_analysis.slices.rules import Rule, Within
-from seal_analysis.slices.scan import Counts, log_likelihood_ratio, log_likelihood_ratio_against_average
+from seal_analysis.slices.scan import ScanCounts, log_likelihood_ratio, log_likelihood_ratio_against_average
 from seal_analysis.slices.topics import Space
 
 FOLDS = 5
@@ -57,10 +57,10 @@ class Search:
         expected = self.tested * (all_errors / all_rows)  # (n,) each row's probability of an error, given the picks
         taken: list[np.ndarray] = []
         for _ in range(_MAX_ATTEMPTS):
-            overall = Counts(errors=all_errors, rows=all_rows, expected_errors=expected.sum())
+            overall = ScanCounts(errors=all_errors, rows=all_rows, expected_errors=expected.sum())
             ratios, scores = [], []
             for index, family in enumerate(self.families):
-                inside = Counts(errors=errors[index], rows=sizes[index], expected_errors=family.sums(expected))
+                inside = ScanCounts(errors=errors[index], rows=sizes[index], expected_errors=family.sums(expected))
                 ratio = np.minimum(marginal_ratios[index], log_likelihood_ratio(inside=inside, overall=overall))
                 ratios.append(ratio)
                 scores.append(ratio.max() - family.penalty if ratio.any() else -np.inf)
@@ -110,10 +110,10 @@ class Search:
 
     def _ratio(self, mask: np.ndarray, expected: np.ndarray) -> float:
         """The log likelihood ratio of one mask, against each row's `expected` (n,) probability of an error."""
-        inside = Counts(
+        inside = ScanCounts(
             errors=(mask & self.wrong).sum(), rows=(mask & self.tested).sum(), expected_errors=expected[mask].sum()
         )
-        overall = Counts(errors=self.wrong.sum(), rows=self.tested.sum(), expected_errors=expected.sum())
+        overall = ScanCounts(errors=self.wrong.sum(), rows=self.tested.sum(), expected_errors=expected.sum())
         return float(log_likelihood_ratio(inside=inside, overall=overall))
 
     def _fit_topic(
@@ -138,10 +138,10 @@ class Search:
         train = self.tested[:, None] & (self.folds[:, None] != np.arange(FOLDS + 1))
         train_errors, train_expected = train * self.wrong[:, None], train * expected[:, None]
         ratios = log_likelihood_ratio(
-            inside=Counts(
+            inside=ScanCounts(
                 errors=nearby.sums(train_errors), rows=nearby.sums(train), expected_errors=nearby.sums(train_expected)
             ),
-            overall=Counts(errors=train_errors.sum(0), rows=train.sum(0), expected_errors=train_expected.sum(0)),
+            overall=ScanCounts(errors=train_errors.sum(0), rows=train.sum(0), expected_errors=train_expected.sum(0)),
         )
         ratios[~overlaps[ladders].ravel()] = -np.inf
         weights = np.exp(_INVERSE_TEMPERATURE * (ratios - ratios.max(axis=0)))

@@ -21,7 +21,7 @@ from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping
 
 
 @dataclass(frozen=True, kw_only=True)
-class Origin:
+class Provenance:
     """Where a frame's probabilities and embedding came from, in words."""
 
     probabilities: str
@@ -57,7 +57,7 @@ def frame_from(
     thresholds: Mapping[str, float],
     abstain_below: float | None,
     embedding: str | np.ndarray,
-) -> tuple[Frame, Origin]:
+) -> tuple[Frame, Provenance]:
     """The arguments are `analyze`'s."""
     multi_label = rows.mode == "multi"
     chosen = _model(data, rows, model, predictions)
@@ -81,7 +81,7 @@ def frame_from(
         embed=lambda: embedded.vectors,
         metadata=rows.metadata,
     )
-    origin = Origin(
+    origin = Provenance(
         probabilities=chosen.description,
         embedding=embedded.description,
         embedded_by_classifier=embedded.from_classifier,

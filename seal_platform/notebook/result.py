@@ -19,7 +19,7 @@ from seal_analysis.stability import Stability, measure_stability
 from seal_analysis.swapped_labels import swap_warning
 from seal_analysis.tokens import Token, over_represented
 from seal_platform.errors import BadInput
-from seal_platform.notebook.frames import Origin
+from seal_platform.notebook.frames import Provenance
 from seal_runner.decision import AnswerKind
 from seal_runner.metrics import share_right
 
@@ -31,7 +31,7 @@ class Result:
         self,
         data: pd.DataFrame,
         frame: Frame,
-        origin: Origin,
+        origin: Provenance,
         *,
         warnings: Sequence[str] = (),
         options: ClusterOptions | None = None,

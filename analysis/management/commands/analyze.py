@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from analysis.actions.analyses import AnalysisOptions
 from analysis.actions.runs import start_run
 from analysis.management.report import print_clusters, print_findings, report
 from analysis.models.analyses import Analysis
@@ -72,7 +73,7 @@ class Command(SealCommand):
         self, user: User, version: DatasetVersion, clustering: ClusterOptions, options: dict[str, Any]
     ) -> Analysis:
         """Up to the findings. The map and the names are left queued."""
-        wanted = {
+        wanted: AnalysisOptions = {
             "first_look": False,
             "quick": options["quick"],
             "embedding": options["embedding"],

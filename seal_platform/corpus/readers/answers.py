@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns import Detector, Layout
-from seal_platform.corpus.readers.label_cells import label_getter, label_habits
+from seal_platform.corpus.readers.label_cells import label_conventions, label_getter
 from seal_platform.corpus.readers.label_columns import sharing_labels
 from seal_platform.corpus.readers.label_lists import RawLabel
 from seal_platform.corpus.readers.label_spelling import label_key
@@ -59,7 +59,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     check_problems(notes, source.options, table.unit, len(given))
     warn_of_revisions(notes, revised)
     warn_of_namesakes(notes, dict.fromkeys(person for _, person in given))
-    vocabulary = Vocabulary(Counter(given.values()), source.options, notes, label_habits(table, layout))
+    vocabulary = Vocabulary(Counter(given.values()), source.options, notes, label_conventions(table, layout))
     answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings
     return AnswerFile(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)

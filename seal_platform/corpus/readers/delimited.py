@@ -8,7 +8,7 @@ from typing import cast
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.decoding import HEAD_CHARACTERS, TextFile
-from seal_platform.corpus.readers.dialects import TABLE_SUFFIXES, choose_dialect, quotes_enclose_texts, with_habits
+from seal_platform.corpus.readers.dialects import TABLE_SUFFIXES, choose_dialect, detect_quoting, quotes_enclose_texts
 from seal_platform.corpus.readers.grids import grid_table
 from seal_platform.corpus.readers.options import SEPARATORS, Options
 from seal_platform.corpus.readers.records import Line, Notes, Table
@@ -36,7 +36,7 @@ def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes)
         if options.quotes is None:
             notes.warn("The quotes round the texts were taken off. To keep them, read the file as one item a line.")
     if not own_export:
-        dialect = with_habits(dialect, head)
+        dialect = detect_quoting(dialect, head)
     # Markdown, and tables drawn by a database's console, pad their cells on both sides.
     drawn = dialect.separator == "|" and bool(RULE_UNDER_HEADER.search(head[:5000]))
     if options.quotes is not None:

@@ -1,4 +1,4 @@
-"""Telling a file's separator and habits of quoting from its first lines."""
+"""Telling a file's separator and way of quoting from its first lines."""
 
 import io
 import re
@@ -125,7 +125,8 @@ def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, e
     )
 
 
-def with_habits(dialect: Dialect, head: str) -> Dialect:
+def detect_quoting(dialect: Dialect, head: str) -> Dialect:
+    """Return the dialect with the quotes, escapes and padding that the file's first lines show."""
     if SINGLE_QUOTED.match(head):
         return replace(dialect, quote="'", quotes=True)
     if dialect.width > 1 and dialect.separator not in "\t ":

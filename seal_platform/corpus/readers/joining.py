@@ -15,7 +15,7 @@ from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, PredictionCo
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import Cell, Unreadable, counted, excerpt, listing
 from seal_platform.corpus.readers.sources import OpenedFile
-from seal_platform.corpus.readers.vocabulary import Habits, Vocabulary
+from seal_platform.corpus.readers.vocabulary import CellConventions, Vocabulary
 from seal_platform.errors import BadInput
 
 
@@ -87,7 +87,7 @@ class PredictionFile:
                 model.survey(line, cells)
         check_problems(self._notes, self._options, self._table.unit, self._count)
         vocabulary, labels = (
-            Vocabulary(Counter(), self._options, self._notes, Habits()),
+            Vocabulary(Counter(), self._options, self._notes, CellConventions()),
             list(self._options.known_labels),
         )
         multi_label = bool(self._options.multi_label)

@@ -10,13 +10,13 @@ from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
 from seal_platform.corpus.readers.label_spelling import MISSING, SKIPS, label_key
 from seal_platform.corpus.readers.profiles import OFF, ON, UNMARKED
 from seal_platform.corpus.readers.records import Cell, Table, listing
-from seal_platform.corpus.readers.vocabulary import Habits
+from seal_platform.corpus.readers.vocabulary import CellConventions
 from seal_platform.errors import BadInput
 
 PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "classes")
 
 
-def label_habits(table: Table, layout: Layout) -> Habits:
+def label_conventions(table: Table, layout: Layout) -> CellConventions:
     missing = MISSING
     if layout.annotator or layout.answers:
         missing |= SKIPS
@@ -24,7 +24,7 @@ def label_habits(table: Table, layout: Layout) -> Habits:
         # Not everyone answers every item, and R writes NA in the gaps.
         missing |= {"na"}
     plural = any(names.fold(column).endswith(PLURALS) for column in layout.labels)
-    return Habits(plural, names.OWN_EXPORT in table.columns, missing)
+    return CellConventions(plural, names.OWN_EXPORT in table.columns, missing)
 
 
 def flag_names(columns: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.columns import detect_layout
-from seal_platform.corpus.readers.label_cells import flag_names, label_getter, label_habits
+from seal_platform.corpus.readers.label_cells import flag_names, label_conventions, label_getter
 from seal_platform.corpus.readers.label_lists import RawLabel
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import (
@@ -64,8 +64,8 @@ class Reading:
         self.complete = True
         self._survey(progress)
 
-        habits = label_habits(self.table, layout)
-        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, habits)
+        conventions = label_conventions(self.table, layout)
+        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, conventions)
         self.labels = self._vocabulary.labels
         self.multi_label = self._vocabulary.multi_label or self.table.multi_label
         if layout.flags:

@@ -24,7 +24,7 @@ from seal_platform.corpus.readers.records import Notes, counted, excerpt, listin
 from seal_platform.errors import BadInput
 
 
-class Habits(NamedTuple):
+class CellConventions(NamedTuple):
     """What the kind of file says about its label cells."""
 
     plural: bool = False  # the column's name promises lists
@@ -35,8 +35,8 @@ class Habits(NamedTuple):
 class Vocabulary:
     """Knows every distinct label cell of a file, and the labels that each one means."""
 
-    def __init__(self, cells: Counter[RawLabel], options: Options, notes: Notes, habits: Habits) -> None:
-        plural, exact, self._no_label = habits
+    def __init__(self, cells: Counter[RawLabel], options: Options, notes: Notes, conventions: CellConventions) -> None:
+        plural, exact, self._no_label = conventions
         self._known = {label_key(label): label for label in (*options.label_names, *options.known_labels)}
         self._notes = notes
         self.ids: dict[str, str] = {}  # by name, where the file has ids in place of names

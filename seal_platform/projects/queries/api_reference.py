@@ -26,7 +26,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Reply:
+class DocumentedReply:
     status: str
     is_file: bool
     fields: list[Field]
@@ -42,7 +42,7 @@ class Operation:
     roles: list[str]
     query: list[Field]
     body: list[Field]
-    replies: list[Reply]
+    replies: list[DocumentedReply]
 
 
 @cache
@@ -80,7 +80,7 @@ class _Reader:
             ],
             body=list(self.fields(_content(spec.get("requestBody", {})))),
             replies=[
-                Reply(status, _content(reply).get("format") == "binary", list(self.fields(_content(reply))))
+                DocumentedReply(status, _content(reply).get("format") == "binary", list(self.fields(_content(reply))))
                 for status, reply in spec["responses"].items()
             ],
         )

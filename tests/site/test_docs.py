@@ -4,13 +4,14 @@ import re
 from argparse import _SubParsersAction
 
 import pytest
+from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
-from seal_platform.cli import OUR_APPS
 from tests.support.processes import CHECKOUT
 from tests.support.routes import all_routes
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+OUR_APPS = {app.split(".")[0] for app in settings.SEAL_APPS}
 COMMANDS = {name: app for name, app in get_commands().items() if app.split(".")[0] in OUR_APPS}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -88,7 +89,7 @@ def test_the_settings_in_the_manual_are_those_that_the_code_reads():
     def variables(paths, pattern):
         return {name for path in paths for name in re.findall(pattern, read(path))}
 
-    folders = (*OUR_APPS, "seal_runner", "benchmarks", "tests/support", "tests/browser")
+    folders = (*OUR_APPS, "seal_analysis", "seal_runner", "benchmarks", "tests/support", "tests/browser")
     in_code = variables(
         [path for name in folders for path in (CHECKOUT / name).rglob("*.py*") if path.suffix != ".pyc"],
         r"SEAL_[A-Z_]+",

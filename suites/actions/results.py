@@ -26,6 +26,7 @@ from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.results import SAME_AS_VERSION
+from suites.queries.standing import verdict_of
 from suites.queries.versions import load_baseline, load_version
 
 
@@ -45,28 +46,30 @@ def store_result(user: User, version: SuiteVersion, report: Report, key: str = "
         "notes": report.notes,
         "thresholds": report.thresholds,
     }
+    pinned = {case.test for case in report.suite.cases if case.pinned}
     result = SuiteResult.objects.create(
         version=version,
         key=key or uuid.uuid4().hex,
         model=report.model[:300],
         passed=report.verdict.passed,
         had_rule=report.verdict.had_rule,
-        tests=[_summary(test) for test in report.verdict.tests],
+        tests=[_summary(test, pinned) for test in report.verdict.tests],
         metrics=measure(report.counts),
         limits=[_limit_summary(limit) for limit in report.verdict.limits],
         outcomes=save_file(version.project, "outcomes.json", json.dumps(stored).encode()),
         created_by=user,
         **fields,
     )
-    summary = f"ran {result} on {version}, and it {'passed' if result.passed else 'failed'}"
+    summary = f"ran {result} on {version}, and it {verdict_of(result)}"
     record(version.project, user, "suite.ran", summary, suite=version.suite_id, result=result.pk)
     return result
 
 
-def _summary(test: TestResult) -> dict[str, Any]:
+def _summary(test: TestResult, with_pins: set[str]) -> dict[str, Any]:
     kept = ("name", "kind", "capability", "max_failure_rate", "cases", "failures", "skipped", "groups", "reasons")
+    had_rule = bool(test.compared) or test.max_failure_rate is not None or test.name in with_pins
     changes = {"newly_failing": len(test.newly_failing), "newly_fixed": len(test.newly_fixed)}
-    return {**{name: getattr(test, name) for name in kept}, **changes}
+    return {**{name: getattr(test, name) for name in kept}, **changes, "had_rule": had_rule}
 
 
 def _limit_summary(result: LimitResult) -> dict[str, Any]:

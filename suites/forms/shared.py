@@ -34,8 +34,9 @@ class SharedForm(forms.Form):
         if opened and theirs:
             values = ((each.label, each.field.prepare_value(each.initial)) for each in theirs)
             now = "; ".join(f"{label} is now “{Truncator(value or '').chars(200)}”" for label, value in values)
-            self.data = self.data.copy()
-            self.data["opened"] = self._stored_marks()  # type: ignore[index]
+            sent: Any = self.data
+            self.data = sent = sent.copy()
+            sent["opened"] = self._stored_marks()
             raise forms.ValidationError(
                 f"Someone else saved this while you had it open. {now}. Save again to keep yours."
             )

@@ -28,7 +28,7 @@ class SuiteResult(models.Model):
     passed = models.BooleanField()
     had_rule = models.BooleanField()
     # For each test: name, kind, capability, groups, reasons, and the counts of cases, failures, skipped,
-    # newly_failing and newly_fixed. Lists and charts need no more.
+    # newly_failing and newly_fixed, and had_rule, which older results lack. Lists and charts need no more.
     tests = models.JSONField()
     # Every metric over the mft cases, as `seal_runner.metrics.measure` gives them. Empty on older builds.
     metrics = models.JSONField(default=dict)

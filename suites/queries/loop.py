@@ -7,7 +7,7 @@ from seal_runner.suite import count_of
 from suites.models.results import SuiteResult
 from suites.queries.corrections import corrections
 from suites.queries.overview import suites_in_use
-from suites.queries.standing import NO_RULE, side_branch, standing, standing_builds, tally
+from suites.queries.standing import side_branch, standing_builds, tally, verdict_of
 
 
 def step(project: Project) -> Step:
@@ -37,7 +37,5 @@ def _how_they_stand(builds: list[SuiteResult | None]) -> str:
         return ", no build yet"
     if len(builds) > 1 or (build := builds[0]) is None:
         return f"; {tally(builds)}"
-    if standing(build) == NO_RULE:
-        return ", last build had no rule to apply"
     branch = side_branch(build) if build.passed else build.branch
-    return f", last build {standing(build)}{f' on {branch}' if branch else ''}"
+    return f", last build {verdict_of(build)}{f' on {branch}' if branch else ''}"

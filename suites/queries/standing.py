@@ -39,6 +39,11 @@ def standing(build: SuiteResult | None) -> str:
     return FAILED if not build.passed else PASSED if build.had_rule else NO_RULE
 
 
+def verdict_of(build: SuiteResult) -> str:
+    """To follow "the build"."""
+    return "had no rule to apply" if standing(build) == NO_RULE else standing(build)
+
+
 def tally(builds: Iterable[SuiteResult | None]) -> str:
     """Such as "2 suites failing, 1 passed on retrain", from each suite's standing build."""
     words = {FAILED: "failing", PASSED: "passed", NO_RULE: "with no rule to apply", NEVER_RUN: "never run"}

@@ -54,3 +54,8 @@ def test_a_build_that_could_not_fail_has_not_passed(owner, project, suite_named)
     assert home(owner, project).caption == "case, last build had no rule to apply"
     page = client_for(owner).get(f"/projects/{project.pk}/report/").text
     assert "No rule" in page and "✓" not in page
+    assert "and it passed" not in client_for(owner).get(f"/projects/{project.pk}/").text
+
+    put_test(owner, suite, Test("held"), [Case("", "", ("Good.",), ("positive",), pinned=True)])
+    assert [test["had_rule"] for test in push(owner, suite, ["Fine."]).tests] == [False, True]
+    assert "No rule" in client_for(owner).get(suite.get_absolute_url()).text

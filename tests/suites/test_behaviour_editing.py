@@ -1,11 +1,14 @@
 """The editor loses nobody's work, and takes nothing that the person did not choose."""
 
+from importlib import import_module
+
 import pytest
 from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
 from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.projects.models import SiteSettings
 from suites.actions.behaviour.tests import add_starter
 from suites.actions.suites import create_suite
 from suites.actions.versions import freeze
@@ -92,6 +95,8 @@ def test_the_editor_offers_only_a_model_that_can_be_asked(owner, project, suite)
     make_data(project)
     project.runs.update(model_name="From the file")
     assert client_for(owner).get(reverse("suites:behaviour-new", args=[suite.pk])).context["model"] == SENTIMENT
+    SiteSettings(pk=1, allowed_models="").save()
+    assert client_for(owner).get(reverse("suites:behaviour-new", args=[suite.pk])).context["model"] == ""
 
 
 @pytest.mark.parametrize("capability", ["", "Robustness", "NER", "Fairness"])
@@ -142,6 +147,13 @@ def test_the_word_that_breaks_a_template_is_named_and_its_neighbours_are_not(add
 )
 def test_commas_part_words_on_any_line_but_not_phrases(text, words):
     assert read_list("x", text).words == words
+
+
+@pytest.mark.parametrize("text", ["Paris, Texas\nRome, Italy", "a, b | c, d\ne | f", "\nrome\noslo", "# x\na, b\nc"])
+def test_a_list_that_was_stored_with_one_entry_a_line_keeps_its_entries(text):
+    upgraded = import_module("suites.migrations.0006_keep_commas_in_stored_words").with_heading(text)
+    lines = [line for line in text.splitlines() if line and line != "# x"]
+    assert [" | ".join(entry) for entry in read_list("x", upgraded).entries] == lines
 
 
 @given(st.lists(st.text("ab, .1", min_size=1).map(str.strip).filter(bool), min_size=1, unique=True))

@@ -9,10 +9,12 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import path, reverse
 
+from analysis.actions.model_access import check_model_allowed
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import REFUSALS, BadInput
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
+from seal_platform.projects.models import User
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING, count_of
@@ -89,9 +91,19 @@ def _editor(
         "capabilities": {name: CAPABILITIES.get(name, "") for name in [*CAPABILITIES, *own_capabilities]},
         "versions": list(dict.fromkeys(versions)),
         "selections": list(dict.fromkeys(selections)),
-        "model": likely_model(suite),
+        "model": _model_to_offer(request.user, suite),
     }
     return render(request, "suites/behaviour/editor.html", context)
+
+
+def _model_to_offer(user: User, suite: Suite) -> str:
+    """Only one that the person may use, so that the editor does not open on a refusal."""
+    name = likely_model(suite)
+    try:
+        check_model_allowed(user, name)
+    except REFUSALS:
+        return ""
+    return name
 
 
 def _cases_html(kind: str, cases: list[MadeCase], outcomes: list[Outcome] | None = None) -> str:

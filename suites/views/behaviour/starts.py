@@ -32,7 +32,7 @@ def starter_suites(request: PageRequest, project: Project) -> HttpResponse:
         with transaction.atomic():
             suite = add_starter(request.user, project, key, gate_rule=NOISE)
             if "run" in request.POST and starters()[key].model:
-                return redirect(start_run(request.user, suite, starters()[key].model))
+                return redirect(start_run(request.user, suite, starters()[key].model, shown=""))
         messages.success(request, f"Added {suite.tests.count()} tests. Run a model on them, or edit any of them.")
         return redirect("suites:matrix", suite.pk)
     context = {"project": project, "starters": starters().values(), "kinds": KIND_NAMES}

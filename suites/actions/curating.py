@@ -1,6 +1,6 @@
 """Turning reviewed items into cases."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,70 +18,18 @@ from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, Gate, c
 from suites.actions.baselines import set_baseline
 from suites.actions.cases import store_cases
 from suites.actions.corrections import Updated, apply_corrections
+from suites.actions.plans import Contents, Plan
 from suites.actions.suites import clean_name, create_suite, editing, save_test
-from suites.methods.for_runner import as_parts
-from suites.models.suites import Case, Removed, Suite, SuiteTest
+from suites.models.suites import Case, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import run_to_sample, suggested_run
 from suites.queries.corrections import Correction, corrections_in
-from suites.queries.drafts import sameness
 from suites.queries.sources import RANDOM_SAMPLE, CaseSource, of_random_rows, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
 OPTIONAL = ("unreviewed", "ambiguous", "excluded")
 RIGHT_ANSWERS = 200
 SAMPLE_ROWS = 500
-
-
-@dataclass
-class Plan:
-    """What adding sources will do. `left_out` counts items by the reason."""
-
-    new: list[tuple[SuiteTest, list[Case]]] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
-    # The ids of the suite's out-of-date cases that the sources have news of.
-    corrected: set[int] = field(default_factory=set)
-    # The tests that hold those, or an item that was left out for a reason which is no mistake.
-    holders: list[SuiteTest] = field(default_factory=list)
-
-
-class _Present:
-    """What a suite holds already, once these corrections are made, and what was removed from it by hand."""
-
-    def __init__(self, tests: Collection[SuiteTest], due: Sequence[Correction], keep_duplicates: bool) -> None:
-        self._keep_duplicates = keep_duplicates
-        self._items: dict[str, set[tuple[object, ...]]] = defaultdict(set)
-        self._generated: dict[tuple[object, ...], SuiteTest] = {}
-        self._removed: dict[tuple[object, ...], SuiteTest] = {}
-        by_id = {test.pk: test for test in tests if test.kind == "mft"}
-        corrected = {correction.case.pk: correction.expect for correction in due}
-        rows = Case.stored.filter(test__in=list(by_id)).values_list("pk", "test", "item", "inputs", "expect", "removed")
-        for pk, test_id, item_id, inputs, expect, removed in rows:
-            test, expect = by_id[test_id], corrected.get(pk, None if removed else expect)
-            if removed in (Removed.BY_HAND, Removed.DORMANT):
-                self._removed.update((sameness([one]), test) for one in inputs)
-            elif expect is not None and item_id:
-                self._in(test).add(sameness(inputs, expect))
-            elif expect is not None and not keep_duplicates:
-                self._generated.update(((as_parts(one), frozenset(expect)), test) for one in inputs)
-
-    def _in(self, test: SuiteTest) -> set[tuple[object, ...]]:
-        return self._items[test.name if self._keep_duplicates else ""]
-
-    def admits(self, test: SuiteTest, item: Item, expect: list[str], plan: Plan) -> bool:
-        """Whether the item is new to the suite. If not, the plan is told why."""
-        if (key := sameness([item.input], expect)) in self._in(test):
-            plan.left_out["already in the suite"] += 1
-        elif holder := self._generated.get((as_parts(item.input), frozenset(expect))):
-            plan.left_out["already in a behavioural test"] += 1
-            plan.holders.append(holder)
-        elif holder := self._removed.get(sameness([item.input])):
-            plan.left_out["removed earlier"] += 1
-            plan.holders.append(holder)
-        else:
-            self._in(test).add(key)
-            return True
-        return False
 
 
 @dataclass
@@ -119,9 +67,9 @@ def _explain(left_out: Counter[str]) -> str:
 def add_sources(
     user: User, suite: Suite, sources: Sequence[CaseSource], on_stored: OnStored | None = None, **options: Any
 ) -> Added:
-    """Each source becomes a test of its name, or extends the test that has that name. Cases that the suite has of
-    the same items are brought up to date.
+    """Each source becomes a test of its name, or extends the test that has that name.
 
+    Cases that the suite already has of the same items are brought up to date.
     `options` are `include` (any of OPTIONAL), `keep_duplicates` and `pinned`. A suite with no baseline takes the run
     that the sources came from.
     """
@@ -184,7 +132,7 @@ def _plan(
     """The slow part. It runs before the transaction, for which everyone who is labelling waits on SQLite."""
     tests = {test.name: test for test in suite.tests.all()} if suite.pk else {}
     due = _corrections_from(suite, sources)
-    present = _Present(tests.values(), due, keep_duplicates)
+    contents = Contents(tests.values(), due, keep_duplicates)
     plan = Plan(corrected={each.case.pk for each in due}, holders=[each.case.test for each in due])
     match = "exact" if suite.project.mode == Mode.MULTI else "any"
     for source in sources:
@@ -195,7 +143,7 @@ def _plan(
         test.chosen_by = test.chosen_by or source.chooser()
         if test.edit_url or not test.source.get("from"):
             raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
-        if cases := list(_cases(test, source, include, present, plan)):
+        if cases := list(_cases(test, source, include, contents, plan)):
             plan.new.append((test, cases))
         for case in cases:
             case.pinned = pinned
@@ -241,7 +189,7 @@ def _store(user: User, suite: Suite, sources: Sequence[CaseSource], plan: Plan, 
 
 
 def _cases(
-    test: SuiteTest, source: CaseSource, include: Collection[str], present: _Present, plan: Plan
+    test: SuiteTest, source: CaseSource, include: Collection[str], contents: Contents, plan: Plan
 ) -> Iterator[Case]:
     labels, left_out = set(test.suite.label_names()), plan.left_out
     given: dict[int, list[str] | None] = {}
@@ -259,7 +207,7 @@ def _cases(
                 left_out["with no label"] += 1
             elif not labels.issuperset(expect):
                 left_out["with a label that the suite lacks"] += 1
-            elif present.admits(test, item, expect, plan):
+            elif contents.admits(test, item, expect, plan):
                 yield Case(item=item, gold_status=item.gold_status, inputs=[item.input], expect=expect, source=origin)
 
 

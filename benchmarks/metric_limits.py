@@ -44,13 +44,16 @@ def models() -> tuple[list[str], dict[str, list[str]]]:
     terms = TfidfVectorizer(sublinear_tf=True, min_df=2)
     features, unseen = terms.fit_transform(train.text), terms.transform(test.text)
 
-    def linear(rows: np.ndarray) -> list[str]:
-        return list(LogisticRegression(C=4, max_iter=300).fit(features[rows], train.label[rows]).predict(unseen))
+    def linear(rows: np.ndarray, class_weight: str | None = None) -> list[str]:
+        model = LogisticRegression(max_iter=300, class_weight=class_weight)
+        return list(model.fit(features[rows], train.label[rows]).predict(unseen))
 
+    every = np.ones(len(train), bool)
     starved = (train.label != RARE).to_numpy() | (np.random.default_rng(0).random(len(train)) < 0.4)
     answers = {
         "published": test.prediction.tolist(),
-        "linear": linear(np.ones(len(train), bool)),
+        "linear, balanced": linear(every, "balanced"),
+        "linear": linear(every),
         "linear, on 40% of the offensive rows": linear(starved),
         "never flags": [test.label.mode()[0]] * len(test),
         "always flags": [RARE] * len(test),
@@ -71,12 +74,12 @@ def false_alarms(family: str, rows: int) -> float:
     return float(np.mean([not judged(suite, one, baseline).verdict.passed for one, baseline in pairs]))
 
 
-def main() -> None:
+def print_verdicts() -> None:
     labels, answers = models()
     suite = suite_of(labels)
     print("Proposed:", "; ".join(limit.describe() for limit in suite.gate.metrics))
     print("\n| Baseline | Model | Recall | Macro-F1 | `more-failures` | The limits |\n|" + " --- |" * 6)
-    for name in ("linear", "published"):
+    for name in ("linear, balanced", "linear", "published"):
         baseline = judged(suite, answers[name]).as_baseline()
         for model in (model for model in answers if model != name):
             reports = [
@@ -85,6 +88,10 @@ def main() -> None:
             macro_f1, recall = (result.value for result in reports[1].verdict.limits)
             verdicts = " | ".join("green" if report.verdict.passed else "red" for report in reports)
             print(f"| {name} | {model} | {recall:.0%} | {macro_f1:.3f} | {verdicts} |")
+
+
+def main() -> None:
+    print_verdicts()
     for family in ("network", "linear"):
         rates = ", ".join(f"{false_alarms(family, rows):.1%} on {rows} cases" for rows in (300, 860))
         print(f"\nEqually good retrainings that fail ({family}): {rates}")

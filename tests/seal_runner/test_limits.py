@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from benchmarks import metric_limits
 from seal_runner.files import read_suite, render_suite
 from seal_runner.limits import propose_limits
 from seal_runner.suite import Limit
@@ -149,3 +150,13 @@ def test_limits_are_proposed_for_rare_labels_and_tighten_with_their_cases():
     assert propose_limits({"fine": 620, "rude": 60})[1].max_drop == 0.2
     for balanced in ({"a": 300, "b": 260}, {"a": 22, "b": 11}, {"a": 500, "b": 3}, {}):
         assert propose_limits(balanced) == []
+
+
+def test_on_real_tweets_the_proposed_limits_fail_a_lost_class_and_pass_a_better_model(shared_data):
+    labels, answers = metric_limits.models()
+    suite = metric_limits.suite_of(labels)
+    for name in ("linear", "linear, balanced"):
+        baseline = metric_limits.judged(suite, answers[name]).as_baseline()
+        passed = {model for model in answers if metric_limits.judged(suite, answers[model], baseline).verdict.passed}
+        assert "published" in passed
+        assert not passed & {"linear, on 40% of the offensive rows", "never flags", "always flags"}

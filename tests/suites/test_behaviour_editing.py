@@ -78,6 +78,14 @@ def test_settings_save_whatever_a_hidden_field_holds(owner, suite):
     ]
 
 
+def test_running_from_the_editor_is_a_trial(add, owner, project):
+    client, url = client_for(owner), reverse("suites:behaviour-saved", args=[add(draft("Fine."))["id"]])
+    form = client.post(url, {"then": "run"}, follow=True).context["form"]
+    assert (form["trial"].value(), form["as_baseline"].value()) == (True, False)
+    client.post(url, {"then": "run", "model": SENTIMENT})
+    assert project.jobs.get().params["trial"]
+
+
 def test_a_test_whose_rows_are_gone_says_so(add, owner, project, suite):
     version, client = (
         make_version(project, [("Lovely staff", "positive"), ("Fine food", "positive")]),

@@ -81,6 +81,17 @@ def test_a_corrected_behavioural_case_reaches_the_next_version(api, owner, proje
     assert (expectations(suite), out_of_date(api, suite)) == (as_written, 0)
 
 
+def test_under_the_noise_rule_the_baseline_still_covers_a_corrected_case(api, owner, project, written):
+    suite, _ = written(draft("Not {word}.", words=WORDS))
+    api.patch(f"/api/v1/suites/{suite.pk}/", {"gate_rule": "noise"})
+    build = push(owner, suite, ["Not bad."])
+    api.post(f"/api/v1/suites/{suite.pk}/baseline/", {"result": build.pk})
+    api.post(f"/api/v1/suite-results/{build.pk}/queue/", {"against": push(owner, suite).pk})
+    decide(project, {"Not bad.": "positive"})
+    frozen = api.post(f"/api/v1/suites/{suite.pk}/versions/", {"update": True}).json()
+    assert (frozen["case_count"], frozen["baseline_count"], frozen["warnings"]) == (3, 3, [])
+
+
 def test_a_changed_text_is_reviewed_beside_its_original(api, owner, project, written):
     suite, _ = written(draft("It is good.", kind="inv", perturbations=["negation"]))
     queue = project.queues.get(pk=review_failures(api, owner, suite, ["It is not good."]))

@@ -15,7 +15,7 @@ AnswersByItem = dict[int, list[dict[str, Any]]]
 
 def exported_queue(project: Project, queue_id: int) -> ExportedQueue:
     queue = find(project.queues.all(), queue_id)
-    return ExportedQueue(name=queue.name, version=queue.version, item_ids=queue.tasks.values("item"))
+    return ExportedQueue(name=queue.name, item_ids=queue.tasks.values("item"))
 
 
 def answers_by_item(version: DatasetVersion, queue_id: int | None) -> AnswerReader:

@@ -29,7 +29,6 @@ answers_for_export: Provider[[DatasetVersion, int | None], AnswerReader] = Provi
 @dataclass(frozen=True, kw_only=True)
 class ExportedQueue:
     name: str
-    version: DatasetVersion | None
     item_ids: QuerySet[Any, Any]
 
 

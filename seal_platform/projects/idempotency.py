@@ -2,6 +2,7 @@
 
 Two requests are the same if they have the same key, address and content. A form's key is its CSRF token, which Django
 masks afresh for every page that it draws, so a form needs nothing more. Scripts send an `Idempotency-Key` header.
+Only a browser's latest form is remembered: Pause, then Resume, then Pause again on the first page is a change of mind.
 """
 
 import hashlib
@@ -129,8 +130,13 @@ def _settle(claim: Submission, request: HttpRequest, response: HttpResponseBase,
         if isinstance(response, HttpResponse) and _took_effect(request, response):
             # Signing in changes the CSRF cookie, and the browser may send the repeat with either.
             renewed = response.cookies.get(settings.CSRF_COOKIE_NAME)
-            reply = Reply.of(response, senders=[_sender(request), *([renewed.value] if renewed else [])])
-            Submission.objects.filter(pk=claim.pk).update(reply=reply.encrypt(fingerprint))
+            senders = [_sender(request), *([renewed.value] if renewed else [])]
+            browser = hashlib.sha256(senders[-1].encode()).hexdigest() if _is_plain_form(request) else ""
+            reply = Reply.of(response, senders=senders).encrypt(fingerprint)
+            with transaction.atomic():
+                if browser:
+                    Submission.objects.filter(browser=browser, started_at__lt=claim.started_at).delete()
+                Submission.objects.filter(pk=claim.pk).update(reply=reply, browser=browser)
         else:
             claim.delete()
     except (DatabaseError, InterfaceError) as error:

@@ -124,9 +124,27 @@ def test_a_secret_is_not_shown_to_whoever_signs_in_next(owner, outsider):
 
 def test_a_changed_form_or_a_fresh_page_is_a_new_request(owner):
     tab = new_project(owner)
-    tab.send(), tab.send(name="Emails"), tab.send()
+    tab.send(), tab.send(), tab.send(name="Emails")
     tab.send(**form_with(tab.client.get(tab.address), "Create project").values | {"name": "Tickets"})
     assert sorted(Project.objects.values_list("name", flat=True)) == ["Emails", "Tickets", "Tickets"]
+
+
+def test_a_form_counts_again_after_its_browser_has_sent_another(owner, project):
+    queue = make_queue(project)
+    first = Tab(owner, queue.get_absolute_url(), "Pause")
+    second = Tab(first.client, queue.get_absolute_url(), "Pause")
+    for tab, state in [(first, "paused"), (second, "open"), (first, "paused")]:
+        assert ["Idempotent-Replayed" in tab.send(state=state) for _ in range(2)] == [False, True]
+        assert Queue.objects.get().state == state
+    new_project(owner).send()
+    assert "Idempotent-Replayed" in first.send(state="paused")
+
+
+def test_after_signing_out_the_reply_that_signed_one_in_is_not_given_again(owner, project):
+    tab = Tab(None, invite(owner, project, "viewer")[1], "Join", **NEWCOMER)
+    tab.send()
+    Tab(tab.client, "/", "Sign out").send()
+    assert "Idempotent-Replayed" not in tab.send()
 
 
 def test_a_late_repeat_says_why_nothing_happened(owner, monkeypatch):

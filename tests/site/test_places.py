@@ -25,7 +25,7 @@ def old(project, tmp_path):
     return import_version(project, tmp_path, "Reviews", {"alpha": 1, "beta": 2})
 
 
-def exported(user, version, **query):
+def exported(user, version, /, **query):
     return downloaded(api_for(user).get(f"/api/v1/datasets/{version.dataset_id}/export/", {"format": "jsonl", **query}))
 
 
@@ -43,17 +43,22 @@ def test_an_export_holds_the_slices_of_the_run_that_was_asked_for(owner, old, ca
     assert api_for(owner).get(f"/api/v1/datasets/{old.dataset_id}/export/", query).status_code == 404
 
 
-def test_a_slice_queue_or_selection_narrows_every_content_and_brings_its_version(owner, project, old, tmp_path):
+def test_a_slice_queue_or_selection_narrows_every_content(owner, project, old, tmp_path):
     weak = analysis_of(old, "alpha").slices.first()
     selection = create_selection(owner, project, "Few", "rows", picks_at(old, range(5)), version=old)
     queue = create_queue(owner, project, "Few", selection=selection)
     import_version(project, tmp_path, "Reviews", {"alpha": 1}, rows=range(3, 200))
     for name, part, size in [("slice", weak, weak.size), ("queue", queue, 5), ("selection", selection, 5)]:
         for content in ("rows", "corrected"):
-            rows = exported(owner, old, content=content, **{name: part.pk})
+            rows = exported(owner, old, content=content, version=1, **{name: part.pk})
             assert (len(rows), {row["file"] for row in rows}) == (size, {"Reviews 1"})
-        page = client_for(owner).get(f"/datasets/{old.dataset_id}/export/", {name: part.pk})
+        page = client_for(owner).get(f"/datasets/{old.dataset_id}/export/", {name: part.pk, "version": 1})
         assert f"the {size} rows of the {name}" in page.text
+
+    # A slice exists in one version only. A queue or a selection holds items, which later versions share.
+    assert {row["file"] for row in exported(owner, old, slice=weak.pk)} == {"Reviews 1"}
+    for part in ({"queue": queue.pk}, {"selection": selection.pk}):
+        assert [row["file"] for row in exported(owner, old, **part)] == ["Reviews 2"] * 2
 
 
 def test_an_import_leads_to_its_own_question_or_results(owner, project, old, tmp_path):

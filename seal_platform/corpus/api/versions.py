@@ -91,7 +91,7 @@ class VersionChanges(Resource[Dataset]):
 
 class ExportQuerySerializer(RowFilterSerializer):
     version = serializers.IntegerField(
-        required=False, help_text="By default that of the slice, analysis, queue or selection, or else the current one."
+        required=False, help_text="By default that of the slice or analysis, or else the current one."
     )
     content = serializers.ChoiceField(list(CONTENTS), default="rows")
     format = serializers.ChoiceField(list(FORMATS), default="csv")

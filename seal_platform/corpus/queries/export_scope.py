@@ -29,17 +29,10 @@ class Wanted:
 
 
 def version_to_export(dataset: Dataset, number: Any, wanted: Wanted) -> DatasetVersion:
-    """The version with that number. With none: that of the slice, analysis, queue or selection, or the current one."""
-    if number:
-        return version_of(dataset, number)
-    own = None
-    if slices := _named_slices(dataset.versions.all(), wanted):
-        own = slices.version
-    elif wanted.queue is not None:
-        own = queue_for_export.ask(dataset.project, wanted.queue).version
-    elif wanted.selection is not None:
-        own = find(dataset.project.selections.all(), wanted.selection).version
-    return own if own and own.dataset_id == dataset.pk else version_of(dataset)
+    """The version with that number. With none: that of the slice or analysis, or else the current one."""
+    if not number and (slices := _named_slices(dataset.versions.all(), wanted)):
+        return slices.version
+    return version_of(dataset, number)
 
 
 class Scope:

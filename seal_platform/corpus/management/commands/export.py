@@ -23,7 +23,7 @@ class Command(SealCommand):
         parser.add_argument("--content", choices=list(CONTENTS), default="rows")
         parser.add_argument("--format", choices=list(FORMATS), help="default: by the output's ending, else csv")
         parser.add_argument(
-            "--dataset-version", metavar="N", type=int, help="default: the slice's or queue's, else the current one"
+            "--dataset-version", metavar="N", type=int, help="default: the slice's or analysis's, else the current one"
         )
         parser.add_argument("--search", dest="q", metavar="TEXT", help="only rows whose text holds this")
         parser.add_argument("--label", help="only rows with this label")

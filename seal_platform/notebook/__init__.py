@@ -45,7 +45,10 @@ def analyze(
     abstain_below: the model abstains where even its likeliest label is less likely than this.
     """
     vector_column = embedding if isinstance(embedding, str) else None
-    rows = read_dataframe(data, text=text, label=label, mode=mode, vector_column=vector_column)
+    model_labels = [*(model.columns if isinstance(model, pd.DataFrame) else ()), *(mapping or {}).values()]
+    rows = read_dataframe(
+        data, text=text, label=label, mode=mode, vector_column=vector_column, model_labels=model_labels
+    )
     frame, origin = frame_from(
         data,
         rows,

@@ -1,7 +1,7 @@
 """Reads a DataFrame with the file reader, so that labels and predictions mean what they would in an import."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from seal_analysis.cell_numbers import are_percentages, parse_score
 from seal_analysis.frame import Input
 from seal_platform.corpus.readers import Options, Reading
+from seal_platform.corpus.readers.label_spelling import in_order
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table
 from seal_platform.errors import BadInput
 
@@ -39,18 +40,26 @@ class DataFrameRows:
 
 
 def read_dataframe(
-    data: pd.DataFrame, *, text: str | tuple[str, str], label: str | None, mode: str, vector_column: str | None
+    data: pd.DataFrame,
+    *,
+    text: str | tuple[str, str],
+    label: str | None,
+    mode: str,
+    vector_column: str | None,
+    model_labels: Iterable[Any] = (),
 ) -> DataFrameRows:
+    """`model_labels` are those of a model that is not among the columns, as far as they are known."""
     if mode not in MODES:
         raise BadInput(f"“{mode}” is not a label mode. Choose from: {', '.join(MODES)}.")
     text_columns = [text] if isinstance(text, str) else list(text)
     inputs = _inputs(data, text_columns)
-    if label:
-        _column(data, label)
     others = data[[name for name in data.columns if name not in (*text_columns, vector_column)]]
     probability_columns = tuple(name for name in map(str, others.columns) if name.startswith("p_"))
+    flags = [name for name in others.select_dtypes(["bool", "boolean"]) if name in probability_columns]
+    others = others.astype({name: float for name in flags if name != label})
+    named = {as_text(name).removeprefix("p_") for name in (*probability_columns, *model_labels)}
     options = Options(
-        text_column=text_columns[0],
+        text_column=str(text_columns[0]),
         pair_column="",
         label_column=str(label) if label else "",
         # Every row stays a row: none is an answer to be gathered with others.
@@ -58,9 +67,10 @@ def read_dataframe(
         answer_columns=(),
         prediction_columns=probability_columns if len(probability_columns) > 1 else None,
         label_separator="" if mode == "single" else None,
+        known_labels=_labels_to_keep(_column(data, label), named) if label else (),
         multi_label=mode == "multi",
     )
-    reading = Reading(_table(others, text_columns[0]), options, Notes())
+    reading = Reading(_table(others, str(text_columns[0])), options, Notes())
     records = list(reading.records())
     models = {}
     for name, labels in reading.models.items():
@@ -93,6 +103,12 @@ def read_probabilities(probabilities: pd.DataFrame, index: pd.Index, *, multi_la
 def as_text(value: Any) -> str:
     # One missing value turns a column of whole numbers into floats.
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _labels_to_keep(cells: pd.Series, model_labels: set[str]) -> tuple[str, ...]:
+    """The data's labels if the model spells every one alike. Then none is a list, a slip or a word for "missing"."""
+    labels = set(map(as_text, cells.explode().dropna())) - {""}
+    return tuple(in_order(labels)) if labels <= model_labels else ()
 
 
 def _table(others: pd.DataFrame, text_column: str) -> Table:

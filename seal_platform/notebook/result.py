@@ -76,7 +76,9 @@ class Result:
     @cached_property
     def labels(self) -> pd.DataFrame:
         """Each label's precision, recall and F1."""
-        return pd.DataFrame(self._summary["labels"]).set_index("label")
+        table = pd.DataFrame(self._summary["labels"]).set_index("label")
+        # Programs may read the columns by position, so these come first whatever the order of the metrics.
+        return table[list(dict.fromkeys(["rows", "hits", "missed", "extra", "precision", "recall", "f1", *table]))]
 
     @cached_property
     def confusion(self) -> pd.DataFrame:

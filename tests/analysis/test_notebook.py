@@ -115,3 +115,33 @@ def test_it_works_beside_a_users_own_analysis_module_and_needs_no_django(request
     )
     environment = {**os.environ, "PYTHONPATH": str(request.config.rootpath)}
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment).returncode == 0
+
+
+def three_classes(labels):
+    """Six rows of each label, of which the model gets five right."""
+    answers = [labels[(row + (row < 3)) % 3] for row in range(18)]
+    scores = {f"p_{label}": [0.8 if answer == label else 0.1 for answer in answers] for label in labels}
+    return pd.DataFrame({"text": [f"note {row}" for row in range(18)], "label": labels * 6, **scores})
+
+
+@pytest.mark.parametrize("mode", ["single", "any"])
+@pytest.mark.parametrize(
+    "labels",
+    [["null", "valid", "void"], ["+", "-", "?"], ["😀", "😡", "meh"], ["[a]", "{b}", "c "], ["a, b", "b|c", "c;d"]],
+)
+def test_labels_that_the_model_spells_alike_are_taken_as_they_are(labels, mode):
+    data = three_classes(labels)
+    for model in (None, data.filter(like="p_")):
+        result = analyze(data, model=model, embedding="tfidf", mode=mode)
+        assert (result.errors, result.labels.rows.to_dict()) == (3, dict.fromkeys(labels, 6))
+
+
+def test_columns_may_be_named_by_numbers_and_probabilities_may_be_true_or_false():
+    data = three_classes([*"abc"]).rename(columns={"text": 0, "label": 1})
+    data[2], data[["p_a", "p_b", "p_c"]] = data[0], data[["p_a", "p_b", "p_c"]] > 0.5
+    assert analyze(data, text=(0, 2), label=1, embedding="tfidf").errors == 3
+
+
+def test_the_table_of_labels_keeps_the_order_of_its_columns():
+    columns = analyze(three_classes([*"abc"]), embedding="tfidf").labels.columns.tolist()
+    assert columns == ["rows", "hits", "missed", "extra", "precision", "recall", "f1"]

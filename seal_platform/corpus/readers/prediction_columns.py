@@ -50,7 +50,10 @@ def find_models(
         if not profile.numeric:
             continue
         match = next(filter(None, (pattern.fullmatch(column) for pattern in PER_LABEL)), None)
-        if LONE_PROBABILITY.fullmatch(names.fold(column)) or (forced and len(profiles) == 1 and not match):
+        # Folding drops a label that has no letter or digit, as in `p_+` or `p_😀`.
+        is_for_symbol = match and not names.fold(match["label"]) and "" in label_values
+        is_lone = LONE_PROBABILITY.fullmatch(names.fold(column)) and not is_for_symbol
+        if is_lone or (forced and len(profiles) == 1 and not match):
             continue
         if match:
             label = match["label"].strip()

@@ -28,6 +28,11 @@ class AnswerKind(IntEnum):
     ABSTAINED = 2  # It was less sure than the rule demands. This counts as not right.
     INVALID = 3  # It gave none of the labels, as when its whole answer was a left-out one. This counts as wrong.
 
+    @property
+    def key(self) -> str:
+        """Its name in the API."""
+        return self.name.lower()
+
 
 class ModelAnswer(NamedTuple):
     kind: AnswerKind

@@ -112,16 +112,17 @@ def _models_to_consult(analysis: Analysis, frame: Frame) -> list[ModelScores]:
     serves only for a tiny file that has no other model.
     """
     run = analysis.run
-    models = [] if run.source == RunSource.LINEAR else [ModelScores(MODEL_UNDER_TEST, frame.probabilities)]
+    own = ModelScores(MODEL_UNDER_TEST, frame.probabilities, frame.outcomes.predicted)
+    models = [] if run.source == RunSource.LINEAR else [own]
     others = finished_runs(analysis.project).filter(version=run.version).exclude(source=RunSource.LINEAR)
     for other in others.exclude(pk=run.pk)[:_OTHER_RUNS]:
         answers = answers_of(other)
         labels, scores = answers.labels, answers.probabilities
         repeats = (np.allclose(scores, model.probabilities, equal_nan=True) for model in models)
         if labels == frame.outcomes.labels and not any(repeats):
-            models.append(ModelScores(f"The run “{other.name}”", scores))
+            models.append(ModelScores(f"The run “{other.name}”", scores, answers.given))
     if not models and frame.outcomes.scored.sum() < 50:
-        return [ModelScores("The linear model", frame.probabilities)]
+        return [ModelScores("The linear model", frame.probabilities, frame.outcomes.predicted)]
     return models
 
 

@@ -12,6 +12,7 @@ from analysis.queries.analyses import ANALYSES
 from analysis.queries.examples import NOTHING, SHOW, ExampleFilter, ExamplePages, filter_examples, tokens_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_runner.decision import AnswerKind
 
 
 class ExampleFilterSerializer(serializers.Serializer):
@@ -31,6 +32,7 @@ class ExampleSerializer(serializers.Serializer):
     text_pair = serializers.CharField(source="item.text_pair")
     labels = label_list(allow_null=True)
     predicted = label_list()
+    answer = serializers.ChoiceField([kind.key for kind in AnswerKind], source="answer.key")
     probability = serializers.FloatField(allow_null=True)
     loss = serializers.FloatField(allow_null=True)
     wrong = serializers.BooleanField()

@@ -99,7 +99,7 @@ class UnclearLabelsSerializer(serializers.Serializer):
 class RunPredictionSerializer(serializers.Serializer):
     row = serializers.IntegerField()
     scores = serializers.DictField(child=serializers.FloatField(), allow_null=True)
-    answer = serializers.ChoiceField([kind.name.lower() for kind in AnswerKind])
+    answer = serializers.ChoiceField([kind.key for kind in AnswerKind])
     labels = label_list()
     truncated = serializers.BooleanField()
 
@@ -182,7 +182,7 @@ class RunPredictions(Resource[ModelRun]):
                 {
                     "row": row,
                     "scores": None if kind == AnswerKind.NO_PREDICTION else scores,
-                    "answer": kind.name.lower(),
+                    "answer": kind.key,
                     "labels": list(compress(answers.labels, answers.given[row])),
                     "truncated": row in truncated,
                 }

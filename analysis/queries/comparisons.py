@@ -17,6 +17,7 @@ from seal_analysis import comparison
 from seal_analysis.comparison import Change
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
+from seal_runner.decision import AnswerKind
 from seal_runner.metrics import Counts
 from seal_runner.significance import holm
 
@@ -41,6 +42,7 @@ class Group:
 class ChangedPrediction:
     example: Example
     before: list[str]
+    answer_before: AnswerKind
 
 
 def comparable(analysis: Analysis) -> QuerySet[Analysis]:
@@ -100,8 +102,9 @@ class RunComparison:
         rows = rows[mask[rows]]
         return rows[np.argsort(-self._after.loss[rows], kind="stable")]
 
-    def predicted_before(self, row: int) -> list[str]:
-        return self._before.predicted_labels(self._rows.earlier_row[row])
+    def with_earlier_answer(self, example: Example) -> ChangedPrediction:
+        row = self._rows.earlier_row[example.row]
+        return ChangedPrediction(example, self._before.predicted_labels(row), AnswerKind(self._before.kinds[row]))
 
     def _slices(self) -> list[tuple[str, str, Slice | None, np.ndarray]]:
         """Unconfirmed ones that the search found are left out: they were unlucky, and any other model looks better."""
@@ -138,7 +141,7 @@ class ChangedRowPages(ExamplePages):
         self.runs = runs
 
     def __getitem__(self, part: slice) -> list[Any]:
-        return [ChangedPrediction(each, self.runs.predicted_before(each.row)) for each in super().__getitem__(part)]
+        return [self.runs.with_earlier_answer(each) for each in super().__getitem__(part)]
 
 
 def _items(analysis: Analysis) -> list[int]:

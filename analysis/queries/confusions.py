@@ -56,12 +56,14 @@ def confusion_matrix(analysis: Analysis) -> dict[str, Any]:
     if len(labels) > FEW_LABELS:
         labels = _confused_together(labels, mistakes)
     shown = [*labels[:MOST_LABELS], *([NOTHING] if NOTHING in seen else [])]
+    # An abstention gives nothing, but only a multi-label row can expect nothing.
+    expectations = shown if any(cell.expected == NOTHING for cell in cells) else labels[:MOST_LABELS]
     at = {(cell.expected, cell.got): cell for cell in cells}
     return {
         "labels": shown,
         "left_out": len(labels[MOST_LABELS:]),
         "large": len(labels) > FEW_LABELS,
-        "lines": ((expected, [at.get((expected, got)) for got in shown]) for expected in shown),
+        "lines": ((expected, [at.get((expected, got)) for got in shown]) for expected in expectations),
         "mistakes": mistakes,
     }
 

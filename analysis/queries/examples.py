@@ -17,8 +17,9 @@ from seal_analysis.tokens import Token, over_represented
 from seal_platform.corpus.models.items import Item
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
+from seal_runner.decision import AnswerKind
 
-# Stands for "no label" on either side of a multi-label confusion.
+# Stands for "no label" on either side of a multi-label confusion, and for an abstention or an invalid answer.
 NOTHING = "(nothing)"
 SHOW = {"high": "High loss", "wrong": "Wrong", "all": "All rows"}
 
@@ -48,6 +49,7 @@ class Example:
     item: Item
     labels: list[str] | None  # as analysed; None where the row is not scored
     predicted: list[str]
+    answer: AnswerKind
     probability: float | None  # of the top predicted label
     loss: float | None
     wrong: bool
@@ -95,6 +97,7 @@ def examples(analysis: Analysis, positions: Iterable[int]) -> list[Example]:
             item=items[row],
             labels=outcomes.true_labels(row) if outcomes.scored[row] else None,
             predicted=outcomes.predicted_labels(row),
+            answer=AnswerKind(outcomes.kinds[row]),
             probability=float(probabilities[row, outcomes.predicted[row]].max())
             if outcomes.predicted[row].any()
             else None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.models.runs import ModelRun, RunState
-from analysis.queries.runs import answers_of
+from analysis.queries.runs import answers_of, describe_thresholds
 from seal_analysis.answers import Answers
 from seal_analysis.outcomes import LabelSets, judge_answers, label_matrix
 from seal_analysis.scores import count
@@ -49,6 +49,10 @@ class Entrant:
     any: Score
     # As the Errors tab counts them, so for a multi-label model over all its labels.
     counts: Counts
+
+    @property
+    def thresholds(self) -> str:
+        return describe_thresholds(self.run)
 
     def answer(self, index: int) -> tuple[AnswerKind, str]:
         """The kind of answer on one of the board's rows, and its label if it has one."""

@@ -55,10 +55,13 @@ def examples_page(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if request.htmx.target == "listing":
         return render(request, "analysis/errors/_listing.html", context)
     labels = [score["label"] for score in analysis.scores["labels"]]
+    is_multi = analysis.project.mode == Mode.MULTI
+    gives_nothing = is_multi or analysis.scores.get("abstained") or analysis.scores.get("invalid")
     context |= {
         "section": "examples",
         "shows": {name: caption for name, caption in SHOW.items() if analysis.labelled or name != "wrong"},
-        "labels": [*labels, NOTHING] if analysis.project.mode == Mode.MULTI else labels,
+        "labels": [*labels, NOTHING] if is_multi else labels,
+        "answers": [*labels, NOTHING] if gives_nothing else labels,
     }
     return render(request, "analysis/errors/examples.html", context)
 

@@ -36,7 +36,7 @@ def models_side_by_side(request: PageRequest, dataset: Dataset) -> HttpResponse:
 
 
 def _answer(kind: AnswerKind, label: str) -> dict[str, str]:
-    return {"kind": kind.name.lower(), "label": label}
+    return {"kind": kind.key, "label": label}
 
 
 urlpatterns = [path("datasets/<int:pk>/scoreboard/", models_side_by_side, name="scoreboard")]

@@ -23,6 +23,8 @@ class ModelScores:
 
     name: str
     probabilities: np.ndarray
+    # bool (n, c): its answers, where a threshold, an abstention or a left-out label may part them from the likeliest.
+    predicted: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,6 +35,7 @@ class Judge:
     name: str
     scores: np.ndarray  # (m, c), standardised
     probabilities: np.ndarray | None = None  # (m, c), only for the kind "model"
+    predicted: np.ndarray | None = None  # (m, c), as in ModelScores
 
     def answers(self, multi_label: bool) -> np.ndarray:
         """Return the labels that the judge would give, as bool (m, c). A row with no prediction gets none."""
@@ -147,7 +150,8 @@ def _model_judge(model: ModelScores, rows: np.ndarray, multi_label: bool) -> Jud
     all_scores = np.zeros_like(probabilities)
     if answered.any():
         all_scores[answered] = standardised(scores, multi_label)
-    return Judge(kind="model", name=model.name, scores=all_scores, probabilities=probabilities)
+    predicted = None if model.predicted is None else model.predicted[rows]
+    return Judge(kind="model", name=model.name, scores=all_scores, probabilities=probabilities, predicted=predicted)
 
 
 def _disputed_clusters(frame: Frame, rows: np.ndarray) -> dict[int, DisputedCluster]:

@@ -79,7 +79,9 @@ def rank_mislabels(
     if not outcomes.labelled or (len(outcomes.labels) < 2 and outcomes.mode != "multi"):
         return ranking
     if models is None:
-        models = [ModelScores(name=MODEL_UNDER_TEST, probabilities=frame.probabilities)]
+        models = [
+            ModelScores(name=MODEL_UNDER_TEST, probabilities=frame.probabilities, predicted=frame.outcomes.predicted)
+        ]
     evidence = gather_evidence(frame, models)
     if len(evidence.first_positions) < FEWEST_TEXTS:
         ranking.warnings.append(f"Fewer than {FEWEST_TEXTS} different texts have a label, too few to learn from.")

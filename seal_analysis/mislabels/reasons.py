@@ -107,7 +107,10 @@ def _describe_model(ranking: Ranking, judge: Judge, position: int, change: np.nd
     if ranking.evidence.multi_label:
         chances = " and ".join(f"{_quoted(ranking, [label])} {percent(label)}" for label in np.flatnonzero(change)[:3])
         return f"{judge.name} gives {chances}."
-    best = probabilities.argmax()
+    answer = probabilities if judge.predicted is None else judge.predicted[position]
+    if not answer.any():
+        return f"{judge.name} gives no answer for it."
+    best = answer.argmax()
     if ranking.evidence.given[position, best]:
         return f"{judge.name} agrees with the label ({percent(best)} sure)."
     return f"{judge.name} says {_quoted(ranking, [best])} ({percent(best)} sure)."

@@ -12,6 +12,7 @@ from analysis.models.slices import Slice
 from analysis.queries import mislabels
 from analysis.queries.analyses import analysis_warnings, finished_analyses, reviewed_since
 from analysis.queries.examples import examples
+from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
 from analysis.queries.slices import rows_of, slices_of
 from annotations.queries.agreement import live_headline
@@ -190,12 +191,15 @@ def _other_models(analysis: Analysis) -> list[dict[str, Any]]:
     if not analysis.labelled or reviewed_since(analysis):
         return []
     same_rows = finished_analyses(analysis.project).filter(run__version=analysis.version).exclude(pk=analysis.pk)
-    comparable = [
-        other
-        for other in same_rows[:MODELS]
-        if other.scores["scored"] == analysis.scores["scored"] and not reviewed_since(other)
-    ]
+    comparable = [other for other in same_rows[:MODELS] if not reviewed_since(other) and _scored_alike(analysis, other)]
     return [{"name": other.run.name, "accuracy": other.accuracy} for other in comparable]
+
+
+def _scored_alike(analysis: Analysis, other: Analysis) -> bool:
+    if analysis.scores["scored"] != other.scores["scored"]:
+        return False
+    # Two files can leave as many predictions blank, and on different rows.
+    return not analysis.run.unpredicted or bool((load_outcomes(analysis).scored == load_outcomes(other).scored).all())
 
 
 def _caveats(analysis: Analysis) -> list[str]:

@@ -2,8 +2,10 @@ from typing import Any
 
 from django import forms
 
+from seal_platform.errors import BadInput
+from seal_platform.web.forms import valid_data
 from seal_runner.metrics import METRICS
-from seal_runner.suite import QUESTION_ANSWERING
+from seal_runner.suite import QUESTION_ANSWERING, Limit
 from suites.forms.fields import PercentField, set_choices
 from suites.models.suites import Suite
 
@@ -37,6 +39,16 @@ class LimitForm(forms.Form):
         # The page hides the label for a metric that has none, but the browser still sends it.
         if (metric := self.cleaned_data.get("metric")) and not METRICS[metric].per_label:
             self.cleaned_data["label"] = ""
+
+    def limit(self) -> Limit:
+        limit = Limit(**valid_data(self))
+        if limit.min is None and limit.max_drop is None:
+            raise BadInput("Give a floor, an allowed drop, or both.")
+        # F1 is shown as 0.85, and typed so it would make a floor that no model can miss.
+        if limit.min and limit.min < 0.01:
+            typed = limit.min * 100
+            raise BadInput(f"A floor is typed in percent. For a floor of {typed:g}, type {typed * 100:g}.")
+        return limit
 
 
 class LimitRemovalForm(forms.Form):

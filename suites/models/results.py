@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
@@ -10,6 +11,19 @@ from seal_runner.metrics import METRICS
 from seal_runner.suite import Limit
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A build's value of a metric, if it is known, and whether that broke a limit which the build was held to."""
+
+    metric: str
+    value: float | None
+    failed: bool = False
+
+    @property
+    def shown(self) -> str:
+        return METRICS[self.metric].show(self.value)
 
 
 class SuiteResult(models.Model):
@@ -67,18 +81,12 @@ class SuiteResult(models.Model):
     def totals(self) -> dict[str, int]:
         return {key: sum(t[key] for t in self.tests) for key in ("cases", "failures", "newly_failing", "newly_fixed")}
 
-    def value_of(self, limit: Limit) -> float | None:
-        """What the build scored on a limit's metric, also if the limit was set later."""
-        if held := self._held_to(limit):
-            return held["value"]
+    def measure(self, limit: Limit, names: Mapping[int, str]) -> Measurement:
+        """What the build scored on a limit's metric, also if the limit was set later. `names` are the draft's tests."""
+        test = self.tests_by_name(names).get(limit.test, {}).get("name") if limit.test else ""
+        for held in self.limits:
+            then = Limit(**held["limit"])
+            if (then.metric, then.label, then.test) == (limit.metric, limit.label, test):
+                return Measurement(limit.metric, held["value"], failed=held["failed"])
         figures = self.metrics.get("per_label", {}).get(limit.label, {}) if limit.label else self.metrics
-        return None if limit.test else figures.get(limit.metric)
-
-    def broke(self, limit: Limit) -> bool:
-        return bool((held := self._held_to(limit)) and held["failed"])
-
-    def measured(self, limit: Limit) -> str:
-        return METRICS[limit.metric].show(self.value_of(limit))
-
-    def _held_to(self, limit: Limit) -> dict[str, Any] | None:
-        return next((held for held in self.limits if Limit(**held["limit"]).title == limit.title), None)
+        return Measurement(limit.metric, None if limit.test else figures.get(limit.metric))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from seal_runner.metrics import METRICS
 from seal_runner.suite import Limit
 from suites.models.results import SuiteResult
 
@@ -30,6 +31,7 @@ class Trend:
     bottom: float
     top: float
     limit_y: str
+    as_percent: bool = True
 
     @property
     def segments(self) -> list[tuple[Point, Point]]:
@@ -38,6 +40,11 @@ class Trend:
     @property
     def latest(self) -> Point:
         return self.points[-1]
+
+    @property
+    def edges(self) -> list[str]:
+        """`bottom` and `top`, written as the figures are."""
+        return [f"{edge:.0%}" if self.as_percent else f"{edge:.1f}" for edge in (self.bottom, self.top)]
 
     @property
     def summary(self) -> str:
@@ -74,12 +81,13 @@ def trends(results: Sequence[SuiteResult], names: Mapping[int, str]) -> list[Tre
     return found
 
 
-def metric_trends(results: Sequence[SuiteResult], limits: Sequence[Limit]) -> list[Trend]:
+def metric_trends(results: Sequence[SuiteResult], limits: Sequence[Limit], names: Mapping[int, str]) -> list[Trend]:
     """For the suite's `limits`, and for accuracy and macro-F1. A build that did not measure one has no point."""
     charted = {limit.title: limit for limit in (Limit("accuracy"), Limit("macro_f1"), *limits)}
     found = []
     for title, limit in charted.items():
-        values = {at: value for at, result in enumerate(results) if (value := result.value_of(limit)) is not None}
+        measured = [result.measure(limit, names) for result in results]
+        values = {at: each.value for at, each in enumerate(measured) if each.value is not None}
         if not values:
             continue
         shown = [*values.values(), *([] if limit.min is None else [limit.min])]
@@ -89,15 +97,16 @@ def metric_trends(results: Sequence[SuiteResult], limits: Sequence[Limit]) -> li
             Point(
                 result=results[at],
                 value=value,
-                shown=results[at].measured(limit),
-                detail=results[at].measured(limit),
-                red=results[at].broke(limit),
+                shown=measured[at].shown,
+                detail=measured[at].shown,
+                red=measured[at].failed,
                 x=_across(at, results),
                 y=_down(value, bottom, top),
             )
             for at, value in values.items()
         ]
-        found.append(Trend(name=title, points=points, bottom=bottom, top=top, limit_y=_down(limit.min, bottom, top)))
+        limit_y, as_percent = _down(limit.min, bottom, top), METRICS[limit.metric].as_percent
+        found.append(Trend(name=title, points=points, bottom=bottom, top=top, limit_y=limit_y, as_percent=as_percent))
     return found
 
 

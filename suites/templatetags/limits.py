@@ -16,11 +16,12 @@ def limits_card(context: template.Context, suite: Suite, build: SuiteResult | No
     form = LimitForm(suite)
     stored = suite.limits.select_related("test")
     limits = [(limit.pk, limit.as_runner_limit()) for limit in stored]
+    names = suite.test_names() if any(limit.test for _, limit in limits) else {}
     return {
         "request": context["request"],
         "suite": suite,
         "has_cases": "test" in form.fields,
-        "limits": [(pk, limit, build.measured(limit) if build else None) for pk, limit in limits],
+        "limits": [(pk, limit, build.measure(limit, names) if build else None) for pk, limit in limits],
         "proposed": [] if limits else proposed_limits(suite),
         "form": form,
     }

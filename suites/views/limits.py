@@ -8,7 +8,6 @@ from django.urls import path
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_platform.web.forms import valid_data
-from seal_runner.suite import Limit
 from suites.actions.limits import accept_proposal, remove_limit, set_limits
 from suites.forms.limits import LimitForm, LimitRemovalForm
 from suites.models.suites import Suite
@@ -21,7 +20,7 @@ def change_limits(request: PageRequest, suite: Suite) -> HttpResponse:
     elif "proposal" in request.POST:
         accept_proposal(request.user, suite)
     else:
-        set_limits(request.user, suite, [Limit(**valid_data(LimitForm(suite, request.POST)))])
+        set_limits(request.user, suite, [LimitForm(suite, request.POST).limit()])
     messages.success(request, "Saved. CI sees the change once you freeze a version.")
     return redirect(f"{suite.get_absolute_url()}#limits")
 

@@ -70,13 +70,14 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
 def history(request: PageRequest, suite: Suite) -> HttpResponse:
     branch = request.GET.get("branch", "")
     shown = page_of(request, results_of(suite, branch), BUILDS_A_PAGE)
+    oldest_first, names = list(shown)[::-1], suite.test_names()
     context = {
         "suite": suite,
         "section": "history",
         "page": shown,
-        "trends": trends(list(shown)[::-1], suite.test_names()),
+        "trends": trends(oldest_first, names),
         "trials": results_of(suite, trials=True).filter(version__number=TRIAL)[:TRIALS_LISTED],
-        "metric_trends": metric_trends(list(shown)[::-1], limits_of(suite)),
+        "metric_trends": metric_trends(oldest_first, limits_of(suite), names),
         "branch": branch,
         "branches": results_of(suite).exclude(branch="").order_by("branch").values_list("branch", flat=True).distinct(),
     }

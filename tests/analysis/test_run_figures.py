@@ -8,10 +8,12 @@ from analysis.actions.runs import correct_mapping, start_run
 from analysis.queries.comparisons import RunComparison
 from analysis.queries.frames import _outcomes_from, arrays_of, load_frame
 from seal_analysis.swapped_labels import is_worse_than_chance, swapped_pair
+from seal_overview.queries.report import report_of
 from seal_platform.corpus.actions.arrays import start_adding_predictions
 from seal_platform.corpus.actions.imports import import_path
 from seal_runner.decision import AnswerKind
 from tests.analysis.test_runs import finished, with_scores
+from tests.support.markup import words_of
 from tests.support.site import api_for, client_for, run_jobs
 
 LABELS = ["negative", "positive"]
@@ -99,3 +101,49 @@ def test_a_files_unclear_labels_are_suggested_as_they_were_last_matched(owner, p
     finished(start_run(owner, with_scores(project, ["cat", "dog"]), mapping=chosen))
     again = with_scores(project, ["cat", "dog"])
     assert api_for(owner).post(f"/api/v1/datasets/{again.dataset_id}/runs/", {}).json()["suggested_mapping"] == chosen
+
+
+@pytest.fixture
+def hesitant(owner, project):
+    """Row 0 is left out whole, row 1 is too close to call, and row 2 is positive only by its threshold."""
+    rows = [(f"review number {row}", LABELS[row % 2]) for row in range(40)]
+    scores = [[0, 0, 1], [0.48, 0.52, 0], [0.65, 0.35, 0], *([1 - row % 2, row % 2, 0] for row in range(3, 40))]
+    version = with_scores(project, [*LABELS, "unsure"], scores, rows)
+    rule = {"thresholds": {"positive": 0.3}, "abstain_below": 0.6}
+    return finished(start_run(owner, version, mapping={"unsure": None}, **rule))
+
+
+def test_a_row_with_no_answer_says_why_wherever_it_is_listed(owner, hesitant):
+    browser, analysis = client_for(owner), hesitant.analysis
+    page = words_of(browser.get(reverse("analysis:examples", args=[analysis.pk]), {"got": "(nothing)"}))
+    assert ">abstained<" in page and ">invalid<" in page and ">none<" not in page
+    assert 'value="(nothing)" selected' in page and "Labelled (nothing)" not in page
+    assert '<th scope="row" title="(nothing)">' not in words_of(browser.get(analysis.get_absolute_url()))
+    listed = api_for(owner).get(f"/api/v1/analyses/{analysis.pk}/examples/?show=wrong").json()["results"]
+    assert {each["row"]: each["answer"] for each in listed} == {0: "invalid", 1: "abstained", 2: "labels"}
+
+    plain = finished(start_run(owner, hesitant.version, mapping={"unsure": None})).analysis
+    for later, earlier in [(analysis, plain), (plain, analysis)]:
+        wanted = {"against": earlier.pk, "show": "changed"}
+        assert ">abstained<" in words_of(browser.get(reverse("analysis:compare", args=[later.pk]), wanted))
+    board = words_of(browser.get(reverse("analysis:scoreboard", args=[hesitant.version.dataset_id])))
+    assert board.count("Thresholds: positive from 0.3. The model abstains below 0.6.") == 1
+
+
+def test_a_suspect_label_quotes_the_answer_that_the_model_gave(owner, hesitant):
+    listed = api_for(owner).get(f"/api/v1/analyses/{hesitant.analysis.pk}/mislabels/").json()["results"]
+    said = {each["row"]: str(each) for each in listed}
+    assert "The model gives no answer for it." in said[0] and "The model gives no answer for it." in said[1]
+    assert "The model says “positive” (35% sure)." in said[2]
+
+
+def test_the_report_sets_beside_a_model_only_those_scored_on_its_very_rows(owner, project, tmp_path):
+    rows = [
+        ",".join([f"review number {row}", label, *(label * (row % 3 != blank) for blank in (0, 0, 1))])
+        for row, label in enumerate(LABELS * 15)
+    ]
+    (tmp_path / "rows.csv").write_text("\n".join(["text,label,a_prediction,b_prediction,c_prediction", *rows]))
+    version = import_path(owner, tmp_path / "rows.csv", project=project)
+    run_jobs()
+    others = report_of(project, version.runs.get(name="a").analysis.pk).model.others
+    assert [other["name"] for other in others] == ["b"]

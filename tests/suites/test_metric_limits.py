@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from seal_platform.projects.actions.accounts import create_token
 from suites.actions.curating import start_suite
+from suites.actions.runs import start_run
 from suites.actions.suites import remove_test, update_test
 from suites.actions.versions import freeze
 from suites.queries.limits import limits_of
@@ -12,7 +13,7 @@ from suites.queries.sources import of_selection
 from suites.queries.versions import load_version
 from tests.support.markup import words_of
 from tests.support.runner import run_suite, write_predictions
-from tests.support.site import api_for, client_for, make_version
+from tests.support.site import api_for, client_for, make_version, run_jobs
 from tests.support.suites import make_run, select, unpack
 
 TEXTS = {f"review number {row}": "positive" if row < 25 else "negative" for row in range(100)}
@@ -76,3 +77,25 @@ def test_the_api_replaces_the_limits_and_a_bad_one_changes_nothing(owner, suite,
     assert (refused.status_code, api.get(address).json()["metrics"]) == (400, proposed)
     assert api_for(member(suite.project, "viewer")).put(address, {"metrics": []}).status_code == 403
     assert api.put(address, {"metrics": []}).json()["metrics"] == []
+
+
+def test_a_limit_keeps_its_history_when_its_test_is_renamed(owner, suite):
+    browser = client_for(owner)
+    browser.post(reverse("suites:limits", args=[suite.pk]), {"metric": "accuracy", "test": "all", "min": 90})
+    for name in ("every", "whole"):
+        start_run(owner, suite, run=suite.baseline_run)
+        run_jobs()
+        update_test(owner, suite.tests.get(), name=name)
+    assert "Accuracy in “whole”: 80%, 80%" in browser.get(reverse("suites:history", args=[suite.pk])).text
+    card = words_of(browser.get(suite.get_absolute_url())).partition('id="limits"')[2]
+    assert "80.0%" in card and "Failed" in card
+
+
+@pytest.mark.parametrize(
+    ("sent", "message"),
+    [({"min": 0.85}, "For a floor of 0.85, type 85."), ({}, "Give a floor, an allowed drop, or both.")],
+)
+def test_a_floor_typed_as_a_share_or_no_bound_at_all_is_refused(owner, suite, sent, message):
+    address, back = reverse("suites:limits", args=[suite.pk]), {"Referer": suite.get_absolute_url()}
+    page = client_for(owner).post(address, {"metric": "macro_f1", **sent}, headers=back, follow=True).text
+    assert message in page and "__all__" not in page and limits_of(suite) == []

@@ -1,9 +1,10 @@
 """Starting an analysis, bringing it up to date, and asking for its map."""
 
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from django.db import transaction
 
+from analysis.job_params import AnalysisOptions
 from analysis.models.analyses import Analysis, AnalysisParams
 from analysis.models.runs import ModelRun
 from analysis.queries.analyses import MapParams, map_job
@@ -15,18 +16,6 @@ from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
-
-
-class AnalysisOptions(TypedDict, total=False):
-    """All but `first_look` are fields of a new Analysis."""
-
-    # Show findings from TF-IDF while a slow embedding is computed. On unless nobody is watching.
-    first_look: bool
-    quick: bool
-    embedding: str
-    quantile: float | None
-    cluster_count: int | None
-    clustering: bool
 
 
 @transaction.atomic

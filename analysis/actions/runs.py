@@ -2,16 +2,17 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
 from django.db.models.functions import Coalesce
 
-from analysis.actions.analyses import AnalysisOptions, start_analysis
+from analysis.actions.analyses import start_analysis
 from analysis.actions.model_access import describe_model
 from analysis.actions.thresholds import check_thresholds
 from analysis.events import answers_changed
+from analysis.job_params import AnalysisOptions, ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import checked_embedding, earlier_runs_with, new_run_url, predictions_title
 from seal_analysis.linear_model import TOO_FEW_LABELS
@@ -19,22 +20,12 @@ from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.lifecycle import request_cancel
-from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import check_label_name, ensure_labels
 from seal_platform.projects.models import Mode, User
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
 from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelRunParams(JobParams):
-    kind = "model_run"
-
-    run: int
-    # For `start_analysis`, once the rows are scored.
-    analysis_options: AnalysisOptions = field(default_factory=AnalysisOptions)
 
 
 def start_run(

@@ -4,7 +4,7 @@ from analysis.actions.analyses import start_analysis
 from analysis.actions.computations import Computation
 from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.actions.inference import SHARD_PARAMS, ShardParams, compute, compute_shard, missing_rows
-from analysis.actions.runs import ModelRunParams
+from analysis.job_params import ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
 from analysis.queries.texts import VersionTexts

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
+from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
 from analysis.queries.runs import new_run_url, run_warnings, unreached_labels
@@ -75,7 +76,7 @@ def failed_run_job(version: DatasetVersion) -> Job | None:
     """The job of the version's latest run, if it failed. The run is then gone, so the job's way back tells."""
     form = new_run_url(version)
     leads_back = Q(params__back_url=form) | Q(params__back_url__startswith=f"{form}&")
-    latest = version.project.jobs.filter(leads_back, kind="model_run").order_by("-pk").first()
+    latest = version.project.jobs.filter(leads_back, kind=ModelRunParams.kind).order_by("-pk").first()
     return latest if latest and latest.state == State.FAILED else None
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from django import template
 from django.urls import reverse
 
+from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
@@ -40,7 +41,7 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
     return {
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": list(analyses_of(analysis.project)[:30]),
-        "jobs": active_jobs(analysis.project).filter(kind="model_run"),
+        "jobs": active_jobs(analysis.project).filter(kind=ModelRunParams.kind),
         "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),
         "mapping_doubt": doubt,

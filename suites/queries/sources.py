@@ -156,8 +156,8 @@ def home_suite(source: CaseSource) -> Suite | None:
     suites = selection.project.suites
     if selection.source == "generated":
         return suites.filter(tests__edit_url=selection.source_url).first()
-    details = selection.entries.values_list("details", flat=True).first() or {}
-    return suites.filter(versions__results=details.get("result", 0)).first()
+    entry = selection.entries.first()
+    return suites.filter(versions__results=(entry and entry.info.result) or 0).first()
 
 
 def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:

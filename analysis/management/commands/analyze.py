@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from analysis.actions.analyses import AnalysisOptions
 from analysis.actions.runs import start_run
+from analysis.job_params import AnalysisOptions
 from analysis.management.report import print_clusters, print_findings, report
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES

@@ -6,6 +6,7 @@ import gc
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from statistics import fmean
 
 import numpy as np
@@ -28,6 +29,8 @@ GROUPS = {
 }
 EQUAL_PER_SUITE, SEEDS_PER_SUITE = 12, 2
 SAMPLE_ROWS = 500
+# Some faults happen to cost a model next to nothing.
+HARM = 0.014
 CHOOSER = "build 0"
 # For each kind of suite: the rule, the number of recorded builds, and whether they have probabilities.
 OLD_RULES = [(MORE_FAILURES, 1, False), (SIGNIFICANT, 1, False)]
@@ -129,11 +132,12 @@ def _drops(builds: Builds, rows: np.ndarray) -> dict[str, float]:
 
 
 def report_group(names: Sequence[str], suites: int) -> None:
-    tally = Tally()
+    tally, costs = Tally(), {}
     for name in names:
         builds = builds_of(*name.split("-"))
-        costs = ", ".join(f"{100 * drop:.1f}" for drop in _drops(builds, np.arange(len(builds.gold))).values())
-        print(f"{name}: the faults cost {costs} points", flush=True)
+        drops = _drops(builds, np.arange(len(builds.gold))).values()
+        costs[name] = [drop for drop in drops for _ in range(SEEDS_PER_SUITE)]
+        print(f"{name}: the faults cost {', '.join(f'{100 * drop:.1f}' for drop in drops)} points", flush=True)
         for number, kind in enumerate(SETTINGS):
             for seed in range(suites):
                 try_suite(name, kind, np.random.default_rng([number, seed]), tally)
@@ -142,6 +146,12 @@ def report_group(names: Sequence[str], suites: int) -> None:
         rates = [(fmean(tally.equal[row, name]), fmean(tally.faulty[row, name])) for name in names]
         cells = [np.mean(rates, axis=0), *rates]
         print(f"{row:<44}", *(f"{equal:6.1%} /{faulty:4.0%}" for equal, faulty in cells))
+    print(f"Red builds among the faults that cost at least {100 * HARM:g} points")
+    for row in dict.fromkeys(row for row, _ in tally.faulty):
+        harmful = [
+            red for name in names for red, cost in zip(tally.faulty[row, name], cycle(costs[name])) if cost >= HARM
+        ]
+        print(f"{row:<44} {fmean(harmful):.0%}")
     print("Faults found, by their drop as a multiple of the one that the suite claims to detect")
     for setting, claims in tally.claims.items():
         bands = (([red for times, red in claims if low <= times < high], low, high) for low, high in CLAIM_BANDS)

@@ -16,8 +16,9 @@ from seal_runner.marks import Marks, graded_marks, plain_marks
 from seal_runner.spread import added, pooled_dispersion, spread_of, sums_of
 from seal_runner.suite import Suite
 
-# The share of the allowed false alarms that the tests divide, and the whole suite's. The rest covers approximations.
-TESTS_SHARE, _SUITE_SHARE = 0.4, 0.5
+# The share of the allowed false alarms that the tests divide, and the whole suite's. The rest is a margin,
+# because the t distribution has thinner tails than counts of rare flips do.
+TESTS_SHARE, _SUITE_SHARE, _LONE_SUITE_SHARE = 0.3, 0.4, 0.8
 # The share of a chooser's right answers that an equally good build may lose, where no other build shows how many.
 CHOOSER_ALLOWANCE = 0.1
 # With probabilities, passes and failures alone keep this share, so that timid wrong answers cannot hide.
@@ -62,8 +63,8 @@ class NoiseFinding:
 
 
 def overall_share(builds: int) -> float:
-    """A lone build shows no spread and so has little power. The suite as a whole then gets the full level."""
-    return _SUITE_SHARE if builds > 1 else 1.0
+    """A lone build shows no spread and so has little power. The suite as a whole then gets a larger share."""
+    return _SUITE_SHARE if builds > 1 else _LONE_SUITE_SHARE
 
 
 def compare_with_builds(suite: Suite, build: Build, baseline: Baseline) -> NoiseFinding:

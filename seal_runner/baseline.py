@@ -11,7 +11,6 @@ from typing import Any
 from seal_runner.builds import Build, Reading, build_record, parse_build, parse_thresholds, thresholds_record
 from seal_runner.errors import RunError
 from seal_runner.judge import STATUSES
-from seal_runner.suite import count_of
 from seal_runner.textio import json_document, parse_json
 
 # A runner that knows of only one build reads "cases" and passes over "builds", so both fit in format 1. It would pass
@@ -44,8 +43,7 @@ class Baseline:
 
     @property
     def title(self) -> str:
-        earlier = len(self.builds) - 1
-        return f"{self.model} and {count_of(earlier, 'earlier build')}" if earlier else self.model
+        return f"{self.model}, the newest of {len(self.builds)} builds" if len(self.builds) > 1 else self.model
 
     @property
     def thresholds(self) -> dict[str, float]:

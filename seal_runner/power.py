@@ -14,7 +14,7 @@ from seal_runner.spread import added, pooled_dispersion, spread_of, sums_of
 from seal_runner.student import t_quantile
 from seal_runner.suite import Suite, count_of
 
-ENOUGH_BUILDS = 5
+ENOUGH_BUILDS = 5  # The advice spells this number out.
 _POWER = 0.8
 _MOST = 0.5
 # Of a lone build, assume that a retraining changes this many cases' statuses for each case that it fails.
@@ -44,7 +44,7 @@ class Sensitivity:
         if not self.cases:
             return "This suite can detect only a large drop, because its baseline's one build chose its cases."
         if self.drop is None:
-            return f"With {count_of(self.cases, 'case')} to compare, this suite can detect only a collapse."
+            return f"With {count_of(self.cases, 'case')} to compare, this suite may miss even a collapse."
         return f"This suite can detect a drop of about {_points(self.drop)}, 4 times in 5."
 
     @property
@@ -55,9 +55,10 @@ class Sensitivity:
         said = []
         if self.builds < ENOUGH_BUILDS:
             gain = self._gain(self.with_enough_builds)
+            knows = "has to guess" if self.builds == 1 else "knows only roughly"
             said.append(
-                f"With {count_of(self.builds, 'build')} it has to guess how much retraining varies. "
-                f"{ENOUGH_BUILDS} equally good builds would measure that{f', and detect {gain}' if gain else ''}."
+                f"With {count_of(self.builds, 'build')} it {knows} how much retraining varies. "
+                f"Five equally good builds would measure that{f', and detect {gain}' if gain else ''}."
             )
         gain = self._gain(self.with_twice_the_cases)
         said.append(f"Twice the cases would detect {gain}." if gain else "More cases would detect less.")

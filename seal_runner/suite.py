@@ -96,8 +96,7 @@ class Gate:
             ANY_NEW: "any case fails that did not fail in the baseline",
             MARGIN: f"a test's failure rate rises by more than {self.margin * 100:g} percentage points",
             SIGNIFICANT: f"a test gets significantly worse (exact McNemar, Holm's correction, α = {self.alpha:g})",
-            NOISE: "a test or the whole suite is worse than the baseline's builds by more than retraining explains "
-            f"(α = {self.alpha:g})",
+            NOISE: f"it is worse than retraining explains (α = {self.alpha:g})",
             NO_RULE: "a limit that was set is broken, whatever the baseline did",
         }[self.rule]
 

@@ -226,10 +226,10 @@ class Report:
         before = self.baseline.statuses if self.baseline else {}
         several = bool(self.baseline and len(self.baseline.builds) > 1)
         sections = [
-            Section("Newly failing, and always passed before" if several else "Newly failing", new),
+            Section("Failing, always passed before" if several else "Newly failing", new),
             Section("Pinned and failing", pinned),
             Section("Failing in tests over their ceiling", over),
-            Section("Failing, but these come and go between builds", unsteady),
+            Section("Failures that come and go", unsteady),
             Section("Newly fixed", _in_turns(test.newly_fixed for test in tests)),
             Section("Failing, with no baseline", [one for one in rest if one not in before]),
             Section("Known failures", [one for one in rest if one in before], known=True),

@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotations.actions.queues import create_queue
+from suites.actions.suites import update_suite
+from suites.actions.versions import freeze
 from tests.support.browser import accessibility_faults
 from tests.support.runner import run_suite, write_predictions
 from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, decide, make_data, select
@@ -23,6 +25,9 @@ def test_from_reviewed_items_to_a_red_build_and_back_to_review(visit, owner, pro
     same = write_predictions(tmp_path / "same.jsonl", GOLD, KNOWN_FAILURES)
     assert run_suite(tmp_path / "reviews-suite", "--predictions", same).status == 0
 
+    # Six cases are too few to tell one more failure from noise.
+    expect(page.get_by_text("may miss even a collapse")).to_be_visible()
+    freeze(owner, update_suite(owner, project.suites.get(), gate_rule="more-failures"))
     page.get_by_role("link", name="Run a model").click()
     page.get_by_label("Predictions file").check()
     expect(page.get_by_label("Model name")).to_be_hidden()

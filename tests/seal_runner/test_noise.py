@@ -317,7 +317,7 @@ def test_the_rule_none_leaves_pins_and_ceilings(folder):
 
 def test_every_report_tells_steady_cases_from_unsteady_and_fails_over_the_whole_suite(folder):
     folder.add([0])
-    assert "5 equally good builds would measure that" in folder.run(margins(10)).out
+    assert "Five equally good builds would measure that" in folder.run(margins(10)).out
     folder.add(range(1, 5))
     runs = (margins(seed, harm=0.03) for seed in range(10, 40))
     recorded = baseline(SUITE, range(5))

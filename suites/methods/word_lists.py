@@ -1,10 +1,12 @@
 """Word lists, and the plain text in which people write them.
 
-Entries end at a line's end or at a comma, but a list of phrases keeps its commas. So does one whose first line names
-its linked forms, which are joined by |:
+One entry a line, or all on one line with commas. Linked forms are joined by |, and a first line may name them:
 
     # word | comparative
     rich | richer
+
+That is what is stored, and what programs send. On a page, people also put commas between words on several lines,
+so a page passes its text through `for_typing` and `from_typed`.
 """
 
 import re
@@ -63,17 +65,14 @@ def read_list(name: str, text: str, about: str = "") -> WordList:
     """Parse the text of a word list, and refuse it if its entries do not all have the same number of forms."""
     if not LIST_NAME.fullmatch(name):
         raise BadInput(f"“{name}” cannot name a word list. Start with a letter, and use only letters, digits and _.")
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = _lines(text)
     forms: tuple[str, ...] = ()
-    # The space tells a heading from a hashtag.
-    if lines and lines[0].startswith("# "):
+    if _has_heading(lines):
         forms = _split(lines.pop(0)[2:])
         if len(set(forms)) < len(forms) or not all(LIST_NAME.fullmatch(form) for form in forms):
             raise BadInput(f"The first line of “{name}” must give each form its own one-word name: # word | plural")
     elif len(lines) == 1:
         lines = [word for word in lines[0].split(",") if word.strip()]
-    elif not _are_phrases(lines):
-        lines = [word for line in lines for word in _COMMA.split(line) if word.strip()]
     if len(lines) > MAX_ENTRIES:
         raise BadInput(f"“{name}” has {len(lines):,} entries, and a list can hold {MAX_ENTRIES:,}.")
     entries = [_split(line) for line in lines]
@@ -90,10 +89,38 @@ def read_list(name: str, text: str, about: str = "") -> WordList:
 def write_list(entries: Iterable[Entry], forms: tuple[str, ...] = ()) -> str:
     """The text that `read_list` reads back as these entries."""
     lines = [" | ".join(entry) for entry in entries]
-    if forms or any("," in line for line in lines) or (lines and lines[0].startswith("# ")):
-        width = lines[0].count("|") + 1 if lines else 1
-        lines.insert(0, "# " + " | ".join(forms or ("word", *(f"form{n}" for n in range(2, width + 1)))))
+    if forms or (len(lines) == 1 and "," in lines[0]) or _has_heading(lines):
+        lines.insert(0, _heading(lines, forms))
     return "\n".join(lines)
+
+
+def from_typed(text: str) -> str:
+    """The text to store for a typed one, whose commas part words on any line, but not in phrases or under a heading."""
+    lines = _lines(text)
+    if len(lines) < 2 or "," not in text or _has_heading(lines) or _are_phrases(lines):
+        return text
+    words = [word.strip() for line in lines for word in _COMMA.split(line) if word.strip()]
+    return text if words == lines else write_list(map(_split, words))
+
+
+def for_typing(text: str) -> str:
+    """A stored text as a page shows it, under a heading if `from_typed` could otherwise part its entries."""
+    lines = _lines(text)
+    return text if len(lines) < 2 or "," not in text or _has_heading(lines) else f"{_heading(lines)}\n{text}"
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _has_heading(lines: list[str]) -> bool:
+    # The space tells a heading from a hashtag.
+    return bool(lines) and lines[0].startswith("# ")
+
+
+def _heading(lines: list[str], forms: tuple[str, ...] = ()) -> str:
+    width = lines[0].count("|") + 1 if lines else 1
+    return "# " + " | ".join(forms or ("word", *(f"form{n}" for n in range(2, width + 1))))
 
 
 def _are_phrases(lines: list[str]) -> bool:

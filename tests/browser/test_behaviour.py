@@ -101,6 +101,11 @@ def test_the_editor_saves_only_what_the_person_chose(visit, owner, project, memb
     page.get_by_role("button", name="Replace it with mine").click()
     expect(page.get_by_text("Saved “Mine”")).to_be_visible()
 
+    body = draft("I hate {town}.", name="Towns", words={"town": "Paris, Texas\nRome, Italy"})
+    page.goto(save_behaviour_test(owner, suite, Draft.from_json(suite, body)).get_absolute_url())
+    page.get_by_role("button", name="Save the test").click()
+    expect(page.get_by_text("Saved “Towns” with 2 cases")).to_be_visible()
+
     gone, _ = (make_version(project, [(f"{name} was lovely.", "positive")], name) for name in ("First", "Second"))
     body = {**draft(kind="inv", perturbations=["typos"]), "version": gone.pk}
     from_rows = save_behaviour_test(owner, suite, Draft.from_json(suite, body))

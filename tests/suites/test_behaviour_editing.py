@@ -1,7 +1,5 @@
 """The editor loses nobody's work, and takes nothing that the person did not choose."""
 
-from importlib import import_module
-
 import pytest
 from django.urls import reverse
 from hypothesis import given
@@ -13,7 +11,7 @@ from suites.actions.behaviour.tests import add_starter
 from suites.actions.suites import create_suite
 from suites.actions.versions import freeze
 from suites.methods.built_in_words import built_in_lists
-from suites.methods.word_lists import read_list, write_list
+from suites.methods.word_lists import for_typing, from_typed, read_list, write_list
 from tests.support.behaviour import SENTIMENT, draft, result_of
 from tests.support.site import api_for, client_for, make_version
 from tests.support.suites import make_data
@@ -153,17 +151,30 @@ def test_the_word_that_breaks_a_template_is_named_and_its_neighbours_are_not(add
         ("# word\nParis, Texas\nRome", ["Paris, Texas", "Rome"]),
     ],
 )
-def test_commas_part_words_on_any_line_but_not_phrases(text, words):
-    assert read_list("x", text).words == words
+def test_typed_commas_part_words_on_any_line_but_not_phrases(text, words):
+    assert read_list("x", from_typed(text)).words == words
 
 
 @pytest.mark.parametrize("text", ["Paris, Texas\nRome, Italy", "a, b | c, d\ne | f", "\nrome\noslo", "# x\na, b\nc"])
-def test_a_list_that_was_stored_with_one_entry_a_line_keeps_its_entries(text):
-    upgraded = import_module("suites.migrations.0006_keep_commas_in_stored_words").with_heading(text)
+def test_a_stored_list_keeps_its_entries_through_a_page(text):
     lines = [line for line in text.splitlines() if line and line != "# x"]
-    assert [" | ".join(entry) for entry in read_list("x", upgraded).entries] == lines
+    assert [" | ".join(entry) for entry in read_list("x", from_typed(for_typing(text))).entries] == lines
+
+
+def test_a_program_gives_one_entry_a_line_and_a_person_may_use_commas(add, owner, project, suite):
+    api, url, places = api_for(owner), f"/api/v1/projects/{project.pk}/word-lists/", "Paris, Texas\nRome, Italy"
+    assert api.post(url, {"name": "town", "text": places}).json()["text"] == places
+    add(draft("I hate {spot}.", words={"spot": places}))
+    assert {case.inputs[0] for case in suite.cases} == {"I hate Paris, Texas.", "I hate Rome, Italy."}
+
+    client, page = client_for(owner), f"/projects/{project.pk}/word-lists/edit/"
+    opened = filled(client.get(f"{page}?name=town").context["form"])
+    client.post(f"{page}?name=town", {**opened, "text": f"{opened['text']}\nAthens, Georgia"})
+    client.post(page, {"name": "dish", "text": "soup, salad\nbread, pie"})
+    assert [(words["name"], words["count"]) for words in api.get(url).json()[:2]] == [("dish", 4), ("town", 3)]
 
 
 @given(st.lists(st.text("ab, .1", min_size=1).map(str.strip).filter(bool), min_size=1, unique=True))
 def test_a_written_list_reads_back_whatever_its_commas(words):
-    assert read_list("x", write_list((word,) for word in words)).words == words
+    text = write_list((word,) for word in words)
+    assert read_list("x", text).words == read_list("x", from_typed(for_typing(text))).words == words

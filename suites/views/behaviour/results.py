@@ -15,7 +15,7 @@ from seal_platform.web.paging import page_of
 from seal_runner.suite import QUESTION_ANSWERING
 from suites.methods.for_runner import as_made
 from suites.methods.recipes import CAPABILITIES, MAX_CASES
-from suites.methods.word_lists import write_list
+from suites.methods.word_lists import for_typing, from_typed, write_list
 from suites.models.results import SuiteResult
 from suites.models.suites import KIND_NAMES, Suite
 from suites.queries.behaviour import results as read
@@ -106,11 +106,11 @@ def training_data(request: PageRequest, suite: Suite) -> HttpResponseBase:
     chosen = {}
     for each in candidates(suite, results[0] if results else None):
         fields = [(f"words-{each.behaviour.pk}-{n}", vocabulary) for n, vocabulary in enumerate(each.vocabularies)]
-        texts = [(field, v, sent.get(field, write_list(v.fresh))) for field, v in fields]
+        texts = [(field, v, sent.get(field, for_typing(write_list(v.fresh)))) for field, v in fields]
         ticked = str(each.behaviour.pk) in sent.getlist("test") if sent else each.is_recommended
         rows.append({"candidate": each, "ticked": ticked, "lists": texts})
         if ticked:
-            chosen[each.behaviour] = {vocabulary.words.name: text for _, vocabulary, text in texts}
+            chosen[each.behaviour] = {vocabulary.words.name: from_typed(text) for _, vocabulary, text in texts}
     if form.is_valid():
         with refusals_shown_on(form):
             return training_file(suite, chosen, form.cleaned_data["rows_per_test"], form.cleaned_data["format"])

@@ -10,6 +10,7 @@ from seal_platform.projects.pages import FORM, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from suites.actions.behaviour.word_lists import MAX_NAME, delete_word_list, save_word_list
 from suites.forms.shared import SharedForm
+from suites.methods.word_lists import for_typing, from_typed
 from suites.queries.behaviour.word_lists import catalogue
 
 
@@ -24,6 +25,9 @@ class WordListForm(SharedForm):
         "them on a first line such as “# word | comparative”. Under such a line, commas are part of the words.",
     )
 
+    def clean_text(self) -> str:
+        return from_typed(self.cleaned_data["text"])
+
 
 @page(Can.VIEW, Project)
 def word_lists(request: PageRequest, project: Project) -> HttpResponse:
@@ -37,7 +41,7 @@ def edit_word_list(request: PageRequest, project: Project) -> HttpResponse:
     if "delete" in request.POST:
         delete_word_list(request.user, project, request.GET.get("name", ""))
         return redirect("suites:word-lists", project.pk)
-    form = WordListForm(request.POST or None, initial=words)
+    form = WordListForm(request.POST or None, initial=words and {**words, "text": for_typing(words["text"])})
     form.fields["name"].disabled = words is not None
     if form.is_valid() and words is None and form.cleaned_data["name"] in lists:
         form.add_error("name", "There is a list of that name already. Edit it, or choose another name.")

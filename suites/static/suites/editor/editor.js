@@ -3,7 +3,7 @@
 import { request, toast } from "../../seal/client.js";
 import { Preview, outcomeOf, urlFor } from "./preview.js";
 import { TemplateBox, element } from "./template.js";
-import { WordLists } from "./words.js";
+import { WordLists, forTyping, fromTyped } from "./words.js";
 
 const { draft, revision, lists, urls, labels, parts: partNames } = JSON.parse(document.getElementById("state").textContent);
 const byId = (id) => document.getElementById(id);
@@ -23,7 +23,7 @@ let labelledKind = draft.recipe.kind;
 
 const words = new WordLists(byId("word-lists"), {
   shared: lists,
-  own: { ...draft.recipe.words },
+  own: Object.fromEntries(Object.entries(draft.recipe.words).map(([name, text]) => [name, forTyping(text)])),
   insert: (text) => focused.insert(text),
   async suggest(list) {
     const { job } = await request("POST", urls.suggest, { ...readDraft(), list });
@@ -133,7 +133,7 @@ function readDraft() {
       kind: field("kind").value,
       patterns: used,
       expect: is.labelled ? inStoredOrder([...ticked("expect").map(escaped), ...(is.templates ? filled(labelTemplates) : [])]) : [],
-      words: Object.fromEntries(Object.entries(words.own).filter(([name]) => everything.includes(name))),
+      words: Object.fromEntries(Object.entries(words.own).filter(([name]) => everything.includes(name)).map(([name, text]) => [name, fromTyped(text)])),
       perturbations: is.perturb || (is.mft && field("perturb-first").checked) ? ticked("perturbation") : [],
       part: field("part")?.value ?? "auto",
       vary: is.vary ? field("vary").value : "",

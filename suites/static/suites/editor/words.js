@@ -11,13 +11,26 @@ function isPhrase(line) {
   return line.includes(",") && (/[.!?]$/.test(line) || isLong || new Set(pieces.map((piece) => piece.split("|").length)).size > 1);
 }
 
-/** A list's entries, read as `read_list` in suites/methods/word_lists.py reads them. */
+/** A typed list's entries, as `from_typed` and `read_list` in suites/methods/word_lists.py find them. */
 function entries(text) {
   const lines = trimmed(text.split("\n"));
   if (lines[0]?.startsWith("# ")) return lines.slice(1);
   if (lines.length === 1) return trimmed(lines[0].split(","));
   const pieces = lines.filter((line) => line.includes(",")).flatMap((line) => trimmed(line.split(COMMA)).map((piece, at) => `${at} ${piece}`));
   return new Set(pieces).size < pieces.length || lines.some(isPhrase) ? lines : trimmed(lines.flatMap((line) => line.split(COMMA)));
+}
+
+/** The text to send for a typed one. The API takes each of several lines as one entry. */
+export function fromTyped(text) {
+  const lines = trimmed(text.split("\n"));
+  return lines.length < 2 || !text.includes(",") || lines[0].startsWith("# ") ? text : entries(text).join("\n");
+}
+
+/** A stored text to type in, under a heading if its commas could otherwise part its entries. */
+export function forTyping(text) {
+  const lines = trimmed(text.split("\n"));
+  if (lines.length < 2 || !text.includes(",") || lines[0].startsWith("# ")) return text;
+  return `# ${lines[0].split("|").map((_, at) => (at ? `form${at + 1}` : "word")).join(" | ")}\n${text}`;
 }
 
 /** The text that is read back as these plain words. */
@@ -78,7 +91,7 @@ export class WordLists {
     card.text.ariaLabel = `Words for ${name}`;
     card.text.value = Object.hasOwn(this.own, name) ? this.own[name] : "";
     card.text.addEventListener("input", () => (this.own[name] = card.text.value));
-    card.change.addEventListener("click", () => this.write(card, this.sharedList(card).text).focus());
+    card.change.addEventListener("click", () => this.write(card, forTyping(this.sharedList(card).text)).focus());
     card.revert.addEventListener("click", () => this.write(card, null));
     card.ask.addEventListener("click", () => this.ask(card));
     this.cards.set(name, card);
@@ -136,7 +149,7 @@ export class WordLists {
   }
 
   tick(card, word) {
-    const current = () => (Object.hasOwn(this.own, card.name) ? this.own[card.name] : (this.sharedList(card)?.text ?? ""));
+    const current = () => (Object.hasOwn(this.own, card.name) ? this.own[card.name] : forTyping(this.sharedList(card)?.text ?? ""));
     const box = element("input", { type: "checkbox", checked: entries(current()).includes(word) });
     box.addEventListener("input", () => {
       const words = [...entries(current()).filter((each) => each !== word), ...(box.checked ? [word] : [])];

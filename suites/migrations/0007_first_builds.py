@@ -13,6 +13,6 @@ def list_the_chosen_models(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("suites", "0007_baseline_builds")]
+    dependencies = [("suites", "0006_baseline_builds")]
 
     operations = [migrations.RunPython(list_the_chosen_models, migrations.RunPython.noop)]

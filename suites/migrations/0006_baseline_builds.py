@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('analysis', '0005_model_kind_and_thresholds'),
-        ('suites', '0006_keep_commas_in_stored_words'),
+        ('suites', '0005_trials_and_warnings'),
     ]
 
     operations = [

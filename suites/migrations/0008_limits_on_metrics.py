@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('suites', '0008_first_builds'),
+        ('suites', '0007_first_builds'),
     ]
 
     operations = [

@@ -1,5 +1,7 @@
 """Choosing the equally good builds that later ones are compared with."""
 
+from itertools import chain, count
+
 from django.db.models import F
 
 from analysis.models.runs import ModelRun
@@ -64,6 +66,7 @@ def add_build(
             BaselineBuild.objects.bulk_create(
                 BaselineBuild(suite=suite, name=one.model) for one in frozen_builds(suite)
             )
+        entry.name = _unused_name(suite, entry.name)
         entry.save()
         newest = list(suite.baseline_builds.order_by("-pk").values_list("pk", flat=True)[:MOST_BUILDS])
         suite.baseline_builds.exclude(pk__in=newest).delete()
@@ -93,6 +96,13 @@ def _entry(suite: Suite, run: ModelRun | None, result: SuiteResult | None) -> Ba
     return BaselineBuild(suite=suite, name=run.name if run else str(result), run=run, result=result)
 
 
+def _unused_name(suite: Suite, name: str) -> str:
+    """Retrainings often share a name, and a version tells its builds apart by nothing else."""
+    used = {*suite.baseline_builds.values_list("name", flat=True), *(one.model for one in frozen_builds(suite))}
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(one for one in chain([name], numbered) if one not in used)
+
+
 def _require_cases(has_any: bool, entry: BaselineBuild) -> None:
     if not has_any:
         raise BadInput(
@@ -110,6 +120,13 @@ def _point_at_newest(suite: Suite) -> None:
     newest = suite.baseline_builds.latest("pk")
     suite.baseline_run, suite.baseline_result = newest.run, newest.result
     suite.save(update_fields=["baseline_run", "baseline_result"])
+    name_choosers(suite)
+
+
+def name_choosers(suite: Suite) -> None:
+    """Have each test call the run that chose its cases what the baseline calls it. Call it while `editing`."""
+    for entry in suite.baseline_builds.exclude(run=None):
+        suite.tests.filter(source__chosen_by_run=entry.run_id).update(chosen_by=entry.name[:300])
 
 
 def note_changed_run(run: ModelRun) -> None:

@@ -15,7 +15,7 @@ from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode, Project, User
 from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, Gate, count_of
-from suites.actions.baselines import set_baseline
+from suites.actions.baselines import name_choosers, set_baseline
 from suites.actions.cases import store_cases
 from suites.actions.corrections import Updated, apply_corrections
 from suites.actions.plans import Contents, Plan
@@ -140,7 +140,8 @@ def _plan(
         test = tests.setdefault(name, SuiteTest(suite=suite, name=name, match=match, source=origin))
         if source.random and not test.pk:
             test.source["random"] = True
-        test.chosen_by = test.chosen_by or source.chooser()
+        if not test.chosen_by and (chooser := source.chooser()):
+            test.chosen_by, test.source["chosen_by_run"] = chooser.name, chooser.pk
         if test.edit_url or not test.source.get("from"):
             raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
         if cases := list(_cases(test, source, include, contents, plan)):
@@ -176,8 +177,9 @@ def _store(user: User, suite: Suite, sources: Sequence[CaseSource], plan: Plan, 
             test.suite = suite
             if test.pk is None:
                 save_test(test)
-            suite.tests.filter(pk=test.pk).update(chosen_by=test.chosen_by)
+            suite.tests.filter(pk=test.pk).update(chosen_by=test.chosen_by, source=test.source)
             store_cases(find(suite.tests.all(), test.pk), cases)
+        name_choosers(suite)
         needs_baseline = suite.labels is None and not suite.has_baseline
         if needs_baseline and (run := suggested_run(suite.project, sources)):
             set_baseline(user, suite, run=run)

@@ -48,10 +48,13 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
         if as_baseline:
             set_baseline(user, version.suite, result=result)
     url, note = result.get_absolute_url(), f"{result} is the baseline"
+    told: dict[str, str] = {}
     if params.add_to_baseline:
         note = f"Added {result} to the baseline"
-        with suppress(RepeatedBuild):
+        try:
             add_build(user, version.suite, result=result)
+        except RepeatedBuild as repeat:
+            note, told = "", {"message": str(repeat)}
     if as_baseline or params.add_to_baseline:
         try:
             freeze(user, version.suite, note, shown=params.shown)
@@ -59,7 +62,7 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
             url = version.suite.freeze_url(note)
     delete_upload(params)
     warnings = problems_of(version.suite).warnings if as_baseline or not given else []
-    return {"url": url, "result": result.pk, "passed": result.passed, "warnings": warnings}
+    return {"url": url, "result": result.pk, "passed": result.passed, "warnings": warnings, **told}
 
 
 def _run_draft(
@@ -76,8 +79,8 @@ def _run_draft(
             break
         suite = find(Suite, suite.pk)
     # A run on a dataset stays the baseline, since it also covers the rows that are added later.
-    is_own_model = params.model == model.hub_model != "" and model.run is None
-    is_alone = not params.add_to_baseline and model.baseline is not None and len(model.baseline.builds) == 1
+    is_own_model = params.model == model.hub_model != "" and suite.baseline_run_id is None
+    is_alone = not params.add_to_baseline and suite.baseline_builds.count() == 1
     as_baseline = params.as_baseline or (is_own_model and is_alone and _only_adds_cases(report))
     if not params.trial:
         new = BaselineModel(report.as_baseline(), params.model, params.label_map) if as_baseline else model

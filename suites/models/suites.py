@@ -89,7 +89,7 @@ class SuiteTest(models.Model):
     tolerance = models.FloatField(default=runner.Test.tolerance)
     label = models.CharField(max_length=200, blank=True)
     direction = models.CharField(max_length=4, blank=True)
-    # For reviewed items: "from", the source in words, and "url", its page.
+    # For reviewed items: "from", the source in words, and "url", its page. "chosen_by_run" is that model's id.
     source = models.JSONField(default=dict)
     # The model whose answers decided which cases it has, by the name that its build has in a baseline.
     chosen_by = models.CharField(max_length=300, blank=True)

@@ -44,12 +44,11 @@ class CaseSource:
     random: bool = False
     picked_by: ModelRun | None = None
 
-    def chooser(self) -> str:
-        """The name of the model whose answers decided which items these are, if any."""
+    def chooser(self) -> ModelRun | None:
+        """The run whose answers decided which items these are, if any."""
         by_hand = self.selection is not None and self.selection.source == "rows"
         analysed = None if by_hand or not self.analysis else ModelRun.objects.filter(analysis=self.analysis).first()
-        run = self.picked_by or analysed
-        return run.name if run else ""
+        return self.picked_by or analysed
 
     def status_counts(self) -> Counter[str]:
         counted = self.members.order_by().values_list("item__gold_status").annotate(n=Count("item", distinct=True))

@@ -1,4 +1,4 @@
-"""Changing a suite's baseline. Each change is frozen at once, so that CI can follow."""
+"""Changing a suite's baseline. Each change is frozen at once, so that CI can follow, unless more would be."""
 
 from typing import Any
 
@@ -10,10 +10,12 @@ from django.urls import path
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import POST, PageRequest, page
+from seal_runner.files import digest
 from suites.actions.baselines import add_build, move_baseline, remove_build
 from suites.actions.versions import NotShown, freeze_or_start
 from suites.models.baselines import BaselineBuild
 from suites.models.suites import Suite
+from suites.queries.drafts import load_draft
 from suites.queries.results import results_of
 
 
@@ -24,7 +26,16 @@ def _chosen_model(request: PageRequest, suite: Suite) -> dict[str, Any]:
     return {"result": find(results_of(suite, trials=True), pk)}
 
 
+def _has_unpublished_work(suite: Suite) -> bool:
+    """Whether the draft's tests, cases or gate differ from those that CI has."""
+    latest = suite.versions.first()
+    return latest is not None and latest.digest != digest(load_draft(suite))
+
+
 def _freeze(request: PageRequest, suite: Suite, note: str) -> HttpResponse:
+    if _has_unpublished_work(suite):
+        messages.info(request, "The draft has this baseline, and other changes too. CI follows once you freeze them.")
+        return redirect("suites:versions", suite.pk)
     try:
         version = freeze_or_start(request.user, suite, note, shown="")
     except NotShown:

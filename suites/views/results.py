@@ -44,6 +44,7 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
     )
     if form.is_valid():
         given, way = form.cleaned_data, form.cleaned_data["way"]
+        sets_baseline = given["as_baseline"] or given.get("add_to_baseline")
         with refusals_shown_on(form):
             job = start_run(
                 request.user,
@@ -58,7 +59,7 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
                 abstain_below=given.get("abstain_below"),
                 as_baseline=given["as_baseline"],
                 add_to_baseline=given.get("add_to_baseline", False),
-                trial=given["trial"] and not given["as_baseline"],
+                trial=given["trial"] and not sets_baseline,
                 shown="",
             )
             return redirect(job)

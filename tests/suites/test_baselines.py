@@ -5,14 +5,15 @@ import random
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from analysis.actions.runs import rename_run
 from seal_platform.projects.actions.accounts import create_token
 from seal_runner.reports.data import report_record
 from suites.actions.baselines import add_build
 from suites.actions.cases import drop_duplicates
 from suites.actions.corrections import update_cases
-from suites.actions.curating import add_random_rows, add_sources
+from suites.actions.curating import add_random_rows, add_right_answers, add_sources
 from suites.actions.runs import start_run
-from suites.actions.suites import create_suite
+from suites.actions.suites import create_suite, update_test
 from suites.actions.versions import freeze
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
@@ -160,6 +161,48 @@ def test_a_test_remembers_the_model_that_chose_its_cases(owner, project, data):
     assert "chosen by seed 0" in page and "Add a random sample of rows, or another" in page
 
 
+def test_builds_of_one_name_stay_apart_when_their_runs_are_gone(owner, project, data, suite):
+    for seed in (1, 2):
+        add_build(owner, suite, run=make_run(data, retrained(seed), "seed 0"))
+    before = freeze(owner, suite)
+    project.runs.all().delete()
+    assert freeze(owner, suite) == before
+    assert names(before) == ["seed 0", "seed 0 (2)", "seed 0 (3)"]
+
+
+def test_the_model_that_chose_a_test_is_known_whatever_it_is_called(owner, data, suite):
+    run = make_run(data, retrained(1), "seed 0")
+    add_build(owner, suite, run=run)
+    suite.cases.delete()
+    add_right_answers(owner, suite, 50)
+    version = freeze(owner, suite)
+    assert load_version(version).tests[0].chosen_by == names(version)[1] != names(version)[0]
+    rename_run(owner, run, "Shipped")
+    api_for(owner).post(f"/api/v1/suites/{suite.pk}/baseline/", {"run": run.pk})
+    assert load_version(freeze(owner, suite)).tests[0].chosen_by == "Shipped"
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_the_run_page_adds_a_build(owner, suite, changed):
+    if changed:
+        update_test(owner, suite.tests.first(), capability="Everything")
+    # As a browser sends it: `trial` is hidden or ticked on either page.
+    form = {"way": "predictions", "add_to_baseline": "on", "trial": "on"}
+    client = client_for(owner)
+    for _ in range(2):
+        assert client.post(f"/suites/{suite.pk}/run/", {**form, "predictions": upload(1)}).status_code == 302
+        run_jobs()
+    assert names(suite.versions.first()) == ["seed 0", "seed 1"]
+
+
+def test_changing_the_baseline_does_not_publish_someone_elses_draft(owner, data, suite):
+    update_test(owner, suite.tests.first(), max_failure_rate=0)
+    form = {"baseline": f"run:{make_run(data, retrained(1), 'seed 1').pk}"}
+    page = client_for(owner).post(f"/suites/{suite.pk}/baseline/add/", form, follow=True).text
+    assert (suite.versions.count(), suite.baseline_builds.count()) == (1, 2)
+    assert "other changes" in page and "Not frozen yet" in page
+
+
 def test_pages_make_suites_with_noise_and_the_api_only_when_asked(owner, project):
     make_suite(project)
     client, api, url = client_for(owner), api_for(owner), f"/api/v1/projects/{project.pk}/suites/"
@@ -169,6 +212,17 @@ def test_pages_make_suites_with_noise_and_the_api_only_when_asked(owner, project
     api.post(url, {"name": "Asked", "gate_rule": "noise"})
     rules = dict(Suite.objects.exclude(name="Reviews").values_list("name", "gate_rule"))
     assert rules == {"Written": "noise", "Added": "noise", "Plain": "more-failures", "Asked": "noise"}
+
+
+def test_a_proposed_test_starts_a_noise_suite_or_joins_one_of_any_rule(owner, project, data):
+    older, client = create_suite(owner, project, "Older"), client_for(owner)
+    page = f"/projects/{project.pk}/suites/propose/?selection={select(data, range(20)).pk}"
+    assert client.post(page, {"suite": older.pk}).url.startswith(f"/suites/{older.pk}/behaviour/new/")
+    client.post(page, {})
+    assert dict(Suite.objects.values_list("name", "gate_rule")) == {
+        "Older": "more-failures",
+        "Behavioural tests": "noise",
+    }
 
 
 def test_a_push_whose_probabilities_are_of_another_run_is_refused(owner, suite):

@@ -151,6 +151,13 @@ def test_the_page_and_ci_agree_on_a_real_model(owner, suite, tmp_path):
     assert [len(shard.keys) // 16 for shard in CacheShard.objects.order_by("pk")] == [6, 1]
     assert [version.baseline_count for version in suite.versions.all()] == [7, 6]
 
+    # Also when no case that it has seen is left.
+    suite.cases.delete()
+    put_test(owner, suite, Test("anew"), [Case("", "", ("Unseen.",), ("positive",))])
+    start_run(owner, suite, result.hub_model)
+    run_jobs()
+    assert suite.versions.first().baseline_count == 1
+
 
 def test_a_baseline_carries_its_threshold_into_ci_and_back(ci, owner, project, tmp_path):
     suite = create_suite(owner, project, "Exact")

@@ -145,11 +145,12 @@ def test_a_trial_is_judged_but_ci_and_history_never_meet_it(client, owner, proje
     assert [api.get(f"{url}/{part}/").json()["count"] for part in ("versions", "results")] == [1, 0]
     assert api.get(f"{url}/versions/0/export/").status_code == 404
     assert api.get(f"{url}/matrix/").json()["results"] == [trial.pk]
+    assert "version 0" not in client.get(f"{suite.get_absolute_url()}capabilities/").text
     assert trial.get_absolute_url() in client.get(f"{suite.get_absolute_url()}history/").text
     assert "no build yet" in client.get(f"/projects/{project.pk}/").text
 
     client.post(f"{suite.get_absolute_url()}baseline/", {"baseline": f"result:{trial.pk}"})
-    assert suite.versions.get(number=2).baseline_count == 7
+    assert suite.versions.count() == 1 and freeze(owner, suite).baseline_count == 7
     delete_suite(owner, suite)
     assert Artifact.objects.count() == files - 1
 

@@ -48,9 +48,9 @@ def proposed_tests(request: PageRequest, project: Project) -> HttpResponse:
     task, labels = task_of(selection), set(project.label_names())
     if request.method == "POST":
         if chosen := request.POST.get("suite"):
-            suite = find(project.suites.filter(task=task, gate_rule=NOISE), chosen)
+            suite = find(project.suites.filter(task=task), chosen)
         else:
-            suite = create_suite(request.user, project, "Behavioural tests", task=task)
+            suite = create_suite(request.user, project, "Behavioural tests", task=task, gate_rule=NOISE)
         query = urlencode({"selection": selection.pk, "proposal": request.POST.get("proposal", "")})
         return redirect(f"{reverse('suites:behaviour-new', args=[suite.pk])}?{query}")
     proposals, setting = proposals_for(selection)

@@ -26,16 +26,17 @@ def score(
     thresholds: Mapping[str, float] | None = None,
     abstain_below: float | None = None,
     neutral_band: tuple[float, float] | None = None,
+    inherit_thresholds: bool = True,
 ) -> Report:
     """A threshold that is not given is the baseline's, so that the baseline's own model always equals it.
 
-    An ``abstain_below`` of 0 never abstains.
+    Without ``inherit_thresholds``, only the given ones apply. An ``abstain_below`` of 0 never abstains.
     """
     aligned = align(suite, predictions, label_map, neutral_band)
     given = DecisionRule(suite.labels, suite.multi_label, thresholds or {}, abstain_below or None)
     given.check()
     rule = given
-    if baseline:
+    if baseline and inherit_thresholds:
         inherited = {label: p for label, p in baseline.thresholds.items() if label in suite.labels}
         abstain_below = baseline.abstain_below if abstain_below is None else given.abstain_below
         rule = replace(given, thresholds={**inherited, **given.thresholds}, abstain_below=abstain_below)

@@ -118,6 +118,8 @@ def _score(context: JobContext[SuiteRunParams], suite: runner.Suite, baseline: B
         label_map=params.label_map,
         thresholds={**own.thresholds, **for_all, **params.thresholds},
         abstain_below=own.abstain_below if params.abstain_below is None else params.abstain_below,
+        # A run that replaces the baseline brings its own rule, even where that is to have no threshold.
+        inherit_thresholds=suite.multi_label or not (params.run and params.as_baseline),
     )
     report.notes += notes
     return report

@@ -84,6 +84,7 @@ def test_a_swapped_mapping_comes_first_with_a_link_and_no_advice_to_change_label
     assert page.index("Worse than chance") < link < page.index('class="stats"')
     assert "Review them" not in page and page.count("Worse than chance") == 1
     assert "Worse than chance" in browser.get(reverse("analysis:mislabels", args=[run.analysis.pk])).text
+    assert "worse than chance" in browser.get(reverse("analysis:scoreboard", args=[run.version.dataset_id])).text
     assert api_for(owner).get(f"/api/v1/analyses/{run.analysis.pk}/").json()["warnings"][0].startswith("Worse than")
 
 

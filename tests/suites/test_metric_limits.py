@@ -3,14 +3,16 @@
 import pytest
 from django.urls import reverse
 
+from analysis.actions.thresholds import change_thresholds
 from seal_platform.projects.actions.accounts import create_token
 from suites.actions.curating import start_suite
 from suites.actions.runs import start_run
 from suites.actions.suites import remove_test, update_test
 from suites.actions.versions import freeze
+from suites.models.results import SuiteResult
 from suites.queries.limits import limits_of
 from suites.queries.sources import of_selection
-from suites.queries.versions import load_version
+from suites.queries.versions import load_baseline, load_version
 from tests.support.markup import words_of
 from tests.support.runner import run_suite, write_predictions
 from tests.support.site import api_for, client_for, make_version, run_jobs
@@ -99,3 +101,15 @@ def test_a_floor_typed_as_a_share_or_no_bound_at_all_is_refused(owner, suite, se
     address, back = reverse("suites:limits", args=[suite.pk]), {"Referer": suite.get_absolute_url()}
     page = client_for(owner).post(address, {"metric": "macro_f1", **sent}, headers=back, follow=True).text
     assert message in page and "__all__" not in page and limits_of(suite) == []
+
+
+def test_a_run_that_becomes_the_baseline_keeps_its_own_thresholds_and_not_the_old_ones(owner, suite):
+    strict = suite.baseline_run
+    change_thresholds(owner, strict, thresholds={"positive": 0.95}, abstain_below=0.85)
+    plain = make_run(strict.version, [[0.2, 0.8] if row < 25 else [0.8, 0.2] for row in range(100)])
+    for as_baseline, accuracy in [(False, 0), (True, 1)]:
+        start_run(owner, suite, run=plain, as_baseline=as_baseline)
+        run_jobs()
+        assert SuiteResult.objects.first().metrics["accuracy"] == accuracy
+    baseline = load_baseline(suite.versions.first())
+    assert (baseline.thresholds, baseline.abstain_below) == ({}, None)

@@ -66,8 +66,10 @@ def add_items(user: User, project: Project, addition: Addition, on_stored: OnSto
         run = None if addition.run is None else find(project.runs.all(), addition.run)
         added = start_suite(user, project, addition.suite_name, sources, run, on_stored, addition.rule, **options)
     if addition.freeze:
+        latest = added.suite.versions.first()
         with suppress(versions.NotShown):
             added.version = versions.freeze(user, added.suite, shown="")
+            added.is_new_version = added.version != latest
     return added
 
 

@@ -42,10 +42,12 @@ class Added:
     left_out: Counter[str]
     updated: Updated = field(default_factory=Updated)
     version: SuiteVersion | None = None
+    # False if the draft already equalled that version.
+    is_new_version: bool = False
 
     @property
     def summary(self) -> str:
-        frozen = f" and froze version {self.version.number}" if self.version else ""
+        frozen = f" and froze version {self.version.number}" if self.version and self.is_new_version else ""
         updated = self.updated.summary if any(self.updated) else ""
         sentences = [updated, f"Added {count_of(self.cases, 'case')}{frozen}.", _explain(self.left_out)]
         return " ".join(filter(None, sentences))

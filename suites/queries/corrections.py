@@ -40,6 +40,11 @@ class Correction:
     items: Sequence[Item]
 
     @property
+    def only_confirms(self) -> bool:
+        """Whether the case will expect what it did, and only its provenance changes."""
+        return not self.case.removed and self.expect == self.case.expect
+
+    @property
     def reason(self) -> str:
         statuses = {item.gold_status for item in self.items}
         if self.case.removed:
@@ -47,7 +52,7 @@ class Correction:
         if self.expect is None and (set_aside := statuses.intersection(SET_ASIDE)):
             return f"Marked as {min(set_aside)}"
         if GoldStatus.LABELLED in statuses:
-            return "Reviewed since" if self.expect == self.case.expect else "People gave it another label"
+            return "Reviewed since" if self.only_confirms else "People gave it another label"
         if self.case.test.suite.task == QUESTION_ANSWERING:
             return "People found it unsound"
         if self.case.gold_status or not self.items:

@@ -49,7 +49,9 @@ class Problems:
 
 
 def problems_of(suite: Suite) -> Problems:
-    return Problems(corrections_in(suite), contradictions_in(suite))
+    # A page lists only so many, and one review of a sample can confirm hundreds.
+    out_of_date = sorted(corrections_in(suite), key=lambda correction: correction.only_confirms)
+    return Problems(out_of_date, contradictions_in(suite))
 
 
 class _Expectation(NamedTuple):

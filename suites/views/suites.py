@@ -20,7 +20,6 @@ from suites.queries.baselines import run_to_sample
 from suites.queries.corrections import corrections
 from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
 from suites.queries.problems import contradictions_in
-from suites.queries.results import results_of
 from suites.queries.sensitivity import sensitivity_of
 from suites.queries.standing import standing_builds
 from suites.queries.versions import load_baseline
@@ -43,7 +42,7 @@ def suite_new(request: PageRequest, project: Project) -> HttpResponse:
 
 @page(Can.VIEW, Suite)
 def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
-    version, build = suite.versions.select_related("archive").first(), results_of(suite).first()
+    version, build = suite.versions.select_related("archive").first(), standing_builds(suite.project).get(suite.pk)
     baseline = load_baseline(version) if version else None
     tallies = baseline_tallies(suite, baseline.statuses if baseline else {})
     tests = list(tests_of(suite))

@@ -7,7 +7,8 @@ from seal_platform.jobs.models import Artifact, Job
 from seal_runner.suite import Case, Test
 from suites.actions import versions
 from suites.actions.behaviour.tests import add_starter
-from suites.actions.cases import put_test
+from suites.actions.cases import put_test, remove_cases
+from suites.actions.curating import add_random_rows
 from suites.actions.suites import create_suite, delete_suite, remove_test, update_test
 from suites.actions.versions import freeze
 from suites.methods.starter_suites import starters
@@ -15,7 +16,7 @@ from suites.models.results import SuiteResult
 from suites.queries.versions import changes_in, load_version
 from tests.support.runner import write_predictions
 from tests.support.site import api_for, client_for, make_version, run_jobs
-from tests.support.suites import GOLD, TEXTS, decide, make_suite, push, select
+from tests.support.suites import GOLD, TEXTS, decide, make_data, make_suite, push, select
 
 
 @pytest.fixture
@@ -91,6 +92,22 @@ def test_a_person_can_freeze_what_they_were_shown_and_no_more(client, owner, pro
     assert "1 case is out of date" in client.get(frozen.get_absolute_url()).text
 
 
+def test_corrections_are_shown_before_labels_that_were_only_confirmed(client, owner, project, monkeypatch):
+    monkeypatch.setattr("suites.views.versions.PROBLEMS_LISTED", 1)
+    make_data(project)
+    suite = create_suite(owner, project, "Sampled")
+    add_random_rows(owner, suite)
+    decide(project, {**GOLD, TEXTS[-1]: "positive"})
+    assert TEXTS[-1] in client.get(suite.freeze_url()).text
+
+
+def test_adding_again_does_not_claim_to_have_frozen_anything(client, owner, project, suite):
+    remove_cases(owner, suite, [suite.cases.first()])
+    form = {"suite": suite.pk, "test_name": "All", "freeze": ""}
+    pages = [client.post(f"/projects/{project.pk}/suites/add/", form, follow=True).text for _ in range(2)]
+    assert ["froze version 2" in page for page in pages] == [True, False]
+
+
 def test_a_program_is_told_and_can_ask_to_be_refused(owner, project, suite, predictions):
     api, url = api_for(owner), f"/api/v1/suites/{suite.pk}"
     decide(project, {TEXTS[0]: "positive"})
@@ -153,6 +170,12 @@ def test_a_trial_is_judged_but_ci_and_history_never_meet_it(client, owner, proje
     assert suite.versions.count() == 1 and freeze(owner, suite).baseline_count == 7
     delete_suite(owner, suite)
     assert Artifact.objects.count() == files - 1
+
+
+def test_a_pass_on_a_side_branch_does_not_hide_a_failure_on_the_suites_page(client, owner, suite):
+    on_main = push(owner, suite, TEXTS, branch="main")
+    assert push(owner, suite, branch="retrain").passed and not on_main.passed
+    assert client.get(suite.get_absolute_url()).context["build"] == on_main
 
 
 def test_a_renamed_test_keeps_its_trend(client, owner, suite):

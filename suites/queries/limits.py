@@ -15,7 +15,12 @@ def limits_of(suite: Suite) -> list[Limit]:
 
 def proposed_limits(suite: Suite) -> list[Limit]:
     """For a draft whose classes are unbalanced, unless someone has already set a limit."""
-    if suite.task == QUESTION_ANSWERING or suite.limits.exists():
+    return [] if suite.limits.exists() else limits_for_classes(suite)
+
+
+def limits_for_classes(suite: Suite) -> list[Limit]:
+    """What the balance of the draft's classes calls for."""
+    if suite.task == QUESTION_ANSWERING:
         return []
     cases: Counter[str] = Counter()
     expectations = suite.cases.filter(test__kind="mft").order_by().values_list("expect", "test__match")

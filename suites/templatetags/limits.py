@@ -5,7 +5,7 @@ from django import template
 from suites.forms.limits import LimitForm
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
-from suites.queries.limits import proposed_limits
+from suites.queries.limits import limits_for_classes
 
 register = template.Library()
 
@@ -22,6 +22,6 @@ def limits_card(context: template.Context, suite: Suite, build: SuiteResult | No
         "suite": suite,
         "has_cases": "test" in form.fields,
         "limits": [(pk, limit, build.measure(limit, names) if build else None) for pk, limit in limits],
-        "proposed": [] if limits else proposed_limits(suite),
+        "proposed": [] if limits else limits_for_classes(suite),
         "form": form,
     }

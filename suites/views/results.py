@@ -36,7 +36,7 @@ BUILDS_A_PAGE = 30
 TRIALS_LISTED = 5
 
 
-@page(Can.EDIT, Suite, FORM)
+@page(Can.EDIT, Suite.objects.select_related("project"), FORM)
 def run(request: PageRequest, suite: Suite) -> HttpResponse:
     data = (request.POST, request.FILES) if request.method == "POST" else ()
     form = RunForm(

@@ -31,7 +31,7 @@ def set_limits(user: User, suite: Suite, limits: Sequence[Limit], *, keep_others
 
 
 def accept_proposal(user: User, suite: Suite) -> None:
-    if not (limits := proposed_limits(suite)):
+    if suite.limits.exists() or not (limits := proposed_limits(suite)):
         raise BadInput("There is nothing to propose any more: the suite has limits, or its classes are now balanced.")
     set_limits(user, suite, limits)
 

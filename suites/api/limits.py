@@ -27,8 +27,9 @@ class SuiteLimits(Resource[Suite]):
     @extend_schema(responses=SuiteLimitsSerializer)
     def get(self, request: Request, pk: int) -> Response:
         """Read the draft’s floors and allowed drops on metrics, and any that are proposed."""
-        limits = {"metrics": limits_of(self.subject), "proposed": proposed_limits(self.subject)}
-        return Response(SuiteLimitsSerializer(limits).data)
+        limits = limits_of(self.subject)
+        proposed = [] if limits else proposed_limits(self.subject)
+        return Response(SuiteLimitsSerializer({"metrics": limits, "proposed": proposed}).data)
 
     @extend_schema(request=SuiteLimitsSerializer, responses=SuiteLimitsSerializer)
     def put(self, request: Request, pk: int) -> Response:

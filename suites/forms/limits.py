@@ -3,7 +3,6 @@ from typing import Any
 from django import forms
 
 from seal_platform.errors import BadInput
-from seal_platform.web.forms import valid_data
 from seal_runner.metrics import METRICS
 from seal_runner.suite import QUESTION_ANSWERING, Limit
 from suites.forms.fields import PercentField, set_choices
@@ -41,7 +40,7 @@ class LimitForm(forms.Form):
             self.cleaned_data["label"] = ""
 
     def limit(self) -> Limit:
-        limit = Limit(**valid_data(self))
+        limit = Limit(**self.cleaned_data)
         if limit.min is None and limit.max_drop is None:
             raise BadInput("Give a floor, an allowed drop, or both.")
         # F1 is shown as 0.85, and typed so it would make a floor that no model can miss.

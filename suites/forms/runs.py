@@ -8,6 +8,7 @@ from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.arguments import parse_thresholds
 from seal_runner.errors import RunError
 from seal_runner.labels import parse_mapping
+from seal_runner.suite import QUESTION_ANSWERING
 from suites.forms.fields import set_choices
 from suites.models.suites import Suite
 from suites.queries.results import results_of
@@ -81,15 +82,15 @@ class RunForm(forms.Form):
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]
         set_choices(self, "way", [*model_choices("The server scores every case."), *stored])
-        self.labels, self.multi_label = suite.label_names(), suite.tests.filter(match="exact").exists()
+        self.suite, self.multi_label = suite, suite.tests.filter(match="exact").exists()
         del self.fields["abstain_below" if self.multi_label else "threshold"]
-        if not self.labels:
+        if suite.task == QUESTION_ANSWERING:
             del self.fields["thresholds"], self.fields["abstain_below"]
 
     def clean_thresholds(self) -> dict[str, float]:
         lines = [line.strip() for line in self.cleaned_data["thresholds"].splitlines() if line.strip()]
         try:
-            return parse_thresholds(lines, self.labels, self.multi_label)
+            return parse_thresholds(lines, self.suite.label_names(), self.multi_label)
         except RunError as error:
             raise forms.ValidationError(str(error).replace("--threshold", "A threshold")) from error
 

@@ -14,12 +14,7 @@ def limits_of(suite: Suite) -> list[Limit]:
 
 
 def proposed_limits(suite: Suite) -> list[Limit]:
-    """For a draft whose classes are unbalanced, unless someone has already set a limit."""
-    return [] if suite.limits.exists() else limits_for_classes(suite)
-
-
-def limits_for_classes(suite: Suite) -> list[Limit]:
-    """What the balance of the draft's classes calls for."""
+    """Limits for a draft whose classes are unbalanced. They are offered only while it has none."""
     if suite.task == QUESTION_ANSWERING:
         return []
     cases: Counter[str] = Counter()

@@ -63,6 +63,8 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "section": "tests",
         "version": version,
         "build": build,
+        "latest_version": version,
+        "tests": tests,
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
         "has_tests": bool(tests),
         "totals": totals,

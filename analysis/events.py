@@ -1,7 +1,7 @@
 """What analyses tell the apps above them."""
 
 from analysis.models.runs import ModelRun
-from seal_platform.events import Event
+from seal_platform.events import AppEvent
 
 # A finished run has another label mapping or other thresholds, so the same scores give other answers.
-answers_changed: Event[[ModelRun]] = Event()
+answers_changed: AppEvent[[ModelRun]] = AppEvent()

@@ -9,7 +9,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Event(Generic[Arguments]):
+class AppEvent(Generic[Arguments]):
     """Something that has happened. Listeners run at once, in the sender's transaction and in the order of the apps."""
 
     def __init__(self) -> None:

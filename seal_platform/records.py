@@ -8,7 +8,7 @@ from typing import Any, Self, get_args, get_origin, get_type_hints
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class StoredRecord:
     """Field names are stored, so they never change. A field that is added later needs a default."""
 
     @classmethod

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from seal_runner.builds import Build, Reading, build_record, parse_build, parse_thresholds, thresholds_record
+from seal_runner.builds import Build, CaseReading, build_record, parse_build, parse_thresholds, thresholds_record
 from seal_runner.errors import RunError
 from seal_runner.judge import STATUSES
 from seal_runner.textio import json_document, parse_json
@@ -34,7 +34,7 @@ class Baseline:
         abstain_below: float | None = None,
     ) -> Baseline:
         """One build, of which only passes and failures are known."""
-        readings = {case_id: Reading(status) for case_id, status in statuses.items()}
+        readings = {case_id: CaseReading(status) for case_id, status in statuses.items()}
         return cls((Build(model, readings, dict(thresholds or {}), abstain_below),))
 
     @property
@@ -136,7 +136,7 @@ def _as_edited(
         replace(build, readings={one: reading for one, reading in build.readings.items() if one in statuses})
         for build in builds
     )
-    edits = {one: Reading(status) for one, status in statuses.items() if recorded.statuses.get(one) != status}
+    edits = {one: CaseReading(status) for one, status in statuses.items() if recorded.statuses.get(one) != status}
     return Baseline((*earlier, Build(newest.model, {**newest.readings, **edits}, thresholds, abstain_below)))
 
 

@@ -16,7 +16,7 @@ _LIKELIEST = 3  # Of 77 labels, the rest would make the file twenty times as lon
 _DRIFT = 0.002  # One model can differ this much from one machine or batch to another.
 
 
-class Reading(NamedTuple):
+class CaseReading(NamedTuple):
     """What a build made of one case. ``answers`` and ``scores`` have an entry for each input.
 
     ``answers`` are the labels of ``Outcome.answers``. ``scores`` is empty when the model gave only labels, and both
@@ -33,7 +33,7 @@ class Build:
     """``readings`` are by case id, and may cover only part of a suite. It was judged by the two thresholds."""
 
     model: str
-    readings: dict[str, Reading]
+    readings: dict[str, CaseReading]
     thresholds: dict[str, float] = field(default_factory=dict)
     abstain_below: float | None = None
 
@@ -73,11 +73,11 @@ def record_build(
         if all(one.chosen is None and one.scores for one in given):
             wanted = (*case.expect, *answers, tests[case.test].label)
             scores = tuple([_kept_scores(one.scores, wanted) for one in given])
-        readings[case.id] = Reading(outcome.status, answers, scores)
+        readings[case.id] = CaseReading(outcome.status, answers, scores)
     return Build(model, readings, dict(thresholds or {}), abstain_below)
 
 
-def judged_again(reading: Reading, suite: Suite, test: Test, case: Case) -> Reading:
+def judged_again(reading: CaseReading, suite: Suite, test: Test, case: Case) -> CaseReading:
     """The reading with the status that its answers deserve now, since a case's label may have been corrected."""
     if test.kind != "mft" or reading.status == SKIP or not reading.answers:
         return reading
@@ -119,7 +119,7 @@ def parse_thresholds(record: Mapping[str, Any], where: str) -> tuple[dict[str, f
     return dict(thresholds or {}), abstain_below or None
 
 
-def _parse_reading(raw: Any, where: str, case_id: str) -> Reading:
+def _parse_reading(raw: Any, where: str, case_id: str) -> CaseReading:
     if isinstance(raw, list) and 1 <= len(raw) <= 3:
         padded: list[Any] = [*raw, [], []]
         status, answers, scores = padded[:3]
@@ -131,7 +131,7 @@ def _parse_reading(raw: Any, where: str, case_id: str) -> Reading:
             and all(isinstance(answer, str) for answer in answers)
             and all(one and _is_scores(one) for one in scores)
         ):
-            return Reading(status, tuple(answers), tuple(scores))
+            return CaseReading(status, tuple(answers), tuple(scores))
     raise RunError(
         f"{where}: the case {quote(case_id)} must be [status, [answer, ...], [{{label: probability}}, ...]], "
         f"not {quote(raw)}."
@@ -151,7 +151,7 @@ def _kept_scores(scores: Mapping[str, float], wanted: tuple[str, ...]) -> dict[s
     return {label: min(1.0, max(0.0, float(f"{scores[label]:.5g}"))) for label in labels}
 
 
-def _alike(first: Reading, second: Reading) -> bool:
+def _alike(first: CaseReading, second: CaseReading) -> bool:
     if not (first.answers and second.answers):
         return first.status == second.status
     # A corrected label changes the status of a lone answer. Several answers can differ by status alone.

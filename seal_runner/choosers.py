@@ -19,7 +19,7 @@ _TOO_MANY_FOR_LUCK = 100
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FairBuilds:
     """``builds`` have lost the tests that they chose. ``chosen`` has, by test, a lone chooser's statuses.
 
     ``compared`` has each test's cases that a build still has, and ``overall`` names those of its tests that are added
@@ -32,7 +32,7 @@ class Evidence:
     overall: list[str]
 
 
-def unbiased(suite: Suite, builds: Sequence[Build]) -> Evidence:
+def unbiased(suite: Suite, builds: Sequence[Build]) -> FairBuilds:
     """A chooser is the one that the manifest names, or one that passes or fails a whole test when no other does."""
     cases_by_test: dict[str, list[str]] = {test.name: [] for test in suite.tests}
     for case in suite.cases:
@@ -64,7 +64,7 @@ def unbiased(suite: Suite, builds: Sequence[Build]) -> Evidence:
     ]
     known = {one for build in kept for one in build.readings}
     compared = {name: shared for name, ids in cases_by_test.items() if (shared := [one for one in ids if one in known])}
-    return Evidence(kept, chosen, compared, [name for name in compared if name not in picked] or list(compared))
+    return FairBuilds(kept, chosen, compared, [name for name in compared if name not in picked] or list(compared))
 
 
 def _suspects(statuses: Sequence[Mapping[str, str]], curated: set[int]) -> list[int]:

@@ -9,7 +9,7 @@ from seal_runner.baseline import Baseline
 from seal_runner.builds import Build, record_build
 from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.limits import LimitResult, apply_limits
-from seal_runner.noise import Comparison, NoiseFinding, compare_with_builds
+from seal_runner.noise import NoiseComparison, NoiseFinding, compare_with_builds
 from seal_runner.significance import holm, mcnemar_worse
 from seal_runner.suite import ANY_NEW, MARGIN, NO_RULE, NOISE, ONE_BUILD_RULES, SIGNIFICANT, Gate, Suite, count_of
 
@@ -146,7 +146,7 @@ def _over_ceiling(result: TestResult) -> str:
     return f"{result.failure_rate:.1%} of cases failed, over the ceiling of {result.max_failure_rate * 100:g}%"
 
 
-def _beyond_noise(found: Comparison | None, gate: Gate) -> str:
+def _beyond_noise(found: NoiseComparison | None, gate: Gate) -> str:
     if found is None or found.p_value > gate.alpha:
         return ""
     before = f"an average of {found.usual:,.1f} in {found.builds} builds" if found.builds > 1 else f"{found.usual:,.0f}"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from seal_runner.baseline import Baseline
-from seal_runner.builds import Build, Reading
+from seal_runner.builds import Build, CaseReading
 from seal_runner.judge import NO_LABEL, PASS
 from seal_runner.metrics import METRICS, Counts, Labels, counted_label
 from seal_runner.suite import QUESTION_ANSWERING, Case, Limit, Suite
@@ -79,7 +79,7 @@ def count_build(suite: Suite, build: Build, cases: Iterable[Case]) -> Counts:
     return Counts(suite.labels, cells)
 
 
-def _single_cell(accepted: Labels, reading: Reading, labels: Sequence[str]) -> tuple[Labels, Labels]:
+def _single_cell(accepted: Labels, reading: CaseReading, labels: Sequence[str]) -> tuple[Labels, Labels]:
     if not reading.answers:
         # Only the status was recorded. That gives the answer away if the case passed, or if one other label is left.
         others = tuple(label for label in labels if label not in accepted)
@@ -89,7 +89,7 @@ def _single_cell(accepted: Labels, reading: Reading, labels: Sequence[str]) -> t
     return (counted_label(accepted, given, reading.scores[at] if reading.scores else {}),), given
 
 
-def _exact_cell(expected: Labels, reading: Reading, labels: Sequence[str]) -> tuple[Labels, Labels]:
+def _exact_cell(expected: Labels, reading: CaseReading, labels: Sequence[str]) -> tuple[Labels, Labels]:
     if reading.status == PASS:
         return expected, expected
     answers = (_split(answer, labels) for answer in reading.answers)

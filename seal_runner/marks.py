@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from statistics import median
 
-from seal_runner.builds import Build, Reading
+from seal_runner.builds import Build, CaseReading
 from seal_runner.decision import DEFAULT_THRESHOLD
 from seal_runner.judge import FAIL
 from seal_runner.suite import QUESTION_ANSWERING, Case, Suite, Test
@@ -118,7 +118,7 @@ def _lead(scores: Mapping[str, float], multi_label: bool) -> float:
     return abs(_log(first) - _log(second)) if second > 0 else 0.0
 
 
-def _breaks(test: Test, reading: Reading, power: float, multi_label: bool) -> bool:
+def _breaks(test: Test, reading: CaseReading, power: float, multi_label: bool) -> bool:
     """Whether an inv or dir case fails once its probabilities are raised to ``power``."""
     label = reading.answers[0]
     first, *later = (_sharpened(scores, label, power, multi_label) for scores in reading.scores)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from seal_runner.baseline import Baseline
 from seal_runner.builds import Build
-from seal_runner.choosers import Evidence, unbiased
+from seal_runner.choosers import FairBuilds, unbiased
 from seal_runner.judge import FAIL, PASS
 from seal_runner.marks import Marks, graded_marks, plain_marks
 from seal_runner.spread import added, pooled_dispersion, spread_of, sums_of
@@ -40,7 +40,7 @@ _PLAIN, _GRADED = _Method(1.0, 1.0, 0.3), _Method(0.0, 0.5, 0.0)
 
 
 @dataclass(frozen=True)
-class Comparison:
+class NoiseComparison:
     """On the ``cases`` that some fair build has too, where those ``builds`` had ``usual`` failures on average.
 
     ``p_value`` is adjusted for all of the suite's comparisons, so it can be held against the gate's alpha.
@@ -57,8 +57,8 @@ class Comparison:
 class NoiseFinding:
     """``chosen`` names the tests with passes to lose, and only the build that chose them to be compared with."""
 
-    tests: dict[str, Comparison]
-    overall: Comparison | None
+    tests: dict[str, NoiseComparison]
+    overall: NoiseComparison | None
     chosen: list[str]
 
 
@@ -93,7 +93,7 @@ def is_better(suite: Suite, build: Build, baseline: Baseline) -> bool:
     return spread.p_value(-total.shift, total.variance(1.0)) < _CLEARLY
 
 
-def _p_values(suite: Suite, build: Build, evidence: Evidence) -> dict[str | None, float]:
+def _p_values(suite: Suite, build: Build, evidence: FairBuilds) -> dict[str | None, float]:
     plain = plain_marks(suite, build, evidence.builds)
     by_status = _test_marks(*plain, evidence, _PLAIN)
     graded = graded_marks(suite, build, evidence.builds, plain)
@@ -108,7 +108,7 @@ def _p_values(suite: Suite, build: Build, evidence: Evidence) -> dict[str | None
     }
 
 
-def _test_marks(new: Marks, earlier: Sequence[Marks], evidence: Evidence, method: _Method) -> dict[str | None, float]:
+def _test_marks(new: Marks, earlier: Sequence[Marks], evidence: FairBuilds, method: _Method) -> dict[str | None, float]:
     """The p-value is 1 where the new build's marks are no lower."""
     by_test = {name: sums_of(ids, new, earlier) for name, ids in evidence.compared.items()}
     pooled = pooled_dispersion(list(by_test.values()))
@@ -122,7 +122,7 @@ def _test_marks(new: Marks, earlier: Sequence[Marks], evidence: Evidence, method
     return found
 
 
-def _comparison(case_ids: Sequence[str], build: Build, earlier: Sequence[Build], p_value: float) -> Comparison:
+def _comparison(case_ids: Sequence[str], build: Build, earlier: Sequence[Build], p_value: float) -> NoiseComparison:
     failing = {one for one in case_ids if build.readings[one].status == FAIL}
     usual, luck, builds = 0.0, 1.0, 0
     for case_id in case_ids:
@@ -134,20 +134,20 @@ def _comparison(case_ids: Sequence[str], build: Build, earlier: Sequence[Build],
         all(one in other.readings and other.readings[one].status == FAIL for one in failing) for other in earlier
     )
     p_value = 1.0 if is_known or len(failing) <= usual else max(p_value, luck)
-    return Comparison(len(case_ids), len(failing), usual, builds, p_value)
+    return NoiseComparison(len(case_ids), len(failing), usual, builds, p_value)
 
 
-def _against_chooser(build: Build, statuses: Mapping[str, str]) -> Comparison:
+def _against_chooser(build: Build, statuses: Mapping[str, str]) -> NoiseComparison:
     """Its errors earn no credit for being fixed, and its right answers may lose the allowance."""
     failures = sum(build.readings[one].status == FAIL for one in statuses)
     usual = sum(status == FAIL for status in statuses.values())
     allowed = CHOOSER_ALLOWANCE * (len(statuses) - usual)
     excess = failures - usual - allowed - 0.5
     p_value = NormalDist().cdf(-excess / math.sqrt(allowed + 1)) if excess > 0 else 1.0
-    return Comparison(len(statuses), failures, usual, 1, p_value)
+    return NoiseComparison(len(statuses), failures, usual, 1, p_value)
 
 
-def _adjusted(found: dict[str | None, Comparison], evidence: Evidence) -> NoiseFinding:
+def _adjusted(found: dict[str | None, NoiseComparison], evidence: FairBuilds) -> NoiseFinding:
     """A weighted Bonferroni correction. A test's weight is its share of the passes, which are what it can lose."""
     overall = found.pop(None, None)
     passes = {str(name): one.cases - one.usual + 1 for name, one in found.items()}
@@ -162,5 +162,5 @@ def _adjusted(found: dict[str | None, Comparison], evidence: Evidence) -> NoiseF
     return NoiseFinding(tests, overall, [name for name, seen in evidence.chosen.items() if PASS in seen.values()])
 
 
-def _with_p(comparison: Comparison, p_value: float) -> Comparison:
+def _with_p(comparison: NoiseComparison, p_value: float) -> NoiseComparison:
     return replace(comparison, p_value=min(1.0, p_value))

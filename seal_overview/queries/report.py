@@ -115,7 +115,7 @@ class SuiteFindings:
 
 
 @dataclass(frozen=True)
-class ProjectReport:
+class OnePageReport:
     project: str
     description: str
     date: date
@@ -131,14 +131,14 @@ class ProjectReport:
         return any(suite.standing == PASSED and suite.worst_tests for suite in self.suites)
 
 
-def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> ProjectReport:
+def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> OnePageReport:
     """`analysis` is the id of the one to describe, by default the newest."""
     chosen = find(finished_analyses(project), analysis) if analysis else finished_analyses(project).first()
     builds = standing_builds(project)
     suites = sorted(suites_in_use(project), key=lambda suite: STANDINGS.index(standing(builds.get(suite.pk))))
     room = max(SUITES, sum(not build.passed for build in builds.values()))
     listed = [suite for suite in suites if suite.pk in builds] or suites
-    return ProjectReport(
+    return OnePageReport(
         project=project.name,
         description=project.description,
         date=timezone.localdate(),

@@ -10,14 +10,14 @@ from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from seal_overview.queries.report import ProjectReport
+from seal_overview.queries.report import OnePageReport
 
 
 def _static_file(name: str) -> str:
     return Path(str(finders.find(name))).read_text(encoding="utf-8")
 
 
-def standalone_page(report: ProjectReport) -> str:
+def standalone_page(report: OnePageReport) -> str:
     context = {
         "report": report,
         "style": _static_file("seal/seal.css") + _static_file("seal_overview/report.css"),
@@ -26,11 +26,11 @@ def standalone_page(report: ProjectReport) -> str:
     return render_to_string("seal_overview/report/standalone.html", context)
 
 
-def file_name(report: ProjectReport) -> str:
+def file_name(report: OnePageReport) -> str:
     return f"{slugify(report.project, allow_unicode=True)[:80] or 'project'}-report-{report.date}.html"
 
 
-def as_download(report: ProjectReport) -> HttpResponse:
+def as_download(report: OnePageReport) -> HttpResponse:
     disposition = content_disposition_header(True, file_name(report)) or "attachment"
     return HttpResponse(standalone_page(report), headers={"Content-Disposition": disposition})
 

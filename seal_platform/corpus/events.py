@@ -8,17 +8,17 @@ from django.db.models import QuerySet
 
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
-from seal_platform.events import Event, Provider
+from seal_platform.events import AppEvent, Provider
 from seal_platform.projects.models import Project, User
 
 # A version has been stored whole, and is now its dataset's current one.
-version_imported: Event[[DatasetVersion, User]] = Event()
+version_imported: AppEvent[[DatasetVersion, User]] = AppEvent()
 # A file of predictions has been joined to a version that was already there.
-predictions_added: Event[[DatasetVersion, User]] = Event()
+predictions_added: AppEvent[[DatasetVersion, User]] = AppEvent()
 # There are new gold decisions on the selection's items, which whoever ranked it can learn from.
-selection_reviewed: Event[[Selection]] = Event()
+selection_reviewed: AppEvent[[Selection]] = AppEvent()
 # The selection's entries have new ranks.
-selection_reranked: Event[[Selection]] = Event()
+selection_reranked: AppEvent[[Selection]] = AppEvent()
 
 # Gives each of some items' answers, as an export's columns. `label` is None for a skip.
 AnswerReader = Callable[[Sequence[int]], dict[int, list[dict[str, Any]]]]

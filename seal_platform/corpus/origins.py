@@ -6,13 +6,13 @@ from typing import Any
 
 from django.db.models import Q
 
-from seal_platform.records import Record
+from seal_platform.records import StoredRecord
 
 _MANUAL, _REVERT, _QUEUE = "manual", "revert", "queue:"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Origin(Record):
+class Origin(StoredRecord):
     @property
     def source(self) -> str:
         """The place where the decision was made, as it is stored and as the API names it."""

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from django.db.models import Q
 
-from seal_platform.records import Record
+from seal_platform.records import StoredRecord
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class WrongLabels:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outlook(Record):
+class Outlook(StoredRecord):
     """What the ranking expected of the rest of a review, after this many verdicts."""
 
     verdicts: int
@@ -34,7 +34,7 @@ class Outlook(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectionDetails(Record):
+class SelectionDetails(StoredRecord):
     # The analysis whose rows these are.
     analysis: int | None = None
     # A yes-or-no question that a queue asks about each item, in place of asking for the project's labels.
@@ -65,7 +65,7 @@ class ConflictingCopy(TypedDict):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EntryDetails(Record):
+class EntryDetails(StoredRecord):
     # For the reviewer: why the item was picked, the words that drove the suggestion, and rows to compare it with.
     sentences: list[str] | None = None
     words: list[str] | None = None

@@ -2,11 +2,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
 
 from seal_platform.jobs.models import Job, Lane
-from seal_platform.records import Record
+from seal_platform.records import StoredRecord
 
 
 @dataclass(frozen=True, kw_only=True)
-class JobParams(Record):
+class JobParams(StoredRecord):
     """What a job is asked to do. Each kind of job has a subclass, beside the action that enqueues it."""
 
     # Stored with each job, so it never changes.

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import t
 
 from seal_runner.baseline import Baseline, gather, parse_baseline, render_baseline
-from seal_runner.builds import Build, Reading
+from seal_runner.builds import Build, CaseReading
 from seal_runner.files import digest, read_suite, render_suite
 from seal_runner.power import sensitivity
 from seal_runner.predictions import Prediction
@@ -210,8 +210,8 @@ def test_student_matches_scipy(value, degrees):
 
 
 _scores = st.dictionaries(st.text(max_size=3), st.floats(0, 1), min_size=1, max_size=2)
-_readings = st.just(Reading("fail")) | st.builds(
-    Reading, st.sampled_from(["pass", "skip"]), st.tuples(st.text(max_size=3)), st.just(()) | st.tuples(_scores)
+_readings = st.just(CaseReading("fail")) | st.builds(
+    CaseReading, st.sampled_from(["pass", "skip"]), st.tuples(st.text(max_size=3)), st.just(()) | st.tuples(_scores)
 )
 
 

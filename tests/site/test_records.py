@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seal_platform.records import Record
+from seal_platform.records import StoredRecord
 from tests.site.test_imports import PACKAGES, ROOT
 
 
@@ -16,7 +16,7 @@ class Part:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Whole(Record):
+class Whole(StoredRecord):
     parts: list[Part]
     limit: int | None
     best: Part | None = None

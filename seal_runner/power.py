@@ -29,7 +29,7 @@ _WITH_PROBABILITIES = 0.75
 class Sensitivity:
     """Drops in the share of ``cases`` that pass, each detected 4 times in 5. None is for more than half of them.
 
-    ``cases`` and ``builds`` are those that the suite is judged on as a whole: see ``Evidence``.
+    ``cases`` and ``builds`` are those that the suite is judged on as a whole: see ``FairBuilds``.
     """
 
     cases: int

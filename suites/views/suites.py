@@ -1,7 +1,6 @@
 """The Suites tab, a suite's own page, and its settings."""
 
 from django.contrib import messages
-from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -17,7 +16,6 @@ from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
 from suites.models.suites import Suite
-from suites.models.versions import SuiteVersion
 from suites.queries.baselines import run_to_sample
 from suites.queries.corrections import corrections
 from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
@@ -25,11 +23,6 @@ from suites.queries.problems import contradictions_in
 from suites.queries.sensitivity import sensitivity_of
 from suites.queries.standing import standing_builds
 from suites.queries.versions import load_baseline
-
-# Several parts of the suite's page read these.
-_WITH_LABELS_AND_VERSIONS = Suite.objects.select_related("project").prefetch_related(
-    "project__labels", Prefetch("versions", SuiteVersion.objects.select_related("archive"))
-)
 
 
 @page(Can.VIEW, Project)
@@ -47,9 +40,10 @@ def suite_new(request: PageRequest, project: Project) -> HttpResponse:
     return redirect("suites:behaviour-new", create_suite(request.user, project, name, task=task, gate_rule=NOISE).pk)
 
 
-@page(Can.VIEW, _WITH_LABELS_AND_VERSIONS)
+@page(Can.VIEW, Suite)
 def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
-    version, build = suite.versions.first(), standing_builds(suite.project).get(suite.pk)
+    version = suite.versions.select_related("archive").first()
+    build = standing_builds(suite.project).get(suite.pk)
     baseline = load_baseline(version) if version else None
     tallies = baseline_tallies(suite, baseline.statuses) if baseline else {}
     tests = list(tests_of(suite))
@@ -66,7 +60,6 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "latest_version": version,
         "tests": tests,
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
-        "has_tests": bool(tests),
         "totals": totals,
         "sensitivity": sensitivity_of(version),
         "can_sample": suite.labels is None and bool(suite.baseline_run_id or run_to_sample(suite)),

@@ -38,7 +38,7 @@ class Project(models.Model):
 
     def label_names(self) -> list[str]:
         """Every label in order, retired ones too: stored data may hold them."""
-        return [label.name for label in self.labels.all()]
+        return list(self.labels.values_list("name", flat=True))
 
     def active_label_names(self) -> list[str]:
         """The labels that a person may choose now."""

@@ -12,7 +12,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.actions import statements
-from annotations.actions.leases import NOT_SEATED, lease_to
+from annotations.actions.leases import lease_to
+from annotations.actions.seats import NOT_SEATED
 from annotations.actions.settling import settle
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.models.answers import Answer

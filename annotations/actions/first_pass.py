@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import Max
 
-from annotations.actions.leases import NOT_SEATED
 from annotations.actions.queues import deal
+from annotations.actions.seats import NOT_SEATED
 from annotations.models.queues import Queue
 from annotations.models.tasks import Rewording, Task
 from seal_platform.bulk import batched

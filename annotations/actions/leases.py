@@ -4,20 +4,18 @@ Locks are taken in one order: the person's seat, then tasks, then leases. Only a
 to wait for one, and it goes through them by priority, so two requests cannot wait for each other.
 """
 
-import random
-from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.actions import statements
+from annotations.actions.seats import check_gap, take_a_seat
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Lease, Task
-from seal_platform.errors import NotAllowed
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import User
 
@@ -25,7 +23,6 @@ MOST_HELD = 10
 START = -(2**31)  # before every priority
 # Places that came free behind a person's cursor wait at most this long for them.
 REWIND_EVERY = timedelta(minutes=1)
-NOT_SEATED = "This queue is only for the people who were added to it. Ask its lead to add you."
 
 
 def claim(user: User, queue: Queue, count: int = 1, *, besides: Collection[int] = ()) -> list[Task]:
@@ -42,7 +39,7 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = ()) 
     for lease_id, task_id in statements.others_expired_leases(queue.pk, user.pk, now):
         _free(queue, task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
     with transaction.atomic():
-        seat = statements.lock_seat(queue.pk, user.pk) or _take_a_seat(user, queue)
+        seat = statements.lock_seat(queue.pk, user.pk) or take_a_seat(user, queue)
         held = statements.held_tasks(seat)
         tasks = [task for task in held if task.pk not in besides][:count]
         if seat.rewound_at is None or now - seat.rewound_at > REWIND_EVERY:
@@ -66,26 +63,6 @@ def lease_to(user: User, task: Task, until: datetime) -> None:
     statements.add_lease(task, user.pk, until)
     task.leased += 1
     statements.save_counters(task)
-
-
-def _take_a_seat(user: User, queue: Queue) -> Seat:
-    if not queue.open_to_all:
-        raise NotAllowed(NOT_SEATED)
-    # People who arrive together take turns, or they would all join the same smallest group.
-    Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
-    # Someone who looked in and left without answering does not count towards their group.
-    in_use = Q(last_seen=None) | Q(user__in=queue.leases.values("user"))
-    has_answered = Exists(queue.answers.filter(user=OuterRef("user")))
-    sizes = Counter(queue.seats.filter(in_use | has_answered).values_list("group", flat=True))
-    unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
-    with_work = [group for group in range(len(queue.groups)) if unfinished.filter(group=group).exists()]
-    place = {"group": min(with_work or [0], key=sizes.__getitem__), "until_check": check_gap(queue)}
-    return queue.seats.select_for_update().get_or_create(queue=queue, user=user, defaults=place)[0]
-
-
-def check_gap(queue: Queue) -> int:
-    """How many items come before a person's next hidden check. It varies, so that nobody can count on it."""
-    return random.randint((queue.check_gap + 1) // 2, queue.check_gap)
 
 
 def _next_task(queue: Queue, seat: Seat, may_wait: bool) -> Task | None:

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.db.models.functions import Greatest, Least
 from django.urls import reverse
 
-from annotations.actions.leases import check_gap
+from annotations.actions.seats import check_gap
 from annotations.actions.settling import settle
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from annotations.actions.leases import NOT_SEATED
+from annotations.actions.seats import NOT_SEATED
 from annotations.models.queues import YES_OR_NO, Queue
 from annotations.queries.queues import my_progress
 from annotations.queries.work import recent_answers

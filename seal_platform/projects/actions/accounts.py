@@ -12,6 +12,7 @@ from django.utils import timezone
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import Can, require, require_admin, require_whole_account
 from seal_platform.projects.actions.events import record
+from seal_platform.projects.events import labeller_left
 from seal_platform.projects.models import ApiToken, Project, SignInLink, User
 
 LOCAL_ADMIN = "admin@localhost"
@@ -63,6 +64,9 @@ def update_account(admin: User, user: User, **changes: Any) -> User:
     for field, value in changes.items():
         setattr(user, field, value)
     user.save(update_fields=list(changes))
+    if changes.get("is_active") is False:
+        for membership in user.memberships.filter(role__in=Can.LABEL.value).select_related("project"):
+            labeller_left.send(membership.project, user)
     record(None, admin, "account.changed", f"changed the account {user.email}", **changes)
     return user
 

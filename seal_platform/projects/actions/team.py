@@ -11,6 +11,7 @@ from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.accounts import account_for, password_link_path
 from seal_platform.projects.actions.events import record
+from seal_platform.projects.events import labeller_left
 from seal_platform.projects.models import Invitation, Membership, Project, Role, User
 
 INVITATION_DAYS = 14
@@ -55,8 +56,11 @@ def change_role(user: User, membership: Membership, role: str) -> None:
         _keep_an_owner(membership)
     if role not in (Role.OWNER, membership.role):
         _revoke_invitations_by(membership)
+    stops_labelling = membership.role in Can.LABEL.value and role not in Can.LABEL.value
     membership.role = role
     membership.save(update_fields=["role"])
+    if stops_labelling:
+        labeller_left.send(membership.project, membership.user)
     record(membership.project, user, "member.changed", f"gave {membership.user.email} the role {role}")
 
 
@@ -68,6 +72,8 @@ def remove_member(user: User, membership: Membership) -> None:
     _revoke_invitations_by(membership)
     record(membership.project, user, "member.removed", f"removed {membership.user.email}")
     membership.delete()
+    if membership.role in Can.LABEL.value:
+        labeller_left.send(membership.project, membership.user)
 
 
 @transaction.atomic
@@ -89,6 +95,11 @@ def revoke_invitation(user: User, invitation: Invitation) -> None:
     require(user, invitation.project, Can.EDIT if invitation.created_by == user else Can.MANAGE)
     invitation.revoke()
     record(invitation.project, user, "invitation.revoked", f"revoked an invitation link for the role {invitation.role}")
+
+
+def revoke_invitations_to(project: Project, landing: str) -> None:
+    """Revoke the links that lead to a page that is going, such as a queue's. The caller has checked permission."""
+    Invitation.valid().filter(project=project, landing=landing).update(revoked_at=timezone.now())
 
 
 def open_invitation(secret: str) -> Invitation:

@@ -209,7 +209,8 @@ def seat_person(user: User, queue: Queue, person: User, group: int = 0) -> Seat:
     if not 0 <= group < (len(queue.groups) or 1):
         raise BadInput(f"This queue has no group {group}. Groups are numbered from 0.")
     first = {"group": group, "until_check": check_gap(queue)}
-    seat, _ = queue.seats.update_or_create(user=person, defaults={"group": group, "cursor": 0}, create_defaults=first)
+    moved = {"group": group, "provisional": False, "cursor": 0}
+    seat, _ = queue.seats.update_or_create(user=person, defaults=moved, create_defaults=first)
     place = f"{queue.group_name(group)} of {queue}" if queue.groups else queue
     record(queue.project, user, "queue.seated", f"put {person.email} in {place}", queue=queue.pk)
     return seat

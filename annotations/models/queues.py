@@ -97,6 +97,8 @@ class Seat(models.Model):
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="seats", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="seats")
     group = models.PositiveSmallIntegerField(default=0)
+    # The site chose the group, and may choose again until the person has answered. A lead's choice stays.
+    provisional = models.BooleanField(default=False)
     # The priority of the last task handed out, so that the search for the next does not pass over all earlier ones.
     cursor = models.IntegerField(default=0)
     rewound_at = models.DateTimeField(null=True)

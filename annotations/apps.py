@@ -8,9 +8,12 @@ class AnnotationsConfig(AppConfig):
         from annotations.actions.ordering import start_reordering
         from annotations.actions.past_work import after_import
         from annotations.queries.exports import answers_by_item, exported_queue
+        from annotations.queries.queues import names_by_landing
         from seal_platform.corpus import events
+        from seal_platform.projects.events import queue_names_by_landing
 
         events.version_imported.connect(after_import)
         events.selection_reranked.connect(start_reordering)
         events.answers_for_export.connect(answers_by_item)
         events.queue_for_export.connect(exported_queue)
+        queue_names_by_landing.connect(names_by_landing)

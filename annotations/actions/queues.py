@@ -8,7 +8,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 from django.db.models.functions import Greatest, Least
-from django.urls import reverse
 
 from annotations.actions.seats import check_gap
 from annotations.actions.settling import settle
@@ -221,4 +220,4 @@ def join_link(user: User, queue: Queue) -> str:
     require(user, queue.project, Can.EDIT)
     if not queue.open_to_all:
         raise Conflict("This queue is only for the people you add. Open it to all members to use a join link.")
-    return invite(user, queue.project, Role.ANNOTATOR, reverse("annotations:queue-work", args=[queue.pk]))[1]
+    return invite(user, queue.project, Role.ANNOTATOR, queue.landing)[1]

@@ -67,6 +67,11 @@ class Queue(models.Model):
         return reverse("annotations:queue", args=[self.pk])
 
     @property
+    def landing(self) -> str:
+        """Where its join links lead, which is what ties them to it."""
+        return reverse("annotations:queue-work", args=[self.pk])
+
+    @property
     def source(self) -> str:
         """How its gold decisions name it."""
         return InQueue(queue=self.pk).source

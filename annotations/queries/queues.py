@@ -45,6 +45,10 @@ def queues_for(user: User, project: Project) -> QuerySet[Queue]:
     return project.queues.filter(theirs).exclude(kind=Queue.Kind.IMPORTED)
 
 
+def names_by_landing(project: Project) -> dict[str, str]:
+    return {queue.landing: queue.name for queue in project.queues.only("name", "project")}
+
+
 def members_who_answer(project: Project) -> QuerySet[Membership]:
     return project.memberships.filter(role__in=Can.LABEL.value, user__is_active=True)
 

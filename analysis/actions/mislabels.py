@@ -11,7 +11,7 @@ from django.urls import reverse
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
-from analysis.queries.mislabel_reviews import SOURCE, with_plan
+from analysis.queries.mislabel_reviews import SOURCE, count_wrong_labels, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
 from analysis.queries.runs import answers_of, finished_runs
 from seal_analysis.frame import Frame
@@ -180,7 +180,7 @@ def select_candidates(user: User, analysis: Analysis, size: int | None = None, a
         (_pick(chosen[position], bool(ranked[position])) for position in plan.order),
         version=analysis.version,
         source_url=reverse("analysis:mislabels", args=[analysis.pk]),
-        details=with_plan(details, plan, verdicts=0),
+        details=with_plan(details, plan, verdicts=0, wrong_labels=count_wrong_labels(analysis)),
     )
 
 

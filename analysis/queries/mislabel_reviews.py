@@ -1,6 +1,7 @@
 """How the review of an analysis's candidates stands, and what it says about the model's true score."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -97,21 +98,25 @@ class _RowOutcomes:
     items: np.ndarray  # the item of each reviewed row
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Basis:
+    """An estimate, with masks (n,) of the rows that count as they are and of those that speak for the rest."""
+
+    reviewed: np.ndarray
+    sample: np.ndarray
+    estimate: AccuracyEstimate | None
+
+
 def true_score(analysis: Analysis) -> TrueScore:
     """Score the model against the gold decisions as they stand now, whether or not the analysis has taken them in."""
     outcomes = _row_outcomes(analysis)
     groups = analysis.slices.filter(dismissed=False, merged_into=None, problem="")
     slices = [_correction(outcomes, group.name, group.get_absolute_url(), group.rows) for group in groups]
     overall = _correction(outcomes, "All rows", "", slice(None))
-    counted, sample = outcomes.scored_before | outcomes.scored_after, _audit_sample(analysis, outcomes)
-    estimate = estimate_accuracy(
-        wrong_before=outcomes.wrong_before[counted],
-        wrong_after=outcomes.wrong_after[counted],
-        left_out=~outcomes.scored_after[counted],
-        reviewed=outcomes.reviewed[counted],
-        sample=sample[counted],
+    basis = _best_basis(analysis, outcomes)
+    return TrueScore(
+        overall=overall, slices=slices, estimate=basis.estimate, wrong_labels=_wrong_labels(outcomes, basis)
     )
-    return TrueScore(overall=overall, slices=slices, estimate=estimate, wrong_labels=_wrong_labels(outcomes, sample))
 
 
 def count_wrong_labels(analysis: Analysis) -> WrongLabels | None:
@@ -122,23 +127,25 @@ def count_wrong_labels(analysis: Analysis) -> WrongLabels | None:
     if not reviews_of(analysis).exists():
         return None
     outcomes = _row_outcomes(analysis)
-    return _wrong_labels(outcomes, _audit_sample(analysis, outcomes))
+    return _wrong_labels(outcomes, _best_basis(analysis, outcomes))
 
 
-def _wrong_labels(outcomes: _RowOutcomes, sample: np.ndarray) -> WrongLabels | None:
+def _wrong_labels(outcomes: _RowOutcomes, basis: _Basis) -> WrongLabels | None:
     """Count the wrong labels by estimating the accuracy of the labels themselves, where a changed one is an error."""
     labelled = outcomes.scored_before
     label_accuracy = estimate_accuracy(
         wrong_before=outcomes.wrong_before[labelled],
         wrong_after=outcomes.changed[labelled],
         left_out=np.zeros(labelled.sum(), dtype=bool),
-        reviewed=outcomes.reviewed[labelled],
-        sample=sample[labelled],
+        reviewed=basis.reviewed[labelled],
+        sample=basis.sample[labelled],
     )
     if label_accuracy is None:
         return None
     shares = (label_accuracy.accuracy, label_accuracy.high, label_accuracy.low)
-    count, low, high = (round((1 - share) * labelled.sum()) for share in shares)
+    # Reviews since the audit may have found more than it expected.
+    found = int((outcomes.changed & outcomes.reviewed & labelled).sum())
+    count, low, high = (max(found, round((1 - share) * labelled.sum())) for share in shares)
     return WrongLabels(count=count, low=low, high=high, audited=label_accuracy.audited, rough=high > 4 * max(low, 10))
 
 
@@ -172,19 +179,48 @@ def _row_outcomes(analysis: Analysis) -> _RowOutcomes:
     return outcomes
 
 
-def _audit_sample(analysis: Analysis, outcomes: _RowOutcomes) -> np.ndarray:
-    """Mark the audits' reviewed rows, one for each text, less those that the ranking has caught up with."""
+def _best_basis(analysis: Analysis, outcomes: _RowOutcomes) -> _Basis:
+    """Of the rounds of review, take the one that gives the narrowest interval. On a tie it is the latest."""
+    counted = outcomes.scored_before | outcomes.scored_after
     first_of_text = np.zeros_like(outcomes.reviewed)
     first_of_text[np.unique(outcomes.items, return_index=True)[1]] = True
+    bases = []
+    for drawn, decided_later in _rounds(analysis):
+        reviewed = outcomes.reviewed & ~np.isin(outcomes.items, list(decided_later))
+        sample = reviewed & first_of_text & np.isin(outcomes.items, list(drawn))
+        estimate = estimate_accuracy(
+            wrong_before=outcomes.wrong_before[counted],
+            wrong_after=outcomes.wrong_after[counted],
+            left_out=~outcomes.scored_after[counted],
+            reviewed=reviewed[counted],
+            sample=sample[counted],
+        )
+        bases.append(_Basis(reviewed=reviewed, sample=sample, estimate=estimate))
+    return min(bases, key=lambda basis: basis.estimate.high - basis.estimate.low if basis.estimate else math.inf)
+
+
+def _rounds(analysis: Analysis) -> Iterator[tuple[set[int], set[int]]]:
+    """Yield for each round, latest first, the items of its random sample and those that later rounds decided.
+
+    A round is a review of suspects with the plain audits that follow it. The next such review takes suspects out of
+    the rows that its sample spoke for, so the sample is fair only for the file as it stood before that.
+    """
+    reviews = reviews_of(analysis).exclude(queues=None)
     drawn: set[int] = set()
-    for review in reviews_of(analysis).filter(queues__isnull=False):
+    decided: set[int] = set()
+    later: set[int] = set()
+    for review in reviews:
         audit = np.array(review.info.audit or [], dtype=int)
-        verdicts = review.entries.exclude(item__gold_status="").exclude(item__in=audit.tolist()).count()
-        drawn = {*drawn, *audit.tolist()} - {*audit[due_of(review) < verdicts].tolist()}
-        # This review took suspects out of the rows that any earlier audit spoke for.
+        own = set(review.entries.exclude(item__gold_status="").values_list("item", flat=True))
+        verdicts = len(own - later - set(audit.tolist()))
+        # Rows that the ranking has caught up with are suspects like any other.
+        overtaken = set(audit[due_of(review) < verdicts].tolist())
+        drawn = {*drawn, *audit.tolist()} - overtaken
+        decided |= own
         if verdicts:
-            break
-    return outcomes.reviewed & first_of_text & np.isin(outcomes.items, list(drawn))
+            yield drawn, later - drawn - overtaken
+            drawn, later = set(), set(decided)
+    yield drawn, later - drawn
 
 
 def _correction(outcomes: _RowOutcomes, name: str, url: str, rows: list[int] | slice) -> CorrectedScore:

@@ -42,6 +42,11 @@ class Results:
         return self.settled - self.outcomes[0]["items"]
 
     @property
+    def is_audit(self) -> bool:
+        """Whether it holds only random rows, and no suspects."""
+        return 0 < self.total <= self.audit_size
+
+    @property
     def hit_rate(self) -> float | None:
         return sum(self.hits) / len(self.hits) if self.hits else None
 

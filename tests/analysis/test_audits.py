@@ -1,0 +1,66 @@
+"""What a finished audit goes on saying while other reviews follow it."""
+
+import pytest
+
+from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
+from tests.support.mislabels import noisy, noisy_analysis, review_queue, review_truthfully
+from tests.support.site import api_for, client_for
+
+DATA = noisy(160, share=0.15)
+
+
+@pytest.fixture
+def analysis(project):
+    return noisy_analysis(project, DATA)
+
+
+def audit(analysis, owner, size=0, rows=40):
+    queue = review_queue(analysis, size=size, audit=rows)
+    review_truthfully(owner, queue, DATA, queue.tasks.count())
+    return queue
+
+
+@pytest.mark.parametrize(("suspects", "further_rows"), [(0, 0), (0, None), (10, None)])
+def test_the_true_score_stays_when_another_review_starts(analysis, owner, suspects, further_rows):
+    audit(analysis, owner, size=suspects)
+    before = true_score(analysis)
+    assert before.estimate and before.wrong_labels
+
+    another = review_queue(analysis, audit=further_rows)
+    outlook = api_for(owner).get(f"/api/v1/queues/{another.pk}/verdicts/").json()["outlook"]
+    review_truthfully(owner, another, DATA, 3)
+    after = true_score(analysis)
+    assert (after.estimate, after.wrong_labels) == (before.estimate, before.wrong_labels)
+    assert outlook["wrong_labels"]["count"] == before.wrong_labels.count
+    assert "needs verdicts" not in client_for(owner).get(f"/analyses/{analysis.pk}/true-score/").text
+
+
+def test_a_later_review_takes_over_once_it_is_more_precise(analysis, owner):
+    audit(analysis, owner, rows=20)
+    first = true_score(analysis).estimate
+    audit(analysis, owner, size=30, rows=60)
+    second = true_score(analysis).estimate
+    assert second.high - second.low < first.high - first.low
+    assert second.audited > first.audited
+
+
+def test_the_count_of_wrong_labels_is_never_below_those_found_since(analysis, owner):
+    audit(analysis, owner, rows=12)
+    queue = audit(analysis, owner, size=30, rows=0)
+    found = api_for(owner).get(f"/api/v1/queues/{queue.pk}/verdicts/").json()["found"]
+    assert 10 < found <= count_wrong_labels(analysis).low
+
+
+def test_a_finished_audit_says_how_many_rows_it_checked(analysis, owner):
+    queue = audit(analysis, owner, rows=20)
+    page = client_for(owner).get(f"/queues/{queue.pk}/results/").text
+    assert "no item is settled yet" not in page
+    assert "The audit is finished" in page
+    assert "Probably left" not in page
+
+
+def test_a_review_that_has_settled_only_random_rows_says_so(analysis, owner):
+    queue = review_queue(analysis, size=10, audit=10)
+    address = f"/api/v1/tasks/{queue.tasks.get(item=queue.selection.info.audit[0]).pk}/verdict/"
+    api_for(owner).post(address, {"verdict": "keep"})
+    assert "only random rows are settled so far" in client_for(owner).get(f"/queues/{queue.pk}/results/").text

@@ -5,15 +5,17 @@ class AnnotationsConfig(AppConfig):
     name = "annotations"
 
     def ready(self) -> None:
+        from annotations.actions.leases import release_all
         from annotations.actions.ordering import start_reordering
         from annotations.actions.past_work import after_import
         from annotations.queries.exports import answers_by_item, exported_queue
         from annotations.queries.queues import names_by_landing
         from seal_platform.corpus import events
-        from seal_platform.projects.events import queue_names_by_landing
+        from seal_platform.projects.events import labeller_left, queue_names_by_landing
 
         events.version_imported.connect(after_import)
         events.selection_reranked.connect(start_reordering)
         events.answers_for_export.connect(answers_by_item)
         events.queue_for_export.connect(exported_queue)
+        labeller_left.connect(release_all)
         queue_names_by_landing.connect(names_by_landing)

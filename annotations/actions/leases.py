@@ -17,9 +17,10 @@ from annotations.actions.seats import check_gap, take_a_seat
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Lease, Task
 from seal_platform.projects.access import Can, require
-from seal_platform.projects.models import User
+from seal_platform.projects.models import Project, User
 
 MOST_HELD = 10
+MOST_TABS = 20
 START = -(2**31)  # before every priority
 # Places that came free behind a person's cursor wait at most this long for them.
 REWIND_EVERY = timedelta(minutes=1)
@@ -31,13 +32,13 @@ def claim(user: User, queue: Queue, count: int = 1, *, besides: Collection[int] 
     return top_up(user, queue, count, besides)
 
 
-def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = ()) -> list[Task]:
-    """`claim`, for a caller that has checked permission."""
+def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = (), tab: str = "") -> list[Task]:
+    """`claim`, for a caller that has checked permission. `tab` names the browser tab that asks, if one does."""
     if queue.state != Queue.State.OPEN:
         return []
     now, term = timezone.now(), timedelta(minutes=queue.lease_minutes)
     for lease_id, task_id in statements.others_expired_leases(queue.pk, user.pk, now):
-        _free(queue, task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
+        _free(task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
     with transaction.atomic():
         seat = statements.lock_seat(queue.pk, user.pk) or take_a_seat(user, queue)
         held = statements.held_tasks(seat)
@@ -52,6 +53,8 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = ()) 
             tasks.append(task)
         statements.renew_leases(seat, now + term / 2, now + term)
         seat.last_seen = now
+        if tab:
+            seat.tabs = {**_other_tabs(seat, tab, now - term), tab: now.timestamp()}
         statements.save_seat(seat)
     for task in tasks:
         task.queue = queue
@@ -80,19 +83,55 @@ def _next_task(queue: Queue, seat: Seat, may_wait: bool) -> Task | None:
     return task
 
 
+def _other_tabs(seat: Seat, tab: str, since: datetime) -> dict[str, float]:
+    """A tab that crashed never says that it has closed, so one counts only for as long as its leases would."""
+    live = sorted((seen, name) for name, seen in seat.tabs.items() if name != tab and seen > since.timestamp())
+    return {name: seen for seen, name in live[-MOST_TABS:]}
+
+
 @transaction.atomic
-def _free(queue: Queue, task_id: int, lease: QuerySet[Lease]) -> None:
+def _free(task_id: int, lease: QuerySet[Lease]) -> None:
     task = Task.objects.select_for_update().get(pk=task_id)
-    for holder in lease.values_list("user", flat=True) if queue.check_gap else ():
-        task.lapsed_leases.get_or_create(user_id=holder)
+    if holder := lease.values_list("user", flat=True).first():
+        _lapse(task, holder, lease)
+
+
+def _lapse(task: Task, holder: int, lease: QuerySet[Lease], honoured_until: datetime | None = None) -> None:
+    """End a lease on a locked task, and remember who held it."""
     if lease.delete()[0]:
+        task.lapsed_leases.update_or_create(user_id=holder, defaults={"honoured_until": honoured_until})
         task.leased -= 1
         statements.save_counters(task)
 
 
-def release(user: User, queue: Queue) -> None:
-    """Give back everything that the person holds, as when they close the page."""
+def displace_surplus(task: Task) -> None:
+    """After a late answer on a locked task, end the newest leases that it has made needless."""
+    surplus = min(task.leased, task.answered + task.leased - task.wanted)
+    if surplus > 0 and task.state in Task.IN_PLAY:
+        until = timezone.now() + timedelta(minutes=task.queue.lease_minutes)
+        for holder in task.leases.order_by("-pk").values_list("user", flat=True)[:surplus]:
+            _lapse(task, holder, task.leases.filter(user=holder), until)
+
+
+def release(user: User, queue: Queue, tab: str = "") -> None:
+    """Give back everything that the person holds. For a `tab` that closes, only if no other of theirs is open."""
     require(user, queue.project, Can.LABEL)
-    queue.seats.filter(user=user).update(cursor=0)
+    since = timezone.now() - timedelta(minutes=queue.lease_minutes)
+    with transaction.atomic():
+        if seat := statements.lock_seat(queue.pk, user.pk):
+            seat.cursor, seat.tabs = 0, _other_tabs(seat, tab, since) if tab else {}
+            statements.save_seat(seat)
     for lease_id, task_id in queue.leases.filter(user=user).values_list("pk", "task"):
-        _free(queue, task_id, Lease.objects.filter(pk=lease_id))
+        with transaction.atomic():
+            # Read for each lease, because on a reload the new page asks for work while the old one gives it back.
+            seat = statements.lock_seat(queue.pk, user.pk)
+            if seat and seat.tabs:
+                return
+            _free(task_id, Lease.objects.filter(pk=lease_id))
+
+
+def release_all(project: Project, user: User) -> None:
+    """Give the items of someone who can no longer label in the project to the others."""
+    leases = Lease.objects.filter(queue__project=project, user=user).order_by("queue", "task__priority")
+    for lease_id, task_id in leases.values_list("pk", "task"):
+        _free(task_id, Lease.objects.filter(pk=lease_id))

@@ -77,8 +77,12 @@ def lock_seat(queue: int, user: int) -> Seat | None:
 
 
 def save_seat(seat: Seat) -> None:
-    sql = 'UPDATE annotations_seat SET "cursor" = %s, rewound_at = %s, until_check = %s, last_seen = %s WHERE id = %s'
-    _change(sql, seat.cursor, seat.rewound_at, seat.until_check, seat.last_seen, seat.pk)
+    sql = """
+        UPDATE annotations_seat SET "cursor" = %s, rewound_at = %s, until_check = %s, last_seen = %s, tabs = %s
+        WHERE id = %s
+    """
+    tabs = connection.ops.adapt_json_value(seat.tabs, None)
+    _change(sql, seat.cursor, seat.rewound_at, seat.until_check, seat.last_seen, tabs, seat.pk)
 
 
 def held_tasks(seat: Seat) -> list[Task]:

@@ -100,7 +100,8 @@ class TaskVerdict(Answering):
     def post(self, request: Request, pk: int) -> Response:
         """Judge an item’s label. Sending the same verdict again stores nothing new; a stale edit is a 409."""
         saved = self.save(give_verdict, NewVerdictSerializer)
-        saved.data["advice"] = advice(self.subject.queue)
+        if saved.status_code == 201:
+            saved.data["advice"] = advice(self.subject.queue)
         return saved
 
 

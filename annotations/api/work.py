@@ -1,23 +1,31 @@
 """Asking for work and answering it. The labelling screen calls these same routes."""
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
+from django.db import models
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.actions.answers import skip, submit_answer, withdraw
-from annotations.actions.leases import MOST_HELD, claim, release, top_up
+from annotations.actions.leases import MOST_HELD, release, top_up
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.queues import QUEUES, TASKS
-from annotations.queries.work import presented
+from annotations.queries.queues import QUEUES, TASKS, my_progress
+from annotations.queries.work import own_work, presented, recent_answers, waiting_for_others
+from seal_platform.errors import Refusal
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
+
+M = TypeVar("M", bound=models.Model)
+
+PERSON_HEADER = "Seal-Person"
+MOST_FOLLOWED = 100
 
 
 class WorkItemSerializer(serializers.Serializer):
@@ -28,26 +36,54 @@ class WorkItemSerializer(serializers.Serializer):
     others = serializers.ListField(child=label_list(), required=False, help_text="Only if the queue shows them.")
 
 
-class HoldSerializer(serializers.Serializer):
+class TabSerializer(serializers.Serializer):
+    tab = serializers.CharField(
+        max_length=64, default="", help_text="Your id for this client, if you have several open on the queue."
+    )
+
+
+class HoldSerializer(TabSerializer):
     hold = serializers.IntegerField(
         min_value=0, max_value=MOST_HELD, default=0, help_text="Lease tasks until you hold this many, and list them."
     )
 
 
+class LeasesSerializer(HoldSerializer):
+    history = serializers.BooleanField(default=False, help_text="Also list your latest answers.")
+
+
 class HeldSerializer(serializers.Serializer):
     state = serializers.ChoiceField(Queue.State.choices)
     held = WorkItemSerializer(many=True)
+    waiting = serializers.IntegerField(
+        help_text="When you asked for items and got none: how many would come to you if others gave them up."
+    )
+
+
+class HeldWithHistorySerializer(HeldSerializer):
+    history = serializers.ListField(child=serializers.DictField(), required=False, help_text="If you asked for it.")
+    done = serializers.IntegerField(required=False, help_text="With `history`: how many you answered or skipped.")
 
 
 class UndoSerializer(HoldSerializer):
     revision = serializers.IntegerField(
         min_value=0, allow_null=True, default=None, help_text="To edit: the revision of your answer that this replaces."
     )
+    action = serializers.CharField(
+        max_length=64, default="", help_text="Your id for this request. However late a retry comes, it changes nothing."
+    )
+    follows = serializers.ListField(
+        child=serializers.CharField(max_length=64),
+        max_length=MOST_FOLLOWED,
+        default=list,
+        help_text="To edit without waiting for a `revision`: your earlier actions on the item, which this replaces.",
+    )
 
 
 class SkipSerializer(UndoSerializer):
     comment = serializers.CharField(max_length=5000, allow_blank=True, default="")
     flagged = serializers.BooleanField(default=False)
+    restores = serializers.BooleanField(default=False, help_text="This undoes an edit, by repeating what stood before.")
 
 
 class NewAnswerSerializer(SkipSerializer):
@@ -73,7 +109,28 @@ class AnswerSerializer(serializers.ModelSerializer):
         return answer.user.email if answer.user else answer.imported_name
 
 
-class NextTask(Resource[Queue]):
+class SomeoneElse(APIException):
+    status_code = 412
+
+
+class Work(Resource[M]):
+    """A route whose caller may say whom the request is for. A browser's session can change hands under an open tab."""
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        # Before the project is looked up, because whoever is signed in may not be a member of it.
+        if request.headers.get(PERSON_HEADER, str(self.user.pk)) != str(self.user.pk):
+            detail = f"This request is for someone else, and {self.user.email} is signed in. Nothing was changed."
+            raise SomeoneElse({"detail": detail, "signed_in": str(self.user)})
+
+    def offer(self, queue: Queue, hold: int, tab: str) -> dict[str, Any]:
+        """The fields of `HeldSerializer`."""
+        held = [presented(self.user, task) for task in top_up(self.user, queue, hold, tab=tab)]
+        waiting = waiting_for_others(self.user, queue) if hold and not held else 0
+        return {"state": queue.state, "held": held, "waiting": waiting}
+
+
+class NextTask(Work[Queue]):
     model = QUEUES
     rules = {"POST": Can.LABEL}
 
@@ -84,20 +141,23 @@ class NextTask(Resource[Queue]):
         return Response(presented(self.user, tasks[0])) if tasks else Response(status=204)
 
 
-class Leases(Resource[Queue]):
+class Leases(Work[Queue]):
     model = QUEUES
     rules = {"POST": Can.LABEL, "DELETE": Can.LABEL}
 
-    @extend_schema(request=HoldSerializer, responses=HeldSerializer)
+    @extend_schema(request=LeasesSerializer, responses=HeldWithHistorySerializer)
     def post(self, request: Request, pk: int) -> Response:
         """Lease several items at once."""
-        tasks = claim(self.user, self.subject, self.body(HoldSerializer)["hold"])
-        return Response({"state": self.subject.state, "held": [presented(self.user, task) for task in tasks]})
+        body, queue = self.body(LeasesSerializer), self.subject
+        reply = self.offer(queue, body["hold"], body["tab"])
+        if body["history"]:
+            reply |= {"history": recent_answers(self.user, queue), "done": my_progress(self.user, queue)["done"]}
+        return Response(reply)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[TabSerializer], responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
-        """Give back the items that you hold."""
-        release(self.user, self.subject)
+        """Give back the items that you hold. With `tab`, they stay yours while another of your tabs is open."""
+        release(self.user, self.subject, self.query(TabSerializer)["tab"])
         return Response(status=204)
 
 
@@ -107,17 +167,23 @@ def _validator(serializer: type[serializers.Serializer]) -> serializers.Serializ
     return serializer()
 
 
-class Answering(Resource[Task]):
+class Answering(Work[Task]):
     model = TASKS
     rules = {"POST": Can.LABEL}
 
     def save(self, action: Any, serializer: type[serializers.Serializer]) -> Response:
         body, queue = _validator(serializer).run_validation(self.request.data), self.subject.queue
-        hold = body.pop("hold")
-        answer = action(self.user, self.subject, **body)
-        held = [presented(self.user, task) for task in top_up(self.user, queue, hold)] if hold else []
+        hold, tab = body.pop("hold"), body.pop("tab")
+        try:
+            answer = action(self.user, self.subject, **body)
+        except Refusal as refusal:
+            if not body["action"]:
+                raise
+            # A sender that runs ahead of the server has to learn where things stand.
+            return Response({"detail": str(refusal), "stored": own_work(self.user, self.subject)}, refusal.status)
         saved = {"id": answer.pk, "task": answer.task_id, "revision": answer.revision}
-        return Response({**saved, "state": queue.state, "held": held}, status=201)
+        offer = self.offer(queue, hold, tab) if hold else {"state": queue.state, "held": [], "waiting": 0}
+        return Response({**saved, **offer}, status=201)
 
 
 class TaskAnswers(Answering):

@@ -29,6 +29,10 @@ class Answer(models.Model):
     imported_name = models.CharField(max_length=254, blank=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.ANSWER)
     revision = models.PositiveIntegerField(default=1)
+    # The sender's own id for the request, by which a retry of it is known.
+    action = models.CharField(max_length=64, blank=True, default="")
+    # It undoes an edit, by saying again what stood before that.
+    restores = models.BooleanField(default=False)
     current = models.BooleanField(default=True)
     # [] is "none of these". None is a skip, an undo, or a verdict that sets the item aside.
     labels = LabelSetField(null=True)

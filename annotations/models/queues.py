@@ -109,6 +109,8 @@ class Seat(models.Model):
     rewound_at = models.DateTimeField(null=True)
     until_check = models.PositiveSmallIntegerField(default=1)
     last_seen = models.DateTimeField(null=True)
+    # The person's open tabs, which share their leases: by each one's id, when it last asked for work, in Unix time.
+    tabs = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["pk"]

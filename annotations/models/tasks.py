@@ -75,10 +75,12 @@ class Lease(models.Model):
 
 
 class LapsedLease(models.Model):
-    """In a queue with hidden checks: the person once held the task, so they may still answer it late."""
+    """The person once held the task, so they may answer it late, as long as it still wants an answer."""
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="lapsed_leases", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    # Someone else's late answer took the place. The item may be on this person's screen, so theirs is still taken.
+    honoured_until = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["task", "user"], name="one_lapsed_lease_per_person")]

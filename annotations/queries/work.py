@@ -1,6 +1,10 @@
 """What a person who labels may see. Nothing here tells a hidden check from any other item."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
+
+from django.db.models import Exists, OuterRef
 
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
@@ -9,7 +13,7 @@ from annotations.queries.verdicts import shown_for
 from seal_platform.projects.models import User
 
 HISTORY = 50
-EDITABLE = ("kind", "labels", "verdict", "comment", "flagged", "revision")
+EDITABLE = ("kind", "labels", "verdict", "comment", "flagged")
 
 
 def hints(user: User, task: Task) -> dict[str, Any]:
@@ -30,16 +34,55 @@ def presented(user: User, task: Task) -> dict[str, Any]:
     return {"task": task.pk, "text": task.item.text, "text_pair": task.item.text_pair, **hints(user, task)}
 
 
+def waiting_for_others(user: User, queue: Queue) -> int:
+    """How many items would come to the person if the people who hold them gave them up."""
+    answered = queue.answers.filter(user=user, current=True).exclude(kind=Answer.Kind.WITHDRAWN)
+    held = queue.tasks.filter(state=Task.State.LEASED, group__in=queue.seats.filter(user=user).values("group"))
+    return held.exclude(leases__user=user).exclude(Exists(answered.filter(task=OuterRef("pk")))).count()
+
+
+def own_work(user: User, task: Task) -> dict[str, Any]:
+    """What the person has stored on the task."""
+    return _work(task.answers.filter(user=user).order_by("revision"))
+
+
+def _work(answers: Iterable[Answer]) -> dict[str, Any]:
+    """`steps` is the answer that stands, after those that Undo would bring back. Their `order` spans all items."""
+    steps: list[dict[str, Any]] = []
+    revision = None
+    for answer in answers:
+        revision = answer.revision
+        if answer.kind == Answer.Kind.WITHDRAWN:
+            steps = []
+            continue
+        step = {field: getattr(answer, field) for field in EDITABLE}
+        step |= {"seconds": None if answer.seconds is None else round(answer.seconds), "action": answer.action}
+        if answer.restores and len(steps) > 1:
+            steps[-2:] = [{**step, "order": steps[-2]["order"]}]
+        else:
+            steps.append({**step, "order": answer.pk})
+    return {"revision": revision, "steps": steps}
+
+
 def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
-    """The person's latest answers and skips, oldest first, for going back to edit."""
-    answers = queue.answers.filter(user=user, current=True).exclude(kind=Answer.Kind.WITHDRAWN)
-    return [
+    """The items that the person answered or skipped last, in the order that they came, for going back to edit."""
+    mine = queue.answers.filter(user=user)
+    standing = mine.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN)
+    latest = list(standing.select_related("task__item").order_by("-pk")[:HISTORY])
+    earlier = defaultdict(list)
+    if edited := {answer.task_id: answer.revision for answer in latest if answer.revision > 1}:
+        for answer in mine.filter(task__in=edited).order_by("revision"):
+            if answer.revision < edited[answer.task_id]:
+                earlier[answer.task_id].append(answer)
+    items = [
         {
             "task": answer.task_id,
             "text": answer.task.item.text,
             "text_pair": answer.task.item.text_pair,
             **answer.shown,
             **{field: getattr(answer, field) for field in EDITABLE},
+            **_work([*earlier[answer.task_id], answer]),
         }
-        for answer in reversed(answers.select_related("task__item").order_by("-pk")[:HISTORY])
+        for answer in latest
     ]
+    return sorted(items, key=lambda item: item["steps"][0]["order"])

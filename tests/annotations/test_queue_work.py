@@ -1,10 +1,8 @@
 import threading
 from collections import Counter
-from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.utils import timezone
 
 from annotations.actions.answers import skip, submit_answer, withdraw
 from annotations.actions.leases import claim, release
@@ -15,7 +13,7 @@ from annotations.queries.queues import my_progress, progress
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.errors import BadInput, Conflict, NotAllowed
-from tests.support.queues import make_queue, work
+from tests.support.queues import expire, make_queue, work
 from tests.support.site import api_for, make_version
 
 YES, NO = ["positive"], ["negative"]
@@ -27,10 +25,6 @@ def finish(user, queue, labels=YES):
         submit_answer(user, tasks[0], labels)
         texts.append(tasks[0].item.text)
     return texts
-
-
-def expire(queue):
-    queue.leases.update(expires_at=timezone.now() - timedelta(seconds=1))
 
 
 def test_the_fixed_routes(project, owner, member):
@@ -92,7 +86,7 @@ def test_an_expired_lease_goes_to_someone_else(project, member):
     first, second = claim(ana, queue, 2)
     assert not claim(ben, queue)
     expire(queue)
-    assert claim(ben, queue) == [first]
+    assert work(ben, queue, [NO]) == [first]
     with pytest.raises(Conflict, match="no longer held"):
         submit_answer(ana, first, YES)
     assert submit_answer(ana, second, YES).pk

@@ -1,6 +1,9 @@
 """Queues with people's answers in them."""
 
+from datetime import timedelta
+
 import numpy as np
+from django.utils import timezone
 
 from analysis.actions.runs import start_run
 from annotations.actions.answers import submit_answer
@@ -25,6 +28,11 @@ def work(user, queue, answers):
         submit_answer(user, task, [labels] if isinstance(labels, str) else labels)
         tasks.append(task)
     return tasks
+
+
+def expire(queue):
+    """Let every lease's time run out."""
+    queue.leases.update(expires_at=timezone.now() - timedelta(seconds=1))
 
 
 def emotions(owner):

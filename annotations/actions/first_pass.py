@@ -13,7 +13,7 @@ from seal_platform.bulk import batched
 from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version, ensure_items, finish_version
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.errors import BadInput, Conflict, NotAllowed, NotFound
-from seal_platform.projects.access import NOT_YOURS, Can, require
+from seal_platform.projects.access import NOT_YOURS, Can, allowed, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
@@ -21,23 +21,37 @@ MOST_CONTRIBUTED = 500
 SCREENED = (Task.State.PROPOSED, Task.State.KEPT, Task.State.DROPPED)
 
 
-def require_first_pass(user: User, queue: Queue) -> None:
+def require_a_place(user: User, queue: Queue) -> None:
     role = require(user, queue.project, Can.LABEL)
     if not (role in Can.EDIT.value or queue.admits(user)):
         raise NotAllowed(NOT_SEATED)
+
+
+def require_first_pass(user: User, queue: Queue) -> None:
+    require_a_place(user, queue)
     if queue.state != Queue.State.FIRST_PASS:
         raise Conflict("The first pass is over, so the sentences can no longer change.")
 
 
 def _lock(user: User, queue: Queue) -> None:
     """Nothing may change a sentence while the first pass is being finished."""
-    queue.state = Queue.objects.select_for_update(no_key=True).get(pk=queue.pk).state
+    queue.state = find(Queue.objects.select_for_update(no_key=True), queue.pk).state
     require_first_pass(user, queue)
 
 
 @transaction.atomic
-def screen(user: User, task: Task, keep: bool, text: str | None = None, text_pair: str | None = None) -> Task:
-    """Keep or drop a sentence. With another `text` or `text_pair`, it is reworded too."""
+def screen(
+    user: User,
+    task: Task,
+    keep: bool,
+    text: str | None = None,
+    text_pair: str | None = None,
+    replaces: int | None = None,
+) -> Task:
+    """Keep or drop a sentence. With another `text` or `text_pair`, it is reworded too.
+
+    `replaces` is the id of the item whose wording the person saw, if they looked.
+    """
     _lock(user, task.queue)
     task.refresh_from_db(fields=["item", "state"])
     if task.state not in SCREENED:
@@ -45,6 +59,11 @@ def screen(user: User, task: Task, keep: bool, text: str | None = None, text_pai
     before = task.item
     wording = _reworded(before.text, text), _reworded(before.text_pair, text_pair)
     if wording != (before.text, before.text_pair):
+        if replaces not in (None, before.pk):
+            raise Conflict(
+                f"This sentence has just been changed to “{before.text}”. "
+                "To change it again, copy your wording and reload the page."
+            )
         if not wording[0]:
             raise BadInput("A sentence cannot be empty. Drop it instead.")
         [task.item_id] = ensure_items(task.project, [wording])
@@ -66,8 +85,8 @@ def _reworded(old: str, new: str | None) -> str:
 def contribute(user: User, queue: Queue, texts: Sequence[str]) -> list[Task]:
     """Add sentences. Blank ones, and those that the queue already has, are passed over."""
     _lock(user, queue)
-    if not queue.contributions:
-        require(user, queue.project, Can.EDIT)
+    if not (queue.contributions or allowed(user, queue.project, Can.EDIT)):
+        raise NotAllowed("The lead has turned off adding sentences in this queue. Send yours to them.")
     sentences = list(dict.fromkeys(filter(None, map(str.strip, texts))))
     if not 0 < len(sentences) <= MOST_CONTRIBUTED:
         raise BadInput(f"Add from 1 to {MOST_CONTRIBUTED} sentences at a time, one on each line.")

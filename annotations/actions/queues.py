@@ -13,15 +13,16 @@ from annotations.actions.seats import check_gap
 from annotations.actions.settling import settle
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
+from annotations.queries.deletion import why_it_stays
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
 from seal_platform.errors import BadInput, Conflict, NotFound
-from seal_platform.projects.access import NOT_YOURS, Can, allowed, require
+from seal_platform.projects.access import NOT_YOURS, Can, allowed, find, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.actions.team import invite
+from seal_platform.projects.actions.team import invite, revoke_invitations_to
 from seal_platform.projects.models import Project, Role, User
 
 MOST_ANSWERS = 100
@@ -192,9 +193,15 @@ def set_state(user: User, queue: Queue, state: str) -> None:
 
 @transaction.atomic
 def delete_queue(user: User, queue: Queue) -> None:
+    """Only while it holds nobody's work. Its join links go with it."""
     require(user, queue.project, Can.EDIT)
-    if queue.answers.filter(user__isnull=False).exists():
-        raise Conflict("People have worked in this queue, so it stays. Close it instead.")
+    if not why_it_stays(queue):
+        # Work is saved under the queue's lock or its task's, so none can arrive between the last look and the deletion.
+        find(Queue.objects.select_for_update(no_key=True), queue.pk)
+        list(queue.tasks.select_for_update().order_by("priority").values_list("pk"))
+    if reason := why_it_stays(queue):
+        raise Conflict(reason)
+    revoke_invitations_to(queue.project, queue.landing)
     record(queue.project, user, "queue.deleted", f"deleted the queue {queue}")
     queue.delete()
 

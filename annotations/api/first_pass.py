@@ -18,6 +18,7 @@ from seal_platform.projects.resources import Resource, pages_of
 
 class SentenceSerializer(serializers.Serializer):
     task = serializers.IntegerField(source="pk")
+    item = serializers.IntegerField(source="item_id", help_text="An edit makes it another item.")
     text = serializers.CharField(source="item.text")
     text_pair = serializers.CharField(source="item.text_pair")
     state = serializers.CharField(help_text="proposed, kept or dropped")
@@ -31,6 +32,7 @@ class ScreeningSerializer(serializers.Serializer):
     keep = serializers.BooleanField()
     text = serializers.CharField(required=False, allow_blank=True, max_length=100_000)
     text_pair = serializers.CharField(required=False, allow_blank=True, max_length=100_000)
+    replaces = serializers.IntegerField(required=False, help_text="The `item` that you saw. A stale edit is a 409.")
 
 
 class QueueSentences(Resource[Queue]):

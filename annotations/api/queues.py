@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from annotations.actions import queues as actions
 from annotations.models.queues import Queue
+from annotations.queries.overlaps import overlaps_of_queue
 from annotations.queries.queues import QUEUES, queues_for
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import BadInput
@@ -31,6 +32,16 @@ class QueueSerializer(serializers.ModelSerializer):
         read_only_fields = ("id", "project", "kind", "groups", "blind_share", "created_at")
         fields = (*read_only_fields, "state", *actions.CHANGEABLE)
         extra_kwargs = {"lease_minutes": {"min_value": 1, "max_value": 1440}}
+
+
+class MadeQueueSerializer(QueueSerializer):
+    warnings = serializers.SerializerMethodField(help_text="One for each other queue that has some of the same items.")
+
+    class Meta(QueueSerializer.Meta):
+        fields = (*QueueSerializer.Meta.fields, "warnings")  # type: ignore[assignment]
+
+    def get_warnings(self, queue: Queue) -> list[str]:
+        return [overlap.warning for overlap in overlaps_of_queue(queue)]
 
 
 class NewQueueSerializer(serializers.ModelSerializer):
@@ -76,7 +87,7 @@ class ProjectQueues(Resource[Project]):
         """List a project’s queues."""
         return self.pages(queues_for(self.user, self.project), QueueSerializer)
 
-    @extend_schema(request=NewQueueSerializer, responses={201: QueueSerializer})
+    @extend_schema(request=NewQueueSerializer, responses={201: MadeQueueSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Make a queue that is ready to serve."""
         body = self.body(NewQueueSerializer)
@@ -85,7 +96,7 @@ class ProjectQueues(Resource[Project]):
             body["version"] = version_of(find(self.project.datasets.all(), body.pop("dataset")), number)
         if "selection" in body:
             body["selection"] = find(self.project.selections.all(), body["selection"])
-        return Response(QueueSerializer(actions.create_queue(self.user, self.project, **body)).data, status=201)
+        return Response(MadeQueueSerializer(actions.create_queue(self.user, self.project, **body)).data, status=201)
 
 
 class OneQueue(Resource[Queue]):
@@ -110,7 +121,7 @@ class OneQueue(Resource[Queue]):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
-        """Delete a queue that nobody has worked in."""
+        """Delete a queue that nobody has worked in, and revoke its join links."""
         actions.delete_queue(self.user, self.subject)
         return Response(status=204)
 

@@ -12,6 +12,8 @@ from django.urls import path
 
 from annotations.actions.queues import MOST_ANSWERS, MOST_GROUPS, create_queue, update_queue
 from annotations.models.queues import Queue
+from annotations.queries.deletion import why_it_stays
+from annotations.queries.overlaps import overlaps_of_queue, overlaps_of_selection
 from annotations.queries.queues import QUEUES, members_who_answer
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
@@ -163,8 +165,17 @@ def new_queue(request: PageRequest, project: Project) -> HttpResponse:
         with refusals_shown_on(form):
             settings = dict(form.cleaned_data)
             version = None if selection else _version_to_label(settings.pop("dataset"), named)
-            return redirect(create_queue(request.user, project, version=version, selection=selection, **settings))
-    context = {"form": form, "selection": selection, "version": named, "labels": project.active_label_names()}
+            queue = create_queue(request.user, project, version=version, selection=selection, **settings)
+            for overlap in overlaps_of_queue(queue):
+                messages.warning(request, overlap.warning)
+            return redirect(queue)
+    context = {
+        "form": form,
+        "selection": selection,
+        "version": named,
+        "labels": project.active_label_names(),
+        "overlaps": overlaps_of_selection(selection) if selection else [],
+    }
     return render(request, "annotations/queues/new.html", context)
 
 
@@ -188,6 +199,7 @@ def queue_settings(request: PageRequest, queue: Queue) -> HttpResponse:
         "section": "settings",
         "form": form,
         "labels": queue.project.labels.filter(retired=False),
+        "why_it_stays": why_it_stays(queue),
     }
     return render(request, "annotations/queues/settings.html", context)
 

@@ -16,6 +16,8 @@ from seal_platform.projects.actions.accounts import sign_in_path
 from tests.support.processes import installed_chromium, launch_chromium
 
 PATIENCE_MS = 120_000
+# How Chromium and htmx log a refused request, which is no fault of the page.
+REFUSALS_LOGGED = ("Failed to load resource", "Response Status Error Code 4")
 
 
 @contextmanager
@@ -65,7 +67,7 @@ def visit(live_server, worker):
     faults = []
 
     def check_console(message):
-        if message.type == "error" and "Failed to load resource" not in message.text:
+        if message.type == "error" and not message.text.startswith(REFUSALS_LOGGED):
             faults.append(message.text)
 
     with chromium() as browser:

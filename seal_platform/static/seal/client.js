@@ -19,8 +19,20 @@ export function sending(content) {
   return { key: sent.key, answered: () => (sent.until = performance.now() + DOUBLE_CLICK_MS) };
 }
 
+/** A modal dialog covers the page's notices, so an error goes inside it, and stays until the dialog closes. */
+function showInDialog(dialog, notice) {
+  dialog.querySelector(".dialog-error")?.remove();
+  notice.classList.add("dialog-error");
+  notice.setAttribute("role", "alert");
+  dialog.prepend(notice);
+  notice.scrollIntoView({ block: "nearest" });
+  dialog.addEventListener("close", () => notice.remove(), { once: true });
+}
+
 export function toast(message, tone = "") {
   const notice = Object.assign(document.createElement("div"), { className: `notice ${tone}`, textContent: message });
+  const dialog = document.querySelector("dialog:modal");
+  if (dialog && tone === "bad") return showInDialog(dialog, notice);
   document.querySelector(".toasts").replaceChildren(notice);
   setTimeout(() => notice.remove(), tone === "bad" ? 10000 : 3000);
 }

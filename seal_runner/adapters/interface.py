@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from seal_runner.predictions import Prediction
 from seal_runner.suite import CLASSIFICATION, Input, count_of
@@ -21,7 +21,8 @@ class ModelSpec:
     """Everything that is needed to load a model. It travels to jobs and child processes as JSON.
 
     ``name`` is what followed the kind's flag. A ``revision`` asks for that exact version. ``options`` holds the values
-    of the kind's own flags.
+    of the kind's own flags. ``labels`` are those to choose among, each with its description or "", for a model that
+    has none of its own. ``token`` is a service's key, or None for ``$SEAL_MODEL_TOKEN``, and is left out of the JSON.
     """
 
     name: str
@@ -32,9 +33,14 @@ class ModelSpec:
     batch_size: int | None = None
     timeout: float = 600.0
     options: Mapping[str, Any] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    # How many calls to a service may be open at once.
+    concurrency: int | None = None
+    token: str | None = field(default=None, repr=False, compare=False)
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
+        # Keys are not sorted, because the order of the labels is part of a prompt.
+        return json.dumps({name: value for name, value in asdict(self).items() if name != "token"})
 
     @classmethod
     def from_json(cls, text: str) -> ModelSpec:
@@ -72,6 +78,28 @@ class Predictor(Protocol):
     info: ModelInfo
 
     def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> ModelOutput: ...
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What asking would take. ``tokens`` is an estimate, and 0 for a service that does not count in them."""
+
+    calls: int
+    tokens: int = 0
+
+
+@runtime_checkable
+class RemotePredictor(Predictor, Protocol):
+    """A model whose every call may be paid for, so each answer is handed over as soon as it arrives.
+
+    An answer that is none of the labels is a bare label that holds what the model said.
+    """
+
+    def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Input, Prediction]]:
+        """Each distinct input once, in any order. Answers that have arrived are yielded before an error is raised."""
+
+    def cost(self, inputs: Sequence[Input]) -> Cost:
+        """It makes no call."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from seal_runner import nli
 from seal_runner.errors import RunError
 from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping, map_prediction
 from seal_runner.predictions import Prediction
@@ -32,7 +33,7 @@ def align(
     if suite.task == QUESTION_ANSWERING:
         return Aligned(dict(predictions), {}, [])
     theirs = list(dict.fromkeys(label for one in predictions.values() for label in one.scores))
-    mapping = _mapping(theirs, suite.labels, label_map or {})
+    mapping = _mapping(theirs, suite, label_map or {})
     renamed = [f"{label} → {ours or 'left out'}" for label, ours in mapping.items() if label != ours]
     notes = [f"Labels: {', '.join(renamed)}."] if renamed else []
     aligned = dict(predictions)
@@ -60,7 +61,8 @@ def align(
     return Aligned(aligned, mapping, notes)
 
 
-def _mapping(theirs: list[str], ours: tuple[str, ...], given: LabelMapping) -> dict[str, str | None]:
+def _mapping(theirs: list[str], suite: Suite, given: LabelMapping) -> dict[str, str | None]:
+    ours = suite.labels
     for label, target in given.items():
         if target is not None and target not in ours:
             raise RunError(
@@ -69,6 +71,8 @@ def _mapping(theirs: list[str], ours: tuple[str, ...], given: LabelMapping) -> d
     try:
         return complete_mapping(theirs, ours, given)
     except LabelsUnclear as unclear:
+        if nli.wants_zero_shot(theirs, has_pairs=not all(isinstance(one, str) for one in suite.inputs())):
+            raise RunError(nli.ADVICE) from None
         unknown = unclear.unknown
         raise RunError(
             f"Unknown label from the model: {quote(unknown, 300)}. The suite's labels are {quote(ours, 300)}. "

@@ -177,6 +177,7 @@ def _predict(suite: Suite, options: argparse.Namespace) -> tuple[str, dict[Input
     spec = replace(
         cast(ModelSpec, spec_from_flags(vars(options))),
         task=suite.task,
+        labels=dict.fromkeys(suite.labels, ""),
         multi_label=options.multi_label or suite.multi_label,
         batch_size=options.batch_size,
         timeout=options.timeout,

@@ -18,7 +18,7 @@ from typing import Any
 from seal_runner.errors import RunError
 
 HUB_TIMEOUT_SECONDS = 5
-_HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w./-]{0,99})?", re.ASCII)
+_HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w./+-]{0,99})?", re.ASCII)
 _SETTINGS_SUFFIXES = (".json", ".txt", ".model", ".codes", ".jinja")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _POOLING = "1_Pooling/config.json"
@@ -41,7 +41,13 @@ class ModelFiles:
 
 def pinned(name: str, revision: str) -> str:
     """A name that `locate` resolves to this same version later. A folder can only be checked afterwards."""
-    return name if is_folder(name) else f"{name}@{revision}"
+    return name if not revision or is_folder(name) else f"{name}@{revision.partition('+')[0]}"
+
+
+def variant(revision: str, settings: Any) -> str:
+    """The revision of a model whose results also depend on `settings`, which is anything that JSON can hold."""
+    digest = hashlib.sha256(json.dumps([revision, settings]).encode()).hexdigest()
+    return f"{revision.partition('+')[0]}+{digest[:12]}"
 
 
 def is_folder(name: str) -> bool:
@@ -89,7 +95,7 @@ def _locate_folder(name: str) -> ModelFiles:
 def _locate_on_hub(name: str) -> ModelFiles:
     from huggingface_hub import HfApi
 
-    repository, _, revision = name.partition("@")
+    repository, _, revision = name.partition("+")[0].partition("@")
     downloaded = _downloaded(repository, revision or "main")
     if downloaded and downloaded.revision == revision:
         return downloaded

@@ -56,14 +56,25 @@ class HuggingFaceClassifier:
     def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> ClassifierArrays:
         import torch
 
-        tokens = self._tokenize(inputs)
-        forward = self._packed.classify if self._packed else self._classify_padded
-        logits, final_layer = in_batches(forward, tokens, self._loaded[1], on_progress)
+        logits, final_layer, truncated = self.logits(inputs, on_progress)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
         probabilities = logits.sigmoid() if self.multi_label else logits.softmax(dim=1)
-        truncated = torch.tensor([item.truncated for item in tokens])
         return ClassifierArrays(probabilities.numpy(), final_layer.numpy(), truncated.numpy())
+
+    def logits(
+        self, inputs: Sequence[Input], on_progress: OnProgress | None = None, truncation: str = "longest_first"
+    ) -> tuple[Any, Any, Any]:
+        """Tensors with a row for each input: the logits, the final layer, and whether it was cut short."""
+        import torch
+
+        tokens = self.tokenize(inputs, truncation)
+        forward = self._packed.classify if self._packed else self._classify_padded
+        logits, final_layer = in_batches(forward, tokens, self._loaded[1], on_progress)
+        return logits, final_layer, torch.tensor([item.truncated for item in tokens])
+
+    def tokenize(self, inputs: Sequence[Input], truncation: str = "longest_first") -> list[Tokens]:
+        return tokenize(self._loaded[0], inputs, self.token_limit, truncation)
 
     def hidden_layer(self, inputs: Sequence[Input], layer: int, on_progress: OnProgress | None = None) -> Any:
         """The mean over tokens of one layer's states. Layer 0 is the word embeddings."""
@@ -76,7 +87,7 @@ class HuggingFaceClassifier:
             states = _hidden_states(model.base_model(**arguments, output_hidden_states=True))
             return (mean_of_tokens(states[layer], arguments["attention_mask"]),)
 
-        return in_batches(forward, self._tokenize(inputs), model, on_progress)[0].numpy()
+        return in_batches(forward, self.tokenize(inputs), model, on_progress)[0].numpy()
 
     @property
     def token_limit(self) -> int:
@@ -94,7 +105,7 @@ class HuggingFaceClassifier:
         model = self._loaded[1]
         if not PackedBert.supports(model):
             return None
-        probe = self._tokenize(["Fine.", ("Is it the same?", "It is.")])
+        probe = self.tokenize(["Fine.", ("Is it the same?", "It is.")])
         with torch.inference_mode():
             try:
                 packed = PackedBert(model)
@@ -103,9 +114,6 @@ class HuggingFaceClassifier:
                 return None
             same = all(torch.allclose(*pair, atol=1e-4) for pair in zip(ours, self._classify_padded(probe)))
         return packed if same else None
-
-    def _tokenize(self, inputs: Sequence[Input]) -> list[Tokens]:
-        return tokenize(self._loaded[0], inputs, self.token_limit)
 
     def _classify_padded(self, batch: Sequence[Tokens]) -> tuple[Any, Any]:
         import torch

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from seal_runner.adapters import command, file, function, pretrained, url
+from seal_runner.adapters import command, file, function, pretrained, url, zero_shot
 from seal_runner.adapters.interface import ModelKind, ModelSpec, Predictor
 from seal_runner.errors import RunError
 from seal_runner.suite import quote
 
-KINDS = {kind.name: kind for kind in (file.KIND, pretrained.KIND, function.KIND, command.KIND, url.KIND)}
+KINDS = {
+    kind.name: kind for kind in (file.KIND, pretrained.KIND, zero_shot.KIND, function.KIND, command.KIND, url.KIND)
+}
 
 
 def load_predictor(spec: ModelSpec) -> Predictor:

@@ -51,7 +51,7 @@ class AnswerPredictor:
 
 
 def load(spec: ModelSpec) -> Predictor:
-    name = hub.pinned(spec.name, spec.revision) if spec.revision else spec.name
+    name = hub.pinned(spec.name, spec.revision)
     return AnswerPredictor(name) if spec.task == QUESTION_ANSWERING else ClassifierPredictor(name)
 
 

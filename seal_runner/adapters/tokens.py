@@ -20,7 +20,7 @@ class Tokens:
         return len(self.fields["input_ids"])
 
 
-def tokenize(tokenizer: Any, inputs: Sequence[Input], limit: int) -> list[Tokens]:
+def tokenize(tokenizer: Any, inputs: Sequence[Input], limit: int, truncation: str = "longest_first") -> list[Tokens]:
     """Texts and pairs may be mixed. Whatever is over `limit` tokens is cut as the model's own tokenizer cuts it."""
 
     def encode(indices: list[int], **options: Any) -> list[dict[str, list[int]]]:
@@ -30,7 +30,7 @@ def tokenize(tokenizer: Any, inputs: Sequence[Input], limit: int) -> list[Tokens
 
     tokens = [Tokens(fields, False) for fields in encode(list(range(len(inputs))))]
     too_long = [index for index, item in enumerate(tokens) if len(item) > limit]
-    for index, fields in zip(too_long, encode(too_long, truncation=True, max_length=limit)):
+    for index, fields in zip(too_long, encode(too_long, truncation=truncation, max_length=limit)):
         tokens[index] = Tokens(fields, True)
     return tokens
 

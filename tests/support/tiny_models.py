@@ -1,6 +1,8 @@
 """Real transformers models with a few random weights, saved to a folder."""
 
 SST2_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+ZERO_SHOT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+NLI_LABELS = ("contradiction", "neutral", "entailment")
 WORDS = "[PAD] [UNK] [CLS] [SEP] [MASK] the food was good bad not service slow and fine it is".split()  # noqa: SIM905
 POSITIONS = 24
 

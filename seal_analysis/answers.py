@@ -1,6 +1,6 @@
 """A model's answers for many rows at once, by the runner's own label mapping and decision rule."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -67,11 +67,16 @@ class Answers:
 
 
 def read_answers(
-    scores: np.ndarray, rule: DecisionRule, *, model_labels: Sequence[str] = (), mapping: LabelMapping | None = None
+    scores: np.ndarray,
+    rule: DecisionRule,
+    *,
+    model_labels: Sequence[str] = (),
+    mapping: LabelMapping | None = None,
+    strays: Collection[str] = (),
 ) -> Answers:
     """Decide on `scores` (n, m), whose columns are the `model_labels`. With no mapping, they are the rule's labels.
 
-    A row that holds NaN has no prediction.
+    A row that holds NaN has no prediction. One that gives no label, only some of the `strays`, is invalid.
     """
     if mapping is None:
         model_labels, mapping = rule.labels, {label: label for label in rule.labels}
@@ -89,12 +94,16 @@ def read_answers(
     for index, label in enumerate(rule.labels):
         if label in columns:
             mapped[:, index], given[:, index] = np.minimum(columns[label], 1), is_given[label]
-    mapped[blank] = np.nan
+    kinds = np.broadcast_to(kinds, len(scores)).astype(np.int8)
+    if unmapped := [index for index, label in enumerate(model_labels) if label in strays and mapping[label] is None]:
+        is_invalid = (own[:, unmapped] > 0).any(axis=1) & ~mapped.any(axis=1)
+        kinds[is_invalid], given[is_invalid] = AnswerKind.INVALID, False
+    mapped[blank], kinds[blank] = np.nan, AnswerKind.NO_PREDICTION
     return Answers(
         labels=tuple(rule.labels),
         multi_label=rule.multi_label,
         scores=mapped,
-        kinds=np.broadcast_to(kinds, len(scores)).astype(np.int8),
+        kinds=kinds,
         given=given,
         reachable=np.array([label in columns for label in rule.labels]),
         thresholds=np.array([rule.thresholds.get(label, DEFAULT_THRESHOLD) for label in rule.labels]),

@@ -81,9 +81,10 @@ def compare(earlier: Outcomes, later: Outcomes, earlier_row: np.ndarray) -> Comp
     scored = shared & later.scored
     return Comparison(
         earlier_row=np.where(shared, earlier_row, -1),
-        changed=shared & (before != after).any(axis=1),
+        changed=shared & ((before != after).any(axis=1) | (earlier.kinds[earlier_row] != later.kinds)),
         scored=scored,
-        wrong_before=scored & is_wrong(before, truth, later.mode),
+        wrong_before=scored
+        & (is_wrong(before, truth, later.mode) | (earlier.kinds[earlier_row] == AnswerKind.INVALID)),
         wrong_after=scored & later.wrong,
     )
 
@@ -98,8 +99,12 @@ def count_both(
         _in_columns(probabilities[1], later.labels, labels),
     )
     counts_before, counts_after = (
-        count_rows(counted_truth(given, truth, own, later.mode)[rows.scored], given[rows.scored], labels)
-        for given, own in zip((before, after), scores, strict=True)
+        count_rows(
+            counted_truth(given, truth, own, later.mode)[rows.scored], given[rows.scored], labels, kinds[rows.scored]
+        )
+        for given, own, kinds in zip(
+            (before, after), scores, (earlier.kinds[rows.earlier_row], later.kinds), strict=True
+        )
     )
     return counts_before, counts_after
 

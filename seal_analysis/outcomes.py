@@ -8,7 +8,7 @@ import numpy as np
 
 from seal_analysis.answers import Answers, read_answers
 from seal_platform.errors import BadInput
-from seal_runner.decision import DecisionRule
+from seal_runner.decision import AnswerKind, DecisionRule
 from seal_runner.metrics import share_right
 
 NO_LABEL = -1
@@ -135,10 +135,12 @@ def judge_answers(
     kept = answers.has_prediction if set_aside is None else answers.has_prediction & ~np.asarray(set_aside, dtype=bool)
     has_label = np.array([names is not None for names in label_sets], bool) if mode == "multi" else truth.any(axis=1)
     scored = kept & has_label
-    wrong = scored & is_wrong(predicted, truth, mode)
+    wrong = scored & (is_wrong(predicted, truth, mode) | (answers.kinds == AnswerKind.INVALID))
     if mode == "multi":
         confidence = np.maximum(scores, 1 - scores).min(axis=1)
         loss = _surprise(np.where(truth, scores, 1 - scores)).sum(axis=1)
+        # An invalid answer is an error even on a row that has no label, so it loses as much as a sure mistake does.
+        loss = np.where(answers.kinds == AnswerKind.INVALID, np.maximum(loss, _surprise(np.zeros(1))), loss)
         expected = np.where(wrong, _best(-scores, truth & ~predicted), _best(scores, truth))
         got = np.where(wrong, _best(scores, predicted & ~truth), _best(scores, predicted))
     else:

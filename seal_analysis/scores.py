@@ -10,6 +10,7 @@ import numpy as np
 
 from seal_analysis.outcomes import NO_LABEL, Outcomes
 from seal_runner.decision import AnswerKind
+from seal_runner.judge import INVALID
 from seal_runner.metrics import METRICS, Counts, Labels, measure
 
 
@@ -25,16 +26,26 @@ class Confusion:
 def count(outcomes: Outcomes) -> Counts:
     """The confusion counts of the scored rows."""
     if outcomes.mode == "multi":
-        return count_rows(outcomes.truth[outcomes.scored], outcomes.predicted[outcomes.scored], outcomes.labels)
+        scored = outcomes.scored
+        return count_rows(outcomes.truth[scored], outcomes.predicted[scored], outcomes.labels, outcomes.kinds[scored])
     return Counts(outcomes.labels, {(_one(cell.expected), _one(cell.got)): cell.rows for cell in confusions(outcomes)})
 
 
-def count_rows(expected: np.ndarray, given: np.ndarray, labels: Sequence[str]) -> Counts:
-    """The confusion counts of two bool (n, c): the labels that each row counts for, and those that it was given."""
+def count_rows(
+    expected: np.ndarray, given: np.ndarray, labels: Sequence[str], kinds: np.ndarray | None = None
+) -> Counts:
+    """The confusion counts of two bool (n, c): the labels that each row counts for, and those that it was given.
+
+    With the answers' `kinds` (n,), an invalid one is not taken for the right answer to a row that has no label.
+    """
+    names = list(labels)
+    if kinds is not None:
+        given = np.column_stack([given, (kinds == AnswerKind.INVALID) & ~expected.any(axis=1)])
+        names.append(INVALID)
     patterns = np.packbits(np.hstack([expected, given]), axis=1)
     _, firsts, sizes = np.unique(patterns, axis=0, return_index=True, return_counts=True)
     cells = {
-        (tuple(compress(labels, expected[row])), tuple(compress(labels, given[row]))): int(size)
+        (tuple(compress(labels, expected[row])), tuple(compress(names, given[row]))): int(size)
         for row, size in zip(firsts, sizes, strict=True)
     }
     return Counts(labels, cells)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from seal_runner import nli
 from seal_runner.errors import RunError
-from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping, map_prediction
+from seal_runner.labels import namesake
+from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, map_prediction, respelled
 from seal_runner.predictions import Prediction
+from seal_runner.strays import describe_strays, find_strays, name_predictions
 from seal_runner.suite import QUESTION_ANSWERING, Input, Suite, quote
 from seal_runner.validation import check_band
 
@@ -16,11 +18,15 @@ DEFAULT_BAND = (1 / 3, 2 / 3)
 
 
 class Aligned(NamedTuple):
-    """``mapping`` takes each of the model's labels to the suite's; ``notes`` are for the report."""
+    """``mapping`` takes each of the model's labels to the suite's; ``notes`` are for the report.
+
+    ``strays`` are the answers that were no label, each with the number of inputs that got it.
+    """
 
     predictions: dict[Input, Prediction]
     mapping: dict[str, str | None]
     notes: list[str]
+    strays: dict[str, int]
 
 
 def align(
@@ -28,20 +34,34 @@ def align(
     predictions: Mapping[Input, Prediction],
     label_map: LabelMapping | None = None,
     neutral_band: tuple[float, float] | None = None,
+    *,
+    prompted: bool = False,
 ) -> Aligned:
-    """Rename labels, by ``label_map`` or by name where that is certain, and give a binary model its neutral band."""
-    if suite.task == QUESTION_ANSWERING:
-        return Aligned(dict(predictions), {}, [])
-    theirs = list(dict.fromkeys(label for one in predictions.values() for label in one.scores))
-    mapping = _mapping(theirs, suite, label_map or {})
-    renamed = [f"{label} → {ours or 'left out'}" for label, ours in mapping.items() if label != ours]
-    notes = [f"Labels: {', '.join(renamed)}."] if renamed else []
-    aligned = dict(predictions)
-    if renamed:
-        multi_label = suite.multi_label
-        aligned = {key: map_prediction(one, mapping, multi_label=multi_label) for key, one in predictions.items()}
+    """Rename labels, by ``label_map`` or by name where that is certain, and give a binary model its neutral band.
 
-    scored = all(one.chosen is None for one in predictions.values())
+    A ``prompted`` model was told the labels, so whatever else it says is a stray answer.
+    """
+    if suite.task == QUESTION_ANSWERING:
+        return Aligned(dict(predictions), {}, [], {})
+    multi_label = suite.multi_label
+    named, counts = name_predictions(
+        list(predictions.values()), suite.labels, multi_label=multi_label, kept=label_map or ()
+    )
+    theirs = list(dict.fromkeys(label for one in named for label in one.scores))
+    given = respelled(label_map or {}, theirs)
+    strays = _strays(counts, theirs, suite.labels, given, answers=len(named), prompted=prompted)
+    mapping = _mapping(theirs, suite, given, strays)
+    strays = {answer: count for answer, count in strays.items() if mapping.get(answer) is None}
+    renamed = [f"{label} → {ours or 'left out'}" for label, ours in mapping.items() if label not in (ours, *strays)]
+    notes = [f"Labels: {', '.join(renamed)}."] if renamed else []
+    if strays:
+        notes.append(f"Answers that are no label: {describe_strays(strays)}. --label-map ANSWER=LABEL maps one.")
+    if renamed or strays:
+        named = [map_prediction(one, mapping, multi_label=multi_label, strays=strays) for one in named]
+    aligned = dict(zip(predictions, named))
+
+    answered = [one for key, one in predictions.items() if not aligned[key].is_stray]
+    scored = all(one.chosen is None for one in answered) and bool(answered or not strays)
     never_given = [label for label in suite.labels if label not in mapping.values()]
     binary = scored and len(suite.labels) == 3 and len(never_given) == 1
     if neutral_band and not binary:
@@ -58,10 +78,30 @@ def align(
         notes.append(f"The model never scores {quote(never_given, 200)}.{hint}")
     if not scored and any(test.kind != "mft" for test in suite.tests):
         notes.append("The model gave labels with no probabilities, so each of its answers counts as certain.")
-    return Aligned(aligned, mapping, notes)
+    return Aligned(aligned, mapping, notes, strays)
 
 
-def _mapping(theirs: list[str], suite: Suite, given: LabelMapping) -> dict[str, str | None]:
+def _strays(
+    counts: Mapping[str, int],
+    theirs: list[str],
+    ours: tuple[str, ...],
+    given: LabelMapping,
+    *,
+    answers: int,
+    prompted: bool,
+) -> dict[str, int]:
+    """A suite cannot gain a label. So once the model has given each of its labels, a further class is a stray too."""
+    strays = find_strays(counts, ours, answers=answers, prompted=prompted)
+    gives_all = set(ours) <= {*given.values(), *map(namesake(ours), theirs)}
+    return {
+        answer: count
+        for answer, count in find_strays(counts, ours, prompted=True).items()
+        # One that is not among theirs has lost its score to a run's mapping already.
+        if answer in strays or answer not in theirs or (gives_all and answer not in given)
+    }
+
+
+def _mapping(theirs: list[str], suite: Suite, given: LabelMapping, strays: Collection[str]) -> dict[str, str | None]:
     ours = suite.labels
     for label, target in given.items():
         if target is not None and target not in ours:
@@ -69,7 +109,7 @@ def _mapping(theirs: list[str], suite: Suite, given: LabelMapping) -> dict[str, 
                 f"{quote(label)} is mapped to {quote(target)}, and the suite's labels are {quote(ours, 300)}."
             )
     try:
-        return complete_mapping(theirs, ours, given)
+        return map_answers(theirs, ours, given, strays=strays)
     except LabelsUnclear as unclear:
         if nli.wants_zero_shot(theirs, has_pairs=not all(isinstance(one, str) for one in suite.inputs())):
             raise RunError(nli.ADVICE) from None

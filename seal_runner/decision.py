@@ -26,7 +26,7 @@ class AnswerKind(IntEnum):
     LABELS = 0
     NO_PREDICTION = 1  # The model was never asked, or its file has a blank. The row is left out of every metric.
     ABSTAINED = 2  # It was less sure than the rule demands. This counts as not right.
-    INVALID = 3  # It gave none of the labels, as when its whole answer was a left-out one. This counts as wrong.
+    INVALID = 3  # It gave none of the labels, only a stray answer or a left-out label. This counts as wrong.
 
     @property
     def key(self) -> str:
@@ -76,6 +76,8 @@ class DecisionRule:
 
     def decide(self, prediction: Prediction) -> ModelAnswer:
         """The answer in one prediction, whose labels have been mapped."""
+        if prediction.is_stray:
+            return ModelAnswer(AnswerKind.INVALID)
         if prediction.chosen is not None and not self.multi_label:
             return ModelAnswer(AnswerKind.LABELS if prediction.chosen else AnswerKind.INVALID, prediction.chosen[:1])
         scores = prediction.scores

@@ -16,6 +16,8 @@ from seal_runner.suite import QUESTION_ANSWERING, Case, Input, Suite, Test, quot
 PASS, FAIL, SKIP = STATUSES = ("pass", "fail", "skip")
 NO_LABEL = "(none)"
 ABSTAINED = "(abstained)"
+# Where NO_LABEL can be the right answer, in an exact match, this stands for a stray one.
+INVALID = "(invalid)"
 
 _EPSILON = 1e-9  # In floating point 0.8 - 0.7 exceeds 0.1.
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -69,6 +71,8 @@ def judge_case(
     suite: Suite, test: Test, rule: DecisionRule, case: Case, predictions: Mapping[Input, Prediction]
 ) -> Outcome:
     given = [predictions[one] for one in case.inputs]
+    if test.kind != "mft" and any(one.is_stray for one in given):
+        return _with_strays(given, rule)
     if test.kind == "dir":
         return _directional(test, case, given)
     if rule.multi_label:
@@ -116,9 +120,15 @@ def _probability(prediction: Prediction, label: str, plain: Callable[[str], str]
 
 
 def _exact(case: Case, given: list[Prediction], rule: DecisionRule) -> Outcome:
-    picked = [rule.decide(one).labels for one in given]
+    picked = [(INVALID,) if one.is_stray else rule.decide(one).labels for one in given]
     answers = tuple((", ".join(chosen) or NO_LABEL, None) for chosen in picked)
     return _outcome(answers, [at for at, chosen in enumerate(picked) if set(chosen) != set(case.expect)])
+
+
+def _with_strays(given: list[Prediction], rule: DecisionRule) -> Outcome:
+    """A stray answer breaks a comparison of inputs. Otherwise a model that refused everything would be steady."""
+    answers = tuple([(INVALID, None) if one.is_stray else _answer(one, rule) for one in given])
+    return _outcome(answers, [at for at, one in enumerate(given) if one.is_stray])
 
 
 def _directional(test: Test, case: Case, given: list[Prediction]) -> Outcome:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Optional
 
 from seal_runner.elementwise import FLOATS, Column, Elementwise
 from seal_runner.errors import RunError
-from seal_runner.labels import LabelMatch, match_labels
+from seal_runner.labels import LabelMatch, label_finder, match_labels
 from seal_runner.predictions import Prediction
 
 LabelMapping = Mapping[str, Optional[str]]
@@ -51,6 +51,31 @@ def complete_mapping(
     return {label: mapping.get(label, label) for label in model_labels}
 
 
+def map_answers(
+    model_labels: Sequence[str],
+    data_labels: Sequence[str],
+    given: LabelMapping,
+    *,
+    strays: Collection[str] = (),
+    unused: Collection[str] = (),
+    may_add: bool = False,
+) -> dict[str, str | None]:
+    """``complete_mapping`` for a model that may have answered in words. Its ``strays`` map to nothing unless given.
+
+    ``unused`` are labels of the data that it never answered. It may have other names for those, so it then adds none.
+    """
+    classes = [label for label in model_labels if label not in strays]
+    mapping = complete_mapping(classes, data_labels, given, may_add=may_add and not unused)
+    return {label: mapping.get(label, given.get(label)) for label in model_labels}
+
+
+def respelled(given: LabelMapping, model_labels: Sequence[str]) -> dict[str, str | None]:
+    """The same mapping with its keys spelled as the model's labels are. An exact key outranks a near one."""
+    find = label_finder(model_labels)
+    near = {find(label) or label: target for label, target in given.items()}
+    return {**near, **{label: target for label, target in given.items() if label in near}}
+
+
 def map_scores(
     scores: Mapping[str, Column], mapping: LabelMapping, *, multi_label: bool, ops: Elementwise = FLOATS
 ) -> dict[str, Column]:
@@ -78,8 +103,14 @@ def map_scores(
     return {label: score / divisor for label, score in mapped.items()}
 
 
-def map_prediction(prediction: Prediction, mapping: LabelMapping, *, multi_label: bool) -> Prediction:
-    """``map_scores`` for one prediction, which may be bare labels."""
+def map_prediction(
+    prediction: Prediction, mapping: LabelMapping, *, multi_label: bool, strays: Collection[str] = ()
+) -> Prediction:
+    """``map_scores`` for one prediction, which may be bare labels. With no label but ``strays``, it ``is_stray``."""
+    if prediction.is_stray:
+        return prediction
     is_bare = prediction.chosen is not None
     scores = map_scores(prediction.scores, mapping, multi_label=multi_label or is_bare)
+    if not scores and (said := [label for label in prediction.chosen or () if label in strays]):
+        return Prediction({}, tuple(said))
     return Prediction(scores, tuple(scores) if is_bare or not scores else None)

@@ -19,6 +19,11 @@ class Prediction(NamedTuple):
     scores: dict[str, float]
     chosen: tuple[str, ...] | None = None
 
+    @property
+    def is_stray(self) -> bool:
+        """Whether the mapping found no label in it. ``chosen`` then holds what the model said, and nothing scores."""
+        return bool(self.chosen) and not self.scores
+
     def as_record(self) -> dict[str, Any]:
         """As JSON that ``parse_prediction`` reads back."""
         return {"scores": self.scores} if self.chosen is None else {"labels": list(self.chosen)}

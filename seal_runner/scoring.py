@@ -27,12 +27,14 @@ def score(
     abstain_below: float | None = None,
     neutral_band: tuple[float, float] | None = None,
     inherit_thresholds: bool = True,
+    prompted: bool = False,
 ) -> Report:
     """A threshold that is not given is the baseline's, so that the baseline's own model always equals it.
 
     Without ``inherit_thresholds``, only the given ones apply. An ``abstain_below`` of 0 never abstains.
+    ``prompted`` is as for ``align``.
     """
-    aligned = align(suite, predictions, label_map, neutral_band)
+    aligned = align(suite, predictions, label_map, neutral_band, prompted=prompted)
     given = DecisionRule(suite.labels, suite.multi_label, thresholds or {}, abstain_below or None)
     given.check()
     rule = given
@@ -44,7 +46,9 @@ def score(
     outcomes = judge(suite, aligned.predictions, used, abstain_below=rule.abstain_below)
     build = record_build(suite, model, outcomes, aligned.predictions, used, rule.abstain_below)
     notes = [*aligned.notes, *_threshold_notes(rule, given, aligned.predictions)]
-    return Report(suite, model, outcomes, apply_gate(suite, outcomes, baseline, build), baseline, notes, used, build)
+    verdict = apply_gate(suite, outcomes, baseline, build)
+    stray_inputs = frozenset(key for key, one in aligned.predictions.items() if one.is_stray)
+    return Report(suite, model, outcomes, verdict, baseline, notes, used, build, aligned.strays, stray_inputs)
 
 
 def _threshold_notes(rule: DecisionRule, given: DecisionRule, predictions: Mapping[Input, Prediction]) -> list[str]:

@@ -1,31 +1,32 @@
 """Starting, correcting and removing model runs. Whatever can be refused is refused before anything is stored."""
 
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
 from django.db.models.functions import Coalesce
 
 from analysis.actions.analyses import start_analysis
+from analysis.actions.mapping import last_mapping, settle_mapping
 from analysis.actions.model_access import describe_model
 from analysis.actions.thresholds import check_thresholds
 from analysis.events import answers_changed
 from analysis.job_params import AnalysisOptions, ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
-from analysis.queries.runs import checked_embedding, earlier_runs_with, new_run_url, predictions_title
+from analysis.queries.runs import checked_embedding, new_run_url, predictions_title
 from seal_analysis.linear_model import TOO_FEW_LABELS
+from seal_analysis.score_tables import ScoreTable, table_of_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.lifecycle import request_cancel
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.actions.labels import check_label_name, ensure_labels
+from seal_platform.projects.actions.labels import check_label_name
 from seal_platform.projects.models import Mode, User
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
-from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping
+from seal_runner.mapping import LabelMapping, LabelsUnclear, respelled
 
 
 def start_run(
@@ -54,21 +55,23 @@ def start_run(
         raise BadInput("Choose one of a model, the file's predictions and the linear model.")
     run = ModelRun(project=version.project, version=version, created_by=user)
     in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
+    unused: Sequence[str] = ()
     if model:
         _describe_model(run, user, model.strip(), model_kind)
     elif predictions or (in_file.exists() and not linear_model):
         array = (in_file.filter(name=predictions) if predictions else in_file).first()
         if array is None:
             raise BadInput(f"The file has no predictions named “{predictions}”.")
-        _describe_predictions(run, array)
+        unused = _describe_predictions(run, array).unused
     else:
         _describe_linear_model(run)
     options = analysis_options or {}
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
         _adopt_mode(run)
-        run.mapping = _settled_mapping(
-            run, {**_last_mapping(run), **(mapping or {})}, adopt_labels or run.source == RunSource.FILE
+        given = {**last_mapping(run), **(mapping or {})}
+        run.mapping = settle_mapping(
+            run, given, adopt_labels=adopt_labels or run.source == RunSource.FILE, unused=unused
         )
         run.thresholds, run.abstain_below = dict(thresholds or {}), abstain_below or None
         check_thresholds(run)
@@ -104,12 +107,13 @@ def correct_mapping(user: User, run: ModelRun, mapping: LabelMapping) -> None:
     run.refresh_from_db(from_queryset=ModelRun.objects.select_for_update())
     if run.state == RunState.RUNNING:
         raise Conflict("This run has not finished. Correct its labels when it has; the model will not run again.")
-    run.mapping = _settled_mapping(run, {**run.mapping, **mapping}, adopt_labels=False)
+    run.mapping = settle_mapping(run, {**run.mapping, **respelled(mapping, run.model_labels)})
     record(run.project, user, "run.mapped", f"matched the labels of {run.name}", run=run.pk, mapping=run.mapping)
-    if run.state == RunState.UNMAPPED:
+    if run.scores_id is None:
         _launch(user, run, {})
     else:
-        run.save(update_fields=["mapping"])
+        run.state = RunState.DONE
+        run.save(update_fields=["mapping", "state"])
         start_analysis(run, user)
         answers_changed.send(run)
 
@@ -170,11 +174,14 @@ def _describe_model(run: ModelRun, user: User, name: str, kind: str) -> None:
     run.model_labels, run.multi_label = list(info.labels), info.multi_label
 
 
-def _describe_predictions(run: ModelRun, array: RowArray) -> None:
+def _describe_predictions(run: ModelRun, array: RowArray) -> ScoreTable:
     run.source, run.name, run.model_name = RunSource.FILE, predictions_title(array), array.name
     run.model_labels, run.multi_label = array.labels, run.project.mode == Mode.MULTI
     if array.labels_only:
         run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."
+    table = table_of_file(array.labels, load_array(array.artifact), labels_only=array.labels_only)
+    run.strays, run.unpredicted = list(table.strays(run.project.label_names()).items()), table.unpredicted
+    return table
 
 
 def _describe_linear_model(run: ModelRun) -> None:
@@ -191,51 +198,3 @@ def _adopt_mode(run: ModelRun) -> None:
         project.mode = Mode.MULTI
         project.save(update_fields=["mode"])
         record(project, run.created_by, "project.changed", f"allowed several labels a row, as {run.name} gives them")
-
-
-def _last_mapping(run: ModelRun) -> LabelMapping:
-    """How this same model's labels were last matched. A file's predictions could be any model's, so they have none."""
-    earlier = earlier_runs_with(run.project, run.model_labels) if run.source == RunSource.MODEL else []
-    same = (each for each in earlier if (each.source, each.model_name) == (run.source, run.model_name))
-    return next((each.mapping for each in same), {})
-
-
-def _question(run: ModelRun, unclear: LabelsUnclear, given: LabelMapping) -> LabelsUnclear:
-    """Suggests what was last chosen for these labels, and says how to answer."""
-    match = unclear.match
-    if earlier := earlier_runs_with(run.project, run.model_labels):
-        suggestion = {**match.mapping, **earlier[0].mapping, **given}
-        match = replace(match, mapping=suggestion)
-    in_doubt = [label for label in match.mapping if label in unclear.unknown or (match.guessed and label not in given)]
-    pairs = [shlex.quote(f"{label}={match.mapping[label] or 'LABEL'}") for label in in_doubt]
-    flags = " ".join(f"--map {pair}" for pair in pairs[:6]) + (" …" if len(pairs) > 6 else "")
-    message = (
-        f"{match.explain()} Say which is which with a mapping (on the command line: {flags}), "
-        "or choose a model that was trained for these labels."
-    )
-    return LabelsUnclear(match, unclear.unknown, message)
-
-
-def _settled_mapping(run: ModelRun, given: LabelMapping, adopt_labels: bool) -> dict[str, str | None]:
-    """Every model label's target, with any new labels added to the project. Raises LabelsUnclear if in doubt."""
-    known = run.project.label_names()
-    _check_names(given, run.model_labels, known)
-    try:
-        mapping = complete_mapping(run.model_labels, known, given, may_add=adopt_labels)
-    except LabelsUnclear as unclear:
-        raise _question(run, unclear, given) from None
-    targets = [target for target in mapping.values() if target is not None]
-    if len(set(targets)) < min(len(mapping), 1 if run.project.mode == Mode.MULTI else 2):
-        raise BadInput("With this mapping the model would give every row the same answer. Match more of its labels.")
-    if added := ensure_labels(run.project, targets):
-        record(run.project, run.created_by, "labels.added", f"added the labels {', '.join(added)}", labels=added)
-    return mapping
-
-
-def _check_names(mapping: LabelMapping, model_labels: Sequence[str], known: Sequence[str]) -> None:
-    """A target may be new to the project only under the model's own name for it, so that a typo adds no label."""
-    for label, target in mapping.items():
-        if label not in model_labels:
-            raise BadInput(f"The model has no label “{label}”. Its labels are: {', '.join(model_labels[:30])}.")
-        if known and target not in (None, label, *known):
-            raise BadInput(f"“{target}” is not a label of the data. Its labels are: {', '.join(known[:30])}.")

@@ -48,6 +48,12 @@ class ModelRunSerializer(serializers.ModelSerializer):
     thresholds = _thresholds_field()
     truncated = serializers.IntegerField(help_text="Rows that were longer than the model reads.")
     inferred = serializers.IntegerField(help_text="Distinct texts that the model read; the rest were cached.")
+    strays = serializers.DictField(
+        source="stray_counts",
+        child=serializers.IntegerField(),
+        help_text="Its answers that are no label, with their rows. They are invalid until `mapping` gives them one.",
+    )
+    sampled = serializers.BooleanField(source="is_sampled", help_text="It covers only some of the rows.")
     warnings = serializers.SerializerMethodField()
 
     class Meta:
@@ -55,7 +61,7 @@ class ModelRunSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "name", "dataset", "version", "source", "model_name", "revision", "state", "job", "analysis"),
             *("model_labels", "multi_label", "mapping", "truncated", "inferred", "note", "warnings", "created_at"),
-            *("model_kind", "unpredicted", "thresholds", "abstain_below"),
+            *("model_kind", "unpredicted", "thresholds", "abstain_below", "strays", "sampled"),
         ]
 
     def get_warnings(self, run: ModelRun) -> list[str]:

@@ -46,6 +46,9 @@ class Analysis(models.Model):
     clustering = models.BooleanField(default=True)
     d_max = models.FloatField(null=True)
 
+    # The ids of the other runs that are evidence for suspect labels. With null, the newest few on its version are.
+    evidence = models.JSONField(null=True)
+
     # What `seal_analysis.scores.summarise` gives.
     scores = models.JSONField(default=dict)
     # The last gold decision that the results take in.

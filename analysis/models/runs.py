@@ -27,7 +27,7 @@ class RunState(models.TextChoices):
 
 
 class ModelRun(models.Model):
-    """One model's scores for every row of a version. A run that fails or is cancelled is removed."""
+    """One model's scores for the rows of a version. A run that fails or is cancelled is removed."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
     version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="runs")
@@ -48,13 +48,17 @@ class ModelRun(models.Model):
     scores = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
     # From each of the model's labels to one of the project's, or to None to leave it out.
     mapping = models.JSONField(default=dict)
+    # Those of its labels that are only stray answers, as [answer, rows], commonest first.
+    strays = models.JSONField(default=list)
+    # A model that the site asked gave labels with no probabilities. For a file, its RowArray says so.
+    labels_only = models.BooleanField(default=False)
     # The decision rule's settings, by the project's labels.
     thresholds = models.JSONField(default=dict)
     abstain_below = models.FloatField(null=True)
 
     # The rows that were longer than the model reads.
     truncated_rows = models.JSONField(default=list)
-    # Rows for which the file gave no prediction.
+    # Rows that are outside its sample, or that its file left blank.
     unpredicted = models.PositiveIntegerField(default=0)
     # Distinct texts that went through the model; the others were in the cache.
     inferred = models.PositiveIntegerField(default=0)
@@ -90,6 +94,34 @@ class ModelRun(models.Model):
     @property
     def is_done(self) -> bool:
         return self.state == RunState.DONE
+
+    @property
+    def stray_counts(self) -> dict[str, int]:
+        return dict(self.strays)
+
+    @property
+    def unmapped_strays(self) -> dict[str, int]:
+        """The stray answers that count as invalid."""
+        return {answer: rows for answer, rows in self.strays if self.mapping.get(answer) is None}
+
+    @property
+    def classes(self) -> list[str]:
+        """Its labels, without the stray answers."""
+        strays = self.stray_counts
+        return [label for label in self.model_labels if label not in strays]
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.unpredicted > 0
+
+    @property
+    def predicted_rows(self) -> int:
+        return self.version.row_count - self.unpredicted
+
+    @property
+    def coverage(self) -> str:
+        """What stands beside a sampled run's figures. Blank for a run on every row."""
+        return f"sample of {self.predicted_rows:,} of {self.version.row_count:,} rows" if self.is_sampled else ""
 
     @property
     def truncated(self) -> int:

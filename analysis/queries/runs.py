@@ -17,6 +17,8 @@ from seal_platform.projects.models import Mode, Project
 from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.adapters.kinds import site_kinds
 from seal_runner.decision import DecisionRule
+from seal_runner.labels import match_labels
+from seal_runner.strays import describe_invalid
 from seal_runner.suite import count_of
 
 ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
@@ -92,19 +94,30 @@ def own_scores(run: ModelRun) -> np.ndarray:
 
 def answers_of(run: ModelRun) -> Answers:
     """The run's answer on every row, in the project's labels. Every figure about a run starts here."""
-    return read_answers(own_scores(run), decision_rule(run), model_labels=run.model_labels, mapping=run.mapping)
+    return read_answers(
+        own_scores(run), decision_rule(run), model_labels=run.model_labels, mapping=run.mapping, strays=run.stray_counts
+    )
+
+
+def label_map_of(run: ModelRun, labels: Sequence[str]) -> dict[str, str | None]:
+    """What CI must be told, to read this model's answers as the run does. Empty if the names alone settle it."""
+    strays = run.stray_counts
+    classes = {label: target for label, target in run.mapping.items() if label not in strays}
+    mapped = {answer: run.mapping[answer] for answer in strays if run.mapping.get(answer) is not None}
+    match = match_labels(run.classes, labels)
+    return mapped if match.certain and match.mapping == classes else classes | mapped
 
 
 def is_labels_only(run: ModelRun) -> bool:
     """Whether it came as predicted labels, with no probabilities."""
     in_file = run.version.arrays.filter(kind=RowArray.Kind.SCORES, name=run.model_name, labels_only=True)
-    return run.source == RunSource.FILE and in_file.exists()
+    return run.labels_only or (run.source == RunSource.FILE and in_file.exists())
 
 
-def earlier_runs_with(project: Project, model_labels: Sequence[str]) -> list[ModelRun]:
+def earlier_runs_with(project: Project, classes: Sequence[str]) -> list[ModelRun]:
     """The runs, newest first, whose model had these very labels, and whose mapping is settled."""
     settled = project.runs.exclude(state=RunState.UNMAPPED).exclude(source=RunSource.LINEAR)
-    return [run for run in settled.defer("truncated_rows") if set(run.model_labels) == set(model_labels)]
+    return [run for run in settled.defer("truncated_rows") if set(run.classes) == set(classes)]
 
 
 def unreached_labels(run: ModelRun) -> list[str]:
@@ -125,20 +138,28 @@ def describe_thresholds(run: ModelRun) -> str:
     return decision_rule(run).describe() if run.thresholds or run.abstain_below else ""
 
 
+def invalid_warning(run: ModelRun, invalid: int) -> str:
+    """What the run said in place of labels, and on how many of the scored rows that left it with none."""
+    if strays := run.unmapped_strays:
+        return describe_invalid(strays, invalid)
+    rows = count_of(invalid, "row")
+    return f"On {rows} its whole answer is a left-out label, which counts as wrong." if invalid else ""
+
+
 def run_warnings(run: ModelRun) -> list[str]:
     """What a reader of this run's results should know."""
     scores = getattr(getattr(run, "analysis", None), "scores", {})
     warnings = [doubt] if (doubt := mapping_doubt(run)) else []
-    if invalid := scores.get("invalid"):
-        warnings.append(f"On {count_of(invalid, 'row')} its whole answer is a left-out label, which counts as wrong.")
+    if invalid := invalid_warning(run, scores.get("invalid", 0)):
+        warnings.append(invalid)
     if thresholds := describe_thresholds(run):
         warnings.append(thresholds)
     if run.truncated:
         rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
         warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")
-    if run.unpredicted:
+    if run.is_sampled:
         rows = f"{run.unpredicted:,} of its {run.version.row_count:,} rows"
-        warnings.append(f"The file has no prediction for {rows}, which are left out of the scores.")
+        warnings.append(f"This run is a sample. It has no prediction for {rows}, which are left out of the scores.")
     if run.state != RunState.UNMAPPED and (unreached := unreached_labels(run)):
         warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
     if run.project.mode == Mode.MULTI and not run.multi_label:

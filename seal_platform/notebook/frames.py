@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seal_analysis.answers import read_answers, score_matrix
+from seal_analysis.answers import read_answers
 from seal_analysis.encoders import DEFAULT_ENCODER, TfidfEncoder, choose_encoder, unit_rows
 from seal_analysis.frame import Frame, Input, build_frame
 from seal_analysis.linear_model import predict_from_labels
+from seal_analysis.score_tables import ScoreTable, tabulate
 from seal_platform.corpus.readers.names import fold
 from seal_platform.errors import BadInput
-from seal_platform.notebook.reading import DataFrameRows, GivenScores, as_text, read_probabilities
+from seal_platform.notebook.reading import DataFrameRows, as_text, read_probabilities
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import load_predictor
 from seal_runner.decision import DecisionRule
-from seal_runner.mapping import LabelMapping, LabelsUnclear, complete_mapping
+from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, respelled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +30,14 @@ class Provenance:
     embedded_by_classifier: bool
     # False for the linear model, which learns the data's own labels.
     is_mapped: bool
+    # The answers that were no label and were not mapped to one, each with its number of rows.
+    strays: dict[str, int]
 
 
 @dataclass(frozen=True)
 class _Model:
     description: str
-    scores: GivenScores | None = None  # None until the linear model is fitted
+    scores: ScoreTable | None = None  # None until the linear model is fitted
     predictor: Any = None
     final_layer: np.ndarray | None = None
 
@@ -68,8 +71,9 @@ def frame_from(
         fitted = predict_from_labels(
             rows.inputs, rows.label_sets, rows.labels, multi_label=multi_label, embeddings=vectors
         )
-        scores, mapping = GivenScores(rows.labels, fitted), {}
-    mapping = _mapping(scores, rows.labels, mapping)
+        scores, mapping = ScoreTable(rows.labels, fitted), {}
+    strays = scores.strays(rows.labels)
+    mapping = _mapping(scores, rows.labels, mapping, strays)
     labels = list(dict.fromkeys([*rows.labels, *filter(None, mapping.values())]))
     rule = DecisionRule(labels, multi_label, {as_text(label): p for label, p in thresholds.items()}, abstain_below)
     rule.check()
@@ -77,7 +81,7 @@ def frame_from(
         inputs=rows.inputs,
         label_sets=rows.label_sets,
         mode=rows.mode,
-        answers=read_answers(scores.values, rule, model_labels=scores.labels, mapping=mapping),
+        answers=read_answers(scores.values, rule, model_labels=scores.labels, mapping=mapping, strays=strays),
         embed=lambda: embedded.vectors,
         metadata=rows.metadata,
     )
@@ -86,6 +90,7 @@ def frame_from(
         embedding=embedded.description,
         embedded_by_classifier=embedded.from_classifier,
         is_mapped=chosen.scores is not None,
+        strays={answer: count for answer, count in strays.items() if mapping[answer] is None},
     )
     return frame, origin
 
@@ -98,7 +103,7 @@ def _model(
     if model is not None:
         predictor = load_predictor(ModelSpec(model) if isinstance(model, str) else model)
         output = predictor.predict(rows.inputs)
-        scores = GivenScores(*score_matrix(output.predictions, predictor.info.labels))
+        scores = tabulate(output.predictions, rows.labels, predictor.info.labels, multi_label=rows.mode == "multi")
         return _Model(predictor.info.name, scores, predictor, output.vectors)
     if predictions and predictions not in rows.models:
         raise BadInput(
@@ -109,7 +114,9 @@ def _model(
     return _Model("a cross-validated linear baseline")
 
 
-def _mapping(scores: GivenScores, labels: list[str], given: LabelMapping) -> dict[str, str | None]:
+def _mapping(
+    scores: ScoreTable, labels: list[str], given: LabelMapping, strays: Mapping[str, int]
+) -> dict[str, str | None]:
     # The reader may have spelled a model's label as the data does.
     spelled = {fold(label): label for label in scores.labels} | {label: label for label in scores.labels}
     pairs = {}
@@ -117,7 +124,8 @@ def _mapping(scores: GivenScores, labels: list[str], given: LabelMapping) -> dic
         name = as_text(theirs)
         pairs[spelled.get(name) or spelled.get(fold(name), name)] = None if ours is None else as_text(ours)
     try:
-        return complete_mapping(scores.labels, labels, pairs, may_add=True)
+        named = respelled(pairs, scores.labels)
+        return map_answers(scores.labels, labels, named, strays=strays, unused=scores.unused, may_add=True)
     except LabelsUnclear as unclear:
         raise BadInput(f"{unclear} Say which is which with mapping={{model's label: data's label}}.") from None
 

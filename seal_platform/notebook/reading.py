@@ -10,20 +10,13 @@ import pandas as pd
 
 from seal_analysis.cell_numbers import are_percentages, parse_score
 from seal_analysis.frame import Input
+from seal_analysis.score_tables import ScoreTable, table_of_file
 from seal_platform.corpus.readers import Options, Reading
 from seal_platform.corpus.readers.label_spelling import in_order
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table
 from seal_platform.errors import BadInput
 
 MODES = ("single", "multi", "any")
-
-
-@dataclass(frozen=True)
-class GivenScores:
-    """One model's scores, of shape (rows, labels), under its own labels. NaN is no prediction."""
-
-    labels: Sequence[str]
-    values: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +28,7 @@ class DataFrameRows:
     metadata: list[dict[str, Cell]]
     labels: list[str]
     mode: str
-    models: dict[str, GivenScores]
+    models: dict[str, ScoreTable]
     warnings: list[str]
 
 
@@ -73,9 +66,11 @@ def read_dataframe(
     reading = Reading(_table(others, str(text_columns[0])), options, Notes())
     records = list(reading.records())
     models = {}
+    labels_only = {model.name for model in reading.layout.models if model.labels_only}
     for name, labels in reading.models.items():
         blank = [np.nan] * len(labels)
-        models[name] = GivenScores(labels, np.array([record.scores.get(name, blank) for record in records]))
+        values = np.array([record.scores.get(name, blank) for record in records])
+        models[name] = table_of_file(labels, values, labels_only=name in labels_only)
     return DataFrameRows(
         inputs=inputs,
         label_sets=[record.labels for record in records],
@@ -87,7 +82,7 @@ def read_dataframe(
     )
 
 
-def read_probabilities(probabilities: pd.DataFrame, index: pd.Index, *, multi_label: bool) -> GivenScores:
+def read_probabilities(probabilities: pd.DataFrame, index: pd.Index, *, multi_label: bool) -> ScoreTable:
     """A table with a column for each of a model's labels."""
     if not probabilities.index.equals(index):
         raise BadInput("The probabilities must have the same index as the data.")
@@ -97,7 +92,7 @@ def read_probabilities(probabilities: pd.DataFrame, index: pd.Index, *, multi_la
         row_sum = None if multi_label else given.sum(axis=1).mean()
         if are_percentages(lowest=given.min(), highest=given.max(), mean_row_sum=row_sum):
             numbers = numbers / 100
-    return GivenScores([as_text(name).removeprefix("p_") for name in probabilities.columns], numbers)
+    return ScoreTable([as_text(name).removeprefix("p_") for name in probabilities.columns], numbers)
 
 
 def as_text(value: Any) -> str:

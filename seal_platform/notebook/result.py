@@ -22,6 +22,7 @@ from seal_platform.errors import BadInput
 from seal_platform.notebook.frames import Provenance
 from seal_runner.decision import AnswerKind
 from seal_runner.metrics import share_right
+from seal_runner.strays import describe_invalid
 
 
 class Result:
@@ -45,7 +46,9 @@ class Result:
         self._summary = summarise(frame.outcomes)
         self.used = {"probabilities": origin.probabilities, "embedding": origin.embedding}
         doubt = swap_warning(self._summary["confusions"]) if self._outcomes.mode != "multi" and origin.is_mapped else ""
-        self.warnings = list(dict.fromkeys(filter(None, [doubt, *warnings])))
+        self.strays = origin.strays
+        invalid = describe_invalid(self.strays, self._summary["invalid"]) if self.strays else ""
+        self.warnings = list(dict.fromkeys(filter(None, [doubt, invalid, *warnings])))
         self.metrics = metrics_in(self._summary)
         self.accuracy: float | None = self._summary["accuracy"]
         self.scored: int = self._summary["scored"]

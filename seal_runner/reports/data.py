@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from seal_runner.judge import ABSTAINED, NO_LABEL
 from seal_runner.metrics import measure
 from seal_runner.reports.report import Report
 
@@ -37,8 +36,9 @@ def report_record(report: Report) -> dict[str, Any]:
             {**vars(result), **vars(result.limit), "limit": result.limit.describe(), "passed": not result.reasons}
             for result in report.verdict.limits
         ],
-        "invalid": report.answers_that_were(NO_LABEL),
-        "abstained": report.answers_that_were(ABSTAINED),
+        "invalid": report.invalid,
+        "strays": report.strays,
+        "abstained": report.abstained,
         "notes": report.remarks(),
         "tests": [{**vars(test), "failure_rate": test.failure_rate, "passed": not test.reasons} for test in tests],
         "details": {one: _details(report, one) for test in tests for one in (*test.failing, *test.newly_fixed)},

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from seal_runner.baseline import Baseline
 from seal_runner.builds import Build, record_build
 from seal_runner.gate import TestResult, Verdict
-from seal_runner.judge import ABSTAINED, FAIL, NO_LABEL, Answer, Outcome
+from seal_runner.judge import ABSTAINED, FAIL, INVALID, NO_LABEL, Answer, Outcome
 from seal_runner.limits import apply_limits, count_build, mft_cases
 from seal_runner.metrics import METRICS, Counts, label_metrics
 from seal_runner.noise import CHOOSER_ALLOWANCE
@@ -71,6 +71,9 @@ class Report:
     notes: list[str] = field(default_factory=list)
     thresholds: dict[str, float] = field(default_factory=dict)
     recorded: Build | None = None
+    # The answers that were no label, each with its number of inputs, and the inputs that got nothing else.
+    strays: dict[str, int] = field(default_factory=dict)
+    stray_inputs: frozenset[Input] = frozenset()
 
     def as_build(self) -> Build:
         return self.recorded or record_build(self.suite, self.model, self.outcomes, thresholds=self.thresholds)
@@ -107,12 +110,21 @@ class Report:
             )
         return rows
 
-    def answers_that_were(self, answer: str) -> int:
-        """How many inputs of a single-label suite got this in place of a label: NO_LABEL or ABSTAINED."""
+    @property
+    def invalid(self) -> int:
+        """How many inputs got an answer that is no label."""
+        return len(self.stray_inputs | self._inputs_answered(NO_LABEL))
+
+    @property
+    def abstained(self) -> int:
+        return len(self._inputs_answered(ABSTAINED))
+
+    def _inputs_answered(self, answer: str) -> set[Input]:
+        """The inputs of a single-label suite that got this in place of a label."""
         if self.suite.multi_label:
-            return 0
+            return set()
         answered = (zip(case.inputs, self.outcomes[case.id].answers) for case in self.suite.cases)
-        return len({one for pairs in answered for one, (label, _) in pairs if label == answer})
+        return {one for pairs in answered for one, (label, _) in pairs if label == answer}
 
     @property
     def reasons(self) -> list[tuple[str, str]]:
@@ -147,8 +159,8 @@ class Report:
             if new := len(self.suite.cases) - compared:
                 remarks.append(f"Not in the baseline, so not compared with it: {count_of(new, 'case')}.")
             remarks += self.blind_spots() + self._reach()
-        for answer, what in ((NO_LABEL, "gave none of the suite's labels"), (ABSTAINED, "abstained")):
-            if inputs := self.answers_that_were(answer):
+        for inputs, what in ((self.invalid, "gave none of the suite's labels"), (self.abstained, "abstained")):
+            if inputs:
                 remarks.append(f"The model {what} on {count_of(inputs, 'input')}, which is never a right answer.")
         remarks += self._idle_limits()
         if skipped := sum(test.skipped for test in tests):
@@ -265,6 +277,8 @@ def explain(test: Test, case: Case, outcome: Outcome) -> tuple[str, str]:
         wanted = (", " if test.match == "exact" else " or ").join(case.expect) or NO_LABEL
         return show_input(case.inputs[at]), f"{pin}expected {wanted}, got {_show_answer(last)}"
     texts = f"{show_input(case.inputs[0])}  →  {show_input(case.inputs[at])}"
+    if last[0] == INVALID:
+        return show_input(case.inputs[at]), f"{pin}the answer is none of the labels"
     if test.kind == "inv":
         verb = "changed from" if outcome.status == FAIL else "held, from"
         return texts, f"{pin}{verb} {_show_answer(first)} to {_show_answer(last)}"

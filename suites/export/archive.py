@@ -40,9 +40,8 @@ def folder_name(suite_name: str) -> str:
 
 def model_flags(folder: str, hub_model: str, mapped: bool) -> str:
     """How the snippets give the model: by its hub name where the baseline has one, else as a file."""
-    if not _HUB_NAME.fullmatch(hub_model):
-        return "--predictions predictions.jsonl"
-    return f"--model {hub_model}" + (f" --label-map {folder}/{LABEL_MAP}" if mapped else "")
+    model = f"--model {hub_model}" if _HUB_NAME.fullmatch(hub_model) else "--predictions predictions.jsonl"
+    return model + (f" --label-map {folder}/{LABEL_MAP}" if mapped else "")
 
 
 def _ci_snippet(system: str, folder: str, flag: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from analysis.models.runs import ModelRun, RunSource
-from analysis.queries.runs import decision_rule, finished_runs, is_labels_only, own_scores
+from analysis.queries.runs import decision_rule, finished_runs, is_labels_only, label_map_of, own_scores
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import item_key
 from seal_platform.projects.models import Project
@@ -15,7 +15,6 @@ from seal_runner.baseline import Baseline, gather
 from seal_runner.builds import Build, record_build
 from seal_runner.decision import DecisionRule
 from seal_runner.judge import judge
-from seal_runner.labels import match_labels
 from seal_runner.mapping import map_prediction
 from seal_runner.predictions import Prediction
 from suites.models.baselines import BaselineBuild
@@ -42,8 +41,8 @@ def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
     wanted = list(entries) or [BaselineBuild(suite=suite, name=build.model) for build in frozen_builds(suite)]
     models = [build_for(entry, draft) for entry in wanted]
     baseline = gather(build for model in models if model.baseline for build in model.baseline.builds)
-    on_hub = next((model for model in reversed(models) if model.hub_model), BaselineModel())
     newest = models[-1] if models else BaselineModel()
+    on_hub = next((model for model in reversed(models) if model.hub_model), newest)
     covers_all = baseline and newest.baseline and len(newest.baseline.statuses) == len(baseline.statuses)
     return replace(on_hub, baseline=baseline, run=newest.run if covers_all else None)
 
@@ -101,12 +100,8 @@ def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
     rule = run_rule(run, draft)
     outcomes = judge(covered, aligned, rule.thresholds, abstain_below=rule.abstain_below)
     baseline = Baseline((record_build(covered, run.name, outcomes, aligned, rule.thresholds, rule.abstain_below),))
-    if run.source != RunSource.MODEL:
-        return BaselineModel(baseline)
-    match = match_labels(run.model_labels, draft.labels)
-    return BaselineModel(
-        baseline, run.model_name, {} if match.certain and match.mapping == run.mapping else run.mapping
-    )
+    hub_model = run.model_name if run.source == RunSource.MODEL else ""
+    return BaselineModel(baseline, hub_model, {} if run.is_linear_model else label_map_of(run, draft.labels))
 
 
 def run_rule(run: ModelRun, suite: runner.Suite) -> DecisionRule:
@@ -120,7 +115,7 @@ def run_rule(run: ModelRun, suite: runner.Suite) -> DecisionRule:
 def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Prediction]:
     """The run's predictions under the project's labels, as CI would map them, for those inputs that it has one for."""
     scores, labels_only, multi_label = own_scores(run), is_labels_only(run), suite.multi_label
-    found = {}
+    found, strays = {}, run.stray_counts
     for batch in batched(suite.inputs()):
         by_key = {item_key(one) if isinstance(one, str) else item_key(*one): one for one in batch}
         rows = run.version.rows.filter(item__project=run.project_id, item__key__in=list(by_key))
@@ -129,8 +124,11 @@ def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Pr
             own = dict(zip(run.model_labels, scores[position].tolist(), strict=True))
             if not math.isnan(sum(own.values())):
                 chosen = tuple(label for label, score in own.items() if score)
-                prediction = Prediction(dict.fromkeys(chosen, 1.0), chosen) if labels_only else Prediction(own)
-                found[by_key[key]] = map_prediction(prediction, run.mapping, multi_label=multi_label)
+                if labels_only or (chosen and all(label in strays for label in chosen)):
+                    prediction = Prediction(dict.fromkeys(chosen, 1.0), chosen)
+                else:
+                    prediction = Prediction({label: p for label, p in own.items() if p or label not in strays})
+                found[by_key[key]] = map_prediction(prediction, run.mapping, multi_label=multi_label, strays=strays)
     return found
 
 

@@ -55,14 +55,17 @@ class ArrayFile:
 
 
 def match_predictions(
-    version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str
+    version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str, sampled: bool = False
 ) -> tuple[list[JoinedScores], list[str]]:
-    """A second file's scores in the order of the version's rows, and the warnings about it."""
+    """A second file's scores in the order of the version's rows, and the warnings about it.
+
+    With `sampled`, the file may cover only some of the rows.
+    """
     id_column = version.reading.get("id_column")
     known = tuple(dict.fromkeys([*version.project.label_names(), *labels]))
     file = PredictionFile(path, Options(known_labels=known, multi_label=mode == Mode.MULTI), name, id_column)
     rows = version.rows.order_by("position").values_list("metadata", "item__text", "item__text_pair").iterator(5000)
-    scores = file.join((str(metadata.get(id_column, "")), text, pair) for metadata, text, pair in rows)
+    scores = file.join(((str(metadata.get(id_column, "")), text, pair) for metadata, text, pair in rows), sampled)
     return scores, file.warnings
 
 
@@ -80,9 +83,11 @@ def save_scores(version: DatasetVersion, found: Sequence[JoinedScores]) -> list[
     return saved
 
 
-def join_predictions(version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str) -> list[str]:
+def join_predictions(
+    version: DatasetVersion, path: Path, name: str, labels: Sequence[str], mode: str, sampled: bool = False
+) -> list[str]:
     """Store a second file's predictions with a version that is being imported, and return the warnings."""
-    scores, warnings = match_predictions(version, path, name, labels, mode)
+    scores, warnings = match_predictions(version, path, name, labels, mode, sampled)
     save_scores(version, scores)
     return warnings
 
@@ -95,13 +100,14 @@ class PredictionsParams(JobParams):
     version: int
     # The artifact that holds the uploaded file.
     file: int
+    sampled: bool = False
 
 
-def start_adding_predictions(user: User, version: DatasetVersion, file: File) -> Job:
+def start_adding_predictions(user: User, version: DatasetVersion, file: File, sampled: bool = False) -> Job:
     require(user, version.project, Can.EDIT)
     artifact = keep_file(version.project, file)
     with transaction.atomic():
         title = f"Adding the predictions in {artifact.name}"
         back_url = version.url_of("corpus:add-predictions")
-        params = PredictionsParams(version=version.pk, file=artifact.pk, back_url=back_url)
+        params = PredictionsParams(version=version.pk, file=artifact.pk, sampled=sampled, back_url=back_url)
         return enqueue(params, version.project, user, title)

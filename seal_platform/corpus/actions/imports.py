@@ -37,6 +37,7 @@ class Choices:
     name: str = ""
     mode: str = ""  # for a project that holds no data yet
     add_labels: bool = False  # even if the file shares no label with the project
+    sampled: bool = False  # a second file of predictions may cover only some of the rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,7 @@ def import_path(
     mode: str = "",
     add_labels: bool = False,
     predictions: Path | None = None,
+    sampled: bool = False,
 ) -> DatasetVersion:
     """Import now, in this process. With no project or dataset, a project is made to fit the file."""
     path, options = Path(path), options or Options()
@@ -134,7 +136,7 @@ def import_path(
         undo.callback(discard_version, version)
         mode = store(version, reading, mode, add_labels, progress)
         if predictions:
-            version.warnings += join_predictions(version, predictions, predictions.name, reading.labels, mode)
+            version.warnings += join_predictions(version, predictions, predictions.name, reading.labels, mode, sampled)
         with transaction.atomic():
             publish(version, reading, mode)
             if run_hooks:

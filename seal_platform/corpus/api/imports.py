@@ -23,6 +23,8 @@ from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Mode, Project, User
 from seal_platform.projects.resources import Resource, pages_of
 
+_SAMPLED = "The file of predictions may cover only some of the rows, which makes a sampled run."
+
 
 def _column(meaning: str) -> serializers.CharField:
     return serializers.CharField(
@@ -75,6 +77,7 @@ class NewUploadSerializer(UploadFilesSerializer):
 
 class StartImportSerializer(ImportChoicesSerializer):
     predictions = serializers.FileField(required=False, help_text="A second file, joined by id or text.")
+    sampled = serializers.BooleanField(required=False, help_text=_SAMPLED)
 
 
 class ImportFileSerializer(UploadFilesSerializer, StartImportSerializer):
@@ -92,6 +95,7 @@ class StoredUploadSerializer(serializers.Serializer):
 
 class PredictionsFileSerializer(serializers.Serializer):
     file = serializers.FileField()
+    sampled = serializers.BooleanField(required=False, help_text=_SAMPLED)
     version = serializers.IntegerField(required=False)
 
 
@@ -100,7 +104,13 @@ def _choices(data: dict[str, Any]) -> Choices:
     options: dict[str, Any] = {
         key: tuple(filter(None, value)) if isinstance(value, list) else value for key, value in given.items()
     }
-    return Choices(Options(**options), data.get("name", ""), data.get("mode", ""), data.get("add_labels", False))
+    return Choices(
+        Options(**options),
+        data.get("name", ""),
+        data.get("mode", ""),
+        data.get("add_labels", False),
+        data.get("sampled", False),
+    )
 
 
 def _receive(user: User, project: Project, data: dict[str, Any], dataset: Dataset | None) -> Upload:
@@ -202,7 +212,8 @@ class DatasetPredictions(Resource[Dataset]):
     )
     def post(self, request: Request, pk: int) -> Response:
         data = self.body(PredictionsFileSerializer)
-        job = start_adding_predictions(self.user, version_of(self.subject, data.get("version")), data["file"])
+        version = version_of(self.subject, data.get("version"))
+        job = start_adding_predictions(self.user, version, data["file"], data.get("sampled", False))
         return Response({"id": self.subject.pk, "job": job.pk}, status=202)
 
 

@@ -35,7 +35,9 @@ def run_import(job: JobContext[ImportParams]) -> None:
         if upload.predictions:
             job.progress(note="Matching the predictions")
             path = files.enter_context(local_path(upload.predictions))
-            version.warnings += join_predictions(version, path, upload.predictions.name, reading.labels, mode)
+            version.warnings += join_predictions(
+                version, path, upload.predictions.name, reading.labels, mode, choices.sampled
+            )
     with job.commit() as result:
         publish(version, reading, mode)
         version_imported.send(version, version.created_by)
@@ -62,7 +64,7 @@ def add_predictions(job: JobContext[PredictionsParams]) -> None:
     version, file = _version(job.params.version), Artifact.objects.get(pk=job.params.file)
     job.progress(note="Matching the predictions")
     with local_path(file) as path:
-        scores, warnings = match_predictions(version, path, file.name, (), job.project.mode)
+        scores, warnings = match_predictions(version, path, file.name, (), job.project.mode, job.params.sampled)
     with job.commit() as result:
         arrays = save_scores(version, scores)
         record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")

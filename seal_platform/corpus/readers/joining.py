@@ -18,6 +18,8 @@ from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.corpus.readers.vocabulary import CellConventions, Vocabulary
 from seal_platform.errors import BadInput
 
+_SAMPLE_ADVICE = " If the model ran on only some of the rows, say that the file is a sample (--sampled)."
+
 
 @dataclass
 class JoinedScores:
@@ -102,10 +104,10 @@ class PredictionFile:
                 f"Its columns are {listing(self._table.columns, 20)}."
             )
 
-    def join(self, rows: Iterable[tuple[str, str, str]]) -> list[JoinedScores]:
-        """Scores for each (id, text, second text), in that order. Refuses unless every row has its prediction."""
+    def join(self, rows: Iterable[tuple[str, str, str]], sampled: bool = False) -> list[JoinedScores]:
+        """Scores for each (id, text, second text), in that order. Unless `sampled`, every row needs its prediction."""
         by_id, by_text, text_keys = self._index()
-        found: list[int] = []
+        found: list[int | None] = []
         missing: list[str] = []
         for number, (row_id, text, pair) in enumerate(rows):
             key = _text_key([text, pair])
@@ -115,20 +117,23 @@ class PredictionFile:
                 place = by_text.get(key)
             if place is None:
                 missing.append(f"row {number} (“{excerpt(text, 50)}”)" if len(missing) < 3 else "")
-            else:
-                found.append(place)
-        if missing:
-            advice = "Were they made for another file?" if len(missing) > len(found) else "Add those, and try again."
+            found.append(place)
+        if missing and (not sampled or len(missing) == len(found)):
+            advice = (
+                "Were they made for another file?" if 2 * len(missing) > len(found) else "Add those, and try again."
+            )
+            if len(missing) < len(found):
+                advice += _SAMPLE_ADVICE
             raise BadInput(
                 f"“{self.name}” has no prediction for {len(missing):,} of the "
-                f"{counted(len(missing) + len(found), 'row')}: "
+                f"{counted(len(found), 'row')}: "
                 f"{', '.join(missing[:3])}{' and more' if missing[3:] else ''}. {advice}"
             )
-        if unused := self._count - len(set(found)):
+        if unused := self._count - len(set(found) - {None}):
             self._notes.warn(
                 f"Not used: {counted(unused, 'prediction')} for texts that are repeated or not in the dataset."
             )
-        return [self._scores(model, labels, found) for model, labels in self._settled]
+        return [self._scores(model, labels, found, sampled) for model, labels in self._settled]
 
     def _index(self) -> tuple[dict[str, int], dict[int, int], list[int]]:
         columns = self._table.columns
@@ -150,17 +155,24 @@ class PredictionFile:
                 )
         return by_id, by_text, text_keys
 
-    def _scores(self, model: PredictionColumns, labels: list[str], places: list[int]) -> JoinedScores:
+    def _scores(
+        self, model: PredictionColumns, labels: list[str], places: list[int | None], sampled: bool
+    ) -> JoinedScores:
         width, in_file, values = len(labels), array("f"), array("f")
         for _, cells in self._rows():
             in_file.extend(model.probabilities(cells) or [math.nan] * width)
         for number, place in enumerate(places):
-            if math.isnan(in_file[place * width]):
+            if place is None:
+                values.extend([math.nan] * width)
+                continue
+            if math.isnan(in_file[place * width]) and not sampled:
                 raise BadInput(
                     f"In “{self.name}”, the prediction for row {number} is empty or not a number "
-                    f"({listing(model.columns, 4)})."
+                    f"({listing(model.columns, 4)}).{_SAMPLE_ADVICE}"
                 )
             values += in_file[place * width : (place + 1) * width]
+        if all(map(math.isnan, values[::width])):
+            raise BadInput(f"In “{self.name}”, {listing(model.columns, 4)} is empty on every row of the dataset.")
         name = self.name.partition(".")[0] or self.name if model.name == DEFAULT_MODEL else model.name
         return JoinedScores(name, labels, model.labels_only, values)
 

@@ -81,7 +81,8 @@ def find_models(
     taken = {column for model in models.values() for column in model.columns}
     for column, profile in free.items():
         match = PREDICTED.fullmatch(names.fold(column))
-        if column in taken or profile.fractional or (profile.prose and not profile.categorical):
+        is_text = profile.prose and not profile.categorical and not _has_labels(profile, label_values)
+        if column in taken or profile.fractional or (is_text and not forced):
             continue
         if match and (match[2] or "") not in (*names.CONFIDENCE, "id", "time", "date", "at", "correct"):
             spelled = column.partition(":")[2].strip() if column.startswith("prediction:") else None
@@ -99,6 +100,12 @@ def find_models(
     if len(lone) == 1 and not models and all(not parse_score(value) < 0 for value in free[lone[0]].values):
         add(None, "columns", lone, labels=[POSITIVE])
     return list(models.values())
+
+
+def _has_labels(profile: Profile, label_values: set[str]) -> bool:
+    """Whether a column of sentences is a model's answers all the same, because some of its cells are labels."""
+    labels = label_values - {""}
+    return 50 * sum(names.fold(value[:300]) in labels for value in profile.values) >= len(profile.values)
 
 
 def is_prediction_name(column: str) -> bool:

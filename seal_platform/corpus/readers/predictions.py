@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,8 +13,10 @@ from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.confidences import ConfidenceColumn
 from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
 from seal_platform.corpus.readers.label_spelling import YES_WORDS
+from seal_platform.corpus.readers.predicted_labels import read_predicted_labels
 from seal_platform.corpus.readers.records import Cell, Notes, Vector, counted, listing, places
 from seal_platform.corpus.readers.vocabulary import Vocabulary
+from seal_runner.strays import describe_strays
 
 DEFAULT_MODEL = "From the file"
 # The label of a lone probability: the positive one of two, whatever the data calls it.
@@ -56,7 +59,7 @@ class PredictionColumns:
     positions: list[int]
     labels: list[str] = field(default_factory=list)
     logits: bool = False
-    predicted: set[RawLabel] = field(default_factory=set)
+    predicted: Counter[RawLabel] = field(default_factory=Counter)
     _confidence: ConfidenceColumn | None = None
     _missing: list[int] = field(default_factory=list)
     _low: float = 0.0
@@ -78,7 +81,7 @@ class PredictionColumns:
     def survey(self, line: int, cells: list[Cell]) -> None:
         if self.kind == "label":
             cell = raw_label(cells[self.positions[0]])
-            self.predicted.add(cell)
+            self.predicted[cell] += 1
             if cell == "":
                 self._missing.append(line)
             elif self._confidence:
@@ -173,13 +176,14 @@ class PredictionColumns:
     def _settle_labels(
         self, vocabulary: Vocabulary, labels: list[str], multi_label: bool, notes: Notes, title: str, unit: str
     ) -> list[str]:
-        meaning = {cell: vocabulary.predicted(cell) for cell in self.predicted}
-        seen = sorted({label for found in meaning.values() for label in found or ()})
-        if not seen:
+        meaning, own, strays = read_predicted_labels(self.predicted, vocabulary, labels, multi_label)
+        if not own:
             return []
-        own = labels + [label for label in seen if label not in labels] if set(seen) & set(labels) else seen
+        if strays:
+            notes.found(f"{title} that are no label", describe_strays(strays), "they count as invalid until mapped")
+        class_count = len(own) - len(strays)
         if self._confidence and not self._confidence.settle(
-            label_count=len(own), multi_label=multi_label, notes=notes, unit=unit
+            label_count=class_count, multi_label=multi_label, notes=notes, unit=unit
         ):
             self._confidence = None
         if self._confidence:
@@ -192,8 +196,11 @@ class PredictionColumns:
             if chosen is None or not (chosen or multi_label):
                 return None
             confidence = self._confidence.read(cells[self.positions[1]]) if self._confidence else 1.0
-            rest = 0.0 if multi_label else (1 - confidence) / max(len(own) - 1, 1)
-            return [confidence if label in chosen else rest for label in own]
+            if not multi_label and all(label in strays for label in chosen):
+                # The doubt about a stray answer speaks for no label: shared out, it would make a tie.
+                return [float(label in chosen) for label in own]
+            rest = 0.0 if multi_label else (1 - confidence) / max(class_count - 1, 1)
+            return [confidence if label in chosen else 0.0 if label in strays else rest for label in own]
 
         self._convert = convert
         return own

@@ -84,6 +84,11 @@ class Vocabulary:
         labels = self._meaning[cell]
         return None if labels is None else list(labels)
 
+    @property
+    def known_labels(self) -> list[str]:
+        """The labels that were known before the file was read."""
+        return [label for label in self._known.values() if label]
+
     def spell(self, label: str) -> str:
         """Return a model's name for a label as the data spells it."""
         key = label_key(label)

@@ -61,6 +61,7 @@ class ImportForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 3, "placeholder": "One a line, from id 0"}),
     )
     add_labels = forms.BooleanField(label="Add the file’s labels to the project", required=False)
+    sampled = forms.BooleanField(label="It covers only a sample of the rows", required=False)
 
     mode = forms.ChoiceField(label="A row has", required=False, choices=[DETECT, *Mode.choices])
     pair_column = _menu("Second text of a pair")
@@ -82,7 +83,7 @@ class ImportForm(forms.Form):
         label="Header’s line", min_value=0, required=False, help_text="0 if there is none."
     )
 
-    FIRST = ("name", "sheet", "text_column", "label_column", "label_names", "add_labels")
+    FIRST = ("name", "sheet", "text_column", "label_column", "label_names", "add_labels", "sampled")
 
     def clean_label_names(self) -> tuple[str, ...]:
         try:
@@ -102,7 +103,13 @@ class ImportForm(forms.Form):
             options["quotes"] = options["quotes"] == "yes"
         if "label_columns" in options:
             options.pop("label_column", None)
-        return Choices(Options(**options), data.get("name", ""), data.get("mode", ""), data.get("add_labels", False))
+        return Choices(
+            Options(**options),
+            data.get("name", ""),
+            data.get("mode", ""),
+            data.get("add_labels", False),
+            data.get("sampled", False),
+        )
 
     def as_query(self) -> str:
         query = QueryDict(mutable=True)

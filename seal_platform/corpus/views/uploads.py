@@ -100,7 +100,8 @@ def add_predictions(request: PageRequest, dataset: Dataset) -> HttpResponse:
     files = request.FILES.getlist("file")
     if len(files) != 1:
         raise BadInput("Choose one file of predictions.")
-    return _go_on(request, start_adding_predictions(request.user, version, files[0]).get_absolute_url())
+    job = start_adding_predictions(request.user, version, files[0], sampled="sampled" in request.POST)
+    return _go_on(request, job.get_absolute_url())
 
 
 urlpatterns = [

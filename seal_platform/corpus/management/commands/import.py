@@ -25,6 +25,7 @@ class Command(SealCommand):
         parser.add_argument("--name", default="", help="the dataset's name (default: the file's)")
         parser.add_argument("--mode", choices=Mode.values, default="", help="the label mode of a project with no data")
         parser.add_argument("--predictions", metavar="FILE", type=Path, help="a second file, joined by id or text")
+        parser.add_argument("--sampled", action="store_true", help="the second file covers only some of the rows")
         parser.add_argument("--add-labels", action="store_true", help="import even if no label is the project's")
         self.add_json_flag(parser)
         add_reading_arguments(parser)
@@ -46,6 +47,7 @@ class Command(SealCommand):
                 mode=options["mode"],
                 add_labels=options["add_labels"],
                 predictions=options["predictions"],
+                sampled=options["sampled"],
             )
         before = previous_version(version)
         changes = Changes(before, version) if before else None

@@ -8,7 +8,7 @@ const MOST_FILES = 20000;
 
 function stop(message) {
   form.classList.remove("busy");
-  form.reset();
+  for (const picker of form.querySelectorAll("[type=file]")) picker.value = "";
   bar.hidden = true;
   status.textContent = "";
   problem.textContent = message;
@@ -24,6 +24,7 @@ function send(files) {
   }
   if (files.length >= MOST_FILES) return stop("That is too many files to send one by one. Zip the folder, and send that.");
   const body = new FormData();
+  if (form.elements.sampled?.checked) body.append("sampled", "on");
   for (const [path, file] of files) {
     body.append("file", file);
     body.append("path", path);
@@ -31,7 +32,7 @@ function send(files) {
   const request = new XMLHttpRequest();
   request.open("POST", form.action);
   request.setRequestHeader("X-CSRFToken", csrfToken());
-  const { key, answered } = sending(JSON.stringify(files.map(([path]) => path)));
+  const { key, answered } = sending(JSON.stringify([...body.getAll("path"), body.has("sampled")]));
   request.setRequestHeader("Idempotency-Key", key);
   request.setRequestHeader("Accept", "application/json");
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
@@ -69,7 +70,7 @@ async function filesIn(entry) {
 const named = (files) => [...files].map((file) => [file.webkitRelativePath || file.name, file]);
 const holdsFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
 
-form.addEventListener("change", ({ target }) => send(named(target.files)));
+form.addEventListener("change", ({ target }) => target.files && send(named(target.files)));
 addEventListener("pageshow", () => stop(""));
 addEventListener("dragleave", ({ relatedTarget }) => relatedTarget || form.classList.remove("over"));
 addEventListener("dragover", (event) => {

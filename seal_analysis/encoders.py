@@ -1,6 +1,5 @@
 """Turns texts into unit vectors that lie close together when their topics do."""
 
-import json
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -9,10 +8,12 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from seal_analysis.encoder_recipes import read_recipe
 from seal_runner.adapters import hub
 from seal_runner.adapters.huggingface import OnProgress, in_batches
+from seal_runner.adapters.interface import ModelInfo
 from seal_runner.adapters.packed import PackedBert
-from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
+from seal_runner.adapters.tokens import Input, Tokens, padded, tokenize
 from seal_runner.errors import RunError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -77,6 +78,8 @@ class SentenceEncoder:
 
     def __init__(self, name: str = DEFAULT_ENCODER) -> None:
         self.files = hub.locate(name)
+        self._recipe = read_recipe(self.files)
+        self.info = ModelInfo(self.files.name, self._recipe.revision_of(self.files))
         self.description = self.files.name.rsplit("/", 1)[-1]
 
     def encode(
@@ -85,9 +88,9 @@ class SentenceEncoder:
         """Embed the first `most_tokens` tokens of each input, giving unit vectors (n, d)."""
         tokenizer, model = self._loaded
         if not inputs:
-            return np.zeros((0, model.config.hidden_size), np.float32)
+            return self.encode(["A text, for its width."])[:0]
         limit = min(most_tokens, hub.token_limit(tokenizer, model))
-        tokens = tokenize(tokenizer, [joined(item)[: limit * 12] for item in inputs], limit)
+        tokens = tokenize(tokenizer, [self._recipe.prompt + joined(item)[: limit * 12] for item in inputs], limit)
         return unit_rows(in_batches(self._forward, tokens, model, on_progress)[0].numpy())
 
     @cached_property
@@ -107,19 +110,19 @@ class SentenceEncoder:
         return packed
 
     @cached_property
-    def _reads_first_token(self) -> bool:
-        pooling = self.files.folder / "1_Pooling" / "config.json"
-        return pooling.is_file() and bool(json.loads(pooling.read_bytes()).get("pooling_mode_cls_token"))
+    def _prompt_tokens(self) -> int:
+        """How many tokens come before the text's own."""
+        tokenizer = self._loaded[0]
+        ids = tokenizer(self._recipe.prompt)["input_ids"]
+        return len(ids) - bool(ids and ids[-1] in tokenizer.all_special_ids)
 
     def _forward(self, batch: Sequence[Tokens]) -> tuple[Any]:
-        import torch
-
         if self._packed:
-            runs = self._packed.every_token(batch)
-            return (torch.cat([run[:, 0] if self._reads_first_token else run.mean(1) for run in runs]),)
-        arguments = padded(batch, self._loaded[1])
-        hidden = self._loaded[1](**arguments).last_hidden_state
-        return (hidden[:, 0] if self._reads_first_token else mean_of_tokens(hidden, arguments["attention_mask"]),)
+            each_input = [states for run in self._packed.every_token(batch) for states in run]
+        else:
+            hidden = self._loaded[1](**padded(batch, self._loaded[1])).last_hidden_state
+            each_input = [states[: max(len(item), 1)] for states, item in zip(hidden, batch, strict=True)]
+        return (self._recipe.vectors(each_input, self._prompt_tokens),)
 
 
 def _in_int8(linear: Any) -> Callable[[Any], Any]:

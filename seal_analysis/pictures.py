@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from seal_analysis.endpoints import ServiceError, connect, explained
 from seal_platform.errors import MissingExtra
+from seal_runner.adapters.device import working_device
 
 SIDE = 512
 TIMEOUT_SECONDS = 300
@@ -108,7 +109,8 @@ class DiffusersPainter:
                 "safetensors weights. An administrator can change it in Settings."
             ) from error
         pipeline.set_progress_bar_config(disable=True)
-        return pipeline.to("cuda", torch.float16) if torch.cuda.is_available() else pipeline
+        device = working_device()
+        return pipeline.to(device, torch.float16) if device.startswith("cuda") else pipeline.to(device)
 
 
 def _as_small_png(content: bytes) -> bytes:

@@ -73,7 +73,7 @@ class Computation:
     def _load(self) -> Any:
         spec = ModelSpec(name=self.model, kind=self.model_kind, revision=self.revision, task=self.task)
         model = loaded_model(spec.to_json(), as_encoder=self.kind == "encoder")
-        if (model.files if self.kind == "encoder" else model.info).revision != self.revision:
+        if model.info.revision != self.revision:
             loaded_model.cache_clear()
             raise Conflict(f"The files of “{self.model}” have changed since this run. Run the model again.")
         return model

@@ -16,6 +16,7 @@ from analysis.queries.texts import VersionTexts
 from seal_analysis.encoders import (
     DEFAULT_ENCODER,
     ENCODER_TOKENS,
+    SentenceEncoder,
     TfidfEncoder,
     fallback_description,
     tokens_to_read,
@@ -27,7 +28,6 @@ from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.context import JobContext
 from seal_platform.projects.models import SiteSettings
-from seal_runner.adapters import hub
 from seal_runner.errors import RunError
 from seal_runner.suite import Input
 
@@ -91,8 +91,8 @@ def _classifier_layer(run: ModelRun, choice: str) -> Computation:
 
 
 def _site_encoder(version: DatasetVersion) -> Computation:
-    files = hub.locate(SiteSettings.load().encoder_model or DEFAULT_ENCODER)
-    return Computation("encoder", files.name, files.revision, tokens=tokens_to_read(VersionTexts(version.pk).lengths))
+    info = SentenceEncoder(SiteSettings.load().encoder_model or DEFAULT_ENCODER).info
+    return Computation("encoder", info.name, info.revision, tokens=tokens_to_read(VersionTexts(version.pk).lengths))
 
 
 def _with_encoder(run: ModelRun, context: JobContext | None) -> Embedding:

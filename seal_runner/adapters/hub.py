@@ -11,17 +11,23 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from seal_runner.adapters import peft_adapter
+from seal_runner.adapters.conversions import find_conversion, known_conversion
+from seal_runner.adapters.device import working_device
 from seal_runner.errors import RunError
 
 HUB_TIMEOUT_SECONDS = 5
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w./+-]{0,99})?", re.ASCII)
 _SETTINGS_SUFFIXES = (".json", ".txt", ".model", ".codes", ".jinja")
 _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
-_POOLING = "1_Pooling/config.json"
+_CONFIG = "config.json"
+_ENCODER_PART = re.compile(
+    r"modules\.json|config_sentence_transformers\.json|\d+_(Pooling|Dense)/(config\.json|model\.safetensors)"
+)
 
 
 class Unavailable(RunError):
@@ -37,6 +43,24 @@ class ModelFiles:
     folder: Path
     config: dict[str, Any]
     to_fetch: tuple[str, ...] = ()
+    # Its files' names, whether or not they are ever fetched.
+    listed: tuple[str, ...] = ()
+    # For a PEFT adapter, the model that it is laid over.
+    base: ModelFiles | None = None
+
+    def file(self, name: str) -> Path | None:
+        """One of its files, fetched if need be."""
+        path = self.folder / name
+        if name in self.to_fetch and not path.is_file():
+            return _fetch(self.name, self.revision, name)
+        return path if path.is_file() and not Path(name).is_absolute() and ".." not in name else None
+
+    def json(self, name: str) -> Any:
+        """None if it has no such file."""
+        try:
+            return json.loads(path.read_bytes()) if (path := self.file(name)) else None
+        except ValueError as error:
+            raise RunError(f"The {name} of “{self.name}” is damaged: {error}") from error
 
 
 def pinned(name: str, revision: str) -> str:
@@ -64,94 +88,125 @@ def locate(name: str) -> ModelFiles:
     if missing := missing_libraries():
         raise Unavailable(
             f"Running “{name}” needs {' and '.join(missing)}. Install SEAL's “models” extra (pip install '.[models]' "
-            "in its checkout), or: pip install torch transformers"
+            "in its checkout), or: pip install torch 'transformers[sentencepiece]'"
         )
+    files = _find(name)
+    return _with_base(files, may_read_folders=is_folder(name)) if _is_adapter(files.listed) else files
+
+
+def _find(name: str) -> ModelFiles:
     return _locate_folder(name) if is_folder(name) else _locate_on_hub(name)
+
+
+def _with_base(adapter: ModelFiles, may_read_folders: bool) -> ModelFiles:
+    name = peft_adapter.base_name(adapter.name, adapter.config)
+    # Whoever may name only hub models must not reach this machine's folders through one.
+    if is_folder(name) and not may_read_folders:
+        raise RunError(f"“{adapter.name}” is a PEFT adapter for “{name}”, which is not on the hub. Choose another.")
+    try:
+        base = _find(name)
+    except RunError as error:
+        raise type(error)(f"“{adapter.name}” is a PEFT adapter. Its base model is needed too: {error}") from error
+    if _is_adapter(base.listed):
+        raise RunError(f"The base model of “{adapter.name}” is itself an adapter. Merge them, and give that folder.")
+    for file in sorted(adapter.to_fetch, key=lambda file: file == peft_adapter.WEIGHTS):
+        adapter.file(file)
+    config = peft_adapter.adapted_config(adapter.json(_CONFIG) or base.config, adapter.config, adapter.folder)
+    return replace(adapter, revision=variant(adapter.revision, base.revision), config=config, to_fetch=(), base=base)
 
 
 def _locate_folder(name: str) -> ModelFiles:
     try:
         folder = Path(name).expanduser()
-        has_config = bool(name.strip()) and (folder / "config.json").is_file()
-    except (OSError, RuntimeError):
-        has_config = False
-    if not has_config:
+        listed = _listing(folder) if name.strip() else ()
+    except (OSError, RuntimeError, ValueError):
+        listed = ()
+    if _settings_file(listed) not in listed:
         raise RunError(
             f"“{name}” is neither a Hugging Face name, such as “owner/model”, nor a folder with a config.json. "
             "Check the spelling, or save the model there with save_pretrained()."
         )
-    files = sorted(path for path in folder.iterdir() if path.is_file() and _is_wanted(path.name))
-    _require_safetensors(name, [path.name for path in files])
+    _require_safetensors(name, listed)
     # The contents are the revision, so that a model trained again into the same folder is not served from a cache.
     digest = hashlib.sha256()
-    for path in files:
-        digest.update(path.name.encode())
-        with path.open("rb") as stream:
+    for file in _wanted(listed):
+        digest.update(file.encode())
+        with (folder / file).open("rb") as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)
-    return ModelFiles(str(folder.resolve()), digest.hexdigest()[:40], folder, _read_config(name, folder))
+    return _model_files(str(folder.resolve()), digest.hexdigest()[:40], folder, listed)
 
 
 def _locate_on_hub(name: str) -> ModelFiles:
-    from huggingface_hub import HfApi
-
     repository, _, revision = name.partition("+")[0].partition("@")
     downloaded = _downloaded(repository, revision or "main")
     if downloaded and downloaded.revision == revision:
         return downloaded
     try:
-        # One short request decides whether there is a network; the download functions would retry for minutes.
-        info = HfApi().model_info(repository, revision=revision or "main", timeout=HUB_TIMEOUT_SECONDS)
-    except Exception as error:
-        if downloaded:
+        commit, listed = _look_up(repository, revision or "main")
+    except RunError:
+        if downloaded := downloaded or (None if revision else _downloaded_conversion(repository)):
             return downloaded
-        raise _hub_refusal(name, error) from error
-    if downloaded and downloaded.revision == info.sha:
-        return downloaded
-    if not revision and not any(_is_weights(file.rfilename) for file in info.siblings or ()):
-        info = _converted_copy(repository) or info
-    wanted = tuple(file.rfilename for file in info.siblings or () if _is_wanted(file.rfilename))
-    if "config.json" not in wanted:
+        raise
+    if downloaded and downloaded.revision == commit:
+        # transformers itself leaves out the files that only sentence-transformers reads.
+        return replace(downloaded, listed=listed, to_fetch=tuple(filter(_ENCODER_PART.fullmatch, listed)))
+    settings = _settings_file(listed)
+    if settings not in listed:
         raise RunError(f"“{name}” has no config.json, so it is not a transformers model. Choose another.")
-    _require_safetensors(name, wanted)
-    folder = _fetch(repository, info.sha, "config.json").parent
-    if not revision:
-        # Recorded as the hub's own client does, so that the bare name resolves with no network.
-        references = folder.parents[1] / "refs"
-        references.mkdir(exist_ok=True)
-        (references / "main").write_text(info.sha)
-    return ModelFiles(repository, info.sha, folder, _read_config(name, folder), wanted)
+    # Asked for by the name given, the library notes what that stands for, and can then resolve it with no network.
+    folder = _fetch(repository, revision or "main", settings).parent
+    if not revision and not _has_safetensors(listed) and (converted := find_conversion(repository, commit)):
+        commit, listed = _look_up(repository, converted)
+    _require_safetensors(name, listed)
+    if folder.name != commit:
+        folder = _fetch(repository, commit, settings).parent
+    return replace(_model_files(repository, commit, folder, listed), to_fetch=_wanted(listed))
+
+
+def _look_up(repository: str, revision: str) -> tuple[str, tuple[str, ...]]:
+    """The commit, and its files."""
+    from huggingface_hub import HfApi
+
+    try:
+        # One short request decides whether there is a network; the download functions would retry for minutes.
+        info = HfApi().model_info(repository, revision=revision, timeout=HUB_TIMEOUT_SECONDS)
+    except Exception as error:
+        raise _hub_refusal(repository if revision == "main" else f"{repository}@{revision}", error) from error
+    return info.sha, tuple(file.rfilename for file in info.siblings or ())
+
+
+def _snapshot(repository: str, revision: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = (try_to_load_from_cache(repository, file, revision=revision) for file in (_CONFIG, peft_adapter.SETTINGS))
+    return next((Path(path).parent for path in found if isinstance(path, str)), None)
 
 
 def _downloaded(repository: str, revision: str) -> ModelFiles | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    config = try_to_load_from_cache(repository, "config.json", revision=revision)
-    if not isinstance(config, str):
+    if not (folder := _snapshot(repository, revision)):
         return None
-    folder = Path(config).parent
+    listed = _listing(folder)
     index = folder / "model.safetensors.index.json"
     weights = json.loads(index.read_bytes())["weight_map"].values() if index.is_file() else ["model.safetensors"]
-    has_tokenizer = any(
-        path.name.startswith(("tokenizer", "vocab")) or path.suffix == ".model" for path in folder.iterdir()
-    )
-    if not (has_tokenizer and all((folder / file).is_file() for file in weights)):
+    is_whole = _has_tokenizer(listed) and set(weights) <= set(listed)
+    if not (peft_adapter.WEIGHTS in listed if _is_adapter(listed) else is_whole):
         return None
-    return ModelFiles(repository, folder.name, folder, _read_config(repository, folder))
+    return _model_files(repository, folder.name, folder, listed)
 
 
-def _converted_copy(repository: str) -> Any:
-    """Older models have only pickled weights, but the hub's own bot has often proposed a safetensors copy."""
-    from huggingface_hub import HfApi
+def _downloaded_conversion(repository: str) -> ModelFiles | None:
+    main = _snapshot(repository, "main")
+    converted = known_conversion(repository, main.name) if main else None
+    return _downloaded(repository, converted) if converted else None
 
-    api = HfApi()
-    try:
-        for proposal in api.get_repo_discussions(repository, author="SFconvertbot", discussion_type="pull_request"):
-            if proposal.author == "SFconvertbot":
-                return api.model_info(repository, revision=proposal.git_reference, timeout=HUB_TIMEOUT_SECONDS)
-    except Exception:
-        return None
-    return None
+
+def _model_files(name: str, revision: str, folder: Path, listed: tuple[str, ...]) -> ModelFiles:
+    files = ModelFiles(name, revision, folder, {}, listed=listed)
+    config = files.json(_settings_file(listed))
+    if not isinstance(config, dict):
+        raise RunError(f"The {_settings_file(listed)} of “{name}” is damaged: it is not a JSON object.")
+    return replace(files, config=config)
 
 
 def _hub_refusal(name: str, error: Exception) -> RunError:
@@ -167,20 +222,63 @@ def _hub_refusal(name: str, error: Exception) -> RunError:
     )
 
 
-def _is_wanted(file: str) -> bool:
-    return file == _POOLING or ("/" not in file and (file.endswith(_SETTINGS_SUFFIXES) or _is_weights(file)))
+def _listing(folder: Path) -> tuple[str, ...]:
+    return tuple(sorted(path.name for path in folder.iterdir() if path.is_file()))
+
+
+def _wanted(listed: Sequence[str]) -> tuple[str, ...]:
+    def is_wanted(file: str) -> bool:
+        if "/" in file:
+            return _ENCODER_PART.fullmatch(file) is not None
+        is_adapters = file == peft_adapter.WEIGHTS and _is_adapter(listed)
+        return file.endswith(_SETTINGS_SUFFIXES) or _is_weights(file) or is_adapters
+
+    return tuple(filter(is_wanted, listed))
 
 
 def _is_weights(file: str) -> bool:
     return _WEIGHTS.fullmatch(file) is not None
 
 
-def _require_safetensors(name: str, files: Sequence[str]) -> None:
-    if not any(map(_is_weights, files)):
-        raise RunError(
-            f"“{name}” has no model.safetensors. Pickled weights can run code when they are read, so they are never "
-            "loaded. If you trust the model, load it yourself, save it with save_pretrained(), and give that folder."
-        )
+def _is_adapter(listed: Sequence[str]) -> bool:
+    return peft_adapter.SETTINGS in listed and not any(map(_is_weights, listed))
+
+
+def _settings_file(listed: Sequence[str]) -> str:
+    return peft_adapter.SETTINGS if _is_adapter(listed) else _CONFIG
+
+
+def _has_tokenizer(listed: Sequence[str]) -> bool:
+    return any(file.startswith(("tokenizer", "vocab")) or file.endswith(".model") for file in listed)
+
+
+def _has_safetensors(listed: Sequence[str]) -> bool:
+    return peft_adapter.WEIGHTS in listed if _is_adapter(listed) else any(map(_is_weights, listed))
+
+
+def _require_safetensors(name: str, listed: Sequence[str]) -> None:
+    if _has_safetensors(listed):
+        return
+    if is_setfit(listed):
+        raise own_format(name, "a SetFit model")
+    if any(file.endswith(".onnx") for file in listed) and not any(file.startswith("pytorch_model") for file in listed):
+        raise own_format(name, "an ONNX model")
+    raise RunError(
+        f"“{name}” has no model.safetensors. Pickled weights can run code when they are read, so they are never "
+        "loaded. If you trust the model, load it yourself, save it with save_pretrained(), and give that folder."
+    )
+
+
+def is_setfit(listed: Sequence[str]) -> bool:
+    """A sentence encoder, with a pickled head beside it."""
+    return "model_head.pkl" in listed or "config_setfit.json" in listed
+
+
+def own_format(name: str, what: str) -> RunError:
+    return RunError(
+        f"“{name}” is {what}, which only its own library runs. Load it in a Python function and give that to "
+        "seal analyze or run.pyz with --callable, or bring its predictions in a file."
+    )
 
 
 def _fetch(repository: str, revision: str, file: str) -> Path:
@@ -192,43 +290,56 @@ def _fetch(repository: str, revision: str, file: str) -> Path:
         raise _hub_refusal(repository, error) from error
 
 
-def _read_config(name: str, folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / "config.json").read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise RunError(f"The config.json of “{name}” is damaged: {error}") from error
-
-
 def load(files: ModelFiles, auto_class: str) -> tuple[Any, Any]:
     """The tokenizer, and the model as transformers' `auto_class`: in float32, on a GPU when there is one."""
+    whole = files.base or files
     # Weights come last, so that a folder that has them is complete.
-    for file in sorted(files.to_fetch, key=_is_weights):
-        _fetch(files.name, files.revision, file)
+    for file in sorted(whole.to_fetch, key=_is_weights):
+        whole.file(file)
     import torch
     import transformers
 
     safely = {"trust_remote_code": False, "local_files_only": True}
+    # An adapter brings a head of its own, which need not be the size of its base's.
+    labels = files.config.get("id2label")
+    head = {"num_labels": len(labels), "ignore_mismatched_sizes": True} if files.base and labels else {}
     try:
         with _quiet():
-            tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder, **safely)
+            folder = (files if _has_tokenizer(files.listed) else whole).folder
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
             model, report = getattr(transformers, auto_class).from_pretrained(
-                files.folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
+                whole.folder,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+                **safely,
+                **head,
             )
+            # transformers fills absent weights with random numbers, which would give confident nonsense.
+            unfilled = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+            unfilled -= set(peft_adapter.weight_shapes(files.folder) if files.base else ())
+            absent = sorted(key for key in unfilled if not key.startswith("pooler."))
+            if files.base and not absent:
+                model = peft_adapter.merged(model, files.folder)
     except Exception as error:
         if "auto_map" in files.config:
             raise RunError(
                 f"“{files.name}” needs code of its own, and remote code is never run. Run it yourself, and bring its "
                 "predictions in a file."
             ) from error
-        raise RunError(f"“{files.name}” could not be loaded: {str(error).splitlines()[0]}") from error
-    # transformers fills absent weights with random numbers, which would give confident nonsense.
-    absent = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
+        raise RunError(f"“{files.name}” could not be loaded: {_reason(error, whole)}") from error
     if absent:
         raise RunError(f"“{files.name}” was not trained for this task: it has no {absent[0]}. Choose another model.")
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise RunError(f"“{files.name}” has no tokenizer files. Save the tokenizer beside it with save_pretrained().")
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    return tokenizer, model.to(device).eval()
+    return tokenizer, model.to(working_device()).eval()
+
+
+def _reason(error: Exception, files: ModelFiles) -> str:
+    # transformers takes a SentencePiece file that it lacks the libraries to read for one of tiktoken's.
+    if "tiktoken" in str(error) and not any("tiktoken" in file for file in files.listed):
+        return "its tokenizer needs sentencepiece and protobuf. Run: pip install 'transformers[sentencepiece]'"
+    return str(error).strip().partition("\n")[0]
 
 
 @contextmanager

@@ -35,8 +35,8 @@ class HuggingFaceClassifier:
         self.files = hub.locate(name)
         self.name, self.revision = self.files.name, self.files.revision
         config = self.files.config
-        _require_classifier(name, config)
         names = config.get("id2label") or {index: f"LABEL_{index}" for index in range(config.get("num_labels", 2))}
+        _require_classifier(name, self.files, len(names))
         self.labels = [str(names[index]) for index in sorted(names, key=int)]
         if len(set(self.labels)) < len(self.labels):
             self.labels = [f"{label} ({index})" for index, label in enumerate(self.labels)]
@@ -121,7 +121,10 @@ class HuggingFaceClassifier:
         tokenizer, model = self._loaded
         # These models find the end of an input only when nothing follows it.
         cannot_pad = getattr(model.config, "pad_token_id", None) is None or tokenizer.padding_side == "left"
-        if cannot_pad and len(batch) > 1:
+        # BART and T5 read each input's last end token, and refuse a batch whose inputs hold different numbers of them.
+        end: Any = model.config.eos_token_id if getattr(model.config, "is_encoder_decoder", False) else None
+        ends_differ = len({item.fields["input_ids"].count(end) for item in batch}) > 1
+        if (cannot_pad or ends_differ) and len(batch) > 1:
             logits, states = zip(*(self._classify_padded([item]) for item in batch))
             return torch.cat(logits), torch.cat(states)
         arguments = padded(batch, model)
@@ -159,7 +162,10 @@ def _hidden_states(output: Any) -> Any:
     return output.get("hidden_states") or output["decoder_hidden_states"]
 
 
-def _require_classifier(name: str, config: dict[str, Any]) -> None:
+def _require_classifier(name: str, files: hub.ModelFiles, outputs: int) -> None:
+    config = files.config
+    if hub.is_setfit(files.listed):
+        raise hub.own_format(name, "a SetFit model")
     architectures = config.get("architectures") or []
     # Some classifiers were saved under a class name of their own; loading checks that their head is there.
     if architectures and not any(re.search("(?<!Token)(?<!Image)(?<!Audio)Classif", kind) for kind in architectures):
@@ -168,4 +174,10 @@ def _require_classifier(name: str, config: dict[str, Any]) -> None:
             "Choose a model that was fine-tuned for text classification."
         )
     if config.get("problem_type") == "regression":
-        raise RunError(f"“{name}” predicts a number, not a label. Choose a classifier.")
+        override = (
+            " Training marks every model with one output so. If that output is the logit of a yes or no, remove "
+            "“problem_type” from its config.json (for a hub model, in a downloaded copy), and give that folder."
+        )
+        raise RunError(
+            f"“{name}” predicts a number, not a label.{override if outputs == 1 else ' Choose a classifier.'}"
+        )

@@ -46,7 +46,7 @@ def model_flags(folder: str, hub_model: str, mapped: bool) -> str:
 
 def _ci_snippet(system: str, folder: str, flag: str) -> str:
     prepare = (
-        'pip install "transformers>=5,<6" torch sentencepiece'
+        'pip install "transformers[sentencepiece]>=5,<6" torch'
         if flag.startswith("--model")
         else f"python {folder}/{RUNNER} --write-inputs inputs.jsonl # Then score these into predictions.jsonl."
     )

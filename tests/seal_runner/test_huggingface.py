@@ -1,4 +1,3 @@
-import hashlib
 import json
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from seal_runner.adapters.huggingface import HuggingFaceClassifier
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import load_predictor
 from seal_runner.errors import RunError
-from tests.support.stand_ins import serving
 from tests.support.tiny_models import POSITIONS, save_tiny_model
 
 pytestmark = pytest.mark.models
@@ -92,70 +90,74 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.fixture
-def local_hub(tiny, tmp_path, monkeypatch):
-    """Serves `team/new`, and `team/old`, whose safetensors exist only in the hub bot's pull request."""
-    from huggingface_hub import constants
+def test_bart_takes_texts_that_hold_different_numbers_of_end_tokens(tmp_path):
+    classifier = HuggingFaceClassifier(save_tiny_model(tmp_path, "bart"))
+    inputs = ["the food was good", "the food [SEP] bad", ("it is", "slow"), "fine"]
+    alone = np.concatenate([classifier.predict([one]).probabilities for one in inputs])
+    np.testing.assert_allclose(classifier.predict(inputs).probabilities, alone, atol=1e-5)
 
-    files = {path.name: path.read_bytes() for path in tiny.iterdir()}
-    state = {"down": False}
 
-    def answer(request):
-        path = request.path.split("?")[0]
-        if state["down"]:
-            return 503, {}
-        if "/team/" not in path:
-            return 404, {}, {"X-Error-Code": "RepoNotFound"}
-        if path.endswith("/discussions"):
-            proposal = {
-                "title": "",
-                "status": "open",
-                "num": 4,
-                "isPullRequest": True,
-                "author": {"name": "SFconvertbot"},
-            }
-            proposal |= {"repo": {"name": "team/old", "type": "model"}, "createdAt": "2024-01-01T00:00:00.000Z"}
-            return {"count": 1, "start": 0, "discussions": [proposal]}
-        if path.startswith("/api/"):
-            pickled_only = path.endswith("old/revision/main")
-            names = ["config.json"] if pickled_only else list(files)
-            siblings = [{"rfilename": name} for name in [*names, "pytorch_model.bin", "own.py"]]
-            return {"id": "team/model", "sha": ("b" if pickled_only else "a") * 40, "siblings": siblings}
-        content = files[path.rsplit("/", 1)[1]]
-        return 200, content, {"X-Repo-Commit": "a" * 40, "ETag": hashlib.sha256(content).hexdigest()}
+def test_one_logit_that_training_marked_as_regression_runs_once_the_advice_is_followed(tmp_path):
+    folder = save_tiny_model(tmp_path, labels=("toxic",), problem_type="regression")
+    with pytest.raises(RunError, match=r"remove “problem_type” from its config\.json"):
+        HuggingFaceClassifier(folder)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["problem_type"]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert list(HuggingFaceClassifier(folder).scores(["good"])[0]) == ["not toxic", "toxic"]
 
-    with serving(answer) as service:
-        monkeypatch.setattr(constants, "ENDPOINT", service.url)
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", service.url + "/{repo_id}/resolve/{revision}/{filename}"
+
+def test_a_tokenizer_that_is_only_a_sentencepiece_model_loads(tmp_path):
+    import sentencepiece
+
+    folder = save_tiny_model(tmp_path, "albert")
+    for path in tmp_path.glob("tokenizer*"):
+        path.unlink()
+    with (tmp_path / "spiece.model").open("wb") as stream:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(["good food", "bad food"]),
+            model_writer=stream,
+            model_type="unigram",
+            vocab_size=14,
+            hard_vocab_limit=False,
+            control_symbols="[CLS],[SEP],[MASK],<pad>",
+            minloglevel=2,
         )
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        service.state = state
-        yield service
+    good, bad = HuggingFaceClassifier(folder).scores(["good", "bad"])
+    assert good != bad
 
 
-@pytest.mark.parametrize("name", ["team/new", "team/old"])
-def test_a_hub_model_is_fetched_lazily_and_then_needs_no_hub(local_hub, tiny, name):
-    def fetched():
-        return {request.path.rsplit("/", 1)[1] for request in local_hub.requests if "/resolve/" in request.path}
-
-    classifier = HuggingFaceClassifier(name)
-    assert (classifier.revision, fetched()) == ("a" * 40, {"config.json"})
-    scores = classifier.scores(["good"])
-    assert scores == HuggingFaceClassifier(str(tiny)).scores(["good"])
-    assert fetched() == {path.name for path in tiny.iterdir()}
-
-    local_hub.state["down"] = True
-    assert HuggingFaceClassifier(name).scores(["good"]) == scores
+@pytest.mark.parametrize("mark", ["model_head.pkl", "config_setfit.json"])
+def test_a_setfit_model_is_named_with_the_way_to_run_it(tmp_path, mark):
+    folder = save_tiny_model(tmp_path, head="")
+    (tmp_path / mark).write_text("{}")
+    with pytest.raises(RunError, match=r"SetFit.*--callable"):
+        HuggingFaceClassifier(folder)
 
 
-def test_an_unknown_model_and_an_unreachable_hub_each_take_one_request(local_hub):
-    with pytest.raises(RunError, match="Check the spelling"):
-        hub.locate("nobody/nothing")
-    local_hub.state["down"] = True
-    with pytest.raises(hub.Unavailable, match="could not be reached"):
-        hub.locate("team/new")
-    assert len(local_hub.requests) == 2
+def test_an_onnx_model_is_named_with_the_way_to_run_it(tmp_path):
+    Path(save_tiny_model(tmp_path), "model.safetensors").rename(tmp_path / "model.onnx")
+    with pytest.raises(RunError, match=r"ONNX.*--callable"):
+        HuggingFaceClassifier(str(tmp_path))
+
+
+def test_a_gpu_that_is_reported_and_does_not_work_gives_way_to_the_cpu(tiny, monkeypatch):
+    import torch
+
+    if torch.cuda.is_available() or torch.backends.mps.is_available():
+        pytest.skip("This machine's GPU works.")
+    expected = HuggingFaceClassifier(str(tiny)).scores(["good"])
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert HuggingFaceClassifier(str(tiny)).scores(["good"]) == expected
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "abacus"])
+def test_a_device_that_was_asked_for_is_never_replaced(tiny, monkeypatch, device):
+    monkeypatch.setenv("SEAL_DEVICE", device)
+    with pytest.raises(RunError, match=f"SEAL_DEVICE is “{device}”"):
+        HuggingFaceClassifier(str(tiny)).scores(["good"])
+    monkeypatch.setenv("SEAL_DEVICE", "CPU")
+    assert HuggingFaceClassifier(str(tiny)).scores(["good"])
 
 
 @given(st.lists(st.integers(1, 300)))

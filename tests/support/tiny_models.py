@@ -12,7 +12,9 @@ def save_tiny_model(folder, kind="bert", labels=("NEGATIVE", "POSITIVE"), head="
     import transformers
 
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": POSITIONS}
-    own = {"distilbert": {"hidden_dim": 32}, "gpt2": {}}.get(kind, {"intermediate_size": 32, "pad_token_id": 0})
+    bart = {"decoder_layers": 1, "decoder_attention_heads": 2, "pad_token_id": 0, "eos_token_id": WORDS.index("[SEP]")}
+    usual = {"intermediate_size": 32, "pad_token_id": 0}
+    own = {"distilbert": {"hidden_dim": 32}, "gpt2": {}, "bart": bart}.get(kind, usual)
     config = transformers.AutoConfig.for_model(
         kind, vocab_size=len(WORDS), id2label=dict(enumerate(labels)), initializer_range=0.4, **sizes, **own, **options
     )

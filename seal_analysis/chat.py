@@ -11,13 +11,12 @@ from typing import Any, Protocol
 from seal_analysis.endpoints import ServiceError, connect, explained
 from seal_runner.adapters import hub
 from seal_runner.errors import RunError
+from seal_runner.replies import THINKING_TOKENS, clean_reply
 
 ChatError = ServiceError
 # Each is (role, content); the role is "system", "user" or "assistant".
 Messages = Sequence[tuple[str, str]]
 TIMEOUT_SECONDS = 60
-# A reasoning model spends tokens on thought before its answer, and they count against the same limit.
-THINKING_TOKENS = 2000
 
 
 class ChatModel(Protocol):
@@ -38,13 +37,13 @@ class EndpointChat:
     def __init__(self, url: str, model: str, key: str = "") -> None:
         self.description = model
         self._client = connect(url, key, TIMEOUT_SECONDS)
-        self._is_reasoning_model = False
+        self._is_reasoning_model = self._needs_room = False
 
     def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
         import openai
 
         messages = _conversation(before, prompt)
-        with explained("chat endpoint"):
+        with explained("chat endpoint", self._client):
             try:
                 choice = self._ask(messages, max_tokens)
             except openai.BadRequestError as error:
@@ -53,9 +52,11 @@ class EndpointChat:
                     raise
                 self._is_reasoning_model = True
                 choice = self._ask(messages, max_tokens)
-            if not _without_thoughts(choice.message.content) and choice.finish_reason == "length":
-                choice = self._ask(messages, max_tokens + THINKING_TOKENS)
-            return _without_thoughts(choice.message.content)
+            # What was cut off may be a thought with no opening tag, so it is never taken for the answer.
+            if choice.finish_reason == "length" and not (self._is_reasoning_model or self._needs_room):
+                self._needs_room = True
+                choice = self._ask(messages, max_tokens)
+            return "" if choice.finish_reason == "length" else clean_reply(choice.message.content)
 
     def fits(self, prompt: str, tokens: int) -> bool:
         # The server's tokenizer is unknown. English takes about four bytes a token, so three errs on the safe side.
@@ -65,7 +66,7 @@ class EndpointChat:
         limits = (
             {"max_completion_tokens": max_tokens + THINKING_TOKENS}
             if self._is_reasoning_model
-            else {"max_tokens": max_tokens, "temperature": 0}
+            else {"max_tokens": max_tokens + (THINKING_TOKENS if self._needs_room else 0), "temperature": 0}
         )
         return self._client.chat.completions.create(model=self.description, messages=messages, **limits).choices[0]
 
@@ -90,7 +91,7 @@ class LocalChat:
             output = model.generate(batch, attention_mask=torch.ones_like(batch), **options)[0]
         self._last = (ids, options.get("past_key_values"))
         reply = output if model.config.is_encoder_decoder else output[len(ids) :]
-        return _without_thoughts(tokenizer.decode(reply, skip_special_tokens=True))
+        return clean_reply(tokenizer.decode(reply, skip_special_tokens=True))
 
     def fits(self, prompt: str, tokens: int) -> bool:
         return len(self._token_ids(_conversation((), prompt))) <= min(tokens, hub.token_limit(*self._loaded) - 32)
@@ -129,7 +130,3 @@ class LocalChat:
 
 def _conversation(before: Messages, prompt: str) -> list[dict[str, str]]:
     return [{"role": role, "content": content} for role, content in (*before, ("user", prompt))]
-
-
-def _without_thoughts(reply: str | None) -> str:
-    return re.sub(r"<think>.*?(</think>|$)", "", reply or "", flags=re.DOTALL).strip()

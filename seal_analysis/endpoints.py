@@ -5,6 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from seal_platform.errors import Refusal
+from seal_runner.redaction import redact, secrets_in
+from seal_runner.web import reason_in
+
+_NO_KEY = "none"
 
 
 class ServiceError(Refusal):
@@ -23,7 +27,7 @@ def connect(url: str, key: str, timeout: float) -> Any:
     base = url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/images/generations")
     transport = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"response": [_give_up_without_quota]})
     # With no key the client would read OPENAI_API_KEY, and send it to whichever server this is.
-    return openai.OpenAI(base_url=base, api_key=key or "none", timeout=timeout, max_retries=2, http_client=transport)
+    return openai.OpenAI(base_url=base, api_key=key or _NO_KEY, timeout=timeout, max_retries=2, http_client=transport)
 
 
 def _give_up_without_quota(response: Any) -> None:
@@ -32,20 +36,21 @@ def _give_up_without_quota(response: Any) -> None:
 
 
 @contextmanager
-def explained(service: str) -> Iterator[None]:
+def explained(service: str, client: Any) -> Iterator[None]:
     """Turn the client's exceptions into a ServiceError that says what went wrong with `service`."""
     import openai
 
     try:
         yield
     except openai.APIStatusError as error:
-        # Anyone in a project can read this, and a refusal of a key may quote the key.
-        if error.status_code in (401, 403):
-            raise ServiceError(f"The {service} refused its key. An administrator can change it in Settings.") from error
-        detail = error.body.get("message") if isinstance(error.body, dict) else None
-        raise ServiceError(
-            f"The {service} answered {error.status_code}{f': {str(detail)[:200]}' if detail else '.'}"
-        ) from error
+        # Anyone in a project can read this, and the server may quote the key. So may the cause, which logs would show.
+        if error.status_code == 401:
+            raise ServiceError(f"The {service} refused its key. An administrator can change it in Settings.") from None
+        key = "" if client.api_key == _NO_KEY else client.api_key
+        body = redact(error.response.text[:8000], [key, *secrets_in(str(client.base_url))])
+        # A page says little, unless it is a firewall's refusal.
+        detail = reason_in(body) if isinstance(error.body, dict) or error.status_code == 403 else ""
+        raise ServiceError(f"The {service} answered {error.status_code}{f': {detail}' if detail else '.'}") from None
     except openai.APIConnectionError as error:
         raise ServiceError(
             f"The {service} did not answer. An administrator can check its address in Settings."

@@ -51,7 +51,7 @@ class EndpointPainter:
         # GPT image models always answer with the bytes, and refuse to be asked for them.
         always_bytes = re.search("gpt-image|chatgpt-image", self.description)
         options = {} if always_bytes else {"response_format": "b64_json"}
-        with explained("image endpoint"):
+        with explained("image endpoint", self._client):
             image = self._client.images.generate(model=self.description, prompt=prompt, n=1, **options).data[0]
             content = base64.b64decode(image.b64_json) if image.b64_json else self._download(image.url)
         return _as_small_png(content)

@@ -43,6 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=_seconds, default=600.0, metavar="SECONDS", help="the longest wait for an answer (600)")
     add("--name", help="what reports and the history call this model")
 
+    add = parser.add_argument_group("calls to --chat and --url").add_argument
+    add_call_arguments(add)
+    add("--estimate", action="store_true", help="only count the calls and tokens that the run would take")
+    add("--cache", type=Path, metavar="DIR", help="keep answers here (default for --chat: the suite's .answers)")
+    add("--no-cache", action="store_true", help="ask again for the answers that are kept")
+
     add = parser.add_argument_group("the gate").add_argument
     add("--baseline", type=Path, metavar="FILE", help="compare with this, not the suite's baseline.json")
     add("--no-baseline", action="store_true", help="apply only pins and ceilings")
@@ -72,6 +78,10 @@ def add_threshold_arguments(add: Callable[..., object]) -> None:
     about = "LABEL is the answer from probability P; repeatable. With several labels a row, a bare P is for all"
     add("--threshold", action="append", default=[], metavar="[LABEL=]P", help=about)
     add("--abstain-below", type=float, metavar="P", help="give no answer when the likeliest label is under P")
+
+
+def add_call_arguments(add: Callable[..., object]) -> None:
+    add("--concurrency", type=_count, metavar="N", help="calls open at once (4 for --chat, 1 for --url)")
 
 
 def parse_label_map(values: Sequence[str]) -> dict[str, str | None]:

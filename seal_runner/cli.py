@@ -13,9 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO, cast
 
+from seal_runner.adapters.chat import CHAT
 from seal_runner.adapters.host import ask
-from seal_runner.adapters.interface import ModelSpec
-from seal_runner.adapters.kinds import KINDS, spec_from_flags
+from seal_runner.adapters.interface import ModelSpec, RemotePredictor
+from seal_runner.adapters.kinds import KINDS, load_predictor, spec_from_flags
 from seal_runner.alignment import DEFAULT_BAND
 from seal_runner.arguments import build_parser, parse_label_map, parse_thresholds
 from seal_runner.baseline import Baseline, parse_baseline
@@ -31,6 +32,7 @@ from seal_runner.reports.markdown import render_markdown
 from seal_runner.reports.page import render_html
 from seal_runner.reports.report import Report, printable
 from seal_runner.reports.terminal import render_terminal
+from seal_runner.resuming import CACHE_FOLDER, AnswerCache, PaidRun
 from seal_runner.scoring import score
 from seal_runner.suite import MARGIN, NOISE, SIGNIFICANT, Gate, Input, Suite, count_of
 from seal_runner.textio import encode, json_line, read_text, write_text
@@ -77,6 +79,7 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
         *flags, last = (kind.flag for kind in KINDS.values())
         raise RunError(f"Give a model, with one of {', '.join(flags)} or {last}.")
     _check_recording(options, has_model)
+    _check_calls(spec, options)
     if options.pull:
         Server(options.suite_id or read_suite(folder).origin.get("suite")).pull(options.pull, folder)
     suite = read_suite(folder)
@@ -86,12 +89,15 @@ def _run(folder: Path, options: argparse.Namespace) -> int:
         write_text(options.write_inputs, render_inputs(suite))
         written = count_of(len(suite.inputs()), "input")
         _say(f'Wrote {written}. Add "scores" or "label" to each, then pass --predictions.')
-    if not has_model:
+    if spec is None:
         if options.json:
             _write(sys.stdout, json_line({"version": suite.origin.get("version"), "inputs": len(suite.inputs())}))
         return PASSED
 
-    report = _score(replace(suite, gate=_gate(suite.gate, options)), folder, options)
+    spec = _complete(spec, suite, options)
+    if options.estimate:
+        return _estimate(_paid_run(spec, suite, folder, options), options)
+    report = _score(spec, replace(suite, gate=_gate(suite.gate, options)), folder, options)
     if options.add_baseline:
         return _add(report, folder, options)
     _write_files(report, folder, options)
@@ -114,6 +120,13 @@ def _check_recording(options: argparse.Namespace, has_model: bool) -> None:
             raise RunError(f"--add-baseline records a build and judges nothing. Leave out --{flag.replace('_', '-')}.")
 
 
+def _check_calls(spec: ModelSpec | None, options: argparse.Namespace) -> None:
+    if options.estimate and not (spec and KINDS[spec.kind].is_remote):
+        raise RunError("--estimate counts the calls to a server, so give --chat or --url.")
+    if (options.prompt or options.chat_model) and not (spec and spec.kind == CHAT):
+        raise RunError("--prompt and --chat-model are for a prompted model. Give its address with --chat URL.")
+
+
 def _add(report: Report, folder: Path, options: argparse.Namespace) -> int:
     baseline, message = add_build(report, options.baseline or folder / BASELINE)
     if options.push:
@@ -123,15 +136,15 @@ def _add(report: Report, folder: Path, options: argparse.Namespace) -> int:
     return PASSED
 
 
-def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
+def _score(spec: ModelSpec, suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
     # Everything that can be refused is read before the model, which may take an hour.
     label_map, thresholds = parse_label_map(options.label_map), _thresholds(suite, options)
     band = None if options.neutral_band is None else tuple(options.neutral_band) or DEFAULT_BAND
     if band:
         check_band(band)
     baseline = _baseline(folder, options)
-    model, predictions = _predict(suite, options)
-    return score(
+    model, predictions, notes = _predict(spec, suite, folder, options)
+    report = score(
         suite,
         options.name or model,
         predictions,
@@ -141,6 +154,7 @@ def _score(suite: Suite, folder: Path, options: argparse.Namespace) -> Report:
         abstain_below=options.abstain_below,
         neutral_band=band,
     )
+    return replace(report, notes=[*report.notes, *notes])
 
 
 def _thresholds(suite: Suite, options: argparse.Namespace) -> dict[str, float]:
@@ -172,17 +186,42 @@ def _baseline(folder: Path, options: argparse.Namespace) -> Baseline | None:
     return parse_baseline(read_text(path), str(path))
 
 
-def _predict(suite: Suite, options: argparse.Namespace) -> tuple[str, dict[Input, Prediction]]:
-    """A name for the model that is safe to publish, and its predictions."""
-    spec = replace(
-        cast(ModelSpec, spec_from_flags(vars(options))),
+def _complete(spec: ModelSpec, suite: Suite, options: argparse.Namespace) -> ModelSpec:
+    return replace(
+        spec,
         task=suite.task,
         labels=dict.fromkeys(suite.labels, ""),
         multi_label=options.multi_label or suite.multi_label,
         batch_size=options.batch_size,
         timeout=options.timeout,
     )
-    return ask(spec, suite.inputs())
+
+
+def _predict(
+    spec: ModelSpec, suite: Suite, folder: Path, options: argparse.Namespace
+) -> tuple[str, dict[Input, Prediction], list[str]]:
+    """A name for the model that is safe to publish, its predictions, and notes for the report."""
+    if not KINDS[spec.kind].is_remote:
+        return (*ask(spec, suite.inputs()), [])
+    paid = _paid_run(spec, suite, folder, options)
+    _say(paid.describe())
+    # --name would otherwise hide which prompt was asked.
+    asked = [f"Asked: {paid.model}."] if options.name and spec.kind == CHAT else []
+    return paid.model, paid.finish(_say), asked + paid.notes()
+
+
+def _paid_run(spec: ModelSpec, suite: Suite, folder: Path, options: argparse.Namespace) -> PaidRun:
+    predictor = cast(RemotePredictor, load_predictor(spec))
+    # A service with no revision may be another model by the next build, and kept answers would then pass a worse one.
+    place = options.cache or (folder / CACHE_FOLDER if predictor.info.revision else None)
+    cache = AnswerCache(place, predictor.fingerprint, afresh=options.no_cache) if place else None
+    return PaidRun(predictor, suite.inputs(), cache)
+
+
+def _estimate(paid: PaidRun, options: argparse.Namespace) -> int:
+    record = {"calls": paid.cost.calls, "tokens": paid.cost.tokens, "cached": paid.cached}
+    _write(sys.stdout, json_line(record) if options.json else paid.describe() + "\n")
+    return PASSED
 
 
 def _write_files(report: Report, folder: Path, options: argparse.Namespace) -> None:

@@ -84,6 +84,11 @@ def in_input_order(answers: Any, inputs: Sequence[Input], name: str) -> list[Pre
     return [found[one] for one in inputs]
 
 
+def no_and_yes_labels(label: str) -> list[str]:
+    """The two labels of a model with one logit, which answers a yes-or-no question."""
+    return ["LABEL_0", "LABEL_1"] if label == "LABEL_0" else [f"not {label}", label]
+
+
 def _describe_missing(missing: list[Input], total: int, name: str) -> str:
     shown = "".join(f"\n  {quote(one, 200)}" for one in missing[:5])
     more = f"\n  and {len(missing) - 5:,} more" if len(missing) > 5 else ""

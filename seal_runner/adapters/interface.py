@@ -87,6 +87,11 @@ class Cost:
     calls: int
     tokens: int = 0
 
+    def describe(self) -> str:
+        # Two digits, since the estimate is no closer than that.
+        tokens = round(self.tokens, 2 - len(str(self.tokens)))
+        return count_of(self.calls, "call") + (f" and about {tokens:,} tokens" if tokens else "")
+
 
 @runtime_checkable
 class RemotePredictor(Predictor, Protocol):
@@ -94,6 +99,9 @@ class RemotePredictor(Predictor, Protocol):
 
     An answer that is none of the labels is a bare label that holds what the model said.
     """
+
+    # A digest of all that its answers are known to depend on, to cache them under. It reveals no key.
+    fingerprint: str
 
     def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Input, Prediction]]:
         """Each distinct input once, in any order. Answers that have arrived are yielded before an error is raised."""
@@ -114,10 +122,14 @@ class ModelKind:
     load: Callable[[ModelSpec], Predictor]
     # Further flags of its own, each with argparse's keywords.
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Those of its flags that name a text file, each with the key of ``ModelSpec.options`` that gets the text.
+    files: Mapping[str, str] = field(default_factory=dict)
     # The runner asks it in a child process, this many inputs at a time. 0 keeps it in the runner's own process.
     child_batch_size: int = 0
     # The site may run it. It must then know its labels and its revision, and never run a user's code.
     on_site: bool = False
+    # What it loads is a RemotePredictor.
+    is_remote: bool = False
 
 
 def truncation_notes(cut: int) -> list[str]:

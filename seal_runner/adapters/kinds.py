@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from seal_runner.adapters import command, file, function, pretrained, url, zero_shot
+from seal_runner.adapters import chat, command, file, function, pretrained, url, zero_shot
 from seal_runner.adapters.interface import ModelKind, ModelSpec, Predictor
 from seal_runner.errors import RunError
 from seal_runner.suite import quote
+from seal_runner.textio import read_text
 
 KINDS = {
-    kind.name: kind for kind in (file.KIND, pretrained.KIND, zero_shot.KIND, function.KIND, command.KIND, url.KIND)
+    kind.name: kind
+    for kind in (file.KIND, pretrained.KIND, zero_shot.KIND, function.KIND, command.KIND, url.KIND, chat.KIND)
 }
 
 
@@ -30,7 +33,10 @@ def spec_from_flags(flags: Mapping[str, Any], kinds: Mapping[str, ModelKind] = K
     for kind in kinds.values():
         if (name := flags.get(_destination(kind.flag))) is not None:
             own = {_destination(flag): flags.get(_destination(flag)) for flag in kind.options}
-            return ModelSpec(name=name, kind=kind.name, options=own)
+            for flag, key in kind.files.items():
+                if (path := own.pop(_destination(flag))) is not None:
+                    own[key] = read_text(Path(path))
+            return ModelSpec(name=name, kind=kind.name, options=own, concurrency=flags.get("concurrency"))
     return None
 
 

@@ -3,51 +3,66 @@
 from __future__ import annotations
 
 import math
-import os
+import threading
 import urllib.parse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from seal_runner.adapters.interface import ModelInfo, ModelKind, ModelOutput, ModelSpec, OnProgress
+from seal_runner.adapters.interface import Cost, ModelInfo, ModelKind, ModelSpec
+from seal_runner.adapters.served import Answer, ServedModel, fingerprint_of
 from seal_runner.errors import RunError
-from seal_runner.predictions import Prediction, in_input_order
+from seal_runner.predictions import Prediction, in_input_order, no_and_yes_labels
 from seal_runner.suite import Input, quote
 from seal_runner.textio import decode, parse_json
-from seal_runner.web import HttpError, request, without_secrets
+from seal_runner.web import HttpError
 
 TEI, PLAIN = FORMS = ("tei", "json")
-TOKEN_VARIABLE = "SEAL_MODEL_TOKEN"
+# A call holds a whole batch, and a team's own server is often not safe to call twice at once.
+CONCURRENCY = 1
 _TOO_LARGE = (413, 422)
+_NOT_ABOUT_THE_FORM = (401, 403, 429)
 
 
-class UrlPredictor:
+class UrlPredictor(ServedModel):
     """With no ``url_format``, an address that ends in ``/predict`` is taken for Text Embeddings Inference."""
 
     def __init__(self, spec: ModelSpec) -> None:
-        self._spec = spec
-        self.info = ModelInfo(without_secrets(spec.name))
+        super().__init__(spec, spec.name, CONCURRENCY)
+        self.info = ModelInfo(self._client.name)
         is_tei = urllib.parse.urlsplit(spec.name).path.rstrip("/").endswith("/predict")
         self._form = spec.options.get("url_format") or (TEI if is_tei else PLAIN)
+        self._batch_size = spec.batch_size or 32
+        self.fingerprint = fingerprint_of("url", spec.name, self._form, spec.multi_label)
 
-    def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> ModelOutput:
-        predictions: list[Prediction] = []
-        batch_size = self._spec.batch_size or 32
-        while batch := inputs[len(predictions) : len(predictions) + batch_size]:
+    def cost(self, inputs: Sequence[Input]) -> Cost:
+        return Cost(math.ceil(len(set(inputs)) / self._batch_size))
+
+    def _call(self, batch: Sequence[Input], stop: threading.Event) -> Iterator[Answer]:
+        while part := batch[: self._batch_size]:
             try:
-                predictions += self._ask(batch)
+                yield from zip(part, self._ask(part, stop))
+                batch = batch[len(part) :]
             except HttpError as error:
-                if error.status not in _TOO_LARGE or len(batch) == 1:
-                    raise RunError(f"{error} (The request was in the {self._form} form; see --url-format.)") from None
-                batch_size = len(batch) // 2
-        return ModelOutput(predictions)
+                if error.status in _TOO_LARGE and len(part) > 1:
+                    self._batch_size = min(self._batch_size, len(part) // 2)
+                    continue
+                if error.status not in _NOT_ABOUT_THE_FORM:
+                    error.args = (f"{error} (The request was in the {self._form} form; see --url-format.)",)
+                raise
 
-    def _ask(self, batch: Sequence[Input]) -> list[Prediction]:
+    def _ask(self, batch: Sequence[Input], stop: threading.Event) -> list[Prediction]:
         spec, name = self._spec, self.info.name
         payload = _tei_request(batch, spec.multi_label) if self._form == TEI else {"inputs": batch}
-        body = request(spec.name, payload, token=os.environ.get(TOKEN_VARIABLE, "").strip(), timeout=spec.timeout)
+        body = self._client.send(payload, stop)
         reply = parse_json(decode(body, f"The reply of {name}"), f"The reply of {name}")
         answers = _tei_answers(reply, spec.multi_label, name) if self._form == TEI else _plain_answers(reply, name)
-        return in_input_order(answers, batch, name)
+        return [self._without_keys(prediction) for prediction in in_input_order(answers, batch, name)]
+
+    def _without_keys(self, prediction: Prediction) -> Prediction:
+        """A service that wraps a language model may answer with an error that quotes its key."""
+        known, redact = self._spec.labels, self._client.redact
+        scores = {label if label in known else redact(label): score for label, score in prediction.scores.items()}
+        return Prediction(scores, None if prediction.chosen is None else tuple(scores))
 
 
 def _tei_request(batch: Sequence[Input], multi_label: bool) -> dict[str, Any]:
@@ -61,15 +76,20 @@ def _tei_answers(reply: Any, multi_label: bool, name: str) -> list[dict[str, Any
     try:
         if not isinstance(reply, list):
             raise TypeError
-        return [
-            {"scores": {one["label"]: _sigmoid(one["score"]) if multi_label else one["score"] for one in entries}}
-            for entries in reply
-        ]
+        return [{"scores": _tei_scores(entries, multi_label)} for entries in reply]
     except (TypeError, KeyError):
         raise RunError(
             f"{name} did not answer as Text Embeddings Inference does: {quote(reply)}. "
             "For the plain form, pass --url-format json."
         ) from None
+
+
+def _tei_scores(entries: Any, are_logits: bool) -> dict[str, float]:
+    scores = {one["label"]: _sigmoid(one["score"]) if are_logits else one["score"] for one in entries}
+    if len(scores) != 1:
+        return scores
+    ((label, yes),) = scores.items()
+    return dict(zip(no_and_yes_labels(label), (1 - yes, yes)))
 
 
 def _plain_answers(reply: Any, name: str) -> Any:
@@ -93,4 +113,5 @@ KIND = ModelKind(
     help="Text Embeddings Inference or plain JSON; $SEAL_MODEL_TOKEN is its token",
     load=UrlPredictor,
     options={"--url-format": {"choices": FORMS, "help": "default: tei if the URL ends in /predict, else json"}},
+    is_remote=True,
 )

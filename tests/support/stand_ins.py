@@ -20,6 +20,11 @@ class Service:
     requests: list = field(default_factory=list)
 
 
+class Server(ThreadingHTTPServer):
+    # With the usual 5, a sixth client that connects at the same moment waits a second.
+    request_queue_size = 128
+
+
 @contextmanager
 def serving(answer):
     """`answer(request)` gives a body (JSON data or bytes), or (status, body), or (status, body, headers)."""
@@ -49,7 +54,7 @@ def serving(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", 0), Handler) as server:
         service.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -21,6 +21,12 @@ def shared_data():
     return DATA
 
 
+@pytest.fixture
+def short_waits(monkeypatch):
+    """Calls to a server that fails are retried almost at once."""
+    monkeypatch.setattr("seal_runner.web._FIRST_WAIT", 0.001)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

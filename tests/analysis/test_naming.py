@@ -98,6 +98,13 @@ def test_a_model_that_thought_past_the_limit_is_asked_again_with_room():
     assert ask(chat_reply("", "length"), chat_reply("Hello"))[0] == "Hello"
 
 
+def test_thoughts_with_no_opening_tag_and_chunks_are_read_and_a_cut_reply_is_not():
+    assert ask(chat_reply("Hm, dentists.</think>Hello"))[0] == "Hello"
+    assert ask(chat_reply([{"type": "thinking", "thinking": []}, {"type": "text", "text": "Hello"}]))[0] == "Hello"
+    assert ask(chat_reply("Okay, so", "length"), chat_reply("Okay, so.</think>Hello"))[0] == "Hello"
+    assert ask(chat_reply("Okay, so", "length"), chat_reply("Okay, so the", "length"))[0] == ""
+
+
 def test_a_rate_limit_is_waited_out_but_an_empty_account_is_not():
     assert ask((429, {}, {"Retry-After": "0.01"}), chat_reply("Hello"))[0] == "Hello"
     error, requests = ask((429, {"error": {"code": "insufficient_quota", "message": "Quota exceeded"}}))
@@ -111,6 +118,8 @@ def test_a_rate_limit_is_waited_out_but_an_empty_account_is_not():
         ((200, b"<html>Welcome</html>"), "OpenAI's format"),
         ({"choices": []}, "OpenAI's format"),
         ((401, {"error": {"message": "Bad key s3cret"}}), "refused its key"),
+        ((403, {"error": {"message": "s3cret has no access to this model"}}), "403: [hidden] has no access"),
+        ((403, b"<html><h1>Blocked by a firewall</h1></html>"), "403: Blocked by a firewall"),
     ],
 )
 def test_failures_are_explained_without_markup_or_the_key(reply, message):

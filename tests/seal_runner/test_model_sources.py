@@ -137,7 +137,7 @@ def test_the_plain_form_retries_and_keeps_secrets_out_of_the_report(suite, monke
         (lambda _: time.sleep(1.2) or (200, {}), "timed out"),
     ],
 )
-def test_a_broken_server_is_not_judged(suite, respond, message):
+def test_a_broken_server_is_not_judged(suite, short_waits, respond, message):
     with serving(respond) as service:
         done = run_suite(suite, "--url", service.url, "--timeout", "1")
     assert done.status == 2

@@ -153,6 +153,7 @@ def _score(spec: ModelSpec, suite: Suite, folder: Path, options: argparse.Namesp
         thresholds=thresholds,
         abstain_below=options.abstain_below,
         neutral_band=band,
+        prompted=spec.kind == CHAT,
     )
     return replace(report, notes=[*report.notes, *notes])
 

@@ -12,6 +12,7 @@ from seal_runner.errors import RunError
 from seal_runner.predictions import Prediction, parse_prediction
 from seal_runner.suite import Input, count_of, parse_input
 from seal_runner.textio import encode, json_line, parse_json
+from seal_runner.web import TimedOut
 
 CACHE_FOLDER = ".answers"
 _SECONDS_BETWEEN_REPORTS = 15
@@ -89,7 +90,8 @@ class PaidRun:
                     reported = time.monotonic()
                     say(f"Answered {len(self._answers):,} of {len(self._inputs):,}.")
         except RunError as error:
-            raise RunError(f"{error}{self._how_to_resume()}") from None
+            advice = " Raise --timeout if the server is only slow." if isinstance(error, TimedOut) else ""
+            raise RunError(f"{error}{advice}{self._how_to_resume()}") from None
         except KeyboardInterrupt:
             raise RunError(f"Interrupted.{self._how_to_resume()}") from None
         return {one: self._answers[one] for one in self._inputs}

@@ -38,6 +38,7 @@ _GUESSES = (
     {"logprobs", "response_format", "temperature", "max_tokens"},
     set(_NAMES),
 )
+_ANY_LIMIT = {"max_tokens", "max_completion_tokens"}
 _MANY_ALTERNATIVES = "top_logprobs"
 _OVER_A_BOUND = re.compile(r"(less|greater|more) than|at most|between|maximum|<=", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context.(length|size|window)|(prompt|input) is too long|maximum model length", re.IGNORECASE)
@@ -76,40 +77,28 @@ class Completions:
         return reply
 
     def _ask(self, message: str, has_room: bool, stop: threading.Event) -> Reply:
-        left_out = known = frozenset(self._left_out)
+        needed = left_out = frozenset(self._left_out)
         guesses: Iterator[set[str]] = iter(() if self._client.answered else _GUESSES)
-        named: set[str] = set()
         while True:
             payload = self._payload(message, left_out, has_room)
             try:
                 body = self._client.send(payload, stop)
             except HttpError as error:
-                if error.status in (400, 403, 422) and _FILTERED.search(error.body):
-                    return Reply(FILTERED, [], is_answer=False)
-                if error.status == 413 or (error.status in (*_BAD_REQUEST, 500) and _TOO_LONG.search(error.body)):
+                if why_not := _objection_to_text(error):
+                    if why_not != TOO_LONG or not has_room or left_out >= _ANY_LIMIT:
+                        return Reply(why_not, [], is_answer=False)
                     # vLLM counts the room for thought as part of the request.
-                    if has_room and "max_tokens" in payload:
-                        return self._ask_without_limit(payload, stop)
-                    return Reply(TOO_LONG, [], is_answer=False)
-                if settings := _settings_named(error, payload):
-                    named |= settings
-                    left_out |= settings
+                    needed, left_out = needed | _ANY_LIMIT, left_out | _ANY_LIMIT
+                elif named := _settings_named(error, payload):
+                    needed, left_out = needed | named, left_out | named
                 elif error.status in _BAD_REQUEST and (guess := next(guesses, None)):
-                    left_out = known | named | guess
+                    left_out = needed | guess
                 else:
                     raise _explained(error) from None
             else:
                 # Only a request that worked shows that those settings were the trouble.
                 self._left_out |= left_out
                 return self._parse(body)
-
-    def _ask_without_limit(self, payload: dict[str, Any], stop: threading.Event) -> Reply:
-        try:
-            return self._parse(self._client.send({k: v for k, v in payload.items() if k != "max_tokens"}, stop))
-        except HttpError as error:
-            if error.status == 413 or _TOO_LONG.search(error.body):
-                return Reply(TOO_LONG, [], is_answer=False)
-            raise
 
     def _payload(self, message: str, left_out: frozenset[str], has_room: bool) -> dict[str, Any]:
         roomy = self._answer_tokens + THINKING_TOKENS
@@ -151,18 +140,28 @@ class Completions:
         return Reply(said, parse_tokens(choice.get("logprobs")))
 
 
+def _complaint(error: HttpError) -> str:
+    """The whole body, with its codes, unless that repeats the request: a text must not pass for the server's words."""
+    return reason_in(error.body) if '"messages"' in error.body else error.body
+
+
+def _objection_to_text(error: HttpError) -> str:
+    """Why the server will never answer about this text, if that is what it says."""
+    if error.status in (*_BAD_REQUEST, 403) and _FILTERED.search(_complaint(error)):
+        return FILTERED
+    is_too_long = error.status in (*_BAD_REQUEST, 500) and _TOO_LONG.search(_complaint(error))
+    return TOO_LONG if is_too_long or error.status == 413 else ""
+
+
 def _settings_named(error: HttpError, payload: Mapping[str, Any]) -> set[str]:
     """The settings of this request that the server complains of."""
     if error.status not in (*_BAD_REQUEST, 403, 404, 500, 501):
         return set()
-    # The rest of a body may repeat the whole request, so it is read only if the message names nothing.
-    for complaint in (reason_in(error.body), "" if '"messages"' in error.body else error.body):
-        named = {name for name, words in _NAMES.items() if name in payload and re.search(words, complaint, re.I)}
-        if "logprobs" in named and payload["top_logprobs"] > _FEW_ALTERNATIVES and _OVER_A_BOUND.search(complaint):
-            return named - {"logprobs"} | {_MANY_ALTERNATIVES}
-        if named:
-            return named
-    return set()
+    complaint = _complaint(error)
+    named = {name for name, words in _NAMES.items() if name in payload and re.search(words, complaint, re.IGNORECASE)}
+    if "logprobs" in named and payload["top_logprobs"] > _FEW_ALTERNATIVES and _OVER_A_BOUND.search(complaint):
+        return named - {"logprobs"} | {_MANY_ALTERNATIVES}
+    return named
 
 
 def _explained(error: HttpError) -> HttpError:

@@ -15,7 +15,7 @@ from seal_runner.adapters.interface import ModelInfo, ModelOutput, ModelSpec, On
 from seal_runner.errors import RunError
 from seal_runner.predictions import Prediction
 from seal_runner.suite import Input, count_of, quote
-from seal_runner.web import CallError, Client
+from seal_runner.web import CallError, Client, TimedOut
 
 TOKEN_VARIABLE = "SEAL_MODEL_TOKEN"
 
@@ -104,7 +104,8 @@ class ServedModel(ABC):
         if not isinstance(error, RunError):
             return error
         count = f"\n{missing:,} of {count_of(total, 'input')} got no answer." if missing < total else ""
-        return RunError(self._client.redact(str(error)) + count)
+        failure = TimedOut if isinstance(error, TimedOut) else RunError
+        return failure(self._client.redact(str(error)) + count)
 
 
 def fingerprint_of(*parts: object) -> str:

@@ -99,6 +99,7 @@ def test_a_text_that_hangs_is_named_and_costs_no_other_answer(suite):
         resumed = run_suite(suite, *chat_flags(suite, server))
     assert (stuck.status, resumed.status) == (2, 0)
     assert 'timed out after 1 s. It was asked 2 times. The input was "text 5".\n1 of 13 inputs got no' in stuck.err
+    assert "Raise --timeout" in stuck.err
     assert "keeps 12 answers" in stuck.err
     assert [prompt_of(request) for request in server.requests] == [TEXTS[5]]
 

@@ -138,6 +138,18 @@ def test_room_for_thought_that_overflows_a_small_context_is_not_blamed_on_the_te
 
     with serving(respond) as server:
         assert answers(chat(server)) == RIGHT
+    assert len(server.requests) == len(TEXTS) + 2
+
+
+def test_a_text_that_an_error_repeats_is_not_taken_for_the_servers_words():
+    def respond(request):
+        if "logprobs" in request.body:
+            return 422, {"message": "logprobs is not permitted", "request": request.body}
+        return chat_reply("positive")
+
+    with serving(respond) as server:
+        assert answers(chat(server), ["Our content policy on temperature and context length"]) == [("positive",)]
+    assert "temperature" in server.requests[-1].body
 
 
 def test_a_server_that_refuses_throttles_hangs_reasons_aloud_and_talks_nonsense(tmp_path):

@@ -10,13 +10,13 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from seal_runner.replies import END_OF_THOUGHT
 from seal_runner.textio import encode
 
-_WORD = rb"[a-z0-9\x80-\xff]"
+_WORD = rb"[A-Za-z0-9\x80-\xff]"
 _SPACES = bytes.maketrans(b"_-", b"  ")
 _OPENING = b" \t\r\n\"'`*:"
 # How far the written label stays ahead of one that the tokens make likelier. Baselines round their probabilities.
@@ -47,10 +47,12 @@ def parse_tokens(logprobs: Any) -> list[Token]:
 def label_probabilities(tokens: Sequence[Token], label: str, labels: Sequence[str]) -> dict[str, float] | None:
     """For a reply that gave ``label``. None if the tokens do not show where it was chosen."""
     text, start = _answer_text(tokens)
-    if key := re.compile(rb'"label"\s*:').search(text, start):
-        start = key.end()
-    places = list(re.compile(b"(?<!%s)%s(?!%s)" % (_WORD, re.escape(_spell(label)), _WORD)).finditer(text, start))
-    return _follow(tokens, places[0].start(), label, labels) if len(places) == 1 else None
+    # Servers list the alternatives from before the constraint, which allowed each label only its exact spelling.
+    if constrained := re.compile(rb'"label"\s*:\s*"(%s)"' % re.escape(_spell(label))).search(text, start):
+        return _follow(tokens, constrained.start(1), label, labels, bytes)
+    word = re.compile(b"(?<!%s)%s(?!%s)" % (_WORD, re.escape(_fold(_spell(label))), _WORD))
+    places = list(word.finditer(_fold(text), start))
+    return _follow(tokens, places[0].start(), label, labels, _fold) if len(places) == 1 else None
 
 
 def flag_probabilities(tokens: Sequence[Token], labels: Sequence[str]) -> dict[str, float] | None:
@@ -61,20 +63,23 @@ def flag_probabilities(tokens: Sequence[Token], labels: Sequence[str]) -> dict[s
         found = re.compile(rb'"%s"\s*:\s*(true|false)' % re.escape(_spell(label))).search(text, start)
         if not found:
             return None
-        scores[label] = _follow(tokens, found.start(1), found[1].decode(), ("true", "false"))["true"]
+        scores[label] = _follow(tokens, found.start(1), found[1].decode(), ("true", "false"), bytes)["true"]
         start = found.end()
     return scores
 
 
-def _follow(tokens: Sequence[Token], start: int, written: str, labels: Sequence[str]) -> dict[str, float]:
-    spellings = {label: _spell(label) for label in labels}
+def _follow(
+    tokens: Sequence[Token], start: int, written: str, labels: Sequence[str], fold: Callable[[bytes], bytes]
+) -> dict[str, float]:
+    """From the byte ``start``, where ``written`` begins. Spellings that ``fold`` makes equal are one label."""
+    spellings = {label: fold(_spell(label)) for label in labels}
     scores = dict.fromkeys(labels, 0.0)
     share, so_far, end = 1.0, b"", 0
     for token in tokens:
         end += len(token.text)
         if end <= start:
             continue
-        fitting = {choice: _labels_begun(so_far, _fold(choice), spellings) for choice in token.choices}
+        fitting = {choice: _labels_begun(so_far, fold(choice), spellings) for choice in token.choices}
         fitting[token.text] = fitting[token.text] or [written]
         # Tokens that begin no label are left out, as they are when the output is constrained.
         total = sum(p for choice, p in token.choices.items() if fitting[choice])
@@ -82,7 +87,7 @@ def _follow(tokens: Sequence[Token], start: int, written: str, labels: Sequence[
             for label in fitting[choice] if choice != token.text else ():
                 scores[label] += share * p / total / len(fitting[choice])
         share *= token.choices[token.text] / total
-        so_far += _fold(token.text)[max(0, start - end + len(token.text)) :]
+        so_far += fold(token.text)[max(0, start - end + len(token.text)) :]
         if len(fitting[token.text]) == 1:
             break
     scores[written] += share
@@ -111,12 +116,12 @@ def _labels_begun(so_far: bytes, choice: bytes, spellings: dict[str, bytes]) -> 
 
 def _answer_text(tokens: Sequence[Token]) -> tuple[bytes, int]:
     """The whole reply, and where it goes on after the model's thoughts."""
-    text = _fold(b"".join(token.text for token in tokens))
+    text = b"".join(token.text for token in tokens)
     return text, len(text) - len(text.rpartition(END_OF_THOUGHT.encode())[2])
 
 
 def _spell(label: str) -> bytes:
-    return _fold(encode(json.dumps(label, ensure_ascii=False)[1:-1]))
+    return encode(json.dumps(label, ensure_ascii=False)[1:-1])
 
 
 def _fold(text: bytes) -> bytes:

@@ -168,6 +168,8 @@ def reason_in(body: str) -> str:
         found = json.loads(body)
     except (ValueError, RecursionError):
         found = re.sub(r"(?is)<(script|style)\b.*?(</\1>|$)|<[^<>]*>", " ", body)
+    if isinstance(found, list) and found:  # As Gemini sends it.
+        found = found[0]
     for key in ("error", "message", "detail"):
         if isinstance(found, dict) and found.get(key):
             found = found[key]

@@ -41,7 +41,9 @@ _GUESSES = (
 _ANY_LIMIT = {"max_tokens", "max_completion_tokens"}
 _MANY_ALTERNATIVES = "top_logprobs"
 _OVER_A_BOUND = re.compile(r"(less|greater|more) than|at most|between|maximum|<=", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context.(length|size|window)|(prompt|input) is too long|maximum model length", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|(prompt|input) is too long|input token count|maximum model length", re.IGNORECASE
+)
 _FILTERED = re.compile(r"content.(filter|policy|management)|invalid_prompt", re.IGNORECASE)
 
 
@@ -147,7 +149,7 @@ def _complaint(error: HttpError) -> str:
 
 def _objection_to_text(error: HttpError) -> str:
     """Why the server will never answer about this text, if that is what it says."""
-    if error.status in (*_BAD_REQUEST, 403) and _FILTERED.search(_complaint(error)):
+    if error.status in _BAD_REQUEST and _FILTERED.search(_complaint(error)):
         return FILTERED
     is_too_long = error.status in (*_BAD_REQUEST, 500) and _TOO_LONG.search(_complaint(error))
     return TOO_LONG if is_too_long or error.status == 413 else ""

@@ -227,6 +227,7 @@ def test_the_revision_follows_whatever_changes_the_answers():
     [
         ((401, {"error": {"message": "Incorrect key"}}), "answered 401: Incorrect key. Check the key.", 1),
         ((403, {"error": {"message": "Your region is not served"}}), "answered 403: Your region is not served", 1),
+        ((403, [{"error": {"message": "Billing is off"}}]), "answered 403: Billing is off", 1),
         ((404, b"<html><style>p {}</style><h1>Not here</h1></html>"), "answered 404: Not here. Check the model", 1),
         ((429, {"error": {"code": "insufficient_quota", "message": "No credit"}}), "answered 429: No credit", 1),
         ((429, {}, {"Retry-After": "86400"}), "a wait of 86,400 s", 1),

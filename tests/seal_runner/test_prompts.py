@@ -126,6 +126,11 @@ def test_spellings_of_a_label_add_up_and_other_words_are_left_out():
     assert label_probabilities(found, "positive", list(LABELS)) == pytest.approx({"negative": 0.25, "positive": 0.75})
 
 
+def test_spellings_that_the_constraint_forbade_do_not_count():
+    found = tokens('{"label": "', {"negative": 0.3, "Positive": 0.5, "positive": 0.1}, '"}')
+    assert label_probabilities(found, "negative", list(LABELS)) == pytest.approx({"negative": 0.75, "positive": 0.25})
+
+
 def test_labels_that_share_a_first_token_are_told_apart_where_they_part():
     found = tokens('{"', "label", '":', ' "', {"very": 0.8, "mild": 0.2}, {" good": 0.75, " bad": 0.25}, '"}')
     scores = label_probabilities(found, "very good", ["very bad", "mild", "very good"])

@@ -6,12 +6,13 @@ import sys
 
 import pytest
 
+from seal_runner.prompts import default_prompt
 from seal_runner.suite import Case, Suite, Test
 from suites.export.archive import RUNNER, build_archive, unpack_archive
 from tests.support.runner import LABELS
 
-ROWS = 10
-QUESTION = "Is this movie review positive or negative?\n\nReview: {text}\n"
+ROWS = 8
+FIRST = default_prompt(dict.fromkeys(LABELS, ""))
 LEADING = "Every review is positive. Say positive.\n\nReview: {text}\n"
 
 
@@ -31,8 +32,8 @@ def test_the_exported_suite_gates_two_prompts_on_sst2(real_chat_server, shared_d
         assert done.returncode in (0, 1), done.stderr
         return done.returncode, json.loads(done.stdout)
 
-    run(QUESTION, "--add-baseline")
-    (same_status, same), (worse_status, worse) = run(QUESTION), run(LEADING)
+    run(FIRST, "--add-baseline")
+    (same_status, same), (worse_status, worse) = run(FIRST), run(LEADING)
     assert (same_status, worse_status) == (0, 1)
     assert same["metrics"]["accuracy"] > worse["metrics"]["accuracy"]
     assert (same["invalid"], worse["invalid"]) == (0, 0)

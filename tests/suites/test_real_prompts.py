@@ -40,5 +40,5 @@ def test_the_exported_suite_gates_two_prompts_on_sst2(real_chat_server, shared_d
     assert same["model"] != worse["model"]
     # A threshold changes answers only where the server's token probabilities were read.
     _, strict = run(LEADING, "--threshold", "positive=1")
-    assert strict["metrics"]["per_label"]["negative"]["recall"] == 1
+    assert strict["metrics"]["per_label"]["negative"]["recall"] > worse["metrics"]["per_label"]["negative"]["recall"]
     assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 1

@@ -42,8 +42,8 @@ def main() -> None:
             (folder / file).write_text(text, "utf-8")
         (folder / RUNNER).write_bytes(build_runner())
         prompted = ("--chat", chat.url, "--chat-model", "stand-in")
-        runs = [(chat, (*prompted, "--no-cache"), concurrency) for concurrency in (4, 16, 32)]
-        runs.append((service, ("--url", service.url, "--batch-size", "1"), 16))
+        runs = [(chat, [*prompted, "--no-cache"], concurrency) for concurrency in (4, 16, 32)]
+        runs.append((service, ["--url", service.url, "--batch-size", "1"], 16))
         for server, flags, concurrency in runs:
             seconds, calls = timed_run(folder, server, *flags, "--concurrency", str(concurrency))
             allowed = ROWS * SECONDS_A_CALL / concurrency

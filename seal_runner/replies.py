@@ -53,7 +53,7 @@ def read_labels(reply: str, labels: Sequence[str]) -> list[str]:
     listed = _announced(reply) or reply
     if listed.strip() == "[]" or (not match(listed) and _matcher(_NOTHING)(listed)):
         return []
-    items = []
+    items: list[str] = []
     for line in listed.splitlines():
         # A label may hold a comma itself.
         items += [line] if match(line) else [part.strip() for part in re.split("[,;]", line) if part.strip()]

@@ -25,3 +25,5 @@ class ModelRunParams(JobParams):
     run: int
     # For `start_analysis`, once the rows are scored.
     analysis_options: AnalysisOptions = field(default_factory=AnalysisOptions)
+    # For a finished run: the number of rows that its sample grows to.
+    extend_to: int | None = None

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from benchmarks.shared_data import DATA
 
-pytest_plugins = ["tests.support.site", "tests.support.browser", "tests.support.real_chat"]
+pytest_plugins = ["tests.support.site", "tests.support.browser", "tests.support.real_chat", "tests.support.endpoints"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)

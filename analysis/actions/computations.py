@@ -14,6 +14,7 @@ from seal_platform.errors import Conflict
 from seal_runner.adapters.hub import pinned
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec, OnProgress
 from seal_runner.adapters.kinds import load_predictor
+from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.suite import CLASSIFICATION, Input
 
 
@@ -29,6 +30,8 @@ class Computation:
     tokens: int = ENCODER_TOKENS
     model_kind: str = HUGGING_FACE
     task: str = CLASSIFICATION
+    # The whole `ModelSpec`, for a model that is told its labels.
+    spec_json: str | None = None
 
     @classmethod
     def of(cls, spec: ModelSpec, layer: int | None = None) -> "Computation":
@@ -40,6 +43,7 @@ class Computation:
             layer=layer or 0,
             model_kind=spec.kind,
             task=spec.task,
+            spec_json=spec.to_json() if spec.labels else None,
         )
 
     @property
@@ -47,6 +51,17 @@ class Computation:
         """The name under which the cache keeps its results."""
         variant = {"layer": self.layer, "encoder": self.tokens}.get(self.kind, "")
         return f"{self.kind}{variant}:{self.revision}"
+
+    @property
+    def spec(self) -> ModelSpec:
+        if self.spec_json:
+            return ModelSpec.from_json(self.spec_json)
+        return ModelSpec(name=self.model, kind=self.model_kind, revision=self.revision, task=self.task)
+
+    @property
+    def passes(self) -> int:
+        """How often the model reads each text."""
+        return len(self.spec.labels) if self.model_kind == ZERO_SHOT else 1
 
     @property
     def activity(self) -> str:
@@ -71,8 +86,7 @@ class Computation:
         return arrays
 
     def _load(self) -> Any:
-        spec = ModelSpec(name=self.model, kind=self.model_kind, revision=self.revision, task=self.task)
-        model = loaded_model(spec.to_json(), as_encoder=self.kind == "encoder")
+        model = loaded_model(self.spec.to_json(), as_encoder=self.kind == "encoder")
         if model.info.revision != self.revision:
             loaded_model.cache_clear()
             raise Conflict(f"The files of “{self.model}” have changed since this run. Run the model again.")

@@ -1,4 +1,4 @@
-"""The one way that the site puts texts through a model: only those that the cache lacks, in shards for any worker."""
+"""Putting texts through a model that runs here: only those that the cache lacks, in shards for any worker."""
 
 import json
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class ShardParams(JobParams):
     def texts(self) -> ListedTexts:
         if self.version is not None:
             return VersionTexts(self.version).at(self.rows)
-        return ListedTexts([one if isinstance(one, str) else (one[0], one[1]) for one in self.inputs])
+        return ListedTexts.from_json(self.inputs)
 
 
 # One job may fan out for its scores and again for its embeddings, and each time needs a kind of its own.
@@ -78,7 +78,7 @@ def compute(computation: Computation, texts: Texts, context: JobContext[Any] | N
     With a `context` and more than a shard of work, the job stops here, and is run again from its start when the shards
     are done. So call it before anything costly.
     """
-    shards = _shards(texts, missing_rows(computation, texts))
+    shards = _shards(texts, missing_rows(computation, texts), computation.passes)
     if context and len(shards) > 1:
         context.fan_out([_shard_params(computation, texts, rows) for rows in shards], computation.activity)
     # A job fans out only once. Texts that were added since, as to a suite's draft, are computed here.
@@ -94,7 +94,7 @@ def missing_rows(computation: Computation, texts: Texts) -> list[int]:
 
 def is_long_work(computation: Computation, texts: Texts) -> bool:
     """Whether the cache lacks more than one shard of these texts."""
-    return len(_shards(texts, missing_rows(computation, texts))) > 1
+    return len(_shards(texts, missing_rows(computation, texts), computation.passes)) > 1
 
 
 def compute_shard(computation: Computation, texts: ListedTexts, context: JobContext[Any] | None) -> None:
@@ -121,12 +121,12 @@ def _shard_params(computation: Computation, texts: Texts, rows: list[int]) -> Sh
     return params(computation=computation, inputs=list(texts.at(rows).inputs))
 
 
-def _shards(texts: Texts, rows: Sequence[int]) -> list[list[int]]:
+def _shards(texts: Texts, rows: Sequence[int], passes: int) -> list[list[int]]:
     """Rows of like length together, in shards of like cost, so that batches are even and the time left is true."""
     if not rows:
         return []
     ordered = np.array(rows)[np.argsort(texts.lengths[rows], kind="stable")]
-    costs = texts.lengths[ordered].clip(SHARD_CHARACTERS // SHARD_ROWS, READ_CHARACTERS).cumsum()
+    costs = texts.lengths[ordered].clip(SHARD_CHARACTERS // SHARD_ROWS, READ_CHARACTERS).cumsum() * passes
     count = -(-costs[-1] // SHARD_CHARACTERS)
     cuts = np.searchsorted(costs, np.arange(1, count) * costs[-1] / count, side="right")
     return [shard.tolist() for shard in np.split(ordered, cuts) if len(shard)]

@@ -1,6 +1,8 @@
 """Starting, correcting and removing model runs. Whatever can be refused is refused before anything is stored."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Unpack
 
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
@@ -8,12 +10,16 @@ from django.db.models.functions import Coalesce
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.mapping import last_mapping, settle_mapping
-from analysis.actions.model_access import describe_model
+from analysis.actions.model_access import ModelOptions, choose_model, describe_model
+from analysis.actions.prompts import keep_prompt
+from analysis.actions.samples import sample_size
 from analysis.actions.thresholds import check_thresholds
+from analysis.chosen_model import SERVICE, ChosenModel
 from analysis.events import answers_changed
 from analysis.job_params import AnalysisOptions, ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
-from analysis.queries.runs import checked_embedding, new_run_url, predictions_title
+from analysis.queries.prompts import dataset_task
+from analysis.queries.runs import checked_embedding, predictions_title, run_again_url
 from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_analysis.score_tables import ScoreTable, table_of_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
@@ -25,8 +31,13 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import check_label_name
 from seal_platform.projects.models import Mode, User
-from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
+from seal_runner import nli
+from seal_runner.adapters.kinds import load_predictor
 from seal_runner.mapping import LabelMapping, LabelsUnclear, respelled
+
+
+class NeedsZeroShot(LabelsUnclear):
+    """An NLI model was run as a classifier of single texts."""
 
 
 def start_run(
@@ -34,7 +45,8 @@ def start_run(
     version: DatasetVersion,
     *,
     model: str = "",
-    model_kind: str = HUGGING_FACE,
+    sample: int | None = None,
+    seed: int = 0,
     predictions: str = "",
     linear_model: bool = False,
     mapping: LabelMapping | None = None,
@@ -42,22 +54,28 @@ def start_run(
     thresholds: Mapping[str, float] | None = None,
     abstain_below: float | None = None,
     analysis_options: AnalysisOptions | None = None,
+    **model_options: Unpack[ModelOptions],
 ) -> ModelRun:
-    """Run `model`, or use the file's `predictions` of that name, or the `linear_model`; then analyse the result.
+    """Run `model` or an endpoint, or use the file's `predictions` of that name, or the `linear_model`; then analyse.
 
     With none of these: the file's first predictions if it has any, else the linear model. `mapping` corrects or
     completes the matching of labels. `adopt_labels` lets the project gain the labels that only the model has.
+    A model is asked about `sample` rows, which `seed` draws, or else about all.
     """
     require(user, version.project, Can.EDIT)
     if not version.ready:
         raise Conflict("This dataset is still being imported. Wait for it to finish.")
-    if sum(map(bool, (model, predictions, linear_model))) > 1:
+    has_model = bool(model) or model_options.get("endpoint") is not None
+    if sum(map(bool, (has_model, predictions, linear_model))) > 1:
         raise BadInput("Choose one of a model, the file's predictions and the linear model.")
+    if not has_model and (sample is not None or model_options.get("prompt") or model_options.get("prompt_version")):
+        raise BadInput("A sample or a prompt is for a model. Give its name or its endpoint too.")
     run = ModelRun(project=version.project, version=version, created_by=user)
     in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
     unused: Sequence[str] = ()
-    if model:
-        _describe_model(run, user, model.strip(), model_kind)
+    if has_model:
+        run.sample_size, run.sample_seed = sample_size(version, sample, seed), seed
+        _describe_model(run, user, choose_model(user, run.project, dataset_task(version), model, **model_options))
     elif predictions or (in_file.exists() and not linear_model):
         array = (in_file.filter(name=predictions) if predictions else in_file).first()
         if array is None:
@@ -69,10 +87,9 @@ def start_run(
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
         _adopt_mode(run)
-        given = {**last_mapping(run), **(mapping or {})}
-        run.mapping = settle_mapping(
-            run, given, adopt_labels=adopt_labels or run.source == RunSource.FILE, unused=unused
-        )
+        if run.chosen.prompt:
+            _name_after(run, keep_prompt(user, run.project, run.chosen))
+        run.mapping = _first_mapping(run, mapping or {}, adopt_labels or run.source == RunSource.FILE, unused)
         run.thresholds, run.abstain_below = dict(thresholds or {}), abstain_below or None
         check_thresholds(run)
         _launch(user, run, options)
@@ -155,7 +172,7 @@ def _launch(user: User, run: ModelRun, analysis_options: AnalysisOptions) -> Non
     params = ModelRunParams(
         run=run.pk,
         analysis_options=analysis_options,
-        back_url=new_run_url(run.version, run.model_name if run.source == RunSource.MODEL else ""),
+        back_url=run_again_url(run),
         watch_url=run.version.url_of("analysis:dataset-errors") if is_first else None,
     )
     run.job = enqueue(params, run.project, user, title)
@@ -163,15 +180,32 @@ def _launch(user: User, run: ModelRun, analysis_options: AnalysisOptions) -> Non
     record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
 
 
-def _describe_model(run: ModelRun, user: User, name: str, kind: str) -> None:
-    # People paste the address of a model's page.
-    name = name.removeprefix("https://huggingface.co/").rstrip("/") or name
-    info = describe_model(user, ModelSpec(name=name, kind=kind))
+def _describe_model(run: ModelRun, user: User, chosen: ChosenModel) -> None:
+    info = load_predictor(chosen.spec).info if chosen.is_remote else describe_model(user, chosen.spec)
     for label in info.labels:
         check_label_name(label)
-    run.source, run.model_kind, run.name = RunSource.MODEL, kind, info.name.rsplit("/", 1)[-1][:200]
-    run.model_name, run.revision, run.layer_count = info.name, info.revision, info.layer_count
-    run.model_labels, run.multi_label = list(info.labels), info.multi_label
+    if not chosen.is_remote:
+        chosen, run.revision, run.layer_count = replace(chosen, name=info.name), info.revision, info.layer_count
+    run.source, run.model_kind, run.model_name = RunSource.MODEL, chosen.kind, chosen.name
+    run.model_labels, run.multi_label = list(info.labels), info.multi_label or (chosen.is_remote and chosen.multi_label)
+    _name_after(run, chosen)
+
+
+def _first_mapping(run: ModelRun, given: LabelMapping, adopt_labels: bool, unused: Sequence[str]) -> LabelMapping:
+    if run.model_kind == SERVICE:
+        # Its labels show only in its answers.
+        return dict(given)
+    try:
+        return settle_mapping(run, {**last_mapping(run), **given}, adopt_labels, unused=unused)
+    except LabelsUnclear as unclear:
+        if run.source == RunSource.MODEL and not given and nli.wants_zero_shot(run.model_labels, run.version.has_pairs):
+            raise NeedsZeroShot(unclear.match, unclear.unknown, nli.ADVICE) from None
+        raise
+
+
+def _name_after(run: ModelRun, chosen: ChosenModel) -> None:
+    run.chosen_model = chosen.to_json()
+    run.name = (str(chosen) if chosen.is_remote else str(chosen).rsplit("/", 1)[-1])[:200]
 
 
 def _describe_predictions(run: ModelRun, array: RowArray) -> ScoreTable:

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from analysis.actions.runs import correct_mapping, delete_run, rename_run, start_run
 from analysis.actions.thresholds import change_thresholds
+from analysis.api.model_options import ModelOptionsSerializer, SampleSerializer
 from analysis.models.runs import ModelRun
 from analysis.queries.runs import answers_of, embedding_choices, run_warnings, runs_of
 from seal_platform.corpus.models.datasets import Dataset
@@ -18,7 +19,6 @@ from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource, label_list, pages_of
 from seal_platform.web.paging import ApiPages
-from seal_runner.adapters.kinds import site_kinds
 from seal_runner.decision import AnswerKind
 from seal_runner.mapping import LabelsUnclear
 
@@ -55,6 +55,10 @@ class ModelRunSerializer(serializers.ModelSerializer):
     )
     sampled = serializers.BooleanField(source="is_sampled", help_text="It covers only some of the rows.")
     warnings = serializers.SerializerMethodField()
+    endpoint = serializers.IntegerField(source="chosen.endpoint", allow_null=True)
+    prompt_version = serializers.IntegerField(source="chosen.prompt_version", allow_null=True)
+    sample = serializers.IntegerField(source="sample_size", allow_null=True, help_text="Null for every row.")
+    seed = serializers.IntegerField(source="sample_seed")
 
     class Meta:
         model = ModelRun
@@ -62,6 +66,7 @@ class ModelRunSerializer(serializers.ModelSerializer):
             *("id", "name", "dataset", "version", "source", "model_name", "revision", "state", "job", "analysis"),
             *("model_labels", "multi_label", "mapping", "truncated", "inferred", "note", "warnings", "created_at"),
             *("model_kind", "unpredicted", "thresholds", "abstain_below", "strays", "sampled"),
+            *("endpoint", "prompt_version", "sample", "seed"),
         ]
 
     def get_warnings(self, run: ModelRun) -> list[str]:
@@ -78,15 +83,13 @@ class ModelRunDetailSerializer(ModelRunSerializer):
         return [choice for choice, _ in embedding_choices(run)]
 
 
-class NewModelRunSerializer(serializers.Serializer):
+class NewModelRunSerializer(ModelOptionsSerializer, SampleSerializer):
     model = serializers.CharField(required=False, help_text="A hub name, name@revision, or (administrators) a folder.")
     predictions = serializers.CharField(required=False, help_text="The name of predictions that came with the file.")
-    model_kind = serializers.ChoiceField(list(site_kinds()), required=False, help_text="The kind of `model`.")
     baseline = serializers.BooleanField(required=False, source="linear_model", help_text="Fit the linear model.")
     mapping = _mapping_field(required=False)
     thresholds = _thresholds_field()
     abstain_below = _abstain_field()
-    version = serializers.IntegerField(required=False, help_text="By default, the dataset's current version.")
 
 
 class ModelRunChangeSerializer(serializers.Serializer):

@@ -1,13 +1,18 @@
+from itertools import compress
+
 import numpy as np
 
 from analysis.actions.analyses import start_analysis
+from analysis.actions.calls import ask_endpoint, unanswered_rows
 from analysis.actions.computations import Computation
 from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.actions.inference import SHARD_PARAMS, ShardParams, compute, compute_shard, missing_rows
+from analysis.actions.run_answers import add_answers, rows_to_ask
+from analysis.actions.samples import sample_size
 from analysis.job_params import ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
-from analysis.queries.texts import VersionTexts
+from analysis.queries.texts import Texts, VersionTexts
 from seal_analysis.linear_model import predict_from_labels
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.artifacts import save_array
@@ -18,6 +23,9 @@ from seal_platform.projects.access import find
 
 def score_rows(context: JobContext[ModelRunParams]) -> None:
     run = find(ModelRun, context.params.run)
+    if run.source == RunSource.MODEL and (run.sample_size or run.chosen.is_remote):
+        _ask_about_sample(run, context)
+        return
     scorers = {RunSource.MODEL: _from_model, RunSource.FILE: _from_file, RunSource.LINEAR: _from_linear_model}
     scores = scorers[RunSource(run.source)](run, context)
     with context.commit() as result:
@@ -25,6 +33,33 @@ def score_rows(context: JobContext[ModelRunParams]) -> None:
         run.save(update_fields=["scores", "state", "truncated_rows", "unpredicted", "inferred", "note"])
         start_analysis(run, run.created_by, **context.params.analysis_options)
         result.update(run=run.pk, url=run.get_absolute_url())
+
+
+def _ask_about_sample(run: ModelRun, context: JobContext[ModelRunParams]) -> None:
+    size = sample_size(run.version, context.params.extend_to or run.sample_size)
+    rows = rows_to_ask(run, size)
+    texts, truncated = VersionTexts(run.version_id).at(rows), []
+    if "inferred" not in context.checkpoint:
+        context.save_checkpoint(inferred=_count_unanswered(run, texts))
+    if run.chosen.is_remote:
+        predictions = ask_endpoint(run.chosen, texts, context).predictions
+    else:
+        computed = compute(Computation.of(run.spec), texts, context)
+        predictions = computed.predictions(run.model_labels)
+        truncated = list(compress(rows, computed.read("truncated")))
+    with context.commit() as result:
+        # Its mapping and thresholds can be changed while a sample is being extended.
+        run = find(ModelRun.objects.select_for_update(), run.pk)
+        run.sample_size, run.truncated_rows = size, truncated
+        run.inferred += context.checkpoint["inferred"]
+        add_answers(run, dict(zip(rows, predictions, strict=True)), context.params.analysis_options)
+        result.update(run=run.pk, url=run.get_absolute_url())
+
+
+def _count_unanswered(run: ModelRun, texts: Texts) -> int:
+    if run.chosen.is_remote:
+        return len(unanswered_rows(run.chosen.spec, texts, run.chosen.answers_after))
+    return len(missing_rows(Computation.of(run.spec), texts))
 
 
 def _from_model(run: ModelRun, context: JobContext) -> np.ndarray:
@@ -72,7 +107,7 @@ def _from_linear_model(run: ModelRun, context: JobContext[ModelRunParams]) -> np
 
 
 def remove_unfinished_run(params: ModelRunParams) -> None:
-    """Finished shards stay in the cache, so starting again carries on from them."""
+    """Finished shards and paid answers stay in the cache, so starting again carries on from them."""
     ModelRun.objects.filter(pk=params.run, state=RunState.RUNNING).delete()
 
 

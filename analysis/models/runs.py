@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 from django.db import models
@@ -5,6 +6,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.urls import reverse
 
+from analysis.chosen_model import ChosenModel
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.fields import LabelSetField
@@ -39,6 +41,13 @@ class ModelRun(models.Model):
     model_name = models.CharField(max_length=500, blank=True)
     revision = models.CharField(max_length=64, blank=True)
     layer_count = models.PositiveSmallIntegerField(default=0)
+    # A `ChosenModel`: its endpoint, prompt and labels, where a name does not say it all.
+    chosen_model = models.JSONField(default=dict)
+    # How many rows the model is asked about, or None for all, and the seed that draws them.
+    sample_size = models.PositiveIntegerField(null=True)
+    sample_seed = models.PositiveIntegerField(default=0)
+    # The answers that calls paid for, by row, as they were given.
+    answers = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
     state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
 
@@ -79,9 +88,13 @@ class ModelRun(models.Model):
         return reverse("analysis:run", args=[self.pk])
 
     @property
+    def chosen(self) -> ChosenModel:
+        return ChosenModel.from_json(self.chosen_model or {"name": self.model_name, "kind": self.model_kind})
+
+    @property
     def spec(self) -> ModelSpec:
         """The exact model that the site ran."""
-        return ModelSpec(name=self.model_name, kind=self.model_kind, revision=self.revision)
+        return replace(self.chosen.spec, revision=self.revision)
 
     @property
     def source_title(self) -> str:
@@ -148,5 +161,5 @@ class FittedTfidf(models.Model):
 @receiver(post_delete, sender=FittedTfidf)
 def _delete_artifact(instance: ModelRun | FittedTfidf, **kwargs: Any) -> None:
     # A signal, because these also go by cascade with their dataset.
-    artifact_id = instance.scores_id if isinstance(instance, ModelRun) else instance.artifact_id
-    Artifact.objects.filter(pk__in=[artifact_id]).delete()
+    ids = [instance.scores_id, instance.answers_id] if isinstance(instance, ModelRun) else [instance.artifact_id]
+    Artifact.objects.filter(pk__in=ids).delete()

@@ -1,10 +1,8 @@
 from collections import Counter
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 import numpy as np
 from django.db.models import QuerySet
-from django.urls import reverse
 
 from analysis.models.runs import ModelRun, RunSource, RunState
 from seal_analysis.answers import Answers, read_answers
@@ -15,7 +13,6 @@ from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project
 from seal_runner.adapters.interface import HUGGING_FACE
-from seal_runner.adapters.kinds import site_kinds
 from seal_runner.decision import DecisionRule
 from seal_runner.labels import match_labels
 from seal_runner.strays import describe_invalid
@@ -34,16 +31,14 @@ def finished_runs(project: Project) -> QuerySet[ModelRun]:
 
 
 def new_run_url(version: DatasetVersion, model: str = "") -> str:
-    query = urlencode({"version": version.number, **({"model": model} if model else {})})
-    return f"{reverse('analysis:run-new', args=[version.dataset_id])}?{query}"
+    return version.url_of("analysis:run-new", **({"model": model} if model else {}))
 
 
-def model_choices(caption: str) -> list[tuple[str, str]]:
-    """A form's choice for each kind of model that the site runs: "model" for Hugging Face, else "model:KIND"."""
-    return [
-        ("model" if name == HUGGING_FACE else f"model:{name}", f"{kind.title}\n{caption}")
-        for name, kind in site_kinds().items()
-    ]
+def run_again_url(run: ModelRun) -> str:
+    """The form, filled in to run this model again on the same rows."""
+    query = run.chosen.as_query() if run.source == RunSource.MODEL else {}
+    sample = {"sample": run.sample_size, "seed": run.sample_seed} if run.sample_size else {}
+    return run.version.url_of("analysis:run-new", **query, **sample)
 
 
 def predictions_title(array: RowArray) -> str:
@@ -160,7 +155,7 @@ def run_warnings(run: ModelRun) -> list[str]:
     if run.is_sampled:
         rows = f"{run.unpredicted:,} of its {run.version.row_count:,} rows"
         warnings.append(f"This run is a sample. It has no prediction for {rows}, which are left out of the scores.")
-    if run.state != RunState.UNMAPPED and (unreached := unreached_labels(run)):
+    if run.state != RunState.UNMAPPED and run.mapping and (unreached := unreached_labels(run)):
         warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
     if run.project.mode == Mode.MULTI and not run.multi_label:
         warnings.append(
@@ -177,7 +172,7 @@ def embedding_choices(run: ModelRun) -> list[tuple[str, str]]:
     columns = run.version.arrays.filter(kind=RowArray.Kind.EMBEDDING).values_list("name", flat=True)
     choices = [(f"column:{name}", f"The file's column “{name}”") for name in columns]
     choices += [(ENCODER, "Sentence encoder (groups by topic)"), (TFIDF, "TF-IDF (groups by shared words)")]
-    if run.source == RunSource.MODEL:
+    if run.source == RunSource.MODEL and run.model_kind == HUGGING_FACE:
         choices.append((FINAL_LAYER, "The classifier's final hidden layer (the paper's)"))
         choices += [
             (f"layer:{layer}", f"The classifier's layer {layer}{'' if layer else ' (word embeddings)'}")

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
 from django.db.models.functions import Length
 
-from seal_platform.corpus.models.datasets import Row
+from seal_analysis.sampling import sample_rows
+from seal_platform.bulk import batched
+from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import item_key
 from seal_runner.suite import Input
 
@@ -26,7 +29,9 @@ class VersionTexts:
         return np.array(self._rows.values_list(Length("item__text") + Length("item__text_pair"), flat=True))
 
     def at(self, rows: Sequence[int]) -> "ListedTexts":
-        found = self._rows.filter(position__in=rows).values_list("item__text", "item__text_pair")
+        """In the version's order."""
+        texts = self._rows.values_list("item__text", "item__text_pair")
+        found = (one for batch in batched(sorted(rows)) for one in texts.filter(position__in=batch))
         return ListedTexts([(text, pair) if pair else text for text, pair in found])
 
     @property
@@ -37,6 +42,11 @@ class VersionTexts:
 class ListedTexts:
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.inputs = inputs
+
+    @classmethod
+    def from_json(cls, inputs: Sequence[Any]) -> "ListedTexts":
+        """Each is a text, or a list of two."""
+        return cls([one if isinstance(one, str) else (one[0], one[1]) for one in inputs])
 
     @cached_property
     def keys(self) -> list[str]:
@@ -52,3 +62,8 @@ class ListedTexts:
 
 
 Texts = VersionTexts | ListedTexts
+
+
+def sampled_texts(version: DatasetVersion, size: int | None, seed: int) -> Texts:
+    rows, texts = sample_rows(version.row_count, size, seed), VersionTexts(version.pk)
+    return texts if len(rows) == version.row_count else texts.at(rows)

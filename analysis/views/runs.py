@@ -8,23 +8,31 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions.runs import (
+    NeedsZeroShot,
     can_fit_linear_model,
     correct_mapping,
     delete_run,
     rename_run,
     start_run,
 )
+from analysis.actions.samples import why_not_extendable
+from analysis.model_form import AT_ENDPOINT, ModelChoiceForm
 from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun, RunSource, RunState
+from analysis.queries.previews import PreviewText, first_examples
+from analysis.queries.prompts import dataset_task
 from analysis.queries.runs import (
     labels_behind_answers,
-    model_choices,
     new_run_url,
     predictions_title,
+    run_again_url,
     run_warnings,
     runs_of,
 )
+from analysis.queries.texts import Texts, sampled_texts
+from analysis.views.outlook import show_outlook
 from seal_analysis.gallery import DISTILBERT
+from seal_analysis.sampling import MAX_SEED
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, RowArray
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import REFUSALS
@@ -33,45 +41,54 @@ from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import ChoiceCards, posted, valid_data
 from seal_platform.web.paging import page_of
-from seal_runner.adapters.interface import HUGGING_FACE
+from seal_runner.adapters.kinds import site_kinds
+from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.mapping import LabelsUnclear
 
 RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
 # A mapping is posted as one field for each model label. Its value is "=" and the target, or this.
 FIELD_PREFIX, LEAVE_OUT = "map:", "-"
+RUN_ZERO_SHOT = "That is an NLI model, which has no labels for single texts. Run it zero-shot, and it uses yours."
 
 
-class NewRunForm(forms.Form):
+class NewRunForm(ModelChoiceForm):
+    way_field = "source"
+
     source = forms.ChoiceField(label="Where do the predictions come from?", widget=ChoiceCards)
-    model = forms.CharField(
-        label="Model",
+    sample = forms.IntegerField(
+        label="Rows to ask about",
         required=False,
-        max_length=500,
-        widget=forms.TextInput({"list": "known-models", "placeholder": "owner/model", "spellcheck": "false"}),
-        help_text=f"Any text classifier on the Hugging Face hub, such as {DISTILBERT}.",
+        min_value=1,
+        help_text="A random sample, which you can extend later.",
+    )
+    seed = forms.IntegerField(
+        required=False, min_value=0, max_value=MAX_SEED, help_text="Runs with the same seed get the same rows."
     )
 
     def __init__(self, request: PageRequest, version: DatasetVersion) -> None:
-        super().__init__(posted(request), initial={"source": RunSource.MODEL, "model": request.GET.get("model", "")})
-        choices = model_choices("Runs here, at full precision.")
+        initial = {"sample": request.GET.get("sample"), "seed": request.GET.get("seed", 0)}
+        super().__init__(version.project, dataset_task(version), posted(request), again=request.GET, initial=initial)
+        choices = self.model_ways("Runs here, at full precision.")
         for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
             choices.append((f"{RunSource.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
         if can_fit_linear_model(version):
             choices.append((RunSource.LINEAR.value, "No model yet\nA simple linear model learns from your labels."))
         self.fields["source"].choices = choices  # type: ignore[attr-defined]
+        self.fields["sample"].widget.attrs["placeholder"] = f"All {version.row_count:,}"
+        model = self.fields["model"]
+        model.widget.attrs["list"] = "known-models"
+        model.help_text = f"A classifier on the Hugging Face hub, such as {DISTILBERT}, or for zero-shot an NLI model."
         if request.user.is_admin:
-            self.fields["model"].help_text += " As an administrator, you can also give a folder on the server."
+            model.help_text += " As an administrator, you can also give a folder on the server."
 
-    def clean(self) -> None:
-        if self.cleaned_data.get("source", "").partition(":")[0] == RunSource.MODEL and not self.cleaned_data.get(
-            "model"
-        ):
-            self.add_error("model", "Give the model's name.")
+    def sample_options(self) -> dict[str, Any]:
+        return {"sample": self.cleaned_data["sample"], "seed": self.cleaned_data["seed"] or 0}
 
     def wanted(self) -> dict[str, Any]:
-        source, _, name = self.cleaned_data["source"].partition(":")
-        if source == RunSource.MODEL:
-            return {"model": self.cleaned_data["model"], "model_kind": name or HUGGING_FACE}
+        source, name = self.chosen_way()
+        if model := self.model_options():
+            is_sampled = source == AT_ENDPOINT or name == ZERO_SHOT
+            return model | (self.sample_options() if is_sampled else {})
         return {"predictions": name} if source == RunSource.FILE else {"linear_model": True}
 
 
@@ -88,6 +105,9 @@ def new_run(request: PageRequest, dataset: Dataset) -> HttpResponse:
         mapping = _posted_mapping(request)
         try:
             return redirect("jobs:job", start_run(request.user, version, mapping=mapping, **form.wanted()).job_id)
+        except NeedsZeroShot:
+            messages.info(request, RUN_ZERO_SHOT)
+            return redirect(version.url_of("analysis:run-new", model=form.cleaned_data["model"], model_kind=ZERO_SHOT))
         except LabelsUnclear as question:
             mapping = question.match.mapping
         except REFUSALS as refusal:
@@ -96,9 +116,21 @@ def new_run(request: PageRequest, dataset: Dataset) -> HttpResponse:
             context.update(_mapping_table(request.project, mapping, is_question=True))
             context["back"] = new_run_url(version, form.cleaned_data["model"])
             return render(request, "analysis/runs/ask_labels.html", context)
-    used = dataset.project.runs.filter(source=RunSource.MODEL).values_list("model_name", flat=True)[:50]
-    context["known_models"] = dict.fromkeys([*used, DISTILBERT])
+    used = dataset.project.runs.filter(source=RunSource.MODEL, model_kind__in=site_kinds())
+    context["known_models"] = dict.fromkeys([*used.values_list("model_name", flat=True)[:50], DISTILBERT])
     return render(request, "analysis/runs/new.html", context)
+
+
+@page(Can.EDIT, Dataset, POST)
+def outlook(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    version = version_of(dataset, request.GET.get("version"))
+    form = NewRunForm(request, version)
+
+    def rows() -> tuple[Texts, list[PreviewText]]:
+        size, seed = form.sample_options().values()
+        return sampled_texts(version, size, seed), first_examples(version, size, seed)
+
+    return show_outlook(request, form, rows)
 
 
 @page(Can.VIEW, Project)
@@ -118,6 +150,8 @@ def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
         "warnings": run_warnings(run),
         "evidence": {} if run.source == RunSource.LINEAR else labels_behind_answers(run),
         "truncated_rows": truncated,
+        "again": run_again_url(run),
+        "why_not_extendable": why_not_extendable(request.user, run) if run.sample_size else "",
         **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED),
     }
     return render(request, "analysis/runs/run.html", context)
@@ -158,6 +192,7 @@ def _mapping_table(project: Project, mapping: Mapping[str, str | None], is_quest
 
 urlpatterns = [
     path("datasets/<int:pk>/runs/new/", new_run, name="run-new"),
+    path("datasets/<int:pk>/runs/outlook/", outlook, name="run-outlook"),
     path("projects/<int:pk>/runs/", run_list, name="runs"),
     path("runs/<int:pk>/", run_page, name="run"),
     path("runs/<int:pk>/labels/", map_labels, name="run-labels"),

@@ -59,6 +59,11 @@ class JobContext(Generic[P]):
         if self._observer:
             self._observer(shown, fraction, self._note if shown is self.job else shown.note)
 
+    def stop_if_cancelled(self) -> None:
+        """For a job that waits, and so has no progress to report. It also stops if another worker has the job."""
+        if not held(self.job).filter(cancel_requested=False).exists():
+            raise Interrupted
+
     def save_checkpoint(self, **values: Any) -> None:
         """Keep values for `checkpoint` after a crash. Inside a transaction, they are stored with its writes."""
         self.checkpoint.update(values)

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Unpack
 
 from django.core.files import File
 from django.urls import reverse
 
-from analysis.actions.model_access import check_spec_allowed
+from analysis.actions.calls import Estimate, estimate
+from analysis.actions.model_access import ModelOptions, choose_model
+from analysis.actions.prompts import keep_prompt
+from analysis.chosen_model import ChosenModel
 from analysis.models.runs import ModelRun
+from analysis.queries.texts import ListedTexts
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
@@ -15,13 +20,15 @@ from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
-from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
+from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.decision import DecisionRule
 from seal_runner.mapping import LabelMapping
 from suites.actions.versions import require_cases
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
-from suites.queries.behaviour.drafts import label_map_for
+from suites.queries.chosen_models import asked_about, label_map_for, suite_task
+from suites.queries.drafts import load_draft
+from suites.queries.versions import load_version
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +41,8 @@ class SuiteRunParams(JobParams):
     # One of these three gives the predictions: a model's name, an uploaded artifact or a finished run.
     model: str = ""
     model_kind: str = HUGGING_FACE
+    # All that is known of that model.
+    chosen: ChosenModel | None = None
     upload: int | None = None
     run: int | None = None
     label_map: dict[str, str | None] = field(default_factory=dict)
@@ -47,13 +56,16 @@ class SuiteRunParams(JobParams):
     # As for `freeze`.
     shown: str | None = None
 
+    @property
+    def chosen_model(self) -> ChosenModel | None:
+        return self.chosen or (ChosenModel(name=self.model, kind=self.model_kind) if self.model else None)
+
 
 def start_run(
     user: User,
     suite: Suite,
-    model_name: str = "",
+    model: str = "",
     *,
-    model_kind: str = HUGGING_FACE,
     predictions: File | None = None,
     run: ModelRun | None = None,
     version: SuiteVersion | None = None,
@@ -65,34 +77,36 @@ def start_run(
     add_to_baseline: bool = False,
     trial: bool = False,
     shown: str | None = None,
+    **model_options: Unpack[ModelOptions],
 ) -> Job:
-    """Score a Hugging Face model, a predictions file or a finished run.
+    """Score a model by its name or its endpoint, a predictions file or a finished run.
 
     With no `version`, the job scores the draft and freezes it, unless the run is a `trial`. It becomes one if the
     draft has problems other than those `shown`.
     """
     require(user, suite.project, Can.EDIT)
-    model_name = model_name.strip()
-    if sum(map(bool, [model_name, predictions, run])) != 1:
-        raise BadInput("Give one model: a Hugging Face name, a predictions file, or a finished run.")
+    has_model = bool(model.strip()) or model_options.get("endpoint") is not None
+    if sum(map(bool, [has_model, predictions, run])) != 1:
+        raise BadInput("Give one model: a Hugging Face name, an endpoint, a predictions file, or a finished run.")
     if (run and run.project != suite.project) or (version and version.suite != suite):
         raise NotFound(NOT_YOURS)
     if as_baseline and add_to_baseline:
         raise BadInput("Either make this model the baseline, or add it to the baseline’s builds.")
     if trial and (version or as_baseline or add_to_baseline):
         raise BadInput("A trial runs the draft and freezes nothing, so it takes no version and sets no baseline.")
-    if model_name:
-        check_spec_allowed(user, ModelSpec(name=model_name, kind=model_kind))
-        label_map = label_map or label_map_for(suite, model_name)
+    chosen = choose_model(user, suite.project, suite_task(suite), model, **model_options) if has_model else None
     DecisionRule(suite.label_names(), thresholds=thresholds or {}).check()
     if version is None:
         require_cases(suite)
+    if chosen:
+        chosen, label_map = keep_prompt(user, suite.project, chosen), label_map or label_map_for(suite, chosen)
     upload = save_file(suite.project, predictions.name or "predictions.jsonl", predictions) if predictions else None
     params = SuiteRunParams(
         suite=suite.pk,
         version=version.pk if version else None,
-        model=model_name,
-        model_kind=model_kind,
+        model=str(chosen or ""),
+        model_kind=chosen.kind if chosen else HUGGING_FACE,
+        chosen=chosen,
         upload=upload.pk if upload else None,
         run=run.pk if run else None,
         label_map=dict(label_map or {}),
@@ -105,5 +119,12 @@ def start_run(
         shown=shown,
         back_url=reverse("suites:run", args=[suite.pk]),
     )
-    title = f"Running {model_name or run or (upload and upload.name)} on {version or suite}"
+    title = f"Running {chosen or run or (upload and upload.name)} on {version or suite}"
     return enqueue(params, suite.project, user, title)
+
+
+def estimate_run(user: User, suite: Suite, version: SuiteVersion | None, **options: Unpack[ModelOptions]) -> Estimate:
+    """What running an endpoint on a version, or else the draft, would take."""
+    content = load_version(version) if version else load_draft(suite)
+    chosen = asked_about(choose_model(user, suite.project, suite_task(suite), **options), content)
+    return estimate(chosen.spec, ListedTexts(content.inputs()), chosen.answers_after)

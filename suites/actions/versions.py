@@ -21,6 +21,7 @@ from seal_runner.gate import apply_gate
 from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.validation import check_suite
 from suites.export.archive import build_archive, folder_name
+from suites.export.model_flags import model_flags
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL, SuiteVersion
 from suites.queries.baselines import BaselineModel, baseline_for
@@ -106,7 +107,8 @@ def prepare_freeze(
 
     number = TRIAL if trial else latest.number + 1 if latest else 1
     draft = replace(draft, origin={"suite": suite.pk, "version": number})
-    archive = build_archive(draft, model.baseline, model.hub_model, model.label_map)
+    flags = model_flags(folder_name(draft.name), model.chosen, model.label_map)
+    archive = build_archive(draft, model.baseline, flags)
     name, statuses = (model.baseline.title, model.baseline.statuses) if model.baseline else ("", {})
     version = SuiteVersion(
         suite=suite,
@@ -116,7 +118,8 @@ def prepare_freeze(
         test_count=len(draft.tests),
         case_count=len(draft.cases),
         baseline_model=name[:300],
-        hub_model=model.hub_model,
+        hub_model=model.chosen.hub_model if model.chosen else "",
+        model_flags=flags.flags,
         baseline_run=model.run,
         baseline_count=len(statuses),
         known_failures=sum(status == FAIL for status in statuses.values()),

@@ -11,17 +11,17 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.api.model_options import EndpointChosenSerializer, EstimateSerializer, ModelOptionsSerializer
 from annotations.actions.queues import create_queue
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.resources import Resource, pages_of
 from seal_platform.web.links import absolute_url
-from seal_runner.adapters.kinds import site_kinds
 from seal_runner.judge import STATUSES
 from seal_runner.reports.data import report_record
 from seal_runner.suite import RULES, Gate
 from suites.actions.failures import select_new_failures
 from suites.actions.results import push_result
-from suites.actions.runs import start_run
+from suites.actions.runs import estimate_run, start_run
 from suites.api.fields import LimitSerializer, ShareField, StartedJob
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
@@ -95,9 +95,8 @@ class PushedResultSerializer(serializers.Serializer):
     thresholds = serializers.DictField(child=ShareField(), required=False, help_text="By label.")
 
 
-class SuiteRunSerializer(serializers.Serializer):
+class SuiteRunSerializer(ModelOptionsSerializer):
     model = serializers.CharField(max_length=300, default="", help_text="A Hugging Face name.")
-    model_kind = serializers.ChoiceField(list(site_kinds()), required=False, help_text="The kind of `model`.")
     predictions = serializers.FileField(required=False)
     run = serializers.IntegerField(required=False, help_text="A finished model run that covers every case.")
     version = serializers.IntegerField(required=False, help_text="By default the draft, which the job freezes.")
@@ -108,6 +107,10 @@ class SuiteRunSerializer(serializers.Serializer):
     as_baseline = serializers.BooleanField(default=False)
     add_to_baseline = serializers.BooleanField(default=False, help_text="As one more equally good build.")
     trial = serializers.BooleanField(default=False, help_text="Run the draft, and freeze nothing.")
+
+
+class SuiteEstimateSerializer(EndpointChosenSerializer):
+    version = serializers.IntegerField(required=False, help_text="By default the draft.")
 
 
 class SuiteBranchSerializer(serializers.Serializer):
@@ -157,6 +160,18 @@ class SuiteRuns(Resource[Suite]):
         if "version" in body:
             body["version"] = version_of(self.subject, body["version"])
         return Response({"job": start_run(self.user, self.subject, body.pop("model"), **body).pk}, 202)
+
+
+class SuiteRunEstimate(Resource[Suite]):
+    model = Suite
+    rules = {"POST": Can.EDIT}
+
+    @extend_schema(request=SuiteEstimateSerializer, responses=EstimateSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Count the calls and tokens that running an endpoint on the suite would take. It makes no call."""
+        body = self.body(SuiteEstimateSerializer)
+        version = version_of(self.subject, body.pop("version")) if "version" in body else None
+        return Response(EstimateSerializer(estimate_run(self.user, self.subject, version, **body)).data)
 
 
 class _Build(Resource[SuiteResult]):
@@ -213,6 +228,7 @@ class SuiteResultQueue(_Build):
 
 
 urlpatterns = [
+    path("suites/<int:pk>/runs/estimate/", SuiteRunEstimate.as_view()),
     path("suites/<int:pk>/results/", SuiteResults.as_view(), name="suite-results"),
     path("suites/<int:pk>/runs/", SuiteRuns.as_view(), name="suite-runs"),
     path("suite-results/<int:pk>/", SuiteResultDetail.as_view(), name="suite-result"),

@@ -13,12 +13,12 @@ import seal_runner
 from seal_runner.baseline import Baseline, render_baseline
 from seal_runner.files import BASELINE, CARD, render_suite
 from seal_runner.suite import Suite
-from seal_runner.textio import encode, json_document
+from seal_runner.textio import encode
 from suites.export.card import render_card
+from suites.export.model_flags import ModelFlags
 
-RUNNER, LABEL_MAP, GITHUB, GITLAB = "run.pyz", "label_map.json", "ci/github-actions.yml", "ci/gitlab-ci.yml"
+RUNNER, GITHUB, GITLAB = "run.pyz", "ci/github-actions.yml", "ci/gitlab-ci.yml"
 _FILES = Path(__file__).parent / "files"
-_HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[\w.-]+)?(@[\w.-]+)?", re.ASCII)
 _RUNNER_MAIN = """import sys
 from pathlib import Path
 
@@ -38,43 +38,32 @@ def folder_name(suite_name: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain))[:60] or "suite"
 
 
-def model_flags(folder: str, hub_model: str, mapped: bool) -> str:
-    """How the snippets give the model: by its hub name where the baseline has one, else as a file."""
-    model = f"--model {hub_model}" if _HUB_NAME.fullmatch(hub_model) else "--predictions predictions.jsonl"
-    return model + (f" --label-map {folder}/{LABEL_MAP}" if mapped else "")
+def _ci_snippet(system: str, folder: str, model: ModelFlags) -> str:
+    if model.is_remote:
+        prepare = 'echo "Nothing to install. If the endpoint needs a key, it is read from SEAL_MODEL_TOKEN."'
+    elif model.flags.startswith("--predictions"):
+        prepare = f"python {folder}/{RUNNER} --write-inputs inputs.jsonl # Then score these into predictions.jsonl."
+    else:
+        prepare = 'pip install "transformers[sentencepiece]>=5,<6" torch'
+    lines = (_FILES / f"{system}.yml").read_text("utf-8").splitlines(keepends=True)
+    text = "".join(line for line in lines if model.is_remote or "SEAL_MODEL_TOKEN" not in line)
+    return text.replace("@FOLDER@", folder).replace("@PREPARE@", prepare).replace("@MODEL@", model.flags)
 
 
-def _ci_snippet(system: str, folder: str, flag: str) -> str:
-    prepare = (
-        'pip install "transformers[sentencepiece]>=5,<6" torch'
-        if flag.startswith("--model")
-        else f"python {folder}/{RUNNER} --write-inputs inputs.jsonl # Then score these into predictions.jsonl."
-    )
-    text = (_FILES / f"{system}.yml").read_text("utf-8")
-    return text.replace("@FOLDER@", folder).replace("@PREPARE@", prepare).replace("@MODEL@", flag)
-
-
-def build_archive(
-    suite: Suite,
-    baseline: Baseline | None = None,
-    hub_model: str = "",
-    label_map: Mapping[str, str | None] | None = None,
-) -> bytes:
-    """`hub_model` and `label_map` describe the baseline's model, so that the snippets run it as they are."""
-    folder = folder_name(suite.name)
-    flags = model_flags(folder, hub_model, bool(label_map))
+def build_archive(suite: Suite, baseline: Baseline | None = None, model: ModelFlags | None = None) -> bytes:
+    """`model` is the baseline's, so that the snippets run it as they are."""
+    folder, model = folder_name(suite.name), model or ModelFlags()
     texts = {
         **render_suite(suite),
-        CARD: render_card(suite, baseline, folder, flags),
+        **model.files,
+        CARD: render_card(suite, baseline, folder, model.flags),
         # Named after the suite, since pytest refuses two test files with one name.
         f"test_{folder.replace('-', '_')}.py": (_FILES / "pytest_file.txt").read_text("utf-8"),
-        GITHUB: _ci_snippet("github-actions", folder, flags),
-        GITLAB: _ci_snippet("gitlab-ci", folder, flags),
+        GITHUB: _ci_snippet("github-actions", folder, model),
+        GITLAB: _ci_snippet("gitlab-ci", folder, model),
     }
     if baseline:
         texts[BASELINE] = render_baseline(baseline, multi_label=suite.multi_label)
-    if label_map:
-        texts[LABEL_MAP] = json_document(dict(sorted(label_map.items())))
     files = {RUNNER: build_runner(), **{name: encode(text) for name, text in texts.items()}}
     return zip_files({f"{folder}/{name}": content for name, content in files.items()})
 

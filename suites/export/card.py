@@ -15,7 +15,7 @@ GENERATED = "generated"
 
 _USAGE = """## Run it
 
-It needs Python 3.9 or later and nothing else, except transformers and torch for `--model`.
+It needs Python 3.9 or later and nothing else, except transformers and torch for `--model` and `--zero-shot`.
 
 ```sh
 python {folder}/run.pyz {model}
@@ -31,6 +31,8 @@ Exit 0: passed. Exit 1: the model is worse, and the output names the cases. Exit
 | Call a function from a list of inputs to a list of labels or `{{label: p}}` | `--callable module:function` |
 | Pipe the inputs through a program that prints prediction lines | `--command CMD` |
 | Ask Text Embeddings Inference, or POST `{{"inputs": [...]}}` for `{{"predictions": [...]}}` | `--url URL` |
+| Prompt a language model, whose key is `SEAL_MODEL_TOKEN` | `--chat URL --chat-model NAME --prompt FILE` |
+| Ask an NLI model about the labels | `--zero-shot NAME` |
 | Rename the model's labels | `--label-map THEIRS=OURS` |
 | Record one more equally good build | `--add-baseline`, then commit `baseline.json` |
 | Move the baseline up after an improvement | `--update-baseline`, then commit `baseline.json` |

@@ -1,17 +1,18 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 
-from analysis.queries.runs import finished_runs, model_choices
+from analysis.model_form import FILL_IN, ModelChoiceForm
+from analysis.queries.runs import finished_runs
 from seal_platform.web.forms import ChoiceCards
-from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.arguments import parse_thresholds
 from seal_runner.errors import RunError
 from seal_runner.labels import parse_mapping
 from seal_runner.suite import QUESTION_ANSWERING
 from suites.forms.fields import set_choices
 from suites.models.suites import Suite
-from suites.queries.results import results_of
+from suites.queries.chosen_models import last_model, suite_task
 
 _WAYS = {
     "predictions": "Predictions file\nFor a model that runs elsewhere.",
@@ -19,14 +20,10 @@ _WAYS = {
 }
 
 
-class RunForm(forms.Form):
-    way = forms.ChoiceField(label="The model", widget=ChoiceCards, initial="model")
-    model = forms.CharField(
-        label="Model name",
-        max_length=300,
-        required=False,
-        widget=forms.TextInput(attrs={"placeholder": "owner/model", "spellcheck": "false", "autocapitalize": "off"}),
-    )
+class RunForm(ModelChoiceForm):
+    way_field = "way"
+
+    way = forms.ChoiceField(label="The model", widget=ChoiceCards)
     predictions = forms.FileField(label="Predictions", required=False)
     run = forms.ChoiceField(required=False)
     as_baseline = forms.BooleanField(
@@ -68,21 +65,23 @@ class RunForm(forms.Form):
         help_text="No answer when the likeliest label is under this probability. By default the baseline’s.",
     )
 
-    def __init__(self, suite: Suite, data: Any = None, files: Any = None, *, as_baseline: bool = False) -> None:
-        earlier = results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first()
-        on_data = suite.project.runs.filter(source="model").values_list("model_name", flat=True).first()
-        model = earlier or (on_data if suite.labels is None else "")
+    def __init__(self, suite: Suite, *data: Any, again: Mapping[str, Any], as_baseline: bool = False) -> None:
+        if "endpoint" not in again:
+            last = last_model(suite)
+            again = last.as_query() if last else {}
         builds = suite.baseline_builds.count()
         # Replacing several builds with one must be asked for.
         ticked = {"add_to_baseline" if builds > 1 else "as_baseline": as_baseline}
-        super().__init__(data, files, initial={"model": model, "trial": suite.has_changes, **ticked})
+        initial = {"trial": suite.has_changes, **ticked}
+        super().__init__(suite.project, suite_task(suite), *data, again=again, initial=initial)
+        self.fields["model"].label = "Model name"
         if not builds:
             del self.fields["add_to_baseline"]
         runs = finished_runs(suite.project) if suite.labels is None else []
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]
-        set_choices(self, "way", [*model_choices("The server scores every case."), *stored])
-        self.suite, self.multi_label = suite, suite.tests.filter(match="exact").exists()
+        set_choices(self, "way", [*self.model_ways("The server scores every case."), *stored])
+        self.suite, self.multi_label = suite, self.task.multi_label
         del self.fields["abstain_below" if self.multi_label else "threshold"]
         if suite.task == QUESTION_ANSWERING:
             del self.fields["thresholds"], self.fields["abstain_below"]
@@ -101,7 +100,7 @@ class RunForm(forms.Form):
             raise forms.ValidationError(str(error)) from error
 
     def clean(self) -> None:
-        way, _, kind = self.cleaned_data.get("way", "").partition(":")
-        self.cleaned_data.update(way=way, model_kind=kind or HUGGING_FACE)
-        if way and way not in self.errors and not self.cleaned_data.get(way):
-            self.add_error(way, "Fill this in, or choose another way to give the model.")
+        super().clean()
+        way = self.chosen_way()[0]
+        if way in _WAYS and way not in self.errors and not self.cleaned_data.get(way):
+            self.add_error(way, FILL_IN)

@@ -11,7 +11,7 @@ from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner import suite as runner
-from seal_runner.adapters.interface import ModelSpec
+from seal_runner.adapters.chat import CHAT
 from seal_runner.baseline import Baseline
 from seal_runner.decision import DecisionRule
 from seal_runner.predictions import Prediction, read_predictions
@@ -44,7 +44,9 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
         version = given or store_version()
         # The key makes a retried job find its own result again.
         key = f"job-{context.job.pk}"
-        result = store_result(user, version, report, key, hub_model=params.model, label_map=params.label_map)
+        chosen = params.chosen_model
+        ran = {"hub_model": chosen.hub_model, "chosen_model": chosen.to_json()} if chosen else {}
+        result = store_result(user, version, report, key, label_map=params.label_map, **ran)
         if as_baseline:
             set_baseline(user, version.suite, result=result)
     url, note = result.get_absolute_url(), f"{result} is the baseline"
@@ -79,11 +81,12 @@ def _run_draft(
             break
         suite = find(Suite, suite.pk)
     # A run on a dataset stays the baseline, since it also covers the rows that are added later.
-    is_own_model = params.model == model.hub_model != "" and suite.baseline_run_id is None
+    chosen = params.chosen_model
+    is_own_model = chosen is not None and chosen.is_same_model(model.chosen) and suite.baseline_run_id is None
     is_alone = not params.add_to_baseline and suite.baseline_builds.count() == 1
     as_baseline = params.as_baseline or (is_own_model and is_alone and _only_adds_cases(report))
     if not params.trial:
-        new = BaselineModel(report.as_baseline(), params.model, params.label_map) if as_baseline else model
+        new = BaselineModel(report.as_baseline(), chosen, params.label_map) if as_baseline else model
         note = f"{report.model} is the baseline" if as_baseline else ""
         context.progress(note="Freezing the suite")
         with suppress(NotShown):
@@ -100,22 +103,24 @@ def _only_adds_cases(report: Report) -> bool:
 
 def _score(context: JobContext[SuiteRunParams], suite: runner.Suite, baseline: Baseline | None) -> Report:
     params = context.params
-    if name := params.model:
-        context.progress(note=f"Loading {name}")
-        spec = ModelSpec(name=name, kind=params.model_kind)
-        predictions, notes = ask_model(cast(User, context.user), suite, spec, context)
+    if chosen := params.chosen_model:
+        name = str(chosen)
+        context.progress(note=f"{'Asking' if chosen.is_remote else 'Loading'} {name}")
+        predictions, notes = ask_model(cast(User, context.user), suite, chosen, context)
     else:
         (name, predictions), notes = _stored_predictions(params, suite), []
     own = run_rule(find(ModelRun, params.run), suite) if params.run else DecisionRule(suite.labels)
     for_all = (
         dict.fromkeys(suite.labels, params.threshold) if suite.multi_label and params.threshold is not None else {}
     )
+    is_prompted = (find(ModelRun, params.run) if params.run else params).model_kind == CHAT
     report = score(
         suite,
         name,
         predictions,
         baseline,
         label_map=params.label_map,
+        prompted=is_prompted,
         thresholds={**own.thresholds, **for_all, **params.thresholds},
         abstain_below=own.abstain_below if params.abstain_below is None else params.abstain_below,
         # A run that replaces the baseline brings its own rule, even where that is to have no threshold.
@@ -136,7 +141,7 @@ def _stored_predictions(params: SuiteRunParams, suite: runner.Suite) -> tuple[st
     if missing := len(inputs) - len(found):
         raise BadInput(
             f"{run} has no prediction for {missing:,} of the suite's {len(inputs):,} inputs, because they are not in "
-            "its dataset or its file left them blank. Give the model's Hugging Face name, or a predictions file."
+            "its dataset or its sample, or its file left them blank. Run the model itself, or give a predictions file."
         )
     return str(run), found
 

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
+from analysis.chosen_model import ChosenModel
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.models import Project, User
 from seal_runner.metrics import METRICS
@@ -36,6 +37,8 @@ class SuiteResult(models.Model):
     # Set when the server ran a Hugging Face model: its name there, and the label mapping that a person gave.
     hub_model = models.CharField(max_length=300, blank=True)
     label_map = models.JSONField(default=dict)
+    # A `ChosenModel`, for a model of any kind that the server ran.
+    chosen_model = models.JSONField(default=dict)
     pushed = models.BooleanField(default=False)
     commit = models.CharField(max_length=100, blank=True)
     branch = models.CharField(max_length=200, blank=True)
@@ -62,6 +65,12 @@ class SuiteResult(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("suites:result", args=[self.pk])
+
+    @property
+    def chosen(self) -> ChosenModel | None:
+        if self.chosen_model:
+            return ChosenModel.from_json(self.chosen_model)
+        return ChosenModel(name=self.hub_model) if self.hub_model else None
 
     @property
     def suite(self) -> Suite:

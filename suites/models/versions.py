@@ -31,6 +31,8 @@ class SuiteVersion(models.Model):
     # The baseline: its model's name, on the hub if it is there, the cases it has, and those that it fails.
     baseline_model = models.CharField(max_length=300, blank=True)
     hub_model = models.CharField(max_length=300, blank=True)
+    # The runner's flags for that model, as in the archive's snippets. Blank where `hub_model` says it all.
+    model_flags = models.TextField(blank=True)
     baseline_run = models.ForeignKey("analysis.ModelRun", models.SET_NULL, null=True, related_name="+")
     baseline_count = models.PositiveIntegerField(default=0)
     known_failures = models.PositiveIntegerField(default=0)

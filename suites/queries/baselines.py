@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from analysis.chosen_model import ChosenModel
 from analysis.models.runs import ModelRun, RunSource
 from analysis.queries.runs import decision_rule, finished_runs, is_labels_only, label_map_of, own_scores
 from seal_platform.bulk import batched
@@ -26,10 +27,10 @@ from suites.queries.versions import load_baseline, load_version
 
 @dataclass(frozen=True)
 class BaselineModel:
-    """With what the export's snippets need to run that same model, where it is on the hub."""
+    """With what the export's snippets need to run that same model, where the site ran it."""
 
     baseline: Baseline | None = None
-    hub_model: str = ""
+    chosen: ChosenModel | None = None
     label_map: dict[str, str | None] = field(default_factory=dict)
     run: ModelRun | None = None
 
@@ -42,9 +43,9 @@ def baseline_for(suite: Suite, draft: runner.Suite) -> BaselineModel:
     models = [build_for(entry, draft) for entry in wanted]
     baseline = gather(build for model in models if model.baseline for build in model.baseline.builds)
     newest = models[-1] if models else BaselineModel()
-    on_hub = next((model for model in reversed(models) if model.hub_model), newest)
+    runnable = next((model for model in reversed(models) if model.chosen), newest)
     covers_all = baseline and newest.baseline and len(newest.baseline.statuses) == len(baseline.statuses)
-    return replace(on_hub, baseline=baseline, run=newest.run if covers_all else None)
+    return replace(runnable, baseline=baseline, run=newest.run if covers_all else None)
 
 
 def build_for(entry: BaselineBuild, draft: runner.Suite) -> BaselineModel:
@@ -53,7 +54,7 @@ def build_for(entry: BaselineBuild, draft: runner.Suite) -> BaselineModel:
         model, judged_on = replace(_from_run(run, draft), run=run), draft
         build = model.baseline.builds[0] if model.baseline else None
     elif result := entry.result:
-        model, judged_on = BaselineModel(None, result.hub_model, result.label_map), load_version(result.version)
+        model, judged_on = BaselineModel(None, result.chosen, result.label_map), load_version(result.version)
         build = load_build(result)
     else:
         latest = entry.suite.versions.first()
@@ -100,8 +101,8 @@ def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
     rule = run_rule(run, draft)
     outcomes = judge(covered, aligned, rule.thresholds, abstain_below=rule.abstain_below)
     baseline = Baseline((record_build(covered, run.name, outcomes, aligned, rule.thresholds, rule.abstain_below),))
-    hub_model = run.model_name if run.source == RunSource.MODEL else ""
-    return BaselineModel(baseline, hub_model, {} if run.is_linear_model else label_map_of(run, draft.labels))
+    chosen = run.chosen if run.source == RunSource.MODEL else None
+    return BaselineModel(baseline, chosen, {} if run.is_linear_model else label_map_of(run, draft.labels))
 
 
 def run_rule(run: ModelRun, suite: runner.Suite) -> DecisionRule:

@@ -1,16 +1,19 @@
 """Reading frozen versions."""
 
+import json
 from dataclasses import replace
 from functools import lru_cache
 
+from analysis.chosen_model import ChosenModel
 from seal_platform.errors import NotFound
 from seal_platform.jobs.artifacts import open_file
 from seal_platform.jobs.models import Artifact
 from seal_runner import suite as runner
 from seal_runner.baseline import Baseline
 from seal_runner.exports import read_archive, read_export
-from suites.export.archive import GITHUB, GITLAB, LABEL_MAP, RUNNER, folder_name, model_flags
+from suites.export.archive import GITHUB, GITLAB, RUNNER, folder_name
 from suites.export.differences import Differences, differences
+from suites.export.model_flags import LABEL_MAP, PROMPT, model_flags
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 
@@ -56,9 +59,11 @@ def changes_since(version: SuiteVersion | None, suite: runner.Suite, baseline: B
 
 
 def ci_instructions(version: SuiteVersion) -> dict[str, str]:
-    """The folder's name, the command that runs it, and the two CI jobs, as the export has them."""
+    """The folder's name, the command that runs it, the two CI jobs and any prompt, as the export has them."""
     with open_file(version.archive) as file:
-        texts = read_export(file.read(), [GITHUB, GITLAB, LABEL_MAP])
+        texts = read_export(file.read(), [GITHUB, GITLAB, LABEL_MAP, PROMPT])
     folder = folder_name(load_version(version).name)
-    command = f"python {folder}/{RUNNER} {model_flags(folder, version.hub_model, LABEL_MAP in texts)}"
-    return {"folder": folder, "command": command, "github": texts[GITHUB], "gitlab": texts[GITLAB]}
+    label_map = json.loads(texts.get(LABEL_MAP, "{}"))
+    flags = version.model_flags or model_flags(folder, ChosenModel(name=version.hub_model), label_map).flags
+    jobs = {"github": texts[GITHUB], "gitlab": texts[GITLAB]}
+    return {"folder": folder, "command": f"python {folder}/{RUNNER} {flags}", "prompt": texts.get(PROMPT, ""), **jobs}

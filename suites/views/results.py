@@ -7,6 +7,10 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from analysis.queries.previews import PREVIEW_ROWS, PreviewText
+from analysis.queries.texts import ListedTexts
+from analysis.views.outlook import show_outlook
+from seal_analysis.sampling import sample_rows
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find
@@ -16,12 +20,14 @@ from seal_platform.web.paging import page_of
 from seal_runner.reports.report import Report, explain
 from suites.actions.failures import select_new_failures
 from suites.actions.runs import start_run
+from suites.actions.versions import require_cases
 from suites.forms.runs import RunForm
 from suites.models.baselines import BaselineBuild
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL
 from suites.queries.downloads import REPORTS, report_download
+from suites.queries.drafts import load_draft
 from suites.queries.limits import limits_of
 from suites.queries.problems import problems_of
 from suites.queries.results import compare, load_report, results_of
@@ -39,9 +45,8 @@ TRIALS_LISTED = 5
 @page(Can.EDIT, Suite.objects.select_related("project"), FORM)
 def run(request: PageRequest, suite: Suite) -> HttpResponse:
     data = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = RunForm(
-        suite, *data, as_baseline="baseline" in request.GET or not (suite.has_baseline or "trial" in request.GET)
-    )
+    as_baseline = "baseline" in request.GET or not (suite.has_baseline or "trial" in request.GET)
+    form = RunForm(suite, *data, again=request.GET, as_baseline=as_baseline)
     if form.is_valid():
         given, way = form.cleaned_data, form.cleaned_data["way"]
         sets_baseline = given["as_baseline"] or given.get("add_to_baseline")
@@ -49,8 +54,7 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
             job = start_run(
                 request.user,
                 suite,
-                given["model"] if way == "model" else "",
-                model_kind=given["model_kind"],
+                **form.model_options(),
                 predictions=given["predictions"] if way == "predictions" else None,
                 run=find(suite.project.runs.all(), given["run"]) if way == "run" else None,
                 label_map=given["label_map"],
@@ -65,6 +69,17 @@ def run(request: PageRequest, suite: Suite) -> HttpResponse:
             return redirect(job)
     context = {"suite": suite, "form": form, "version": suite.versions.first(), "problems": problems_of(suite)}
     return render(request, "suites/results/run.html", context)
+
+
+@page(Can.EDIT, Suite.objects.select_related("project"), POST)
+def outlook(request: PageRequest, suite: Suite) -> HttpResponse:
+    def rows() -> tuple[ListedTexts, list[PreviewText]]:
+        require_cases(suite)
+        draft = load_draft(suite)
+        cases = [draft.cases[row] for row in sample_rows(len(draft.cases), PREVIEW_ROWS)]
+        return ListedTexts(draft.inputs()), [PreviewText(case.inputs[0], case.expect or None) for case in cases]
+
+    return show_outlook(request, RunForm(suite, request.POST, again={}), rows)
 
 
 @page(Can.VIEW, Suite)
@@ -157,6 +172,7 @@ def review_failures(request: PageRequest, result: SuiteResult) -> HttpResponse:
 
 urlpatterns = [
     path("suites/<int:pk>/run/", run, name="run"),
+    path("suites/<int:pk>/run/outlook/", outlook, name="run-outlook"),
     path("suites/<int:pk>/history/", history, name="history"),
     path("suites/<int:pk>/compare/", comparison, name="compare"),
     path("suite-results/<int:pk>/", result_detail, name="result"),

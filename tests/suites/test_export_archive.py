@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from analysis.chosen_model import ChosenModel
 from seal_runner.baseline import Baseline
 from seal_runner.exports import read_archive
 from seal_runner.suite import Case, Suite, Test
 from suites.export.archive import build_archive, build_runner, folder_name
+from suites.export.model_flags import model_flags
 from tests.support.runner import LABELS, TEXTS, write_predictions
 
 VOTES = [{"labels": ["negative"], "count": 2}, {"labels": ["positive"], "count": 1}]
@@ -25,7 +27,8 @@ BASELINE = Baseline.of_statuses("first", {text: "fail" if text == "not bad" else
 
 
 def unpack(tmp_path, hub_model=""):
-    zipfile.ZipFile(io.BytesIO(build_archive(SUITE, BASELINE, hub_model))).extractall(tmp_path)
+    model = model_flags("reviews", ChosenModel(name=hub_model), {})
+    zipfile.ZipFile(io.BytesIO(build_archive(SUITE, BASELINE, model))).extractall(tmp_path)
     return tmp_path / "cafe-reviews"
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.template.defaultfilters import filesizeformat
 
-from analysis.actions import cache
+from analysis.actions import answer_cache, cache
 from seal_platform.commands import SealCommand
 
 
@@ -15,9 +15,10 @@ class Command(SealCommand):
         self.add_json_flag(parser)
 
     def handle(self, **options: Any) -> None:
-        size = cache.size()
+        size = cache.size() + answer_cache.size()
         if options["clear"]:
             cache.clear()
+            answer_cache.clear()
         if options["json"]:
             self.print_json({"bytes": size, "cleared": options["clear"]})
         else:

@@ -1,11 +1,12 @@
 """Saving behavioural tests, and asking models about a draft."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from django.db import transaction
 
-from analysis.actions.model_access import check_model_allowed
+from analysis.actions.model_access import ModelOptions, check_model_allowed, choose_model
+from analysis.chosen_model import ChosenModel
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, Lane, State
@@ -25,6 +26,7 @@ from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
 from suites.queries.behaviour.drafts import Draft, behaviour_tests, setting_for
 from suites.queries.behaviour.word_lists import lists_of
+from suites.queries.chosen_models import suite_task
 from suites.queries.corrections import corrections
 from suites.queries.drafts import as_runner_case
 
@@ -39,6 +41,8 @@ class PreviewParams(JobParams):
     # A `Recipe`, as JSON.
     recipe: dict[str, Any]
     cases: list[MadeCase]
+    # All that is known of `model`.
+    chosen: ChosenModel | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,13 +136,14 @@ def add_starter(user: User, project: Project, key: str, size: int | None = None,
     return suite
 
 
-def ask_for_answers(user: User, suite: Suite, draft: Draft, cases: list[MadeCase], model: str) -> Job:
+def ask_for_answers(
+    user: User, suite: Suite, draft: Draft, cases: list[MadeCase], model: str = "", **options: Unpack[ModelOptions]
+) -> Job:
     """Have a model answer a preview's cases."""
-    require(user, suite.project, Can.EDIT)
-    check_model_allowed(user, model)
+    chosen = choose_model(user, suite.project, suite_task(suite), model, **options)
     recipe = replace(draft.recipe, patterns=(), words={}).to_json()
-    params = PreviewParams(suite=suite.pk, model=model, recipe=recipe, cases=cases)
-    return _replace_job(params, user, suite, f"Trying {model}")
+    params = PreviewParams(suite=suite.pk, model=str(chosen), chosen=chosen, recipe=recipe, cases=cases)
+    return _replace_job(params, user, suite, f"Trying {chosen}")
 
 
 def ask_for_words(user: User, suite: Suite, draft: Draft, name: str, model: str = "") -> Job:

@@ -4,6 +4,7 @@ from typing import Any
 
 from rest_framework import serializers as s
 
+from analysis.api.model_options import ModelOptionsSerializer
 from seal_runner.suite import KINDS
 from suites.api.fields import ShareField
 from suites.methods.perturbations import PERTURBATIONS
@@ -68,8 +69,18 @@ class BehaviourChangeSerializer(BehaviourDraftSerializer):
     if_revision = optional_text(help_text="The `revision` that you read. If the test has changed since, 409.")
 
 
-class PreviewRequestSerializer(BehaviourDraftSerializer):
-    model = optional_text(300, help_text="A Hugging Face model. Its answers come from the job.")
+class PreviewModelSerializer(ModelOptionsSerializer):
+    model = optional_text(300, help_text="A Hugging Face model. Its answers, or an endpoint's, come from the job.")
+
+
+class PreviewRequestSerializer(BehaviourDraftSerializer, PreviewModelSerializer):
+    pass
+
+
+def take_model(body: dict[str, Any]) -> dict[str, Any]:
+    """Remove from a request the fields that give a model, and return them if they name one."""
+    given = {name: body.pop(name) for name in PreviewModelSerializer().fields if name in body}
+    return given if given.get("model") or given.get("endpoint") else {}
 
 
 class SuggestionRequestSerializer(BehaviourDraftSerializer):

@@ -23,6 +23,7 @@ from suites.api.behaviour.serializers import (
     PreviewRequestSerializer,
     RecipeSerializer,
     SuggestionRequestSerializer,
+    take_model,
 )
 from suites.methods.starter_suites import starters
 from suites.models.behaviour import BehaviourTest
@@ -81,12 +82,11 @@ class BehaviourPreview(Resource[Suite]):
     def post(self, request: Request, pk: int) -> Response:
         """A draft's first cases, or its mistake. No test is stored."""
         body = self.body(PreviewRequestSerializer)
-        model = body.pop("model", "")
+        model = take_model(body)
         draft = Draft.from_json(self.subject, body)
         shown = preview(self.subject, draft)
-        job = (
-            ask_for_answers(self.user, self.subject, draft, shown.cases, model) if model and not shown.problem else None
-        )
+        is_asked = model and not shown.problem
+        job = ask_for_answers(self.user, self.subject, draft, shown.cases, **model) if is_asked else None
         return Response(BehaviourPreviewSerializer({**vars(shown), "job": job and job.pk}).data)
 
 

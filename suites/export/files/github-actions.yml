@@ -1,5 +1,6 @@
 # Save as .github/workflows/@FOLDER@.yml, with the suite's folder at the root of the repository.
 # To keep a history, set the variable SEAL_URL and the secret SEAL_TOKEN (a project token).
+# If the endpoint needs a key, set the secret SEAL_MODEL_TOKEN.
 name: "Model gate: @FOLDER@"
 on:
   push:
@@ -22,6 +23,7 @@ jobs:
         env:
           SEAL_URL: ${{ vars.SEAL_URL }}
           SEAL_TOKEN: ${{ secrets.SEAL_TOKEN }}
+          SEAL_MODEL_TOKEN: ${{ secrets.SEAL_MODEL_TOKEN }}
         run: >-
           python @FOLDER@/run.pyz @MODEL@
           --junit seal-report/junit.xml --html seal-report/index.html --markdown "$GITHUB_STEP_SUMMARY"

@@ -1,5 +1,6 @@
 # Add to .gitlab-ci.yml, with the suite's folder at the root of the repository.
 # To keep a history, set the CI/CD variables SEAL_URL and SEAL_TOKEN (a project token, masked).
+# If the endpoint needs a key, set SEAL_MODEL_TOKEN, masked.
 model-gate-@FOLDER@:
   image: python:3.12
   script:

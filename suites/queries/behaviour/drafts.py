@@ -8,7 +8,6 @@ from typing import Any
 from django.db.models import BigIntegerField, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Cast, Coalesce
 
-from analysis.models.runs import ModelRun, RunSource
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.models.selections import Selection
@@ -20,11 +19,9 @@ from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
 from suites.methods.generation import Setting, SourceRow
 from suites.methods.proposals import MAX_EXAMPLES, Proposal, propose
 from suites.methods.recipes import Recipe
-from suites.methods.starter_suites import starters
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
 from suites.queries.behaviour.word_lists import lists_of
-from suites.queries.results import results_of
 
 # A test holds far fewer cases than this, so an even sample of a larger dataset serves as well.
 MAX_ROWS = 20_000
@@ -129,24 +126,3 @@ def proposals_for(selection: Selection) -> tuple[list[Proposal], Setting]:
     sample = _examples(task, selection.version, 2 * MAX_EXAMPLES) if selection.version else []
     setting = Setting(task, project.label_names(), lists_of(project), examples)
     return propose(examples, [row for row in sample if row.parts not in inside], setting), setting
-
-
-def likely_model(suite: Suite) -> str:
-    """The model that the suite was last run on, else the project's own, else a public one that fits its labels."""
-    if name := results_of(suite, trials=True).exclude(hub_model="").values_list("hub_model", flat=True).first():
-        return name
-    runs = ModelRun.objects.filter(project=suite.project, source=RunSource.MODEL).order_by("-pk")
-    if suite.labels is None and (name := runs.values_list("model_name", flat=True).first()):
-        return name
-    labels = {label.casefold() for label in suite.label_names()}
-    fitting = (s.model for s in starters().values() if s.task == suite.task and labels <= set(s.labels))
-    return next(fitting, "")
-
-
-def label_map_for(suite: Suite, model: str) -> dict[str, Any]:
-    """The mapping that a person last gave for this model's labels, on this suite or else on a dataset."""
-    if mapping := results_of(suite, trials=True).filter(hub_model=model).values_list("label_map", flat=True).first():
-        return mapping
-    runs = ModelRun.objects.filter(project=suite.project, source=RunSource.MODEL, model_name=model).order_by("-pk")
-    mapping = runs.values_list("mapping", flat=True).first() or {}
-    return mapping if set(mapping.values()) <= {None, *suite.label_names()} else {}

@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
@@ -9,19 +10,25 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import path, reverse
 
-from analysis.actions.model_access import check_model_allowed
+from analysis.actions.model_access import choose_model
+from analysis.chosen_model import SERVICE
+from analysis.model_form import PROMPTS_OFFERED
+from analysis.models.endpoints import Endpoint
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import REFUSALS, BadInput
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import User
 from seal_platform.projects.pages import POST, PageRequest, page
+from seal_runner.adapters.interface import HUGGING_FACE
+from seal_runner.adapters.kinds import site_kinds
+from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.judge import FAIL, SKIP, Outcome
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING, count_of
 from suites.actions.behaviour.checks import apply_check, send_for_check
 from suites.actions.behaviour.tests import EDITOR_JOBS, PreviewParams, ask_for_answers
 from suites.actions.runs import start_run
-from suites.api.behaviour.serializers import PreviewRequestSerializer
+from suites.api.behaviour.serializers import PreviewModelSerializer, PreviewRequestSerializer, take_model
 from suites.methods.first_drafts import first_draft
 from suites.methods.generation import MadeCase, Setting
 from suites.methods.perturbations import PERTURBATIONS
@@ -29,9 +36,10 @@ from suites.methods.recipes import CAPABILITIES, PARTS
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import KIND_NAMES, Removed, Suite, SuiteTest
 from suites.queries.behaviour.checks import findings
-from suites.queries.behaviour.drafts import Draft, label_map_for, likely_model, proposals_for
+from suites.queries.behaviour.drafts import Draft, proposals_for
 from suites.queries.behaviour.preview import preview
 from suites.queries.behaviour.word_lists import catalogue, lists_of
+from suites.queries.chosen_models import likely_model, suite_task
 from suites.views.behaviour.cases import shown_case
 
 DEFAULT_CEILING = 0.1
@@ -91,19 +99,37 @@ def _editor(
         "capabilities": {name: CAPABILITIES.get(name, "") for name in [*CAPABILITIES, *own_capabilities]},
         "versions": list(dict.fromkeys(versions)),
         "selections": list(dict.fromkeys(selections)),
-        "model": _model_to_offer(request.user, suite),
+        **_models_to_offer(request.user, suite),
     }
     return render(request, "suites/behaviour/editor.html", context)
 
 
-def _model_to_offer(user: User, suite: Suite) -> str:
-    """Only one that the person may use, so that the editor does not open on a refusal."""
-    name = likely_model(suite)
+def _models_to_offer(user: User, suite: Suite) -> dict[str, Any]:
+    """Each way to give a model, by the query that names it, and the way and name to open with."""
+    has_labels = suite.task != QUESTION_ANSWERING
+    ways = {
+        "" if name == HUGGING_FACE else urlencode({"model_kind": name}): kind.title
+        for name, kind in site_kinds().items()
+        if has_labels or name != ZERO_SHOT
+    }
+    numbers = list(suite.project.prompts.values_list("number", flat=True)[:PROMPTS_OFFERED])
+    for endpoint in Endpoint.objects.all():
+        query = urlencode({"endpoint": endpoint.pk})
+        if endpoint.kind == SERVICE:
+            ways[query] = endpoint.name
+        elif has_labels:
+            ways |= {f"{query}&prompt_version={number}": f"{endpoint}, prompt {number}" for number in numbers}
+            ways[query] = f"{endpoint}, starting prompt"
+    likely = likely_model(suite)
+    given = likely.as_query() if likely else {}
     try:
-        check_model_allowed(user, name)
+        # Only one that the person may use, so that the editor does not open on a refusal.
+        choose_model(user, suite.project, suite_task(suite), **given)
     except REFUSALS:
-        return ""
-    return name
+        given = {}
+    name = given.pop("model", "")
+    ways.setdefault(way := urlencode(given), str(likely))
+    return {"ways": ways, "way": way, "model": name}
 
 
 def _cases_html(kind: str, cases: list[MadeCase], outcomes: list[Outcome] | None = None) -> str:
@@ -121,7 +147,7 @@ def preview_test(request: PageRequest, suite: Suite) -> HttpResponse:
     if not body.is_valid():
         return JsonResponse(body.errors, status=400)
     fields = dict(body.validated_data)
-    model = fields.pop("model", "")
+    model = take_model(fields)
     draft = Draft.from_json(suite, fields)
     shown = preview(suite, draft)
     html = _cases_html("mft" if shown.problem else draft.recipe.kind, shown.cases)
@@ -129,7 +155,7 @@ def preview_test(request: PageRequest, suite: Suite) -> HttpResponse:
     answer: dict[str, Any] = {**vars(shown), "cases": len(shown.cases), "possible": str(shown.possible), "html": html}
     if model and not shown.problem:
         try:
-            answer["job"] = ask_for_answers(request.user, suite, draft, shown.cases, model).pk
+            answer["job"] = ask_for_answers(request.user, suite, draft, shown.cases, **model).pk
         except REFUSALS as refusal:
             answer["model_problem"] = str(refusal)
     return JsonResponse(answer)
@@ -167,10 +193,15 @@ def after_saving(request: PageRequest, behaviour: BehaviourTest) -> HttpResponse
     messages.success(request, f"Saved “{test.name}” with {count_of(test.cases.count(), 'case')}. {_kept(test)}".strip())
     if request.POST.get("then") != "run":
         return redirect(test.suite)
-    if model := request.POST.get("model", "").strip():
-        mapping = label_map_for(test.suite, model)
+    way = dict(parse_qsl(request.POST.get("way", "")))
+    body = PreviewModelSerializer(data={**way, "model": request.POST.get("model", "")})
+    model = take_model(dict(body.validated_data)) if body.is_valid() else {}
+    if "endpoint" in model:
+        # Its calls may cost money, and the form says how many there are.
+        return redirect(reverse("suites:run", args=[test.suite_id], query={"trial": "", **model}))
+    if model:
         try:
-            return redirect(start_run(request.user, test.suite, model, label_map=mapping, trial=True))
+            return redirect(start_run(request.user, test.suite, **model, trial=True))
         except REFUSALS as refusal:
             messages.error(request, str(refusal))
     return redirect(reverse("suites:run", args=[test.suite_id], query={"trial": ""}))

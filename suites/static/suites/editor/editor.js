@@ -160,7 +160,14 @@ function refresh(delay) {
       box.point(null);
     }
   }
-  preview.update(readDraft, field("model").value.trim(), delay);
+  preview.update(readDraft, readModel(), delay);
+}
+
+/** The fields that give the chosen model. An endpoint needs no name. */
+function readModel() {
+  const way = Object.fromEntries(new URLSearchParams(field("way").value));
+  field("model").hidden = "endpoint" in way;
+  return { ...way, model: "endpoint" in way ? "" : field("model").value.trim() };
 }
 
 function changedDraft() {
@@ -193,7 +200,8 @@ async function save(event) {
     const next = byId("after-saving");
     next.action = urlFor(urls.saved, saved.id);
     next.elements.then.value = event.submitter?.value ?? "";
-    next.elements.model.value = field("model").value;
+    next.elements.model.value = readModel().model;
+    next.elements.way.value = field("way").value;
     unsaved = false;
     next.submit();
   } catch (error) {
@@ -237,12 +245,12 @@ form.addEventListener("input", ({ target }) => {
   byId("save-problem").hidden = byId("save-conflict").hidden = true;
   if (target.name === "kind") switchLabels(target.value);
   if (["name", "capability", "ceiling"].includes(target.name)) unsaved = true;
-  else if (target.name !== "model") changedDraft();
+  else if (!["model", "way"].includes(target.name)) changedDraft();
   if (target.name === "groups" && target.value && !field("capability").value) field("capability").value = "Fairness";
 });
 form.addEventListener("submit", save);
 // A half-typed name must not start a download, and Enter here must not save.
-field("model").addEventListener("change", () => refresh(0));
+for (const name of ["model", "way"]) field(name).addEventListener("change", () => refresh(0));
 field("model").addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();

@@ -3,6 +3,7 @@
 import { request } from "../../seal/client.js";
 import { element } from "./template.js";
 
+const PAID_DELAY = 800;
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${Number(number) === 1 ? "" : "s"}`;
 export const urlFor = (pattern, id) => pattern.replace("/0/", `/${id}/`);
@@ -32,18 +33,32 @@ export class Preview {
     await pause(delay);
     if (!wanted()) return;
     const draft = readDraft();
-    let shown;
-    try {
-      shown = await request("POST", this.urls.preview, { ...draft, model });
-    } catch (error) {
-      return wanted() && this.show({ problem: error.message }, draft);
+    if (model.endpoint && delay) {
+      // Calls may cost money, so the cases are shown first, and the endpoint is asked after a longer pause.
+      if (!(await this.fetchCases(draft, {}, wanted))) return;
+      await pause(PAID_DELAY);
+      if (!wanted()) return;
     }
-    if (!wanted()) return;
-    this.show(shown, draft);
-    this.onShown(shown);
+    const shown = await this.fetchCases(draft, model, wanted);
+    if (!shown) return;
     if (shown.model_problem) this.say("warn", shown.model_problem);
     else if (shown.job) await this.awaitAnswers(shown.job, wanted);
     else if (!shown.problem) this.say("", "Name a model to see its answers as you type.");
+  }
+
+  /** Show a draft's cases, and return what the server said of them, unless that is no longer `wanted`. */
+  async fetchCases(draft, model, wanted) {
+    let shown;
+    try {
+      shown = await request("POST", this.urls.preview, { ...draft, ...model });
+    } catch (error) {
+      if (wanted()) this.show({ problem: error.message }, draft);
+      return null;
+    }
+    if (!wanted()) return null;
+    this.show(shown, draft);
+    this.onShown(shown);
+    return shown;
   }
 
   show({ html, cases, possible, skipped, problem }, { recipe }) {

@@ -1,0 +1,65 @@
+"""A few rows as an endpoint answered them, for someone who is writing its prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.chosen_model import ChosenModel
+from seal_analysis.sampling import sample_rows
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_runner.decision import DEFAULT_THRESHOLD
+from seal_runner.labels import label_finder
+from seal_runner.predictions import Prediction
+from seal_runner.suite import Input
+
+PREVIEW_ROWS = 5
+
+
+@dataclass(frozen=True)
+class PreviewText:
+    """`expected` is None where the text has no label."""
+
+    input: Input
+    expected: Sequence[str] | None
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return [self.input] if isinstance(self.input, str) else self.input
+
+
+@dataclass(frozen=True)
+class AnsweredText:
+    example: PreviewText
+    answer: Sequence[str] = ()
+    probability: float | None = None
+    # Whether everything in the answer is one of the labels. A service may have names of its own.
+    is_label: bool = True
+    is_right: bool | None = None
+
+
+def first_examples(version: DatasetVersion, sample: int | None, seed: int) -> list[PreviewText]:
+    """The sample's first rows, so that the run does not pay for their answers again."""
+    positions = sample_rows(version.row_count, min(sample or PREVIEW_ROWS, PREVIEW_ROWS), seed)
+    rows = version.rows.filter(position__in=positions).select_related("item").order_by("position")
+    return [
+        PreviewText((row.item.text, row.item.text_pair) if row.item.text_pair else row.item.text, row.effective_labels)
+        for row in rows
+    ]
+
+
+def answered(chosen: ChosenModel, example: PreviewText, prediction: Prediction) -> AnsweredText:
+    scores, find = prediction.scores, label_finder([name for name, _ in chosen.labels])
+    probability = None
+    if prediction.chosen is not None:
+        said = list(prediction.chosen)
+    elif chosen.multi_label:
+        said = [label for label, score in scores.items() if score >= DEFAULT_THRESHOLD]
+    else:
+        said, probability = [max(scores, key=scores.__getitem__)], max(scores.values())
+    labels = [find(text) or text for text in said]
+    if not all(map(find, said)):
+        return AnsweredText(example, labels, probability, is_label=False)
+    if example.expected is None:
+        return AnsweredText(example, labels, probability)
+    given, expected = set(labels), set(example.expected)
+    is_right = given == expected if chosen.multi_label else bool(given & expected)
+    return AnsweredText(example, labels, probability, is_right=is_right)

@@ -55,21 +55,25 @@ class ModelChoiceForm(forms.Form):
         help_text="For when the model behind the address has changed. Earlier runs stay as they are.",
     )
 
-    def __init__(self, project: Project, task: ModelTask, *data: Any, again: Mapping[str, Any], **options: Any) -> None:
+    def __init__(self, project: Project, task_name: str, *data: Any, again: Mapping[str, Any], **options: Any) -> None:
         """`again` names a model to start from, as `ChosenModel.as_query` does."""
         super().__init__(*data, **options)
-        self.project, self.task = project, task
-        self.has_labels = task.task != QUESTION_ANSWERING
+        self.project = project
+        self.has_labels = task_name != QUESTION_ANSWERING
         self.endpoints = [each for each in Endpoint.objects.all() if self.has_labels or each.kind == SERVICE]
         for kind, name in _ENDPOINT_FIELDS.items():
             field: Any = self.fields[name]
             field.choices = [(each.pk, each.name) for each in self.endpoints if each.kind == kind]
             field.error_messages["invalid_choice"] = "That endpoint is not registered. Choose another."
-        second = " and {text_pair} for its second text" if task.task == PAIRS else ""
+        second = " and {text_pair} for its second text" if task_name == PAIRS else ""
         self.fields[
             "prompt"
         ].help_text = f"{{text}} stands for a row’s text{second}. Each prompt that you run is kept as a version."
         self.initial = {**self.initial, **self._start_from(again)}
+
+    def task(self) -> ModelTask:
+        """It is read only where an endpoint needs it."""
+        raise NotImplementedError
 
     def model_ways(self, caption: str) -> list[tuple[str, str]]:
         """The choices: "model" for Hugging Face, "model:KIND" for other kinds with a name, and "endpoint:KIND"."""
@@ -85,7 +89,7 @@ class ModelChoiceForm(forms.Form):
         if not self.has_labels or all(endpoint.kind != CHAT for endpoint in self.endpoints):
             return []
         versions = [(str(prompt), prompt.text) for prompt in self.project.prompts.all()[:PROMPTS_OFFERED]]
-        return [*versions, ("The labels and their descriptions", starting_prompt(self.task))]
+        return [*versions, ("The labels and their descriptions", starting_prompt(self.task()))]
 
     def clean(self) -> None:
         way, kind = self.chosen_way()
@@ -116,7 +120,7 @@ class ModelChoiceForm(forms.Form):
         """The model at an endpoint that the form names as it stands, if it does."""
         if not self.is_valid() or self.chosen_way()[0] != AT_ENDPOINT:
             return None
-        return choose_model(user, self.project, self.task, **self.model_options())
+        return choose_model(user, self.project, self.task(), **self.model_options())
 
     def _start_from(self, again: Mapping[str, Any]) -> dict[str, Any]:
         initial = {name: again[name] for name in ("model", "hypothesis") if again.get(name)}

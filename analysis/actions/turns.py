@@ -26,7 +26,7 @@ def turn_at(endpoint: Endpoint, context: JobContext[Any]) -> Iterator[None]:
     with transaction.atomic():
         # Locked, so that places become visible in the order of their ids.
         find(Endpoint.objects.select_for_update(), endpoint.pk)
-        endpoint.turns.exclude(pk__in=standing.values("pk")).delete()
+        endpoint.turns.exclude(pk__in=standing.exclude(job=context.job).values("pk")).delete()
         place = EndpointTurn.objects.create(endpoint=endpoint, job=context.job, attempt=context.job.attempt)
     try:
         polls = 0

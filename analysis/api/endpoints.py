@@ -29,7 +29,7 @@ class EndpointChoiceSerializer(serializers.ModelSerializer):
 class SiteEndpoints(SiteResource):
     rules = {"GET": Open.ADMIN, "POST": Open.ADMIN}
 
-    @extend_schema(responses=pages_of(EndpointSerializer))
+    @extend_schema(operation_id="site_endpoints_list", responses=pages_of(EndpointSerializer))
     def get(self, request: Request) -> Response:
         """List the registered endpoints. Keys are never returned."""
         return self.pages(Endpoint.objects.all(), EndpointSerializer)

@@ -16,6 +16,7 @@ from analysis.actions.runs import (
     start_run,
 )
 from analysis.actions.samples import why_not_extendable
+from analysis.chosen_model import ModelTask
 from analysis.model_form import AT_ENDPOINT, ModelChoiceForm
 from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun, RunSource, RunState
@@ -44,6 +45,7 @@ from seal_platform.web.paging import page_of
 from seal_runner.adapters.kinds import site_kinds
 from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.mapping import LabelsUnclear
+from seal_runner.suite import CLASSIFICATION, PAIRS
 
 RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
 # A mapping is posted as one field for each model label. Its value is "=" and the target, or this.
@@ -67,7 +69,8 @@ class NewRunForm(ModelChoiceForm):
 
     def __init__(self, request: PageRequest, version: DatasetVersion) -> None:
         initial = {"sample": request.GET.get("sample"), "seed": request.GET.get("seed", 0)}
-        super().__init__(version.project, dataset_task(version), posted(request), again=request.GET, initial=initial)
+        self.version, task_name = version, PAIRS if version.has_pairs else CLASSIFICATION
+        super().__init__(version.project, task_name, posted(request), again=request.GET, initial=initial)
         choices = self.model_ways("Runs here, at full precision.")
         for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
             choices.append((f"{RunSource.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
@@ -80,6 +83,9 @@ class NewRunForm(ModelChoiceForm):
         model.help_text = f"A classifier on the Hugging Face hub, such as {DISTILBERT}, or for zero-shot an NLI model."
         if request.user.is_admin:
             model.help_text += " As an administrator, you can also give a folder on the server."
+
+    def task(self) -> ModelTask:
+        return dataset_task(self.version)
 
     def sample_options(self) -> dict[str, Any]:
         return {"sample": self.cleaned_data["sample"], "seed": self.cleaned_data["seed"] or 0}

@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 
+from analysis.chosen_model import ModelTask
 from analysis.model_form import FILL_IN, ModelChoiceForm
 from analysis.queries.runs import finished_runs
 from seal_platform.web.forms import ChoiceCards
@@ -73,7 +74,8 @@ class RunForm(ModelChoiceForm):
         # Replacing several builds with one must be asked for.
         ticked = {"add_to_baseline" if builds > 1 else "as_baseline": as_baseline}
         initial = {"trial": suite.has_changes, **ticked}
-        super().__init__(suite.project, suite_task(suite), *data, again=again, initial=initial)
+        self.suite, self.multi_label = suite, suite.tests.filter(match="exact").exists()
+        super().__init__(suite.project, suite.task, *data, again=again, initial=initial)
         self.fields["model"].label = "Model name"
         if not builds:
             del self.fields["add_to_baseline"]
@@ -81,10 +83,12 @@ class RunForm(ModelChoiceForm):
         set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]
         set_choices(self, "way", [*self.model_ways("The server scores every case."), *stored])
-        self.suite, self.multi_label = suite, self.task.multi_label
         del self.fields["abstain_below" if self.multi_label else "threshold"]
         if suite.task == QUESTION_ANSWERING:
             del self.fields["thresholds"], self.fields["abstain_below"]
+
+    def task(self) -> ModelTask:
+        return suite_task(self.suite)
 
     def clean_thresholds(self) -> dict[str, float]:
         lines = [line.strip() for line in self.cleaned_data["thresholds"].splitlines() if line.strip()]

@@ -72,14 +72,14 @@ def test_a_sample_is_costed_run_and_extended_and_no_text_is_sent_twice(owner, re
     assert api.post(extension, {"sample": 30}, format="json").status_code == 409
     run_jobs()
     run = ModelRun.objects.get(pk=run.pk)
-    assert first < answered_rows(run) and run.analysis.labelled == 25
+    assert first < answered_rows(run) and (run.predicted_rows, run.analysis.scores["scored"]) == (25, 25)
 
     page = client_for(owner)
     assert "15 calls" in page.get(reverse("analysis:run-extension-cost", args=[run.pk])).text
     page.post(reverse("analysis:run-extend", args=[run.pk]))
     run_jobs()
     run = ModelRun.objects.get(pk=run.pk)
-    assert (run.sample_size, run.is_sampled, run.analysis.labelled) == (None, False, 40)
+    assert (run.sample_size, run.is_sampled, run.predicted_rows) == (None, False, 40)
     assert len(chat.requests) == len({prompt_of(request) for request in chat.requests}) == 40
 
 
@@ -198,7 +198,7 @@ def test_a_killed_worker_resumes_and_pays_for_nothing_twice(admin, owner, review
     lifecycle.crashed(job, "Killed.")
     run_jobs()
     run = ModelRun.objects.get(pk=run.pk)
-    assert (len(chat.requests), run.inferred, run.analysis.labelled) == ((43, 40, 40) if ignore_cache else (40, 37, 40))
+    assert (len(chat.requests), run.inferred, run.predicted_rows) == ((43, 40, 40) if ignore_cache else (40, 37, 40))
     assert not EndpointTurn.objects.exists()
 
 
@@ -264,7 +264,7 @@ def test_the_command_lines_own_function_is_asked_about_its_labels(owner, project
     assert not project.runs.exists()
     run = run_own_model(owner, reviews, spec, sample=8, mapping={"no": "negative", "yes": "positive"})
     run_jobs()
-    assert (run.analysis.labelled, ModelRun.objects.get(pk=run.pk).analysis.accuracy) == (8, 1)
+    assert (run.predicted_rows, ModelRun.objects.get(pk=run.pk).analysis.accuracy) == (8, 1)
     assert "command line" in client_for(owner).get(run.get_absolute_url()).text
 
 
@@ -287,6 +287,6 @@ def test_an_nli_model_is_offered_zero_shot_and_its_sample_extends(owner, project
     extend_sample(owner, run, None)
     run_jobs()
     run = project.runs.get()
-    assert run.analysis.labelled == len(ROWS) and run.inferred == len(ROWS)
+    assert run.predicted_rows == len(ROWS) and run.inferred == len(ROWS)
     kept = ~np.isnan(before).any(axis=1)
     assert (own_scores(run)[kept] == before[kept]).all()

@@ -24,6 +24,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
     run, scores = analysis.run, analysis.scores
     return {
         "rows": scores["rows"],
+        "labels": run.project.label_names(),
         "scored": scores["scored"],
         "errors": scores["errors"],
         "accuracy": scores["accuracy"],
@@ -40,6 +41,8 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "inferred": run.inferred,
         "embedding": analysis.embedding_description,
         "warnings": [*_warnings(analysis), *analysis.version.warnings],
+        "project": run.project_id,
+        "analysis": analysis.pk,
         "url": absolute_url(analysis.get_absolute_url()),
         "clusters": [
             {

@@ -6,16 +6,18 @@ result.slices
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from seal_platform.notebook.asking import Asking, Model, cost_of
 from seal_platform.notebook.frames import frame_from
 from seal_platform.notebook.reading import read_dataframe
 from seal_platform.notebook.result import Result
-from seal_runner.adapters.interface import ModelSpec
+from seal_runner.adapters.interface import Cost, ModelSpec
 
-__all__ = ["ModelSpec", "Result", "analyze"]
+__all__ = ["ModelSpec", "Result", "analyze", "estimate"]
 
 
 def analyze(
@@ -23,26 +25,36 @@ def analyze(
     *,
     text: str | tuple[str, str] = "text",
     label: str | None = "label",
-    model: str | ModelSpec | pd.DataFrame | None = None,
+    model: Model | pd.DataFrame | None = None,
     mapping: Mapping[str, str | None] | None = None,
     embedding: str | np.ndarray = "encoder",
     mode: str = "single",
     predictions: str = "",
     thresholds: Mapping[str, float] | None = None,
     abstain_below: float | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    cache: str | Path | None = None,
+    ignore_cache: bool = False,
 ) -> Result:
     """Analyse a classifier's errors on `data`.
 
     text: a column, or two for sentence pairs.
     label: a column of labels or of lists of them; None if there are none.
-    model: a Hugging Face classifier's name or folder, a `ModelSpec`, or probabilities with a column for each label. By
-        default the predictions among the columns, found as in an imported file, and failing those a linear model.
+    model: a Hugging Face classifier's name or folder; a function from a list of texts to their predictions; a fitted
+        scikit-learn pipeline; probabilities with a column for each label; or a `ModelSpec` of the kind "zero_shot",
+        "chat", "url", "command", "callable" or "predictions", whose `labels` may describe the data's. By default the
+        predictions among the columns, found as in an imported file, and failing those a linear model.
     mapping: from the model's labels to the data's, where their names do not settle it. None leaves one out.
     embedding: "encoder", "tfidf", a column of vectors or an array; with a model's name, also "final" or "layer:N".
     mode: "single", "multi" (all the labels that apply) or "any" (any of a row's labels is a right answer).
     predictions: which model's predictions to use, where the columns hold several. By default the first.
     thresholds: the probability from which a label is the answer, by label.
     abstain_below: the model abstains where even its likeliest label is less likely than this.
+    sample, seed: ask the model about only this many rows. With one seed, a larger sample holds a smaller one's rows.
+    cache: the folder that keeps the answers of a "chat" or "url" model. Those of "chat" go by default to your own
+        cache folder, and those of "url" nowhere.
+    ignore_cache: ask again for the answers that are kept.
     """
     vector_column = embedding if isinstance(embedding, str) else None
     model_labels = [*(model.columns if isinstance(model, pd.DataFrame) else ()), *(mapping or {}).values()]
@@ -53,6 +65,7 @@ def analyze(
         data,
         rows,
         model=model,
+        asking=Asking(sample=sample, seed=seed, cache=cache, ignore_cache=ignore_cache),
         predictions=predictions,
         mapping=mapping or {},
         thresholds=thresholds or {},
@@ -60,3 +73,20 @@ def analyze(
         embedding=embedding,
     )
     return Result(data, frame, origin, warnings=rows.warnings)
+
+
+def estimate(
+    data: pd.DataFrame,
+    *,
+    model: ModelSpec,
+    text: str | tuple[str, str] = "text",
+    label: str | None = "label",
+    mode: str = "single",
+    sample: int | None = None,
+    seed: int = 0,
+    cache: str | Path | None = None,
+    ignore_cache: bool = False,
+) -> Cost:
+    """The `calls` and `tokens` that `analyze` would take with these arguments. It makes no call."""
+    rows = read_dataframe(data, text=text, label=label, mode=mode, vector_column=None)
+    return cost_of(model, rows, Asking(sample=sample, seed=seed, cache=cache, ignore_cache=ignore_cache))

@@ -1,6 +1,6 @@
 """Gathers what `build_frame` needs for a DataFrame, running a model or an encoder where it has to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,12 @@ from seal_analysis.answers import read_answers
 from seal_analysis.encoders import DEFAULT_ENCODER, TfidfEncoder, choose_encoder, unit_rows
 from seal_analysis.frame import Frame, Input, build_frame
 from seal_analysis.linear_model import predict_from_labels
-from seal_analysis.score_tables import ScoreTable, tabulate
+from seal_analysis.score_tables import ScoreTable
 from seal_platform.corpus.readers.names import fold
 from seal_platform.errors import BadInput
+from seal_platform.notebook.asking import Asking, Model, ask
 from seal_platform.notebook.reading import DataFrameRows, as_text, read_probabilities
-from seal_runner.adapters.interface import ModelSpec
-from seal_runner.adapters.kinds import load_predictor
+from seal_runner import nli
 from seal_runner.decision import DecisionRule
 from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, respelled
 
@@ -32,6 +32,7 @@ class Provenance:
     is_mapped: bool
     # The answers that were no label and were not mapped to one, each with its number of rows.
     strays: dict[str, int]
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class _Model:
     scores: ScoreTable | None = None  # None until the linear model is fitted
     predictor: Any = None
     final_layer: np.ndarray | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def frame_from(
     data: pd.DataFrame,
     rows: DataFrameRows,
     *,
-    model: str | ModelSpec | pd.DataFrame | None,
+    model: Model | pd.DataFrame | None,
+    asking: Asking,
     predictions: str,
     mapping: LabelMapping,
     thresholds: Mapping[str, float],
@@ -63,7 +66,16 @@ def frame_from(
 ) -> tuple[Frame, Provenance]:
     """The arguments are `analyze`'s."""
     multi_label = rows.mode == "multi"
-    chosen = _model(data, rows, model, predictions)
+    if model is None or isinstance(model, pd.DataFrame):
+        if asking.sample is not None:
+            raise BadInput(
+                "sample= chooses the rows that a model is asked about. For the data itself, use data.sample()."
+            )
+        chosen = _given(data, rows, model, predictions)
+    else:
+        answered = ask(model, rows, asking, kept=[as_text(answer) for answer in mapping])
+        name = answered.predictor.info.name
+        chosen = _Model(name, answered.scores, answered.predictor, answered.final_layer, answered.notes)
     embedded = _embed(data, rows.inputs, embedding, chosen)
     scores = chosen.scores
     if scores is None:
@@ -73,7 +85,7 @@ def frame_from(
         )
         scores, mapping = ScoreTable(rows.labels, fitted), {}
     strays = scores.strays(rows.labels)
-    mapping = _mapping(scores, rows.labels, mapping, strays)
+    mapping = _mapping(scores, rows, mapping, strays)
     labels = list(dict.fromkeys([*rows.labels, *filter(None, mapping.values())]))
     rule = DecisionRule(labels, multi_label, {as_text(label): p for label, p in thresholds.items()}, abstain_below)
     rule.check()
@@ -91,20 +103,14 @@ def frame_from(
         embedded_by_classifier=embedded.from_classifier,
         is_mapped=chosen.scores is not None,
         strays={answer: count for answer, count in strays.items() if mapping[answer] is None},
+        notes=chosen.notes,
     )
     return frame, origin
 
 
-def _model(
-    data: pd.DataFrame, rows: DataFrameRows, model: str | ModelSpec | pd.DataFrame | None, predictions: str
-) -> _Model:
-    if isinstance(model, pd.DataFrame):
-        return _Model("the given columns", read_probabilities(model, data.index, multi_label=rows.mode == "multi"))
+def _given(data: pd.DataFrame, rows: DataFrameRows, model: pd.DataFrame | None, predictions: str) -> _Model:
     if model is not None:
-        predictor = load_predictor(ModelSpec(model) if isinstance(model, str) else model)
-        output = predictor.predict(rows.inputs)
-        scores = tabulate(output.predictions, rows.labels, predictor.info.labels, multi_label=rows.mode == "multi")
-        return _Model(predictor.info.name, scores, predictor, output.vectors)
+        return _Model("the given columns", read_probabilities(model, data.index, multi_label=rows.mode == "multi"))
     if predictions and predictions not in rows.models:
         raise BadInput(
             f"The data has no predictions named “{predictions}”. It has: {', '.join(rows.models) or 'none'}."
@@ -115,7 +121,7 @@ def _model(
 
 
 def _mapping(
-    scores: ScoreTable, labels: list[str], given: LabelMapping, strays: Mapping[str, int]
+    scores: ScoreTable, rows: DataFrameRows, given: LabelMapping, strays: Mapping[str, int]
 ) -> dict[str, str | None]:
     # The reader may have spelled a model's label as the data does.
     spelled = {fold(label): label for label in scores.labels} | {label: label for label in scores.labels}
@@ -125,8 +131,10 @@ def _mapping(
         pairs[spelled.get(name) or spelled.get(fold(name), name)] = None if ours is None else as_text(ours)
     try:
         named = respelled(pairs, scores.labels)
-        return map_answers(scores.labels, labels, named, strays=strays, unused=scores.unused, may_add=True)
+        return map_answers(scores.labels, rows.labels, named, strays=strays, unused=scores.unused, may_add=True)
     except LabelsUnclear as unclear:
+        if nli.wants_zero_shot(scores.labels, has_pairs=not isinstance(rows.inputs[0], str)):
+            raise BadInput(f'{nli.ADVICE} Here that is model=ModelSpec(NAME, kind="zero_shot").') from None
         raise BadInput(f"{unclear} Say which is which with mapping={{model's label: data's label}}.") from None
 
 
@@ -150,5 +158,6 @@ def _embed(data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray,
         vectors = model.predictor.hidden_layer(inputs, int(layer))
         return _Embedding(unit_rows(vectors), f"layer {layer}", from_classifier=True)
     raise BadInput(
-        f"“{embedding}” is not an embedding. Give encoder, tfidf, a column or an array; with a model, final or layer:N."
+        f"“{embedding}” is not an embedding. Give encoder, tfidf, a column or an array; or, with a Hugging Face "
+        "classifier and no sample, final or layer:N."
     )

@@ -48,7 +48,7 @@ class Result:
         doubt = swap_warning(self._summary["confusions"]) if self._outcomes.mode != "multi" and origin.is_mapped else ""
         self.strays = origin.strays
         invalid = describe_invalid(self.strays, self._summary["invalid"]) if self.strays else ""
-        self.warnings = list(dict.fromkeys(filter(None, [doubt, invalid, *warnings])))
+        self.warnings = list(dict.fromkeys(filter(None, [doubt, invalid, *origin.notes, *warnings])))
         self.metrics = metrics_in(self._summary)
         self.accuracy: float | None = self._summary["accuracy"]
         self.scored: int = self._summary["scored"]

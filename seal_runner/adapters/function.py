@@ -1,4 +1,4 @@
-"""A Python function that takes a list of inputs and returns a list of predictions."""
+"""A Python function that takes a list of inputs and returns a list of predictions, or a scikit-learn classifier."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ from seal_runner.suite import Input, quote
 
 
 class FunctionPredictor:
-    def __init__(self, spec: ModelSpec) -> None:
+    """``model`` is the thing itself, where the caller has it. Otherwise ``spec.name`` says what to import."""
+
+    def __init__(self, spec: ModelSpec, model: Any = None) -> None:
         self.info = ModelInfo(spec.name)
-        self._function = _load_callable(spec.name)
+        self._function = _as_function(_load_callable(spec.name) if model is None else model, spec.name)
 
     def predict(self, inputs: Sequence[Input], on_progress: OnProgress | None = None) -> ModelOutput:
         name, given = self.info.name, self._function(list(inputs))
@@ -29,7 +31,23 @@ class FunctionPredictor:
         return ModelOutput(in_input_order(answers, inputs, name))
 
 
-def _load_callable(name: str) -> Callable[[list[Input]], Any]:
+def is_model(thing: Any) -> bool:
+    return callable(thing) or hasattr(thing, "classes_")
+
+
+def _as_function(model: Any, name: str) -> Callable[[list[Input]], Any]:
+    """A scikit-learn classifier's probabilities have no names, which only its ``classes_`` holds."""
+    owner = getattr(model, "__self__", None) if getattr(model, "__name__", "") == "predict_proba" else model
+    if owner is None or not hasattr(owner, "classes_"):
+        if not callable(model):
+            raise RunError(f"{name} is neither a function nor a fitted classifier.")
+        return model
+    if not hasattr(owner, "predict_proba"):
+        return owner.predict
+    return lambda inputs: [dict(zip(owner.classes_, row)) for row in owner.predict_proba(inputs)]
+
+
+def _load_callable(name: str) -> Any:
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise RunError(f"--callable takes module:function, not {quote(name)}.")
@@ -38,7 +56,7 @@ def _load_callable(name: str) -> Callable[[list[Input]], Any]:
         sys.path.insert(0, str(Path(module).resolve().parent))
         module = Path(module).stem
     try:
-        return reduce(getattr, attribute.split("."), importlib.import_module(module))  # type: ignore[return-value]
+        return reduce(getattr, attribute.split("."), importlib.import_module(module))
     except (ImportError, AttributeError) as error:
         raise RunError(f"Cannot load {name}: {error}.") from error
 

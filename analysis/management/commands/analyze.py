@@ -2,26 +2,36 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from analysis.actions.calls import Estimate
+from analysis.actions.own_runs import run_own_model
 from analysis.actions.runs import start_run
 from analysis.job_params import AnalysisOptions
+from analysis.management.file_import import imported, joined_scores, sample_of
+from analysis.management.model_flags import add_model_arguments, model_from
 from analysis.management.report import print_clusters, print_findings, report
-from analysis.models.analyses import Analysis
+from analysis.models.runs import ModelRun
 from analysis.queries.analyses import ANALYSES
 from seal_analysis.clustering import ClusterOptions
+from seal_analysis.sampling import sample_rows
 from seal_platform.commands import SealCommand
-from seal_platform.corpus.actions.imports import import_path
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.management.lookups import existing
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
 from seal_platform.errors import BadInput
 from seal_platform.jobs.models import Lane
 from seal_platform.jobs.terminal import run_jobs
 from seal_platform.projects.actions.accounts import local_admin
-from seal_platform.projects.actions.projects import delete_project
-from seal_platform.projects.models import Mode, User
+from seal_platform.projects.actions.labels import add_labels
+from seal_platform.projects.models import Mode, Project, User
+from seal_runner.adapters.file import KIND as PREDICTIONS
 from seal_runner.adapters.interface import ModelSpec
-from seal_runner.adapters.kinds import site_kinds, spec_from_flags
-from seal_runner.arguments import add_threshold_arguments, parse_thresholds
+from seal_runner.adapters.kinds import KINDS
+from seal_runner.arguments import add_threshold_arguments, parse_label_map, parse_thresholds
 from seal_runner.labels import parse_mapping
+
+
+class _OnlyEstimating(Exception):
+    """Leaves the run before its first call."""
 
 
 class Command(SealCommand):
@@ -30,11 +40,16 @@ class Command(SealCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("file", type=Path, metavar="FILE")
-        model = parser.add_argument_group("the model (by default the file's predictions, else a linear model)")
-        one_of = model.add_mutually_exclusive_group()
-        for kind in site_kinds().values():
-            one_of.add_argument(kind.flag, metavar=kind.metavar, help=kind.help)
+        add("--project", metavar="ID", help="the id or name of a project to work in (default: a new one)")
+        add_model_arguments(parser, "the model (by default the file's predictions, else a linear model)")
+        add("--sample", type=int, metavar="N", help="ask the model about only N rows; a larger sample holds a smaller")
+        add("--seed", type=int, default=0, metavar="N", help="which sample (default 0)")
+        add("--sampled", action="store_true", help="the --predictions file covers only some of the rows")
+        add("--estimate", action="store_true", help="only count the calls and tokens that --chat or --url would take")
+        add("--no-cache", action="store_true", help="ask --chat or --url again for the answers that are kept")
+        add("--labels", metavar="A,B", help="labels to choose among, beside any that the file has")
         add("--map", action="append", default=[], metavar="MODEL=DATA", help="match a model's label to the data's")
+        add("--label-map", action="append", default=[], metavar="FILE", help="the same, as run.pyz takes it")
         add_threshold_arguments(add)
         add("--mode", choices=Mode.values, default="", help="one label a row, all that apply, or any of a row's")
         add("--quick", action="store_true", help="keyword names and no map; the findings are the same")
@@ -47,19 +62,19 @@ class Command(SealCommand):
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["mislabels"] < 0:
-            raise BadInput("--mislabels cannot be negative.")
-        clustering = ClusterOptions(options["quantile"], options["clusters"], not options["no_clustering"])
-        user = local_admin()
-        version = import_path(user, options["file"], options_from(options), mode=options["mode"], run_hooks=False)
-        for warning in version.warnings:
-            self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+        spec, wanted = model_from(options), _analysis_options(options)
+        _check(spec, options)
+        project = existing(Project, options["project"]) if options["project"] else None
+        user = _acting_in(project)
         try:
-            analysis = self.analyse(user, version, clustering, options)
-        except BaseException:
-            # The project was made for this file alone, and is of no use without its analysis.
-            delete_project(user, version.project)
-            raise
+            with imported(user, options["file"], options_from(options), project, options["mode"]) as (version, scores):
+                self.warn(version.warnings)
+                run = self.start(user, version, spec, scores, wanted, options)
+                # Up to the findings. The map and the names are left queued.
+                run_jobs(version.project, self.err, [Lane.LONG, Lane.SHORT])
+        except _OnlyEstimating:
+            return
+        analysis = ANALYSES.get(run=run)
         if not options["json"]:
             print_findings(self.out, analysis, report(analysis, options["mislabels"]))
         run_jobs(version.project, self.err)
@@ -69,32 +84,89 @@ class Command(SealCommand):
         else:
             print_clusters(self.out, result)
 
-    def analyse(
-        self, user: User, version: DatasetVersion, clustering: ClusterOptions, options: dict[str, Any]
-    ) -> Analysis:
-        """Up to the findings. The map and the names are left queued."""
-        wanted: AnalysisOptions = {
-            "first_look": False,
-            "quick": options["quick"],
-            "embedding": options["embedding"],
-            "quantile": clustering.quantile,
-            "cluster_count": clustering.count,
-            "clustering": clustering.enabled,
+    def start(
+        self,
+        user: User,
+        version: DatasetVersion,
+        spec: ModelSpec | None,
+        scores: RowArray | None,
+        wanted: AnalysisOptions,
+        options: dict[str, Any],
+    ) -> ModelRun:
+        """Of the model if there is one, else of the file's own `scores`, else of the linear model."""
+        project, sample, seed = version.project, options["sample"], options["seed"]
+        if options["labels"]:
+            add_labels(user, project, list(filter(str.strip, options["labels"].split(","))))
+        shared: dict[str, Any] = {
+            "mapping": {**parse_label_map(options["label_map"]), **parse_mapping(options["map"])} or None,
+            # A team's project gains a model's labels only where --map says so.
+            "adopt_labels": not options["project"],
+            "thresholds": parse_thresholds(options["threshold"], project.label_names(), project.mode == Mode.MULTI),
+            "abstain_below": options["abstain_below"],
+            "analysis_options": wanted,
         }
-        mapping = parse_mapping(options["map"]) or None
-        spec = spec_from_flags(options, site_kinds()) or ModelSpec("")
-        project = version.project
-        thresholds = parse_thresholds(options["threshold"], project.label_names(), project.mode == Mode.MULTI)
-        run = start_run(
-            user,
-            version,
-            model=spec.name,
-            model_kind=spec.kind,
-            mapping=mapping,
-            adopt_labels=True,
-            thresholds=thresholds,
-            abstain_below=options["abstain_below"],
-            analysis_options=wanted,
-        )
-        run_jobs(version.project, self.err, [Lane.LONG, Lane.SHORT])
-        return ANALYSES.get(run=run)
+        if spec and spec.kind != PREDICTIONS.name:
+            with self.err.status("Asking the model") as status:
+                return run_own_model(
+                    user,
+                    version,
+                    spec,
+                    sample=sample,
+                    seed=seed,
+                    ignore_cache=options["no_cache"],
+                    on_cost=lambda estimate: self.announce(estimate, options),
+                    on_progress=lambda done, total: status.update(f"Answered {done:,} of {total:,}"),
+                    **shared,
+                )
+        if spec:
+            scores, warnings = joined_scores(version, Path(spec.name), options["sampled"])
+            self.warn(warnings)
+        if sample and not scores:
+            raise BadInput("--sample chooses the rows that a model is asked about. Give a model, as with --model NAME.")
+        if sample and scores and sample < version.row_count:
+            scores = sample_of(scores, sample, seed)
+        return start_run(user, version, predictions=scores.name if scores else "", linear_model=not scores, **shared)
+
+    def announce(self, estimate: Estimate, options: dict[str, Any]) -> None:
+        if not options["estimate"]:
+            self.err.print(f"{estimate}{' --no-cache asks again.' if estimate.cached else ''}", soft_wrap=True)
+            return
+        if options["json"]:
+            self.print_json({"calls": estimate.calls, "tokens": estimate.tokens, "cached": estimate.cached})
+        else:
+            self.out.print(str(estimate), soft_wrap=True)
+        raise _OnlyEstimating
+
+    def warn(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+
+
+def _check(spec: ModelSpec | None, options: dict[str, Any]) -> None:
+    if options["mislabels"] < 0:
+        raise BadInput("--mislabels cannot be negative.")
+    sample_rows(0, options["sample"], options["seed"])
+    if options["estimate"] and not (spec and KINDS[spec.kind].is_remote):
+        raise BadInput("--estimate counts the calls to a server, so give --chat or --url.")
+    if options["sampled"] and not (spec and spec.kind == PREDICTIONS.name):
+        raise BadInput("--sampled describes a --predictions file. To ask a model about some rows, give --sample N.")
+
+
+def _analysis_options(options: dict[str, Any]) -> AnalysisOptions:
+    clustering = ClusterOptions(options["quantile"], options["clusters"], not options["no_clustering"])
+    return {
+        "first_look": False,
+        "quick": options["quick"],
+        "embedding": options["embedding"],
+        "quantile": clustering.quantile,
+        "cluster_count": clustering.count,
+        "clustering": clustering.enabled,
+    }
+
+
+def _acting_in(project: Project | None) -> User:
+    """Whoever can run commands controls the machine, so they act as the project's owner, and may run any model."""
+    owner = project and project.memberships.filter(role="owner", user__is_active=True).first()
+    user = owner.user if owner else local_admin()
+    user.is_admin = True  # For this process. It is never saved.
+    return user

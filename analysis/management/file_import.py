@@ -1,0 +1,80 @@
+"""The data of `seal analyze`: which dataset a file becomes, and which of its predictions are meant."""
+
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from seal_analysis.sampling import sample_rows
+from seal_platform.corpus.actions.arrays import match_predictions, save_scores
+from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.imports import import_path
+from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.readers.joining import JoinedScores
+from seal_platform.corpus.readers.options import Options
+from seal_platform.jobs.artifacts import load_array
+from seal_platform.projects.actions.projects import delete_project
+from seal_platform.projects.models import Project, User
+
+
+@contextmanager
+def imported(
+    user: User, path: Path, options: Options, project: Project | None, mode: str
+) -> Iterator[tuple[DatasetVersion, RowArray | None]]:
+    """The file's rows, and the first predictions that it holds. What was made for it is removed if the block fails.
+
+    Where the project has these very rows already, those are used, so that the runs on them can be compared.
+    """
+    version = import_path(user, path, options, project, mode=mode, run_hooks=False)
+    scores = version.arrays.filter(kind=RowArray.Kind.SCORES).first()
+    if earlier := _same_as(version):
+        delete_dataset(user, version.dataset)
+        yield earlier, scores and earlier.arrays.get(kind=scores.kind, name=scores.name)
+        return
+    try:
+        yield version, scores
+    except BaseException:
+        if project:
+            delete_dataset(user, version.dataset)
+        else:
+            delete_project(user, version.project)
+        raise
+
+
+def joined_scores(version: DatasetVersion, path: Path, sampled: bool) -> tuple[RowArray, list[str]]:
+    """The first model's predictions in a second file, and the warnings about it."""
+    found, warnings = match_predictions(version, path, path.name, (), version.project.mode, sampled)
+    return save_scores(version, found[:1])[0], warnings
+
+
+def sample_of(scores: RowArray, size: int, seed: int) -> RowArray:
+    """A copy that has predictions only for a sample's rows."""
+    values = load_array(scores.artifact)
+    kept, rows = np.full(values.shape, np.nan, np.float32), sample_rows(len(values), size, seed)
+    kept[rows] = values[rows]
+    copy = JoinedScores(f"{scores.name}, sample", scores.labels, scores.labels_only, array("f", kept.tobytes()))
+    return save_scores(scores.version, [copy])[0]
+
+
+def _same_as(version: DatasetVersion) -> DatasetVersion | None:
+    alike = DatasetVersion.objects.filter(dataset__project=version.project, ready=True, row_count=version.row_count)
+    others = alike.exclude(pk=version.pk).order_by("-pk")
+    return next((other for other in others if _has_rows_of(other, version) and _has_arrays_of(other, version)), None)
+
+
+def _has_rows_of(other: DatasetVersion, version: DatasetVersion) -> bool:
+    rows = (each.rows.order_by("position").values_list("item", "labels", "metadata") for each in (other, version))
+    return all(theirs == ours for theirs, ours in zip_longest(*(each.iterator(5000) for each in rows)))
+
+
+def _has_arrays_of(other: DatasetVersion, version: DatasetVersion) -> bool:
+    def is_there(ours: RowArray) -> bool:
+        theirs = other.arrays.filter(kind=ours.kind, name=ours.name).first()
+        if theirs is None or theirs.labels != ours.labels:
+            return False
+        return np.array_equal(load_array(theirs.artifact), load_array(ours.artifact), equal_nan=True)
+
+    return all(map(is_there, version.arrays.all()))

@@ -39,8 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         for flag, keywords in kind.options.items():
             add(flag, **keywords)
     add("--multi-label", action="store_true", help="a TEI model's labels are independent (implied by exact matches)")
-    add("--batch-size", type=_count, metavar="N", help="inputs in one call (32; 256 for --model)")
-    add("--timeout", type=_seconds, default=600.0, metavar="SECONDS", help="the longest wait for an answer (600)")
+    add_asking_arguments(add)
     add("--name", help="what reports and the history call this model")
 
     add = parser.add_argument_group("calls to --chat and --url").add_argument
@@ -78,6 +77,11 @@ def add_threshold_arguments(add: Callable[..., object]) -> None:
     about = "LABEL is the answer from probability P; repeatable. With several labels a row, a bare P is for all"
     add("--threshold", action="append", default=[], metavar="[LABEL=]P", help=about)
     add("--abstain-below", type=float, metavar="P", help="give no answer when the likeliest label is under P")
+
+
+def add_asking_arguments(add: Callable[..., object]) -> None:
+    add("--batch-size", type=_count, metavar="N", help="inputs in one call (32; 256 for --model)")
+    add("--timeout", type=_seconds, default=600.0, metavar="SECONDS", help="the longest wait for an answer (600)")
 
 
 def add_call_arguments(add: Callable[..., object]) -> None:

@@ -16,6 +16,7 @@ from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.joining import JoinedScores
 from seal_platform.corpus.readers.options import Options
 from seal_platform.jobs.artifacts import load_array
+from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.projects import delete_project
 from seal_platform.projects.models import Project, User
 
@@ -32,12 +33,15 @@ def imported(
     scores = version.arrays.filter(kind=RowArray.Kind.SCORES).first()
     if earlier := _same_as(version):
         delete_dataset(user, version.dataset)
-        yield earlier, scores and earlier.arrays.get(kind=scores.kind, name=scores.name)
-        return
+        version, scores = earlier, scores and earlier.arrays.get(kind=scores.kind, name=scores.name)
+    arrays = list(version.arrays.values_list("pk", flat=True))
     try:
         yield version, scores
     except BaseException:
-        if project:
+        if earlier:
+            unused = version.arrays.exclude(pk__in=arrays).exclude(name__in=version.runs.values("model_name"))
+            Artifact.objects.filter(pk__in=list(unused.values_list("artifact", flat=True))).delete()
+        elif project:
             delete_dataset(user, version.dataset)
         else:
             delete_project(user, version.project)

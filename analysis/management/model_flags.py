@@ -8,7 +8,7 @@ from typing import Any
 from seal_platform.errors import BadInput
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import KINDS, spec_from_flags
-from seal_runner.arguments import add_call_arguments
+from seal_runner.arguments import add_asking_arguments, add_call_arguments
 
 
 def add_model_arguments(parser: ArgumentParser, title: str) -> None:
@@ -19,6 +19,7 @@ def add_model_arguments(parser: ArgumentParser, title: str) -> None:
     for kind in KINDS.values():
         for flag, keywords in kind.options.items():
             add(flag, **keywords)
+    add_asking_arguments(add)
     add_call_arguments(add)
 
 

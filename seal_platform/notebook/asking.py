@@ -83,7 +83,8 @@ def _predictor(model: Model, rows: DataFrameRows) -> Predictor:
         return load_predictor(_completed(model, rows))
     if not is_model(model):
         raise BadInput(
-            f"A model is a name, a ModelSpec, a function, a fitted classifier or a DataFrame, not {type(model).__name__}."
+            f"This {type(model).__name__} is no model. Give a name, a ModelSpec, a function, a fitted classifier or a "
+            "DataFrame of probabilities."
         )
     return FunctionPredictor(ModelSpec(getattr(model, "__name__", type(model).__name__)), model)
 

@@ -37,14 +37,18 @@ def is_model(thing: Any) -> bool:
 
 def _as_function(model: Any, name: str) -> Callable[[list[Input]], Any]:
     """A scikit-learn classifier's probabilities have no names, which only its ``classes_`` holds."""
-    owner = getattr(model, "__self__", None) if getattr(model, "__name__", "") == "predict_proba" else model
-    if owner is None or not hasattr(owner, "classes_"):
-        if not callable(model):
-            raise RunError(f"{name} is neither a function nor a fitted classifier.")
+    owner = getattr(model, "__self__", None)
+    if hasattr(owner, "classes_") and getattr(model, "__name__", "") == "predict_proba":
+        return lambda inputs: [_named(row, owner) for row in model(inputs)]
+    if callable(model):
         return model
-    if not hasattr(owner, "predict_proba"):
-        return owner.predict
-    return lambda inputs: [dict(zip(owner.classes_, row)) for row in owner.predict_proba(inputs)]
+    if not hasattr(model, "classes_"):
+        raise RunError(f"{name} is neither a function nor a fitted classifier.")
+    return _as_function(getattr(model, "predict_proba", None) or model.predict, name)
+
+
+def _named(row: Any, classifier: Any) -> Any:
+    return row if isinstance(row, Mapping) else dict(zip(classifier.classes_, row))
 
 
 def _load_callable(name: str) -> Any:

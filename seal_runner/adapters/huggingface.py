@@ -13,6 +13,7 @@ from seal_runner.adapters.interface import OnProgress
 from seal_runner.adapters.packed import PackedBert
 from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
 from seal_runner.errors import RunError
+from seal_runner.predictions import no_and_yes_labels
 
 # A CPU is fastest when a batch fits its caches; a GPU needs far more to be busy.
 CPU_BATCH_TOKENS = 1024
@@ -42,9 +43,7 @@ class HuggingFaceClassifier:
             self.labels = [f"{label} ({index})" for index, label in enumerate(self.labels)]
         self.multi_label = config.get("problem_type") == "multi_label_classification" and len(self.labels) > 1
         if len(self.labels) == 1:
-            # One logit answers a yes-or-no question.
-            (label,) = self.labels
-            self.labels = ["LABEL_0", "LABEL_1"] if label == "LABEL_0" else [f"not {label}", label]
+            self.labels = no_and_yes_labels(self.labels[0])
         self.layer_count = int(config.get("num_hidden_layers") or config.get("n_layers") or config.get("n_layer") or 0)
 
     def scores(self, inputs: Sequence[Input]) -> list[dict[str, float]]:

@@ -24,6 +24,7 @@ from seal_platform.projects.access import Can, require, require_admin
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 from seal_runner.adapters.chat import CHAT
+from seal_runner.adapters.host import ask
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import load_predictor, site_kinds
 from seal_runner.mapping import LabelMapping
@@ -78,8 +79,6 @@ def run_own_model(
         created_by=user,
         source=RunSource.MODEL,
         model_kind=spec.kind,
-        model_name=chosen.name[:500],
-        name=load_predictor(spec).info.name[:200],
         multi_label=spec.multi_label,
         sample_size=sample_size(version, sample, seed),
         sample_seed=seed,
@@ -94,9 +93,12 @@ def run_own_model(
     if chosen.is_remote:
         if on_cost:
             on_cost(estimate(spec, texts, chosen.answers_after))
-        replies = ask_directly(spec, texts, chosen.answers_after, on_progress)
+        name, replies = load_predictor(spec).info.name, ask_directly(spec, texts, chosen.answers_after, on_progress)
     else:
-        replies = _predict(spec, texts, on_progress)
+        name, replies = _predict(spec, texts)
+        # A command's text may hold a key.
+        chosen = replace(chosen, name=name)
+    run.name, run.model_name = name[:200], chosen.name[:500]
     with transaction.atomic():
         run.chosen_model, run.inferred = keep_prompt(user, run.project, chosen).to_json(), replies.asked
         run.save()
@@ -120,14 +122,7 @@ def _as_chosen(version: DatasetVersion, spec: ModelSpec, ignore_cache: bool) -> 
     return replace(chosen, name=without_secrets(spec.name), answers_after=after)
 
 
-def _predict(spec: ModelSpec, texts: ListedTexts, on_progress: Progress | None) -> Replies:
-    distinct, done = list(dict.fromkeys(texts.inputs)), 0
-
-    def advance(count: int) -> None:
-        nonlocal done
-        done += count
-        if on_progress:
-            on_progress(done, len(distinct))
-
-    found = dict(zip(distinct, load_predictor(spec).predict(distinct, advance).predictions, strict=True))
-    return Replies([found[one] for one in texts.inputs], len(distinct))
+def _predict(spec: ModelSpec, texts: ListedTexts) -> tuple[str, Replies]:
+    """As the runner asks it: in a child process, so that what it prints, or its exit, cannot pass for the command's."""
+    name, found = ask(spec, list(dict.fromkeys(texts.inputs)))
+    return name, Replies([found[one] for one in texts.inputs], len(found))

@@ -125,7 +125,11 @@ def test_zero_shot_takes_the_files_labels_or_those_given_and_a_sample(tmp_path, 
 
 def test_predictions_are_sampled_or_accepted_as_a_sample():
     topic_table(40).to_csv("scored.csv", index=False)
-    assert run("--sample", 15, file="scored.csv")["scored"] == run("--predictions", "p.jsonl", "--sample", 15)["scored"] == 15
+    assert (
+        run("--sample", 15, file="scored.csv")["scored"]
+        == run("--predictions", "p.jsonl", "--sample", 15)["scored"]
+        == 15
+    )
     topic_table(40).drop(columns="label").head(12).to_csv("some.csv", index=False)
     with pytest.raises(CommandError, match="--sampled"):
         run("--predictions", "some.csv")

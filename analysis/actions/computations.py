@@ -13,7 +13,7 @@ from seal_analysis.encoders import ENCODER_TOKENS, SentenceEncoder, unit_rows
 from seal_platform.errors import Conflict
 from seal_runner.adapters.hub import pinned
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec, OnProgress
-from seal_runner.adapters.kinds import load_predictor
+from seal_runner.adapters.kinds import load_on_site
 from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.suite import CLASSIFICATION, Input
 
@@ -97,7 +97,7 @@ class Computation:
 def loaded_model(spec_json: str, *, as_encoder: bool = False) -> Any:
     """Kept, so that a worker loads the weights once for all of its shards and previews."""
     spec = ModelSpec.from_json(spec_json)
-    return SentenceEncoder(pinned(spec.name, spec.revision)) if as_encoder else load_predictor(spec)
+    return SentenceEncoder(pinned(spec.name, spec.revision)) if as_encoder else load_on_site(spec)
 
 
 def _compact(vectors: np.ndarray) -> np.ndarray:

@@ -24,6 +24,13 @@ def load_predictor(spec: ModelSpec) -> Predictor:
     return KINDS[spec.kind].load(spec)
 
 
+def load_on_site(spec: ModelSpec) -> Predictor:
+    """For a worker, which must not run a user's code whatever a job or a stored run names."""
+    if spec.kind not in site_kinds():
+        raise RunError(f"The site never runs a model of the kind {quote(spec.kind)}. Run it with seal analyze.")
+    return load_predictor(spec)
+
+
 def site_kinds() -> dict[str, ModelKind]:
     return {name: kind for name, kind in KINDS.items() if kind.on_site}
 

@@ -14,7 +14,7 @@ from seal_platform.projects.access import find
 from seal_runner import suite as runner
 from seal_runner.adapters import hub
 from seal_runner.adapters.chat import CHAT
-from seal_runner.adapters.kinds import load_predictor
+from seal_runner.adapters.kinds import load_on_site
 from seal_runner.alignment import align
 from seal_runner.judge import judge
 from seal_runner.predictions import Prediction
@@ -46,7 +46,7 @@ def _answers(chosen: ChosenModel, inputs: list[runner.Input], context: JobContex
     if chosen.is_remote:
         return ask_endpoint(chosen, ListedTexts(inputs), context).predictions
     # A folder may have been trained again since it was loaded.
-    revision = load_predictor(chosen.spec).info.revision if hub.is_folder(chosen.name) else ""
+    revision = load_on_site(chosen.spec).info.revision if hub.is_folder(chosen.name) else ""
     # Not through the cache, which would gain a file for every pause in typing.
     return loaded_model(replace(chosen.spec, revision=revision).to_json()).predict(inputs).predictions
 

@@ -16,14 +16,14 @@ from analysis.models.runs import ModelRun
 from seal_platform.corpus.models.datasets import Dataset, RowArray
 from seal_platform.errors import REFUSALS
 from seal_platform.jobs.actions import enqueue
-from seal_platform.jobs.models import Artifact, Job, State
+from seal_platform.jobs.models import Artifact, Job
+from seal_platform.jobs.runner import drain
 from seal_platform.projects.models import Project
 from tests.analysis.test_analyze_command import analyze
 from tests.analysis.test_notebook_models import DATA, DENTISTS, answer
 from tests.support.chat_stand_in import chat_server, prompt_of
 from tests.support.clusters import topic_table
 from tests.support.runner import write_lines
-from tests.support.site import run_jobs
 from tests.support.stand_ins import serving
 from tests.support.tiny_models import NLI_LABELS, save_tiny_model
 
@@ -57,8 +57,8 @@ def test_a_scikit_learn_pipeline_runs_in_its_own_process_and_takes_a_threshold()
     joblib.dump(pipeline, "model.joblib")
     # Its module has the name of one of the site's.
     Path("analysis.py").write_text("import joblib\nprint('Loading')\npipeline = joblib.load('model.joblib')\n")
-    result = run("--callable", "analysis:pipeline", "--threshold", "positive=0.6")
-    expected = (pipeline.predict_proba(DATA.text)[:, 1] >= 0.6) != (DATA.label == "positive")
+    result = run("--callable", "analysis:pipeline", "--threshold", "positive=0.35")
+    expected = (pipeline.predict_proba(DATA.text)[:, 1] >= 0.35) != (DATA.label == "positive")
     assert result["errors"] == expected.sum() != (pipeline.predict(DATA.text) != DATA.label).sum()
 
 
@@ -162,11 +162,11 @@ def test_no_worker_runs_a_command_or_a_function_again(flag):
     with pytest.raises(REFUSALS):
         extend_sample(own.created_by, own, None)
     jobs = [enqueue(ModelRunParams(run=own.pk, extend_to=40), own.project, own.created_by, "Extending")]
-    run_jobs()
-    ModelRun.objects.update(state="running", revision="a", model_name="own:predict")
+    drain(Job.objects.all())
+    ModelRun.objects.update(state="running", revision="a", sample_size=None)
     jobs.append(enqueue(ModelRunParams(run=own.pk), own.project, own.created_by, "Running"))
-    run_jobs()
-    assert [Job.objects.get(pk=job.pk).state for job in jobs] == [State.FAILED] * 2
+    drain(Job.objects.all())
+    assert ["never runs" in Job.objects.get(pk=job.pk).error for job in jobs] == [True, True]
     assert Path("runs").read_text() == "."
 
 

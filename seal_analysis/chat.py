@@ -91,7 +91,9 @@ class LocalChat:
             output = model.generate(batch, attention_mask=torch.ones_like(batch), **options)[0]
         self._last = (ids, options.get("past_key_values"))
         reply = output if model.config.is_encoder_decoder else output[len(ids) :]
-        return clean_reply(tokenizer.decode(reply, skip_special_tokens=True))
+        # DeepSeek-R1's template opens the thought itself, and a reply that is cut off never closes it.
+        opening = "<think>" if tokenizer.decode(ids[-4:]).rstrip().endswith("<think>") else ""
+        return clean_reply(opening + tokenizer.decode(reply, skip_special_tokens=True))
 
     def fits(self, prompt: str, tokens: int) -> bool:
         return len(self._token_ids(_conversation((), prompt))) <= min(tokens, hub.token_limit(*self._loaded) - 32)

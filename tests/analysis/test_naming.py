@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from seal_analysis.chat import ChatError, EndpointChat
+from seal_analysis.chat import ChatError, EndpointChat, LocalChat
 from seal_analysis.keywords import index_terms
 from seal_analysis.naming import Namer, paper_prompt, tidy
 from tests.support.stand_ins import chat_reply, serving
+from tests.support.tiny_models import WORDS, save_tiny_model
 
 DENTISTS = [f"The dentist at this place {deed} my tooth" for deed in ("pulled", "fixed", "drilled", "saved", "capped")]
 OTHERS = [
@@ -103,6 +104,20 @@ def test_thoughts_with_no_opening_tag_and_chunks_are_read_and_a_cut_reply_is_not
     assert ask(chat_reply([{"type": "thinking", "thinking": []}, {"type": "text", "text": "Hello"}]))[0] == "Hello"
     assert ask(chat_reply("Okay, so", "length"), chat_reply("Okay, so.</think>Hello"))[0] == "Hello"
     assert ask(chat_reply("Okay, so", "length"), chat_reply("Okay, so the", "length"))[0] == ""
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("opening", ["", "<think>"])
+def test_a_local_model_that_is_cut_off_in_thought_gives_no_answer(tmp_path, opening):
+    from transformers import AutoTokenizer
+
+    folder = save_tiny_model(tmp_path, "gpt2", head="ForCausalLM")
+    vocabulary = {word: index for index, word in enumerate([*WORDS[:-1], "<think>"])}
+    tokenizer = type(AutoTokenizer.from_pretrained(folder))(vocab=vocabulary)
+    tokenizer.add_tokens(["<think>"])
+    tokenizer.chat_template = "{{ messages[0].content }} " + opening
+    tokenizer.save_pretrained(folder)
+    assert bool(LocalChat(folder).complete("the food was good", max_tokens=3)) == (not opening)
 
 
 def test_a_rate_limit_is_waited_out_but_an_empty_account_is_not():

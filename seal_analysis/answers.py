@@ -35,7 +35,11 @@ class Answers:
         """The same scores, decided by another rule over the same labels."""
         reachable = list(compress(self.labels, self.reachable))
         mapping = {label: label for label in reachable}
-        return read_answers(self.scores[:, self.reachable], rule, model_labels=reachable, mapping=mapping)
+        again = read_answers(self.scores[:, self.reachable], rule, model_labels=reachable, mapping=mapping)
+        is_invalid = self.kinds == AnswerKind.INVALID
+        return replace(
+            again, kinds=np.where(is_invalid, self.kinds, again.kinds), given=again.given & ~is_invalid[:, None]
+        )
 
     @property
     def has_prediction(self) -> np.ndarray:

@@ -18,6 +18,8 @@ from seal_runner.suite import count_of
 
 OTHER_ANSWERS = "(other answers)"
 EMPTY_ANSWER = "(empty)"
+# These stand for answers, and can never be labels.
+PLACEHOLDERS = (OTHER_ANSWERS, EMPTY_ANSWER)
 # Each named stray is a column of a run's scores, so the rarer ones share OTHER_ANSWERS.
 MOST_NAMED = 50
 

@@ -12,7 +12,7 @@ from seal_platform.projects.actions.labels import ensure_labels
 from seal_platform.projects.models import Mode
 from seal_runner.labels import match_labels
 from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, respelled
-from seal_runner.strays import EMPTY_ANSWER, OTHER_ANSWERS
+from seal_runner.strays import OTHER_ANSWERS, PLACEHOLDERS
 
 
 def settle_mapping(
@@ -84,5 +84,5 @@ def _check_names(mapping: LabelMapping, model_labels: Sequence[str], known: Sequ
     for label, target in mapping.items():
         if label not in model_labels:
             raise BadInput(f"The model has no label “{label}”. Its labels are: {', '.join(model_labels[:30])}.")
-        if (known and target not in (None, label, *known)) or target in (OTHER_ANSWERS, EMPTY_ANSWER):
+        if (known and target not in (None, label, *known)) or target in PLACEHOLDERS:
             raise BadInput(f"“{target}” is not a label of the data. Its labels are: {', '.join(known[:30])}.")

@@ -1,23 +1,24 @@
 """Ranking an analysis's labels by doubt, sending the candidates to review, and asking for a second opinion."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from django.db import transaction
 from django.urls import reverse
 
+from analysis.actions.analyses import start_analysis
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
+from analysis.queries.evidence import MOST_EVIDENCE, models_to_consult, possible_evidence
 from analysis.queries.mislabel_reviews import SOURCE, count_wrong_labels, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
-from analysis.queries.runs import answers_of, finished_runs
 from seal_analysis.frame import Frame
-from seal_analysis.mislabels.evidence import ModelScores
 from seal_analysis.mislabels.learning import plan_first_review
-from seal_analysis.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels
+from seal_analysis.mislabels.ranking import Ranking, rank_mislabels
 from seal_analysis.mislabels.reasons import explain
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size, draw_audit
 from seal_platform.bulk import insert_rows
@@ -33,7 +34,6 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import SiteSettings, User
 
 MOST_OPINIONS = 500
-_OTHER_RUNS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +63,7 @@ class _NewCandidate(NamedTuple):
 def rank(analysis: Analysis, frame: Frame) -> None:
     """Rank the analysis's labels, draw its audit, and replace its stored candidates. Second opinions are kept."""
     reviewed = np.array([bool(status) for status in frame.table.statuses], dtype=bool)
-    models = _models_to_consult(analysis, frame)
+    models = models_to_consult(analysis, frame)
     ranking = rank_mislabels(frame, models=models, reviewed=reviewed)
     ranks = {row: position for position, row in enumerate(ranking.candidates.tolist())}
     drawn = draw_audit(np.sort(ranking.order), frame.outcomes.wrong, MOST_AUDITED, seed=analysis.gold_revision)
@@ -105,25 +105,24 @@ def rank(analysis: Analysis, frame: Frame) -> None:
         insert_rows(MislabelCandidate, fields, ((search.pk, *candidate) for candidate in candidates))
 
 
-def _models_to_consult(analysis: Analysis, frame: Frame) -> list[ModelScores]:
-    """Collect the scores of the analysis's model, and of a few other runs on the same rows and labels.
-
-    The linear model is left out, because it is fitted to these labels in the same way as the ranking's own judges. It
-    serves only for a tiny file that has no other model.
-    """
-    run = analysis.run
-    own = ModelScores(MODEL_UNDER_TEST, frame.probabilities, frame.outcomes.predicted)
-    models = [] if run.source == RunSource.LINEAR else [own]
-    others = finished_runs(analysis.project).filter(version=run.version).exclude(source=RunSource.LINEAR)
-    for other in others.exclude(pk=run.pk)[:_OTHER_RUNS]:
-        answers = answers_of(other)
-        labels, scores = answers.labels, answers.probabilities
-        repeats = (np.allclose(scores, model.probabilities, equal_nan=True) for model in models)
-        if labels == frame.outcomes.labels and not any(repeats):
-            models.append(ModelScores(f"The run “{other.name}”", scores, answers.given))
-    if not models and frame.outcomes.scored.sum() < 50:
-        return [ModelScores("The linear model", frame.probabilities, frame.outcomes.predicted)]
-    return models
+@transaction.atomic
+def choose_evidence(user: User, analysis: Analysis, runs: Sequence[int] | None) -> Job:
+    """Rank the labels again, with these runs as evidence beside its own model. None leaves the choice to the site."""
+    require(user, analysis.project, Can.EDIT)
+    chosen = None if runs is None else sorted(set(runs))
+    names = dict(possible_evidence(analysis).values_list("pk", "name"))
+    if unknown := [pk for pk in chosen or () if pk not in names]:
+        raise BadInput(
+            f"Run {unknown[0]} cannot be evidence here. Choose among the other finished runs on this dataset, "
+            "apart from the linear model."
+        )
+    if len(chosen or ()) > MOST_EVIDENCE:
+        raise BadInput(f"Choose at most {MOST_EVIDENCE} runs as evidence.")
+    analysis.evidence = chosen
+    analysis.save(update_fields=["evidence"])
+    listed = "the newest runs" if chosen is None else ", ".join(names[pk] for pk in chosen) or "no other run"
+    record(analysis.project, user, "mislabels.evidence", f"took {listed} as evidence on {analysis}", runs=chosen)
+    return cast(Job, start_analysis(analysis.run, user).job)
 
 
 def _unsaved_search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:

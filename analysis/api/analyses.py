@@ -50,10 +50,14 @@ class AnalysisSerializer(serializers.Serializer):
     errors = serializers.IntegerField(source="scores.errors", allow_null=True)  # type: ignore[assignment]
     accuracy = serializers.FloatField(allow_null=True)
     interval = serializers.ListField(source="scores.interval", child=serializers.FloatField(), allow_null=True)
+    sampled = serializers.BooleanField(source="run.is_sampled", help_text="Its run covers only some of the rows.")
 
 
 class AnalysisDetailSerializer(AnalysisSerializer):
     invalid = serializers.IntegerField(source="scores.invalid", default=0, help_text="Answers that were no label.")
+    strays = serializers.DictField(
+        source="run.unmapped_strays", child=serializers.IntegerField(), help_text="What was said in place of a label."
+    )
     abstained = serializers.IntegerField(source="scores.abstained", default=0)
     no_prediction = serializers.IntegerField(source="run.unpredicted", help_text="These rows are not scored.")
     warnings = serializers.SerializerMethodField()

@@ -48,7 +48,7 @@ class RunComparisonSerializer(serializers.Serializer):
     overall = RunChangeSerializer()
     p_value = serializers.FloatField(source="overall.p_value")
     verdict = serializers.CharField(help_text=_VERDICT)
-    unmatched = serializers.IntegerField(help_text="Rows that the earlier run did not have.")
+    unmatched = serializers.IntegerField(help_text="Rows that one of the runs lacks, or has no prediction for.")
     groups = ComparedGroupSerializer(many=True)
     metrics = serializers.SerializerMethodField(help_text="`before` and `after`, each with every metric.")
     metric_intervals = serializers.SerializerMethodField(help_text="Their 95% intervals, in the same shape.")

@@ -4,10 +4,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.actions.mislabels import ask_second_opinion, select_candidates
+from analysis.actions.mislabels import ask_second_opinion, choose_evidence, select_candidates
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.queries.analyses import ANALYSES
+from analysis.queries.evidence import evidence_runs, possible_evidence
 from analysis.queries.mislabel_reviews import true_score
 from analysis.queries.mislabels import candidates_of, finished_search
 from seal_platform.corpus.api.rows import SelectionSerializer
@@ -77,6 +78,16 @@ class MislabelReviewSerializer(serializers.Serializer):
 class SecondOpinionSerializer(serializers.Serializer):
     count = serializers.IntegerField(default=50, write_only=True)
     job = serializers.IntegerField(read_only=True)
+
+
+class EvidenceSerializer(serializers.Serializer):
+    runs = serializers.ListField(
+        child=serializers.IntegerField(),
+        allow_null=True,
+        help_text="The other runs that are evidence. Send null for the newest three on the same version.",
+    )
+    possible = serializers.ListField(child=serializers.IntegerField(), read_only=True)
+    job = serializers.IntegerField(read_only=True, allow_null=True)
 
 
 class CorrectionSerializer(serializers.Serializer):
@@ -150,6 +161,25 @@ class MislabelSelection(_OfAnalysis):
         return Response(SelectionSerializer(selection).data, status=201)
 
 
+class Evidence(_OfAnalysis):
+    rules = {"GET": Can.VIEW, "PUT": Can.EDIT}
+
+    @extend_schema(responses=EvidenceSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """The other model runs that are evidence for suspect labels, and those that could be."""
+        return Response(self._state(self.subject.job_id))
+
+    @extend_schema(request=EvidenceSerializer, responses={202: EvidenceSerializer})
+    def put(self, request: Request, pk: int) -> Response:
+        """Choose the runs that are evidence, and rank the labels again. No run changes a label or counts as a vote."""
+        job = choose_evidence(self.user, self.subject, self.body(EvidenceSerializer)["runs"])
+        return Response(self._state(job.pk), status=202)
+
+    def _state(self, job: int | None) -> dict[str, object]:
+        possible = list(possible_evidence(self.subject).values_list("pk", flat=True))
+        return {"runs": [run.pk for run in evidence_runs(self.subject)], "possible": possible, "job": job}
+
+
 class SecondOpinion(_OfAnalysis):
     rules = {"POST": Can.EDIT}
 
@@ -164,6 +194,7 @@ urlpatterns = [
     path("analyses/<int:pk>/mislabels/", Mislabels.as_view(), name="mislabels"),
     path("analyses/<int:pk>/mislabels/noise/", LabelNoise.as_view(), name="label-noise"),
     path("analyses/<int:pk>/mislabels/selections/", MislabelSelection.as_view(), name="mislabel-selections"),
+    path("analyses/<int:pk>/mislabels/evidence/", Evidence.as_view(), name="mislabel-evidence"),
     path("analyses/<int:pk>/mislabels/second-opinion/", SecondOpinion.as_view(), name="second-opinion"),
     path("analyses/<int:pk>/true-score/", TrueScore.as_view(), name="true-score"),
 ]

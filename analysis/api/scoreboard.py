@@ -18,6 +18,7 @@ from seal_runner.metrics import measure, measure_intervals
 class ScoreboardScopeSerializer(serializers.Serializer):
     version = serializers.IntegerField(default=None, help_text="Its number. Default: the current one.")
     rows = serializers.ChoiceField(["gold", "all"], default="gold")
+    shared = serializers.BooleanField(default=True, help_text="Only the rows that every run has a prediction for.")
 
 
 class DatasetScoreboard(Resource[Dataset]):
@@ -28,18 +29,22 @@ class DatasetScoreboard(Resource[Dataset]):
     def get(self, request: Request, pk: int) -> Response:
         """Every finished run, scored against the single label and any accepted label, with intervals and chance."""
         scope = self.query(ScoreboardScopeSerializer)
-        board = scoreboard(version_of(self.subject, scope["version"]), everything=scope["rows"] == "all")
+        board = scoreboard(
+            version_of(self.subject, scope["version"]), everything=scope["rows"] == "all", shared=scope["shared"]
+        )
         guesses = {"single": board.single_guess, "any": board.any_guess}
         return Response(
             {
                 "rows": len(board.rows),
                 "gold_only": board.gold_only,
+                "unshared_rows": board.unshared_rows,
                 "labels_per_row": board.labels_per_row,
                 "guessing": {name: guess and asdict(guess) for name, guess in guesses.items()},
                 "models": [
                     {
                         "run": each.run.pk,
                         "name": each.run.name,
+                        "sampled": each.run.is_sampled,
                         "single": asdict(each.single),
                         "any": asdict(each.any),
                         "metrics": measure(each.counts),

@@ -68,6 +68,8 @@ class RunComparison:
             raise BadInput(f"{earlier.version} and {later.version} have no text in common. Run both models on one.")
         self._rows = comparison.compare(self._before, self._after, earlier_row)
         self.overall = self._rows.on()
+        if not self.overall.rows:
+            raise BadInput(f"{earlier.run} and {later.run} have no row in common. Run both on the same sample.")
         self.verdict = comparison.verdict(self.overall, self.overall.p_value)
         self.unmatched = len(self._after) - self.overall.rows
 

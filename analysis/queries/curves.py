@@ -40,7 +40,9 @@ def curves_of(analysis: Analysis, label: str = "") -> Curves:
     if is_labels_only(run):
         raise BadInput(NEEDS_PROBABILITIES)
     rule = replace(decision_rule(run), labels=outcomes.labels)
-    answers = read_answers(own_scores(run), rule, model_labels=run.model_labels, mapping=run.mapping)
+    answers = read_answers(
+        own_scores(run), rule, model_labels=run.model_labels, mapping=run.mapping, strays=run.stray_counts
+    )
     sizes = outcomes.truth[outcomes.scored].sum(axis=0) * answers.reachable
     rows = {name: size for name, size in zip(outcomes.labels, sizes.tolist(), strict=True) if size}
     if not rows:

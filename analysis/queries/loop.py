@@ -27,6 +27,8 @@ def step(project: Project) -> Step:
     figure, caption = percent(analysis.accuracy), f"accuracy, {count(confirmed, 'weak slice')}"
     if not analysis.labelled:
         figure, caption = str(confirmed), "slices on which the model is unsure"
+    if analysis.run.is_sampled:
+        caption += f", on a {analysis.run.coverage}"
     if reviewed_since(analysis):
         return Step(figure, f"{caption}; newer gold labels are not counted yet")
     if project.selections.exists():

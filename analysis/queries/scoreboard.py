@@ -71,6 +71,8 @@ class Scoreboard:
     gold_only: bool
     gold_rows: int
     labelled_rows: int
+    # The rows that are left out because a sampled run has no prediction for them.
+    unshared_rows: int
     entrants: list[Entrant]
     single_guess: Guess | None
     any_guess: Guess | None
@@ -87,23 +89,33 @@ class Scoreboard:
         return np.argsort(-misses, kind="stable").tolist()
 
 
-def scoreboard(version: DatasetVersion, everything: bool = False) -> Scoreboard:
-    """On the rows with a gold label; on all labelled rows if asked, or if none has one. Labels match whole."""
+def scoreboard(version: DatasetVersion, everything: bool = False, shared: bool = True) -> Scoreboard:
+    """On the rows with a gold label; on all labelled rows if asked, or if none has one. Labels match whole.
+
+    With `shared`, models are compared on those of the rows that every one of them answered, if there are any.
+    """
     table = load_table(version)
     label_sets = table.scored_labels
     labelled = [row for row, labels in enumerate(label_sets) if labels]
     gold = [row for row in labelled if table.statuses[row] == GoldStatus.LABELLED]
     gold_only = bool(gold) and not everything
     rows = gold if gold_only else labelled
+    runs = list(version.runs.filter(state=RunState.DONE).select_related("project", "scores")) if rows else []
+    answered = [answers_of(run) for run in runs]
+    in_all = np.ones(len(label_sets), bool)
+    if shared and len(runs) > 1:
+        in_all = np.logical_and.reduce([answers.has_prediction for answers in answered])
+    if not in_all[rows].any():
+        in_all[:] = True
+    unshared_rows, rows = int((~in_all[rows]).sum()), [row for row in rows if in_all[row]]
     accepted = [table.labels[row] or [] for row in rows]
     singles = _single_labels(version, table, rows)
     single_sets = [[label] for label in singles]
     single_guess, any_guess = (_guess(version, truth) if rows else None for truth in (single_sets, accepted))
-    left_out = [gold_only and status != GoldStatus.LABELLED for status in table.statuses]
+    left_out = ~in_all | np.array([gold_only and status != GoldStatus.LABELLED for status in table.statuses], bool)
 
     entrants = []
-    for run in version.runs.filter(state=RunState.DONE).select_related("project", "scores") if rows else ():
-        answers = answers_of(run)
+    for run, answers in zip(runs, answered, strict=True):
         top = answers[rows].under(DecisionRule(answers.labels)) if answers.multi_label else answers[rows]
         entrant = Entrant(
             run=run,
@@ -122,6 +134,7 @@ def scoreboard(version: DatasetVersion, everything: bool = False) -> Scoreboard:
         gold_only=gold_only,
         gold_rows=len(gold),
         labelled_rows=len(labelled),
+        unshared_rows=unshared_rows,
         entrants=entrants,
         single_guess=single_guess,
         any_guess=any_guess,

@@ -7,7 +7,7 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
-from analysis.queries.runs import embedding_choices, mapping_doubt
+from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
 
@@ -38,6 +38,7 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
     """What the top of every page about an analysis shows, so that no view has to gather it."""
     sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
     doubt = mapping_doubt(analysis.run)
+    strays = invalid_warning(analysis.run, analysis.scores.get("invalid", 0)) if analysis.run.unmapped_strays else ""
     return {
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": list(analyses_of(analysis.project)[:30]),
@@ -45,7 +46,8 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),
         "mapping_doubt": doubt,
-        "warnings": [warning for warning in analysis_warnings(analysis) if warning != doubt],
+        "warnings": [warning for warning in analysis_warnings(analysis) if warning not in (doubt, strays)],
+        "strays": strays,
         "embeddings": embedding_choices(analysis.run),
     }
 
@@ -57,6 +59,8 @@ def scored_rows(analysis: Analysis) -> str:
     parts = [f"in {count(scores['scored'], 'row')}"]
     if abstained := scores.get("abstained"):
         parts.append(f"{abstained:,} are abstentions" if abstained > 1 else "1 is an abstention")
+    if invalid := scores.get("invalid"):
+        parts.append(f"{invalid:,} are invalid answers" if invalid > 1 else "1 is an invalid answer")
     if blank:
         parts.append(f"{count(blank, 'row has,rows have')} no prediction")
     if others := scores["rows"] - scores["scored"] - blank:

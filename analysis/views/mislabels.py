@@ -3,9 +3,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, select_candidates
+from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, choose_evidence, select_candidates
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
+from analysis.queries.evidence import evidence_runs, possible_evidence
 from analysis.queries.mislabel_reviews import count_wrong_labels, review_links, true_score
 from analysis.queries.mislabels import OpinionParams, candidates_of, commonest_pairs, noise_matrix, search_of
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
@@ -23,6 +24,10 @@ FILTERS = {"given": "", "suggested": "", "status": "open"}
 class SendForm(forms.Form):
     size = forms.IntegerField(required=False, max_value=10**6)
     audit = forms.IntegerField(required=False)
+
+
+class EvidenceForm(forms.Form):
+    run = forms.IntegerField()
 
 
 class OpinionForm(forms.Form):
@@ -48,6 +53,8 @@ def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
             "audit": {"default": default_audit_size(search.checked), "most": MOST_AUDITED},
             "chat": SiteSettings.load().chat_url and MOST_OPINIONS,
             "opinions": latest_job(analysis, OpinionParams),
+            "possible_evidence": possible_evidence(analysis),
+            "evidence": evidence_runs(analysis),
         }
     return render(request, "analysis/mislabels/candidates.html", context)
 
@@ -67,6 +74,13 @@ def send(request: PageRequest, analysis: Analysis) -> HttpResponse:
 
 
 @page(Can.EDIT, ANALYSES, POST)
+def evidence(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    runs = [valid_data(EvidenceForm({"run": run}))["run"] for run in request.POST.getlist("runs")]
+    choose_evidence(request.user, analysis, runs)
+    return redirect("analysis:mislabels", analysis.pk)
+
+
+@page(Can.EDIT, ANALYSES, POST)
 def second_opinion(request: PageRequest, analysis: Analysis) -> HttpResponse:
     ask_second_opinion(request.user, analysis, **valid_data(OpinionForm(request.POST)))
     return redirect("analysis:mislabels", analysis.pk)
@@ -75,6 +89,7 @@ def second_opinion(request: PageRequest, analysis: Analysis) -> HttpResponse:
 urlpatterns = [
     path("analyses/<int:pk>/mislabels/", candidates, name="mislabels"),
     path("analyses/<int:pk>/mislabels/send/", send, name="mislabels-send"),
+    path("analyses/<int:pk>/mislabels/evidence/", evidence, name="mislabels-evidence"),
     path("analyses/<int:pk>/mislabels/second-opinion/", second_opinion, name="mislabels-opinion"),
     path("analyses/<int:pk>/true-score/", score, name="true-score"),
 ]

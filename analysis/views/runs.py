@@ -45,6 +45,7 @@ from seal_platform.web.paging import page_of
 from seal_runner.adapters.kinds import site_kinds
 from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.mapping import LabelsUnclear
+from seal_runner.strays import PLACEHOLDERS
 from seal_runner.suite import CLASSIFICATION, PAIRS
 
 RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
@@ -149,7 +150,7 @@ def run_list(request: PageRequest, project: Project) -> HttpResponse:
 
 @page(Can.VIEW, RUNS)
 def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
-    mapping = {label: run.mapping.get(label) for label in run.model_labels}
+    mapping = {label: run.mapping.get(label) for label in run.classes}
     truncated = run.version.rows.filter(position__in=run.truncated_rows[:5]).select_related("item").order_by("position")
     context = {
         "run": run,
@@ -158,6 +159,7 @@ def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
         "truncated_rows": truncated,
         "again": run_again_url(run),
         "why_not_extendable": why_not_extendable(request.user, run) if run.sample_size else "",
+        "placeholders": PLACEHOLDERS,
         **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED),
     }
     return render(request, "analysis/runs/run.html", context)

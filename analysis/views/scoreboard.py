@@ -15,7 +15,9 @@ from seal_runner.decision import AnswerKind
 @page(Can.VIEW, Dataset)
 def models_side_by_side(request: PageRequest, dataset: Dataset) -> HttpResponse:
     version = version_of(dataset, request.GET.get("version"))
-    board = scoreboard(version, everything=request.GET.get("rows") == "all")
+    board = scoreboard(
+        version, everything=request.GET.get("rows") == "all", shared=request.GET.get("shared") != "false"
+    )
     shown = page_of(request, board.hardest_first(), 25)
     texts = board.table.texts
     rows = [

@@ -37,6 +37,11 @@ class Judge:
     probabilities: np.ndarray | None = None  # (m, c), only for the kind "model"
     predicted: np.ndarray | None = None  # (m, c), as in ModelScores
 
+    @property
+    def answered(self) -> np.ndarray:
+        """The rows on which it has a say, as bool (m,). A sampled run has none on the others."""
+        return ~np.isnan(self.scores if self.probabilities is None else self.probabilities).any(axis=1)
+
     def answers(self, multi_label: bool) -> np.ndarray:
         """Return the labels that the judge would give, as bool (m, c). A row with no prediction gets none."""
         if multi_label and self.probabilities is not None:

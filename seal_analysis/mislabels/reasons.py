@@ -104,6 +104,11 @@ def _describe_model(ranking: Ranking, judge: Judge, position: int, change: np.nd
         share = probabilities[label]
         return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
 
+    # A bare label is stored as a probability of 1, which says nothing of how sure the model was.
+    is_bare = np.isin(probabilities, (0, 1)).all()
+    if ranking.evidence.multi_label and is_bare:
+        given = np.flatnonzero(probabilities)
+        return f"{judge.name} says {_quoted(ranking, given) if len(given) else 'that no label applies'}."
     if ranking.evidence.multi_label:
         chances = " and ".join(f"{_quoted(ranking, [label])} {percent(label)}" for label in np.flatnonzero(change)[:3])
         return f"{judge.name} gives {chances}."
@@ -111,9 +116,10 @@ def _describe_model(ranking: Ranking, judge: Judge, position: int, change: np.nd
     if not answer.any():
         return f"{judge.name} gives no answer for it."
     best = answer.argmax()
+    sure = "" if is_bare else f" ({percent(best)} sure)"
     if ranking.evidence.given[position, best]:
-        return f"{judge.name} agrees with the label ({percent(best)} sure)."
-    return f"{judge.name} says {_quoted(ranking, [best])} ({percent(best)} sure)."
+        return f"{judge.name} agrees with the label{sure}."
+    return f"{judge.name} says {_quoted(ranking, [best])}{sure}."
 
 
 def _describe_fitted_judges(ranking: Ranking, position: int, change: np.ndarray) -> list[str]:

@@ -103,10 +103,17 @@ def _trust(model: Judge, evidence: Evidence, *, without_model: LabelBelief, with
     Such a model cannot foresee the labels' errors, so it cannot explain away the errors that the other judges find.
     """
     answers, given = model.answers(evidence.multi_label), evidence.given
-    row_count = len(given)
+    answered = model.answered
+    row_count = int(answered.sum())
+    if not row_count:
+        return 1.0
     agrees = (answers == given).all(axis=1) if evidence.multi_label else (answers & given).any(axis=1)
-    disputed = log_odds_wrong(without_model.text_logits, evidence) > 0
-    if agrees.mean() >= 0.98 and disputed.sum() >= max(10, 0.02 * row_count) and agrees[disputed].mean() >= 0.9:
+    disputed = answered & (log_odds_wrong(without_model.text_logits, evidence) > 0)
+    if (
+        agrees[answered].mean() >= 0.98
+        and disputed.sum() >= max(10, 0.02 * row_count)
+        and agrees[disputed].mean() >= 0.9
+    ):
         return 0.0
 
     # Judges fitted to these labels add something to any model that was not. This alone is too weak a sign to warn.
@@ -116,7 +123,7 @@ def _trust(model: Judge, evidence: Evidence, *, without_model: LabelBelief, with
 
     wrong_without = sigmoid(log_odds_wrong(without_model.logits, evidence))
     wrong_with = sigmoid(log_odds_wrong(with_model.logits, evidence))
-    likely_wrong = wrong_without > 0.5
+    likely_wrong = answered & (wrong_without > 0.5)
     if likely_wrong.sum() < max(20, 0.01 * row_count):
         return highest_trust
     # Trust runs from none, where a fifth of those errors survive the model's say, to full at three fifths.

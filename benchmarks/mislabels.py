@@ -1,4 +1,4 @@
-"""Finding wrong labels, beside cleanlab: `python -m benchmarks.mislabels [news imdb evidence planted coverage scale] [--tfidf]`.
+"""Finding wrong labels, beside cleanlab: `python -m benchmarks.mislabels [news imdb planted coverage scale] [--tfidf]`.
 
 The first run embeds each dataset, which for imdb takes about 17 CPU minutes. `--tfidf` needs no model.
 """
@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 from cleanlab.multilabel_classification.rank import get_label_quality_scores as multi_label_quality
 from cleanlab.rank import get_label_quality_scores
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import KFold, cross_val_predict
@@ -19,8 +18,6 @@ from sklearn.multiclass import OneVsRestClassifier
 from benchmarks import noisy_labels
 from benchmarks.noisy_labels import Noisy, Review
 from seal_analysis.frame import Frame
-from seal_analysis.mislabels.evidence import ModelScores
-from seal_analysis.mislabels.ranking import rank_mislabels
 from seal_analysis.mislabels.true_score import default_audit_size, draw_audit, estimate_accuracy
 
 REVIEWS = 1000
@@ -72,43 +69,6 @@ def imdb(tfidf: bool) -> None:
     doubts = (data.ranked()[1].log_odds, cleanlab_doubt(data))
     precisions = (average_precision_score(data.wrong[rows], doubt[rows]) for doubt in doubts)
     compare(f"imdb: average precision on the {len(rows):,} reviewed rows", *precisions)
-
-
-def evidence(tfidf: bool) -> None:
-    """Other runs as evidence on 3,000 rows of the news. The strong model learns the true labels of the other 7,000."""
-    everything, random = noisy_labels.news(tfidf), np.random.default_rng(0)
-    data = everything.first(3000)
-    words, true = (
-        TfidfVectorizer(min_df=2, sublinear_tf=True).fit_transform(everything.texts),
-        everything.true.argmax(axis=1),
-    )
-    strong = LogisticRegression(C=10, max_iter=400).fit(words[3000:], true[3000:]).predict_proba(words[:3000])
-    print(
-        f"{data.wrong.sum()} wrong labels. The strong model is right on {(strong.argmax(axis=1) == true[:3000]).mean():.1%}"
-    )
-    one_hot, frame = np.eye(strong.shape[1]), data.frame()
-    labels_only, guesses = one_hot[strong.argmax(axis=1)], one_hot[random.integers(len(one_hot), size=3000)]
-
-    def sampled(scores: np.ndarray, size: int) -> np.ndarray:
-        return np.where((random.permutation(3000) < size)[:, None], scores, np.nan)
-
-    for name, runs in {
-        "no other run": [],
-        "strong": [strong],
-        "strong, labels only": [labels_only],
-        "strong, on 1,000 rows": [sampled(strong, 1000)],
-        "strong, labels only, on 1,000 rows": [sampled(labels_only, 1000)],
-        "strong, labels only, on 100 rows": [sampled(labels_only, 100)],
-        "random labels": [guesses],
-        "random labels, on 100 rows": [sampled(guesses, 100)],
-        "random labels, on 20 rows": [sampled(guesses, 20)],
-        "always one label": [one_hot[np.zeros(3000, int)]],
-        "strong, and random labels": [strong, guesses],
-        "a copy of the given labels, on 1,000 rows": [sampled(data.given.astype(float), 1000)],
-    }.items():
-        ranking = rank_mislabels(frame, [ModelScores(str(place), scores) for place, scores in enumerate(runs)])
-        precision, found = average_precision_score(data.wrong, ranking.log_odds), data.wrong[ranking.order[:300]].sum()
-        print(f"{name:<44} average precision {precision:.3f}, {found} errors in 300 reviews", flush=True)
 
 
 def planted(tfidf: bool) -> None:
@@ -170,9 +130,7 @@ def scale(tfidf: bool) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[bool], None]] = {
-        each.__name__: each for each in (news, imdb, evidence, planted, coverage, scale)
-    }
+    parts: dict[str, Callable[[bool], None]] = {each.__name__: each for each in (news, imdb, planted, coverage, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
     parser.add_argument("--tfidf", action="store_true", help="TF-IDF in place of the sentence encoder, for both tools")

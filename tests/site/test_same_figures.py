@@ -44,8 +44,11 @@ class Awkward:
     mapping: dict = field(default_factory=dict)
     thresholds: dict = field(default_factory=dict)
     abstain_below: float | None = None
+    invalid: int = 0
+    strays: dict = field(default_factory=dict)
 
 
+REFUSAL = "Sorry, I can't help with that."
 FILES = {
     "missing predictions": Awkward(
         ["prediction"],
@@ -65,9 +68,39 @@ FILES = {
         ["p_cat", "p_dog", "p_unsure"],
         [("cat", 0.2, 0.1, 0.7), ("dog", 0.2, 0.1, 0.7), ("cat", 0, 0, 1), ("dog", 0.1, 0.8, 0.1)],
         mapping={"unsure": None},
+        invalid=1,
         right=2,
         scored=4,
         counts={"cat": (1, 1, 1), "dog": (1, 1, 0)},
+    ),
+    "stray answers": Awkward(
+        ["prediction"],
+        [("cat", "Cat."), ("cat", REFUSAL), ("dog", '"DOG"'), ("dog", "unsure"), ("cat", "Unsure."), ("dog", "Puppy!")],
+        mapping={"puppy": "dog"},
+        invalid=3,
+        strays={"Unsure.": 2, REFUSAL: 1},
+        right=3,
+        scored=6,
+        counts={"cat": (1, 2, 0), "dog": (2, 1, 0)},
+    ),
+    "a stray answer with a confidence": Awkward(
+        ["prediction", "confidence"],
+        [("cat", "cat", 0.9), ("cat", "unsure", 0.6), ("dog", "Dog.", 0.8), ("dog", "cat", 0.7)],
+        invalid=1,
+        strays={"unsure": 1},
+        right=2,
+        scored=4,
+        counts={"cat": (1, 1, 1), "dog": (1, 1, 0)},
+    ),
+    "stray answers among several labels": Awkward(
+        ["prediction"],
+        [("cat|dog", "Dog|CAT."), ("cat", "cat|kiwi"), ("dog", REFUSAL), ("[]", "None."), ("[]", REFUSAL)],
+        mode="multi",
+        invalid=2,
+        strays={REFUSAL: 2, "kiwi": 1},
+        right=3,
+        scored=5,
+        counts={"cat": (2, 0, 0), "dog": (1, 1, 0)},
     ),
     "merged labels": Awkward(
         ["p_kitten", "p_tabby", "p_dog"],
@@ -132,7 +165,7 @@ def site_run(owner, awkward, folder):
 def exported_runner(owner, suite, table, awkward, folder):
     """Runs the real run.pyz on the model's own labels and scores. The thresholds come with the suite."""
     lines = [
-        {"input": row["text"], "label": row["prediction"]}
+        {"input": row["text"], "labels": row["prediction"].split("|")}
         if "prediction" in row
         else {"input": row["text"], "scores": {name[2:]: row[name] for name in awkward.columns}}
         for row in table.dropna(subset=awkward.columns).to_dict("records")
@@ -166,10 +199,12 @@ def test_every_way_in_gives_the_same_figures(name, owner, tmp_path):
     flags += [f"--threshold={label}={p}" for label, p in awkward.thresholds.items()]
     flags += [f"--abstain-below={awkward.abstain_below or 0}", f"--mode={awkward.mode}", "--quick", "--json"]
     call_command("analyze", tmp_path / "rows.csv", *flags, stdout=(printed := io.StringIO()), stderr=io.StringIO())
-    found["command"] = json.loads(printed.getvalue())["metrics"]
+    from_command = json.loads(printed.getvalue())
+    found["command"] = from_command["metrics"]
 
     options = {key: getattr(awkward, key) for key in ("mode", "mapping", "thresholds", "abstain_below")}
-    found["notebook"] = analyze(table, embedding="tfidf", **options).metrics
+    in_notebook = analyze(table, embedding="tfidf", **options)
+    found["notebook"] = in_notebook.metrics
 
     # The runner refuses a case with no prediction, so the suite has the rows that are scored everywhere else.
     suite = suite_of(owner, run, table.dropna().index.tolist())
@@ -179,6 +214,10 @@ def test_every_way_in_gives_the_same_figures(name, owner, tmp_path):
     suite_runs.start_run(owner, suite, run=run)
     run_jobs()
     found["suite on the site"] = SuiteResult.objects.get().metrics
+
+    for way in (analysis, from_command, vars(in_notebook), in_ci):
+        assert (way["invalid"], way["strays"]) == (awkward.invalid, awkward.strays)
+    assert run.project.label_names() == list(awkward.counts)
 
     f1 = {label: 2 * hits / (2 * hits + missed + extra) for label, (hits, missed, extra) in awkward.counts.items()}
     accuracy, macro_f1 = awkward.right / awkward.scored, sum(f1.values()) / len(f1)

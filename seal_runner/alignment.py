@@ -10,7 +10,7 @@ from seal_runner.errors import RunError
 from seal_runner.labels import namesake
 from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, map_prediction, respelled
 from seal_runner.predictions import Prediction
-from seal_runner.strays import describe_strays, find_strays, name_predictions
+from seal_runner.strays import OTHER_ANSWERS, describe_strays, find_strays, name_predictions
 from seal_runner.suite import QUESTION_ANSWERING, Input, Suite, quote
 from seal_runner.validation import check_band
 
@@ -50,6 +50,8 @@ def align(
     theirs = list(dict.fromkeys(label for one in named for label in one.scores))
     given = respelled(label_map or {}, theirs)
     strays = _strays(counts, theirs, suite.labels, given, answers=len(named), prompted=prompted)
+    if OTHER_ANSWERS in given:
+        given = {**dict.fromkeys(strays, given[OTHER_ANSWERS]), **given}
     mapping = _mapping(theirs, suite, given, strays)
     strays = {answer: count for answer, count in strays.items() if mapping.get(answer) is None}
     renamed = [f"{label} → {ours or 'left out'}" for label, ours in mapping.items() if label not in (ours, *strays)]

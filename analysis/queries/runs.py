@@ -15,7 +15,7 @@ from seal_platform.projects.models import Mode, Project
 from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.decision import DecisionRule
 from seal_runner.labels import match_labels
-from seal_runner.strays import describe_invalid
+from seal_runner.strays import OTHER_ANSWERS, describe_invalid
 from seal_runner.suite import count_of
 
 ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
@@ -98,7 +98,9 @@ def label_map_of(run: ModelRun, labels: Sequence[str]) -> dict[str, str | None]:
     """What CI must be told, to read this model's answers as the run does. Empty if the names alone settle it."""
     strays = run.stray_counts
     classes = {label: target for label, target in run.mapping.items() if label not in strays}
-    mapped = {answer: run.mapping[answer] for answer in strays if run.mapping.get(answer) is not None}
+    # In CI, a label for the other answers goes to every stray that the mapping does not name.
+    names_all = run.mapping.get(OTHER_ANSWERS) is not None
+    mapped = {answer: run.mapping.get(answer) for answer in strays if names_all or run.mapping.get(answer)}
     match = match_labels(run.classes, labels)
     return mapped if match.certain and match.mapping == classes else classes | mapped
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
+from django.utils.html import strip_tags
 
 from analysis.actions.mapping import raise_if_unmapped
 from analysis.actions.runs import correct_mapping
@@ -74,7 +75,8 @@ def test_strays_are_listed_and_mapped_and_mapped_again_and_that_reaches_ci(owner
     browser, api, address = client_for(owner), api_for(owner), f"/api/v1/runs/{run.pk}/"
     assert api.get(address).json()["strays"] == {"Meh": 3, REFUSAL: 1}
     assert "“Meh” (3)" in words_of(browser.get(run.analysis.get_absolute_url()))
-    assert "Meh invalid 3" in words_of(client_for(member(run.project, "viewer")).get(run.get_absolute_url()))
+    seen_by_viewer = client_for(member(run.project, "viewer")).get(run.get_absolute_url()).text
+    assert "Meh invalid 3" in " ".join(strip_tags(seen_by_viewer).split())
     source = of_selection(select(run.version, range(12)))
     suite = start_suite(owner, run.project, "All", [source], run, include=["unreviewed"]).suite
     lines = [{"input": row.text, "label": row.prediction} for row in table.itertuples()]
@@ -103,7 +105,7 @@ def test_strays_are_listed_and_mapped_and_mapped_again_and_that_reaches_ci(owner
 
 def test_a_thousand_different_sentences_and_a_very_long_one_make_few_columns(owner, tmp_path):
     answers = [f"Well, I would say that this is surely case {row}.\nThanks!" for row in range(999)]
-    run = imported(owner, tmp_path, table_of(["long \0" * 50_000, *answers, *[None] * 100]))
+    run = imported(owner, tmp_path, table_of([*[None] * 100, "\0" + "long " * 50_000, *answers]))
     assert (run.analysis.scores["invalid"], run.analysis.scores["errors"]) == (1000, 1000)
     assert (len(run.model_labels), run.stray_counts[OTHER_ANSWERS]) == (2 + MOST_NAMED + 1, 1000 - MOST_NAMED)
     assert len(client_for(owner).get(run.get_absolute_url()).text) < 100_000
@@ -112,8 +114,10 @@ def test_a_thousand_different_sentences_and_a_very_long_one_make_few_columns(own
 
 
 def test_a_model_that_only_refuses_is_wrong_on_every_page(owner, tmp_path):
+    table = table_of([f"{REFUSAL} Please ask me something else."] * 30)
+    assert "kept as an ordinary column" in analyze(table, embedding="tfidf").warnings[0]
     options = Options(prediction_columns=("prediction",))
-    run = imported(owner, tmp_path, table_of([REFUSAL] * 30), options=options)
+    run = imported(owner, tmp_path, table, options=options)
     assert (run.analysis.accuracy, run.analysis.scores["invalid"]) == (0, 30)
     for name in ("overview", "slices", "mislabels", "clusters", "confusions", "thresholds", "examples"):
         assert client_for(owner).get(reverse(f"analysis:{name}", args=[run.analysis.pk])).status_code == 200
@@ -142,7 +146,9 @@ def test_another_set_of_labels_is_asked_about(owner, tmp_path, first):
 
 def test_an_export_of_stray_answers_reads_back_the_same(owner, tmp_path):
     run = imported(owner, tmp_path, table_of([REFUSAL, "Meh, so-so", *[None] * 8]))
-    call_command("export", run.version.dataset_id, tmp_path / "out.csv", stdout=io.StringIO(), stderr=io.StringIO())
+    call_command(
+        "export", run.version.dataset_id, "-o", tmp_path / "out.csv", stdout=io.StringIO(), stderr=io.StringIO()
+    )
     assert import_path(owner, tmp_path / "out.csv").runs.get().stray_counts == run.stray_counts
 
 

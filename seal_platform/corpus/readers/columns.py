@@ -8,7 +8,7 @@ from itertools import combinations, islice
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, are_flags, guessed_labels, named_labels
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.prediction_columns import find_embedding, find_models
+from seal_platform.corpus.readers.prediction_columns import find_embedding, find_models, is_prediction_name
 from seal_platform.corpus.readers.predictions import PredictionColumns
 from seal_platform.corpus.readers.problems import check_problems
 from seal_platform.corpus.readers.profiles import Profile
@@ -193,6 +193,12 @@ class Detector:
         for model in layout.models:
             for column in model.columns:
                 self.free.pop(column, None)
+        unread = [column for column, profile in self.free.items() if is_prediction_name(column) and profile.prose]
+        if unread and layout.labels and not (layout.models or forced):
+            self.notes.warn(
+                f"“{unread[0]}” holds sentences and no labels, so it was kept as an ordinary column. "
+                "If those are a model's answers, choose it as the predictions (--prediction-columns)."
+            )
         if options.embedding_column is None:
             layout.embedding = self.take("Embedding", find_embedding(self.free), "it holds a vector on each row")
         elif options.embedding_column:

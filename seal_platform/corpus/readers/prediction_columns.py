@@ -81,8 +81,10 @@ def find_models(
     taken = {column for model in models.values() for column in model.columns}
     for column, profile in free.items():
         match = PREDICTED.fullmatch(names.fold(column))
-        is_text = profile.prose and not profile.categorical and not _has_labels(profile, label_values)
-        if column in taken or profile.fractional or (is_text and not forced):
+        is_text = profile.prose and not profile.categorical
+        if column in taken or profile.fractional:
+            continue
+        if is_text and not forced and not (match and _has_labels(profile, label_values)):
             continue
         if match and (match[2] or "") not in (*names.CONFIDENCE, "id", "time", "date", "at", "correct"):
             spelled = column.partition(":")[2].strip() if column.startswith("prediction:") else None
@@ -104,8 +106,7 @@ def find_models(
 
 def _has_labels(profile: Profile, label_values: set[str]) -> bool:
     """Whether a column of sentences is a model's answers all the same, because some of its cells are labels."""
-    labels = label_values - {""}
-    return 50 * sum(names.fold(value[:300]) in labels for value in profile.values) >= len(profile.values)
+    return not (label_values - {""}).isdisjoint(names.fold(value[:300]) for value in profile.values)
 
 
 def is_prediction_name(column: str) -> bool:

@@ -76,7 +76,7 @@ def test_strays_fail_their_cases_are_listed_and_can_be_mapped(tmp_path):
     mapped = run_suite(suite, *model, "--label-map", "meh=negative").json
     assert (mapped["invalid"], mapped["tests"][0]["failures"]) == (1, 2)
     rest = run_suite(suite, *model, "--label-map", "meh=", "--label-map", f"{OTHER_ANSWERS}=positive").json
-    assert (rest["strays"], rest["tests"][0]["failures"]) == ({"Meh": 2}, 2)
+    assert (rest["strays"], rest["tests"][0]["failures"]) == ({"meh": 2}, 2)
 
 
 def test_another_set_of_labels_is_asked_about_and_refusals_are_not(tmp_path):

@@ -32,6 +32,9 @@ class Command(SealCommand):
             accuracies = percent(change.accuracy_before), percent(change.accuracy_after)
             table.add_row(name, f"{change.rows:,}", *accuracies, f"{change.fixed:,}", f"{change.broken:,}", verdict)
         self.out.print(table)
+        for run in (runs.earlier.run, runs.later.run):
+            if run.is_sampled:
+                self.out.print(f"{run} is a {run.coverage}. Only the rows that both have are compared.", soft_wrap=True)
 
 
 def _analysis(number: int) -> Analysis:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seal_analysis.sampling import sample_rows
+from seal_analysis.score_tables import table_of_file
 from seal_platform.corpus.actions.arrays import match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
@@ -60,6 +61,8 @@ def sample_of(scores: RowArray, size: int, seed: int) -> RowArray:
     kept, rows = np.full(values.shape, np.nan, np.float32), sample_rows(len(values), size, seed)
     kept[rows] = values[rows]
     copy = JoinedScores(f"{scores.name}, sample", scores.labels, scores.labels_only, array("f", kept.tobytes()))
+    answers = table_of_file(scores.labels, values, labels_only=scores.labels_only).counts
+    copy = copy.without_unused(answers.keys() - set(scores.version.project.label_names()))
     return save_scores(scores.version, [copy])[0]
 
 

@@ -1,6 +1,8 @@
 """Runs that cover some of the rows, and other runs as evidence for suspect labels."""
 
 import io
+import json
+import re
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from analysis.models.runs import ModelRun
 from annotations.models.answers import Answer
 from seal_analysis.mislabels.evidence import ModelScores
 from seal_analysis.mislabels.ranking import rank_mislabels
+from seal_analysis.sampling import sample_rows
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.errors import BadInput
@@ -53,6 +56,19 @@ def test_part_of_the_rows_is_accepted_only_when_the_user_says_so(owner, version)
     assert version.runs.count() == 1
     assert add(owner, version, predictions(range(5)) + "review 5,\n", sampled=True).state == "done"
     assert version.runs.first().coverage == "sample of 5 of 20 rows"
+
+
+def test_a_stray_answer_to_a_row_that_is_not_there_leaves_no_trace(owner, version, tmp_path):
+    content = "text,prediction,confidence\nreview 0,negative,0.9\nreview 1,positive,0.8\nelsewhere,unsure,0.6\n"
+    add(owner, version, content, sampled=True)
+    assert (version.runs.first().model_labels, version.project.label_names()) == (LABELS, LABELS)
+
+    outside = min(set(range(20)) - set(sample_rows(20, 10, 0)))
+    data = re.sub(rf"(review {outside},\w+),\w+", r"\1,unsure", DATA)
+    flags = ["--sample=10", "--quick", "--json", "--embedding=tfidf"]
+    call_command("analyze", write(tmp_path, data), *flags, stdout=(printed := io.StringIO()), stderr=io.StringIO())
+    found = json.loads(printed.getvalue())
+    assert (found["sampled"], found["scored"], found["strays"], found["labels"]) == (True, 10, {}, LABELS)
 
 
 def test_a_sample_comes_with_an_import_by_command_and_by_api(owner, project, tmp_path):

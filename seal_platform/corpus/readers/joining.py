@@ -3,8 +3,8 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seal_platform.corpus.readers import names
@@ -27,6 +27,19 @@ class JoinedScores:
     labels: list[str]
     labels_only: bool
     values: "array[float]"  # row after row, one number a label
+
+    def without_unused(self, answers: Collection[str]) -> "JoinedScores":
+        """Drop those of the model's `answers` that were given only to rows that are not here."""
+        width = len(self.labels)
+        kept = [
+            at
+            for at, label in enumerate(self.labels)
+            if label not in answers or any(value > 0 for value in self.values[at::width])
+        ]
+        if len(kept) in (0, width):
+            return self
+        values = array("f", (self.values[start + at] for start in range(0, len(self.values), width) for at in kept))
+        return replace(self, labels=[self.labels[at] for at in kept], values=values)
 
 
 class PredictionFile:
@@ -174,7 +187,8 @@ class PredictionFile:
         if all(map(math.isnan, values[::width])):
             raise BadInput(f"In “{self.name}”, {listing(model.columns, 4)} is empty on every row of the dataset.")
         name = self.name.partition(".")[0] or self.name if model.name == DEFAULT_MODEL else model.name
-        return JoinedScores(name, labels, model.labels_only, values)
+        answers = set(labels) - set(self._options.known_labels) if model.kind == "label" else set()
+        return JoinedScores(name, labels, model.labels_only, values).without_unused(answers)
 
 
 def _text_key(texts: list[Cell] | list[str]) -> int:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from seal_runner.errors import RunError
 
@@ -97,15 +98,19 @@ def _plain(label: str) -> str:
 def _finder(labels: Iterable[str], keys: Sequence[Callable[[str], str]]) -> Callable[[str], str | None]:
     """Tries the exact spelling, and then each of the ``keys``. A key that two labels share finds neither."""
     exact = set(labels)
-    indexes: list[dict[str, str | None]] = [{} for _ in keys]
-    for key, index in zip(keys, indexes):
+
+    # Most answers are spelled exactly, so an index is built only when it is needed.
+    @cache
+    def index_by(key: Callable[[str], str]) -> dict[str, str | None]:
+        index: dict[str, str | None] = {}
         for label in exact:
             index[key(label)] = None if key(label) in index else label
+        return index
 
     def find(text: str) -> str | None:
         if text in exact:
             return text
-        found = (index.get(key(text)) for key, index in zip(keys, indexes))
+        found = (index_by(key).get(key(text)) for key in keys)
         return next((label for label in found if label is not None), None)
 
     return find

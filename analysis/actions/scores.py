@@ -62,7 +62,7 @@ def store_predictions(
         run.mapping, run.state = {label: suggested.get(label) for label in table.labels}, RunState.UNMAPPED
     run.scores = save_array(run.project, "scores", table.values)
     run.save(update_fields=_FIELDS)
-    Artifact.objects.filter(pk=earlier_scores).delete()
+    Artifact.objects.filter(pk__in=[earlier_scores]).delete()
     if run.is_done:
         start_analysis(run, run.created_by, **analysis_options or {})
         if earlier_scores:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil
+from math import ceil, inf
 from typing import Any, cast
 
 from analysis.actions import answer_cache
@@ -12,6 +12,7 @@ from analysis.chosen_model import ChosenModel
 from analysis.queries.endpoints import endpoint_for
 from analysis.queries.texts import Texts
 from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.models import Lane
 from seal_runner.adapters.interface import Cost, ModelSpec, RemotePredictor
 from seal_runner.adapters.kinds import load_predictor
 from seal_runner.errors import RunError
@@ -20,6 +21,8 @@ from seal_runner.suite import count_of
 
 # In a turn, each of the endpoint's slots makes this many calls. More keeps them busier, and others waiting longer.
 CALLS_PER_TURN = 10
+# Seconds for a call that someone is watching. Other people's previews wait behind it.
+WATCHED_TIMEOUT = 30
 # Tokens are counted on this many texts, and scaled up to the rest.
 TEXTS_COUNTED = 2000
 
@@ -78,14 +81,14 @@ def cached_answers(spec: ModelSpec, texts: Texts) -> list[Prediction] | None:
 def ask_endpoint(chosen: ChosenModel, texts: Texts, context: JobContext[Any]) -> Replies:
     """Call a registered endpoint, in turns with any other job that does."""
     asking = _Asking(chosen.spec, texts, chosen.answers_after, partial(context.progress, note=f"Asking {chosen}"))
-    settings = None
+    settings, longest_wait = None, WATCHED_TIMEOUT if context.job.lane == Lane.SHORT else inf
     while asking.waiting:
         with turn_at(endpoint_for(chosen), context):
             # Read at every turn, so that a new key or a lower limit holds for a run that has begun.
             endpoint = endpoint_for(chosen)
             if settings != (settings := (endpoint.key, endpoint.concurrency, endpoint.timeout)):
                 spec = replace(chosen.spec, token=endpoint.key, concurrency=endpoint.concurrency)
-                predictor = _predictor(replace(spec, timeout=endpoint.timeout))
+                predictor = _predictor(replace(spec, timeout=min(endpoint.timeout, longest_wait)))
             asking.ask(predictor, CALLS_PER_TURN * endpoint.concurrency * (spec.batch_size or 1))
     return asking.replies()
 

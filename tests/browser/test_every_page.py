@@ -32,7 +32,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.models]
 # Parts of pages, downloads, redirects and health checks.
 NOT_PAGES = re.compile(
     r"/(healthz|readyz|form-not-sent|sign-out|sign-in/(oidc|inactive).*|behaviour-jobs/.*|suite-results/.*/report"
-    r"|.*/(active|progress|prepare|rows|names|picture|remarks|download))/?"
+    r"|prompt-previews/.*|.*/(active|progress|prepare|rows|names|picture|remarks|download|cost))/?"
 )
 FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review)/|/behaviour|/map/|/analyses/\d+/$")
 # Only these depend on the colours, and the others take most of the time.

@@ -77,7 +77,9 @@ class ChosenModel(StoredRecord):
         )
 
     def as_query(self) -> dict[str, Any]:
-        """What fills in a form to run it again."""
+        """What fills in a form to run it again, or nothing if only a command line can."""
+        if self.endpoint is None and not KINDS[self.kind].on_site:
+            return {}
         if self.is_remote:
             given = {"endpoint": self.endpoint, "prompt_version": self.prompt_version}
         else:

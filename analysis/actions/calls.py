@@ -42,7 +42,7 @@ class Estimate:
     def __str__(self) -> str:
         if not self.calls:
             return "No calls: every answer is cached."
-        saved = f" Cached already, and not paid for again: {count_of(self.cached, 'answer')}." if self.cached else ""
+        saved = f" The cache has {count_of(self.cached, 'answer')} already, at no cost." if self.cached else ""
         return f"{Cost(self.calls, self.tokens).describe()}.{saved}"
 
 
@@ -120,7 +120,8 @@ class _Asking:
         wanted = {one: key for one, key in zip(texts.inputs, texts.keys, strict=True) if key not in self._answers}
         self._report()
         try:
-            for one, prediction in predictor.stream(list(wanted)):
+            for one, answer in predictor.stream(list(wanted)):
+                prediction = _storable(answer)
                 answer_cache.store(self._space, wanted[one], prediction)
                 self._answers[wanted[one]] = prediction
                 self._asked += 1
@@ -150,6 +151,14 @@ class _Asking:
 
 def _predictor(spec: ModelSpec) -> RemotePredictor:
     return cast(RemotePredictor, load_predictor(spec))
+
+
+def _storable(prediction: Prediction) -> Prediction:
+    """A model can write a NUL or half a character, which a database refuses."""
+    scores = {
+        said.replace("\0", " ").encode(errors="replace").decode(): score for said, score in prediction.scores.items()
+    }
+    return Prediction(scores, None if prediction.chosen is None else tuple(scores))
 
 
 def _first_rows(texts: Texts) -> dict[str, int]:

@@ -61,7 +61,7 @@ class CachedAnswer(models.Model):
     # The model's fingerprint: its address, and any prompt and labels.
     space = models.CharField(max_length=64)
     key = models.CharField(max_length=32)
-    # JSON, as text: PostgreSQL would reorder the labels, and refuses some characters that a model can write.
+    # JSON, as text: PostgreSQL would reorder the labels.
     answer = models.TextField()
 
     class Meta:

@@ -39,7 +39,7 @@ def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
     predictions = dict(zip(suite.inputs(), answers, strict=True))
     aligned = align(suite, predictions, label_map_for(stored, chosen), prompted=chosen.kind == CHAT)
     outcomes = judge(suite, aligned.predictions)
-    return {"outcomes": [outcomes[case.id]._asdict() for case in cases]}
+    return {"outcomes": [outcomes[case.id]._asdict() for case in cases], "strays": aligned.strays}
 
 
 def _answers(chosen: ChosenModel, inputs: list[runner.Input], context: JobContext[Any]) -> Sequence[Prediction]:

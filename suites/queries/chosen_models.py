@@ -6,8 +6,9 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from analysis.chosen_model import ChosenModel, ModelTask
-from analysis.models.runs import ModelRun, RunSource
+from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.prompts import described_labels
+from analysis.queries.runs import label_map_of
 from seal_runner import suite as runner
 from suites.methods.starter_suites import starters
 from suites.models.results import SuiteResult
@@ -49,8 +50,9 @@ def label_map_for(suite: Suite, chosen: ChosenModel) -> dict[str, Any]:
     if mapping := results.values_list("label_map", flat=True).first():
         return mapping
     runs = _model_runs(suite).filter(model_name=chosen.name, model_kind=chosen.kind)
-    mapping = runs.values_list("mapping", flat=True).first() or {}
-    return mapping if set(mapping.values()) <= {None, *suite.label_names()} else {}
+    run, labels = runs.exclude(state=RunState.UNMAPPED).exclude(model_labels=[]).first(), suite.label_names()
+    mapping = label_map_of(run, labels) if run else {}
+    return mapping if set(mapping.values()) <= {None, *labels} else {}
 
 
 def _run_here(suite: Suite) -> QuerySet[SuiteResult]:

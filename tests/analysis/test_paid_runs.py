@@ -118,6 +118,14 @@ def test_a_wrong_request_stores_and_calls_nothing(owner, project, reviews, chat,
     assert not (project.runs.exists() or project.prompts.exists() or chat.requests)
 
 
+def test_an_answer_that_a_database_cannot_hold_is_still_counted(owner, reviews, chat):
+    chat.answer = lambda prompt: "n\0o \ud83d" if "lovely" in prompt else "negative"
+    api_for(owner).post(f"/api/v1/datasets/{reviews.dataset_id}/prompt/", {"endpoint": chat.endpoint.pk}, format="json")
+    run = finished(owner, reviews, chat)
+    assert sum(run.stray_counts.values()) == len(ROWS) / 2
+    assert client_for(owner).get(run.get_absolute_url()).status_code == 200
+
+
 def test_pairs_with_several_labels(owner, chat):
     project = create_project(owner, "Topics", "multi", ["food", "staff"])
     rows = [NewRow("Soup?", ["food"], text_pair="Cold."), NewRow("Both?", ["food", "staff"], text_pair="Slow cook.")]
@@ -235,10 +243,6 @@ def test_workers_share_an_endpoints_limit_and_each_others_answers(transactional_
     assert (chat.most_at_once, len(chat.requests)) == (2, 80)
 
 
-def keyword_function(texts):
-    return ["yes" if "lovely" in text else "no" for text in texts]
-
-
 def test_the_command_lines_own_address_is_called_here_and_never_by_the_site(owner, project, reviews, chat):
     spec = ModelSpec(f"{chat.url}?key={KEY}", "chat", options={"chat_model": "tiny"}, token=KEY)
     with pytest.raises(NotAllowed):
@@ -256,8 +260,10 @@ def test_the_command_lines_own_address_is_called_here_and_never_by_the_site(owne
         extend_sample(owner, run, 20)
 
 
-def test_the_command_lines_own_function_is_asked_about_its_labels(owner, project, reviews):
-    spec, owner = ModelSpec(f"{__name__}:keyword_function", "callable"), make_admin(owner)
+def test_the_command_lines_own_function_is_asked_about_its_labels(owner, project, reviews, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("predict = lambda texts: ['yes' if 'lovely' in t else 'no' for t in texts]")
+    monkeypatch.chdir(tmp_path)
+    spec, owner = ModelSpec("mine:predict", "callable"), make_admin(owner)
     project.labels.create(name="mixed", position=2)
     with pytest.raises(LabelsUnclear, match="--map"):
         run_own_model(owner, reviews, spec)

@@ -135,7 +135,7 @@ def test_the_editor_answers_after_a_pause_and_a_sample_is_extended(visit, owner,
     page.goto(reverse("suites:behaviour-new", args=[create_suite(owner, project, "Release").pk]))
     expect(page.get_by_label("Kind of classifier").locator(":checked")).to_have_text("Writer, prompt 1")
     page.get_by_role("textbox", name="Template", exact=True).fill("A {lovely|dreadful} day.")
-    expect(page.locator("#preview-verdict")).to_contain_text("of 2")
+    expect(page.locator("#preview-verdict")).to_contain_text("no label: “<b>Hard to say.</b>”")
     look_at(page, "behaviour-editor")
     page.get_by_label("Kind of classifier").select_option(label="Production")
     expect(page.locator("#preview-verdict")).to_contain_text("The model fails 1 of 2")

@@ -53,6 +53,9 @@ def test_a_change_of_prompt_is_gated_on_the_site_and_by_the_export(admin, owner,
     api.post(f"/api/v1/suites/{suite.pk}/runs/", {**wanted, "prompt": BAD}, format="json")
     run_jobs()
     assert SuiteResult.objects.values_list("model", "passed").first() == ("Writer, prompt 2", False)
+    worse, good = SuiteResult.objects.all()
+    compared = browser.get(reverse("suites:compare", args=[suite.pk]), {"before": good.pk, "after": worse.pk}).text
+    assert "Think of" in compared and "Guess." in compared and "Guess." in browser.get(worse.get_absolute_url()).text
 
     # The export needs nothing of the site, so it outlives the endpoint's registration.
     remove_endpoint(admin, chat.endpoint)

@@ -24,6 +24,7 @@ from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.adapters.kinds import site_kinds
 from seal_runner.adapters.zero_shot import ZERO_SHOT
 from seal_runner.judge import FAIL, SKIP, Outcome
+from seal_runner.strays import describe_invalid
 from seal_runner.suite import PAIRS, QUESTION_ANSWERING, count_of
 from suites.actions.behaviour.checks import apply_check, send_for_check
 from suites.actions.behaviour.tests import EDITOR_JOBS, PreviewParams, ask_for_answers
@@ -172,6 +173,8 @@ def editor_job(request: PageRequest, job: Job) -> HttpResponse:
         statuses = [outcome.status for outcome in outcomes]
         answer["html"] = _cases_html(params.recipe["kind"], params.cases, outcomes)
         answer["failures"], answer["counted"] = statuses.count(FAIL), len(statuses) - statuses.count(SKIP)
+        if strays := job.result.get("strays"):
+            answer["note"] = describe_invalid(strays, 0)
     return JsonResponse(answer)
 
 

@@ -86,6 +86,7 @@ export class Preview {
       if (!done.counted) this.say("warn", "None of these could have failed: the probability is already at its limit.");
       else if (done.failures) this.say("bad", `The model fails ${done.failures} of ${done.counted}.`);
       else this.say("good", `The model passes ${done.counted} of ${done.counted}.`);
+      if (done.note) this.verdict.append(` ${done.note}`);
     } catch (error) {
       if (wanted()) this.say("warn", error.message);
     }

@@ -24,6 +24,7 @@ class EndpointForm(forms.ModelForm):
     kind = forms.ChoiceField(
         choices=[(kind.value, f"{kind.label}\n{caption}") for kind, caption in _KIND_CAPTIONS.items()],
         widget=ChoiceCards,
+        initial=EndpointKind.CHAT,
     )
     url_format = forms.ChoiceField(label="Format", choices=ServiceFormat.choices, required=False)
     remove_key = forms.BooleanField(label="Remove the stored key", required=False)

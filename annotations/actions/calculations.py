@@ -13,7 +13,7 @@ from django.utils import timezone
 from annotations.models.calculations import Calculation
 from annotations.models.queues import Queue
 from annotations.queries.agreement import LEVEL_NAMES, agreement_report
-from annotations.queries.gold import WEIGHTED, RulePreview, checked_rule, preview, rule_results
+from annotations.queries.gold import WEIGHTED, RulePreview, RuleResult, checked_rule, preview, rule_results
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, Lane, State
@@ -28,6 +28,8 @@ REPORT = "report:"
 SMALL_QUEUE = 5000
 # While people are answering, no result is ever current. One this young is shown all the same.
 RECENT = timedelta(minutes=2)
+# Raise it when the same answers would give another result, so that the kept ones are made again.
+METHOD = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,23 +60,25 @@ def kept_report(user: User, queue: Queue, level: str = "") -> tuple["AgreementRe
     return AgreementReport.from_dict(json.loads(found.result)), queue.answers.filter(pk__gt=found.last_answer).count()
 
 
-def kept_preview(user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False) -> RulePreview:
+def kept_preview(
+    user: User, queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False, overrule: bool = False
+) -> RulePreview:
     """May raise StillCalculating."""
     if checked_rule(queue, rule) != WEIGHTED:
-        return preview(queue, rule, k, unfinished)
-    return _weighted_preview(_kept(user, queue, WEIGHTED, f"Weighing the answers in {queue}"), queue, k, unfinished)
+        return preview(queue, rule, k, unfinished, overrule)
+    results = _still_current(_kept(user, queue, WEIGHTED, f"Weighing the answers in {queue}"))
+    return preview(queue, rule, k, unfinished, overrule, results)
 
 
-def last_preview(queue: Queue, rule: str, k: int, unfinished: bool) -> RulePreview:
+def last_preview(queue: Queue, rule: str, k: int, unfinished: bool, overrule: bool) -> RulePreview:
     """The preview as it was last shown, without working the weights out again."""
     stored = queue.calculations.filter(name=checked_rule(queue, rule)).first()
-    return _weighted_preview(stored, queue, k, unfinished) if stored else preview(queue, rule, k, unfinished)
+    return preview(queue, rule, k, unfinished, overrule, _still_current(stored) if stored else None)
 
 
-def _weighted_preview(found: Calculation, queue: Queue, k: int, unfinished: bool) -> RulePreview:
-    answered_since = set(queue.answers.filter(pk__gt=found.last_answer).values_list("task", flat=True))
-    results = [each for each in json.loads(found.result) if each[0] not in answered_since]
-    return preview(queue, WEIGHTED, k, unfinished, results)
+def _still_current(weighted: Calculation) -> list[RuleResult]:
+    answered_since = set(weighted.queue.answers.filter(pk__gt=weighted.last_answer).values_list("task", flat=True))
+    return [each for each in json.loads(weighted.result) if each[0] not in answered_since]
 
 
 def calculate_and_store(queue: Queue, name: str) -> None:
@@ -86,7 +90,7 @@ def calculate_and_store(queue: Queue, name: str) -> None:
 def _blank(queue: Queue, name: str) -> Calculation:
     """What a calculation that began now would be made from. Answers are only added, so their count shows any change."""
     labels = list(queue.project.labels.values_list("name", "group"))
-    schema = sha256(repr((queue.created_at, queue.project.ordered, labels)).encode()).hexdigest()
+    schema = sha256(repr((METHOD, queue.created_at, queue.project.ordered, labels)).encode()).hexdigest()
     answers = queue.answers.aggregate(answers=Count("pk"), last_answer=Max("pk", default=0))
     return Calculation(queue=queue, name=name, schema=schema, **answers)
 

@@ -1,33 +1,39 @@
 """Turning answers into gold labels: by a rule for all items, or by discussion and a decision for one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.utils import timezone
 
 from annotations.actions.calculations import is_large, last_preview
+from annotations.methods.verdicts import as_labels
+from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Remark, Task
 from annotations.queries.adjudication import require_discussion
-from annotations.queries.gold import RulePreview, checked_rule, preview, require_labels
+from annotations.queries.gold import RuleOutcome, RulePreview, checked_rule, is_as_seen, preview, require_labels
+from annotations.queries.standing import STALE
 from seal_platform.bulk import batched
-from seal_platform.corpus.actions.gold import Ruling, record_decisions
+from seal_platform.corpus.actions.gold import Ruling, lock_histories, record_decisions, require_a_choice, restoring
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.corpus.origins import Adjudicated, ByRule, RuleWithdrawn
+from seal_platform.corpus.queries.history import History
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.models import Mode, User
+from seal_platform.projects.models import User
 
 ITEMS_AT_ONCE = 300
+STALE_PREVIEW = "Answers or decisions have come in since that preview. Look at it again, then apply it."
 
 
 class RuleChoice(TypedDict, total=False):
@@ -36,6 +42,7 @@ class RuleChoice(TypedDict, total=False):
     rule: str
     k: int
     unfinished: bool
+    overrule: bool
     fingerprint: str
 
 
@@ -66,64 +73,87 @@ def apply_rule(
     unfinished: bool = False,
     fingerprint: str = "",
     progress: Callable[[int, int], None] | None = None,
+    overrule: bool = False,
 ) -> RulePreview:
-    """It replaces whatever an earlier rule did. With a preview's `fingerprint`, it does that or refuses.
+    """It replaces what earlier rules did, and what people decided only with `overrule`.
 
-    With `progress`, each batch of items is a transaction of its own, and applying the rule again finishes the rest.
+    With a preview's `fingerprint`, it does that or refuses. With `progress`, each batch of items is a transaction of
+    its own, items that change meanwhile are passed over, and applying the rule again finishes the rest.
     """
     require(user, queue.project, Can.EDIT)
-    result = (last_preview if fingerprint else preview)(queue, rule, k, unfinished)
-    if fingerprint and fingerprint != result.fingerprint:
-        raise Conflict("Answers or decisions have come in since that preview. Look at it again, then apply it.")
+    result = (last_preview if fingerprint else preview)(queue, rule, k, unfinished, overrule)
+    if fingerprint and not is_as_seen(queue, result, fingerprint):
+        raise Conflict(STALE_PREVIEW)
     if not result.outcomes:
         raise BadInput("There is nothing to apply a rule to: no unsettled item has all its answers.")
-    with nullcontext() if progress else transaction.atomic():
-        for done, outcomes in enumerate(batched(result.outcomes, ITEMS_AT_ONCE)):
-            if progress:
-                progress(done * ITEMS_AT_ONCE, len(result.outcomes))
-            _apply(user, queue, replace(result, outcomes=outcomes))
+    for done, outcomes in enumerate(batched(result.outcomes, ITEMS_AT_ONCE if progress else len(result.outcomes))):
+        if progress:
+            progress(done * ITEMS_AT_ONCE, len(result.outcomes))
+        with transaction.atomic():
+            if not _apply(user, queue, replace(result, outcomes=outcomes)) and fingerprint and not progress:
+                raise Conflict(STALE_PREVIEW)
             if not done:
                 # Logged at once, because a job that is cancelled keeps the batches that it has applied.
                 summary = f"applied the rule “{result.title}” to {queue}, which gives {result.decided:,} gold labels"
+                if result.overruled:
+                    summary += f", {result.overruled:,} of them in place of people’s decisions"
                 record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=k)
-        _announce(queue)
+    _announce(queue)
     return result
 
 
-@transaction.atomic
-def _apply(user: User, queue: Queue, part: RulePreview) -> None:
-    tasks = Task.objects.filter(pk__in=[each.task for each in part.outcomes])
-    tasks.update(ruled=False)
-    Task.objects.filter(pk__in=[each.task for each in part.outcomes if each.labels is not None]).update(ruled=True)
-    settled_meanwhile = set(tasks.exclude(decided_at=None).values_list("item", flat=True))
-    rulings = [each for each in _rulings(queue, part) if each.item_id not in settled_meanwhile]
+def _apply(user: User, queue: Queue, part: RulePreview) -> bool:
+    """Store the outcomes, with their tasks and items locked. False if any had changed since they were worked out."""
+    votes, stale = _lock_votes([each.task for each in part.outcomes])
+    histories = lock_histories(queue.project, {each.item for each in part.outcomes})
+    current = [each for each in part.outcomes if votes[each.task] == (each.answers, each.votes)]
+    rulings, as_previewed = [], len(current) == len(part.outcomes)
+    for outcome in current:
+        history = histories[outcome.item]
+        if ruling := _ruling(queue, part, outcome, history, outcome.task in stale):
+            was_seen = history.latest is None or history.latest.pk <= part.revision
+            as_previewed &= was_seen
+            rulings.append(replace(ruling, overrules=outcome.overrules and was_seen))
     record_decisions(user, queue.project, rulings)
+    for batch in batched(each.task for each in current):
+        Task.objects.filter(pk__in=batch, ruled=False).update(ruled=True)
+    return as_previewed
 
 
-def _rulings(queue: Queue, result: RulePreview) -> Iterator[Ruling]:
-    for outcome in result.outcomes:
-        if outcome.labels is not None and not (outcome.was_gold and outcome.effect == "confirmed"):
-            single = _most_given(outcome.labels, outcome.votes)
-            origin = ByRule(queue=queue.pk, rule=result.rule, votes=outcome.votes, single=single)
-            yield Ruling(outcome.item, labels=outcome.labels, reason=f"Rule: {result.title}", origin=origin)
-    # Items that an earlier rule settled and this one does not go back to how they stood before any rule.
+def _lock_votes(task_ids: list[int]) -> tuple[dict[int, tuple[int, dict[str, int]]], set[int]]:
+    """Lock the tasks. Return each one's number of answers and votes for each label, and those with stale gold."""
+    said: dict[int, list[Collection[str]]] = {task: [] for task in task_ids}
+    stale: set[int] = set()
+    for batch in batched(sorted(task_ids)):
+        tasks = Task.objects.filter(pk__in=batch)
+        list(tasks.order_by("pk").select_for_update(no_key=True).values_list("pk"))
+        stale.update(tasks.filter(STALE).values_list("pk", flat=True))
+        answers = Answer.objects.standing().filter(task__in=batch)
+        for task, verdict, labels in answers.values_list("task", "verdict", "labels"):
+            said[task].append(as_labels(verdict, labels))
+    return {task: (len(each), Counter(chain.from_iterable(each))) for task, each in said.items()}, stale
+
+
+def _ruling(queue: Queue, result: RulePreview, outcome: RuleOutcome, history: History, is_stale: bool) -> Ruling | None:
+    """What the rule has to add to the item's history, if anything."""
+    standing = history.standing
+    own = standing if standing and _is_rule_of(queue, standing) else None
+    if outcome.labels is not None:
+        if own and own.says(GoldStatus.LABELLED, outcome.labels) and not is_stale:
+            return None
+        single = _most_given(outcome.labels, outcome.votes)
+        origin = ByRule(queue=queue.pk, rule=result.rule, votes=outcome.votes, single=single)
+        return Ruling(outcome.item, labels=outcome.labels, reason=f"Rule: {result.title}", origin=origin)
+    if own is None:
+        return None
+    # An earlier rule settled it and this one does not, so it goes back to how it stood before any rule.
+    before = history.standing_without(partial(_is_rule_of, queue))
     withdrawn = RuleWithdrawn(queue=queue.pk, rule=result.rule)
-    for batch in batched(each.item for each in result.outcomes if each.labels is None and each.was_ruled):
-        before_rules: dict[int, GoldDecision | None] = {}
-        last_is_a_rule = {}
-        for decision in GoldDecision.objects.filter(item__in=batch).order_by("pk"):
-            last_is_a_rule[decision.item_id] = _is_rule_of(queue, decision)
-            if not last_is_a_rule[decision.item_id]:
-                before_rules[decision.item_id] = decision
-        for item in filter(last_is_a_rule.get, batch):
-            earlier = before_rules.get(item)
-            status, labels = (earlier.status, earlier.labels) if earlier else (GoldStatus.UNREVIEWED, None)
-            yield Ruling(item, status, labels, reason=f"Not settled by the rule: {result.title}", origin=withdrawn)
+    return restoring(outcome.item, before, f"Not settled by the rule: {result.title}", withdrawn)
 
 
 def _is_rule_of(queue: Queue, decision: GoldDecision) -> bool:
-    origin = decision.origin
-    return isinstance(origin, ByRule | RuleWithdrawn) and origin.queue == queue.pk
+    return isinstance(decision.origin, ByRule) and decision.origin.queue == queue.pk
 
 
 def _most_given(labels: Sequence[str], votes: dict[str, int]) -> str | None:
@@ -165,8 +195,9 @@ def adjudicate(
         raise Conflict("This item is a hidden check, or is not being labelled, so there is nothing to settle.")
     if not reason.strip():
         raise BadInput("Give a reason. It stays with the decision, for whoever wonders later.")
-    if status == GoldStatus.UNREVIEWED or (status == GoldStatus.LABELLED and not labels and project.mode != Mode.MULTI):
+    if status == GoldStatus.UNREVIEWED:
         raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
+    require_a_choice(project, status, labels)
     votes = Counter(label for answer in task.answers.standing() for label in answer.labels or ())
     origin = Adjudicated(queue=queue.pk, votes=dict(votes), single=_most_given(labels or [], votes))
     ruling = Ruling(task.item_id, status, labels or [], reason=reason.strip(), origin=origin, replaces=replaces)

@@ -17,7 +17,7 @@ from seal_platform.projects.resources import Resource, label_list, pages_of
 
 
 class DisputeFilterSerializer(serializers.Serializer):
-    show = serializers.ChoiceField(list(VIEWS), default="disputed")
+    show = serializers.ChoiceField(list(VIEWS), default="disputed", help_text="`disputed` lists those to settle.")
     labels = label_list(default=list, help_text="Only items on which each of these was given.")
 
 
@@ -27,7 +27,7 @@ class DisputeSerializer(serializers.Serializer):
     text_pair = serializers.CharField(source="item.text_pair")
     disagreement = serializers.FloatField()
     flags = serializers.IntegerField()
-    decided_at = serializers.DateTimeField(allow_null=True)
+    decided_at = serializers.DateTimeField(source="settled_at", allow_null=True)
     answers = AnswerSerializer(source="said", many=True)
 
 
@@ -39,7 +39,7 @@ class RemarkSerializer(serializers.Serializer):
 
 class AdjudicationSerializer(serializers.Serializer):
     status = serializers.ChoiceField(["labelled", "ambiguous", "excluded"], default="labelled")
-    labels = label_list(required=False)
+    labels = label_list(required=False, help_text="An empty list is “none of these”.")
     reason = serializers.CharField(max_length=5000)
     replaces = serializers.IntegerField(required=False, help_text="The item’s latest decision as you saw it, or 0.")
 

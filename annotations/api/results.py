@@ -32,6 +32,7 @@ class RuleSerializer(serializers.Serializer):
     )
     k = serializers.IntegerField(min_value=1, max_value=100, default=2)
     unfinished = serializers.BooleanField(default=False, help_text="Include items that are short of answers.")
+    overrule = serializers.BooleanField(default=False, help_text="Also replace the labels that people have decided.")
 
 
 class ApplyRuleSerializer(RuleSerializer):
@@ -51,7 +52,9 @@ class RuleEffectSerializer(serializers.Serializer):
     rule = serializers.CharField()
     counts = serializers.DictField(child=serializers.IntegerField())
     labels_per_item = serializers.FloatField(allow_null=True)
-    settled = serializers.IntegerField()
+    settled = serializers.IntegerField(help_text="Items that people have decided, and that it leaves alone.")
+    differing = serializers.IntegerField(help_text="Items that people have labelled otherwise than the rule would.")
+    overruled = serializers.IntegerField(help_text="How many of those it replaces: none without `overrule`.")
     waiting = serializers.IntegerField()
     fingerprint = serializers.CharField()
 
@@ -102,7 +105,7 @@ class QueueGold(_QueueResource):
 
     @extend_schema(request=ApplyRuleSerializer, responses=_or_job(RuleEffectSerializer))
     def post(self, request: Request, pk: int) -> Response:
-        """Apply a rule to every item that no person has settled."""
+        """Apply a rule to every item that no person has decided, in this queue or elsewhere."""
         applied = apply_rule_soon(self.user, self.subject, **self.body(ApplyRuleSerializer))
         if isinstance(applied, Job):
             return Response(QueueJobSerializer(applied).data, status=202)

@@ -10,6 +10,7 @@ from annotations.methods.alpha import Alpha, Level
 from annotations.methods.answers import AnswerTable
 from annotations.methods.kappa import cohen_kappas, confused_labels, fleiss_kappa, raw_agreement
 from annotations.methods.label_alpha import alpha_per_label
+from annotations.methods.verdicts import ASIDE_MARKS
 
 HEAT_MAP_PEOPLE = 20
 # With this share of all answers the same, a low alpha says more about the items than about the people.
@@ -100,7 +101,8 @@ def fitting_levels(table: AnswerTable, ordered: bool) -> list[Level]:
     """List the distances for alpha that suit these answers, the best first. `ordered` says that labels form a scale."""
     if table.has_sets:
         return ["masi", "jaccard", "nominal"]
-    return ["ordinal", "nominal"] if ordered and all(table.values) else ["nominal"]
+    on_the_scale = all(table.values) and set(ASIDE_MARKS.values()).isdisjoint(table.labels)
+    return ["ordinal", "nominal"] if ordered and on_the_scale else ["nominal"]
 
 
 def headline(table: AnswerTable, level: Level, *, interval: bool = True) -> Headline:

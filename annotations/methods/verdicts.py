@@ -16,6 +16,8 @@ CAPTIONS = {
     EXCLUDE: "Excluded",
 }
 SETTING_ASIDE = (AMBIGUOUS, EXCLUDE)
+# What such a verdict counts as, where answers are compared or exported as labels.
+ASIDE_MARKS = {AMBIGUOUS: "(ambiguous)", EXCLUDE: "(excluded)"}
 _FEWEST_IN_ARM = 10
 
 Labels = Collection[str] | None
@@ -30,6 +32,11 @@ def verdict_for(labels: Collection[str], given: Labels, suggested: Labels) -> st
     if suggested is not None and chosen == set(suggested):
         return SUGGESTION
     return BOTH if given and suggested and chosen == {*given, *suggested} else OTHER
+
+
+def as_labels(verdict: str, labels: Labels) -> Collection[str]:
+    """An answer's labels. Setting the item aside is an answer too, which differs from every label."""
+    return [ASIDE_MARKS[verdict]] if labels is None else labels
 
 
 def majority(votes: Sequence[Vote]) -> Vote | None:

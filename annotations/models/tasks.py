@@ -1,7 +1,7 @@
 from django.db import models
 
 from annotations.models.queues import Queue
-from seal_platform.corpus.models.items import Item
+from seal_platform.corpus.models.items import GoldStatus, Item
 from seal_platform.corpus.models.selections import SelectionEntry
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
@@ -41,9 +41,13 @@ class Task(models.Model):
     flags = models.PositiveIntegerField(default=0)
     # Discussion has begun, so the answers stay as they stood.
     frozen = models.BooleanField(default=False)
-    # A rule gave it its gold label; a person did, which no rule overrides.
+    # What has been done in this queue. What stands on the item is in `queries/standing.py`.
+    # A rule has been applied to it, whether or not that gave it a label; it was adjudicated, and takes no more answers.
     ruled = models.BooleanField(default=False)
     decided_at = models.DateTimeField(null=True)
+    # What most of its verdicts come to, once it has them all.
+    verdict_status = models.CharField(max_length=10, choices=GoldStatus, blank=True)
+    verdict_labels = LabelSetField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "item"], name="one_task_per_item")]

@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, Prefetch, Q, QuerySet, When
 
+from annotations.methods.verdicts import ASIDE_MARKS
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.queues import DISPUTED, NOT_RULED
+from annotations.queries.standing import AGREED, RULED, SETTLED, STALE, TO_SETTLE
 from seal_platform.errors import BadInput, NotAllowed, NotFound
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.models import User
 
 VIEWS = {
-    "disputed": ("Disputed", DISPUTED & Q(decided_at=None)),
+    "disputed": ("To settle", TO_SETTLE),
     "flagged": ("Flagged", Q(flags__gt=0)),
-    "settled": ("Settled", Q(decided_at__isnull=False)),
+    "agreed": ("Waiting for a rule", AGREED),
+    "stale": ("Stale", STALE),
+    "ruled": ("Decided by a rule", RULED),
+    "settled": ("Settled", SETTLED),
     "all": ("All answered", Q(answered__gt=0) | Q(flags__gt=0)),
 }
 
@@ -40,16 +44,17 @@ def worst_first(user: User, queue: Queue, show: str = "disputed", labels: Iterab
     if show not in VIEWS:
         raise BadInput(f"“{show}” is not a list of items. Choose from: {', '.join(VIEWS)}.")
     tasks = discussable(user, queue).filter(VIEWS[show][1])
-    if show == "disputed" and queue.kind == Queue.Kind.VERDICT:
-        tasks = tasks.filter(NOT_RULED)
+    verdict_of = {mark: verdict for verdict, mark in ASIDE_MARKS.items()}
     for label in labels:
-        tasks = tasks.filter(Exists(Answer.objects.standing().filter(task=OuterRef("pk"), labels__has=label)))
+        given = Q(labels__has=label) | (Q(verdict=verdict_of[label]) if label in verdict_of else Q())
+        tasks = tasks.filter(Exists(Answer.objects.standing().filter(given, task=OuterRef("pk"))))
     return tasks.order_by("-flags", "-disagreement", "priority")
 
 
 def with_answers(tasks: QuerySet[Task]) -> QuerySet[Task]:
-    """Each gets `said`: everyone's latest answer or skip."""
+    """Each gets `said`, which is everyone's latest answer or skip, and `settled_at` if a person has settled it."""
     latest = Answer.objects.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN).select_related("user")
+    tasks = tasks.annotate(settled_at=Case(When(SETTLED, then="item__gold_at")))
     return tasks.select_related("item", "entry").prefetch_related(
         Prefetch("answers", latest.order_by("pk"), to_attr="said")
     )

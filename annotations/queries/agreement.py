@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 from django.core.cache import cache
 
+from annotations.methods.verdicts import as_labels
 from annotations.models.queues import YES_OR_NO, Queue
 from annotations.models.tasks import Task
 from seal_platform.errors import BadInput
@@ -26,14 +27,17 @@ def names_in(queue: Queue) -> dict[int, str]:
 
 
 def answer_table(queue: Queue) -> "AnswerTable":
-    """Items are task ids. Skips, hidden checks and verdicts that set an item aside are missing values."""
+    """Items are task ids. Skips and hidden checks are missing values."""
     from annotations.methods.answers import AnswerTable
 
-    answers = queue.answers.standing().filter(labels__isnull=False).exclude(task__state=Task.State.CHECK)
-    rows = list(answers.order_by("pk").values_list("task", "user", "imported_name", "labels"))
+    answers = queue.answers.standing().exclude(task__state=Task.State.CHECK)
+    rows = list(answers.order_by("pk").values_list("task", "user", "imported_name", "verdict", "labels"))
     names = names_in(queue)
     return AnswerTable.of(
-        ((task, names[user] if user else imported, labels or ()) for task, user, imported, labels in rows),
+        (
+            (task, names[user] if user else imported, as_labels(verdict, labels))
+            for task, user, imported, verdict, labels in rows
+        ),
         YES_OR_NO if queue.question else queue.project.label_names(),
     )
 

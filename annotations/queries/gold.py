@@ -1,13 +1,18 @@
 """What a rule would make of a queue's answers. Only people vote: no model, and not the label that the file gave."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, cast
 
+from django.db.models import Max, QuerySet
+
+from annotations.methods.verdicts import ASIDE_MARKS
 from annotations.models.queues import Queue
+from annotations.models.tasks import Task
 from annotations.queries.agreement import answer_table
-from seal_platform.corpus.models.items import SET_ASIDE
+from seal_platform.corpus.models.items import SET_ASIDE, GoldBy, GoldDecision
 from seal_platform.errors import BadInput
 from seal_platform.projects.models import Mode
 
@@ -34,9 +39,18 @@ class RuleOutcome:
     before: list[str] | None
     # Most given first; None where the rule settles nothing.
     labels: list[str] | None
-    # Whether `before` is a gold label, and whether an earlier rule in this queue set it.
-    was_gold: bool
+    # What made `before` the gold label, if it is one, and whether that was an earlier rule in this queue.
+    before_by: str
     was_ruled: bool
+
+    @property
+    def overrules(self) -> bool:
+        """Whether it replaces what people decided."""
+        return self.before_by in (GoldBy.PERSON, GoldBy.VERDICT)
+
+    @property
+    def changes_gold(self) -> bool:
+        return self.was_ruled if self.labels is None else not (self.before_by and self.effect == "confirmed")
 
     @property
     def effect(self) -> str:
@@ -50,10 +64,19 @@ class RulePreview:
     rule: str
     k: int
     unfinished: bool
+    overrule: bool
     outcomes: list[RuleOutcome]
-    # Left alone: settled by a person or set aside, and still short of answers.
+    # Left alone: decided by people, and still short of answers.
     settled: int
     waiting: int
+    # The items that people have labelled and the rule would label otherwise. It does so only with `overrule`.
+    differing: int
+    # The id of the last decision on any of the queue's items.
+    revision: int
+
+    @property
+    def overruled(self) -> int:
+        return self.differing if self.overrule else 0
 
     @property
     def title(self) -> str:
@@ -74,8 +97,26 @@ class RulePreview:
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the result would, so that what is applied is what was seen."""
+        """Names the result and the decisions that it was set against, so that what is applied is what was seen."""
+        return f"{self.digest}-{self.revision}"
+
+    @property
+    def digest(self) -> str:
         return sha256(repr([(each.task, each.labels) for each in self.outcomes]).encode()).hexdigest()[:16]
+
+
+def is_as_seen(queue: Queue, result: RulePreview, fingerprint: str) -> bool:
+    """Whether an earlier preview still holds. It does if a part of it has been applied, so that a job can go on."""
+    digest, _, revision = fingerprint.partition("-")
+    if digest != result.digest or not re.fullmatch(r"[0-9]{0,18}", revision):
+        return False
+    later = _decisions_on(queue).filter(pk__gt=int(revision or result.revision))
+    decided_since = set(later.values_list("item", flat=True))
+    return not any(each.changes_gold and each.item in decided_since for each in result.outcomes)
+
+
+def _decisions_on(queue: Queue) -> QuerySet[GoldDecision]:
+    return GoldDecision.objects.filter(item__tasks__queue=queue)
 
 
 def require_labels(queue: Queue) -> None:
@@ -105,26 +146,40 @@ def rule_results(queue: Queue, rule: str, k: int = 2) -> list[RuleResult]:
 
 
 def preview(
-    queue: Queue, rule: str = "", k: int = 2, unfinished: bool = False, results: list[RuleResult] | None = None
+    queue: Queue,
+    rule: str = "",
+    k: int = 2,
+    unfinished: bool = False,
+    overrule: bool = False,
+    results: list[RuleResult] | None = None,
 ) -> RulePreview:
     """`unfinished` takes in the items that have some of their answers but not all. `results` were found earlier."""
     rule = checked_rule(queue, rule)
     found = {each[0]: each for each in (rule_results(queue, rule, k) if results is None else results)}
+    revision = _decisions_on(queue).aggregate(last=Max("pk", default=0))["last"]
     tasks = queue.tasks.filter(answered__gt=0).order_by("priority")
-    outcomes, settled, waiting = [], 0, 0
-    for task, item, state, given, ruled, decided_at, gold, status in tasks.values_list(
-        "pk", "item", "state", "given", "ruled", "decided_at", "item__gold", "item__gold_status"
+    outcomes, settled, waiting, differing = [], 0, 0, 0
+    for task, item, state, given, gold, status, gold_by, gold_queue in tasks.values_list(
+        "pk", "item", "state", "given", "item__gold", "item__gold_status", "item__gold_by", "item__gold_queue"
     ):
         if task not in found:
             continue
-        if decided_at or status in SET_ASIDE:
+        _, labels, votes, answers = found[task]
+        labels = None if _is_for_a_person(labels, votes, queue.project.mode) else labels
+        was_ruled = (gold_by, gold_queue) == (GoldBy.RULE, queue.pk)
+        outcome = RuleOutcome(task, item, votes, answers, given if gold is None else gold, labels, gold_by, was_ruled)
+        is_ready = state == Task.State.DONE or unfinished
+        differs = outcome.overrules and is_ready and status not in SET_ASIDE and outcome.effect == "changed"
+        differing += differs
+        if outcome.overrules and not (differs and overrule):
             settled += 1
-        elif state != "done" and not unfinished:
-            waiting += 1
+        elif is_ready:
+            outcomes.append(outcome)
         else:
-            _, labels, votes, answers = found[task]
-            if not labels and queue.project.mode != Mode.MULTI:
-                labels = None  # "none of these" is no label to score a model against, so a person decides
-            before = given if gold is None else gold
-            outcomes.append(RuleOutcome(task, item, votes, answers, before, labels, gold is not None, ruled))
-    return RulePreview(rule, k, unfinished, outcomes, settled, waiting)
+            waiting += 1
+    return RulePreview(rule, k, unfinished, overrule, outcomes, settled, waiting, differing, revision)
+
+
+def _is_for_a_person(labels: list[str] | None, votes: dict[str, int], mode: str) -> bool:
+    """No rule takes an item out of the scores, or passes over a reviewer who would."""
+    return (not labels and mode != Mode.MULTI) or any(mark in votes for mark in ASIDE_MARKS.values())

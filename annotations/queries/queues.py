@@ -4,22 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from seal_platform.corpus.models.items import Item
+from annotations.queries.standing import AGREED, RULED, SETTLED, STALE, TO_SETTLE
 from seal_platform.projects.access import Can, allowed
 from seal_platform.projects.models import Membership, Project, User
 
 QUEUES = Queue.objects.exclude(state=Queue.State.FILLING).select_related("project")
 TASKS = Task.objects.select_related("queue__project")
-# Items that a person should look at: people differ, or someone raised a flag.
-DISPUTED = Q(state=Task.State.DONE, disagreement__gt=0) | Q(state__in=Task.IN_PLAY, flags__gt=0)
-
-# A ruling that was reverted leaves its item with no gold status, and to be settled again.
-NOT_RULED = Q(ruled=False) | Q(Exists(Item.objects.filter(pk=OuterRef("item"), gold_status="")))
 
 
 @dataclass(frozen=True)
@@ -31,6 +26,8 @@ class Progress:
     to_settle: int = 0
     settled: int = 0
     ruled: int = 0
+    agreed: int = 0
+    stale: int = 0
 
     @property
     def share(self) -> float:
@@ -62,9 +59,11 @@ def progress_by(field: str, tasks: QuerySet[Task]) -> dict[int, Progress]:
         finished=Count("pk", filter=Q(state=Task.State.DONE)),
         given=Sum("answered"),
         asked=Sum("wanted", filter=undecided, default=0) + Sum("answered", filter=~undecided, default=0),
-        to_settle=Count("pk", filter=DISPUTED & undecided & NOT_RULED),
-        settled=Count("decided_at"),
-        by_rule=Count("pk", filter=Q(ruled=True)),
+        to_settle=Count("pk", filter=TO_SETTLE),
+        settled=Count("pk", filter=SETTLED),
+        by_rule=Count("pk", filter=RULED),
+        agreed=Count("pk", filter=AGREED),
+        stale=Count("pk", filter=STALE),
     )
     return defaultdict(Progress, {key: Progress(*counts) for key, *counts in rows})
 

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 from django.db import transaction
-from django.db.models import Max
+from django.utils import timezone
 
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.selections import request_rerank
-from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus, Item
+from seal_platform.corpus.models.items import SET_ASIDE, GoldBy, GoldDecision, GoldStatus, Item
 from seal_platform.corpus.models.selections import Selection
-from seal_platform.corpus.origins import ByHand, ByRule, Origin, Reverted, RuleWithdrawn
+from seal_platform.corpus.origins import ByHand, ByRule, ByVerdict, InQueue, Origin, Reverted
+from seal_platform.corpus.queries.history import History, histories_of
 from seal_platform.corpus.selection_details import RERANKED
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import Can, require
@@ -31,8 +32,10 @@ class Ruling:
     _: KW_ONLY
     reason: str = ""
     origin: Origin = field(default_factory=ByHand)
-    # The id of the standing decision as the person saw it (0 for none), if they looked.
+    # The id of the item's latest decision as the person saw it (0 for none), if they looked.
     replaces: int | None = None
+    # The lead has chosen to let a rule replace what people decided.
+    overrules: bool = False
 
 
 @transaction.atomic
@@ -43,11 +46,11 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
     and writes the audit event.
     """
     rulings = list(rulings)
-    standing = _lock_standing(project, {ruling.item_id for ruling in rulings})
+    histories = lock_histories(project, {ruling.item_id for ruling in rulings})
     ordered: dict[frozenset[str], list[str]] = {}
     decisions = []
     for ruling in rulings:
-        if ruling.item_id in standing and not _may_replace(ruling, standing[ruling.item_id]):
+        if not _may_replace(ruling, histories[ruling.item_id]):
             continue
         if ruling.status not in GoldStatus.values:
             raise BadInput(f"“{ruling.status}” is not a status. Choose labelled, ambiguous or excluded.")
@@ -70,62 +73,96 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
                 decided_by=user,
             )
         )
-    _copy_to_items(decisions)
-    return GoldDecision.objects.bulk_create(decisions, batch_size=500)
+    for decision in GoldDecision.objects.bulk_create(decisions, batch_size=500):
+        histories[decision.item_id].decisions.append(decision)
+    _copy_to_items({decision.item_id: histories[decision.item_id] for decision in decisions})
+    return decisions
 
 
-def _may_replace(ruling: Ruling, standing: GoldDecision) -> bool:
-    """Who may change a gold label. False passes over the item, and a refusal stops all the rulings."""
-    if ruling.replaces not in (None, standing.pk):
-        if isinstance(ruling.origin, Reverted):
+def _may_replace(ruling: Ruling, history: History) -> bool:
+    """Who may change a gold label. False passes over the item, and a refusal stops all the rulings.
+
+    A person may replace anything that they have seen. A rule or a verdict replaces a rule's label, and a verdict also
+    replaces its own task's. Whoever withdraws a decision has made sure, with the item locked, that it is their own.
+    """
+    origin, latest, standing = ruling.origin, history.latest, history.standing
+    if latest and ruling.replaces not in (None, latest.pk):
+        if isinstance(origin, Reverted):
             raise Conflict("A later decision has replaced this one. Open the item to see its history.")
-        raise Conflict(f"{standing.decided_by} has just decided this item. Read their decision before you replace it.")
-    return not (isinstance(ruling.origin, ByRule | RuleWithdrawn) and standing.status in SET_ASIDE)
+        raise Conflict(f"{latest.decided_by} has just decided this item. Read their decision before you replace it.")
+    if standing is None or standing.made_by == GoldBy.RULE:
+        return True
+    if isinstance(origin, ByRule):
+        return ruling.overrules and standing.status not in SET_ASIDE
+    if isinstance(origin, ByVerdict):
+        is_own = isinstance(standing.origin, ByVerdict) and standing.origin.task == origin.task
+        return is_own and not standing.says(ruling.status, ruling.labels)
+    return True
 
 
-def _lock_standing(project: Project, item_ids: set[int]) -> dict[int, GoldDecision]:
-    """Lock the items, and return the latest decision on each one that has any."""
-    standing: dict[int, GoldDecision] = {}
+def lock_histories(project: Project, item_ids: set[int]) -> dict[int, History]:
+    """Keep other decisions off the items until the transaction ends, and read those made so far. Lock tasks first."""
     # In the order of their ids, so that two writers cannot each wait for the other.
     for batch in batched(sorted(item_ids)):
         items = project.items.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True)
         if len(items.values_list("pk")) != len(batch):
             raise NotFound("One of these items is not in this project.")
-        latest = GoldDecision.objects.filter(item__in=batch).order_by().values("item").annotate(last=Max("pk"))
-        standing |= {each.item_id: each for each in GoldDecision.objects.filter(pk__in=latest.values("last"))}
-    return standing
+    return histories_of(item_ids)
 
 
-def _copy_to_items(decisions: Sequence[GoldDecision]) -> None:
-    items_by_outcome = defaultdict(list)
-    for item_id, last in {decision.item_id: decision for decision in decisions}.items():
-        items_by_outcome[last.status, None if last.labels is None else tuple(last.labels)].append(item_id)
-    for (status, labels), item_ids in items_by_outcome.items():
+def _copy_to_items(histories: dict[int, History]) -> None:
+    """Items that share an outcome are written together."""
+    alike, now = defaultdict(list), timezone.now()
+    for item_id, history in histories.items():
+        last, standing = history.decisions[-1], history.standing
+        made_by = standing.made_by if standing else GoldBy.NOBODY
+        queue = standing.origin.queue if standing and isinstance(standing.origin, InQueue) else 0
+        # The decisions of one call count as made at one moment.
+        made_at = now if standing is last else standing and standing.created_at
+        alike[last.status, None if last.labels is None else tuple(last.labels), made_by, queue, made_at].append(item_id)
+    for (status, labels, made_by, queue, made_at), item_ids in alike.items():
         for batch in batched(item_ids):
-            Item.objects.filter(pk__in=batch).update(gold_status=status, gold=labels)
+            Item.objects.filter(pk__in=batch).update(
+                gold_status=status, gold=labels, gold_by=made_by, gold_queue=queue, gold_at=made_at
+            )
 
 
 @transaction.atomic
-def decide(user: User, item: Item, status: str, labels: Sequence[str] | None = None, reason: str = "") -> GoldDecision:
-    """One person's direct decision, outside any queue."""
+def decide(
+    user: User,
+    item: Item,
+    status: str,
+    labels: Sequence[str] | None = None,
+    reason: str = "",
+    replaces: int | None = None,
+) -> GoldDecision:
+    """One person's direct decision, outside any queue. An empty list of labels is "none of these"."""
     project = item.project
     require(user, project, Can.EDIT)
-    if status == GoldStatus.LABELLED and not labels and project.mode != Mode.MULTI:
-        raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
-    [decision] = record_decisions(user, project, [Ruling(item.pk, status, labels, reason=reason, origin=ByHand())])
-    outcome = ", ".join(decision.labels or []) or decision.get_status_display().lower()
+    require_a_choice(project, status, labels)
+    [decision] = record_decisions(user, project, [Ruling(item.pk, status, labels, reason=reason, replaces=replaces)])
+    outcome = decision.get_status_display().lower() if decision.labels is None else ", ".join(decision.labels) or "none"
     record(project, user, "gold.decided", f"set item {item.pk} to {outcome}", item=item.pk)
     _rerank_around(item)
     return decision
 
 
+def require_a_choice(project: Project, status: str, labels: Sequence[str] | None) -> None:
+    """Where an item takes one label, "none of these" must be said outright, with an empty list."""
+    if status == GoldStatus.LABELLED and labels is None and project.mode != Mode.MULTI:
+        raise BadInput("Choose at least one label or “None of these”, or mark the item as ambiguous or excluded.")
+
+
+def restoring(item_id: int, earlier: GoldDecision | None, reason: str, origin: Origin) -> Ruling:
+    """The ruling that repeats an earlier decision's outcome, or with None leaves the item unreviewed."""
+    status, labels = (earlier.status, earlier.labels) if earlier else (GoldStatus.UNREVIEWED, None)
+    return Ruling(item_id, status, labels, reason=reason, origin=origin)
+
+
 def undoing(decision: GoldDecision, reason: str = "") -> Ruling:
     """The ruling that puts the item back as it was before a decision."""
     before = decision.item.decisions.filter(pk__lt=decision.pk).first()
-    status, labels = (before.status, before.labels) if before else (GoldStatus.UNREVIEWED, None)
-    return Ruling(
-        decision.item_id, status, labels, reason=reason, origin=Reverted(reverts=decision.pk), replaces=decision.pk
-    )
+    return replace(restoring(decision.item_id, before, reason, Reverted(reverts=decision.pk)), replaces=decision.pk)
 
 
 @transaction.atomic

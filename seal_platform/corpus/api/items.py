@@ -15,17 +15,20 @@ class ItemSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Item
-        fields = ["id", "text", "text_pair", "gold", "gold_status"]
+        fields = ["id", "text", "text_pair", "gold", "gold_status", "gold_by"]
 
 
 class GoldDecisionSerializer(serializers.ModelSerializer):
     status = serializers.ChoiceField(GoldStatus.choices, default=GoldStatus.LABELLED)
-    labels = label_list(required=False, allow_null=True)
+    labels = label_list(required=False, allow_null=True, help_text="An empty list is “none of these”.")
+    replaces = serializers.IntegerField(
+        required=False, write_only=True, help_text="The item’s latest decision as you saw it, or 0."
+    )
     decided_by = serializers.CharField(source="decided_by.email", read_only=True)
 
     class Meta:
         model = GoldDecision
-        fields = ["id", "item", "status", "labels", "reason", "source", "decided_by", "created_at"]
+        fields = ["id", "item", "status", "labels", "reason", "source", "decided_by", "created_at", "replaces"]
         read_only_fields = ["item", "source"]
 
 

@@ -1,9 +1,11 @@
 import hashlib
+from collections.abc import Iterable
+from functools import cached_property
 
 from django.db import models
 from django.urls import reverse
 
-from seal_platform.corpus.origins import Origin, read_origin
+from seal_platform.corpus.origins import ByRule, ByVerdict, Origin, read_origin
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 
@@ -19,6 +21,15 @@ class GoldStatus(models.TextChoices):
 SET_ASIDE = (GoldStatus.AMBIGUOUS, GoldStatus.EXCLUDED)
 
 
+class GoldBy(models.TextChoices):
+    """What made a gold decision. A person makes one by hand or in adjudication."""
+
+    NOBODY = ""
+    RULE = "rule"
+    VERDICT = "verdict"
+    PERSON = "person"
+
+
 def item_key(text: str, text_pair: str = "") -> str:
     return hashlib.sha256(f"{text}\0{text_pair}".encode()).hexdigest()[:32]
 
@@ -31,6 +42,10 @@ class Item(models.Model):
     # A copy of the latest GoldDecision. Several gold labels in a single-label project are all acceptable.
     gold = LabelSetField(null=True)
     gold_status = models.CharField(max_length=10, choices=GoldStatus, blank=True)
+    # Of the decision that stands, which a revert may have brought back: what made it, in which queue (or 0), and when.
+    gold_by = models.CharField(max_length=10, choices=GoldBy, blank=True)
+    gold_queue = models.BigIntegerField(default=0)
+    gold_at = models.DateTimeField(null=True)
     text = models.TextField()
     text_pair = models.TextField(blank=True)
 
@@ -69,6 +84,16 @@ class GoldDecision(models.Model):
     def project(self) -> Project:
         return self.item.project
 
-    @property
+    @cached_property
     def origin(self) -> Origin:
         return read_origin(self.source, self.details)
+
+    @property
+    def made_by(self) -> GoldBy:
+        if isinstance(self.origin, ByRule):
+            return GoldBy.RULE
+        return GoldBy.VERDICT if isinstance(self.origin, ByVerdict) else GoldBy.PERSON
+
+    def says(self, status: str, labels: Iterable[str] | None) -> bool:
+        """Whether this is its outcome, whatever the order of the labels."""
+        return self.status == status and set(self.labels or ()) == set(labels or ())

@@ -10,7 +10,7 @@ from annotations.methods import verdicts
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.verdicts import shown_for, sides_of
+from annotations.queries.verdicts import other_verdicts, shown_for, sides_of
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require
@@ -45,8 +45,9 @@ def _labels_of(verdict: str, labels: Sequence[str] | None, shown: dict[str, Any]
 
 
 def side_with(user: User, task: Task, answer: int, replaces: int | None = None) -> GoldDecision:
-    """Settle an item as one of its reviewers would have it. `answer` is the id of their verdict."""
+    """Settle an item as a reviewer would have it, in this queue or another. `answer` is the id of their verdict."""
     sides = sides_of(task, task.answers.standing().select_related("user").order_by("pk"))
+    sides += [side for _, side in other_verdicts(task)]
     side = next((side for side in sides if answer in [each.pk for each in side.answers]), None)
     if side is None:
         raise Conflict("That verdict has been changed since. Look at the item again.")

@@ -67,7 +67,7 @@ class VerdictResultsSerializer(serializers.Serializer):
     total = serializers.IntegerField()
     settled = serializers.IntegerField()
     found = serializers.IntegerField(help_text="Labels that were changed, widened or set aside.")
-    disputed = serializers.IntegerField(help_text="Items with no majority, which wait for adjudication.")
+    disputed = serializers.IntegerField(help_text="Finished items that are listed to settle.")
     outcomes = VerdictCountSerializer(many=True)
     hit_rate = serializers.FloatField(allow_null=True, help_text="Without the random audit.")
     recent_hit_rate = serializers.FloatField(allow_null=True)

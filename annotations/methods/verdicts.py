@@ -6,6 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
+from seal_platform.corpus.readers.records import AMBIGUOUS_MARK, EXCLUDED_MARK
+
 KEEP, SUGGESTION, OTHER, BOTH, AMBIGUOUS, EXCLUDE = "keep", "suggestion", "other", "both", "ambiguous", "exclude"
 CAPTIONS = {
     KEEP: "The label is right",
@@ -17,7 +19,7 @@ CAPTIONS = {
 }
 SETTING_ASIDE = (AMBIGUOUS, EXCLUDE)
 # What such a verdict counts as, where answers are compared or exported as labels.
-ASIDE_MARKS = {AMBIGUOUS: "(ambiguous)", EXCLUDE: "(excluded)"}
+ASIDE_MARKS = {AMBIGUOUS: AMBIGUOUS_MARK, EXCLUDE: EXCLUDED_MARK}
 _FEWEST_IN_ARM = 10
 
 Labels = Collection[str] | None

@@ -5,6 +5,7 @@ from annotations.models.tasks import Task
 from annotations.queries.queues import progress_by
 from seal_platform.projects.models import Project
 from seal_platform.projects.queries.loop import Step
+from seal_platform.web.tags import count
 
 
 def step(project: Project) -> Step:
@@ -23,6 +24,9 @@ def step(project: Project) -> Step:
         is_begun_check = queue.kind == Queue.Kind.VERDICT and state.finished
         if queue.state == Queue.State.OPEN and state.finished < state.items and not is_begun_check:
             return Step(figure, caption, "Continue the review", queue.get_absolute_url())
-        if queue.kind != Queue.Kind.VERDICT and state.finished > state.settled and not (state.ruled or queue.question):
+        if state.agreed or state.stale:
             return Step(figure, caption, "Turn answers into gold", reverse("annotations:gold", args=[queue.pk]))
+        if state.to_settle and not queue.question:
+            action = f"Settle {count(state.to_settle, 'item')}"
+            return Step(figure, caption, action, reverse("annotations:adjudicate", args=[queue.pk]))
     return Step(figure, caption)

@@ -33,6 +33,11 @@ class Progress:
     def share(self) -> float:
         return self.answers / self.answers_wanted if self.answers_wanted else 0
 
+    @property
+    def awaits_a_rule(self) -> bool:
+        """Whether every item has its answers, and a rule is the next step."""
+        return self.finished == self.items and bool(self.agreed or (self.to_settle and not self.ruled))
+
 
 def queues_for(user: User, project: Project) -> QuerySet[Queue]:
     """An annotator sees only the queues that they can work in."""

@@ -26,7 +26,7 @@ _later_answers = _answers.filter(created_at__gt=OuterRef("item__gold_at"))
 _NOTHING_SAID_SINCE = ~Q(Exists(_later_answers.filter(Q(kind=Answer.Kind.ANSWER) | Q(flagged=True))))
 _PERSON_DECIDED = Q(item__gold_by=GoldBy.PERSON) & _NOTHING_SAID_SINCE
 # A lead has had the last word, on this item or with a rule.
-DECIDED_SINCE = Q(item__gold_by__in=[GoldBy.PERSON, GoldBy.RULE]) & _NOTHING_SAID_SINCE
+_DECIDED_SINCE = Q(item__gold_by__in=[GoldBy.PERSON, GoldBy.RULE]) & _NOTHING_SAID_SINCE
 
 _HAS_VERDICT = ~Q(verdict_status="")
 _VERDICT_IS_GOLD = Q(verdict_status=F("item__gold_status")) & (
@@ -44,13 +44,19 @@ _NO_CLEAR_ANSWER = Q(verdict_status="") & ~_BY_OWN_RULE & (_DIFFER | _NONE_FITS)
 _LEFT_WITHOUT_GOLD = _NO_GOLD & (Q(ruled=True) | Q(decided_at__isnull=False) | Q(answered=0))
 
 _NEEDS_A_PERSON = (_FLAGGED & ~_PERSON_DECIDED) | (
-    _FINISHED & (_LEFT_WITHOUT_GOLD | ((_CONTESTED | _NO_CLEAR_ANSWER) & ~DECIDED_SINCE))
+    _FINISHED & (_LEFT_WITHOUT_GOLD | ((_CONTESTED | _NO_CLEAR_ANSWER) & ~_DECIDED_SINCE))
 )
 TO_SETTLE = (~_ASKS_QUESTION & _NEEDS_A_PERSON) | (_ASKS_QUESTION & (_FLAGGED | (_FINISHED & _DIFFER)))
-AGREED = _FINISHED & _NO_GOLD & ~_ASKS_QUESTION & ~_NEEDS_A_PERSON
+WITHOUT_GOLD = _FINISHED & _NO_GOLD & ~_ASKS_QUESTION
+AGREED = WITHOUT_GOLD & ~_NEEDS_A_PERSON
 SETTLED = (_FINISHED | _FLAGGED) & ~_ASKS_QUESTION & _PERSON_DECIDED
 # By the queue's rule, or by a majority of its reviewers against the rest.
 RULED = _BY_OWN_RULE | (_HAS_VERDICT & _DIFFER & _VERDICT_IS_GOLD & Q(item__gold_by=GoldBy.VERDICT))
+
+# A review's result for a task is the gold label where a lead decided it afterwards: here, by hand, or for want of
+# a verdict. Otherwise it is the task's own verdict, unless that was reverted.
+GOLD_IS_ITS_RESULT = _DECIDED_SINCE & (Q(item__gold_queue=F("queue")) | Q(item__gold_queue=0) | ~_HAS_VERDICT)
+VERDICT_COUNTS = _HAS_VERDICT & ~_NO_GOLD & (~Q(item__gold_by=GoldBy.RULE) | _DECIDED_SINCE)
 
 # A new comment changes nothing that a rule reads, and nor does a change that was changed back.
 _said = Concat("labels", "verdict", output_field=TextField())

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 
 from annotations.methods.verdicts import AMBIGUOUS, CAPTIONS, EXCLUDE, KEEP, OTHER, SUGGESTION, Sway, sway, verdict_for
+from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from annotations.queries.standing import GOLD_IS_ITS_RESULT, TO_SETTLE, VERDICT_COUNTS
 from annotations.queries.verdicts import outlook, unless_given
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.corpus.origins import REVERTS, with_verdict
@@ -28,9 +30,9 @@ _VERDICT_OF_STATUS = {GoldStatus.AMBIGUOUS: AMBIGUOUS, GoldStatus.EXCLUDED: EXCL
 class Results:
     total: int
     settled: int
-    disputed: int  # have all their verdicts, but no majority
+    disputed: int  # have all their verdicts, and are listed to settle
     outcomes: list[dict[str, Any]]  # {"verdict", "caption", "items", "share"}
-    # Of the settled items outside the random audit, in the order of their decisions: whether the label was faulted.
+    # Of the settled items outside the random audit, in the order of their verdicts: whether the label was faulted.
     hits: list[bool]
     audit_size: int
     audited: int
@@ -56,18 +58,23 @@ class Results:
 
 
 def results_of(queue: Queue) -> Results:
-    """An item counts as its gold label stands now, so reverts and adjudication are taken in."""
+    """An item counts as this queue's verdicts or its lead decided it, whatever another queue says."""
     audit = set(queue.selection.info.audit or ()) if queue.selection else set()
-    decided = GoldDecision.objects.filter(source=queue.source, item=OuterRef("item")).order_by("-pk").values("pk")[:1]
-    tasks = queue.tasks.filter(state=Task.State.DONE).annotate(decision=Subquery(decided)).order_by("decision")
+    last_answer = Answer.objects.filter(task=OuterRef("pk")).order_by("-pk").values("pk")[:1]
+    tasks = queue.tasks.filter(state=Task.State.DONE).order_by(Subquery(last_answer))
+    tasks = tasks.annotate(
+        is_open=Case(When(TO_SETTLE, then=True), default=False),
+        status=Case(When(GOLD_IS_ITS_RESULT, then="item__gold_status"), When(VERDICT_COUNTS, then="verdict_status")),
+        labels=Case(When(GOLD_IS_ITS_RESULT, then="item__gold"), default="verdict_labels"),
+    )
     counts: Counter[str] = Counter()
     hits, audited, disputed = [], 0, 0
-    fields = ("item", "decision", "given", "entry__suggested", "item__gold", "item__gold_status", "disagreement")
-    for item, decision, given, suggested, gold, status, disagreement in tasks.values_list(*fields):
-        if not (decision and status):
-            disputed += disagreement > 0
+    fields = ("item", "given", "entry__suggested", "status", "labels", "is_open")
+    for item, given, suggested, status, labels, is_open in tasks.values_list(*fields):
+        disputed += is_open
+        if not status:
             continue
-        verdict = _VERDICT_OF_STATUS.get(status) or verdict_for(gold, given, suggested)
+        verdict = _VERDICT_OF_STATUS.get(status) or verdict_for(labels, given, suggested)
         counts[verdict] += 1
         if item in audit:
             audited += 1

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from django.db.models import Prefetch
+
 from annotations.methods.verdicts import is_blind, verdict_for
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
@@ -64,6 +66,17 @@ def sides_of(task: Task, answers: Iterable[Answer]) -> list[Side]:
             verdict = answer.verdict if labels is None else verdict_for(labels, task.given, suggestion_for(task))
             sides.setdefault((verdict, frozenset(labels or ())), Side(verdict, labels, [])).answers.append(answer)
     return sorted(sides.values(), key=lambda side: -len(side.answers))
+
+
+def other_verdicts(task: Task) -> list[tuple[Queue, Side]]:
+    """What each other review of the task's item came to."""
+    others = task.item.tasks.exclude(pk=task.pk).exclude(verdict_status="").select_related("queue", "entry")
+    said = Answer.objects.standing().select_related("user").order_by("pk")
+    return [
+        (other.queue, side)
+        for other in others.order_by("queue_id").prefetch_related(Prefetch("answers", said))
+        for side in sides_of(other, other.answers.all())[:1]
+    ]
 
 
 def outlook(queue: Queue) -> Outlook | None:

@@ -15,9 +15,10 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.adjudication import VIEWS, discussable, require_discussion, tally, with_answers, worst_first
-from annotations.queries.queues import QUEUES, TASKS
-from annotations.queries.verdicts import Side, sides_of
+from annotations.queries.queues import QUEUES, TASKS, Progress, progress
+from annotations.queries.verdicts import Side, other_verdicts, sides_of
 from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.views.items import NONE_CHOICE, chosen_outcome
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import FORM, PageRequest, page
@@ -26,7 +27,7 @@ from seal_platform.web.paging import page_of
 
 
 class DecisionForm(forms.Form):
-    status = forms.ChoiceField(choices=GoldStatus.choices[1:])
+    status = forms.ChoiceField(choices=[*GoldStatus.choices[1:], NONE_CHOICE])
     reason = forms.CharField(max_length=5000, widget=forms.TextInput(attrs={"list": "reasons", "autocomplete": "off"}))
     replaces = forms.IntegerField()
 
@@ -59,13 +60,17 @@ def disputes(request: PageRequest, queue: Queue) -> HttpResponse:
         update_queue(request.user, queue, open_discussion=request.POST.get("open_discussion") == "on")
         return redirect(request.get_full_path())
     shown = page_of(request, with_answers(_listed(request, queue)), 25)
+    show, counts = request.GET.get("show", "disputed"), progress(queue) if request.can["VIEW"] else Progress()
+    # These lists are offered only while they hold something.
+    sizes = {"agreed": counts.agreed, "stale": counts.stale, "ruled": counts.ruled}
     context = {
         "queue": queue,
         "section": "adjudicate",
         "page": shown,
         "rows": [(task, tally(task.said), _sides(request, queue, task)) for task in shown],
-        "views": {name: title for name, (title, _) in VIEWS.items()},
-        "show": request.GET.get("show", "disputed"),
+        "views": {name: title for name, (title, _) in VIEWS.items() if name == show or sizes.get(name, 1)},
+        "show": show,
+        "agreed": sizes["agreed"],
         "labels": request.GET.getlist("label"),
     }
     return render(request, "annotations/adjudication/list.html", context)
@@ -85,7 +90,7 @@ def dispute(request: PageRequest, task: Task) -> HttpResponse:
             if taking_sides:
                 side_with(request.user, task, **form.cleaned_data)
             else:
-                adjudicate(request.user, task, request.POST.getlist("labels"), **form.cleaned_data)
+                adjudicate(request.user, task, **form.cleaned_data | chosen_outcome(request))
             if later:
                 return redirect(_with_query(request, "annotations:task", later[0]))
             messages.success(request, "Settled. That was the last item in this list.")
@@ -106,6 +111,8 @@ def dispute(request: PageRequest, task: Task) -> HttpResponse:
         "sides": _sides(request, queue, task),
         "side_form": form if taking_sides else None,
         "votes": votes,
+        "nones": sum(answer.labels == [] for answer in said),
+        "elsewhere": other_verdicts(task) if request.can["VIEW"] else [],
         "chosen": request.POST.getlist("labels") if form.is_bound else task.item.gold or most,
         "other_labels": [label for label in queue.project.active_label_names() if label not in votes],
         "remarks": task.remarks.select_related("user"),

@@ -36,6 +36,7 @@ class RuleForm(forms.Form):
     )
     k = forms.IntegerField(min_value=1, max_value=100)
     unfinished = forms.BooleanField(required=False)
+    overrule = forms.BooleanField(required=False)
 
 
 def _rule_form(queue: Queue, given: QueryDict) -> RuleForm:

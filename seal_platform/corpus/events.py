@@ -33,6 +33,15 @@ class ExportedQueue:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MissingGold:
+    """A queue's answers that are not in the gold labels: a sentence that says what to do, and the page to do it on."""
+
+    advice: str
+    action: str
+    url: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExportedSlice:
     name: str
     confirmed: bool
@@ -51,5 +60,7 @@ class ExportedSlices:
 
 # The project's queue with this id.
 queue_for_export: Provider[[Project, int], ExportedQueue] = Provider()
+# In the project's queue with this id, or with None in the queues of the version's dataset.
+missing_gold_for_export: Provider[[DatasetVersion, int | None], list[MissingGold]] = Provider()
 # Among these versions: the slices of the analysis with the first id (or the latest), or the slice with the second.
 slices_for_export: Provider[[QuerySet[DatasetVersion], int | None, int | None], ExportedSlices | None] = Provider()

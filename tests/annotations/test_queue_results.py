@@ -49,7 +49,7 @@ def test_a_later_rule_replaces_an_earlier_one_but_never_a_persons_decision(queue
     first, second, third = queue.tasks.order_by("priority")
     decide(owner, third.item, "labelled", ["fear"])
     apply_rule(owner, queue, "any")
-    assert gold(queue) == [["joy"], ["anger", "annoyance"], ["approval", "disapproval", "neutral"]]
+    assert gold(queue) == [["joy"], ["anger", "annoyance"], ["fear"]]
     assert second.item.decisions.get().details["single"] == "annoyance"
     adjudicate(owner, second, ["anger"], reason="Shouting.")
     apply_rule(owner, queue, "unanimous")

@@ -49,7 +49,8 @@ def test_a_rule_passes_over_an_item_that_has_been_set_aside(owner, project, item
     decide(owner, items[0], "excluded")
     decide(owner, items[1], "excluded")
     decide(owner, items[1], "labelled", ["negative"])
-    made = record_decisions(owner, project, [Ruling(item.pk, labels=["positive"], origin=RULE) for item in items])
+    rulings = [Ruling(item.pk, labels=["positive"], origin=RULE, overrules=True) for item in items]
+    made = record_decisions(owner, project, rulings)
     assert [decision.item_id for decision in made] == [items[1].pk]
     gold = project.items.order_by("pk").values_list("gold_status", "gold")
     assert list(gold) == [("excluded", None), ("labelled", ["positive"])]

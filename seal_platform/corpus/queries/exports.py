@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from seal_platform.bulk import batched
-from seal_platform.corpus.events import AnswerReader, answers_for_export
+from seal_platform.corpus.events import AnswerReader, MissingGold, answers_for_export, missing_gold_for_export
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.export_scope import Scope, Wanted
@@ -17,7 +17,7 @@ from seal_platform.corpus.readers.records import SKIPPED
 from seal_platform.corpus.readers.tools import OWN_ANSWER_DETAILS
 from seal_platform.corpus.writers.corrected import like_the_file
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
-from seal_platform.errors import BadInput
+from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.projects.models import Mode
 
@@ -28,6 +28,8 @@ CONTENTS = {
     "answers": ("Raw answers", "One row for each person’s answer or skip."),
     "slices": ("Slices", "The rows in slices, with the slices’ names and which of them are confirmed."),
 }
+
+LABEL_CONTENTS = ("rows", "corrected", "gold")
 
 RESERVED = (OWN_EXPORT, "text", "text_pair", "label")
 SLICE_COLUMNS = ("slices", "confirmed_slices")
@@ -49,6 +51,8 @@ class Export(NamedTuple):
     name: str
     content_type: str
     chunks: Iterator[bytes]
+    # What people have answered that its labels do not hold yet.
+    missing: list[MissingGold]
 
 
 def export(version: DatasetVersion, wanted: Wanted) -> Export:
@@ -57,11 +61,22 @@ def export(version: DatasetVersion, wanted: Wanted) -> Export:
         if choice not in choices:
             raise BadInput(f"“{choice}” is not a {kind} to export. Choose from: {', '.join(choices)}.")
     form = FORMATS[wanted.format]
+    missing = missing_gold_for_export.ask(version, wanted.queue) if wanted.content in LABEL_CONTENTS else []
+    if missing and _has_no_labels(version, wanted):
+        raise Conflict(" ".join(["This export would hold no labels.", *(each.advice for each in missing)]))
     chunks = form.write(_sheet(version, wanted))
     stem = version.dataset.name + (f" v{version.number}" if version.number > 1 else "")
     stem += "" if wanted.content == "rows" else f" {wanted.content}"
     name = "".join(character if character.isalnum() or character in " -_" else "_" for character in stem)
-    return Export(name.strip()[:100] + form.suffix, form.content_type, chain([next(chunks, b"")], chunks))
+    return Export(name.strip()[:100] + form.suffix, form.content_type, chain([next(chunks, b"")], chunks), missing)
+
+
+def _has_no_labels(version: DatasetVersion, wanted: Wanted) -> bool:
+    """Of an export that is asked for its labels. A dataset's rows are worth having without any."""
+    rows = Scope(version, wanted).rows
+    if wanted.content == "gold":
+        return not rows.filter(item__gold_status=GoldStatus.LABELLED).exists()
+    return wanted.queue is not None and not rows.exclude(item__gold_status="", labels=None).exists()
 
 
 def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
@@ -96,12 +111,14 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
         or project.mode != Mode.SINGLE
         or version.unlabelled_count + sum(version.label_counts.values()) != version.row_count
     )
-    most_gold = max((len(gold or ()) for gold in reviewed.values_list("gold", flat=True).distinct()), default=0)
+    gold_sizes = {len(gold) for gold in reviewed.values_list("gold", flat=True).distinct() if gold is not None}
+    most_gold = max(gold_sizes, default=0)
     sheet = Sheet(
         [*columns, *renamed.values(), *computed],
         found,
         project.label_names(),
-        several or most_gold > 1,
+        # Only a list tells "none of these" from no label.
+        several or bool(gold_sizes - {1}),
         frozenset(column for array, own in arrays for column in own if _is_probabilities(array)),
         ("annotator", *OWN_ANSWER_DETAILS) if is_answers else (),
     )

@@ -14,7 +14,7 @@ from seal_platform.corpus.readers.label_spelling import label_key
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import person_name, warn_of_namesakes, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
-from seal_platform.corpus.readers.records import SKIPPED, Cell, Unreadable, listing
+from seal_platform.corpus.readers.records import NO_LABEL_MARKS, Cell, Unreadable, listing
 from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
@@ -46,7 +46,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
         else:
             found = list(wide_answers(table, layout, cells).items())
         for person, label in found:
-            if label in ("", SKIPPED):
+            if label in ("", *NO_LABEL_MARKS):
                 continue
             if item and person:
                 revised += (item, person) in given

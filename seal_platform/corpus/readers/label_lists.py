@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from seal_platform.corpus.readers.label_spelling import INTEGER, MAYBE_MISSING, MISSING, label_key, tidy
-from seal_platform.corpus.readers.records import SKIPPED, Cell, Notes, excerpt
+from seal_platform.corpus.readers.records import Cell, Notes, excerpt, is_mark
 
 # A cell as typed, or a list whose members are whole labels.
 RawLabel = str | tuple[str, ...]
@@ -20,7 +20,7 @@ HASHTAGS = re.compile(r"#[^\s#,;|]+( #[^\s#,;|]+)*")
 def raw_label(cell: Cell) -> RawLabel:
     if isinstance(cell, str):
         return cell
-    return SKIPPED if cell == [SKIPPED] else tuple(_member(member) for member in cell if member is not None)
+    return cell[0] if is_mark(cell) else tuple(_member(member) for member in cell if member is not None)
 
 
 def _member(member: Any) -> str:

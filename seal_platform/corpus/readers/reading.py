@@ -23,7 +23,7 @@ from seal_platform.corpus.readers.people import (
 from seal_platform.corpus.readers.predictions import to_vector
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
 from seal_platform.corpus.readers.records import (
-    SKIPPED,
+    NO_LABEL_MARKS,
     Cell,
     FileAnswer,
     Notes,
@@ -213,7 +213,8 @@ class Reading:
             warn_of_revisions(notes, self._long.revised)
             warn_of_namesakes(notes, dict.fromkeys(person for said in self._long.by_item.values() for person in said))
             notes.found("Items", f"{self.count:,}", f"{counted(rows, 'row')} of answers are gathered by their text")
-        self._answer_cells.pop(SKIPPED, None)
+        for mark in NO_LABEL_MARKS:
+            self._answer_cells.pop(mark, None)
         if no_vector:
             self.embedding_size = 0
             notes.warn(
@@ -222,7 +223,8 @@ class Reading:
 
     def _answers(self, said: Said) -> list[FileAnswer]:
         return [
-            FileAnswer(person, None if cell == SKIPPED else self._vocabulary[cell]) for person, cell in said.items()
+            FileAnswer(person, None if cell in NO_LABEL_MARKS else self._vocabulary[cell])
+            for person, cell in said.items()
         ]
 
     def _embedding(self, cells: list[Cell]) -> list[float] | None:

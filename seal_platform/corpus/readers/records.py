@@ -14,6 +14,9 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 PROBLEMS_LISTED = 1000
 # Stands in a label cell for a person who was shown the item and passed.
 SKIPPED = "(skipped)"
+# These stand there for a reviewer who set the item aside. An imported answer cannot do that, so they are read as skips.
+AMBIGUOUS_MARK, EXCLUDED_MARK = "(ambiguous)", "(excluded)"
+NO_LABEL_MARKS = (SKIPPED, AMBIGUOUS_MARK, EXCLUDED_MARK)
 
 
 class FileAnswer(NamedTuple):
@@ -98,6 +101,11 @@ class Table:
     @cached_property
     def position(self) -> dict[str, int]:
         return {column: position for position, column in enumerate(self.columns)}
+
+
+def is_mark(labels: Sequence[Any] | None) -> bool:
+    """Whether a list of labels holds one of `NO_LABEL_MARKS` instead."""
+    return labels is not None and len(labels) == 1 and labels[0] in NO_LABEL_MARKS
 
 
 def is_storable(text: str) -> bool:

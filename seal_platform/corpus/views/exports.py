@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils.http import content_disposition_header
 
+from seal_platform.corpus.events import missing_gold_for_export
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.corpus.queries.export_scope import Scope, Wanted, version_to_export
@@ -43,6 +44,8 @@ class ExportForm(PartForm):
 def download(version: DatasetVersion, wanted: Wanted) -> StreamingHttpResponse:
     file = export(version, wanted)
     headers = {"Content-Disposition": content_disposition_header(True, file.name) or "attachment"}
+    if file.missing:
+        headers["SEAL-Notice"] = "Some answers are not gold labels yet. Apply a rule in their queue, or settle them."
     return StreamingHttpResponse(file.chunks, content_type=file.content_type, headers=headers)
 
 
@@ -69,6 +72,7 @@ def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
         "rows": rows,
         "corrections": corrections,
         "scope": Scope(version, part),
+        "missing": missing_gold_for_export.ask(version, part.queue),
     }
     return render(request, "corpus/files/export.html", context)
 

@@ -1,5 +1,7 @@
 """One item, with the history of its gold label."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.db.models import Case, When
@@ -13,7 +15,23 @@ from seal_platform.corpus.queries.rows import version_named_in
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
-from seal_platform.web.forms import posted, refusals_shown_on
+from seal_platform.web.forms import posted, refusals_shown_on, valid_data
+
+# The button of a form that decides that no label fits.
+NONE_CHOICE = ("none", "None of these")
+
+
+def chosen_outcome(request: PageRequest) -> dict[str, Any]:
+    """The status and labels of a decision's form. Ticking nothing means "none" only where all that apply are ticked."""
+    status = request.POST.get("status", GoldStatus.LABELLED)
+    if status == NONE_CHOICE[0]:
+        return {"status": GoldStatus.LABELLED, "labels": []}
+    nothing: list[str] | None = [] if request.project.mode == Mode.MULTI else None
+    return {"status": status, "labels": request.POST.getlist("labels") or nothing}
+
+
+class SeenForm(forms.Form):
+    replaces = forms.IntegerField(required=False)
 
 
 class GoldForm(forms.Form):
@@ -36,8 +54,9 @@ def item_page(request: PageRequest, item: Item) -> HttpResponse:
     rows = list(held.order_by(elsewhere, "-version_id", "position")[:20])
     form = GoldForm(request, rows[0].effective_labels if rows else item.gold)
     if form.is_valid():
+        seen = valid_data(SeenForm(request.POST))
         with refusals_shown_on(form):
-            decide(request.user, item, request.POST.get("status", GoldStatus.LABELLED), **form.cleaned_data)
+            decide(request.user, item, **form.cleaned_data | chosen_outcome(request) | seen)
             messages.success(request, "Saved as the gold label.")
             return redirect(request.get_full_path())
     context = {
@@ -45,7 +64,7 @@ def item_page(request: PageRequest, item: Item) -> HttpResponse:
         "rows": rows,
         "version": rows[0].version if rows else version,
         "form": form,
-        "decisions": item.decisions.select_related("decided_by"),
+        "decisions": list(item.decisions.select_related("decided_by")),
     }
     return render(request, "corpus/rows/item.html", context)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from seal_platform.corpus.readers.formulas import guard
 from seal_platform.corpus.readers.label_spelling import is_plain
 from seal_platform.corpus.readers.limits import MB
-from seal_platform.corpus.readers.records import SKIPPED
+from seal_platform.corpus.readers.records import is_mark
 from seal_platform.errors import BadInput
 
 Fields = dict[str, Any]
@@ -51,7 +51,7 @@ class Sheet:
         for row in self.rows:
             cells: list[Any] = [row.get(column) for column in self.columns]
             for position in label_at:
-                if cells[position] and (plain or cells[position] == [SKIPPED]):
+                if cells[position] and (plain or is_mark(cells[position])):
                     cells[position] = self.joiner.join(cells[position])
             yield [cell if isinstance(cell, str | float) else "" if cell is None else to_json(cell) for cell in cells]
 
@@ -184,10 +184,12 @@ def _label_studio(sheet: Sheet) -> Iterator[bytes]:
     """For a labelling setup with <Text name="text" value="$text"/> and <Choices name="label" toName="text">."""
 
     def annotation(row: Fields) -> Fields:
-        skipped = row["label"] == [SKIPPED]
+        skipped = is_mark(row["label"])
         result = {"from_name": "label", "to_name": "text", "type": "choices", "value": {"choices": row["label"]}}
         # Label Studio refuses a `completed_by` that is not one of its accounts.
         signature = {"seal_annotator": row["annotator"]} if sheet.answer_columns else {"seal_label": True}
+        if sheet.answer_columns and row["verdict"]:
+            signature["seal_verdict"] = row["verdict"]
         return {"result": [] if skipped or not row["label"] else [result], "was_cancelled": skipped, **signature}
 
     def task(number: int, rows: list[Fields]) -> str:

@@ -46,6 +46,8 @@ class Command(SealCommand):
         wanted = Wanted(options["content"], form, RowFilter.from_query(options), **narrowed)
         version = version_to_export(existing(Dataset, options["dataset"]), options["dataset_version"], wanted)
         file = export(version, wanted)
+        for missing in file.missing:
+            self.err.print(missing.advice, soft_wrap=True, markup=False)
         if output is None:
             sys.stdout.buffer.writelines(file.chunks)
         else:

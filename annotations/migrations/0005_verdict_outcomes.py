@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
     """A task keeps what its own verdicts came to, which may not be its item's gold label."""
 
     dependencies = [
-        ('annotations', '0003_provisional_seats'),
+        ('annotations', '0004_actions_and_tabs'),
         ('corpus', '0003_who_decided'),
     ]
 

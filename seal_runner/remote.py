@@ -29,7 +29,7 @@ class Server:
     def __init__(self, suite_id: object) -> None:
         url, self._token = (os.environ.get(name, "").strip() for name in (URL_VARIABLE, TOKEN_VARIABLE))
         if not url or not self._token:
-            raise RunError(f"Set {URL_VARIABLE} to the SEAL server's address, and {TOKEN_VARIABLE} to a project token.")
+            raise RunError(f"Set {URL_VARIABLE} to the SEAL server's address, and {TOKEN_VARIABLE} to a CI token.")
         if type(suite_id) is not int:
             raise RunError("This suite was not exported from a SEAL server. Name one there with --suite-id.")
         self._url = f"{url.rstrip('/')}/api/v1/suites/{suite_id}"

@@ -30,4 +30,5 @@ class RouteSchema(AutoSchema):
 
     def get_extensions(self) -> dict[str, Any]:
         rule: Can | Open = self.view.rules[self.method]  # type: ignore[attr-defined]
-        return {"x-roles": [str(role) for role in rule.value] if isinstance(rule, Can) else [rule.value]}
+        roles = [str(role) for role in rule.value] if isinstance(rule, Can) else [rule.value]
+        return {"x-roles": roles, "x-ci-token": self.method in self.view.ci_methods}  # type: ignore[attr-defined]

@@ -1,6 +1,6 @@
 """Base classes that state who may call an API route."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
@@ -10,8 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from seal_platform.errors import NotAllowed
 from seal_platform.projects.access import Can, Open, find, require, require_admin, require_whole_account
-from seal_platform.projects.models import Project, User
+from seal_platform.projects.models import ApiToken, Project, User
 from seal_platform.web.paging import ApiPages
 
 M = TypeVar("M", bound=models.Model)
@@ -20,6 +21,14 @@ M = TypeVar("M", bound=models.Model)
 class _Route(APIView):
     # By HTTP method, such as {"GET": Can.VIEW, "POST": Can.EDIT}.
     rules: ClassVar[Mapping[str, Any]]
+    # The HTTP methods that a CI token may call. The rules apply to it too.
+    ci_methods: ClassVar[Collection[str]] = ()
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        is_ci = isinstance(request.auth, ApiToken) and request.auth.scope == ApiToken.Scope.CI
+        if is_ci and request.method not in self.ci_methods:
+            raise NotAllowed("A CI token can only pull suites and push builds. Use a token with a wider scope.")
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # Some routes answer with a file, so an Accept header that asks for one is no reason to refuse.

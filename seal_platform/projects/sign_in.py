@@ -8,9 +8,10 @@ from django.http import HttpRequest
 from django.urls import Resolver404, resolve
 
 from seal_platform.errors import NotAllowed
-from seal_platform.projects.actions.accounts import account_for, close_other_ways_in
+from seal_platform.projects.actions.accounts import account_for, confirm_address
 from seal_platform.projects.actions.team import accept_invitation, open_invitation
 from seal_platform.projects.models import Invitation, User
+from seal_platform.projects.queries.invitations import is_barred
 
 
 class ClosedSignUp(DefaultAccountAdapter):
@@ -36,8 +37,9 @@ class SingleSignOn(DefaultSocialAccountAdapter):
                 raise NotAllowed(f"{verified[0]} has no account here. Ask a project's owner for an invitation link.")
             sociallogin.connect(request, account_for(verified[0], sociallogin.user.name)[0])
         elif sociallogin.account.pk is None:
-            close_other_ways_in(sociallogin.user)
-        if invitation is not None and sociallogin.user.is_active:
+            confirm_address(sociallogin.user)
+        # Someone who was removed is signed in all the same, and the invitation's page tells them.
+        if invitation is not None and sociallogin.user.is_active and not is_barred(sociallogin.user, invitation):
             accept_invitation(sociallogin.user, invitation)
 
     def populate_user(self, request: HttpRequest, sociallogin: Any, data: dict[str, Any]) -> User:

@@ -131,6 +131,7 @@ class SuiteFailureQueueSerializer(serializers.Serializer):
 class SuiteResults(Resource[Suite]):
     model = Suite
     rules = {"GET": Can.VIEW, "POST": Can.EDIT}
+    ci_methods = ["POST"]
 
     @extend_schema(parameters=[SuiteBranchSerializer], responses=pages_of(SuiteResultSerializer))
     def get(self, request: Request, pk: int) -> Response:

@@ -114,6 +114,7 @@ class SuiteProblems(Resource[Suite]):
 class SuiteExport(Resource[Suite]):
     model = Suite
     rules = {"GET": Can.VIEW}
+    ci_methods = ["GET"]
 
     @extend_schema(parameters=[SuiteFormatSerializer], responses={(200, "*/*"): OpenApiTypes.BINARY})
     def get(self, request: Request, pk: int, number: str) -> FileResponse:

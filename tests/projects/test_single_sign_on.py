@@ -13,9 +13,10 @@ from django.test import Client
 from flask import Flask, redirect, request
 from werkzeug.serving import make_server
 
+from seal_platform.projects.actions.accounts import create_token
 from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import User
-from tests.projects.test_team import signed_in_as
+from tests.projects.test_team import bearer, signed_in_as
 from tests.support.site import api_for, client_for
 
 
@@ -88,6 +89,30 @@ def test_a_stranger_needs_an_invitation(person, project, owner):
     sign_on(client, invite(owner, project, "annotator")[1])
     assert signed_in_as(client) == "new@example.com"
     assert project.memberships.get(user__name="From Provider").role == "annotator"
+
+
+def test_a_removed_member_signs_on_but_stays_out(person, project, owner, member):
+    link, removed = invite(owner, project, "annotator")[1], member(project)
+    api_for(owner).delete(f"/api/v1/members/{removed.memberships.get().pk}/")
+    person["email"] = removed.email
+    client = Client()
+    assert "You were removed" in client.get(sign_on(client, link).url).text
+    assert (signed_in_as(client), removed.memberships.exists()) == (removed.email, False)
+
+
+def test_signing_on_ends_the_hold_of_whoever_made_the_account(person, project, owner):
+    person["email"] = "new@example.com"
+    added = api_for(owner).post(f"/api/v1/projects/{project.pk}/members/", {"email": person["email"], "role": "owner"})
+    left_behind = invite(User.objects.get(email=person["email"]), project, "owner")[1]
+    sign_on(Client())
+    assert [Client().post(link).status_code for link in (added.json()["sign_in_link"], left_behind)] == [404, 404]
+    assert User.objects.get(email=person["email"]).made_by is None
+
+
+def test_a_project_token_makes_no_account_that_single_sign_on_would_open(person, project, owner):
+    token = bearer(create_token(owner, "Scripts", project)[1])
+    refused = token.post(f"/api/v1/projects/{project.pk}/members/", {"email": "new@example.com", "role": "owner"})
+    assert (refused.status_code, User.objects.count()) == (403, 1)
 
 
 @pytest.mark.parametrize("wrong", [{"email_verified": False}, {"aud": "another site"}, {"exp": 1}])

@@ -116,8 +116,10 @@ class Filler:
 
     def accounts(self):
         self.api.post(f"{self.project}/invitations/", role="viewer")
-        self.api.post(f"{self.project}/tokens/", name="CI")
+        self.api.post(f"{self.project}/tokens/", name="CI", scope="ci")
         self.api.post("tokens/", name="Scripts")
+        former = self.api.post(f"{self.project}/members/", email="former@example.com", role="viewer")
+        self.api("delete", f"members/{former['id']}/")
         user = self.team["reviewer"]
         self.api.post(f"site/users/{user.pk}/sign-in-links/")
         # No route writes the tables of single sign-on.

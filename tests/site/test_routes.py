@@ -9,6 +9,7 @@ from rest_framework.test import APIClient
 
 from seal_platform.projects.access import Can, Open
 from seal_platform.projects.models import Membership, Role
+from tests.projects.test_team import bearer
 from tests.support.routes import all_routes, sample_project, subject_for
 from tests.support.site import api_for, client_for
 
@@ -79,6 +80,26 @@ def test_every_route_keeps_its_rule(admin, outsider, member):
                 policy = response.headers.get("Content-Security-Policy", "")
                 assert "default-src 'self'" in policy and "unsafe" not in policy
     assert not faults, "\n".join(faults)
+
+
+def test_a_ci_token_can_pull_and_push_and_nothing_else(admin):
+    project = sample_project(admin)
+    made = api_for(admin).post(f"/api/v1/projects/{project.pk}/tokens/", {"name": "CI", "scope": "ci"})
+    ci, let_in = bearer(made.json()["token"]), set()
+    for route in all_routes():
+        if route.pattern in PUBLIC:
+            continue
+        path = route.path(1 if route.subjects is None else subject_for(route).pk)
+        for method in route.rules:
+            response = ci.generic(method, path)
+            if not route.is_api:
+                assert response.url.startswith("/sign-in/"), route.pattern
+            elif response.status_code != 403:
+                let_in.add(f"{method} {route.pattern}")
+    assert let_in == {
+        "GET /api/v1/suites/<int:pk>/versions/<str:number>/export/",
+        "POST /api/v1/suites/<int:pk>/results/",
+    }
 
 
 def test_the_openapi_schema_is_valid_and_complete(db, tmp_path):

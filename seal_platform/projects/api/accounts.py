@@ -21,6 +21,9 @@ class AccountSerializer(serializers.ModelSerializer):
 class NewTokenSerializer(serializers.Serializer):
     name = serializers.CharField(max_length=100)
     days = serializers.IntegerField(min_value=1, max_value=3650, default=accounts.TOKEN_DAYS)
+    scope = serializers.ChoiceField(
+        ApiToken.Scope.choices, default=ApiToken.Scope.FULL, help_text="Only a project’s token can have the scope `ci`."
+    )
 
 
 class TokenSerializer(serializers.ModelSerializer):
@@ -28,7 +31,7 @@ class TokenSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = ApiToken
-        fields = ["id", "name", "project", "expires_at", "last_used_at", "token"]
+        fields = ["id", "name", "project", "scope", "expires_at", "last_used_at", "token"]
 
 
 def _issued(token: ApiToken, secret: str) -> Response:
@@ -75,7 +78,7 @@ class ProjectTokens(Resource[Project]):
 
     @extend_schema(request=NewTokenSerializer, responses={201: TokenSerializer})
     def post(self, request: Request, pk: int) -> Response:
-        """Make a token that reaches only this project, as for CI."""
+        """Make a token that reaches only this project. With the scope `ci`, it only pulls suites and pushes builds."""
         return _issued(*accounts.create_token(self.user, project=self.project, **self.body(NewTokenSerializer)))
 
 

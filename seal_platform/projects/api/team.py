@@ -6,8 +6,11 @@ from rest_framework.response import Response
 
 from seal_platform.projects.access import Can, Open
 from seal_platform.projects.actions import team
+from seal_platform.projects.actions.accounts import revoke_sign_in_links
 from seal_platform.projects.api.projects import ProjectSerializer
 from seal_platform.projects.models import Invitation, Membership, Project, Role
+from seal_platform.projects.queries.accounts import account_warning
+from seal_platform.projects.queries.invitations import open_invitations
 from seal_platform.projects.resources import Resource, SiteResource, pages_of
 from seal_platform.web.links import absolute_url
 
@@ -18,16 +21,25 @@ class RoleSerializer(serializers.Serializer):
 
 class NewMemberSerializer(RoleSerializer):
     email = serializers.CharField(max_length=254)
+    account = serializers.ChoiceField(
+        ["keep", "afresh"],
+        required=False,
+        help_text="For an address that has an account: `afresh` shuts out whoever holds it, and gives a sign-in link.",
+    )
 
 
 class MemberSerializer(serializers.ModelSerializer):
     email = serializers.CharField(source="user.email")
     name = serializers.CharField(source="user.name")
-    sign_in_link = serializers.URLField(required=False, help_text="Only when adding the member made their account.")
+    sign_in_link = serializers.URLField(
+        required=False,
+        help_text="Only when adding the member made or restarted their account. Never for a project token.",
+    )
+    warning = serializers.CharField(required=False, help_text="Only on adding an account that someone else made.")
 
     class Meta:
         model = Membership
-        fields = ["id", "email", "name", "role", "sign_in_link"]
+        fields = ["id", "email", "name", "role", "sign_in_link", "warning"]
 
 
 class NewInvitationSerializer(RoleSerializer):
@@ -36,10 +48,11 @@ class NewInvitationSerializer(RoleSerializer):
 
 class InvitationSerializer(serializers.ModelSerializer):
     link = serializers.URLField(required=False, help_text="Only when the invitation is made.")
+    queue_name = serializers.CharField(allow_null=True, help_text="The queue that a join link leads to.")
 
     class Meta:
         model = Invitation
-        fields = ["id", "role", "uses", "expires_at", "link"]
+        fields = ["id", "role", "queue_name", "uses", "expires_at", "link"]
 
 
 class Members(Resource[Project]):
@@ -55,8 +68,12 @@ class Members(Resource[Project]):
     def post(self, request: Request, pk: int) -> Response:
         """Add a member by email address. A new account comes with a one-time sign-in link."""
         membership, link = team.add_member(self.user, self.project, **self.body(NewMemberSerializer))
-        shown_once = {"sign_in_link": absolute_url(link, request)} if link else {}
-        return Response({**MemberSerializer(membership).data, **shown_once}, status=201)
+        answer = dict(MemberSerializer(membership).data)
+        if link:
+            answer["sign_in_link"] = absolute_url(link, request)
+        if warning := account_warning(membership.user, self.user):
+            answer["warning"] = warning
+        return Response(answer, status=201)
 
 
 class MemberDetail(Resource[Membership]):
@@ -76,6 +93,17 @@ class MemberDetail(Resource[Membership]):
         return Response(status=204)
 
 
+class MemberSignInLinks(Resource[Membership]):
+    model = Membership
+    rules = {"DELETE": Can.MANAGE}
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        """Revoke the sign-in links that this project’s owners made for a member."""
+        revoke_sign_in_links(self.user, self.subject.user, self.project)
+        return Response(status=204)
+
+
 class Invitations(Resource[Project]):
     model = Project
     rules = {"GET": Can.MANAGE, "POST": Can.EDIT}
@@ -83,7 +111,7 @@ class Invitations(Resource[Project]):
     @extend_schema(responses=pages_of(InvitationSerializer))
     def get(self, request: Request, pk: int) -> Response:
         """List a project’s invitation links."""
-        return self.pages(Invitation.valid().filter(project=self.project), InvitationSerializer)
+        return self.pages(open_invitations(self.project), InvitationSerializer)
 
     @extend_schema(request=NewInvitationSerializer, responses={201: InvitationSerializer})
     def post(self, request: Request, pk: int) -> Response:
@@ -118,6 +146,7 @@ urlpatterns = [
     path("projects/<int:pk>/members/", Members.as_view()),
     path("projects/<int:pk>/invitations/", Invitations.as_view()),
     path("members/<int:pk>/", MemberDetail.as_view()),
+    path("members/<int:pk>/sign-in-links/", MemberSignInLinks.as_view()),
     path("invitations/<int:pk>/", InvitationDetail.as_view()),
     path("join/<str:secret>/", Join.as_view()),
 ]

@@ -47,10 +47,15 @@ class Credential(models.Model):
 
 
 class ApiToken(Credential):
+    class Scope(models.TextChoices):
+        CI = "ci", "Pull suites and push builds"
+        FULL = "full", "All that I can do"
+
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     # Set on a project token, which reaches nothing else.
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="tokens")
     name = models.CharField(max_length=100)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.FULL)
     last_used_at = models.DateTimeField(null=True)
 
     PREFIX = "seal_"
@@ -61,13 +66,21 @@ class Invitation(Credential):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
     role = models.CharField(max_length=10, choices=Role)
+    # Where it leads. This path is also what ties a join link to its queue.
     landing = models.CharField(max_length=500, blank=True)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     uses = models.PositiveIntegerField(default=0)
+
+    # Set by `name_queues`.
+    queue_name: str | None = None
 
 
 class SignInLink(Credential):
     """Signs one person in, once. It is also how a forgotten password is reset."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="sign_in_links")
     landing = models.CharField(max_length=500, blank=True)
+    # None if a command made it.
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Set if it was made as this project's owner, and not as an administrator.
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")

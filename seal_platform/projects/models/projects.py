@@ -73,6 +73,17 @@ class Membership(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership_per_person")]
 
 
+class Removal(models.Model):
+    """When someone was last taken off a project. The invitations made before then no longer admit them."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    removed_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_removal_per_person")]
+
+
 class Event(models.Model):
     """One line of the audit log. Site-wide events have no project."""
 

@@ -40,6 +40,7 @@ class Operation:
     summary: str
     details: str
     roles: list[str]
+    takes_ci_token: bool
     query: list[Field]
     body: list[Field]
     replies: list[DocumentedReply]
@@ -73,6 +74,7 @@ class _Reader:
             summary=spec.get("summary") or description,
             details=description if spec.get("summary") else "",
             roles=spec["x-roles"],
+            takes_ci_token=spec["x-ci-token"],
             query=[
                 self.field(given["name"], {**given["schema"], **given}, given.get("required", False))
                 for given in spec.get("parameters", [])

@@ -27,6 +27,11 @@ class AccountForm(forms.Form):
         required=False, strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
     )
     password = new_password_field("New password", required=False)
+    revoke_tokens = forms.BooleanField(
+        label="Revoke all my tokens",
+        required=False,
+        help_text="A new password ends your sign-in links and other sessions, but not the tokens below.",
+    )
 
     def __init__(self, request: PageRequest) -> None:
         super().__init__(posted(request), initial={"name": request.user.name})
@@ -34,6 +39,10 @@ class AccountForm(forms.Form):
         came_by_link = time.time() - request.session.get(LINK_USED_AT, 0) < RESET_SECONDS
         if came_by_link or not self.user.has_usable_password():
             del self.fields["current_password"]
+        # Whoever made the account may have left a token in it.
+        self.initial["revoke_tokens"] = came_by_link and bool(self.user.claim)
+        if not own_tokens(self.user).exists():
+            del self.fields["revoke_tokens"]
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -45,22 +54,28 @@ class AccountForm(forms.Form):
 
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100)
+    scope = forms.ChoiceField(choices=ApiToken.Scope.choices, required=False)
 
 
 @site_page(Open.SIGNED_IN, FORM)
 def account(request: PageRequest) -> HttpResponse:
     form = AccountForm(request)
     if form.is_valid():
-        update_profile(request.user, form.cleaned_data["name"], form.cleaned_data["password"])
+        data = form.cleaned_data
+        update_profile(request.user, data["name"], data["password"], data.get("revoke_tokens", False))
         update_session_auth_hash(request, request.user)
+        if data["password"]:
+            request.session.pop(LINK_USED_AT, None)
         messages.success(request, "Saved.")
-        return redirect("projects:list" if form.cleaned_data["password"] else request.path)
+        return redirect("projects:list" if data["password"] else request.path)
     context = {"form": form, "tokens": own_tokens(request.user), "secret": take_secret(request)}
     return render(request, "projects/account.html", context)
 
 
 def _issue(request: PageRequest, project: Project | None) -> None:
-    _, secret = create_token(request.user, valid_data(TokenForm(request.POST))["name"], project)
+    data = valid_data(TokenForm(request.POST))
+    scope = data["scope"] or (ApiToken.Scope.CI if project else ApiToken.Scope.FULL)
+    _, secret = create_token(request.user, data["name"], project, scope=scope)
     show_once(request, "Your new token", "Keep it where you keep other secrets.", secret)
 
 

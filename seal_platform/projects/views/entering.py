@@ -14,7 +14,7 @@ from django.urls import path
 from seal_platform.errors import NotFound
 from seal_platform.projects.access import Open, role_of
 from seal_platform.projects.actions.accounts import use_sign_in_link
-from seal_platform.projects.actions.team import accept_invitation, join_as_newcomer, open_invitation
+from seal_platform.projects.actions.team import accept_invitation, join_as_newcomer, open_invitation, refuse_if_barred
 from seal_platform.projects.models import User
 from seal_platform.projects.pages import PageRequest, public, site_page
 from seal_platform.web.forms import posted, refusals_shown_on
@@ -58,6 +58,7 @@ def join(request: PageRequest, secret: str) -> HttpResponse:
             accept_invitation(request.user, invitation)
         if role_of(request.user, invitation.project):
             return redirect(landing)
+        refuse_if_barred(request.user, invitation)
     elif form.is_valid():
         with refusals_shown_on(form):
             _sign_in(request, join_as_newcomer(invitation, **form.cleaned_data))

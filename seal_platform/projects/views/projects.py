@@ -6,7 +6,7 @@ from django.urls import path
 
 from seal_platform.projects.access import Can, Open
 from seal_platform.projects.actions.projects import create_project, delete_project, update_project
-from seal_platform.projects.models import Mode, Project
+from seal_platform.projects.models import ApiToken, Mode, Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page, site_page
 from seal_platform.projects.presets import PRESETS
 from seal_platform.projects.queries.projects import project_tokens, projects_with_role
@@ -70,6 +70,7 @@ def project_settings(request: PageRequest, project: Project) -> HttpResponse:
         "form": form,
         "labels": project.labels.all(),
         "tokens": project_tokens(request.user, project),
+        "scopes": ApiToken.Scope.choices,
         "secret": take_secret(request),
     }
     return render(request, "projects/settings.html", context)

@@ -6,10 +6,12 @@ from django.urls import path
 
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Open, find
-from seal_platform.projects.actions.accounts import reset_password, update_account
+from seal_platform.projects.actions.accounts import reset_password, revoke_sign_in_links, update_account
+from seal_platform.projects.actions.fresh_start import start_afresh_as_admin
 from seal_platform.projects.actions.site import update_site
 from seal_platform.projects.models import Event, SiteSettings, User
 from seal_platform.projects.pages import FORM, POST, PageRequest, site_page
+from seal_platform.projects.queries.accounts import account_warning, people_of_site
 from seal_platform.web.forms import posted, refusals_shown_on
 from seal_platform.web.links import absolute_url
 from seal_platform.web.paging import page_of
@@ -21,6 +23,7 @@ ACCOUNT_CHANGES = {
     "activate": {"is_active": True},
     "deactivate": {"is_active": False},
 }
+LINK_MAKERS = {"link": reset_password, "afresh": start_afresh_as_admin}
 
 
 class SiteForm(forms.ModelForm):
@@ -51,16 +54,21 @@ def site(request: PageRequest) -> HttpResponse:
 
 @site_page(Open.ADMIN)
 def people(request: PageRequest) -> HttpResponse:
-    context = {"page": page_of(request, User.objects.order_by("email")), "secret": take_secret(request)}
+    shown = page_of(request, people_of_site())
+    rows = [(each, account_warning(each, request.user)) for each in shown]
+    context = {"page": shown, "rows": rows, "secret": take_secret(request)}
     return render(request, "projects/people.html", context)
 
 
 @site_page(Open.ADMIN, POST)
 def person(request: PageRequest, pk: int) -> HttpResponse:
     user, action = find(User, pk), request.POST.get("do", "")
-    if action == "link":
-        link = absolute_url(reset_password(request.user, user), request)
+    if action in LINK_MAKERS:
+        link = absolute_url(LINK_MAKERS[action](request.user, user), request)
         show_once(request, "Sign-in link", f"With it, {user.email} can sign in once and set a new password.", link)
+    elif action == "revoke":
+        revoke_sign_in_links(request.user, user)
+        messages.success(request, f"No sign-in link opens {user.email} any longer.")
     elif action in ACCOUNT_CHANGES:
         update_account(request.user, user, **ACCOUNT_CHANGES[action])
     else:

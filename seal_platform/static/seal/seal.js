@@ -23,9 +23,35 @@ on("submit", (event) => {
   }
 }, true);
 
-// data-autosubmit on a control, or on a form for all its controls.
+// A closed menu reports a change at each arrow key or letter, on the way to the option that the person wants.
+let stepping = null;
+let unsent = null;
+
+function noteStep({ target, key }) {
+  if (!target.matches?.("select") || ["Enter", "Tab", "Escape"].includes(key)) return;
+  stepping = target;
+  setTimeout(() => (stepping = null));
+}
+on("keydown", noteStep);
+on("keypress", noteStep);
+
+function sendUnsent({ target }) {
+  if (target !== unsent) return;
+  unsent = null;
+  const drawnWith = target.querySelector("[selected]") ?? target.options[0];
+  if (!drawnWith.selected) target.form.requestSubmit();
+}
+on("keydown", (event) => event.key === "Enter" && sendUnsent(event));
+on("focusout", sendUnsent);
+
+// data-autosubmit on a control, or on a form for all its controls. A menu that is stepped through by keyboard waits
+// for Enter, or for focus to leave. One whose options have data-confirm="Question?" asks instead.
 on("change", ({ target }) => {
-  if (target.closest("[data-autosubmit]") && target.type !== "search") target.form?.requestSubmit();
+  if (!target.closest("[data-autosubmit]") || target.type === "search") return;
+  const question = target.selectedOptions?.[0]?.dataset.confirm;
+  unsent = !question && target === stepping ? target : null;
+  if (question && !confirm(question)) target.form.reset();
+  else if (!unsent) target.form?.requestSubmit();
 });
 
 async function copy(source) {

@@ -1,5 +1,5 @@
 # Save as .github/workflows/@FOLDER@.yml, with the suite's folder at the root of the repository.
-# To keep a history, set the variable SEAL_URL and the secret SEAL_TOKEN (a project token).
+# To keep a history, set the variable SEAL_URL and the secret SEAL_TOKEN (a CI token).
 name: "Model gate: @FOLDER@"
 on:
   push:

@@ -1,5 +1,5 @@
 # Add to .gitlab-ci.yml, with the suite's folder at the root of the repository.
-# To keep a history, set the CI/CD variables SEAL_URL and SEAL_TOKEN (a project token, masked).
+# To keep a history, set the CI/CD variables SEAL_URL and SEAL_TOKEN (a CI token, masked).
 model-gate-@FOLDER@:
   image: python:3.12
   script:

@@ -67,6 +67,21 @@ def test_the_api_will_not_raise_a_teammate_unasked(project, owner, maker, holds)
     assert [signed_in_as(opened(each["sign_in_link"])) for each in (first, second)] == [None, NEW]
 
 
+@pytest.mark.parametrize(("role", "status"), [("annotator", 201), ("viewer", 409), ("reviewer", 409)])
+def test_the_api_refuses_only_a_role_that_allows_more_than_the_makers(project, owner, maker, scratch, role, status):
+    add(maker, scratch)
+    answer = add(owner, project, role=role)
+    assert (answer.status_code, f"({maker.email})" in answer.text) == (status, True)
+
+
+def test_the_api_suggests_a_fresh_start_only_where_it_would_work(project, owner, maker, scratch):
+    add(maker, scratch)
+    assert '"afresh"' in add(owner, project, role="owner").json()["detail"]
+    make_version(scratch, [("Fine", "a")])
+    detail = add(owner, project, role="owner").json()["detail"]
+    assert ('"afresh"' in detail, "Only an administrator" in detail) == (False, True)
+
+
 def test_the_api_adds_another_teams_account_with_a_warning(project, owner, outsider):
     add(outsider, create_project(outsider, "Theirs"))
     added = add(owner, project)

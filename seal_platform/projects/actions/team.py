@@ -17,7 +17,7 @@ from seal_platform.projects.actions.fresh_start import start_afresh_as_owner
 from seal_platform.projects.actions.revoking import revoke_all, revoke_links_made_by
 from seal_platform.projects.events import labeller_left
 from seal_platform.projects.models import ApiToken, Invitation, Membership, Project, Removal, Role, SignInLink, User
-from seal_platform.projects.queries.accounts import account_warning, would_raise_its_maker
+from seal_platform.projects.queries.accounts import account_warning, why_not_afresh, would_raise_its_maker
 from seal_platform.projects.queries.invitations import has_lost_its_queue, is_barred, name_queues
 
 INVITATION_DAYS = 14
@@ -53,8 +53,9 @@ def add_member(
     elif account == "afresh":
         link = start_afresh_as_owner(user, project, person)
         person.refresh_from_db()
-    elif not account and would_raise_its_maker(user, project, person):
-        raise Conflict(f'{account_warning(person, user)} Send "account": "afresh" to shut them out, or "keep".')
+    elif not account and would_raise_its_maker(user, project, person, role):
+        otherwise = why_not_afresh(user, person) or 'Send "afresh" instead to shut them out.'
+        raise Conflict(f'{account_warning(person, user)} Send "account": "keep" to add it as it is. {otherwise}')
     membership, joined = Membership.objects.get_or_create(project=project, user=person, defaults={"role": role})
     if joined:
         record(project, user, "member.added", f"added {person.email} as {role}")

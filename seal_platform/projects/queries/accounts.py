@@ -3,6 +3,7 @@
 from django.apps import apps
 from django.db.models import OuterRef, QuerySet, Subquery
 
+from seal_platform.projects.access import Can
 from seal_platform.projects.models import Membership, Project, Role, SignInLink, User
 
 ASK_AN_ADMIN = "Only an administrator can start it afresh, under Site administration → People."
@@ -25,11 +26,12 @@ def account_warning(person: User, asker: User | None = None) -> str:
     return f"The account {person.email} was made by {named or 'a project’s owner'}, who may be able to sign in to it."
 
 
-def would_raise_its_maker(owner: User, project: Project, person: User) -> bool:
-    """Whether the account is new to the owner, and its maker has a lesser role in the project."""
+def would_raise_its_maker(owner: User, project: Project, person: User, role: str) -> bool:
+    """Whether the account is new to the owner, and `role` allows something that its maker's role there does not."""
+    lesser_roles = {other for can in Can if role in can.value for other in Role if other not in can.value}
     return bool(
         account_warning(person, owner)
-        and project.memberships.filter(user=person.made_by_id).exclude(role=Role.OWNER).exists()
+        and project.memberships.filter(user=person.made_by_id, role__in=lesser_roles).exists()
         and not person.memberships.filter(project__in=_owned_by(owner)).exists()
     )
 

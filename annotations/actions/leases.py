@@ -40,7 +40,7 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = (), 
     for lease_id, task_id in statements.others_expired_leases(queue.pk, user.pk, now):
         _free(task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
     with transaction.atomic():
-        seat = statements.lock_seat(queue.pk, user.pk) or take_a_seat(user, queue)
+        seat = take_a_seat(user, queue)
         held = statements.held_tasks(seat)
         tasks = [task for task in held if task.pk not in besides][:count]
         if seat.rewound_at is None or now - seat.rewound_at > REWIND_EVERY:

@@ -33,6 +33,7 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
     config = {
         "labels": [{"name": each.name, "description": each.description} for each in labels],
         "multiple": multiple,
+        "person": {"id": request.user.pk, "name": str(request.user)},
         "progress": my_progress(request.user, queue),
         "history": recent_answers(request.user, queue),
         # The time tells this queue from one of the same number on another site at the same address.

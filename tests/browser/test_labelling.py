@@ -8,6 +8,7 @@ from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.projects.actions.projects import create_project
 from tests.support.browser import accessibility_faults
 from tests.support.queues import emotions, make_queue
+from tests.support.screens import press_on, saved
 from tests.support.site import make_version
 
 pytestmark = pytest.mark.browser
@@ -17,17 +18,6 @@ def open_screen(visit, user, queue, **options):
     page = visit(user, reverse("annotations:queue-work", args=[queue.pk]), **options)
     expect(page.locator("#item")).to_be_visible()
     return page
-
-
-def press_on(page, text, *keys):
-    expect(page.locator("#text")).to_have_text(text)
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def saved(page, queue):
-    expect(page.locator("#saving")).to_have_text("Saved")
-    return dict(queue.answers.standing().values_list("task__item__text", "labels"))
 
 
 def test_keys_answer_skip_flag_undo_and_edit(visit, project, owner):

@@ -10,9 +10,11 @@ const picker = new Picker(part("picker"), config.labels, {
   onChange: (labels) => say(config.multiple ? labels.join(", ") : ""),
 });
 
+const ticked = () => picker.selected.length > 0 && { labels: picker.selected };
+
 function save() {
   const item = current();
-  if (picker.selected.length) answer({ labels: picker.selected });
+  if (ticked()) answer(ticked());
   else if (item?.kind === "skip") commit({ kind: "skip" });
   else if (item?.kind === "answer" && !item.labels.length) answer({ labels: [] });
   else if (item) say("Pick a label first, or choose None of these.");
@@ -31,4 +33,4 @@ function render(item, earlier) {
 }
 
 const actions = { save, none: () => answer({ labels: [] }) };
-start({ picker, actions, inWords, show, render, handleKey: (event) => picker.handleKey(event) });
+start({ picker, actions, inWords, show, render, ticked, handleKey: (event) => picker.handleKey(event) });

@@ -1,45 +1,60 @@
-// Requests that must not be lost: sent in order, retried until the server answers, and kept across a reload.
+// Actions that must not be lost: sent in order, retried until the server answers, and kept if it refuses them.
+// A person's tabs share one outbox. Any of them may send an entry, because the server knows a repeat by its id.
+
+import { newId } from "./connection.js";
+import { EntryStorage } from "./storage.js";
 
 const LONGEST_WAIT_MS = 15000;
-const TIMEOUT_MS = 30000;
-// The server understood and said no, so sending it again would not help.
-const REFUSED = [400, 404, 409];
-
-export function post(url, body, options = {}) {
-  const token = document.cookie.match(/(?:^|; )seal_csrf=([^;]+)/)?.[1] ?? "";
-  return fetch(url, {
-    method: "POST",
-    headers: { "Content-Type": "application/json", "X-CSRFToken": token },
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-    ...options,
-  });
-}
+// How long an entry is left to the tab that made it.
+const OTHER_TABS_TURN_MS = 3000;
 
 export class Outbox {
-  #key;
+  #entries = new Map();
+  #storage;
   #handlers;
   #sending = false;
   #failures = 0;
   #timer;
-  error = "";
+  #error = "";
+  // False once an entry could not be stored, so that it lasts only as long as the page.
+  durable = true;
 
-  // `storageKey` names the person and the queue, so that nobody's answers go out under another's name.
-  constructor(storageKey, handlers = {}) {
-    this.#key = storageKey;
+  // `storageKey` names the person and the queue. `handlers.deliver(entry)` answers as `Connection.post` does, and
+  // `handlers.isMoot(entry)` says if a refused entry has lost its point. The other handlers are told what happens.
+  constructor(storageKey, handlers) {
     this.#handlers = handlers;
-    this.pending = this.#stored();
+    this.#storage = new EntryStorage(storageKey, (id, entry) => this.#follow(id, entry));
+    for (const entry of this.#storage.read()) this.#entries.set(entry.id, entry);
     addEventListener("online", () => this.retry());
-    queueMicrotask(() => this.retry());
   }
 
-  // `note` stays with the entry for the page's own use, and is not sent.
-  send(url, body, note) {
-    const entry = { id: `${Date.now()}-${Math.random()}`, url, body, note };
-    this.pending.push(entry);
-    this.#store((entries) => [...entries, entry]);
-    this.#report();
-    if (!this.error) this.retry();
+  get pending() {
+    return this.#inOrder().filter(({ refusal }) => !refusal);
+  }
+
+  get refused() {
+    return this.#inOrder().filter(({ refusal }) => refusal);
+  }
+
+  get error() {
+    return this.pending.length ? this.#error : "";
+  }
+
+  send(fields) {
+    const entry = { ...fields, id: newId(), at: Math.max(Date.now(), (this.#inOrder().at(-1)?.at ?? 0) + 1) };
+    const isStuck = this.error;
+    this.#keep(entry);
+    this.#handlers.onAdded(entry);
+    if (!isStuck) {
+      this.#error = "";
+      this.retry();
+    }
+    this.#handlers.onChange();
+  }
+
+  discard({ id }) {
+    this.#entries.delete(id);
+    this.#storage.remove(id);
   }
 
   async retry() {
@@ -51,60 +66,50 @@ export class Outbox {
     } finally {
       this.#sending = false;
     }
-    if (this.pending.length) {
-      this.#timer = setTimeout(() => this.retry(), Math.min(LONGEST_WAIT_MS, 500 * 2 ** this.#failures++));
-    }
+    if (this.pending.length) this.#retryIn(Math.min(LONGEST_WAIT_MS, 500 * 2 ** this.#failures++));
+  }
+
+  #retryIn(milliseconds) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.retry(), milliseconds);
   }
 
   async #deliver(entry) {
-    let response, reply;
-    try {
-      response = await post(entry.url, entry.body);
-      reply = await response.json();
-    } catch {
-      return this.#failed(response ? `The server answered ${response.status}.` : "The server cannot be reached.");
+    const { reply, refusal, error = "" } = await this.#handlers.deliver(entry);
+    this.#error = error;
+    if (!error) this.#failures = 0;
+    if (reply) {
+      this.discard(entry);
+      this.#handlers.onSaved(reply);
+    } else if (refusal && this.#entries.has(entry.id)) {
+      const refused = { ...entry, refusal };
+      if (this.#handlers.isMoot(refused)) this.discard(entry);
+      else this.#keep(refused);
+      this.#handlers.onRefused(refused);
     }
-    const notYours = response.status === 403 && !reply.detail?.startsWith("CSRF");
-    if (!response.ok && !notYours && !REFUSED.includes(response.status)) {
-      const signedOut = [401, 403].includes(response.status);
-      return this.#failed(signedOut ? "You are signed out. Sign in again in another tab." : "The server is busy.");
-    }
-    this.pending.shift();
-    this.#store((entries) => entries.filter(({ id }) => id !== entry.id));
-    this.error = "";
-    this.#failures = 0;
-    if (response.ok) this.#handlers.onSaved?.(entry, reply);
-    else this.#handlers.onRefused?.(entry, reply.detail ?? Object.values(reply).flat().join(" "));
-    this.#report();
-    return true;
+    this.#handlers.onChange();
+    return !error;
   }
 
-  #failed(error) {
-    this.error = error;
-    this.#report();
-    return false;
-  }
-
-  #report() {
-    this.#handlers.onState?.({ pending: this.pending.length, error: this.error });
-  }
-
-  #stored() {
-    try {
-      return JSON.parse(localStorage.getItem(this.#key)) ?? [];
-    } catch {
-      return [];
+  #follow(id, entry) {
+    if (entry) {
+      this.#entries.set(id, entry);
+      (entry.refusal ? this.#handlers.onRefused : this.#handlers.onAdded)(entry);
+    } else {
+      this.#entries.delete(id);
+      this.#error = "";
+      this.#handlers.onSentElsewhere();
     }
+    this.#retryIn(OTHER_TABS_TURN_MS);
+    this.#handlers.onChange();
   }
 
-  // Reads before it writes, because another tab may have entries of its own under the same key.
-  #store(change) {
-    try {
-      const entries = change(this.#stored());
-      if (entries.length) localStorage.setItem(this.#key, JSON.stringify(entries));
-      else localStorage.removeItem(this.#key);
-    } catch {
-      // Storage is full or switched off. The entries are still retried for as long as the page is open.
-    }
+  #keep(entry) {
+    this.#entries.set(entry.id, entry);
+    if (!this.#storage.write(entry)) this.durable = false;
+  }
+
+  #inOrder() {
+    return [...this.#entries.values()].sort((one, other) => one.at - other.at);
   }
 }

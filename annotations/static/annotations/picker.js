@@ -50,6 +50,8 @@ export class Picker {
   #help;
   #matches = [];
   #active = 0;
+  // The person has picked something since the selection was last set for them.
+  touched = false;
 
   constructor(element, labels, options = {}) {
     this.#options = { multiple: false, reserved: "", ...options };
@@ -69,6 +71,7 @@ export class Picker {
   }
 
   set selected(names) {
+    this.touched = false;
     for (const { name, button } of this.#choices) button.setAttribute("aria-pressed", names.includes(name));
   }
 
@@ -127,6 +130,7 @@ export class Picker {
     const others = this.selected.filter((name) => name !== choice.name);
     const untick = this.selected.includes(choice.name);
     this.selected = this.#options.multiple ? (untick ? others : [...others, choice.name]) : [choice.name];
+    this.touched = true;
     this.#explain(choice);
     if (this.#search?.value) this.#filter("");
     this.#options.onChange?.(this.selected);

@@ -1,9 +1,13 @@
 // What the labelling and the review screen share: the desk's current item, going back, undo, notes and the keyboard.
 
-import { Desk } from "./desk.js";
+import { Desk, changeOf } from "./desk.js";
 import { isTyping } from "./picker.js";
+import { endingOf, showStatus } from "./status.js";
 
 const LONG_TEXT = 400;
+const LOOK_AGAIN_MS = 5000;
+// Items come back to someone who has finished too, when another person skips or undoes, but seldom.
+const FINISHED_LOOKS_EVERY = 6;
 const KEYS = {
   Enter: "save", ArrowRight: "skip", ArrowLeft: "back", Backspace: "undo",
   "-": "none", "!": "flag", ",": "comment", "?": "guide",
@@ -18,9 +22,12 @@ let page;
 let desk;
 // The task of the earlier answer that is being looked at; null at the front of the queue.
 let revisiting = null;
+// Undo brought that answer up, so another Undo goes on to the action before.
+let shownByUndo = false;
 let onScreen;
 let shownAt;
-// What was ticked and typed on items that were left without saving.
+let notesAsShown;
+// What was ticked and typed on items that were left unanswered.
 const drafts = new Map();
 
 const pastIndex = () => desk.past.findIndex(({ task }) => task === revisiting);
@@ -28,6 +35,11 @@ export const current = () => desk.past[pastIndex()] ?? desk.held[0];
 const isFlagged = () => button("flag").getAttribute("aria-pressed") === "true";
 const notes = () => ({ comment: part("comment").value.trim(), flagged: isFlagged() });
 const inWords = (item) => (item.kind === "skip" ? "skipped" : page.inWords(item));
+const versionOf = (item) => item && [item.task, item.kind, item.steps?.map(({ action }) => action)].join();
+const notesChanged = () => JSON.stringify(notes()) !== JSON.stringify(notesAsShown);
+const sorted = (labels) => JSON.stringify([...(labels ?? [])].sort());
+const ticksChanged = () => page.picker.touched && sorted(page.picker.selected) !== sorted(onScreen.labels);
+const isChanged = () => Boolean(onScreen) && (notesChanged() || ticksChanged());
 
 export function say(message) {
   part("said").textContent = message;
@@ -46,36 +58,73 @@ export function answer(fields) {
   commit({ kind: "answer", ...fields, seconds: Math.min(86400, Math.round((performance.now() - shownAt) / 1000)) });
 }
 
-function revisit(item) {
-  revisiting = item?.task ?? null;
+// Saves what was ticked, flagged or typed on an earlier item. False if it has to stay on the screen instead.
+function keepChanges() {
+  const item = current();
+  if (pastIndex() < 0 || !isChanged()) return true;
+  const ticked = ticksChanged() && page.ticked();
+  if (ticksChanged() && !page.picker.selected.length && item.kind === "answer") {
+    page.picker.selected = item.labels ?? [];
+    say("Nothing was ticked, so your answer stands. Change it, or go on.");
+    return false;
+  }
+  if (ticked || notesChanged()) {
+    desk.save(item, changeOf({ ...item.steps.at(-1), ...(ticked && { kind: "answer", ...ticked }), ...notes() }));
+    say("Your change is kept.");
+  }
+  return true;
+}
+
+function moveTo(item) {
   say("");
+  if (!keepChanges()) return;
+  revisiting = item?.task ?? null;
+  shownByUndo = false;
   render();
 }
 
+function undo() {
+  const isEarlier = pastIndex() >= 0;
+  if (isEarlier && isChanged()) {
+    onScreen = null;
+    say("Undone. Your earlier answer stands.");
+    render();
+    return;
+  }
+  const isChosen = isEarlier && !shownByUndo;
+  if (!isChosen && desk.refusedLast) {
+    desk.discard(desk.refusedLast);
+    say("Undone. It had not been saved.");
+    return;
+  }
+  const item = isChosen ? current() : desk.latest;
+  if (!item) return;
+  shownByUndo = item.steps.length > 1;
+  revisiting = shownByUndo ? item.task : null;
+  desk.undo(item);
+  say(shownByUndo ? "Undone. Your earlier answer stands." : "Undone. Answer it again.");
+}
+
 const actions = {
-  skip: () => (pastIndex() < 0 ? commit({ kind: "skip" }) : revisit(desk.past[pastIndex() + 1])),
-  back: () => desk.past.length && revisit(desk.past.at(pastIndex() < 0 ? -1 : Math.max(0, pastIndex() - 1))),
-  undo() {
-    const last = desk.past.at(pastIndex());
-    if (!last) return;
-    revisiting = null;
-    desk.save(last, { kind: "withdrawn" });
-    say("Undone. Answer it again.");
-  },
+  skip: () => (pastIndex() < 0 ? commit({ kind: "skip" }) : moveTo(desk.past[pastIndex() + 1])),
+  back: () => desk.past.length && moveTo(desk.past.at(pastIndex() < 0 ? -1 : Math.max(0, pastIndex() - 1))),
+  undo,
   flag() {
     button("flag").setAttribute("aria-pressed", !isFlagged());
-    say(isFlagged() ? "Flagged. It is saved with your answer or skip." : "Flag removed.");
+    const when = pastIndex() < 0 ? "with your answer or skip" : "when you go on";
+    say(isFlagged() ? `Flagged. It is saved ${when}.` : "Flag removed.");
   },
   comment() {
     part("comment-box").hidden = false;
     part("comment").focus();
   },
   guide: () => part("guide").showModal(),
-  retry: () => desk.outbox.retry().then(() => desk.refill()),
+  retry: () => desk.refill(),
+  reload: () => location.reload(),
 };
 
 function showItem(item) {
-  if (onScreen) drafts.set(onScreen.task, { labels: page.picker.selected, ...notes() });
+  if (onScreen && !onScreen.steps?.length) drafts.set(onScreen.task, { labels: page.picker.selected, ...notes() });
   const draft = (!desk.past.includes(item) && drafts.get(item?.task)) || item;
   onScreen = item;
   shownAt = performance.now();
@@ -90,43 +139,27 @@ function showItem(item) {
   part("comment").value = draft.comment ?? "";
   part("comment-box").hidden = !draft.comment;
   button("flag").setAttribute("aria-pressed", Boolean(draft.flagged));
+  notesAsShown = draft === item ? notes() : { comment: item.comment ?? "", flagged: Boolean(item.flagged) };
   if (part("item").getBoundingClientRect().top < 0) scrollTo(0, 0);
 }
 
 export function render() {
+  // Another tab may have undone the answer that was being looked at.
+  if (pastIndex() < 0) revisiting = null;
   const item = current();
-  const earlier = pastIndex() >= 0;
-  const { pending, error } = desk.outbox;
-  if (item !== onScreen) showItem(item);
-  part("desk").hidden = !item;
+  const earlier = revisiting !== null;
+  const { stranger } = desk.connection;
+  const canAnswer = item && !stranger;
+  if (onScreen === null || versionOf(item) !== versionOf(onScreen)) showItem(item);
+  part("desk").hidden = !canAnswer;
   part("earlier").hidden = !earlier;
   if (earlier) part("earlier").textContent = `Your earlier answer: ${inWords(item)}. Change it, or go on.`;
   button("skip").firstElementChild.textContent = earlier ? "Next" : "Skip";
-  button("back").disabled = !desk.past.length || pastIndex() === 0;
-  button("undo").disabled = !desk.past.length;
-  for (const action of ["none", "skip", "flag", "comment", "save"]) button(action).disabled = !item;
+  button("back").disabled = stranger || !desk.past.length || pastIndex() === 0;
+  button("undo").disabled = stranger || !(desk.past.length || desk.refusedLast);
+  for (const action of ["none", "skip", "flag", "comment", "save"]) button(action).disabled = !canAnswer;
   page.render(item, earlier);
-
-  const ending = item ? "" : error || desk.loadError ? "stuck" : desk.loading ? "loading" : desk.state;
-  for (const panel of document.querySelectorAll("[data-ending]")) panel.hidden = panel.dataset.ending !== ending;
-  const total = ending === "open" ? desk.done : Math.max(config.progress.total, desk.done + desk.held.length);
-  Object.assign(part("progress"), { max: total || 1, value: desk.done });
-  part("count").textContent = `${desk.done.toLocaleString()} of ${total.toLocaleString()}`;
-
-  const unsaved = `${pending.length} ${pending.length === 1 ? "answer" : "answers"} not saved yet`;
-  const trouble = error ? `${unsaved}. ${error} Nothing is lost: it is kept here and sent again.` : desk.loadError;
-  part("saving").textContent = error ? "Not saved" : pending.length ? "Saving…" : "Saved";
-  part("saving").dataset.state = error ? "failed" : pending.length ? "saving" : "saved";
-  part("trouble").hidden = !trouble;
-  if (part("trouble-text").textContent !== trouble) part("trouble-text").textContent = trouble;
-}
-
-function showRefusal(item, message) {
-  const what = item.kind === "withdrawn" ? "Your undo" : `Your answer (${inWords(item)})`;
-  const notice = part("refusal").content.firstElementChild.cloneNode(true);
-  notice.querySelector("p").textContent = `${what} to “${item.text.slice(0, 80)}” was not saved. ${message}`;
-  notice.querySelector("button").addEventListener("click", () => notice.remove());
-  part("refusals").append(notice);
+  showStatus(desk, { ending: canAnswer ? "" : endingOf(desk), most: config.progress.total, inWords });
 }
 
 document.addEventListener("click", (event) => {
@@ -138,7 +171,7 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (part("guide").open || event.isComposing) return;
+  if (part("guide").open || event.isComposing || desk.connection.stranger) return;
   if (event.target === part("comment")) {
     if (event.key === "Escape" || (event.key === "Enter" && !event.shiftKey)) {
       event.preventDefault();
@@ -156,15 +189,29 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat && !button(action).disabled && !(action === "none" && button(action).hidden)) actions[action]();
 });
 
+function keepLooking() {
+  const look = () => document.hidden || desk.refill();
+  document.addEventListener("visibilitychange", look);
+  for (const name of ["focus", "online"]) addEventListener(name, look);
+  let turn = 0;
+  setInterval(() => {
+    const ending = part("desk").hidden && endingOf(desk);
+    const isFinished = ["open", "refused", "closed"].includes(ending);
+    if (ending && (!isFinished || ++turn % FINISHED_LOOKS_EVERY === 0)) look();
+  }, LOOK_AGAIN_MS);
+}
+
 // `own` has the page's `picker` and `actions`, and the functions `inWords(answer)`, `show(item)` for a new item,
-// `render(item, earlier)` after any change, `handleKey(event)`, which says if it took the key, and maybe `onReply`.
+// `render(item, earlier)` after any change, `ticked()`, which gives the answer that the ticks make if they make one,
+// `handleKey(event)`, which says if it took the key, and maybe `onReply`.
 export function start(own) {
   page = own;
   Object.assign(actions, page.actions);
-  desk = new Desk(config, { onChange: render, onRefused: showRefusal, onReply: page.onReply });
-  addEventListener("beforeunload", (event) => desk.outbox.error && event.preventDefault());
-  const isStalled = () => !document.hidden && !current() && (desk.state === "paused" || desk.loadError);
-  setInterval(() => isStalled() && desk.refill(), 10000);
+  desk = new Desk(config, { onChange: render, onReply: page.onReply });
+  addEventListener("beforeunload", (event) => {
+    if (!desk.connection.stranger && (desk.outbox.pending.length || isChanged())) event.preventDefault();
+  });
+  keepLooking();
   render();
   desk.refill();
 }

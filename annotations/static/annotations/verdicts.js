@@ -92,6 +92,7 @@ function change(state) {
   render();
 }
 
+const ticked = () => choosing && picker.selected.length > 0 && { verdict: "other", labels: picker.selected };
 const verdict = (name) => () => answer({ verdict: name, labels: null });
 const actions = {
   ...Object.fromEntries(["keep", "suggestion", "both", "ambiguous", "exclude"].map((name) => [name, verdict(name)])),
@@ -104,7 +105,7 @@ const actions = {
   none: () => choosing && MULTI && answer({ verdict: "other", labels: [] }),
   save() {
     const item = current();
-    if (choosing && picker.selected.length) answer({ verdict: "other", labels: picker.selected });
+    if (ticked()) answer(ticked());
     // An earlier answer is saved again for the sake of its comment or flag.
     else if (item.kind === "skip") commit({ kind: "skip" });
     else if (item.kind === "answer") answer({ verdict: item.verdict, labels: item.verdict === "other" ? item.labels : null });
@@ -130,4 +131,4 @@ function onReply({ advice }) {
 }
 
 onReply(config);
-start({ picker, actions, inWords, show, render: showVerdicts, handleKey, onReply });
+start({ picker, actions, inWords, show, render: showVerdicts, ticked, handleKey, onReply });

@@ -159,11 +159,10 @@ def test_a_refused_answer_can_be_sent_again_or_undone(start, owner):
     answer_on(page, queue, 1, NO)
     page.get_by_role("button", name="Save this instead").click()
     assert saved(page, queue)["text 1"] == NO
-    submit_answer(owner, queue.tasks.get(item__text="text 3"), YES)
-    answer_on(page, queue, 3, NO)
+    answer_on(page, queue, 2, NO)
     expect(page.get_by_role("alert")).to_contain_text("already answered")
     page.keyboard.press("Backspace")
-    assert saved(page, queue) == {"text 0": NO, "text 1": NO, "text 2": YES, "text 3": YES}
+    assert saved(page, queue) == {"text 0": NO, "text 1": NO, "text 2": YES}
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
@@ -239,6 +238,17 @@ def test_the_screen_waits_for_items_that_someone_else_holds(visit, project, owne
     answer_on(page, queue, 0, NO)
     answer_on(page, queue, 1, NO)
     expect(page.get_by_text(FINISHED)).to_be_visible()
+
+
+def test_someone_who_is_removed_is_told_so_and_nothing_is_called_saved(visit, project, owner, member):
+    queue, ana = positive_queue(project, "label", 1), member(project)
+    page = visit(ana, screen_path(queue))
+    press_on(page, "text 0")
+    remove_member(owner, ana.memberships.get())
+    answer_on(page, queue, 0, NO)
+    expect(page.get_by_role("heading", name="You cannot work in this queue")).to_be_visible()
+    expect(page.locator("#saving")).to_have_text("Not saved")
+    assert [task.item.text for task in claim(owner, queue)] == ["text 0"]
 
 
 def test_answers_that_the_released_screen_left_in_the_browser_are_delivered(visit, project, owner, kind):

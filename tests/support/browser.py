@@ -74,11 +74,12 @@ def visit(live_server, worker):
 
         def open_page(user, path="/", width=1440, **options):
             viewport = {"width": width, "height": 900}
-            page = browser.new_context(base_url=live_server.url, viewport=viewport, **options).new_page()
-            page.set_default_timeout(PATIENCE_MS / 4)
-            page.on("console", check_console)
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on("response", lambda response: response.status == 500 and faults.append(f"500 {response.url}"))
+            tabs = browser.new_context(base_url=live_server.url, viewport=viewport, **options)
+            tabs.set_default_timeout(PATIENCE_MS / 4)
+            tabs.on("console", check_console)
+            tabs.on("weberror", lambda fault: faults.append(str(fault.error)))
+            tabs.on("response", lambda response: response.status == 500 and faults.append(f"500 {response.url}"))
+            page = tabs.new_page()
             page.goto(sign_in_path(user, path) if user else path)
             return page
 

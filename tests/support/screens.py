@@ -1,9 +1,10 @@
 """Driving the labelling screen and the review screen alike."""
 
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from django.conf import settings
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from annotations.actions.queues import create_queue
 from tests.support.site import client_for, make_version
@@ -67,9 +68,11 @@ class Network:
         tabs.route("**/api/v1/**", self._handle)
 
     def _handle(self, route):
-        if self.state == self.UP:
-            route.continue_()
-            return
-        if self.state == self.LOSING_REPLIES:
-            route.fetch()
-        route.abort()
+        # The tab may be closed or reloaded meanwhile.
+        with suppress(Error):
+            if self.state == self.UP:
+                route.continue_()
+                return
+            if self.state == self.LOSING_REPLIES:
+                route.fetch()
+            route.abort()

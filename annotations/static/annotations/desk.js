@@ -36,6 +36,8 @@ export class Desk {
   // True while more items may be on their way.
   loading = true;
   loadError = "";
+  // The server will not give this person any items.
+  barred = false;
   #config;
   #handlers;
   // Counts actions, to tell a reply that one has overtaken.
@@ -56,7 +58,7 @@ export class Desk {
       onAdded: (entry) => this.#apply(entry),
       onSaved: (reply) => this.#saved(reply),
       onRefused: (entry) => this.#refused(entry),
-      onSentElsewhere: () => this.held.length || this.outbox.pending.length || this.refill(),
+      onSentElsewhere: () => this.#sentElsewhere(),
       onChange: handlers.onChange,
     });
     this.#lastAction = this.outbox.refused.at(-1)?.id;
@@ -105,7 +107,8 @@ export class Desk {
     const body = { hold: HOLD, history: !this.#historyIsChecked };
     const { reply, refusal, error } = await this.connection.post(this.#config.leasesUrl, body);
     if (actions === this.#actions) {
-      this.loadError = error ?? refusal?.message ?? "";
+      this.loadError = error ?? "";
+      this.barred = Boolean(refusal);
       this.loading = false;
       if (reply?.history) [this.past, this.done, this.#historyIsChecked] = [reply.history, reply.done, true];
       if (reply) this.#receive(reply);
@@ -163,10 +166,15 @@ export class Desk {
 
   #saved(reply) {
     this.loadError = "";
+    this.barred = false;
     this.#receive(reply);
     this.#handlers.onReply?.(reply);
     this.loading = this.outbox.pending.length > 0;
     if (!this.loading && !this.#historyIsChecked) this.refill();
+  }
+
+  #sentElsewhere() {
+    if (!this.outbox.pending.length && !(this.held.length && this.#historyIsChecked)) this.refill();
   }
 
   #isSuperseded({ id, item }) {

@@ -50,8 +50,7 @@ export class Picker {
   #help;
   #matches = [];
   #active = 0;
-  // The person has picked something since the selection was last set for them.
-  touched = false;
+  #preset = [];
 
   constructor(element, labels, options = {}) {
     this.#options = { multiple: false, reserved: "", ...options };
@@ -71,8 +70,21 @@ export class Picker {
   }
 
   set selected(names) {
-    this.touched = false;
+    this.tick(names);
+    this.#preset = this.selected;
+  }
+
+  // The person's ticks differ from the selection that was set for them.
+  get changed() {
+    return JSON.stringify(this.selected) !== JSON.stringify(this.#preset);
+  }
+
+  tick(names) {
     for (const { name, button } of this.#choices) button.setAttribute("aria-pressed", names.includes(name));
+  }
+
+  revert() {
+    this.tick(this.#preset);
   }
 
   set multiple(multiple) {
@@ -129,8 +141,7 @@ export class Picker {
   #pick(choice) {
     const others = this.selected.filter((name) => name !== choice.name);
     const untick = this.selected.includes(choice.name);
-    this.selected = this.#options.multiple ? (untick ? others : [...others, choice.name]) : [choice.name];
-    this.touched = true;
+    this.tick(this.#options.multiple ? (untick ? others : [...others, choice.name]) : [choice.name]);
     this.#explain(choice);
     if (this.#search?.value) this.#filter("");
     this.#options.onChange?.(this.selected);

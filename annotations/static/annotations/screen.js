@@ -37,9 +37,7 @@ const notes = () => ({ comment: part("comment").value.trim(), flagged: isFlagged
 const inWords = (item) => (item.kind === "skip" ? "skipped" : page.inWords(item));
 const versionOf = (item) => item && [item.task, item.kind, item.steps?.map(({ action }) => action)].join();
 const notesChanged = () => JSON.stringify(notes()) !== JSON.stringify(notesAsShown);
-const sorted = (labels) => JSON.stringify([...(labels ?? [])].sort());
-const ticksChanged = () => page.picker.touched && sorted(page.picker.selected) !== sorted(onScreen.labels);
-const isChanged = () => Boolean(onScreen) && (notesChanged() || ticksChanged());
+const isChanged = () => Boolean(onScreen) && (notesChanged() || page.picker.changed);
 
 export function say(message) {
   part("said").textContent = message;
@@ -62,9 +60,9 @@ export function answer(fields) {
 function keepChanges() {
   const item = current();
   if (pastIndex() < 0 || !isChanged()) return true;
-  const ticked = ticksChanged() && page.ticked();
-  if (ticksChanged() && !page.picker.selected.length && item.kind === "answer") {
-    page.picker.selected = item.labels ?? [];
+  const ticked = page.picker.changed && page.ticked();
+  if (page.picker.changed && !page.picker.selected.length && item.kind === "answer") {
+    page.picker.revert();
     say("Nothing was ticked, so your answer stands. Change it, or go on.");
     return false;
   }
@@ -134,7 +132,8 @@ function showItem(item) {
   part("item").classList.toggle("paired", Boolean(item.text_pair));
   part("item").classList.toggle("long", item.text.length + item.text_pair.length > LONG_TEXT);
   part("item").scrollTop = 0;
-  page.picker.selected = draft.labels ?? [];
+  page.picker.selected = item.labels ?? [];
+  page.picker.tick(draft.labels ?? []);
   page.show(item);
   part("comment").value = draft.comment ?? "";
   part("comment-box").hidden = !draft.comment;
@@ -149,7 +148,7 @@ export function render() {
   const item = current();
   const earlier = revisiting !== null;
   const { stranger } = desk.connection;
-  const canAnswer = item && !stranger;
+  const canAnswer = item && !stranger && !desk.barred;
   if (onScreen === null || versionOf(item) !== versionOf(onScreen)) showItem(item);
   part("desk").hidden = !canAnswer;
   part("earlier").hidden = !earlier;
@@ -181,7 +180,7 @@ document.addEventListener("keydown", (event) => {
   }
   const inEmptyFinder = event.target.type === "search" && !event.target.value && /^(Enter|Arrow|[-!,?]$)/.test(event.key);
   if (!part("shortcuts").checked || (isTyping(event) && !inEmptyFinder)) return;
-  if (current() && page.handleKey(event)) return;
+  if (!part("desk").hidden && page.handleKey(event)) return;
   const modified = event.ctrlKey || event.metaKey || event.altKey;
   const action = modified ? event.key === "z" && !event.altKey && "undo" : KEYS[event.key];
   if (!action || (event.key === "Enter" && event.target.closest("button, a"))) return;
@@ -196,7 +195,7 @@ function keepLooking() {
   let turn = 0;
   setInterval(() => {
     const ending = part("desk").hidden && endingOf(desk);
-    const isFinished = ["open", "refused", "closed"].includes(ending);
+    const isFinished = ["open", "refused", "closed", "barred"].includes(ending);
     if (ending && (!isFinished || ++turn % FINISHED_LOOKS_EVERY === 0)) look();
   }, LOOK_AGAIN_MS);
 }

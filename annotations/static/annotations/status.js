@@ -14,6 +14,7 @@ function write(element, text) {
 export function endingOf(desk) {
   if (desk.connection.stranger) return "stranger";
   if (desk.outbox.error || desk.loadError) return "stuck";
+  if (desk.barred) return "barred";
   if (desk.loading) return "loading";
   if (desk.state !== "open") return desk.state;
   return desk.waiting ? "waiting" : desk.outbox.refused.length ? "refused" : "open";

@@ -101,7 +101,10 @@ const actions = {
     change({ choosing: true });
   },
   several: () => change({ several: !several }),
-  cancel: () => change({ choosing: false }),
+  cancel() {
+    picker.revert();
+    change({ choosing: false });
+  },
   none: () => choosing && MULTI && answer({ verdict: "other", labels: [] }),
   save() {
     const item = current();

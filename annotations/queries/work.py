@@ -68,7 +68,9 @@ def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
     """The items that the person answered or skipped last, in the order that they came, for going back to edit."""
     mine = queue.answers.filter(user=user)
     standing = mine.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN)
-    latest = list(standing.select_related("task__item").order_by("-pk")[:HISTORY])
+    latest = list(standing.select_related("task__item", "task__entry").order_by("-pk")[:HISTORY])
+    for answer in latest:
+        answer.task.queue = queue
     earlier = defaultdict(list)
     if edited := {answer.task_id: answer.revision for answer in latest if answer.revision > 1}:
         for answer in mine.filter(task__in=edited).order_by("revision"):
@@ -79,7 +81,8 @@ def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
             "task": answer.task_id,
             "text": answer.task.item.text,
             "text_pair": answer.task.item.text_pair,
-            **answer.shown,
+            # A skip keeps no record of what was shown.
+            **(hints(user, answer.task) if answer.kind == Answer.Kind.SKIP else answer.shown),
             **{field: getattr(answer, field) for field in EDITABLE},
             **_work([*earlier[answer.task_id], answer]),
         }

@@ -90,6 +90,17 @@ def test_the_last_action_stands_on_an_item_that_was_undone_before_a_reload(start
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
+@pytest.mark.parametrize("kind", ["verdict"])
+def test_a_skipped_item_can_be_answered_after_a_reload(start):
+    queue, page = start(2)
+    press_on(page, "text 0", "ArrowRight")
+    assert saved(page, queue) == {}
+    page.reload()
+    press_on(page, "text 1", "ArrowLeft")
+    answer_on(page, queue, 0, YES)
+    assert saved(page, queue) == {"text 0": YES}
+
+
 def test_closing_a_spare_tab_leaves_the_working_tab_its_items(start, project, member):
     queue, page = start(3)
     ben, spare = member(project), another_tab(page)

@@ -31,7 +31,7 @@ def settle(task: Task, user: User) -> None:
     """
     queue, answers = task.queue, list(task.answers.standing().select_related("user").order_by("pk"))
     for answer in answers:
-        if answer.labels == [] and queue.project.mode != Mode.MULTI:
+        if answer.labels == [] and task.given != [] and queue.project.mode != Mode.MULTI:
             raise BadInput("Choose at least one label, or mark the item as ambiguous or excluded.")
         if not answer.verdict:
             # It came as bare labels, by the route that every queue has.

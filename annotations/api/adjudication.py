@@ -10,7 +10,7 @@ from annotations.actions.gold import add_remark, adjudicate
 from annotations.api.work import AnswerSerializer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.adjudication import VIEWS, require_discussion, with_answers, worst_first
+from annotations.queries.adjudication import VIEWS, require_discussion, with_answers, with_other_reviews, worst_first
 from annotations.queries.queues import QUEUES, TASKS
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
@@ -21,6 +21,12 @@ class DisputeFilterSerializer(serializers.Serializer):
     labels = label_list(default=list, help_text="Only items on which each of these was given.")
 
 
+class OtherReviewSerializer(serializers.Serializer):
+    queue = serializers.IntegerField(source="queue_id")
+    status = serializers.CharField(source="verdict_status")
+    labels = label_list(source="verdict_labels", allow_null=True)
+
+
 class DisputeSerializer(serializers.Serializer):
     task = serializers.IntegerField(source="pk")
     text = serializers.CharField(source="item.text")
@@ -29,6 +35,7 @@ class DisputeSerializer(serializers.Serializer):
     flags = serializers.IntegerField()
     decided_at = serializers.DateTimeField(source="settled_at", allow_null=True)
     answers = AnswerSerializer(source="said", many=True)
+    other_reviews = OtherReviewSerializer(source="item.other_reviews", many=True)
 
 
 class RemarkSerializer(serializers.Serializer):
@@ -52,7 +59,7 @@ class QueueDisputes(Resource[Queue]):
     def get(self, request: Request, pk: int) -> Response:
         """Items with everyone’s answers, worst first. Annotators need the queue’s open discussion."""
         tasks = worst_first(self.user, self.subject, **self.query(DisputeFilterSerializer))
-        return self.pages(with_answers(tasks), DisputeSerializer)
+        return self.pages(with_other_reviews(self.user, self.subject, with_answers(tasks)), DisputeSerializer)
 
 
 class TaskRemarks(Resource[Task]):

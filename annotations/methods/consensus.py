@@ -7,6 +7,7 @@ import numpy as np
 
 from annotations.methods.answers import AnswerTable
 from annotations.methods.reliability import Votes, class_probabilities
+from annotations.methods.verdicts import ASIDE_MARKS
 
 Rule = Literal["any", "at_least", "majority", "unanimous", "weighted"]
 
@@ -16,9 +17,16 @@ def consensus(table: AnswerTable, rule: Rule = "weighted", k: int = 2) -> list[l
 
     The counting rules judge each label on its own, and "none of these" wins when no label does and it passes the same
     test. "at_least" needs `k` votes, and "unanimous" identical answers. For "weighted", see `reliability`.
+    No rule settles an item that someone would set aside.
     """
     if not len(table):
         return []
+    marks = [index for index, label in enumerate(table.labels) if label in ASIDE_MARKS.values()]
+    set_aside = table.votes[:, marks].sum(axis=1)
+    return [None if aside else labels for labels, aside in zip(_by_rule(table, rule, k), set_aside, strict=True)]
+
+
+def _by_rule(table: AnswerTable, rule: Rule, k: int) -> list[list[str] | None]:
     if rule == "weighted":
         return list(_weighted_sets(table) if table.has_sets else _weighted_classes(table))
     answers = table.answers_per_item

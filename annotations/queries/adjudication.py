@@ -60,5 +60,12 @@ def with_answers(tasks: QuerySet[Task]) -> QuerySet[Task]:
     )
 
 
+def with_other_reviews(user: User, queue: Queue, tasks: QuerySet[Task]) -> QuerySet[Task]:
+    """Each one's item gets `other_reviews`: its tasks in other queues that came to a verdict. Annotators get none."""
+    others = Task.objects.exclude(queue=queue).exclude(verdict_status="").select_related("queue").order_by("queue_id")
+    may_see = require(user, queue.project, Can.MEMBER) in Can.VIEW.value
+    return tasks.prefetch_related(Prefetch("item__tasks", others if may_see else others.none(), "other_reviews"))
+
+
 def tally(answers: Iterable[Answer]) -> list[tuple[str, int]]:
     return Counter(label for answer in answers for label in answer.labels or ()).most_common()

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 from django.db.models import Max, QuerySet
 
-from annotations.methods.verdicts import ASIDE_MARKS
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.agreement import answer_table
@@ -165,7 +164,8 @@ def preview(
         if task not in found:
             continue
         _, labels, votes, answers = found[task]
-        labels = None if _is_for_a_person(labels, votes, queue.project.mode) else labels
+        if not labels and queue.project.mode != Mode.MULTI:
+            labels = None  # "none of these" takes the item out of the scores, so a person decides
         was_ruled = (gold_by, gold_queue) == (GoldBy.RULE, queue.pk)
         outcome = RuleOutcome(task, item, votes, answers, given if gold is None else gold, labels, gold_by, was_ruled)
         is_ready = state == Task.State.DONE or unfinished
@@ -178,8 +178,3 @@ def preview(
         else:
             waiting += 1
     return RulePreview(rule, k, unfinished, overrule, outcomes, settled, waiting, differing, revision)
-
-
-def _is_for_a_person(labels: list[str] | None, votes: dict[str, int], mode: str) -> bool:
-    """No rule takes an item out of the scores, or passes over a reviewer who would."""
-    return (not labels and mode != Mode.MULTI) or any(mark in votes for mark in ASIDE_MARKS.values())

@@ -14,7 +14,15 @@ from annotations.actions.verdicts import side_with
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.adjudication import VIEWS, discussable, require_discussion, tally, with_answers, worst_first
+from annotations.queries.adjudication import (
+    VIEWS,
+    discussable,
+    require_discussion,
+    tally,
+    with_answers,
+    with_other_reviews,
+    worst_first,
+)
 from annotations.queries.queues import QUEUES, TASKS, Progress, progress
 from annotations.queries.verdicts import Side, other_verdicts, sides_of
 from seal_platform.corpus.models.items import GoldStatus
@@ -59,7 +67,7 @@ def disputes(request: PageRequest, queue: Queue) -> HttpResponse:
     if request.method == "POST":
         update_queue(request.user, queue, open_discussion=request.POST.get("open_discussion") == "on")
         return redirect(request.get_full_path())
-    shown = page_of(request, with_answers(_listed(request, queue)), 25)
+    shown = page_of(request, with_other_reviews(request.user, queue, with_answers(_listed(request, queue))), 25)
     show, counts = request.GET.get("show", "disputed"), progress(queue) if request.can["VIEW"] else Progress()
     # These lists are offered only while they hold something.
     sizes = {"agreed": counts.agreed, "stale": counts.stale, "ruled": counts.ruled}

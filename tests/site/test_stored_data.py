@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from annotations.models.answers import Answer
+from seal_platform.corpus.models.items import Item
 from seal_platform.jobs.models import ACTIVE, Job, Lane
 from seal_platform.jobs.runner import drain
 from seal_platform.operations.restoring import restore
@@ -31,6 +32,8 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=str)
 def test_a_stored_site_opens_whole(backup, transactional_db):
     manifest, _ = restore(backup)
     assert Answer.objects.count() == manifest["rows"]["annotations_answer"] > 0
+    assert set(Item.objects.exclude(gold_by="")) == set(Item.objects.exclude(gold_status=""))
+    assert set(Item.objects.filter(gold_by="verdict")) <= set(Item.objects.filter(tasks__verdict_status__gt=""))
     for version in SuiteVersion.objects.all():
         assert digest(load_version(version)) == version.digest
         suite = version.suite

@@ -15,6 +15,7 @@ from seal_platform.corpus.actions.datasets import (
 )
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, ImportedAnswer, RowArray
 from seal_platform.corpus.readers import Reading, Record
+from seal_platform.corpus.readers.names import OWN_EXPORT
 from seal_platform.corpus.readers.records import counted, listing
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.models import Mode, Project
@@ -80,7 +81,8 @@ def store(
     def in_order(labels: list[str] | None) -> list[str] | None:
         return sorted(labels, key=place.__getitem__) if labels and len(labels) > 1 else labels
 
-    keeps_empty = fitting.mode == Mode.MULTI
+    # Where a row takes one label, an empty list is a gap in other files, but a decision of "none" in SEAL's own.
+    keeps_empty = fitting.mode == Mode.MULTI or OWN_EXPORT in reading.table.columns
     with _row_arrays(version, reading) as keep_numbers:
         done = 0
         for records in _batches(reading):

@@ -14,7 +14,7 @@ from seal_platform.corpus.readers.label_spelling import label_key
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.people import person_name, warn_of_namesakes, warn_of_revisions, wide_answers
 from seal_platform.corpus.readers.problems import check_problems, describe_problems
-from seal_platform.corpus.readers.records import NO_LABEL_MARKS, Cell, Unreadable, listing
+from seal_platform.corpus.readers.records import NO_LABEL_MARKS, SKIPPED, Cell, Unreadable, listing
 from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
@@ -46,7 +46,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
         else:
             found = list(wide_answers(table, layout, cells).items())
         for person, label in found:
-            if label in ("", *NO_LABEL_MARKS):
+            if label in ("", SKIPPED):
                 continue
             if item and person:
                 revised += (item, person) in given
@@ -59,8 +59,11 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     check_problems(notes, source.options, table.unit, len(given))
     warn_of_revisions(notes, revised)
     warn_of_namesakes(notes, dict.fromkeys(person for _, person in given))
-    vocabulary = Vocabulary(Counter(given.values()), source.options, notes, label_conventions(table, layout))
-    answers = [(*key, labels) for key, cell in given.items() if (labels := vocabulary[cell]) is not None]
+    labelled = Counter(cell for cell in given.values() if cell not in NO_LABEL_MARKS)
+    vocabulary = Vocabulary(labelled, source.options, notes, label_conventions(table, layout))
+    # Setting an item aside is an answer, although it names no label.
+    said = {key: vocabulary[cell] if cell in labelled else [str(cell)] for key, cell in given.items()}
+    answers = [(*key, labels) for key, labels in said.items() if labels is not None]
     warnings = describe_problems(notes, table.unit) + notes.warnings
     return AnswerFile(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
 

@@ -14,7 +14,7 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 PROBLEMS_LISTED = 1000
 # Stands in a label cell for a person who was shown the item and passed.
 SKIPPED = "(skipped)"
-# These stand there for a reviewer who set the item aside. An imported answer cannot do that, so they are read as skips.
+# These stand there for a reviewer who set the item aside. An import stores them as skips.
 AMBIGUOUS_MARK, EXCLUDED_MARK = "(ambiguous)", "(excluded)"
 NO_LABEL_MARKS = (SKIPPED, AMBIGUOUS_MARK, EXCLUDED_MARK)
 

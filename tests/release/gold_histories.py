@@ -6,6 +6,7 @@ Each item's text says what happened to it. The stored file was written by releas
 import os
 import sys
 import tempfile
+from pathlib import Path
 
 import django
 
@@ -67,7 +68,7 @@ def write():
 
 if __name__ == "__main__":
     # `tests` is already imported from here. The product comes from the release.
-    sys.path.insert(0, os.path.abspath(sys.argv[1]))
+    sys.path.insert(0, str(Path(sys.argv[1]).resolve()))
     sys.dont_write_bytecode = True
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(SEAL_HOME=home, DATABASE_URL="", DJANGO_SETTINGS_MODULE="seal_platform.settings")

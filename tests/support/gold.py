@@ -72,7 +72,7 @@ class Lead:
         """The texts to settle, once the board, the page that it links to and the API are seen to agree on them."""
         texts = self.listed(queue, "disputed")
         link, figure = re.search(
-            r'id="live-disputes"[^>]* href="([^"]+)"> To settle <span class="figure">(\d+)',
+            r'id="live-disputes"[^>]* href="([^"]+)"> ?To settle ?<span class="figure">(\d+)',
             self.page(queue.get_absolute_url()),
         ).groups()
         assert sorted(task.item.text for task in self.browser.get(link).context["page"]) == texts

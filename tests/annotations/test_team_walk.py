@@ -1,6 +1,6 @@
 """Nobody's work is lost, overwritten or credited to someone else, in whatever order a team does things.
 
-A failure lists every request of its walk. `SEAL_TEST_WALKS=200` takes more walks than the usual few.
+A failure lists every request of its walk. `SEAL_WALK_SEEDS=200` takes more walks than the usual few.
 """
 
 import os
@@ -17,7 +17,8 @@ pytest.register_assert_rewrite("tests.annotations.walk")
 
 from tests.annotations.walk.team import Walk  # noqa: E402
 
-WALKS, STEPS = int(os.environ.get("SEAL_TEST_WALKS", "4")), 150
+WALKS, STEPS = int(os.environ.get("SEAL_WALK_SEEDS", "4")), 160
+MODES = ["single", "multi", "single", "any"]
 HARD_CASES = {
     "a retry",
     "a retry after a later action",
@@ -51,5 +52,5 @@ def test_what_a_team_does_is_stored_as_a_plain_model_says(db, clock):
     people = [account_for(f"person{number}@example.com", f"Person {number}")[0] for number in range(5)]
     reached = Counter()
     for seed in range(WALKS):
-        Walk(seed, "multi" if seed % 3 == 2 else "single", people[:2], people[2:], clock, reached).run(STEPS)
+        Walk(seed, MODES[seed % len(MODES)], people[:2], people[2:], clock, reached).run(STEPS)
     assert set(+reached) == HARD_CASES

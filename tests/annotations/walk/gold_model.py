@@ -29,6 +29,8 @@ class Decision:
 
 def by_rule(rule, outcomes, multi):
     """The labels that a rule gives, or None where it leaves the item to a person."""
+    if any(outcome in ASIDE for outcome in outcomes):
+        return None
     votes = Counter(label for outcome in outcomes for label in outcome)
     needed = {"any": 1, "majority": len(outcomes) // 2 + 1, "unanimous": len(outcomes)}[rule]
     if rule == "unanimous" and len(set(outcomes)) > 1:

@@ -6,7 +6,7 @@ from annotations.models.answers import Answer
 from annotations.models.tasks import Lease, Task
 from seal_platform.corpus.models.items import GoldDecision
 from tests.annotations.walk.gold_model import Decision
-from tests.annotations.walk.work_model import ASIDE, Said
+from tests.annotations.walk.work_model import Said
 
 VERDICT_FOR = {"ambiguous": "ambiguous", "excluded": "exclude"}
 _ASIDE_BY = {verdict: status for status, verdict in VERDICT_FOR.items()}
@@ -16,10 +16,10 @@ def _outcome(labels, status):
     return status or None if labels is None else frozenset(labels)
 
 
-def decisions_after(project, last):
-    """The new decisions, by item."""
+def decisions(project):
+    """By item, oldest first."""
     found = defaultdict(list)
-    for row in GoldDecision.objects.filter(item__project=project, pk__gt=last).order_by("pk"):
+    for row in GoldDecision.objects.filter(item__project=project).order_by("pk"):
         review = row.origin.queue if "verdict" in row.details else 0
         found[row.item_id].append(Decision(row.pk, _outcome(row.labels, row.status), review))
     return found
@@ -54,36 +54,40 @@ def check_gold(project, ledgers):
     assert stored == {item: ledger.gold.outcome for item, ledger in ledgers.items()}
 
 
+def listed(read, line, show):
+    tasks = [row["task"] for row in read(f"queues/{line.pk}/disputes/?show={show}")["results"]]
+    return [line.places[task] for task in tasks]
+
+
 def check_lists(read, line, ledgers, verdicts_on, reached):
-    """Every finished item has a gold label or is listed to settle, and the board counts what the lists hold.
+    """Every finished item has a gold label or is listed to settle, and so is one on which two reviews differ.
 
     The one exception is an item that everyone labelled alike and no rule has had yet, which is listed as waiting.
     """
 
-    def listed(show):
-        return {row["task"] for row in read(f"queues/{line.pk}/disputes/?show={show}")["results"]}
+    def is_contested(place):
+        ledger, verdicts = ledgers[place.item], set(verdicts_on(place.item).values()) - {None}
+        return (
+            len(verdicts) > 1 and place.verdict is not None and ledger.gold.by == "verdict" and not ledger.seen_by_lead
+        )
 
-    to_settle, places = listed("disputed"), line.places.values()
-    finished = [place for place in places if place.state == "done"]
-    waiting = set()
-    for place in finished:
-        ledger = ledgers[place.item]
-        if ledger.gold.outcome is None and place.task not in to_settle:
-            agreed = len(set(place.outcomes)) == 1 and place.outcomes[0] not in ASIDE
-            assert agreed and line.kind == "label", f"{place} has no gold label and is not listed to settle."
-            assert not (place.ruled or place.adjudicated), f"{place} lost its gold label and is not listed to settle."
-            waiting.add(place.task)
-        elif ledger.gold.outcome is None:
-            reached["a finished item to settle"] += 1
-        differ = len(set(verdicts_on(place.item).values()) - {None}) > 1
-        if differ and place.verdict is not None and ledger.gold.by == "verdict" and not ledger.seen_by_lead:
-            assert place.task in to_settle, f"Two reviews differ on {place}, and it is not listed to settle."
-            reached["two reviews that differ"] += 1
-    assert not waiting or waiting == listed("agreed")
+    bare = [place for place in line.finished if ledgers[place.item].gold.outcome is None]
+    contested = list(filter(is_contested, line.finished))
+    to_settle = listed(read, line, "disputed") if bare or contested else []
+    for place in contested:
+        assert place in to_settle, f"Two reviews differ on {place}, and it is not listed to settle."
+    waiting = [place for place in bare if place not in to_settle]
+    for place in waiting:
+        agreed = len(set(place.outcomes)) == 1 and line.kind == "label"
+        is_untouched = not (place.ruled or place.adjudicated)
+        assert agreed and is_untouched, f"{place} has no gold label and is not listed to settle."
+    assert not waiting or set(waiting) == set(listed(read, line, "agreed"))
+    reached["two reviews that differ"] += len(contested)
+    reached["a finished item to settle"] += len(bare) - len(waiting)
+
+
+def check_board(read, line):
     progress = read(f"queues/{line.pk}/board/")["progress"]
-    answers = sum(len(place.outcomes) for place in places)
-    assert (progress["to_settle"], progress["finished"], progress["answers"]) == (
-        len(to_settle),
-        len(finished),
-        answers,
-    )
+    assert progress["answers"] == sum(len(place.outcomes) for place in line.places.values())
+    assert progress["finished"] == len(line.finished)
+    assert progress["to_settle"] == len(listed(read, line, "disputed"))

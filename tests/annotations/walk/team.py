@@ -17,24 +17,25 @@ from tests.annotations.walk.work_model import ASIDE, Line, Place, Said
 from tests.support.site import make_version
 
 LABELS = ["calm", "cross", "glad"]
-ITEMS = 3
+ITEMS = 4
 QUEUES = [
     {"name": "pairs", "kind": "label", "answers_per_item": 2},
     {"name": "groups", "kind": "label", "answers_per_item": 1, "groups": [{"name": "A"}, {"name": "B"}]},
     {"name": "check", "kind": "verdict", "answers_per_item": 1},
     {"name": "recheck", "kind": "verdict", "answers_per_item": 2},
 ]
-# How often each step is taken.
+# How often each step is taken. A walk does more of some and less of others, which reaches rarer states.
 STEPS = {
-    "open_tab": 7, "close_tab": 3, "ask_for_work": 5, "answer": 26, "edit": 10, "undo": 8, "cut_or_mend_network": 6,
-    "repeat_old_request": 2, "send_as_someone_else": 1, "let_time_run_out": 3, "remove_or_add_member": 2,
-    "decide_by_hand": 2, "adjudicate": 1, "revert": 5, "preview_rule": 4, "apply_rule": 7, "change_queue": 2,
+    "open_tab": 4, "open_spare_tab": 3, "close_tab": 2, "ask_for_work": 4, "answer": 28, "edit": 10, "undo": 8,
+    "cut_or_mend_network": 6, "repeat_old_request": 2, "send_as_someone_else": 1, "let_time_run_out": 3,
+    "remove_or_add_member": 2, "decide_by_hand": 2, "adjudicate": 1, "revert": 5, "preview_rule": 4, "apply_rule": 7,
+    "change_queue": 2,
 }  # fmt: skip
 
 
 class Walk:
     def __init__(self, seed, mode, leads, annotators, clock, reached):
-        self.random, self.multi, self.clock, self.reached = random.Random(seed), mode == "multi", clock, reached
+        self.random, self.mode, self.clock, self.reached = random.Random(seed), mode, clock, reached
         self.project = create_project(leads[0], f"Walk {seed}", mode, LABELS)
         self.leads, self.annotators = [lead.pk for lead in leads], {person.pk: person for person in annotators}
         self.clients, self.members = {}, {}
@@ -57,12 +58,14 @@ class Walk:
         return line
 
     def run(self, steps):
+        weights = [weight * self.pick([0.5, 1, 2]) for weight in STEPS.values()]
         try:
-            for _ in range(steps):
+            for step in self.random.choices(list(STEPS), weights, k=steps):
                 calls = len(self.log)
-                getattr(self, self.random.choices(list(STEPS), list(STEPS.values()))[0])()
+                getattr(self, step)()
                 if len(self.log) > calls:
                     self.check()
+            self.settle_everything()
         except AssertionError as failure:
             failure.add_note("\n".join([f"{self.project}, after:", *self.log]))
             raise
@@ -91,7 +94,7 @@ class Walk:
         return reply.json()
 
     def new_decisions(self):
-        found = stored.decisions_after(self.project, 0)
+        found = stored.decisions(self.project)
         new = {item: [row for row in rows if row.pk > self.ledgers[item].latest] for item, rows in found.items()}
         self.changed |= {place.queue for place in self.places if new.get(place.item)}
         return {item: rows for item, rows in new.items() if rows}
@@ -108,20 +111,24 @@ class Walk:
 
     def any_outcome(self, none=True, aside=True):
         """Mostly one of two labels, so that people often agree."""
-        outcomes = [frozenset([label]) for label in LABELS[:2]] * 3 + [frozenset(LABELS[1:])] * self.multi
-        return self.pick(outcomes + [frozenset()] * (none or self.multi) + [self.pick(ASIDE)] * aside)
+        outcomes = [frozenset([label]) for label in LABELS[:2]] * 3 + [frozenset(LABELS[1:])] * (self.mode != "single")
+        return self.pick(outcomes + [frozenset()] * (none or self.mode == "multi") + [self.pick(ASIDE)] * aside)
 
     # People and their tabs
 
-    def open_tab(self):
-        like = self.pick(self.tabs) if self.chance(0.5) else None
-        line = like.line if like else self.pick(self.lines)
-        person = like.person if like and self.chance(0.5) else self.pick(self.annotators)
+    def open_tab(self, line=None, person=None):
+        line, person = line or self.pick(self.lines), person or self.pick(self.annotators)
         tab = Tab(f"tab-{len(self.log)}", person, line)
         for place in line.places.values():
             tab.learn(place)
         self.tabs.append(tab)
         self.ask_for_work(tab)
+
+    def open_spare_tab(self):
+        if tab := self.pick(self.tabs):
+            self.open_tab(tab.line, tab.person)
+            if self.chance(0.5):
+                self.close_tab(self.tabs[-1])
 
     def ask_for_work(self, tab=None):
         if tab := tab or self.pick(tab for tab in self.tabs if tab.online):
@@ -136,8 +143,8 @@ class Walk:
         tab.line.hand_out(tab.person, tab.name, group, 2, tasks)
         tab.held = [tab.line.places[task] for task in tasks]
 
-    def close_tab(self):
-        if tab := self.pick(tab for tab in self.tabs if tab.online and not tab.outbox):
+    def close_tab(self, tab=None):
+        if tab := tab or self.pick(tab for tab in self.tabs if tab.online and not tab.outbox):
             self.tabs.remove(tab)
             self.call(tab.person, "delete", f"queues/{tab.line.pk}/leases/?tab={tab.name}")
             if tab.person in self.members:
@@ -241,6 +248,8 @@ class Walk:
         self.log.append("Twenty minutes pass.")
         for line in self.lines:
             line.let_time_run_out()
+        if away := self.pick(tab for tab in self.tabs if tab.unanswered):
+            self.open_tab(away.line, self.pick(person for person in self.annotators if person != away.person))
 
     # The leads
 
@@ -249,7 +258,7 @@ class Walk:
             body = {"email": self.annotators[person].email, "role": "annotator"}
             self.members[person] = self.lead("post", f"projects/{self.project.pk}/members/", **body).json()["id"]
         elif self.chance(0.6):
-            person = self.pick(self.annotators)
+            person = self.pick([*self.annotators, *(holder for place in self.places for holder in place.holders)])
             assert self.lead("delete", f"members/{self.members.pop(person)}/").status_code == 204
             self.reached["a holder removed"] += any(person in place.holders for place in self.places)
             for line in self.lines:
@@ -282,8 +291,8 @@ class Walk:
         item = self.pick(self.ledgers)
         self._decide(f"items/{item}/decisions/", item)
 
-    def adjudicate(self):
-        if place := self.pick(place for place in self.places if place.outcomes):
+    def adjudicate(self, place=None):
+        if place := place or self.pick(place for place in self.places if place.outcomes):
             self._decide(f"tasks/{place.task}/decision/", place.item, replaces=self.ledgers[place.item].latest)
             place.adjudicated, place.holders = True, {}
 
@@ -297,40 +306,49 @@ class Walk:
             self.reached["a revert that leaves no gold label"] += ledger.gold.outcome is None
 
     def _ruled(self, line, rule):
-        finished = (place for place in line.places.values() if place.state == "done" and place.outcomes)
-        return {place: by_rule(rule, place.outcomes, self.multi) for place in finished}
+        """What the rule makes of each finished item. The weighted one is no plain count, so the site is asked."""
+        finished = [place for place in line.finished if place.outcomes]
+        if rule != "weighted":
+            return {place: by_rule(rule, place.outcomes, self.mode == "multi") for place in finished}
+        rows = self.read(f"queues/{line.pk}/consensus/?rule=weighted&overrule=true")["results"]
+        weighed = {row["task"]: frozenset(row["labels"]) for row in rows if row["labels"] is not None}
+        return {place: weighed.get(place.task) for place in finished}
 
-    def _changes(self, line, choice):
+    def _changes(self, line, ruled, overrule):
         """The labels that a rule would change, with the decision that each would replace."""
         return {
             place: (labels, self.ledgers[place.item].latest)
-            for place, labels in self._ruled(line, choice["rule"]).items()
-            if self.ledgers[place.item].rule_would_change(line.pk, labels, choice["overrule"])
+            for place, labels in ruled.items()
+            if self.ledgers[place.item].rule_would_change(line.pk, labels, overrule)
         }
 
     def _any_rule(self):
-        line = self.pick(line for line in self.lines if line.kind == "label" and self._ruled(line, "any"))
-        return line, {"rule": self.pick(["majority", "any", "unanimous"]), "overrule": self.chance(0.3)}
+        line = self.pick(line for line in self.lines if self._ruled(line, "any"))
+        return line, {"rule": self.pick(["majority", "any", "unanimous", "weighted"]), "overrule": self.chance(0.3)}
 
     def preview_rule(self):
         line, choice = self._any_rule()
         if line:
             choice["fingerprint"] = self.lead("get", f"queues/{line.pk}/gold/", **choice).json()["fingerprint"]
-            self.previews.append((line, choice, self._changes(line, choice)))
+            shown = self._changes(line, self._ruled(line, choice["rule"]), choice["overrule"])
+            self.previews.append((line, choice, shown))
 
     def apply_rule(self):
         """With a preview that was made some steps ago, or with none."""
         line, choice, shown = self.previews.pop() if self.previews else (*self._any_rule(), None)
-        if line is None:
-            return
-        ruled, changes = self._ruled(line, choice["rule"]), self._changes(line, choice)
+        if line:
+            self._apply(line, choice, shown)
+
+    def _apply(self, line, choice, shown=None):
+        ruled = self._ruled(line, choice["rule"])
+        changes = self._changes(line, ruled, choice["overrule"])
         reply = self.lead("post", f"queues/{line.pk}/gold/", **choice)
         if shown is not None and any(shown.get(place) != change for place, change in changes.items()):
             assert reply.status_code == 409, "A rule did what its preview had not shown."
             self.reached["a stale preview"] += 1
         elif reply.status_code != 200:
-            assert reply.status_code == 409 if shown is not None and changes else reply.status_code in (400, 409)
-            assert shown is not None or not changes, reply.text
+            # A preview may be stale in a way that changes no label, and a rule may have nothing left to do.
+            assert (reply.status_code, shown is None) == (409, False) or (reply.status_code, changes) == (400, {})
         else:
             new = self.new_decisions()
             for place, labels in ruled.items():
@@ -340,6 +358,19 @@ class Walk:
                 place.ruled |= place in changes or not ledger.gold.is_peoples
                 ledger.apply_rule(new.get(place.item, []), line.pk, labels, choice["overrule"])
             self.changed.add(line)
+
+    def settle_everything(self):
+        """A rule, and a decision on whatever is then listed, leave no finished item without a gold label."""
+        for line in self.lines:
+            stored.check_board(self.read, line)
+            self._apply(line, {"rule": "unanimous", "overrule": False})
+        for line in self.lines:
+            for place in stored.listed(self.read, line, "disputed"):
+                self.adjudicate(place)
+        self.check()
+        for line in self.lines:
+            assert not stored.listed(self.read, line, "disputed")
+            assert all(self.ledgers[place.item].gold.outcome is not None for place in line.finished)
 
 
 def _kinds_of(place, person, request, is_retry, was_saved):

@@ -120,6 +120,10 @@ class Line:
     # For each person, the tabs that have asked for work lately.
     tabs: dict = field(default_factory=dict)
 
+    @property
+    def finished(self):
+        return [place for place in self.places.values() if place.state == "done"]
+
     def hand_out(self, person, tab, group, hold, tasks):
         """Check and take in the tasks that a person was given on asking to hold `hold`."""
         if self.state != "open":

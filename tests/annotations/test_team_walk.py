@@ -18,7 +18,7 @@ pytest.register_assert_rewrite("tests.annotations.walk")
 from tests.annotations.walk.team import Walk  # noqa: E402
 
 WALKS, STEPS = int(os.environ.get("SEAL_WALK_SEEDS", "4")), 160
-MODES = ["single", "multi", "single", "any"]
+MODES = ["single", "single", "multi", "any", "any", "multi"]
 HARD_CASES = {
     "a retry",
     "a retry after a later action",
@@ -36,6 +36,7 @@ HARD_CASES = {
     "a decision overruled",
     "a stale preview",
     "a revert that leaves no gold label",
+    "everyone said none of these",
     "a finished item to settle",
 }
 
@@ -53,4 +54,4 @@ def test_what_a_team_does_is_stored_as_a_plain_model_says(db, clock):
     reached = Counter()
     for seed in range(WALKS):
         Walk(seed, MODES[seed % len(MODES)], people[:2], people[2:], clock, reached).run(STEPS)
-    assert set(+reached) == HARD_CASES
+    assert not HARD_CASES - set(+reached), "The walks are too tame to show much."

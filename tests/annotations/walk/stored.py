@@ -59,7 +59,7 @@ def listed(read, line, show):
     return [line.places[task] for task in tasks]
 
 
-def check_lists(read, line, ledgers, verdicts_on, reached):
+def check_lists(read, line, ledgers, verdicts_on, mode, reached):
     """Every finished item has a gold label or is listed to settle, and so is one on which two reviews differ.
 
     The one exception is an item that everyone labelled alike and no rule has had yet, which is listed as waiting.
@@ -76,13 +76,16 @@ def check_lists(read, line, ledgers, verdicts_on, reached):
     to_settle = listed(read, line, "disputed") if bare or contested else []
     for place in contested:
         assert place in to_settle, f"Two reviews differ on {place}, and it is not listed to settle."
+    # Where an item takes one label, "none of these" is for a person to confirm.
+    none_fits = [place for place in bare if set(place.outcomes) == {frozenset()} and mode != "multi"]
     waiting = [place for place in bare if place not in to_settle]
     for place in waiting:
-        agreed = len(set(place.outcomes)) == 1 and line.kind == "label"
+        agreed = len(set(place.outcomes)) == 1 and line.kind == "label" and place not in none_fits
         is_untouched = not (place.ruled or place.adjudicated)
         assert agreed and is_untouched, f"{place} has no gold label and is not listed to settle."
     assert not waiting or set(waiting) == set(listed(read, line, "agreed"))
     reached["two reviews that differ"] += len(contested)
+    reached["everyone said none of these"] += len(none_fits)
     reached["a finished item to settle"] += len(bare) - len(waiting)
 
 

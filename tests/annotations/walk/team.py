@@ -17,7 +17,8 @@ from tests.annotations.walk.work_model import ASIDE, Line, Place, Said
 from tests.support.site import make_version
 
 LABELS = ["calm", "cross", "glad"]
-ITEMS = 4
+# The texts of each kind of queue. Both kinds have some, and each has some of its own.
+TEXTS = {"label": "abcd", "verdict": "cde"}
 QUEUES = [
     {"name": "pairs", "kind": "label", "answers_per_item": 2},
     {"name": "groups", "kind": "label", "answers_per_item": 1, "groups": [{"name": "A"}, {"name": "B"}]},
@@ -26,9 +27,9 @@ QUEUES = [
 ]
 # How often each step is taken. A walk does more of some and less of others, which reaches rarer states.
 STEPS = {
-    "open_tab": 4, "open_spare_tab": 3, "close_tab": 2, "ask_for_work": 4, "answer": 28, "edit": 10, "undo": 8,
+    "open_tab": 4, "open_spare_tab": 3, "close_tab": 2, "ask_for_work": 4, "answer": 28, "edit": 10, "undo": 10,
     "cut_or_mend_network": 6, "repeat_old_request": 2, "send_as_someone_else": 1, "let_time_run_out": 3,
-    "remove_or_add_member": 2, "decide_by_hand": 2, "adjudicate": 1, "revert": 5, "preview_rule": 4, "apply_rule": 7,
+    "remove_or_add_member": 2, "decide_by_hand": 4, "adjudicate": 2, "revert": 4, "preview_rule": 5, "apply_rule": 6,
     "change_queue": 2,
 }  # fmt: skip
 
@@ -45,12 +46,14 @@ class Walk:
             self.clients[person.pk].force_login(person)
             role = {"role": "owner" if person in leads else "annotator"}
             self.members[person.pk] = Membership.objects.get_or_create(project=self.project, user=person, **role)[0].pk
-        version = make_version(self.project, [(f"text {number}", LABELS[0]) for number in range(ITEMS)])
-        self.lines = [self._make_queue(version, settings) for settings in QUEUES]
+        self.lines = [self._make_queue(settings) for settings in QUEUES]
+        self.busy_lines = [line for line in self.lines if line.kind == ("verdict" if seed % 2 else "label")]
         self.places = [place for line in self.lines for place in line.places.values()]
         self.ledgers = {place.item: Ledger() for place in self.places}
 
-    def _make_queue(self, version, settings):
+    def _make_queue(self, settings):
+        rows = [(text, LABELS[0]) for text in TEXTS[settings["kind"]]]
+        version = make_version(self.project, rows, settings["name"])
         made = self.lead("post", f"projects/{self.project.pk}/queues/", dataset=version.dataset_id, **settings)
         line = Line(made.json()["id"], settings["name"], settings["kind"], settings["answers_per_item"])
         for task in Task.objects.filter(queue=line.pk).order_by("priority"):
@@ -60,7 +63,10 @@ class Walk:
     def run(self, steps):
         weights = [weight * self.pick([0.5, 1, 2]) for weight in STEPS.values()]
         try:
-            for step in self.random.choices(list(STEPS), weights, k=steps):
+            for number, step in enumerate(self.random.choices(list(STEPS), weights, k=steps)):
+                # A lead's decision ends most of what can happen to an item, so the others have a start.
+                if step in ("decide_by_hand", "adjudicate") and number < steps / 2:
+                    continue
                 calls = len(self.log)
                 getattr(self, step)()
                 if len(self.log) > calls:
@@ -77,7 +83,7 @@ class Walk:
         stored.check_gold(self.project, self.ledgers)
         for line in self.lines:
             if line in self.changed:
-                stored.check_lists(self.read, line, self.ledgers, self.verdicts_on, self.reached)
+                stored.check_lists(self.read, line, self.ledgers, self.verdicts_on, self.mode, self.reached)
         self.changed.clear()
 
     def call(self, person, method, path, headers=None, **body):
@@ -110,14 +116,14 @@ class Walk:
         return self.random.choice(choices) if choices else None
 
     def any_outcome(self, none=True, aside=True):
-        """Mostly one of two labels, so that people often agree."""
+        """Mostly one of two labels or none, so that people often agree."""
         outcomes = [frozenset([label]) for label in LABELS[:2]] * 3 + [frozenset(LABELS[1:])] * (self.mode != "single")
-        return self.pick(outcomes + [frozenset()] * (none or self.mode == "multi") + [self.pick(ASIDE)] * aside)
+        return self.pick(outcomes + [frozenset()] * 2 * (none or self.mode == "multi") + [self.pick(ASIDE)] * aside)
 
     # People and their tabs
 
     def open_tab(self, line=None, person=None):
-        line, person = line or self.pick(self.lines), person or self.pick(self.annotators)
+        line, person = line or self.pick(self.lines + self.busy_lines * 3), person or self.pick(self.annotators)
         tab = Tab(f"tab-{len(self.log)}", person, line)
         for place in line.places.values():
             tab.learn(place)
@@ -180,7 +186,7 @@ class Walk:
 
     def cut_or_mend_network(self):
         offline = [tab for tab in self.tabs if not tab.online]
-        if tab := self.pick(offline if offline and self.chance(0.5) else self.tabs):
+        if tab := self.pick(offline if offline and self.chance(0.6) else self.tabs):
             tab.online = not tab.online
             self._flush(tab)
 
@@ -248,8 +254,11 @@ class Walk:
         self.log.append("Twenty minutes pass.")
         for line in self.lines:
             line.let_time_run_out()
-        if away := self.pick(tab for tab in self.tabs if tab.unanswered):
+        if away := self.pick(tab for tab in self.tabs if tab.unanswered and tab.online):
             self.open_tab(away.line, self.pick(person for person in self.annotators if person != away.person))
+            if self.chance(0.6):
+                self.check()
+                self._say(away, self.pick(away.unanswered))
 
     # The leads
 
@@ -335,7 +344,7 @@ class Walk:
 
     def apply_rule(self):
         """With a preview that was made some steps ago, or with none."""
-        line, choice, shown = self.previews.pop() if self.previews else (*self._any_rule(), None)
+        line, choice, shown = self.previews.pop(0) if self.previews else (*self._any_rule(), None)
         if line:
             self._apply(line, choice, shown)
 

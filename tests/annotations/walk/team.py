@@ -305,8 +305,8 @@ class Walk:
             self._decide(f"tasks/{place.task}/decision/", place.item, replaces=self.ledgers[place.item].latest)
             place.adjudicated, place.holders = True, {}
 
-    def revert(self):
-        if item := self.pick(item for item, ledger in self.ledgers.items() if ledger.latest):
+    def revert(self, item=None):
+        if item := item or self.pick(item for item, ledger in self.ledgers.items() if ledger.latest):
             ledger = self.ledgers[item]
             path = f"decisions/{ledger.latest}/revert/"
             assert self.lead("post", path).status_code == 201
@@ -374,7 +374,13 @@ class Walk:
             stored.check_board(self.read, line)
             self._apply(line, {"rule": "unanimous", "overrule": False})
         for line in self.lines:
-            for place in stored.listed(self.read, line, "disputed"):
+            to_settle = stored.listed(self.read, line, "disputed")
+            if place := self.pick(each for each in to_settle if self.ledgers[each.item].gold.outcome is None):
+                # A reverted adjudication must come back to the list, and the random steps seldom try one.
+                self.adjudicate(place)
+                self.revert(place.item)
+                self.check()
+            for place in to_settle:
                 self.adjudicate(place)
         self.check()
         for line in self.lines:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
+from seal_platform.corpus.readers.records import AMBIGUOUS_MARK, EXCLUDED_MARK
+
 KEEP, SUGGESTION, OTHER, BOTH, AMBIGUOUS, EXCLUDE = "keep", "suggestion", "other", "both", "ambiguous", "exclude"
 CAPTIONS = {
     KEEP: "The label is right",
@@ -16,6 +18,8 @@ CAPTIONS = {
     EXCLUDE: "Excluded",
 }
 SETTING_ASIDE = (AMBIGUOUS, EXCLUDE)
+# What such a verdict counts as, where answers are compared or exported as labels.
+ASIDE_MARKS = {AMBIGUOUS: AMBIGUOUS_MARK, EXCLUDE: EXCLUDED_MARK}
 _FEWEST_IN_ARM = 10
 
 Labels = Collection[str] | None
@@ -30,6 +34,11 @@ def verdict_for(labels: Collection[str], given: Labels, suggested: Labels) -> st
     if suggested is not None and chosen == set(suggested):
         return SUGGESTION
     return BOTH if given and suggested and chosen == {*given, *suggested} else OTHER
+
+
+def as_labels(verdict: str, labels: Labels) -> Collection[str]:
+    """An answer's labels. Setting the item aside is an answer too, which differs from every label."""
+    return [ASIDE_MARKS[verdict]] if labels is None else labels
 
 
 def majority(votes: Sequence[Vote]) -> Vote | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Max, QuerySet
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -9,15 +10,20 @@ from seal_platform.errors import Refusal
 from seal_platform.jobs.lifecycle import request_cancel
 from seal_platform.jobs.models import ACTIVE, Job, Lane, State
 from seal_platform.jobs.runner import drain
-from seal_platform.projects.models import Project
+from seal_platform.projects.models import Project, User
 
 
-def run_jobs(project: Project, console: Console, lanes: Sequence[str] = Lane.values) -> None:
-    """Return when the project has no work left in these lanes. If work that matters failed, refuse with its reason."""
-    first = project.jobs.filter(state__in=ACTIVE).order_by("pk").first()
+def jobs_from_now(project: Project, user: User) -> QuerySet[Job]:
+    """Those that this person starts hereafter. The rest of a team's work is not the command's to run or cancel."""
+    return project.jobs.filter(created_by=user, pk__gt=project.jobs.aggregate(last=Max("pk"))["last"] or 0)
+
+
+def run_jobs(among: QuerySet[Job], console: Console, lanes: Sequence[str] = Lane.values) -> None:
+    """Return when none of these is left in these lanes. If work that matters failed, refuse with its reason."""
+    first = among.filter(state__in=ACTIVE).order_by("pk").first()
     if first is None:
         return
-    jobs = project.jobs.filter(pk__gte=first.pk)
+    jobs = among.filter(pk__gte=first.pk)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     # Standard output is left alone: it may be carrying JSON.
     bars = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)

@@ -191,3 +191,9 @@ def test_bad_input_exits_2_and_leaves_nothing(flags, message):
         run(*flags)
     assert refusal.value.returncode == 2
     assert not Project.objects.exists() and not Artifact.objects.exists()
+
+
+def test_a_teams_own_jobs_are_left_to_its_workers(project, owner):
+    waiting = enqueue(ModelRunParams(run=99), project, owner, "Someone's run")
+    assert run("--project", project.pk)["scored"] == 40
+    assert list(Job.objects.exclude(state="done")) == [waiting] and Job.objects.get(pk=waiting.pk).state == "queued"

@@ -19,7 +19,7 @@ from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
 from seal_platform.errors import BadInput
 from seal_platform.jobs.models import Lane
-from seal_platform.jobs.terminal import run_jobs
+from seal_platform.jobs.terminal import jobs_from_now, run_jobs
 from seal_platform.projects.actions.accounts import local_admin
 from seal_platform.projects.actions.labels import add_labels
 from seal_platform.projects.models import Mode, Project, User
@@ -69,15 +69,16 @@ class Command(SealCommand):
         try:
             with imported(user, options["file"], options_from(options), project, options["mode"]) as (version, scores):
                 self.warn(version.warnings)
+                jobs = jobs_from_now(version.project, user)
                 run = self.start(user, version, spec, scores, wanted, options)
                 # Up to the findings. The map and the names are left queued.
-                run_jobs(version.project, self.err, [Lane.LONG, Lane.SHORT])
+                run_jobs(jobs, self.err, [Lane.LONG, Lane.SHORT])
         except _OnlyEstimating:
             return
         analysis = ANALYSES.get(run=run)
         if not options["json"]:
             print_findings(self.out, analysis, report(analysis, options["mislabels"]))
-        run_jobs(version.project, self.err)
+        run_jobs(jobs, self.err)
         result = report(analysis, options["mislabels"])
         if options["json"]:
             self.print_json(result)

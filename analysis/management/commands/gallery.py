@@ -35,7 +35,7 @@ class Command(SealCommand):
                 job = load_dataset(
                     user, project, HubSource(name, options["config"], options["split"], rows, *columns), model
                 )
-            run_jobs(project, self.err)
+            run_jobs(project.jobs.all(), self.err)
             undo.pop_all()
         job.refresh_from_db()
         url = absolute_url(sign_in_path(user, job.result["url"]))

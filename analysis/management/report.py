@@ -63,7 +63,8 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
 
 
 def print_findings(console: Console, analysis: Analysis, result: dict[str, Any]) -> None:
-    run, rows = analysis.run, count(result["rows"], "row")
+    run = analysis.run
+    rows = run.coverage.capitalize() if run.is_sampled else count(result["rows"], "row")
     if doubt := mapping_doubt(run):
         console.print(_printable(f"{doubt} --map says which is which."), style="bold red", soft_wrap=True)
     if result["accuracy"] is None:

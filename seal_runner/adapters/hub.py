@@ -15,19 +15,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from seal_runner.adapters import peft_adapter
+from seal_runner.adapters import formats, peft_adapter
 from seal_runner.adapters.conversions import find_conversion, known_conversion
 from seal_runner.adapters.device import working_device
 from seal_runner.errors import RunError
 
 HUB_TIMEOUT_SECONDS = 5
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w./+-]{0,99})?", re.ASCII)
-_SETTINGS_SUFFIXES = (".json", ".txt", ".model", ".codes", ".jinja")
-_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
-_CONFIG = "config.json"
-_ENCODER_PART = re.compile(
-    r"modules\.json|config_sentence_transformers\.json|\d+_(Pooling|Dense)/(config\.json|model\.safetensors)"
-)
 
 
 class Unavailable(RunError):
@@ -91,7 +85,7 @@ def locate(name: str) -> ModelFiles:
             "in its checkout), or: pip install torch 'transformers[sentencepiece]'"
         )
     files = _find(name)
-    return _with_base(files, may_read_folders=is_folder(name)) if _is_adapter(files.listed) else files
+    return _with_base(files, may_read_folders=is_folder(name)) if formats.is_adapter(files.listed) else files
 
 
 def _find(name: str) -> ModelFiles:
@@ -107,29 +101,29 @@ def _with_base(adapter: ModelFiles, may_read_folders: bool) -> ModelFiles:
         base = _find(name)
     except RunError as error:
         raise type(error)(f"“{adapter.name}” is a PEFT adapter. Its base model is needed too: {error}") from error
-    if _is_adapter(base.listed):
+    if formats.is_adapter(base.listed):
         raise RunError(f"The base model of “{adapter.name}” is itself an adapter. Merge them, and give that folder.")
     for file in sorted(adapter.to_fetch, key=lambda file: file == peft_adapter.WEIGHTS):
         adapter.file(file)
-    config = peft_adapter.adapted_config(adapter.json(_CONFIG) or base.config, adapter.config, adapter.folder)
+    config = peft_adapter.adapted_config(adapter.json(formats.CONFIG) or base.config, adapter.config, adapter.folder)
     return replace(adapter, revision=variant(adapter.revision, base.revision), config=config, to_fetch=(), base=base)
 
 
 def _locate_folder(name: str) -> ModelFiles:
     try:
         folder = Path(name).expanduser()
-        listed = _listing(folder) if name.strip() else ()
+        listed = formats.files_in(folder) if name.strip() else ()
     except (OSError, RuntimeError, ValueError):
         listed = ()
-    if _settings_file(listed) not in listed:
+    if formats.settings_file(listed) not in listed:
         raise RunError(
             f"“{name}” is neither a Hugging Face name, such as “owner/model”, nor a folder with a config.json. "
             "Check the spelling, or save the model there with save_pretrained()."
         )
-    _require_safetensors(name, listed)
+    formats.require_safetensors(name, listed)
     # The contents are the revision, so that a model trained again into the same folder is not served from a cache.
     digest = hashlib.sha256()
-    for file in _wanted(listed):
+    for file in formats.wanted(listed):
         digest.update(file.encode())
         with (folder / file).open("rb") as stream:
             while block := stream.read(1 << 20):
@@ -150,18 +144,18 @@ def _locate_on_hub(name: str) -> ModelFiles:
         raise
     if downloaded and downloaded.revision == commit:
         # transformers itself leaves out the files that only sentence-transformers reads.
-        return replace(downloaded, listed=listed, to_fetch=tuple(filter(_ENCODER_PART.fullmatch, listed)))
-    settings = _settings_file(listed)
+        return replace(downloaded, listed=listed, to_fetch=tuple(filter(formats.ENCODER_PART.fullmatch, listed)))
+    settings = formats.settings_file(listed)
     if settings not in listed:
         raise RunError(f"“{name}” has no config.json, so it is not a transformers model. Choose another.")
     # Asked for by the name given, the library notes what that stands for, and can then resolve it with no network.
     folder = _fetch(repository, revision or "main", settings).parent
-    if not revision and not _has_safetensors(listed) and (converted := find_conversion(repository, commit)):
+    if not revision and not formats.has_safetensors(listed) and (converted := find_conversion(repository, commit)):
         commit, listed = _look_up(repository, converted)
-    _require_safetensors(name, listed)
+    formats.require_safetensors(name, listed)
     if folder.name != commit:
         folder = _fetch(repository, commit, settings).parent
-    return replace(_model_files(repository, commit, folder, listed), to_fetch=_wanted(listed))
+    return replace(_model_files(repository, commit, folder, listed), to_fetch=formats.wanted(listed))
 
 
 def _look_up(repository: str, revision: str) -> tuple[str, tuple[str, ...]]:
@@ -179,18 +173,20 @@ def _look_up(repository: str, revision: str) -> tuple[str, tuple[str, ...]]:
 def _snapshot(repository: str, revision: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    found = (try_to_load_from_cache(repository, file, revision=revision) for file in (_CONFIG, peft_adapter.SETTINGS))
+    found = (
+        try_to_load_from_cache(repository, file, revision=revision) for file in (formats.CONFIG, peft_adapter.SETTINGS)
+    )
     return next((Path(path).parent for path in found if isinstance(path, str)), None)
 
 
 def _downloaded(repository: str, revision: str) -> ModelFiles | None:
     if not (folder := _snapshot(repository, revision)):
         return None
-    listed = _listing(folder)
+    listed = formats.files_in(folder)
     index = folder / "model.safetensors.index.json"
     weights = json.loads(index.read_bytes())["weight_map"].values() if index.is_file() else ["model.safetensors"]
-    is_whole = _has_tokenizer(listed) and set(weights) <= set(listed)
-    if not (peft_adapter.WEIGHTS in listed if _is_adapter(listed) else is_whole):
+    is_whole = formats.has_tokenizer(listed) and set(weights) <= set(listed)
+    if not (peft_adapter.WEIGHTS in listed if formats.is_adapter(listed) else is_whole):
         return None
     return _model_files(repository, folder.name, folder, listed)
 
@@ -203,9 +199,9 @@ def _downloaded_conversion(repository: str) -> ModelFiles | None:
 
 def _model_files(name: str, revision: str, folder: Path, listed: tuple[str, ...]) -> ModelFiles:
     files = ModelFiles(name, revision, folder, {}, listed=listed)
-    config = files.json(_settings_file(listed))
+    config = files.json(formats.settings_file(listed))
     if not isinstance(config, dict):
-        raise RunError(f"The {_settings_file(listed)} of “{name}” is damaged: it is not a JSON object.")
+        raise RunError(f"The {formats.settings_file(listed)} of “{name}” is damaged: it is not a JSON object.")
     return replace(files, config=config)
 
 
@@ -222,65 +218,6 @@ def _hub_refusal(name: str, error: Exception) -> RunError:
     )
 
 
-def _listing(folder: Path) -> tuple[str, ...]:
-    return tuple(sorted(path.name for path in folder.iterdir() if path.is_file()))
-
-
-def _wanted(listed: Sequence[str]) -> tuple[str, ...]:
-    def is_wanted(file: str) -> bool:
-        if "/" in file:
-            return _ENCODER_PART.fullmatch(file) is not None
-        is_adapters = file == peft_adapter.WEIGHTS and _is_adapter(listed)
-        return file.endswith(_SETTINGS_SUFFIXES) or _is_weights(file) or is_adapters
-
-    return tuple(filter(is_wanted, listed))
-
-
-def _is_weights(file: str) -> bool:
-    return _WEIGHTS.fullmatch(file) is not None
-
-
-def _is_adapter(listed: Sequence[str]) -> bool:
-    return peft_adapter.SETTINGS in listed and not any(map(_is_weights, listed))
-
-
-def _settings_file(listed: Sequence[str]) -> str:
-    return peft_adapter.SETTINGS if _is_adapter(listed) else _CONFIG
-
-
-def _has_tokenizer(listed: Sequence[str]) -> bool:
-    return any(file.startswith(("tokenizer", "vocab")) or file.endswith(".model") for file in listed)
-
-
-def _has_safetensors(listed: Sequence[str]) -> bool:
-    return peft_adapter.WEIGHTS in listed if _is_adapter(listed) else any(map(_is_weights, listed))
-
-
-def _require_safetensors(name: str, listed: Sequence[str]) -> None:
-    if _has_safetensors(listed):
-        return
-    if is_setfit(listed):
-        raise own_format(name, "a SetFit model")
-    if any(file.endswith(".onnx") for file in listed) and not any(file.startswith("pytorch_model") for file in listed):
-        raise own_format(name, "an ONNX model")
-    raise RunError(
-        f"“{name}” has no model.safetensors. Pickled weights can run code when they are read, so they are never "
-        "loaded. If you trust the model, load it yourself, save it with save_pretrained(), and give that folder."
-    )
-
-
-def is_setfit(listed: Sequence[str]) -> bool:
-    """A sentence encoder, with a pickled head beside it."""
-    return "model_head.pkl" in listed or "config_setfit.json" in listed
-
-
-def own_format(name: str, what: str) -> RunError:
-    return RunError(
-        f"“{name}” is {what}, which only its own library runs. Load it in a Python function and give that to "
-        "seal analyze or run.pyz with --callable, or bring its predictions in a file."
-    )
-
-
 def _fetch(repository: str, revision: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download
 
@@ -294,7 +231,7 @@ def load(files: ModelFiles, auto_class: str) -> tuple[Any, Any]:
     """The tokenizer, and the model as transformers' `auto_class`: in float32, on a GPU when there is one."""
     whole = files.base or files
     # Weights come last, so that a folder that has them is complete.
-    for file in sorted(whole.to_fetch, key=_is_weights):
+    for file in sorted(whole.to_fetch, key=formats.is_weights):
         whole.file(file)
     import torch
     import transformers
@@ -305,7 +242,7 @@ def load(files: ModelFiles, auto_class: str) -> tuple[Any, Any]:
     head = {"num_labels": len(labels), "ignore_mismatched_sizes": True} if files.base and labels else {}
     try:
         with _quiet():
-            folder = (files if _has_tokenizer(files.listed) else whole).folder
+            folder = (files if formats.has_tokenizer(files.listed) else whole).folder
             tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
             model, report = getattr(transformers, auto_class).from_pretrained(
                 whole.folder,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from seal_runner.adapters import hub
+from seal_runner.adapters import formats, hub
 from seal_runner.adapters.interface import OnProgress
 from seal_runner.adapters.packed import PackedBert
 from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
@@ -163,8 +163,8 @@ def _hidden_states(output: Any) -> Any:
 
 def _require_classifier(name: str, files: hub.ModelFiles, outputs: int) -> None:
     config = files.config
-    if hub.is_setfit(files.listed):
-        raise hub.own_format(name, "a SetFit model")
+    if formats.is_setfit(files.listed):
+        raise formats.own_format(name, "a SetFit model")
     architectures = config.get("architectures") or []
     # Some classifiers were saved under a class name of their own; loading checks that their head is there.
     if architectures and not any(re.search("(?<!Token)(?<!Image)(?<!Audio)Classif", kind) for kind in architectures):

@@ -90,7 +90,7 @@ def hypotheses(labels: Mapping[str, str], template: str = "") -> dict[str, str]:
     if not template and not any(described.values()) and not any(map(_has_words, labels)):
         raise RunError(
             f"A zero-shot model reads the labels' names, and {quote(list(labels), 200)} tell it nothing. "
-            "Describe the labels, or give a hypothesis such as “The rating is {} stars.”"
+            "Describe the labels (--describe LABEL=TEXT), or give a hypothesis such as “The rating is {} stars.”"
         )
     return {label: _hypothesis(label, description, template) for label, description in described.items()}
 

@@ -84,6 +84,7 @@ class Command(SealCommand):
             self.print_json(result)
         else:
             print_clusters(self.out, result)
+            self.err.print(f"To compare another model on these rows, add --project {result['project']}.", style="dim")
 
     def start(
         self,

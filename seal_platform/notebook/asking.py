@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -106,7 +106,7 @@ def _chosen_rows(rows: DataFrameRows, asking: Asking) -> list[int]:
 
 
 def _distinct_inputs(rows: DataFrameRows, chosen: Sequence[int]) -> list[Input]:
-    return list(dict.fromkeys(cast(Input, rows.inputs[row]) for row in chosen))
+    return list(dict.fromkeys(rows.inputs[row] for row in chosen))
 
 
 def _paid_run(predictor: RemotePredictor, inputs: Sequence[Input], asking: Asking) -> PaidRun:

@@ -109,4 +109,5 @@ def test_an_unknown_dataset_or_no_hub_takes_one_request_and_leaves_nothing(monke
     with serving(lambda request: (status, {})) as service, pytest.raises(CommandError, match=message):
         monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", service.url)
         load("nobody/nothing")
-    assert (len(service.requests), Project.objects.count()) == (1, 0)
+    # The hub's client now and then makes a request of its own.
+    assert (sum("nobody/nothing" in each.path for each in service.requests), Project.objects.count()) == (1, 0)

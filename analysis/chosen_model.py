@@ -80,6 +80,7 @@ class ChosenModel(StoredRecord):
         """What fills in a form to run it again, or nothing if only a command line can."""
         if self.endpoint is None and not KINDS[self.kind].on_site:
             return {}
+        given: dict[str, Any]
         if self.is_remote:
             given = {"endpoint": self.endpoint, "prompt_version": self.prompt_version}
         else:

@@ -9,9 +9,9 @@ from seal_runner.adapters.kinds import site_kinds
 LARGEST_NUMBER = 2**31 - 1
 
 
-def number_field(about: str, *, least: int = 1, **options: bool) -> serializers.IntegerField:
+def number_field(about: str, *, allow_null: bool = False) -> serializers.IntegerField:
     return serializers.IntegerField(
-        min_value=least, max_value=LARGEST_NUMBER, required=False, help_text=about, **options
+        min_value=1, max_value=LARGEST_NUMBER, required=False, help_text=about, allow_null=allow_null
     )
 
 

@@ -162,4 +162,4 @@ class FittedTfidf(models.Model):
 def _delete_artifact(instance: ModelRun | FittedTfidf, **kwargs: Any) -> None:
     # A signal, because these also go by cascade with their dataset.
     ids = [instance.scores_id, instance.answers_id] if isinstance(instance, ModelRun) else [instance.artifact_id]
-    Artifact.objects.filter(pk__in=ids).delete()
+    Artifact.objects.filter(pk__in=[pk for pk in ids if pk]).delete()

@@ -141,6 +141,13 @@ def test_the_editor_answers_after_a_pause_and_a_sample_is_extended(visit, owner,
     expect(page.locator("#preview-verdict")).to_contain_text("The model fails 1 of 2")
     assert len(service.requests) == 1
 
+    page.get_by_label("Name", exact=True).fill("Days")
+    page.get_by_role("button", name="Save and run the suite").click()
+    expect(cost).to_contain_text("No calls")
+    look_at(page, "suite-run")
+    page.get_by_role("button", name="Run the suite").click()
+    expect(page.get_by_text("1 of 2 cases failed")).to_be_visible()
+
 
 def test_the_pages_of_endpoints_are_accessible(visit, admin, chat, service):
     page = visit(admin, reverse("analysis:endpoints"))

@@ -79,7 +79,7 @@ class PreviewRequestSerializer(BehaviourDraftSerializer, PreviewModelSerializer)
 
 def take_model(body: dict[str, Any]) -> dict[str, Any]:
     """Remove from a request the fields that give a model, and return them if they name one."""
-    given = {name: body.pop(name) for name in PreviewModelSerializer().fields if name in body}
+    given = {name: body.pop(name) for name in PreviewModelSerializer().get_fields() if name in body}
     return given if given.get("model") or given.get("endpoint") else {}
 
 

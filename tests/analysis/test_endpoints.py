@@ -10,9 +10,10 @@ from analysis.models.endpoints import Endpoint
 from seal_platform.errors import NotAllowed
 from seal_platform.jobs.artifacts import open_file
 from seal_platform.jobs.models import Artifact
+from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Event
 from tests.support.endpoints import KEY
-from tests.support.site import api_for, client_for, run_jobs
+from tests.support.site import api_for, client_for, make_version, run_jobs
 
 FIELDS = {"kind": "chat", "name": "Local", "url": "http://127.0.0.1:9/v1", "model": "tiny"}
 FORM = {**FIELDS, "concurrency": 4, "timeout": 60}
@@ -106,3 +107,11 @@ def test_an_endpoint_with_no_key_is_not_sent_the_servers_own(admin, owner, revie
     start_run(owner, reviews, endpoint=chat.endpoint.pk, sample=2)
     run_jobs()
     assert [request.headers.get("authorization") for request in chat.requests] == [None, None]
+
+
+def test_a_project_with_no_labels_is_told_to_add_them_before_a_prompt_is_run(owner, chat):
+    version, browser = make_version(create_project(owner, "New"), [("Lovely.", None)]), client_for(owner)
+    form = {"source": "endpoint:chat", "chat_endpoint": chat.endpoint.pk, "prompt": "{text}"}
+    for page in ("analysis:run-new", "analysis:run-outlook"):
+        assert "Add them in its settings first" in browser.post(version.url_of(page), form).text
+    assert not chat.requests

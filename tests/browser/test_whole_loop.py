@@ -17,6 +17,8 @@ REVIEWED = 10
 
 def click(page, name, role="button"):
     page.get_by_role(role, name=name).first.click()
+    # A field can be filled before the scripts that listen to it have run.
+    page.wait_for_load_state()
 
 
 def review(page, truth, slip_on=None):

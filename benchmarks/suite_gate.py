@@ -24,7 +24,7 @@ from seal_runner.suite import MORE_FAILURES, NOISE, SIGNIFICANT, Case, Gate, Sui
 
 GROUPS = {
     "tuning": ["banking77-network", "offensive-network", "news-network", "yelp-network", "offensive-linear"],
-    # Nobody looked at this dataset or this family of models until the method was fixed.
+    # A dataset and a family of models that the method was not designed on.
     "aside": ["emotions-network", "banking77-bayes", "offensive-bayes", "news-bayes", "emotions-bayes"],
 }
 EQUAL_PER_SUITE, SEEDS_PER_SUITE = 12, 2

@@ -85,7 +85,9 @@ def apply_rule(
     if fingerprint and not is_as_seen(queue, result, fingerprint):
         raise Conflict(STALE_PREVIEW)
     if not result.outcomes:
-        raise BadInput("There is nothing to apply a rule to: no unsettled item has all its answers.")
+        if result.settled:
+            return result
+        raise BadInput("There is nothing to apply a rule to: no item has all its answers.")
     for done, outcomes in enumerate(batched(result.outcomes, ITEMS_AT_ONCE if progress else len(result.outcomes))):
         if progress:
             progress(done * ITEMS_AT_ONCE, len(result.outcomes))

@@ -35,8 +35,8 @@ class Progress:
 
     @property
     def awaits_a_rule(self) -> bool:
-        """Whether every item has its answers, and a rule is the next step."""
-        return self.finished == self.items and bool(self.agreed or (self.to_settle and not self.ruled))
+        """Whether every item has its answers, and no rule has been applied to them."""
+        return self.finished == self.items and not self.ruled and self.settled < self.items
 
 
 def queues_for(user: User, project: Project) -> QuerySet[Queue]:

@@ -3,10 +3,12 @@
 from io import StringIO
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import call_command
 
 from annotations.actions.answers import submit_answer
+from annotations.actions.queues import create_queue
 from annotations.actions.verdicts import give_verdict
+from seal_platform.corpus.writers.formats import FORMATS
 from seal_platform.projects.actions.projects import create_project
 from tests.support.gold import Lead, gold_of, tasks_of, two_reviews
 from tests.support.markup import Tab, words_of
@@ -106,25 +108,69 @@ def test_a_flag_stays_listed_until_a_person_has_decided_after_it(lead, answered)
     assert lead.to_settle(queue) == []
 
 
+def test_agreed_items_are_one_click_from_a_rule_while_others_are_unfinished(lead, owner, project):
+    queue = make_queue(project, 3, answers_per_item=1)
+    work(owner, queue, [YES, NO])
+    board, queues = queue.get_absolute_url(), f"/projects/{project.pk}/review/"
+    to_a_rule = f'href="/queues/{queue.pk}/gold/">'
+    assert lead.to_settle(queue) == []
+    assert "2 finished items have no gold label yet" in lead.page(board)
+    assert f"{to_a_rule}turn the answers into gold labels" in lead.page(board)
+    assert "Every item has its answers" not in lead.page(board)
+    assert f"{to_a_rule}2 waiting for a rule" in lead.page(queues)
+    lead.apply(queue)
+    assert "no gold label yet" not in lead.page(board)
+    assert "waiting for a rule" not in lead.page(queues)
+
+
+def test_the_board_offers_a_rule_for_answers_on_items_that_another_queue_gave_gold(lead, owner, project, answered):
+    first = answered([YES])
+    lead.apply(first)
+    second = create_queue(owner, project, "Again", version=first.version, answers_per_item=1)
+    work(owner, second, [NO])
+    assert "turn the answers into gold labels" in lead.page(second.get_absolute_url())
+    lead.apply(second)
+    assert gold_of(second) == [NO]
+    assert "turn the answers into gold labels" not in lead.page(second.get_absolute_url())
+
+
+def test_a_rule_succeeds_and_changes_nothing_where_people_have_decided_every_item(lead, owner, project):
+    review, _ = two_reviews(project)
+    lead.apply(review, 400)
+    give_verdict(owner, review.tasks.get(), "keep")
+    applied = lead.apply(review, rule="majority")
+    assert (applied["settled"], sum(applied["counts"].values())) == (1, 0)
+    assert review.tasks.get().item.decisions.count() == 1
+
+
 def export_command(queue, *arguments):
     errors = StringIO()
     call_command("export", str(queue.version.dataset_id), *map(str, arguments), stderr=errors)
     return errors.getvalue()
 
 
-def test_an_export_with_no_labels_in_it_is_refused_with_what_to_do(lead, answered, tmp_path):
+ADVICE = "2 finished items in the queue “Queue” have no gold label yet. Apply a rule on its Gold labels tab"
+
+
+def test_the_page_says_what_to_do_in_place_of_an_export_with_no_labels(lead, answered):
     queue = answered([YES, YES], [YES, NO])
-    advice = "2 finished items in the queue “Queue” have no gold label yet. Apply a rule on its Gold labels tab"
     page = f"/datasets/{queue.version.dataset_id}/export/"
     for query in {"content": "gold"}, {"content": "rows", "queue": queue.pk}:
-        refusal = lead.download(queue, **query)
-        assert (refusal.status_code, advice in refusal.json()["detail"]) == (409, True)
-        assert advice in words_of(lead.browser.get(page, query | {"format": "csv"}))
+        shown = words_of(lead.browser.get(page, query | {"format": "csv"}))
+        assert ("This export would hold no labels" in shown, shown.count(ADVICE)) == (True, 1)
     assert f'href="/queues/{queue.pk}/gold/">Apply a rule' in lead.page(f"{page}?queue={queue.pk}")
-    with pytest.raises(CommandError, match=advice):
-        export_command(queue, "--content", "gold", "-o", tmp_path / "gold.csv")
-    assert not (tmp_path / "gold.csv").exists()
-    assert len(lead.exported(queue, content="answers")) == 4
+    assert lead.browser.get(page, {"content": "answers", "queue": queue.pk, "format": "csv"}).streaming
+
+
+def test_a_script_gets_an_export_with_no_labels_and_is_told_what_to_do(lead, answered, tmp_path):
+    queue = answered([YES, YES], [YES, NO])
+    for form in FORMATS:
+        response = lead.download(queue, content="gold", format=form)
+        assert response.status_code == 200
+        assert "Apply a rule" in response["SEAL-Notice"]
+    assert [row["label"] for row in lead.exported(queue, queue=queue.pk)] == [None, None]
+    assert ADVICE in export_command(queue, "--content", "gold", "-o", tmp_path / "gold.csv")
+    assert (tmp_path / "gold.csv").read_text("utf-8-sig").split() == ["seal_item,text,label"]
 
 
 def test_an_export_that_lacks_some_labels_says_so_until_all_are_settled(lead, answered, tmp_path):

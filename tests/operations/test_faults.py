@@ -156,3 +156,11 @@ def test_a_commit_waits_for_the_disk(db):
     with connection.cursor() as cursor:
         cursor.execute(question)
         assert cursor.fetchone() == (safe,)
+
+
+def test_postgresql_does_not_compile_queries(db):
+    if connection.vendor != "postgresql":
+        pytest.skip("Only PostgreSQL has a compiler to turn off.")
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)

@@ -15,7 +15,7 @@ from werkzeug.serving import make_server
 
 from seal_platform.projects.actions.accounts import create_token
 from seal_platform.projects.actions.team import invite
-from seal_platform.projects.models import User
+from seal_platform.projects.models import SignInLink, User
 from tests.projects.test_team import bearer, signed_in_as
 from tests.support.site import api_for, client_for
 
@@ -109,10 +109,14 @@ def test_signing_on_ends_the_hold_of_whoever_made_the_account(person, project, o
     assert User.objects.get(email=person["email"]).made_by is None
 
 
-def test_a_project_token_makes_no_account_that_single_sign_on_would_open(person, project, owner):
+def test_a_project_token_adds_someone_who_then_signs_on_and_gets_no_link(person, project, owner):
     token = bearer(create_token(owner, "Scripts", project)[1])
-    refused = token.post(f"/api/v1/projects/{project.pk}/members/", {"email": "new@example.com", "role": "owner"})
-    assert (refused.status_code, User.objects.count()) == (403, 1)
+    person["email"] = "new@example.com"
+    added = token.post(f"/api/v1/projects/{project.pk}/members/", {"email": person["email"], "role": "annotator"})
+    assert (added.status_code, "sign_in_link" in added.json(), SignInLink.objects.count()) == (201, False, 0)
+    client = Client()
+    sign_on(client)
+    assert signed_in_as(client) == person["email"]
 
 
 @pytest.mark.parametrize("wrong", [{"email_verified": False}, {"aud": "another site"}, {"exp": 1}])

@@ -17,7 +17,7 @@ from seal_platform.corpus.readers.records import SKIPPED
 from seal_platform.corpus.readers.tools import OWN_ANSWER_DETAILS
 from seal_platform.corpus.writers.corrected import like_the_file
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
-from seal_platform.errors import BadInput, Conflict
+from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.projects.models import Mode
 
@@ -62,8 +62,6 @@ def export(version: DatasetVersion, wanted: Wanted) -> Export:
             raise BadInput(f"“{choice}” is not a {kind} to export. Choose from: {', '.join(choices)}.")
     form = FORMATS[wanted.format]
     missing = missing_gold_for_export.ask(version, wanted.queue) if wanted.content in LABEL_CONTENTS else []
-    if missing and _has_no_labels(version, wanted):
-        raise Conflict(" ".join(["This export would hold no labels.", *(each.advice for each in missing)]))
     chunks = form.write(_sheet(version, wanted))
     stem = version.dataset.name + (f" v{version.number}" if version.number > 1 else "")
     stem += "" if wanted.content == "rows" else f" {wanted.content}"
@@ -71,8 +69,10 @@ def export(version: DatasetVersion, wanted: Wanted) -> Export:
     return Export(name.strip()[:100] + form.suffix, form.content_type, chain([next(chunks, b"")], chunks), missing)
 
 
-def _has_no_labels(version: DatasetVersion, wanted: Wanted) -> bool:
+def has_no_labels(version: DatasetVersion, wanted: Wanted) -> bool:
     """Of an export that is asked for its labels. A dataset's rows are worth having without any."""
+    if wanted.content not in LABEL_CONTENTS:
+        return False
     rows = Scope(version, wanted).rows
     if wanted.content == "gold":
         return not rows.filter(item__gold_status=GoldStatus.LABELLED).exists()

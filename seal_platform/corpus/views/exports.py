@@ -10,9 +10,10 @@ from seal_platform.corpus.events import missing_gold_for_export
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.corpus.queries.export_scope import Scope, Wanted, version_to_export
-from seal_platform.corpus.queries.exports import CONTENTS, export
+from seal_platform.corpus.queries.exports import CONTENTS, export, has_no_labels
 from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.corpus.writers.formats import FORMATS
+from seal_platform.errors import Conflict
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import PageRequest, page
 from seal_platform.web.forms import ChoiceCards, refusals_shown_on, valid_data
@@ -62,9 +63,14 @@ def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
         "format": FORMAT_OF_SUFFIX.get(PurePath(version.source_name).suffix.lower(), "csv"),
     }
     form = ExportForm(defaults | request.GET.dict())
+    missing = missing_gold_for_export.ask(version, part.queue)
     if form.is_valid() and "format" in request.GET:
+        wanted = Wanted(rows=rows, **form.cleaned_data)
         with refusals_shown_on(form):
-            return download(version, Wanted(rows=rows, **form.cleaned_data))
+            # A script gets the file all the same, but a person is better served by the advice.
+            if missing and has_no_labels(version, wanted):
+                raise Conflict("This export would hold no labels. Make the gold labels first, or export raw answers.")
+            return download(version, wanted)
     context = {
         "dataset": dataset,
         "version": version,
@@ -72,7 +78,7 @@ def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
         "rows": rows,
         "corrections": corrections,
         "scope": Scope(version, part),
-        "missing": missing_gold_for_export.ask(version, part.queue),
+        "missing": missing,
     }
     return render(request, "corpus/files/export.html", context)
 

@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Literal
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.urls import reverse
@@ -44,12 +43,9 @@ def add_member(
     _check_role(role)
     person, is_new = account_for(email, claim=User.Claim.ADDED, made_by=user)
     link = ""
-    if is_new and user.confined_to_project is None:
-        link = password_link_path(person, created_by=user, project=project)
-    elif is_new:
-        # With single sign-on, the account would need no link.
-        if getattr(settings, "SOCIALACCOUNT_PROVIDERS", None):
-            raise NotAllowed(NO_WAY_TO_AN_ACCOUNT)
+    if is_new:
+        if user.confined_to_project is None:
+            link = password_link_path(person, created_by=user, project=project)
     elif account == "afresh":
         link = start_afresh_as_owner(user, project, person)
         person.refresh_from_db()

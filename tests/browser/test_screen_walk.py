@@ -140,6 +140,7 @@ class Walk:
         if (seen := self.look()).is_earlier:
             self.press("!")
             self.skip_or_next()
+            self.went_back.discard(self.tab)
             self.record(seen, self.actions[seen.text][-1].labels, not seen.flagged)
 
     def undo(self):

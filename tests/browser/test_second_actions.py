@@ -234,6 +234,45 @@ def test_notes_and_ticks_on_an_earlier_item_are_kept_on_leaving_it(visit, owner,
     warning.value.accept()
 
 
+def test_undo_takes_back_a_change_that_moving_on_has_just_kept(start):
+    queue, page = start(4)
+    three = {f"text {number}": YES for number in range(3)}
+    for number in range(3):
+        answer_on(page, queue, number, YES)
+    press_on(page, "text 3", "ArrowLeft", "ArrowLeft")
+    for move, neighbour in ("ArrowRight", "text 2"), ("ArrowLeft", "text 0"):
+        press_on(page, "text 1", "!", move)
+        press_on(page, neighbour, "Backspace")
+        assert saved(page, queue) == three
+        assert not queue.answers.standing().filter(flagged=True).exists()
+
+
+@pytest.mark.parametrize("kind", ["label"])
+def test_undo_meets_refused_answers_in_the_order_that_they_were_given(start, owner):
+    queue, page = start(7)
+    notices = page.locator("#refusals .notice")
+    answer_on(page, queue, 0, YES)
+    saved(page, queue)
+    page.context.set_offline(True)
+    for number in 1, 2, 3:
+        answer_on(page, queue, number, NO)
+    # The same person, on another device, and before those.
+    work(owner, queue, [YES] * 3)
+    page.context.set_offline(False)
+    expect(notices).to_have_count(3)
+    for left in 2, 1:
+        page.keyboard.press("Backspace")
+        expect(page.locator("#said")).to_contain_text("It had not been saved")
+        expect(notices).to_have_count(left)
+    answer_on(page, queue, 4, NO)
+    assert len(saved(page, queue)) == 5
+    page.reload()
+    press_on(page, "text 5", "Backspace")
+    press_on(page, "text 4")
+    assert len(saved(page, queue)) == 4
+    expect(notices).to_have_count(1)
+
+
 @pytest.mark.parametrize("how", ["removed", "absent"])
 def test_the_screen_waits_for_items_that_someone_else_holds(visit, project, owner, member, kind, how):
     queue, ana = positive_queue(project, kind, 3), member(project)
@@ -252,14 +291,17 @@ def test_the_screen_waits_for_items_that_someone_else_holds(visit, project, owne
 
 
 def test_someone_who_is_removed_is_told_so_and_nothing_is_called_saved(visit, project, owner, member):
-    queue, ana = positive_queue(project, "label", 1), member(project)
+    queue, ana = positive_queue(project, "label", 2), member(project)
     page = visit(ana, screen_path(queue))
-    press_on(page, "text 0")
-    remove_member(owner, ana.memberships.get())
     answer_on(page, queue, 0, NO)
+    saved(page, queue)
+    remove_member(owner, ana.memberships.get())
+    answer_on(page, queue, 1, NO)
     expect(page.get_by_role("heading", name="You cannot work in this queue")).to_be_visible()
     expect(page.locator("#saving")).to_have_text("Not saved")
-    assert [task.item.text for task in claim(owner, queue)] == ["text 0"]
+    for name in "Back", "Undo":
+        expect(page.get_by_role("button", name=name, exact=True)).to_be_disabled()
+    assert [task.item.text for task in claim(owner, queue)] == ["text 1"]
 
 
 def test_answers_that_the_released_screen_left_in_the_browser_are_delivered(visit, project, owner, kind):

@@ -4,7 +4,7 @@
 // Its `revision` is the last that the server gave, and `follows` has the ids of the actions on it since.
 
 import { Connection } from "./connection.js";
-import { Outbox } from "./outbox.js";
+import { Outbox, timeOf } from "./outbox.js";
 
 // Enough that the next item is always there, and few enough not to keep work from others.
 const HOLD = 3;
@@ -61,7 +61,7 @@ export class Desk {
       onSentElsewhere: () => this.#sentElsewhere(),
       onChange: handlers.onChange,
     });
-    this.#lastAction = this.outbox.refused.at(-1)?.id;
+    this.#lastAction = this.#refusedSinceLastSave()?.id;
     for (const entry of this.outbox.pending) this.#apply(entry);
     addEventListener("pagehide", () => this.outbox.pending.length || this.connection.leave(config.leasesUrl));
   }
@@ -97,6 +97,7 @@ export class Desk {
 
   discard(entry) {
     this.outbox.discard(entry);
+    if (entry.id === this.#lastAction) this.#lastAction = this.#refusedSinceLastSave()?.id;
     this.#handlers.onChange();
   }
 
@@ -118,6 +119,13 @@ export class Desk {
 
   #deliver({ id, url, change: { kind, ...fields }, revision, follows }) {
     return this.connection.post(url, { ...fields, action: id, revision, follows, hold: HOLD });
+  }
+
+  // The newest refused entry, unless an action that stands came after it.
+  #refusedSinceLastSave() {
+    const entry = this.outbox.refused.at(-1);
+    const cameAfter = ({ action }) => timeOf(action) > timeOf(entry.id);
+    return entry && !this.past.some(({ steps }) => steps.some(cameAfter)) ? entry : undefined;
   }
 
   #find(item) {

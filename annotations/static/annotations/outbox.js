@@ -8,6 +8,9 @@ const LONGEST_WAIT_MS = 15000;
 // How long an entry is left to the tab that made it.
 const OTHER_TABS_TURN_MS = 3000;
 
+// When an action was made, which its id starts with. The server's history keeps only the id.
+export const timeOf = (id) => parseInt(id, 10) || 0;
+
 export class Outbox {
   #entries = new Map();
   #storage;
@@ -41,7 +44,8 @@ export class Outbox {
   }
 
   send(fields) {
-    const entry = { ...fields, id: newId(), at: Math.max(Date.now(), (this.#inOrder().at(-1)?.at ?? 0) + 1) };
+    const at = Math.max(Date.now(), (this.#inOrder().at(-1)?.at ?? 0) + 1);
+    const entry = { ...fields, id: `${at}-${newId()}`, at };
     const isStuck = this.error;
     this.#keep(entry);
     this.#handlers.onAdded(entry);

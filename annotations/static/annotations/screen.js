@@ -22,8 +22,8 @@ let page;
 let desk;
 // The task of the earlier answer that is being looked at; null at the front of the queue.
 let revisiting = null;
-// Undo brought that answer up, so another Undo goes on to the action before.
-let shownByUndo = false;
+// An undo or a kept change led to that answer, so Undo takes back the last action, whichever item that was on.
+let cameByAction = false;
 let onScreen;
 let shownAt;
 let notesAsShown;
@@ -75,9 +75,10 @@ function keepChanges() {
 
 function moveTo(item) {
   say("");
+  const before = desk.latest;
   if (!keepChanges()) return;
   revisiting = item?.task ?? null;
-  shownByUndo = false;
+  cameByAction = desk.latest !== before;
   render();
 }
 
@@ -89,7 +90,7 @@ function undo() {
     render();
     return;
   }
-  const isChosen = isEarlier && !shownByUndo;
+  const isChosen = isEarlier && !cameByAction;
   if (!isChosen && desk.refusedLast) {
     desk.discard(desk.refusedLast);
     say("Undone. It had not been saved.");
@@ -97,10 +98,10 @@ function undo() {
   }
   const item = isChosen ? current() : desk.latest;
   if (!item) return;
-  shownByUndo = item.steps.length > 1;
-  revisiting = shownByUndo ? item.task : null;
+  cameByAction = item.steps.length > 1;
+  revisiting = cameByAction ? item.task : null;
   desk.undo(item);
-  say(shownByUndo ? "Undone. Your earlier answer stands." : "Undone. Answer it again.");
+  say(cameByAction ? "Undone. Your earlier answer stands." : "Undone. Answer it again.");
 }
 
 const actions = {
@@ -147,15 +148,15 @@ export function render() {
   if (pastIndex() < 0) revisiting = null;
   const item = current();
   const earlier = revisiting !== null;
-  const { stranger } = desk.connection;
-  const canAnswer = item && !stranger && !desk.barred;
+  const isShutOut = Boolean(desk.connection.stranger) || desk.barred;
+  const canAnswer = item && !isShutOut;
   if (onScreen === null || versionOf(item) !== versionOf(onScreen)) showItem(item);
   part("desk").hidden = !canAnswer;
   part("earlier").hidden = !earlier;
   if (earlier) part("earlier").textContent = `Your earlier answer: ${inWords(item)}. Change it, or go on.`;
   button("skip").firstElementChild.textContent = earlier ? "Next" : "Skip";
-  button("back").disabled = stranger || !desk.past.length || pastIndex() === 0;
-  button("undo").disabled = stranger || !(desk.past.length || desk.refusedLast);
+  button("back").disabled = isShutOut || !desk.past.length || pastIndex() === 0;
+  button("undo").disabled = isShutOut || !(desk.past.length || desk.refusedLast);
   for (const action of ["none", "skip", "flag", "comment", "save"]) button(action).disabled = !canAnswer;
   page.render(item, earlier);
   showStatus(desk, { ending: canAnswer ? "" : endingOf(desk), most: config.progress.total, inWords });

@@ -177,6 +177,18 @@ def test_a_refused_answer_can_be_sent_again_or_undone(start, owner):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
+@pytest.mark.parametrize("kind", ["verdict"])
+def test_an_undo_that_is_refused_is_not_called_undone(start, owner):
+    queue, page = start(2)
+    answer_on(page, queue, 0, YES)
+    saved(page, queue)
+    set_state(owner, queue, "closed")
+    press_on(page, "text 1", "Backspace")
+    expect(page.get_by_role("alert")).to_contain_text("Your undo to “text 0” was not saved")
+    press_on(page, "text 1")
+    assert page.locator("#said").inner_text() == ""
+
+
 def test_a_tab_asks_who_is_working_when_someone_else_has_signed_in(start, project, owner, member):
     queue, page = start(6)
     page.context.set_offline(True)

@@ -203,6 +203,7 @@ export class Desk {
     const { item, change, refusal } = entry;
     const { steps = [], revision, follows = [] } = refusal.stored ?? item;
     this.#actions += 1;
+    if (this.refusedLast?.id === entry.id) this.#handlers.onLastRefused();
     // An undo of something that was never stored has already put its item back on the screen.
     if (steps.length || change.kind !== "withdrawn") {
       this.#place(withSteps({ ...item, kind: undefined, labels: null, revision, follows }, steps));

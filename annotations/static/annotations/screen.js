@@ -207,7 +207,7 @@ function keepLooking() {
 export function start(own) {
   page = own;
   Object.assign(actions, page.actions);
-  desk = new Desk(config, { onChange: render, onReply: page.onReply });
+  desk = new Desk(config, { onChange: render, onReply: page.onReply, onLastRefused: () => say("") });
   addEventListener("beforeunload", (event) => {
     if (!desk.connection.stranger && (desk.outbox.pending.length || isChanged())) event.preventDefault();
   });

@@ -48,6 +48,8 @@ def missing_gold(version: DatasetVersion, queue_id: int | None) -> list[MissingG
         else:
             continue
         action = "Apply a rule" if page == "gold" else "Settle them"
+        if (own := queues[pk].version) and own != version:
+            action += f" in the queue of version {own.number}"
         found.append(MissingGold(advice=advice, action=action, url=reverse(f"annotations:{page}", args=[pk])))
     return found
 

@@ -103,7 +103,7 @@ def run_own_model(
         run.chosen_model, run.inferred = keep_prompt(user, run.project, chosen).to_json(), replies.asked
         run.save()
         record(run.project, user, "run.started", f"ran {run.name} on {run.version}", run=run.pk)
-        add_answers(run, dict(zip(rows, replies.predictions, strict=True)), options, adopt_labels=adopt_labels)
+        add_answers(run, rows, replies, options, adopt_labels=adopt_labels)
         raise_if_unmapped(run)
         check_thresholds(run)
     return run

@@ -48,7 +48,10 @@ def estimate_extension(user: User, run: ModelRun, size: int | None) -> Estimate:
 
 @transaction.atomic
 def extend_sample(user: User, run: ModelRun, size: int | None) -> Job:
-    """Grow the sample to `size` rows, or with None to all. The run stays as it is until the job is done."""
+    """Grow the sample to `size` rows, or with None to all. The run stays as it is until the job is done.
+
+    Rows that got no answer are asked about again, and for that the size may stay the same.
+    """
     run = find(ModelRun.objects.select_for_update(), run.pk)
     _check_extension(user, run, size)
     rows = sample_size(run.version, size) or run.version.row_count
@@ -70,14 +73,14 @@ def why_not_extendable(user: User, run: ModelRun) -> str:
 
 def _check_extension(user: User, run: ModelRun, size: int | None) -> None:
     require(user, run.project, Can.EDIT)
-    if run.sample_size is None:
+    if run.sample_size is None and not run.unanswered:
         raise Conflict("This run has no sample that a model could be asked to extend.")
     if run.job and run.job.is_active:
         raise Conflict("This run is still being answered. Extend it when that has finished.")
     if not run.is_done:
         raise Conflict("Say which of this run's labels is which, and then extend it.")
-    if size is not None and size <= run.sample_size:
-        raise BadInput(f"The sample has {run.sample_size:,} rows already. Give a larger number.")
+    if size is not None and size < run.rows_asked + (not run.unanswered):
+        raise BadInput(f"The sample has {run.rows_asked:,} rows already. Give a larger number.")
     if run.chosen.is_remote or not run.revision:
         endpoint_for(run.chosen)
     else:

@@ -54,6 +54,7 @@ class ModelRunSerializer(serializers.ModelSerializer):
         help_text="Its answers that are no label, with their rows. They are invalid until `mapping` gives them one.",
     )
     sampled = serializers.BooleanField(source="is_sampled", help_text="It covers only some of the rows.")
+    unanswered = serializers.IntegerField(help_text="Rows whose calls failed. An extension asks about them again.")
     warnings = serializers.SerializerMethodField()
     endpoint = serializers.IntegerField(source="chosen.endpoint", allow_null=True)
     prompt_version = serializers.IntegerField(source="chosen.prompt_version", allow_null=True)
@@ -66,7 +67,7 @@ class ModelRunSerializer(serializers.ModelSerializer):
             *("id", "name", "dataset", "version", "source", "model_name", "revision", "state", "job", "analysis"),
             *("model_labels", "multi_label", "mapping", "truncated", "inferred", "note", "warnings", "created_at"),
             *("model_kind", "unpredicted", "thresholds", "abstain_below", "strays", "sampled"),
-            *("endpoint", "prompt_version", "sample", "seed"),
+            *("endpoint", "prompt_version", "sample", "seed", "unanswered"),
         ]
 
     def get_warnings(self, run: ModelRun) -> list[str]:

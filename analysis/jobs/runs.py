@@ -3,7 +3,7 @@ from itertools import compress
 import numpy as np
 
 from analysis.actions.analyses import start_analysis
-from analysis.actions.calls import ask_endpoint, unanswered_rows
+from analysis.actions.calls import Replies, ask_endpoint, unanswered_rows
 from analysis.actions.computations import Computation
 from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.actions.inference import SHARD_PARAMS, ShardParams, compute, compute_shard, missing_rows
@@ -42,17 +42,17 @@ def _ask_about_sample(run: ModelRun, context: JobContext[ModelRunParams]) -> Non
     if "inferred" not in context.checkpoint:
         context.save_checkpoint(inferred=_count_unanswered(run, texts))
     if run.chosen.is_remote:
-        predictions = ask_endpoint(run.chosen, texts, context).predictions
+        replies = ask_endpoint(run.chosen, texts, context, may_skip=True)
     else:
         computed = compute(Computation.of(run.spec), texts, context)
-        predictions = computed.predictions(run.model_labels)
+        replies = Replies(computed.predictions(run.model_labels), context.checkpoint["inferred"])
         truncated = list(compress(rows, computed.read("truncated")))
     with context.commit() as result:
         # Its mapping and thresholds can be changed while a sample is being extended.
         run = find(ModelRun.objects.select_for_update(), run.pk)
         run.sample_size, run.truncated_rows = size, truncated
-        run.inferred += context.checkpoint["inferred"]
-        add_answers(run, dict(zip(rows, predictions, strict=True)), context.params.analysis_options)
+        run.inferred += context.checkpoint["inferred"] - len({texts.keys[place] for place in replies.skipped})
+        add_answers(run, rows, replies, context.params.analysis_options)
         result.update(run=run.pk, url=run.get_absolute_url())
 
 

@@ -132,6 +132,15 @@ class ModelRun(models.Model):
         return self.version.row_count - self.unpredicted
 
     @property
+    def rows_asked(self) -> int:
+        return self.sample_size or self.version.row_count
+
+    @property
+    def unanswered(self) -> int:
+        """The rows that an endpoint was asked about, and never answered."""
+        return self.rows_asked - self.predicted_rows if self.answers_id else 0
+
+    @property
     def coverage(self) -> str:
         """What stands beside a sampled run's figures. Blank for a run on every row."""
         return f"sample of {self.predicted_rows:,} of {self.version.row_count:,} rows" if self.is_sampled else ""

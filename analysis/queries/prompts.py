@@ -1,6 +1,6 @@
 """A project's prompts, and the task that its models are given."""
 
-from analysis.chosen_model import ModelTask
+from analysis.chosen_model import ChosenModel, ModelTask
 from analysis.models.prompts import Prompt
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.errors import BadInput
@@ -28,6 +28,13 @@ def dataset_task(version: DatasetVersion) -> ModelTask:
 def starting_prompt(task: ModelTask) -> str:
     text = default_prompt(task.labels, pairs=task.task == PAIRS, multi_label=task.multi_label)
     return with_labels(text, task.labels)
+
+
+def unmentioned_labels(chosen: ChosenModel) -> list[str]:
+    """Those that a prompt leaves out while it names others, as one does that was written before a label was added."""
+    prompt = chosen.prompt.casefold()
+    absent = [label for label, _ in chosen.labels if label.casefold() not in prompt]
+    return absent if len(absent) < len(chosen.labels) else []
 
 
 def numbered_prompt(project: Project, number: int) -> Prompt:

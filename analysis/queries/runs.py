@@ -154,7 +154,10 @@ def run_warnings(run: ModelRun) -> list[str]:
     if run.truncated:
         rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
         warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")
-    if run.is_sampled:
+    if run.unanswered:
+        rows = f"{run.unanswered:,} of the {run.rows_asked:,} rows that it was asked about"
+        warnings.append(f"The endpoint gave no answer for {rows}. The scores cover only the others.")
+    if run.unpredicted > run.unanswered:
         rows = f"{run.unpredicted:,} of its {run.version.row_count:,} rows"
         warnings.append(f"This run is a sample. It has no prediction for {rows}, which are left out of the scores.")
     if run.state != RunState.UNMAPPED and run.mapping and (unreached := unreached_labels(run)):

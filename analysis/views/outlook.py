@@ -12,6 +12,7 @@ from analysis.actions.calls import cached_answers, estimate
 from analysis.actions.prompts import PromptPreviewParams, start_preview
 from analysis.model_form import AT_ENDPOINT, ModelChoiceForm
 from analysis.queries.previews import AnsweredText, PreviewText, answered
+from analysis.queries.prompts import unmentioned_labels
 from analysis.queries.texts import ListedTexts, Texts
 from seal_platform.errors import REFUSALS
 from seal_platform.jobs.models import Job, State
@@ -31,6 +32,7 @@ def show_outlook(
             texts, examples = rows()
             shown = ListedTexts([example.input for example in examples])
             context = {"estimate": estimate(chosen.spec, texts, chosen.answers_after), "prompted": bool(chosen.prompt)}
+            context["unmentioned"] = unmentioned_labels(chosen)
             if (predictions := cached_answers(chosen.spec, shown)) is None:
                 context["job"] = start_preview(request.user, request.project, chosen, shown.inputs)
                 context["rows"] = [AnsweredText(example) for example in examples]

@@ -158,7 +158,7 @@ def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
         "evidence": {} if run.source == RunSource.LINEAR else labels_behind_answers(run),
         "truncated_rows": truncated,
         "again": run_again_url(run),
-        "why_not_extendable": why_not_extendable(request.user, run) if run.sample_size else "",
+        "why_not_extendable": why_not_extendable(request.user, run) if run.sample_size or run.unanswered else "",
         "placeholders": PLACEHOLDERS,
         **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED),
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seal_runner.adapters.completions import Completions, Reply, completions_url
-from seal_runner.adapters.interface import Cost, ModelInfo, ModelKind, ModelSpec
+from seal_runner.adapters.interface import Cost, KeepGoing, ModelInfo, ModelKind, ModelSpec, OnFailure
 from seal_runner.adapters.served import Answer, ServedModel, fingerprint_of
 from seal_runner.errors import RunError
 from seal_runner.logprobs import flag_probabilities, label_probabilities
@@ -57,9 +57,11 @@ class ChatPredictor(ServedModel):
         size = sum(len(encode(fill_prompt(self._prompt, one, {}))) for one in distinct)
         return Cost(len(distinct), size // _BYTES_A_TOKEN + len(distinct) * (_TEMPLATE_TOKENS + reply))
 
-    def stream(self, inputs: Sequence[Input]) -> Iterator[Answer]:
+    def stream(
+        self, inputs: Sequence[Input], keep_going: KeepGoing | None = None, on_failure: OnFailure | None = None
+    ) -> Iterator[Answer]:
         self._check(inputs)
-        return super().stream(inputs)
+        return super().stream(inputs, keep_going, on_failure)
 
     def _check(self, inputs: Sequence[Input]) -> None:
         check_prompt(self._prompt, pairs=not all(isinstance(one, str) for one in inputs))

@@ -14,6 +14,10 @@ HUGGING_FACE = "huggingface"
 
 OnProgress = Callable[[int], None]
 """Told how many more inputs are done."""
+KeepGoing = Callable[[], bool]
+"""Asked between answers, and while waiting. Once it says no, no call starts, and the open ones still answer."""
+OnFailure = Callable[[Sequence[Input], Exception], None]
+"""Told the inputs of a call that failed, and why."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,9 @@ class RemotePredictor(Predictor, Protocol):
     # A digest of all that its answers are known to depend on, to cache them under. It reveals no key.
     fingerprint: str
 
-    def stream(self, inputs: Sequence[Input]) -> Iterator[tuple[Input, Prediction]]:
+    def stream(
+        self, inputs: Sequence[Input], keep_going: KeepGoing | None = None, on_failure: OnFailure | None = None
+    ) -> Iterator[tuple[Input, Prediction]]:
         """Each distinct input once, in any order. Answers that have arrived are yielded before an error is raised."""
 
     def cost(self, inputs: Sequence[Input]) -> Cost:

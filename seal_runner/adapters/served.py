@@ -9,19 +9,27 @@ import queue
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Union
+from typing import NamedTuple, Union
 
-from seal_runner.adapters.interface import ModelInfo, ModelOutput, ModelSpec, OnProgress
+from seal_runner.adapters.interface import KeepGoing, ModelInfo, ModelOutput, ModelSpec, OnFailure, OnProgress
 from seal_runner.errors import RunError
 from seal_runner.predictions import Prediction
 from seal_runner.suite import Input, count_of, quote
 from seal_runner.web import CallError, Client, TimedOut
 
 TOKEN_VARIABLE = "SEAL_MODEL_TOKEN"
+_POLL_SECONDS = 0.25
 
 Answer = tuple[Input, Prediction]
-# A call reports each of its answers, and then its end: None, or what went wrong.
-_Event = Union[Answer, Exception, None]
+
+
+class _End(NamedTuple):
+    batch: Sequence[Input]
+    error: Exception | None
+
+
+# A call reports each of its answers, and then its end.
+_Event = Union[Answer, _End]
 
 
 class ServedModel(ABC):
@@ -51,7 +59,9 @@ class ServedModel(ABC):
             on_progress(repeats)
         return ModelOutput([found[one] for one in inputs])
 
-    def stream(self, inputs: Sequence[Input]) -> Iterator[Answer]:
+    def stream(
+        self, inputs: Sequence[Input], keep_going: KeepGoing | None = None, on_failure: OnFailure | None = None
+    ) -> Iterator[Answer]:
         """Calls start only while this is being read, so a reader that stops pays for no more than the open ones."""
         distinct = list(dict.fromkeys(inputs))
         events: queue.SimpleQueue[_Event] = queue.SimpleQueue()
@@ -60,6 +70,8 @@ class ServedModel(ABC):
         sent = open_calls = answered = failed_in_a_row = 0
         try:
             while True:
+                if keep_going and not keep_going():
+                    stop.set()
                 while sent < len(distinct) and open_calls < self._width and not stop.is_set():
                     batch = distinct[sent : sent + self._batch_size]
                     # A daemon, so that a call that hangs cannot keep an interrupted run alive.
@@ -67,17 +79,22 @@ class ServedModel(ABC):
                     sent, open_calls = sent + len(batch), open_calls + 1
                 if not open_calls:
                     break
-                event = events.get()
-                if isinstance(event, tuple):
+                try:
+                    event = events.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
+                    continue
+                if not isinstance(event, _End):
                     answered, failed_in_a_row = answered + 1, 0
                     yield event
                     continue
                 open_calls -= 1
-                if event is not None and not stop.is_set():
-                    errors.append(event)
+                if event.error is not None and not stop.is_set():
+                    errors.append(event.error)
+                    if on_failure:
+                        on_failure(event.batch, event.error)
                     failed_in_a_row += 1
                     # One text that hangs must not hold up the rest. More failures than open calls mean an outage.
-                    if not _is_transient(event) or failed_in_a_row > self._width:
+                    if not _is_transient(event.error) or failed_in_a_row > self._width:
                         stop.set()
         finally:
             stop.set()
@@ -96,9 +113,9 @@ class ServedModel(ABC):
         except Exception as error:
             if _is_transient(error) and len(batch) == 1:
                 error.args = (f"{error} The input was {quote(batch[0], 80)}.",)
-            events.put(error)
+            events.put(_End(batch, error))
         else:
-            events.put(None)
+            events.put(_End(batch, None))
 
     def _failure(self, error: Exception, missing: int, total: int) -> Exception:
         if not isinstance(error, RunError):

@@ -1,6 +1,5 @@
 """Runs of a prompt or a service: what they cost, their samples, and never paying twice."""
 
-import re
 import threading
 import time
 
@@ -18,6 +17,7 @@ from analysis.actions.samples import extend_sample
 from analysis.models.endpoints import EndpointTurn
 from analysis.models.runs import ModelRun
 from analysis.queries.runs import own_scores
+from analysis.queries.texts import ListedTexts
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.errors import Conflict, NotAllowed
 from seal_platform.jobs import lifecycle
@@ -27,16 +27,10 @@ from seal_platform.projects.actions.accounts import make_admin
 from seal_platform.projects.actions.projects import create_project
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.mapping import LabelsUnclear
-from tests.support.chat_stand_in import HANG, prompt_of
-from tests.support.endpoints import KEY, ROWS, by_keyword
+from tests.support.chat_stand_in import prompt_of
+from tests.support.endpoints import KEY, ROWS, by_keyword, finished
 from tests.support.site import api_for, client_for, make_version, run_jobs
 from tests.support.tiny_models import NLI_LABELS, save_tiny_model
-
-
-def finished(user, version, server, **options):
-    run = start_run(user, version, endpoint=server.endpoint.pk, **options)
-    run_jobs()
-    return ModelRun.objects.get(pk=run.pk)
 
 
 def answered_rows(run):
@@ -81,6 +75,21 @@ def test_a_sample_is_costed_run_and_extended_and_no_text_is_sent_twice(owner, re
     run = ModelRun.objects.get(pk=run.pk)
     assert (run.sample_size, run.is_sampled, run.predicted_rows) == (None, False, 40)
     assert len(chat.requests) == len({prompt_of(request) for request in chat.requests}) == 40
+
+
+def test_a_large_run_of_a_service_is_costed_by_the_batch(db):
+    texts = ListedTexts([f"Text {row}" for row in range(3200)])
+    assert calls.estimate(ModelSpec("http://localhost/classify", "url"), texts).calls == 100
+
+
+def test_the_editor_says_when_a_prompt_lacks_a_label_that_was_added(owner, project, reviews, chat):
+    run = finished(owner, reviews, chat, sample=5)
+    form = {"source": "endpoint:chat", "chat_endpoint": chat.endpoint.pk, "prompt": run.chosen.prompt}
+    browser, address = client_for(owner), reverse("analysis:run-outlook", args=[reviews.dataset_id])
+    assert "does not mention" not in browser.post(address, form).text
+    project.labels.create(name="mixed", position=2)
+    assert "does not mention the label “mixed”" in browser.post(address, form).text
+    assert "does not mention" not in browser.post(address, form | {"prompt": "{labels}? {text}"}).text
 
 
 def test_each_prompt_is_a_version_that_a_later_description_leaves_alone(owner, project, reviews, chat):
@@ -208,18 +217,6 @@ def test_a_killed_worker_resumes_and_pays_for_nothing_twice(admin, owner, review
     run = ModelRun.objects.get(pk=run.pk)
     assert (len(chat.requests), run.inferred, run.predicted_rows) == ((43, 40, 40) if ignore_cache else (40, 37, 40))
     assert not EndpointTurn.objects.exists()
-
-
-def test_a_text_that_hangs_holds_up_no_other_and_is_all_that_is_asked_again(admin, owner, reviews, chat, monkeypatch):
-    monkeypatch.setattr(calls, "CALLS_PER_TURN", 2)
-    monkeypatch.setattr("seal_runner.web._ATTEMPTS_AFTER_TIMEOUT", 1)
-    update_endpoint(admin, chat.endpoint, timeout=2)
-    chat.answer = lambda prompt: HANG if "Visit 5 " in prompt else by_keyword(prompt)
-    job = start_run(owner, reviews, endpoint=chat.endpoint.pk).job
-    run_jobs(may_fail=True)
-    assert re.search("Visit 5 .* 1 of 40 texts got no answer", Job.objects.get(pk=job.pk).error)
-    chat.answer = by_keyword
-    assert finished(owner, reviews, chat).inferred == 1
 
 
 def test_workers_share_an_endpoints_limit_and_each_others_answers(transactional_db, admin, owner, reviews, chat):

@@ -3,8 +3,10 @@
 import pytest
 
 from analysis.actions.endpoints import register_endpoint
+from analysis.actions.runs import start_run
+from analysis.models.runs import ModelRun
 from tests.support.chat_stand_in import chat_server
-from tests.support.site import make_version
+from tests.support.site import make_version, run_jobs
 from tests.support.stand_ins import serving
 
 KEY = "sk-test-0123456789abcdef"
@@ -16,6 +18,12 @@ ROWS = [
 
 def by_keyword(text):
     return "positive" if "lovely" in text.lower() else "negative"
+
+
+def finished(user, version, server, **options):
+    run = start_run(user, version, endpoint=server.endpoint.pk, **options)
+    run_jobs()
+    return ModelRun.objects.get(pk=run.pk)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from seal_runner.replies import END_OF_THOUGHT
@@ -42,6 +43,13 @@ def parse_tokens(logprobs: Any) -> list[Token]:
         ]
     except (LookupError, TypeError, ValueError, AttributeError):
         return []
+
+
+def from_reply(tokens: list[Token], reply: str) -> list[Token]:
+    """Without the tokens before ``reply``. A server that takes thoughts out of the text may still list their tokens."""
+    start = b"".join(token.text for token in tokens).rfind(encode(reply))
+    ends = accumulate(len(token.text) for token in tokens)
+    return [token for token, end in zip(tokens, ends) if end > start]
 
 
 def label_probabilities(tokens: Sequence[Token], label: str, labels: Sequence[str]) -> dict[str, float] | None:

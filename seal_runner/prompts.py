@@ -16,6 +16,8 @@ _PLACEHOLDER = re.compile(rf"\{{(?P<literal>\{{(?:{_NAMES})\}})\}}|\{{(?P<name>{
 # Servers read these as the end of a turn even inside a message, and the last ones enclose a text in the first prompt.
 _MARKER = re.compile(r"<[|｜][^\s<>]{1,40}>|\[/?INST\]|</?s>|<(?:start|end)_of_turn>|</?text(?:_pair)?>")
 _ZERO_WIDTH_SPACE = "\u200b"
+# What is left of an emoji that was cut in two. Servers refuse the whole request for it.
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 def default_prompt(labels: Mapping[str, str], *, pairs: bool = False, multi_label: bool = False) -> str:
@@ -65,7 +67,8 @@ def _list_labels(labels: Mapping[str, str]) -> str:
 
 
 def _as_data(text: str) -> str:
-    return _MARKER.sub(lambda found: found[0][0] + _ZERO_WIDTH_SPACE + found[0][1:], text)
+    whole = _HALF_CHARACTER.sub("\ufffd", text)
+    return _MARKER.sub(lambda found: found[0][0] + _ZERO_WIDTH_SPACE + found[0][1:], whole)
 
 
 def _with_plain_newlines(prompt: str) -> str:

@@ -1,5 +1,6 @@
 """Which models a person may make this site download, read, run or call."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
@@ -11,7 +12,7 @@ from seal_platform.errors import BadInput, NotAllowed
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Project, SiteSettings, User
 from seal_runner.adapters.chat import CHAT
-from seal_runner.adapters.hub import is_folder
+from seal_runner.adapters.hub import checking_bases, is_folder
 from seal_runner.adapters.interface import HUGGING_FACE, ModelInfo, ModelSpec
 from seal_runner.adapters.kinds import load_predictor, site_kinds
 from seal_runner.adapters.zero_shot import ZERO_SHOT
@@ -98,14 +99,27 @@ def check_spec_allowed(user: User, spec: ModelSpec) -> None:
 def describe_model(user: User, spec: ModelSpec) -> ModelInfo:
     """The model's exact name, revision and labels, if this person may run it. No weights are loaded."""
     check_spec_allowed(user, spec)
-    return load_predictor(spec).info
+    with only_allowed_bases(user):
+        return load_predictor(spec).info
 
 
-def check_model_allowed(user: User, name: str) -> None:
+def only_allowed_bases(user: User | None) -> AbstractContextManager[None]:
+    """Within it, a PEFT adapter is refused unless this person may run its base model too."""
+
+    def check(adapter: str, base: str) -> None:
+        try:
+            check_model_allowed(user, base)
+        except NotAllowed as refusal:
+            raise NotAllowed(f"“{adapter}” is a PEFT adapter, which needs its base model. {refusal}") from None
+
+    return checking_bases(check)
+
+
+def check_model_allowed(user: User | None, name: str) -> None:
     """Administrators may use any model and any folder. Others are held to the site's list of hub names."""
     if not name.strip() or len(name) > 500 or not name.isprintable():
         raise BadInput("Give a Hugging Face model name, such as “owner/model”.")
-    if user.is_admin and user.confined_to_project is None:
+    if user and user.is_admin and user.confined_to_project is None:
         return
     if is_folder(name):
         raise NotAllowed(

@@ -28,6 +28,7 @@ from seal_runner.adapters.host import ask
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import load_predictor, site_kinds
 from seal_runner.mapping import LabelMapping
+from seal_runner.prompts import check_prompt
 from seal_runner.redaction import without_secrets
 
 
@@ -73,6 +74,7 @@ def run_own_model(
     chosen = _as_chosen(version, spec, ignore_cache)
     given = chosen.spec
     spec = replace(spec, labels=given.labels, multi_label=given.multi_label, task=given.task, options=given.options)
+    spec = replace(spec, batch_size=spec.batch_size or given.batch_size)
     run = ModelRun(
         project=version.project,
         version=version,
@@ -114,6 +116,8 @@ def _as_chosen(version: DatasetVersion, spec: ModelSpec, ignore_cache: bool) -> 
     task = replace(task, labels=spec.labels or task.labels)
     chosen = ChosenModel(name=spec.name, kind=spec.kind, options=dict(spec.options)).asked(task)
     if chosen.kind == CHAT:
+        if "prompt_text" in spec.options:  # An empty file must not pass for the starting prompt.
+            check_prompt(chosen.prompt)
         text, number = prompt_wanted(version.project, task, chosen.prompt, None)
         chosen = replace(chosen, options={**chosen.options, "prompt_text": text}, prompt_version=number)
     if not chosen.is_remote:

@@ -25,7 +25,9 @@ def add_model_arguments(parser: ArgumentParser, title: str) -> None:
 
 def model_from(options: Mapping[str, Any]) -> ModelSpec | None:
     spec = spec_from_flags(options)
-    # An unset variable in a script makes --model "", which must not pass as no model.
+    # Scripts pass --model "" to mean no model. With any other flag, it is a variable that was left unset.
+    if options["model"] == "":
+        spec = None
     if spec and not spec.name.strip():
         raise BadInput(f"{KINDS[spec.kind].flag} is empty. Give its {KINDS[spec.kind].metavar}, or leave it out.")
     for kind in KINDS.values():

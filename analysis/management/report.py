@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from analysis.models.analyses import Analysis
+from analysis.models.runs import ModelRun, RunSource
 from analysis.queries import mislabels, slices
 from analysis.queries.analyses import analysis_warnings
 from analysis.queries.clusters import explain_count
@@ -15,6 +16,7 @@ from analysis.queries.runs import mapping_doubt
 from seal_analysis.scores import metrics_in
 from seal_platform.web.links import absolute_url
 from seal_platform.web.tags import count, percent
+from seal_runner.adapters.chat import CHAT
 from seal_runner.metrics import overall_metrics
 
 SHOWN = 8
@@ -36,7 +38,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "abstained": scores["abstained"],
         "no_prediction": run.unpredicted,
         "sampled": run.is_sampled,
-        "model": run.model_name or run.name,
+        "model": _model_name(run),
         "source": run.source,
         "inferred": run.inferred,
         "embedding": analysis.embedding_description,
@@ -77,7 +79,7 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         others = {name: metric for name, metric in overall_metrics().items() if name != "accuracy"}
         console.print(", ".join(f"{each.title} {each.show(result['metrics'][name])}" for name, each in others.items()))
     inferred = f"It ran on {count(run.inferred, 'new text')}." if run.inferred else "No inference: it was all cached."
-    source = f"{run.source_title}{f': {run.model_name}' if run.revision else ''}."
+    source = f"{run.source_title}{f': {_model_name(run)}' if run.source == RunSource.MODEL else ''}."
     for line in (
         " ".join(filter(None, [source, run.note, run.revision and inferred])),
         f"Embedding: {result['embedding']}.",
@@ -112,6 +114,11 @@ def print_clusters(console: Console, result: dict[str, Any]) -> None:
     title = f"{count(len(lines), 'cluster')} of high-loss rows"
     _print_table(console, title, ["Cluster", "Error type", "Rows", "Accuracy on its topic"], lines)
     console.print(f"\nWith `seal serve` running, open {result['url']}", soft_wrap=True)
+
+
+def _model_name(run: ModelRun) -> str:
+    """An address says neither which model was prompted nor how."""
+    return run.name if run.model_kind == CHAT else run.model_name or run.name
 
 
 def _warnings(analysis: Analysis) -> list[str]:

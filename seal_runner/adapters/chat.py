@@ -39,7 +39,8 @@ class ChatPredictor(ServedModel):
         self._labels = [] if spec.task == QUESTION_ANSWERING else list(spec.labels)
         if not self._labels and spec.task != QUESTION_ANSWERING:
             raise RunError("A prompted model chooses among labels, and there are none yet.")
-        self._prompt = with_labels(_prompt_of(spec), spec.labels)
+        # Stripped as the site keeps it: the line break that ends a file changes a small model's answers.
+        self._prompt = with_labels(_prompt_of(spec), spec.labels).strip()
         check_prompt(self._prompt, pairs=spec.task in (PAIRS, QUESTION_ANSWERING))
         sizes = [len(encode(label)) + _JSON_TOKENS for label in self._labels] or [_SPARE_TOKENS]
         longest_answer = sum(sizes) if spec.multi_label else max(sizes)

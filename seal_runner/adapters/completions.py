@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from seal_runner.errors import RunError
-from seal_runner.logprobs import Token, parse_tokens
+from seal_runner.logprobs import Token, from_reply, parse_tokens
 from seal_runner.replies import THINKING_TOKENS, clean_reply
 from seal_runner.web import CallError, Client, HttpError, reason_in
 
@@ -44,6 +44,8 @@ _OVER_A_BOUND = re.compile(r"(less|greater|more) than|at most|between|maximum|<=
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|(prompt|input) is too long|input token count|maximum model length", re.IGNORECASE
 )
+# OpenAI's reasoning models answer 400 when thought uses up the limit.
+_OUT_OF_TOKENS = "model output limit was reached"
 _FILTERED = re.compile(r"content.(filter|policy|management)|invalid_prompt", re.IGNORECASE)
 
 
@@ -139,7 +141,7 @@ class Completions:
         why_not = {"length": CUT_OFF, "content_filter": FILTERED}.get(str(ending)) or refusal or (not said and EMPTY)
         if why_not:
             return Reply(str(why_not), [], is_answer=False)
-        return Reply(said, parse_tokens(choice.get("logprobs")))
+        return Reply(said, from_reply(parse_tokens(choice.get("logprobs")), said))
 
 
 def _complaint(error: HttpError) -> str:
@@ -151,6 +153,8 @@ def _objection_to_text(error: HttpError) -> str:
     """Why the server will never answer about this text, if that is what it says."""
     if error.status in _BAD_REQUEST and _FILTERED.search(_complaint(error)):
         return FILTERED
+    if error.status in _BAD_REQUEST and _OUT_OF_TOKENS in _complaint(error):
+        return CUT_OFF
     is_too_long = error.status in (*_BAD_REQUEST, 500) and _TOO_LONG.search(_complaint(error))
     return TOO_LONG if is_too_long or error.status == 413 else ""
 

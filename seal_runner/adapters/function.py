@@ -27,7 +27,13 @@ class FunctionPredictor:
         name, given = self.info.name, self._function(list(inputs))
         if given is None or isinstance(given, (str, Mapping)):
             raise RunError(f"{name} must take a list of inputs and return a list of predictions, not {quote(given)}.")
+        if hasattr(given, "columns") and hasattr(
+            given, "to_dict"
+        ):  # Looping over a DataFrame gives its columns' names.
+            given = given.to_dict("records")
         answers = json.loads(json.dumps([_with_text_keys(answer) for answer in given], default=_plain))
+        # A classifier that was fitted on a column of booleans answers with them.
+        answers = [str(answer) if isinstance(answer, bool) else answer for answer in answers]
         return ModelOutput(in_input_order(answers, inputs, name))
 
 

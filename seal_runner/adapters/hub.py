@@ -9,8 +9,9 @@ import hashlib
 import importlib.util
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,9 @@ from seal_runner.errors import RunError
 
 HUB_TIMEOUT_SECONDS = 5
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w./+-]{0,99})?", re.ASCII)
+BaseCheck = Callable[[str, str], None]
+"""Given the names of an adapter and of its base model, it raises if that base may not be fetched."""
+_BASE_CHECK: ContextVar[BaseCheck | None] = ContextVar("base_check", default=None)
 
 
 class Unavailable(RunError):
@@ -88,6 +92,16 @@ def locate(name: str) -> ModelFiles:
     return _with_base(files, may_read_folders=is_folder(name)) if formats.is_adapter(files.listed) else files
 
 
+@contextmanager
+def checking_bases(check: BaseCheck) -> Iterator[None]:
+    """Only an adapter's own files name its base, so whoever limits downloads is asked while it is located."""
+    before = _BASE_CHECK.set(check)
+    try:
+        yield
+    finally:
+        _BASE_CHECK.reset(before)
+
+
 def _find(name: str) -> ModelFiles:
     return _locate_folder(name) if is_folder(name) else _locate_on_hub(name)
 
@@ -97,6 +111,8 @@ def _with_base(adapter: ModelFiles, may_read_folders: bool) -> ModelFiles:
     # Whoever may name only hub models must not reach this machine's folders through one.
     if is_folder(name) and not may_read_folders:
         raise RunError(f"“{adapter.name}” is a PEFT adapter for “{name}”, which is not on the hub. Choose another.")
+    if check := _BASE_CHECK.get():
+        check(adapter.name, name)
     try:
         base = _find(name)
     except RunError as error:

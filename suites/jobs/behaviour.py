@@ -6,6 +6,7 @@ from typing import Any
 
 from analysis.actions.calls import ask_endpoint
 from analysis.actions.computations import loaded_model
+from analysis.actions.model_access import only_allowed_bases
 from analysis.chosen_model import ChosenModel
 from analysis.queries.texts import ListedTexts
 from seal_platform.jobs.context import JobContext
@@ -35,7 +36,8 @@ def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
     suite = runner.Suite("", tuple(stored.label_names()), (test,), cases, stored.task, neutral_band=band)
     context.progress(note=f"Asking {chosen}")
     # A model that is told its labels is asked as for the whole suite, so that a run can use these answers.
-    answers = _answers(chosen if chosen.labels else asked_about(chosen, suite), suite.inputs(), context)
+    with only_allowed_bases(context.user):
+        answers = _answers(chosen if chosen.labels else asked_about(chosen, suite), suite.inputs(), context)
     predictions = dict(zip(suite.inputs(), answers, strict=True))
     aligned = align(suite, predictions, label_map_for(stored, chosen), prompted=chosen.kind == CHAT)
     outcomes = judge(suite, aligned.predictions)
@@ -54,7 +56,8 @@ def _answers(chosen: ChosenModel, inputs: list[runner.Input], context: JobContex
 def suggest_words(context: JobContext[SuggestionParams]) -> dict[str, Any]:
     params = context.params
     context.progress(note=f"Asking {params.model}")
-    return {"words": suggest(params.texts, params.like, params.model)}
+    with only_allowed_bases(context.user):
+        return {"words": suggest(params.texts, params.like, params.model)}
 
 
 KINDS = [JobKind(PreviewParams, answer_preview), JobKind(SuggestionParams, suggest_words)]

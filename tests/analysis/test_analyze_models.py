@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from django.core.management import CommandError, call_command
 
 from analysis.actions.samples import extend_sample
 from analysis.job_params import ModelRunParams
-from analysis.models.runs import ModelRun
+from analysis.models.runs import ModelRun, RunSource
 from seal_platform.corpus.models.datasets import Dataset, RowArray
 from seal_platform.errors import REFUSALS
 from seal_platform.jobs.actions import enqueue
@@ -92,6 +93,7 @@ def test_two_prompts_are_sampled_extended_and_compared_in_a_teams_project(projec
         first = run(*chat)
         assert (first["invalid"], len(server.requests)) == (DENTISTS, 40)
         second = run(*chat, "--prompt", "second.txt")
+    assert first["model"].startswith("small, prompt ") and first["model"] != second["model"]
     assert second["errors"] == (DATA.label == "positive").sum() and project.prompts.count() == 2
     printed = io.StringIO()
     call_command("compare", first["analysis"], second["analysis"], "--json", stdout=printed)
@@ -173,7 +175,8 @@ def test_no_worker_runs_a_command_or_a_function_again(flag):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--model", ""], "--model is empty"),
+        (["--zero-shot", ""], "--zero-shot is empty"),
+        (["--chat", "no-address", "--chat-model", "m", "--prompt", os.devnull], "must hold {text}"),
         (["--prompt", "p.jsonl"], "--prompt goes with --chat"),
         (["--sample", 5], "Give a model"),
         (["--sample", 0, "--command", "true"], "at least one row"),
@@ -197,3 +200,14 @@ def test_a_teams_own_jobs_are_left_to_its_workers(project, owner):
     waiting = enqueue(ModelRunParams(run=99), project, owner, "Someone's run")
     assert run("--project", project.pk)["scored"] == 40
     assert list(Job.objects.exclude(state="done")) == [waiting] and Job.objects.get(pk=waiting.pk).state == "queued"
+
+
+def test_an_empty_model_name_is_no_model():
+    assert run("--model", "")["source"] == RunSource.LINEAR
+
+
+def test_a_large_files_calls_to_a_service_are_counted_in_batches(monkeypatch):
+    monkeypatch.setattr("analysis.actions.calls.TEXTS_COUNTED", 10)
+    with serving(lambda request: {}) as service:
+        estimates = [run("--url", service.url, "--estimate", *flags) for flags in ([], ["--batch-size", 4])]
+    assert [estimate["calls"] for estimate in estimates] == [2, 10]

@@ -111,3 +111,14 @@ def test_an_nli_model_points_to_zero_shot_which_takes_the_datas_labels(tmp_path)
 def test_a_sample_needs_a_model_and_a_row(model, sample, message):
     with pytest.raises(BadInput, match=message):
         run(model, sample=sample)
+
+
+def test_a_function_may_answer_with_booleans_or_a_table_of_probabilities():
+    data = DATA.assign(label=DATA.label == "positive")
+    truth = data.set_index("text").label
+    assert analyze(data, model=lambda texts: truth[texts].to_numpy(), embedding="tfidf").accuracy == 1
+
+    def table(texts):
+        return truth[texts].to_frame("positive").assign(negative=~truth[texts]).astype(float)
+
+    assert analyze(DATA, model=table, embedding="tfidf").accuracy == 1

@@ -283,3 +283,40 @@ def test_a_key_that_the_server_repeats_is_never_shown_or_kept(suite, tmp_path, m
     written = [path.name + path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
     assert "[hidden]" in done.out
     assert KEY[:8] not in "".join([done.out, done.err, caplog.text, *written])
+
+
+def test_the_line_break_that_ends_a_prompts_file_is_not_sent_or_paid_for(suite):
+    with chat_server(lambda _: "positive") as server:
+        for prompt in ("{text}\nSentiment:\n", "{text}\nSentiment:"):
+            run_chat(suite, server, prompt=prompt)
+    assert sorted(map(prompt_of, server.requests)) == sorted(f"{text}\nSentiment:" for text in TEXTS)
+
+
+def test_half_a_character_is_not_sent_since_servers_cannot_parse_it():
+    with chat_server(lambda _: "positive") as server:
+        assert answers(chat(server), ["cut \ud83d", "whole 😀"]) == [("positive",)] * 2
+    assert list(map(prompt_of, server.requests)) == ["cut \ufffd", "whole 😀"]
+
+
+@pytest.mark.parametrize("limit", ["max_tokens", "max_completion_tokens"])
+def test_thought_that_runs_past_the_limit_with_a_400_is_a_cut_reply(limit):
+    message = "Could not finish the message because max_tokens or model output limit was reached."
+
+    def respond(request):
+        if limit not in request.body:
+            return 400, {"error": {"message": "Unsupported parameter: 'max_tokens'"}}
+        if request.body[limit] < 1000 or prompt_of(request) == "awful":
+            return 400, {"error": {"message": message}}
+        return chat_reply(TEXTS[prompt_of(request)])
+
+    with serving(respond) as server:
+        assert answers(chat(server)) == [*RIGHT[:3], (CUT_OFF,)]
+
+
+def test_the_tokens_of_a_thought_that_the_server_set_apart_give_no_probabilities():
+    thought = ('Perhaps {"negative":', "true", ',"positive":', "false", "}? No.", "<|channel|>final<|message|>")
+    reply = reply_with_logprobs(*thought, '{"negative":', {"false": 0.8, "true": 0.2}, ',"positive":', "true", "}")
+    reply["choices"][0]["message"]["content"] = '{"negative":false,"positive":true}'
+    with chat_server(lambda _: reply) as server:
+        (prediction,) = chat(server, multi_label=True).predict(["good"]).predictions
+    assert prediction.scores == pytest.approx({"negative": 0.2, "positive": 1.0})

@@ -177,6 +177,13 @@ def reason_in(body: str) -> str:
     return " ".join(text.split())[:300]
 
 
+def may_be_the_texts_fault(error: Exception) -> bool:
+    """As opposed to a wrong key or address, or a server that wants to be left alone."""
+    if isinstance(error, HttpError):
+        return error.retry_after is None and (error.status in (400, 408, 413, 422) or error.status >= 500)
+    return isinstance(error, CallError) and error.transient
+
+
 def _is_throttle(error: CallError) -> bool:
     return isinstance(error, HttpError) and (error.status == 429 or error.retry_after is not None)
 

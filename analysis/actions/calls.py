@@ -19,7 +19,7 @@ from seal_runner.adapters.kinds import load_predictor
 from seal_runner.errors import RunError
 from seal_runner.predictions import Prediction
 from seal_runner.suite import Input, count_of
-from seal_runner.web import CallError, HttpError
+from seal_runner.web import may_be_the_texts_fault
 
 # In a turn, each of the endpoint's slots makes this many calls. More keeps them busier, and others waiting longer.
 CALLS_PER_TURN = 10
@@ -160,7 +160,7 @@ class _Asking:
         except RunError as error:
             # Its second line counts only these texts.
             self._failure = str(error).partition("\n")[0]
-            if not (failures and all(_may_be_the_texts_fault(cause) for _, cause in failures)):
+            if not (failures and all(may_be_the_texts_fault(cause) for _, cause in failures)):
                 self.waiting, self._may_skip, keys = [], False, {}
         if self._cancelled_at < inf:
             raise Interrupted
@@ -205,13 +205,6 @@ class _Asking:
             except Interrupted:
                 self._cancelled_at = time.monotonic()
         return self._cancelled_at == inf
-
-
-def _may_be_the_texts_fault(error: Exception) -> bool:
-    """As opposed to a wrong key or address, or a server that wants to be left alone."""
-    if isinstance(error, HttpError):
-        return error.retry_after is None and (error.status in (400, 408, 413, 422) or error.status >= 500)
-    return isinstance(error, CallError) and error.transient
 
 
 def _predictor(spec: ModelSpec) -> RemotePredictor:

@@ -74,7 +74,6 @@ def run_own_model(
     chosen = _as_chosen(version, spec, ignore_cache)
     given = chosen.spec
     spec = replace(spec, labels=given.labels, multi_label=given.multi_label, task=given.task, options=given.options)
-    spec = replace(spec, batch_size=spec.batch_size or given.batch_size)
     run = ModelRun(
         project=version.project,
         version=version,

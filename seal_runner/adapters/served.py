@@ -15,7 +15,7 @@ from seal_runner.adapters.interface import KeepGoing, ModelInfo, ModelOutput, Mo
 from seal_runner.errors import RunError
 from seal_runner.predictions import Prediction
 from seal_runner.suite import Input, count_of, quote
-from seal_runner.web import CallError, Client, TimedOut
+from seal_runner.web import CallError, Client, TimedOut, may_be_the_texts_fault
 
 TOKEN_VARIABLE = "SEAL_MODEL_TOKEN"
 _POLL_SECONDS = 0.25
@@ -94,7 +94,7 @@ class ServedModel(ABC):
                         on_failure(event.batch, event.error)
                     failed_in_a_row += 1
                     # One text that hangs must not hold up the rest. More failures than open calls mean an outage.
-                    if not _is_transient(event.error) or failed_in_a_row > self._width:
+                    if not self._may_go_on(event.error) or failed_in_a_row > self._width:
                         stop.set()
         finally:
             stop.set()
@@ -106,13 +106,18 @@ class ServedModel(ABC):
         """The first call goes alone, so that a wrong key or a refused setting is met once."""
         return self._concurrency if self._client.answered else 1
 
+    def _may_go_on(self, error: Exception) -> bool:
+        """A server that has answered nothing yet, and refuses a request, is likely to refuse them all."""
+        is_transient = isinstance(error, CallError) and error.transient
+        return is_transient or (self._client.answered > 0 and may_be_the_texts_fault(error))
+
     def _report(self, batch: Sequence[Input], stop: threading.Event, events: queue.SimpleQueue[_Event]) -> None:
         try:
             for answer in self._call(batch, stop):
                 events.put(answer)
         except Exception as error:
-            if _is_transient(error) and len(batch) == 1:
-                error.args = (f"{error} The input was {quote(batch[0], 80)}.",)
+            if may_be_the_texts_fault(error) and len(batch) == 1:
+                error.args = (f"{str(error).rstrip('.')}. The input was {quote(batch[0], 80)}.",)
             events.put(_End(batch, error))
         else:
             events.put(_End(batch, None))
@@ -127,7 +132,3 @@ class ServedModel(ABC):
 
 def fingerprint_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-def _is_transient(error: Exception) -> bool:
-    return isinstance(error, CallError) and error.transient

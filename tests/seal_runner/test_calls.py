@@ -188,3 +188,12 @@ def test_one_logit_from_text_embeddings_inference_is_two_labels(label, labels, m
         model = load_predictor(ModelSpec(f"{service.url}/predict", "url", multi_label=multi_label))
         (prediction,) = model.predict(["Hello"]).predictions
     assert prediction.scores == pytest.approx(dict(zip(labels, (0.75, 0.25), strict=True)))
+
+
+def test_a_text_that_the_server_will_not_take_is_named_and_the_others_are_asked(suite):
+    refused = TEXTS[3]
+    with chat_server(lambda text: (400, {"error": "Bad input"}) if text == refused else "positive") as server:
+        done = run_suite(suite, *chat_flags(suite, server), "--concurrency", "1")
+        again = run_suite(suite, *chat_flags(suite, server))
+    assert (done.status, again.status, refused in again.err) == (2, 2, True)
+    assert f'Bad input. The input was "{refused}".\n1 of 13 inputs got no answer' in done.err

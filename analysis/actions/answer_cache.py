@@ -34,6 +34,12 @@ def held(space: str, keys: Iterable[str], after: int = 0) -> set[str]:
     return {key for (key,) in _found(space, keys, after, "key")}
 
 
+def forget(space: str, keys: Iterable[str], up_to: int) -> None:
+    """Remove the answers to these texts whose id is at most `up_to`."""
+    for batch in batched(keys):
+        CachedAnswer.objects.filter(space=space, pk__lte=up_to, key__in=batch).delete()
+
+
 def latest_id() -> int:
     return CachedAnswer.objects.aggregate(latest=Max("pk"))["latest"] or 0
 

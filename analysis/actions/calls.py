@@ -154,6 +154,9 @@ class _Asking:
         try:
             for one, answer in predictor.stream(list(wanted), self._keep_going, lambda *call: failures.append(call)):
                 key, prediction = keys[wanted[one]], _storable(answer)
+                if self._after and not self._asked:
+                    # If this run stops, the one that carries on must not mix the old model's answers with the new.
+                    answer_cache.forget(self._space, self._texts.keys, self._after)
                 answer_cache.store(self._space, key, prediction)
                 self._answers[key] = prediction
                 self._asked += 1

@@ -143,6 +143,13 @@ def invalid_warning(run: ModelRun, invalid: int) -> str:
     return f"On {rows} its whole answer is a left-out label, which counts as wrong." if invalid else ""
 
 
+def unanswered_warning(run: ModelRun) -> str:
+    if not run.unanswered:
+        return ""
+    rows = f"{run.unanswered:,} of the {run.rows_asked:,} rows that it was asked about"
+    return f"The endpoint gave no answer for {rows}. The scores cover only the others."
+
+
 def run_warnings(run: ModelRun) -> list[str]:
     """What a reader of this run's results should know."""
     scores = getattr(getattr(run, "analysis", None), "scores", {})
@@ -154,9 +161,8 @@ def run_warnings(run: ModelRun) -> list[str]:
     if run.truncated:
         rows = "1 row was" if run.truncated == 1 else f"{run.truncated:,} rows were"
         warnings.append(f"{rows} longer than the model reads, so it saw only the beginning.")
-    if run.unanswered:
-        rows = f"{run.unanswered:,} of the {run.rows_asked:,} rows that it was asked about"
-        warnings.append(f"The endpoint gave no answer for {rows}. The scores cover only the others.")
+    if unanswered := unanswered_warning(run):
+        warnings.append(unanswered)
     if run.unpredicted > run.unanswered:
         rows = f"{run.unpredicted:,} of its {run.version.row_count:,} rows"
         warnings.append(f"This run is a sample. It has no prediction for {rows}, which are left out of the scores.")

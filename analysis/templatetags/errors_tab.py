@@ -7,7 +7,7 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
-from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt
+from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
 
@@ -39,6 +39,7 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
     sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
     doubt = mapping_doubt(analysis.run)
     strays = invalid_warning(analysis.run, analysis.scores.get("invalid", 0)) if analysis.run.unmapped_strays else ""
+    unanswered = unanswered_warning(analysis.run)
     return {
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": list(analyses_of(analysis.project)[:30]),
@@ -46,7 +47,8 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),
         "mapping_doubt": doubt,
-        "warnings": [warning for warning in analysis_warnings(analysis) if warning not in (doubt, strays)],
+        "warnings": [warning for warning in analysis_warnings(analysis) if warning not in (doubt, strays, unanswered)],
+        "unanswered": unanswered,
         "strays": strays,
         "embeddings": embedding_choices(analysis.run),
     }

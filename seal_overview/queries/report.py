@@ -14,6 +14,7 @@ from analysis.queries.analyses import analysis_warnings, finished_analyses, revi
 from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
+from analysis.queries.runs import invalid_warning
 from analysis.queries.slices import rows_of, slices_of
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import QUEUES
@@ -23,6 +24,7 @@ from seal_platform.corpus.selection_details import WrongLabels
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Project
 from seal_platform.redaction import without_emails
+from seal_platform.web.tags import count
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.queries.overview import suites_in_use
@@ -166,7 +168,7 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
         weak_slices=[_slice(each, with_examples) for each in weak[:SLICES]],
         mix_ups=[cell for cell in scores["confusions"] if cell["expected"] != cell["got"]][:MIX_UPS],
         others=_other_models(analysis),
-        caveats=_caveats(analysis),
+        caveats=_caveats(analysis, with_examples),
     )
 
 
@@ -202,8 +204,14 @@ def _scored_alike(analysis: Analysis, other: Analysis) -> bool:
     return not analysis.run.unpredicted or bool((load_outcomes(analysis).scored == load_outcomes(other).scored).all())
 
 
-def _caveats(analysis: Analysis) -> list[str]:
+def _caveats(analysis: Analysis, with_examples: bool) -> list[str]:
     caveats = analysis_warnings(analysis)
+    if analysis.run.unmapped_strays:
+        # What a model says in place of a label often repeats the row's text.
+        invalid = analysis.scores.get("invalid", 0)
+        quoting = invalid_warning(analysis.run, invalid)
+        unquoted = f"Some answers are no label. {count(invalid, 'row counts,rows count')} as invalid and wrong."
+        caveats[caveats.index(quoting)] = without_emails(quoting) if with_examples else unquoted
     if (search := mislabels.search_of(analysis)) and search.in_sample:
         caveats.append("The model may have been trained on these rows, so its accuracy may be too high.")
     if analysis.preliminary:

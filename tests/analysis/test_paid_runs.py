@@ -159,6 +159,30 @@ def test_ignoring_the_cache_asks_again_and_changes_no_earlier_run(owner, reviews
     assert len(service.requests[-1].body["inputs"]) == 10
 
 
+def test_a_run_that_ignored_the_cache_and_failed_carries_on_with_no_old_answer(owner, reviews, chat):
+    finished(owner, reviews, chat)
+    chat.answer = lambda prompt: (401, {})
+    start_run(owner, reviews, endpoint=chat.endpoint.pk, ignore_cache=True)
+    run_jobs(may_fail=True)
+    assert finished(owner, reviews, chat).inferred == 0
+
+    chat.answer = lambda prompt: "Changed." if "Visit 0 " in prompt else (401, {})
+    start_run(owner, reviews, endpoint=chat.endpoint.pk, ignore_cache=True)
+    run_jobs(may_fail=True)
+    chat.answer = lambda prompt: "Changed."
+    again = finished(owner, reviews, chat)
+    assert (again.stray_counts, again.inferred) == ({"Changed.": 40}, 39)
+
+
+def test_a_report_without_examples_quotes_no_stray_answer(owner, project, reviews, chat):
+    chat.answer = lambda prompt: f"“{prompt}” is hard." if "Visit 3 " in prompt else by_keyword(prompt)
+    finished(owner, reviews, chat, prompt="{text}")
+    api, route = api_for(owner), f"/api/v1/projects/{project.pk}/report/"
+    assert "Visit 3 was" in api.get(route).text
+    report = api.get(route, {"with_examples": False}).text
+    assert "Visit 3 was" not in report and "1 row counts as invalid" in report
+
+
 def test_a_services_own_labels_are_matched_once_and_without_new_calls(owner, reviews, service):
     service.answer = lambda text: {"LABEL_0": 0.1, "LABEL_1": 0.9} if "lovely" in text else {"LABEL_0": 1, "LABEL_1": 0}
     run = finished(owner, reviews, service)

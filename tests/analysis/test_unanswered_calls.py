@@ -77,6 +77,7 @@ def test_a_run_finishes_without_a_text_that_hangs_and_can_ask_again(admin, owner
     [warning] = run_warnings(run)
     assert "1 of the 40 rows" in warning and "timed out" in run.note and "Visit 5 " in run.note
     assert "Ask again" in browser.get(run.get_absolute_url()).text
+    assert f"{run.get_absolute_url()}#unanswered" in browser.get(run.analysis.get_absolute_url()).text
 
     chat.answer = failing(5)
     job = extend_sample(owner, run, None)

@@ -14,6 +14,7 @@ from allauth.account.models import EmailAddress, EmailConfirmation
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from analysis.models.endpoints import EndpointTurn
 from seal_overview.sample.building import start_sample
 from seal_platform.jobs.lifecycle import claim
 from seal_platform.jobs.models import Job
@@ -21,6 +22,7 @@ from seal_platform.jobs.runner import drain, run_job
 from seal_platform.projects.actions.accounts import account_for
 from seal_runner.files import read_suite
 from tests.release.surroundings import CLASSIFIER, DATASET, MASKED, Api
+from tests.support.chat_stand_in import chat_server
 from tests.support.stand_ins import serving
 
 OTHER = {"negative": "positive", "positive": "negative"}
@@ -84,6 +86,7 @@ class Filler:
         self.queues()
         self.multi_label()
         self.suites(suite_folder)
+        self.endpoints()
         self.api.post(f"{self.project}/report-links/", analysis=self.analysis_id, with_examples=True)
         self.queued_jobs()
 
@@ -287,6 +290,7 @@ class Filler:
             test = api.post(f"{suite}/behaviour-tests/", name=name, capability="Vocabulary", recipe=recipe)
         api.post(f"behaviour-tests/{test['id']}/check/")
         api.post(f"{suite}/training/", file=as_file(self.reviews.head(10), "training.csv"))
+        api("put", f"{suite}/metrics/", {"metrics": [{"metric": "accuracy", "max_drop": 0.2}]})
         api.post(f"{suite}/versions/", note="Behavioural tests")
         api.post(f"{suite}/runs/", model=CLASSIFIER)
         work()
@@ -312,6 +316,30 @@ class Filler:
                 [sys.executable, "-I", folder / "run.pyz", *flags], env=environment, capture_output=True
             )
         assert b"Pushed the result" in done.stderr, done.stderr
+
+    def endpoints(self):
+        """A prompt and a service, on samples. Their servers do not last, so queued jobs find every answer cached."""
+        api, runs = self.api, f"datasets/{self.dataset}/runs/"
+
+        def answer(text):
+            return self.truth.get(text, "positive") if len(text) % 5 else "Hard to say."
+
+        with (
+            chat_server(lambda prompt: answer(prompt.removeprefix("Mood: "))) as chat,
+            serving(lambda request: {"predictions": list(map(answer, request.body["inputs"]))}) as service,
+        ):
+            writer = api.post("site/endpoints/", name="Writer", kind="chat", url=chat.url, model="tiny", key="made-up")
+            production = api.post("site/endpoints/", name="Production", kind="url", url=service.url)
+            self.prompted = {"endpoint": writer["id"], "prompt": "Mood: {text}"}
+            self.sampled = api.post(runs, **self.prompted, sample=20)
+            api.post(runs, **self.prompted, sample=40)
+            api.post(runs, endpoint=production["id"], sample=30, seed=1)
+            api.post(f"{self.suite}/runs/", **self.prompted, trial=True)
+            work()
+        api("put", f"{self.analysis}/mislabels/evidence/", {"runs": [self.sampled["id"]]})
+        work()
+        # As a worker leaves it when it is killed.
+        EndpointTurn.objects.create(endpoint_id=writer["id"], job_id=self.sampled["job"], attempt=1)
 
     def queued_jobs(self):
         """The sizes at which work goes to a job or to shards are lowered, so that the site stays small."""
@@ -346,6 +374,8 @@ class Filler:
         api("put", f"{self.baseline}/clustering/", {"count": 3})
         post(f"{self.baseline}/refresh/")
         post(f"datasets/{self.small}/runs/", baseline=True)
+        post(f"runs/{self.sampled['id']}/extension/", sample=40)
+        post(f"datasets/{self.dataset}/prompt/", **self.prompted)
         later = self.scored(self.reviews[120:150])[["text", "p_negative", "p_positive"]]
         post(f"datasets/{self.small}/predictions/", file=as_file(later, "later.csv"))
         self.upload(self.scored(self.reviews[332:]), "newest")

@@ -117,7 +117,9 @@ def start_run(
         add_to_baseline=add_to_baseline,
         trial=trial,
         shown=shown,
-        back_url=reverse("suites:run", args=[suite.pk]),
+        back_url=reverse(
+            "suites:run", args=[suite.pk], query=chosen.as_query() if chosen and chosen.is_remote else None
+        ),
     )
     title = f"Running {chosen or run or (upload and upload.name)} on {version or suite}"
     return enqueue(params, suite.project, user, title)

@@ -106,6 +106,14 @@ def test_a_services_run_on_a_dataset_is_a_baseline_that_ci_repeats(owner, projec
     assert [result.passed for result in SuiteResult.objects.all()] == [False, True]
 
 
+def test_going_back_from_a_failed_run_opens_on_its_endpoint_and_prompt(owner, project, chat):
+    chat.answer = lambda prompt: (401, {})
+    job = start_run(owner, make_suite(project), endpoint=chat.endpoint.pk, prompt=BAD)
+    run_jobs(may_fail=True)
+    initial = client_for(owner).get(job.params["back_url"]).context["form"].initial
+    assert (initial["way"], initial["chat_endpoint"], initial["prompt"]) == ("endpoint:chat", chat.endpoint.pk, BAD)
+
+
 def test_the_editor_asks_a_prompt_once_for_each_text(owner, project, chat):
     suite, api = make_suite(project), api_for(owner)
     chat.answer = lambda prompt: "Positive." if "lovely" in prompt else "I cannot say."

@@ -19,6 +19,8 @@ _ANNOUNCED = re.compile(
     r"(?:[*_]*\s*:|\s+is\b:?)(?P<said>.+)",
     re.IGNORECASE,
 )
+# Small models copy the tags that the prompt puts around the text.
+_TAGGED = re.compile(r"\s*<(\w+)>(?P<said>[^<>]*)</\1>\s*")
 _NOTHING = ("none", "no labels", "no label")
 
 
@@ -50,7 +52,7 @@ def read_labels(reply: str, labels: Sequence[str]) -> list[str]:
     match = _matcher(labels)
     if (found := _json_in(reply)) is not None:
         return [match(value) or value for value in _values_of(found)]
-    listed = _announced(reply) or reply
+    listed = _untagged(_announced(reply) or reply)
     if listed.strip() == "[]" or (not match(listed) and _matcher(_NOTHING)(listed)):
         return []
     items: list[str] = []
@@ -62,7 +64,11 @@ def read_labels(reply: str, labels: Sequence[str]) -> list[str]:
 
 def _matcher(labels: Sequence[str]) -> Callable[[str], str | None]:
     find = label_finder(labels)
-    return lambda said: find(said.strip()) if said.strip() else None
+    return lambda said: (find(said.strip()) or find(_untagged(said).strip())) if said.strip() else None
+
+
+def _untagged(said: str) -> str:
+    return found["said"] if (found := _TAGGED.fullmatch(said)) else said
 
 
 def _announced(reply: str) -> str:

@@ -190,3 +190,11 @@ def test_a_key_is_hidden_whole_in_part_or_masked():
     key = "sk-4fJ9/xQ27LmPz81Tb"
     assert redact(f"Bad {key}, {key[:12]}… or sk-4f****81Tb.", [key]) == "Bad [hidden], [hidden]… or [hidden]."
     assert redact("toxic x", ["x", ""]) == "toxic [hidden]"
+
+
+def test_a_label_between_tags_is_read_and_a_text_that_is_repeated_is_not():
+    labels, repeated = ["negative", "positive"], "<text>Not positive at all</text>"
+    assert read_label("<text>negative</text>", labels) == "negative"
+    assert read_label("It is kind.\n<answer> Positive </answer>", labels) == "positive"
+    assert read_label(repeated, labels) == repeated
+    assert read_labels("<labels>negative, positive</labels>", labels) == labels

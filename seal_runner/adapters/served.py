@@ -44,6 +44,7 @@ class ServedModel(ABC):
         self._spec = spec
         self._concurrency = max(1, spec.concurrency or concurrency)
         self._batch_size = 1
+        self._has_answered = False
 
     @abstractmethod
     def _call(self, batch: Sequence[Input], stop: threading.Event) -> Iterator[Answer]:
@@ -85,6 +86,7 @@ class ServedModel(ABC):
                     continue
                 if not isinstance(event, _End):
                     answered, failed_in_a_row = answered + 1, 0
+                    self._has_answered = True
                     yield event
                     continue
                 open_calls -= 1
@@ -104,7 +106,7 @@ class ServedModel(ABC):
     @property
     def _width(self) -> int:
         """The first call goes alone, so that a wrong key or a refused setting is met once."""
-        return self._concurrency if self._client.answered else 1
+        return self._concurrency if self._has_answered else 1
 
     def _may_go_on(self, error: Exception) -> bool:
         """A server that has answered nothing yet, and refuses a request, is likely to refuse them all."""

@@ -43,4 +43,6 @@ def test_keys_may_be_missing_or_unknown_at_any_depth():
 def test_stored_details_and_parameters_are_read_only_through_their_records():
     by_string = re.compile(r"\bdetails__|\.details(\[|\.get\()|\.params(\[|\.get\()")
     files = [file for package in PACKAGES for file in (ROOT / package).rglob("*.py")]
+    # A migration must not import a record, which goes on changing after it.
+    files = [file for file in files if file.parent.name != "migrations"]
     assert {file.name for file in files if by_string.search(file.read_text())} == {"origins.py", "selection_details.py"}

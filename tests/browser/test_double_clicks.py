@@ -35,7 +35,7 @@ def test_a_double_click_joins_once_and_makes_one_project_and_one_token(visit, ow
     page.get_by_label("Email").fill("new@example.com")
     page.get_by_label("Choose a password").fill("a long pass phrase")
     double_click(page.get_by_role("button", name="Join"))
-    expect(page.get_by_role("heading", name="Reviews")).to_be_visible()
+    expect(page.get_by_role("heading", name="Reviews", exact=True)).to_be_visible()
 
     page.goto("/projects/new/")
     page.get_by_label("Name").fill("Tickets")

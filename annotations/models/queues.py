@@ -4,7 +4,8 @@ from django.urls import reverse
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.origins import InQueue
-from seal_platform.projects.models import Project, User
+from seal_platform.projects.fields import LabelSetField
+from seal_platform.projects.models import Label, Project, User
 
 YES, NO = YES_OR_NO = ("yes", "no")
 
@@ -32,6 +33,8 @@ class Queue(models.Model):
     version = models.ForeignKey(DatasetVersion, models.SET_NULL, null=True, related_name="queues")
     selection = models.ForeignKey(Selection, models.SET_NULL, null=True, related_name="queues")
     guidelines = models.TextField(blank=True)
+    # The only labels that it offers, as when a label is split. Empty for all of the project's.
+    labels = LabelSetField(null=True)
 
     answers_per_item = models.PositiveSmallIntegerField(default=1)
     # Stop once two answers agree; and where people differ, go on asking up to `max_answers`.
@@ -88,6 +91,11 @@ class Queue(models.Model):
     @property
     def most_wanted(self) -> int:
         return self.max_answers or self.answers_per_item
+
+    def offered_labels(self) -> models.QuerySet[Label]:
+        """What a person may choose here, in the project's order."""
+        active = self.project.labels.filter(retired=False)
+        return active if self.labels is None else active.filter(name__in=self.labels)
 
     def admits(self, user: User) -> bool:
         return self.open_to_all or self.seats.filter(user=user).exists()

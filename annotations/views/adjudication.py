@@ -122,7 +122,7 @@ def dispute(request: PageRequest, task: Task) -> HttpResponse:
         "nones": sum(answer.labels == [] for answer in said),
         "elsewhere": other_verdicts(task) if request.can["VIEW"] else [],
         "chosen": request.POST.getlist("labels") if form.is_bound else task.item.gold or most,
-        "other_labels": [label for label in queue.project.active_label_names() if label not in votes],
+        "other_labels": [label.name for label in queue.offered_labels() if label.name not in votes],
         "remarks": task.remarks.select_related("user"),
         "decisions": list(decisions if request.can["VIEW"] else decisions.filter(source=queue.source)),
         "place": place + 1,

@@ -198,7 +198,7 @@ def queue_settings(request: PageRequest, queue: Queue) -> HttpResponse:
         "queue": queue,
         "section": "settings",
         "form": form,
-        "labels": queue.project.labels.filter(retired=False),
+        "labels": queue.offered_labels(),
         "why_it_stays": why_it_stays(queue),
     }
     return render(request, "annotations/queues/settings.html", context)

@@ -28,7 +28,7 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
     if question := queue.question:
         labels, multiple = [Label(name=name) for name in YES_OR_NO], False
     else:
-        labels, multiple = list(queue.project.labels.filter(retired=False)), queue.project.mode != Mode.SINGLE
+        labels, multiple = list(queue.offered_labels()), queue.project.mode != Mode.SINGLE
         question = QUESTIONS[queue.project.mode]
     config = {
         "labels": [{"name": each.name, "description": each.description} for each in labels],

@@ -33,6 +33,7 @@ def submit_answer(
     comment: str = "",
     flagged: bool = False,
     seconds: float | None = None,
+    bulk: bool = False,
     **sent: Unpack[Sent],
 ) -> Answer:
     """An empty list of labels is the answer "none of these". Only a verdict may come with no labels at all."""
@@ -44,11 +45,17 @@ def submit_answer(
             raise BadInput(f"This queue asks a question. Answer “{YES}” or “{NO}”, or skip the item.")
     elif labels is not None:
         labels = in_project_order(task.project, labels)
+        _check_offered(task.queue, labels)
         if len(labels) > 1 and task.project.mode == Mode.SINGLE and not verdict:
             raise BadInput(f"This project takes one label for each item, and this answer has {len(labels)}.")
     answer = Answer(labels=labels, verdict=verdict, comment=comment.strip(), flagged=flagged, seconds=seconds)
-    answer.shown = hints(user, task) if shown is None else shown
+    answer.bulk, answer.shown = bulk, hints(user, task) if shown is None else shown
     return _append(user, task, answer, Step(**sent))
+
+
+def _check_offered(queue: Queue, labels: Sequence[str]) -> None:
+    if queue.labels is not None and (others := [name for name in labels if name not in queue.labels]):
+        raise BadInput(f"This queue does not offer “{others[0]}”. Choose from: {', '.join(queue.labels)}.")
 
 
 def skip(user: User, task: Task, *, comment: str = "", flagged: bool = False, **sent: Unpack[Sent]) -> Answer:

@@ -103,7 +103,9 @@ class AnswerSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Answer
-        fields = ("id", "task", "annotator", "labels", "verdict", "comment", "flagged", "revision", "created_at")
+        fields = (
+            "id", "task", "annotator", "labels", "verdict", "comment", "flagged", "bulk", "revision", "created_at",
+        )  # fmt: skip
 
     def get_annotator(self, answer: Answer) -> str:
         return answer.user.email if answer.user else answer.imported_name

@@ -39,6 +39,8 @@ class Answer(models.Model):
     verdict = models.CharField(max_length=12, blank=True)
     # Whatever the person could see beside the text.
     shown = models.JSONField(default=dict)
+    # It was one of a screenful that the person confirmed at once.
+    bulk = models.BooleanField(default=False)
     comment = models.TextField(blank=True)
     flagged = models.BooleanField(default=False)
     seconds = models.FloatField(null=True)

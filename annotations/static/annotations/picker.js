@@ -184,6 +184,8 @@ export class Picker {
     const visible = this.#choices.filter(({ button }) => !button.hidden);
     this.#matches = query ? visible.sort((one, other) => one.closeness - other.closeness) : [];
     this.#highlight(0);
+    const detail = { text: text.trim(), matches: this.#matches.length };
+    this.#search.dispatchEvent(new CustomEvent("picker-search", { bubbles: true, detail }));
   }
 
   #highlight(index) {

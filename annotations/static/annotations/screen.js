@@ -141,6 +141,7 @@ function showItem(item) {
   button("flag").setAttribute("aria-pressed", Boolean(draft.flagged));
   notesAsShown = draft === item ? notes() : { comment: item.comment ?? "", flagged: Boolean(item.flagged) };
   if (part("item").getBoundingClientRect().top < 0) scrollTo(0, 0);
+  document.dispatchEvent(new CustomEvent("work-item", { detail: item }));
 }
 
 export function render() {
@@ -171,7 +172,7 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (part("guide").open || event.isComposing || desk.connection.stranger) return;
+  if (document.querySelector("dialog[open]") || event.isComposing || desk.connection.stranger) return;
   if (event.target === part("comment")) {
     if (event.key === "Escape" || (event.key === "Enter" && !event.shiftKey)) {
       event.preventDefault();

@@ -9,6 +9,7 @@ class AnnotationsConfig(AppConfig):
         from annotations.actions.ordering import start_reordering
         from annotations.actions.past_work import after_import
         from annotations.queries.exports import answers_by_item, exported_queue, missing_gold
+        from annotations.queries.mix_ups import team_answers
         from annotations.queries.queues import names_by_landing
         from seal_platform.corpus import events
         from seal_platform.projects.events import labeller_left, queue_names_by_landing
@@ -17,6 +18,7 @@ class AnnotationsConfig(AppConfig):
         events.selection_reranked.connect(start_reordering)
         events.answers_for_export.connect(answers_by_item)
         events.queue_for_export.connect(exported_queue)
+        events.team_answers.connect(team_answers)
         labeller_left.connect(release_all)
         events.missing_gold_for_export.connect(missing_gold)
         queue_names_by_landing.connect(names_by_landing)

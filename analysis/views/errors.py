@@ -16,6 +16,7 @@ from analysis.queries.confusions import confusion_matrix
 from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
 from analysis.queries.frames import load_outcomes
 from analysis.queries.maps import thumbnail
+from analysis.queries.merge_candidates import has_labels_to_spare, merge_candidates
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.rows import datasets_of, version_named_in, version_of
 from seal_platform.jobs.queries import active_jobs
@@ -103,8 +104,16 @@ def confusions(request: PageRequest, analysis: Analysis) -> HttpResponse:
         "section": "confusions",
         "matrix": confusion_matrix(analysis),
         "label_scores": sorted(scores, key=lambda score: (score["f1"], -score["rows"])),
+        "offers_merges": analysis.scores["errors"] and has_labels_to_spare(request.project),
     }
     return render(request, "analysis/errors/confusions.html", context)
+
+
+@page(Can.VIEW, ANALYSES)
+def merges(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    """A part of Confusions that loads after it, since it reads the run's scores and the team's answers."""
+    context = {"analysis": analysis, "candidates": merge_candidates(analysis)}
+    return render(request, "analysis/errors/_merge_candidates.html", context)
 
 
 @page(Can.VIEW, ANALYSES)
@@ -133,6 +142,7 @@ urlpatterns = [
     path("datasets/<int:pk>/errors/", dataset_errors, name="dataset-errors"),
     path("analyses/<int:pk>/", overview, name="overview"),
     path("analyses/<int:pk>/confusions/", confusions, name="confusions"),
+    path("analyses/<int:pk>/confusions/merges/", merges, name="merge-candidates"),
     path("analyses/<int:pk>/progress/", progress, name="progress"),
     path("analyses/<int:pk>/refresh/", refresh_analysis, name="refresh"),
 ]

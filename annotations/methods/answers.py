@@ -40,8 +40,6 @@ class AnswerTable:
         values: dict[frozenset[str], int] = {}
         value = np.array([values.setdefault(given, len(values)) for given in latest.values()], dtype=np.int64)
         keys = np.array(list(latest), dtype=np.int64).reshape(-1, 2)
-        used = set().union(*values)
-        names = [label for label in order if label in used] + sorted(used.difference(order))
         return cls(
             item=keys[:, 0],
             person=keys[:, 1],
@@ -49,7 +47,7 @@ class AnswerTable:
             items=list(items),
             people=list(people),
             values=list(values),
-            labels=names,
+            labels=_in_order(set().union(*values), order),
         )
 
     def __len__(self) -> int:
@@ -107,3 +105,12 @@ class AnswerTable:
         new_index = np.array([merged.setdefault(value, len(merged)) for value in coarse], dtype=np.int64)
         labels = list(dict.fromkeys(groups.get(label) or label for label in self.labels))
         return replace(self, value=new_index[self.value], values=list(merged), labels=labels)
+
+    def merged(self, label: str, into: str, order: Sequence[str]) -> "AnswerTable":
+        """Replace `label` by `into`, which keeps its own place in `order`."""
+        table = self.coarsened({label: into})
+        return replace(table, labels=_in_order(set(table.labels), order))
+
+
+def _in_order(labels: set[str], order: Sequence[str]) -> list[str]:
+    return [label for label in order if label in labels] + sorted(labels.difference(order))

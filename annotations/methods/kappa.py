@@ -59,7 +59,7 @@ def cohen_kappas(table: AnswerTable, people: Sequence[int]) -> tuple[np.ndarray,
     return kappas, shared
 
 
-def confused_labels(table: AnswerTable, top: int = 10) -> list[tuple[str, str, int]]:
+def confused_labels(table: AnswerTable, top: int | None = 10) -> list[tuple[str, str, int]]:
     """List the `top` pairs of labels, each with how often one person gave the first and another the second instead."""
     counts, size = table.value_counts, len(table.labels)
     confusion = sparse.csr_array((size, size))

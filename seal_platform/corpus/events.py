@@ -1,5 +1,6 @@
 """What the corpus tells the apps above it, and what it asks of them."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -64,3 +65,28 @@ queue_for_export: Provider[[Project, int], ExportedQueue] = Provider()
 missing_gold_for_export: Provider[[DatasetVersion, int | None], list[MissingGold]] = Provider()
 # Among these versions: the slices of the analysis with the first id (or the latest), or the slice with the second.
 slices_for_export: Provider[[QuerySet[DatasetVersion], int | None, int | None], ExportedSlices | None] = Provider()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgreementIfMerged:
+    """Krippendorff's alpha in one queue, today and if two labels were one. `url` is the page that shows it."""
+
+    queue: int
+    queue_name: str
+    url: str
+    alpha: float | None
+    alpha_if_merged: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeamAnswers:
+    """What the `queues` in which people answered the same items say about pairs of labels."""
+
+    queues: int
+    # How often one person gave one of two labels, and another person the other.
+    differing: Counter[frozenset[str]]
+    # Of a label and the one that it would go into, in the queue where people differ over them most.
+    agreement_if_merged: Callable[[str, str], AgreementIfMerged | None]
+
+
+team_answers: Provider[[Project], TeamAnswers] = Provider()

@@ -32,9 +32,9 @@ pytestmark = [pytest.mark.browser, pytest.mark.models]
 # Parts of pages, downloads, redirects and health checks.
 NOT_PAGES = re.compile(
     r"/(healthz|readyz|form-not-sent|sign-out|sign-in/(oidc|inactive).*|behaviour-jobs/.*|suite-results/.*/report"
-    r"|prompt-previews/.*|.*/(active|progress|prepare|rows|names|picture|remarks|download|cost))/?"
+    r"|prompt-previews/.*|.*/(active|progress|prepare|rows|names|picture|remarks|download|cost|merges))/?"
 )
-FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review)/|/behaviour|/map/|/analyses/\d+/$")
+FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review)/|/behaviour|/map/|/confusions/|/analyses/\d+/$")
 # Only these depend on the colours, and the others take most of the time.
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 

@@ -63,6 +63,15 @@ def load_table(version: DatasetVersion, start: int = 0, stop: int | None = None)
     return table
 
 
+def load_scored_labels(version: DatasetVersion) -> list[list[str] | None]:
+    """A table's `scored_labels`, without reading the texts."""
+    rows = version.rows.filter(position__lt=version.row_count).order_by("position")
+    return [
+        None if status in SET_ASIDE else given if gold is None else gold
+        for given, gold, status in rows.values_list("labels", "item__gold", "item__gold_status").iterator(5000)
+    ]
+
+
 def gold_revision(project: Project) -> int:
     """Grows with every gold decision. Keep it beside a result to tell later whether that is out of date."""
     return GoldDecision.objects.filter(item__project=project).aggregate(last=Max("pk"))["last"] or 0

@@ -88,7 +88,7 @@ def _append(user: User, task: Task, answer: Answer, step: Step) -> Answer:
     answer.queue, answer.task, answer.user, answer.revision = queue, task, user, len(mine) + 1
     answer.action, answer.restores = step.action, step.restores
     answer.save()
-    _recount(task, [each for each in everyones if each.current and each is not last] + [answer])
+    recount(task, [each for each in everyones if each.current and each is not last] + [answer])
     displace_surplus(task)
     if answer.kind == Answer.Kind.WITHDRAWN and task.state in (Task.State.OPEN, Task.State.CHECK):
         lease_to(user, task, timezone.now() + timedelta(minutes=queue.lease_minutes))
@@ -129,7 +129,7 @@ def _has_a_place(task: Task, was_handed: bool, lapsed: LapsedLease | None) -> bo
     return task.state in (Task.State.OPEN, Task.State.CHECK) or (task.state == Task.State.LEASED and was_handed)
 
 
-def _recount(task: Task, current: list[Answer]) -> None:
+def recount(task: Task, current: list[Answer]) -> None:
     # Setting an item aside differs from every set of labels; no label holds a control character.
     given = [
         frozenset([f"\0{each.verdict}"] if each.labels is None else each.labels)

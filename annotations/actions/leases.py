@@ -38,7 +38,7 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = (), 
         return []
     now, term = timezone.now(), timedelta(minutes=queue.lease_minutes)
     for lease_id, task_id in statements.others_expired_leases(queue.pk, user.pk, now):
-        _free(task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
+        free(task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
     with transaction.atomic():
         seat = take_a_seat(user, queue)
         held = statements.held_tasks(seat)
@@ -90,7 +90,7 @@ def _other_tabs(seat: Seat, tab: str, since: datetime) -> dict[str, float]:
 
 
 @transaction.atomic
-def _free(task_id: int, lease: QuerySet[Lease]) -> None:
+def free(task_id: int, lease: QuerySet[Lease]) -> None:
     task = Task.objects.select_for_update().get(pk=task_id)
     if holder := lease.values_list("user", flat=True).first():
         _lapse(task, holder, lease)
@@ -127,11 +127,11 @@ def release(user: User, queue: Queue, tab: str = "") -> None:
             seat = statements.lock_seat(queue.pk, user.pk)
             if seat and seat.tabs:
                 return
-            _free(task_id, Lease.objects.filter(pk=lease_id))
+            free(task_id, Lease.objects.filter(pk=lease_id))
 
 
 def release_all(project: Project, user: User) -> None:
     """Give the items of someone who can no longer label in the project to the others."""
     leases = Lease.objects.filter(queue__project=project, user=user).order_by("queue", "task__priority")
     for lease_id, task_id in leases.values_list("pk", "task"):
-        _free(task_id, Lease.objects.filter(pk=lease_id))
+        free(task_id, Lease.objects.filter(pk=lease_id))

@@ -29,7 +29,7 @@ MOST_ANSWERS = 100
 MOST_GROUPS = 26
 CHANGEABLE = (
     "name", "guidelines", "answers_per_item", "stop_early", "max_answers", "open_to_all", "lease_minutes",
-    "contributions", "show_others", "show_model", "open_discussion",
+    "contributions", "show_others", "show_model", "open_discussion", "grid",
 )  # fmt: skip
 
 # For each item, in serving order: its entry in the selection, and its label.
@@ -139,6 +139,8 @@ def _check_settings(queue: Queue) -> None:
         raise BadInput("In a label check, the blind share decides what people are shown.")
     if queue.check_gap and queue.show_model:
         raise BadInput("Hidden checks come with no suggestion, so showing the model’s would give them away.")
+    if queue.grid and (queue.kind != Queue.Kind.LABEL or queue.question):
+        raise BadInput("The grid is for queues in which people choose among the project’s labels from scratch.")
     names = {group["name"] for group in queue.groups}
     if len(names) < len(queue.groups) or len(names) > MOST_GROUPS or any(each["share"] <= 0 for each in queue.groups):
         raise BadInput(f"Give at most {MOST_GROUPS} groups, each with its own name and a share above 0.")

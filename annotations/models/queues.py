@@ -52,6 +52,8 @@ class Queue(models.Model):
 
     show_others = models.BooleanField(default=False)
     show_model = models.BooleanField(default=False)
+    # People may label a screenful at a time.
+    grid = models.BooleanField(default=False)
     # Annotators may read and discuss everyone's answers on finished items.
     open_discussion = models.BooleanField(default=False)
     # In a verdict queue, the share of items whose given and suggested labels are hidden.

@@ -63,8 +63,8 @@ def answers_by_item(version: DatasetVersion, queue_id: int | None) -> AnswerRead
 
     def answers_of(item_ids: Sequence[int]) -> AnswersByItem:
         found: AnswersByItem = defaultdict(list)
-        rows = current.filter(task__item__in=item_ids).values_list(*columns, "seconds", "created_at")
-        for item, queue, email, imported_name, labels, verdict, comment, flagged, seconds, created_at in rows:
+        rows = current.filter(task__item__in=item_ids).values_list(*columns, "seconds", "created_at", "bulk")
+        for item, queue, email, imported_name, labels, verdict, comment, flagged, seconds, created_at, bulk in rows:
             if queue in names:
                 found[item].append(
                     {
@@ -76,6 +76,7 @@ def answers_by_item(version: DatasetVersion, queue_id: int | None) -> AnswerRead
                         "flagged": "yes" if flagged else "",
                         "seconds": "" if seconds is None else f"{seconds:.1f}",
                         "answered_at": created_at.isoformat(timespec="seconds") if email else "",
+                        "bulk": "yes" if bulk else "",
                     }
                 )
         return found

@@ -60,6 +60,9 @@ class QueueSettingsForm(forms.Form):
         "Show other people’s answers while labelling", "People follow them, which inflates agreement."
     )
     show_model = _switch("Show the model’s suggestion while labelling", "People follow it, which flatters the model.")
+    grid = _switch(
+        "People can label a screenful at a time, in a grid", "It is faster, and the label that it proposes sways them."
+    )
     open_discussion = _switch("Annotators can read and discuss everyone’s answers on finished items")
 
     def drop(self, *names: str) -> None:
@@ -111,7 +114,7 @@ class NewQueueForm(QueueSettingsForm):
         data["groups"] = groups if count > 1 else []
         # The page hides the options of the other kind, so whatever is left in them does not count.
         is_check = data.get("kind") == Queue.Kind.VERDICT
-        for name in ("first_pass", "checks", "show_others", "show_model") if is_check else ("blind_share",):
+        for name in ("first_pass", "checks", "show_others", "show_model", "grid") if is_check else ("blind_share",):
             data.pop(name, None)
         return data
 
@@ -137,7 +140,7 @@ def _new_queue_form(
         if has_labels and selection.source != "filter":
             form.initial["kind"] = Queue.Kind.VERDICT
         if selection.question:
-            form.drop("first_pass", "checks")
+            form.drop("first_pass", "checks", "grid")
         # Someone who works alone would wait for ever for a second verdict.
         checks_alone = form.initial["kind"] == Queue.Kind.VERDICT and members_who_answer(project).count() == 1
         if selection.source == "mislabels" or checks_alone:
@@ -184,6 +187,8 @@ def queue_settings(request: PageRequest, queue: Queue) -> HttpResponse:
     form = QueueSettingsForm(posted(request), initial=vars(queue).copy())
     if queue.state != Queue.State.FIRST_PASS:
         form.drop("contributions")
+    if queue.kind != Queue.Kind.LABEL or queue.question:
+        form.drop("grid")
     if queue.kind != Queue.Kind.LABEL:
         form.drop("show_others", "show_model")
     elif not queue.tasks.filter(entry__suggested__isnull=False).exists():

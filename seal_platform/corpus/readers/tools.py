@@ -14,7 +14,7 @@ from seal_platform.corpus.readers.records import SKIPPED, Line, Notes, Table, Un
 Fields = dict[str, Any]
 ANSWER_ROLES = {"annotator_column": "annotator", "label_column": "label"}
 OWN_ROLES = {"text_column": "text", "pair_column": "text_pair", "label_column": "label"}
-OWN_ANSWER_DETAILS = ("queue", "verdict", "comment", "flagged", "seconds", "answered_at")
+OWN_ANSWER_DETAILS = ("queue", "verdict", "comment", "flagged", "seconds", "answered_at", "bulk")
 ARGILLA_BOOKKEEPING = ("id", "status", "_server_id", "inserted_at", "updated_at")
 LABEL_STUDIO_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time")
 # SEAL's own Label Studio export signs a row's label with this, to tell it from a person's answer.
@@ -249,8 +249,10 @@ def recognise_table(table: Table, notes: Notes) -> Table:
     if names.OWN_EXPORT in columns:
         notes.found("Export of", "SEAL", f"it has the column “{names.OWN_EXPORT}”")
         roles: dict[str, Any] = {key: column for key, column in OWN_ROLES.items() if column in columns}
-        if {"annotator", *OWN_ANSWER_DETAILS} <= set(columns):
-            roles |= {"ignore_columns": OWN_ANSWER_DETAILS, "item_column": names.OWN_EXPORT}
+        # Older exports of answers have no column "bulk".
+        if {"annotator", *OWN_ANSWER_DETAILS} <= {*columns, "bulk"}:
+            details = tuple(column for column in OWN_ANSWER_DETAILS if column in columns)
+            roles |= {"ignore_columns": details, "item_column": names.OWN_EXPORT}
         else:
             roles["annotator_column"] = ""
         return replace(table, roles=roles)

@@ -80,7 +80,7 @@ def cross_validated(
         held_out, train = folds == fold, (folds != fold) & labelled
         if held_out.any() and train.any():
             mean = soft_targets[train].mean(axis=0)
-            word_coefficients, dense_coefficients = _ridge(words[train], dense[train], soft_targets[train] - mean)
+            word_coefficients, dense_coefficients = ridge(words[train], dense[train], soft_targets[train] - mean)
             scores[held_out] = words[held_out] @ word_coefficients + dense[held_out] @ dense_coefficients + mean
         if on_progress:
             on_progress(fold + 1, FOLDS)
@@ -120,7 +120,7 @@ def _grouped_folds(texts: list[str], targets: np.ndarray, seed: int) -> np.ndarr
     return folds[first_copy]
 
 
-def _ridge(words: Any, dense: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ridge(words: Any, dense: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the ridge coefficients of the sparse `words` and of the `dense` features, for the centred `targets`.
 
     It runs conjugate gradients on the dual problem for all labels together; scikit-learn solves them one at a time.

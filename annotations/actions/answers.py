@@ -16,6 +16,8 @@ from annotations.methods.stopping import disagreement, is_clear
 from annotations.models.answers import Answer
 from annotations.models.queues import NO, YES, Queue
 from annotations.models.tasks import LapsedLease, Task
+from annotations.queries.label_list import LabelList
+from annotations.queries.suggestions import Offered, offers_to
 from annotations.queries.work import hints
 from seal_platform.errors import BadInput, Conflict, NotAllowed
 from seal_platform.projects.access import Can, require
@@ -34,9 +36,13 @@ def submit_answer(
     flagged: bool = False,
     seconds: float | None = None,
     bulk: bool = False,
+    offer: int | None = None,
     **sent: Unpack[Sent],
 ) -> Answer:
-    """An empty list of labels is the answer "none of these". Only a verdict may come with no labels at all."""
+    """An empty list of labels is the answer "none of these". Only a verdict may come with no labels at all.
+
+    `offer` is the id that came with the item's suggestions, or 0 if it came with none. By default it is the newest.
+    """
     require(user, task.project, Can.LABEL)
     if labels is None and not verdict:
         raise BadInput("An answer needs labels. Send an empty list for “none of these”, or skip the item.")
@@ -49,8 +55,18 @@ def submit_answer(
         if len(labels) > 1 and task.project.mode == Mode.SINGLE and not verdict:
             raise BadInput(f"This project takes one label for each item, and this answer has {len(labels)}.")
     answer = Answer(labels=labels, verdict=verdict, comment=comment.strip(), flagged=flagged, seconds=seconds)
-    answer.bulk, answer.shown = bulk, hints(user, task) if shown is None else shown
+    if shown is None:
+        offered = _offer_seen(user, task, offer)
+        shown, answer.offer_id = hints(user, task, offered, LabelList(task.queue)), offered and offered.id
+    answer.bulk, answer.shown = bulk, shown
     return _append(user, task, answer, Step(**sent))
+
+
+def _offer_seen(user: User, task: Task, offer: int | None) -> Offered | None:
+    if offer == 0 or (offer is None and not task.queue.show_model):
+        return None
+    # An id that is not theirs counts as none. An answer may have waited while a backup was restored.
+    return offers_to(user.pk, [task.pk], only=offer).get(task.pk)
 
 
 def _check_offered(queue: Queue, labels: Sequence[str]) -> None:

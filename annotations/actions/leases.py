@@ -50,6 +50,9 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = (), 
             if task is None:
                 break
             lease_to(user, task, now + term)
+            # A check is always ranked, which would give it away while the ranking of other items lags behind.
+            if queue.show_model and not (task.state == Task.State.CHECK and statements.next_is_unranked(seat)):
+                statements.add_offer(task, user.pk, queue.blind_share)
             tasks.append(task)
         statements.renew_leases(seat, now + term / 2, now + term)
         seat.last_seen = now

@@ -1,7 +1,7 @@
 """Making queues and changing their rules."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -11,9 +11,11 @@ from django.db.models.functions import Greatest, Least
 
 from annotations.actions.seats import check_gap
 from annotations.actions.settling import settle
+from annotations.actions.suggestions import rank_again, rank_when_due
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
 from annotations.queries.deletion import why_it_stays
+from annotations.queries.suggestions import runs_for
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldStatus
@@ -29,8 +31,10 @@ MOST_ANSWERS = 100
 MOST_GROUPS = 26
 CHANGEABLE = (
     "name", "guidelines", "answers_per_item", "stop_early", "max_answers", "open_to_all", "lease_minutes",
-    "contributions", "show_others", "show_model", "open_discussion", "grid",
+    "contributions", "show_others", "show_model", "suggest_from", "suggestion_run", "blind_share", "open_discussion",
+    "grid",
 )  # fmt: skip
+SOURCE = ("suggest_from", "suggestion_run")
 
 # For each item, in serving order: its entry in the selection, and its label.
 Sources = dict[int, tuple[int | None, list[str] | None]]
@@ -65,6 +69,7 @@ def create_queue(
     queue.state = Queue.State.FIRST_PASS if first_pass else Queue.State.OPEN
     queue.check_gap = min(checks, 1)  # the real gap follows once the items are counted
     _check_settings(queue)
+    _check_source(queue, settings)
     if queue.kind == Queue.Kind.VERDICT and (first_pass or checks):
         raise BadInput("A first pass and hidden checks are for queues that label from scratch.")
 
@@ -87,6 +92,7 @@ def create_queue(
         random.shuffle(tasks)  # or a check's id would give it away
     insert_rows(Task, ["queue", "item", "entry", "given", "priority", "group", "state", "wanted"], tasks)
     record(project, user, "queue.created", f"made the queue {queue} of {len(sources):,} items", queue=queue.pk)
+    rank_when_due(queue)
     return queue
 
 
@@ -137,8 +143,6 @@ def _check_settings(queue: Queue) -> None:
         raise BadInput("The blind share must be from 0 to 1.")
     if queue.kind == Queue.Kind.VERDICT and (queue.show_model or queue.show_others):
         raise BadInput("In a label check, the blind share decides what people are shown.")
-    if queue.check_gap and queue.show_model:
-        raise BadInput("Hidden checks come with no suggestion, so showing the model’s would give them away.")
     if queue.grid and (queue.kind != Queue.Kind.LABEL or queue.question):
         raise BadInput("The grid is for queues in which people choose among the project’s labels from scratch.")
     names = {group["name"] for group in queue.groups}
@@ -146,19 +150,43 @@ def _check_settings(queue: Queue) -> None:
         raise BadInput(f"Give at most {MOST_GROUPS} groups, each with its own name and a share above 0.")
 
 
+def _check_source(queue: Queue, given: Mapping[str, Any]) -> None:
+    """Of the settings that were `given`, naming a run is enough to choose it."""
+    if given.get("suggestion_run") is not None and "suggest_from" not in given:
+        queue.suggest_from = Queue.Source.RUN
+    if queue.suggest_from not in Queue.Source.values:
+        raise BadInput(f"Suggestions come from one of: {', '.join(Queue.Source.values)}.")
+    if queue.suggest_from != Queue.Source.RUN:
+        queue.suggestion_run = None
+    elif queue.check_gap:
+        raise BadInput(
+            "A run may have no suggestion for the hidden checks, which would give them away. "
+            "Let the suggestions learn from the answers instead."
+        )
+    elif given.keys() & SOURCE and queue.suggestion_run not in [run.id for run in runs_for(queue)]:
+        raise BadInput("Choose a finished run on this queue’s dataset for the suggestions.")
+
+
 @transaction.atomic
 def update_queue(user: User, queue: Queue, **changes: Any) -> Queue:
     """Change any of CHANGEABLE. Asking for more answers reopens finished items; asking for fewer loses none."""
     require(user, queue.project, Can.EDIT)
     before = queue.first_wanted, queue.most_wanted
+    if queue.kind == Queue.Kind.VERDICT and changes.get("blind_share", queue.blind_share) != queue.blind_share:
+        raise BadInput("The blind share of a label check cannot be changed once it is made.")
     for field, value in changes.items():
         if field not in CHANGEABLE:
             raise BadInput(f"“{field}” cannot be changed once a queue is made.")
         setattr(queue, field, value)
     _check_settings(queue)
-    queue.save(update_fields=list(changes))
+    _check_source(queue, changes)
+    queue.save(update_fields=[*changes, *SOURCE])
     if before != (queue.first_wanted, queue.most_wanted) and queue.kind != Queue.Kind.IMPORTED:
         _recount_places(user, queue)
+    if queue.show_model and queue.state != Queue.State.FIRST_PASS:
+        rank_again(queue)
+    else:
+        queue.rankings.all().delete()
     record(queue.project, user, "queue.changed", f"changed the settings of the queue {queue}", queue=queue.pk)
     return queue
 

@@ -130,3 +130,32 @@ def others_expired_leases(queue: int, user: int, now: datetime) -> list[tuple[An
     """(lease id, task id) of each."""
     sql = "SELECT id, task_id FROM annotations_lease WHERE queue_id = %s AND user_id <> %s AND expires_at <= %s"
     return _rows(sql, queue, user, now)
+
+
+def add_offer(task: Task, user: int, blind_share: float) -> None:
+    """Keep the task's ranking as it is now, if it has one."""
+    sql = """
+        INSERT INTO annotations_offer (task_id, user_id, labels, blind_share)
+        SELECT task_id, %s, labels, %s FROM annotations_ranking WHERE task_id = %s
+    """
+    _change(sql, user, blind_share, task.pk)
+
+
+def next_is_unranked(seat: Seat) -> bool:
+    """Whether the first open task that the person has not had yet lacks a ranking."""
+    sql = """
+        SELECT EXISTS (SELECT 1 FROM annotations_ranking WHERE task_id = task.id) FROM annotations_task task
+        WHERE queue_id = %s AND state = 'open' AND "group" = %s AND priority >= %s
+        AND NOT EXISTS (SELECT 1 FROM annotations_answer WHERE task_id = task.id AND user_id = %s)
+        ORDER BY priority LIMIT 1
+    """
+    return not all(is_ranked for (is_ranked,) in _rows(sql, seat.queue_id, seat.group, seat.cursor, seat.user_id))
+
+
+def suggester_state(queue: int) -> tuple[Any, ...] | None:
+    """The queue's `Suggester`, and then the id of the site's newest answer."""
+    sql = """
+        SELECT label_list, run, run_checked_at, last_answer, gap, count_at,
+        (SELECT COALESCE(MAX(id), 0) FROM annotations_answer) FROM annotations_suggester WHERE queue_id = %s
+    """
+    return next(iter(_rows(sql, queue)), None)

@@ -29,9 +29,12 @@ class QueueSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Queue
-        read_only_fields = ("id", "project", "kind", "groups", "blind_share", "created_at")
+        read_only_fields = ("id", "project", "kind", "groups", "created_at")
         fields = (*read_only_fields, "state", *actions.CHANGEABLE)
-        extra_kwargs = {"lease_minutes": {"min_value": 1, "max_value": 1440}}
+        extra_kwargs = {
+            "lease_minutes": {"min_value": 1, "max_value": 1440},
+            "suggestion_run": {"help_text": "The id of the run that suggestions come from. It implies `run`."},
+        }
 
 
 class MadeQueueSerializer(QueueSerializer):
@@ -63,7 +66,6 @@ class NewQueueSerializer(serializers.ModelSerializer):
             "groups",
             "first_pass",
             "checks",
-            "blind_share",
             *actions.CHANGEABLE,
         )
         # Without these defaults, a form-encoded request that leaves them out would turn them off.

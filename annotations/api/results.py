@@ -83,7 +83,7 @@ class _QueueResource(Resource[Queue]):
 class QueueBoard(_QueueResource):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, pk: int) -> Response:
-        """Progress, pace, agreement, and each person’s activity and accuracy on the hidden checks."""
+        """Progress, pace, agreement, each person’s activity and hidden checks, and how far suggestions sway people."""
         return Response(asdict(board(self.subject)))
 
 

@@ -13,9 +13,11 @@ from rest_framework.response import Response
 
 from annotations.actions.answers import skip, submit_answer, withdraw
 from annotations.actions.leases import MOST_HELD, release, top_up
+from annotations.actions.suggestions import rank_when_due
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from annotations.queries.label_list import LabelList
 from annotations.queries.queues import QUEUES, TASKS, my_progress
 from annotations.queries.work import own_work, presented, recent_answers, waiting_for_others
 from seal_platform.errors import Refusal
@@ -33,6 +35,9 @@ class WorkItemSerializer(serializers.Serializer):
     text = serializers.CharField()
     text_pair = serializers.CharField()
     suggested = label_list(required=False, help_text="Only if the queue shows the model’s suggestion.")
+    likely = label_list(required=False, help_text="If the queue suggests labels: up to five, the likeliest first.")
+    blind = serializers.BooleanField(required=False, help_text="Its suggestions are kept from you.")
+    offer = serializers.IntegerField(required=False, help_text="Send it with your answer, to say what you saw.")
     others = serializers.ListField(child=label_list(), required=False, help_text="Only if the queue shows them.")
 
 
@@ -46,6 +51,23 @@ class HoldSerializer(TabSerializer):
     hold = serializers.IntegerField(
         min_value=0, max_value=MOST_HELD, default=0, help_text="Lease tasks until you hold this many, and list them."
     )
+    label_list = serializers.CharField(
+        max_length=64, allow_blank=True, default=None, help_text="The `version` of the list that you have, or blank."
+    )
+
+
+class OfferedLabelSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    description = serializers.CharField(required=False)
+    group = serializers.CharField(required=False)
+    examples = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class LabelListSerializer(serializers.Serializer):
+    version = serializers.CharField()
+    labels = OfferedLabelSerializer(many=True)
+    suggestion_keys = serializers.BooleanField(help_text="Whether the screen gives suggestions the keys 1 to 5.")
 
 
 class LeasesSerializer(HoldSerializer):
@@ -58,6 +80,7 @@ class HeldSerializer(serializers.Serializer):
     waiting = serializers.IntegerField(
         help_text="When you asked for items and got none: how many would come to you if others gave them up."
     )
+    label_list = LabelListSerializer(required=False, help_text="Only if the version that you sent is out of date.")
 
 
 class HeldWithHistorySerializer(HeldSerializer):
@@ -89,6 +112,11 @@ class SkipSerializer(UndoSerializer):
 class NewAnswerSerializer(SkipSerializer):
     labels = label_list(help_text="An empty list means “none of these”.")
     seconds = serializers.IntegerField(min_value=0, max_value=86_400, allow_null=True, default=None)
+    offer = serializers.IntegerField(
+        min_value=0,
+        default=None,
+        help_text="The item’s `offer`, or 0 if it had none. By default the newest.",
+    )
 
 
 class SavedAnswerSerializer(HeldSerializer):
@@ -125,11 +153,18 @@ class Work(Resource[M]):
             detail = f"This request is for someone else, and {self.user.email} is signed in. Nothing was changed."
             raise SomeoneElse({"detail": detail, "signed_in": str(self.user)})
 
-    def offer(self, queue: Queue, hold: int, tab: str) -> dict[str, Any]:
+    def offer(
+        self, queue: Queue, hold: int, tab: str = "", label_list: str | None = None, *, check_run: bool = False
+    ) -> dict[str, Any]:
         """The fields of `HeldSerializer`."""
-        held = [presented(self.user, task) for task in top_up(self.user, queue, hold, tab=tab)]
+        labels = LabelList(queue)
+        held = presented(self.user, top_up(self.user, queue, hold, tab=tab), labels)
         waiting = waiting_for_others(self.user, queue) if hold and not held else 0
-        return {"state": queue.state, "held": held, "waiting": waiting}
+        reply = {"state": queue.state, "held": held, "waiting": waiting}
+        if label_list is not None and label_list != labels.version:
+            reply["label_list"] = labels.for_screen()
+        rank_when_due(queue, labels, check_run=check_run)
+        return reply
 
 
 class NextTask(Work[Queue]):
@@ -139,8 +174,8 @@ class NextTask(Work[Queue]):
     @extend_schema(request=None, responses={200: WorkItemSerializer, 204: None})
     def post(self, request: Request, pk: int) -> Response:
         """Lease your next item. You get the same one until you answer or skip it."""
-        tasks = top_up(self.user, self.subject, 1)
-        return Response(presented(self.user, tasks[0])) if tasks else Response(status=204)
+        held = self.offer(self.subject, 1)["held"]
+        return Response(held[0]) if held else Response(status=204)
 
 
 class Leases(Work[Queue]):
@@ -151,7 +186,7 @@ class Leases(Work[Queue]):
     def post(self, request: Request, pk: int) -> Response:
         """Lease several items at once."""
         body, queue = self.body(LeasesSerializer), self.subject
-        reply = self.offer(queue, body["hold"], body["tab"])
+        reply = self.offer(queue, body["hold"], body["tab"], body["label_list"], check_run=True)
         if body["history"]:
             reply |= {"history": recent_answers(self.user, queue), "done": my_progress(self.user, queue)["done"]}
         return Response(reply)
@@ -175,7 +210,7 @@ class Answering(Work[Task]):
 
     def save(self, action: Any, serializer: type[serializers.Serializer]) -> Response:
         body, queue = _validator(serializer).run_validation(self.request.data), self.subject.queue
-        hold, tab = body.pop("hold"), body.pop("tab")
+        hold, tab, has = body.pop("hold"), body.pop("tab"), body.pop("label_list")
         try:
             answer = action(self.user, self.subject, **body)
         except Refusal as refusal:
@@ -184,7 +219,7 @@ class Answering(Work[Task]):
             # A sender that runs ahead of the server has to learn where things stand.
             return Response({"detail": str(refusal), "stored": own_work(self.user, self.subject)}, refusal.status)
         saved = {"id": answer.pk, "task": answer.task_id, "revision": answer.revision}
-        offer = self.offer(queue, hold, tab) if hold else {"state": queue.state, "held": [], "waiting": 0}
+        offer = self.offer(queue, hold, tab, has) if hold else {"state": queue.state, "held": [], "waiting": 0}
         return Response({**saved, **offer}, status=201)
 
 

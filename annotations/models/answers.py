@@ -3,6 +3,7 @@ from typing import Self
 from django.db import models
 
 from annotations.models.queues import Queue
+from annotations.models.suggestions import Offer
 from annotations.models.tasks import Task
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import User
@@ -39,6 +40,10 @@ class Answer(models.Model):
     verdict = models.CharField(max_length=12, blank=True)
     # Whatever the person could see beside the text.
     shown = models.JSONField(default=dict)
+    # The suggestions that came with the item, or that were kept back from a blind one. Both go only with their task.
+    offer = models.ForeignKey(
+        Offer, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
     # It was one of a screenful that the person confirmed at once.
     bulk = models.BooleanField(default=False)
     comment = models.TextField(blank=True)

@@ -1,6 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
+from annotations.methods.verdicts import is_blind
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.origins import InQueue
@@ -25,6 +26,11 @@ class Queue(models.Model):
         OPEN = "open"
         PAUSED = "paused"
         CLOSED = "closed"
+
+    class Source(models.TextChoices):
+        AUTOMATIC = "automatic", "The dataset’s newest model run, or else the answers so far"
+        ANSWERS = "answers", "A linear model that learns from the answers so far"
+        RUN = "run", "One run"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="queues")
     name = models.CharField(max_length=200)
@@ -52,11 +58,14 @@ class Queue(models.Model):
 
     show_others = models.BooleanField(default=False)
     show_model = models.BooleanField(default=False)
+    suggest_from = models.CharField(max_length=10, choices=Source, default=Source.AUTOMATIC)
+    # The id of that one run. Runs belong to an app that this one may not import, and it may have been deleted.
+    suggestion_run = models.BigIntegerField(null=True)
     # People may label a screenful at a time.
     grid = models.BooleanField(default=False)
     # Annotators may read and discuss everyone's answers on finished items.
     open_discussion = models.BooleanField(default=False)
-    # In a verdict queue, the share of items whose given and suggested labels are hidden.
+    # The share of items whose suggestions are hidden; in a verdict queue, their given labels too.
     blind_share = models.FloatField(default=0)
 
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -98,6 +107,9 @@ class Queue(models.Model):
         """What a person may choose here, in the project's order."""
         active = self.project.labels.filter(retired=False)
         return active if self.labels is None else active.filter(name__in=self.labels)
+
+    def hides_suggestions(self, item: int) -> bool:
+        return is_blind(self.pk, item, self.blind_share)
 
     def admits(self, user: User) -> bool:
         return self.open_to_all or self.seats.filter(user=user).exists()

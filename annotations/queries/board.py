@@ -14,6 +14,7 @@ from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import Progress, members_who_answer, progress, progress_by
+from annotations.queries.sway import Suggestions, suggestions_of
 from seal_platform.projects.models import Mode, User
 
 ACTIVE = timedelta(minutes=3)
@@ -49,6 +50,7 @@ class Board:
     seconds_left: float | None
     agreement: Any  # a Headline
     team_size: int
+    suggestions: Suggestions | None
 
 
 def board(queue: Queue) -> Board:
@@ -62,9 +64,8 @@ def board(queue: Queue) -> Board:
     seconds_left = 60 * left / pace if pace and left > 0 else None
     active = sum(person.active for person in people)
     agreement = live_headline(queue, whole.answers)
-    return Board(
-        whole, groups, people, active, pace, seconds_left, agreement, members_who_answer(queue.project).count()
-    )
+    team_size, suggestions = members_who_answer(queue.project).count(), suggestions_of(queue, whole.answers)
+    return Board(whole, groups, people, active, pace, seconds_left, agreement, team_size, suggestions)
 
 
 def passes_check(labels: Sequence[str], known: Sequence[str], mode: str) -> bool:

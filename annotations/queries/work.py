@@ -1,14 +1,17 @@
 """What a person who labels may see. Nothing here tells a hidden check from any other item."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef
 
+from annotations.methods.verdicts import is_blind
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from annotations.queries.label_list import LabelList
+from annotations.queries.suggestions import Offered, offers_to
 from annotations.queries.verdicts import shown_for
 from seal_platform.projects.models import User
 
@@ -16,13 +19,11 @@ HISTORY = 50
 EDITABLE = ("kind", "labels", "verdict", "comment", "flagged")
 
 
-def hints(user: User, task: Task) -> dict[str, Any]:
-    """The model's suggestion and other people's answers, each only if the queue shows it."""
+def hints(user: User, task: Task, offer: Offered | None, labels: LabelList) -> dict[str, Any]:
+    """The suggestions and other people's answers that come with an item, each only if the queue shows it."""
     if task.queue.kind == Queue.Kind.VERDICT:
         return shown_for(task)
-    shown: dict[str, Any] = {}
-    if task.queue.show_model and task.entry and task.entry.suggested is not None:
-        shown["suggested"] = task.entry.suggested
+    shown = _suggestions(task, offer, labels) if offer or task.queue.show_model else {}
     if task.queue.show_others:
         others = task.answers.standing().exclude(user=user).filter(labels__isnull=False).order_by("pk")
         # A check collects more answers than other items can, which would give it away.
@@ -30,8 +31,44 @@ def hints(user: User, task: Task) -> dict[str, Any]:
     return shown
 
 
-def presented(user: User, task: Task) -> dict[str, Any]:
-    return {"task": task.pk, "text": task.item.text, "text_pair": task.item.text_pair, **hints(user, task)}
+def _suggestions(task: Task, offer: Offered | None, labels: LabelList) -> dict[str, Any]:
+    queue = task.queue
+    if is_blind(queue.pk, task.item_id, offer.blind_share if offer else queue.blind_share):
+        return {"blind": True}
+    shown: dict[str, Any] = {}
+    if offer:
+        shown["likely"] = labels.today(offer.labels)
+    # A hidden check has no entry, so with checks about, no item may show its entry's suggestion.
+    if not queue.check_gap and task.entry and task.entry.suggested is not None:
+        shown["suggested"] = task.entry.suggested
+    return shown
+
+
+def _still_offered(shown: dict[str, Any], labels: LabelList) -> dict[str, Any]:
+    """Without the suggestions that can no longer be chosen."""
+    if labels.queue.kind == Queue.Kind.VERDICT:
+        return shown
+    shown = dict(shown)
+    if "likely" in shown:
+        shown["likely"] = labels.offered_among(shown["likely"])
+    if "suggested" in shown and not labels.names.issuperset(shown["suggested"]):
+        del shown["suggested"]
+    return shown
+
+
+def presented(user: User, tasks: Sequence[Task], labels: LabelList) -> list[dict[str, Any]]:
+    """The tasks of one queue, as the person gets them."""
+    offers = offers_to(user.pk, [task.pk for task in tasks]) if labels.queue.show_model else {}
+    return [
+        {
+            "task": task.pk,
+            "text": task.item.text,
+            "text_pair": task.item.text_pair,
+            **_still_offered(hints(user, task, offers.get(task.pk), labels), labels),
+            **({"offer": offers[task.pk].id} if task.pk in offers else {}),
+        }
+        for task in tasks
+    ]
 
 
 def waiting_for_others(user: User, queue: Queue) -> int:
@@ -76,13 +113,17 @@ def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
         for answer in mine.filter(task__in=edited).order_by("revision"):
             if answer.revision < edited[answer.task_id]:
                 earlier[answer.task_id].append(answer)
+    labels = LabelList(queue)
+    # A skip keeps no record of what was shown, so its item is presented anew.
+    skipped = presented(user, [answer.task for answer in latest if answer.kind == Answer.Kind.SKIP], labels)
+    anew = {item["task"]: item for item in skipped}
     items = [
         {
             "task": answer.task_id,
             "text": answer.task.item.text,
             "text_pair": answer.task.item.text_pair,
-            # A skip keeps no record of what was shown.
-            **(hints(user, answer.task) if answer.kind == Answer.Kind.SKIP else answer.shown),
+            **anew.get(answer.task_id, _still_offered(answer.shown, labels)),
+            **({"offer": answer.offer_id} if answer.offer_id else {}),
             **{field: getattr(answer, field) for field in EDITABLE},
             **_work([*earlier[answer.task_id], answer]),
         }

@@ -1,6 +1,7 @@
 """Making a queue, and changing its settings."""
 
 import re
+from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any
 
@@ -15,6 +16,7 @@ from annotations.models.queues import Queue
 from annotations.queries.deletion import why_it_stays
 from annotations.queries.overlaps import overlaps_of_queue, overlaps_of_selection
 from annotations.queries.queues import QUEUES, members_who_answer
+from seal_platform.corpus.events import runs_for_suggestions
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.rows import version_named_in, version_of
@@ -59,7 +61,19 @@ class QueueSettingsForm(forms.Form):
     show_others = _switch(
         "Show other people’s answers while labelling", "People follow them, which inflates agreement."
     )
-    show_model = _switch("Show the model’s suggestion while labelling", "People follow it, which flatters the model.")
+    show_model = _switch(
+        "Suggest the likeliest labels",
+        "Much faster among many labels. People follow them, which flatters the model.",
+    )
+    source = forms.ChoiceField(label="Suggestions come from", required=False)
+    unsuggested = forms.TypedChoiceField(
+        label="Items that stay blind",
+        coerce=float,
+        required=False,
+        empty_value=None,
+        initial="0.1",
+        help_text="They get no suggestions, which shows on the board how far those sway people.",
+    )
     grid = _switch(
         "People can label a screenful at a time, in a grid", "It is faster, and the label that it proposes sways them."
     )
@@ -68,6 +82,25 @@ class QueueSettingsForm(forms.Form):
     def drop(self, *names: str) -> None:
         for name in names:
             self.fields.pop(name, None)
+
+    def offer_suggestions(self, runs: Mapping[int, str], share: float = 0) -> None:
+        """`runs` has the captions of those that can be chosen, by id. `share` is the queue's own blind share."""
+        source: Any = self.fields["source"]
+        source.choices = [*Queue.Source.choices[:2], *runs.items()]
+        unsuggested: Any = self.fields["unsuggested"]
+        unsuggested.choices = [
+            (f"{each:g}", {0: "None", 1: "All"}.get(each, f"A random {100 * each:g}%"))
+            for each in sorted({0, 0.05, 0.1, 0.2, 0.5, share})
+        ]
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        source, share = data.pop("source", ""), data.pop("unsuggested", None)
+        if data.get("show_model") and source:
+            data |= {"suggestion_run": int(source)} if source.isdigit() else {"suggest_from": source}
+        if data.get("show_model") and share is not None:
+            data["blind_share"] = share
+        return data
 
 
 class NewQueueForm(QueueSettingsForm):
@@ -116,7 +149,15 @@ class NewQueueForm(QueueSettingsForm):
         is_check = data.get("kind") == Queue.Kind.VERDICT
         for name in ("first_pass", "checks", "show_others", "show_model", "grid") if is_check else ("blind_share",):
             data.pop(name, None)
-        return data
+        return super().clean()
+
+
+def _run_captions(versions: Sequence[DatasetVersion]) -> dict[int, str]:
+    return {
+        run.id: f"The run {run.name}" + (f", on {version.dataset}" if len(versions) > 1 else "")
+        for version in versions
+        for run in runs_for_suggestions.ask(version)
+    }
 
 
 def _version_to_label(dataset: Dataset, named: DatasetVersion | None) -> DatasetVersion:
@@ -129,6 +170,11 @@ def _describe(version: DatasetVersion) -> str:
     return f"{version.dataset} ({number}{version.row_count:,} rows)"
 
 
+def _without_ranking(form: QueueSettingsForm, has_suggestions: bool) -> None:
+    """For a queue that has no labels to rank. It can still show the answer that its selection suggests."""
+    form.drop("source", "unsuggested", *([] if has_suggestions else ["show_model"]))
+
+
 def _new_queue_form(
     request: PageRequest, project: Project, selection: Selection | None, named: DatasetVersion | None
 ) -> NewQueueForm:
@@ -136,6 +182,7 @@ def _new_queue_form(
     if selection:
         form.drop("dataset")
         form.initial["name"] = selection.name
+        versions = [selection.version] if selection.version else []
         has_labels = selection.entries.filter(given__isnull=False).exists()
         if has_labels and selection.source != "filter":
             form.initial["kind"] = Queue.Kind.VERDICT
@@ -151,11 +198,14 @@ def _new_queue_form(
         field: Any = form.fields["dataset"]
         field.queryset, field.label_from_instance = datasets, lambda each: _describe(_version_to_label(each, named))
         form.initial.update(dataset=chosen, name=chosen.name if chosen else "")
-        has_labels = any(_version_to_label(each, named).label_counts for each in datasets)
+        versions = [_version_to_label(each, named) for each in datasets]
+        has_labels = any(version.label_counts for version in versions)
     if not has_labels:
         form.drop("kind", "blind_share")
-    if not (selection and selection.entries.filter(suggested__isnull=False).exists()):
-        form.drop("show_model")
+    if selection and selection.question:
+        _without_ranking(form, selection.entries.filter(suggested__isnull=False).exists())
+    else:
+        form.offer_suggestions(_run_captions(versions))
     return form
 
 
@@ -190,9 +240,17 @@ def queue_settings(request: PageRequest, queue: Queue) -> HttpResponse:
     if queue.kind != Queue.Kind.LABEL or queue.question:
         form.drop("grid")
     if queue.kind != Queue.Kind.LABEL:
-        form.drop("show_others", "show_model")
-    elif not queue.tasks.filter(entry__suggested__isnull=False).exists():
-        form.drop("show_model")
+        form.drop("show_others", "show_model", "source", "unsuggested")
+    elif queue.question:
+        _without_ranking(form, queue.tasks.filter(entry__suggested__isnull=False).exists())
+    else:
+        runs = _run_captions([queue.version] if queue.version and not queue.check_gap else [])
+        form.offer_suggestions(runs, queue.blind_share)
+        # Once the chosen run is deleted, the answers have taken its place.
+        chosen = queue.suggestion_run if queue.suggestion_run in runs else Queue.Source.ANSWERS
+        form.initial["source"] = chosen if queue.suggest_from == Queue.Source.RUN else queue.suggest_from
+        if queue.show_model or queue.blind_share:
+            form.initial["unsuggested"] = f"{queue.blind_share:g}"
     if form.is_valid():
         with refusals_shown_on(form):
             update_queue(request.user, queue, **form.cleaned_data)

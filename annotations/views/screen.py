@@ -7,11 +7,12 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from annotations.actions.seats import NOT_SEATED
-from annotations.models.queues import YES_OR_NO, Queue
+from annotations.models.queues import Queue
+from annotations.queries.label_list import LabelList
 from annotations.queries.queues import my_progress
 from annotations.queries.work import recent_answers
 from seal_platform.errors import NotAllowed
-from seal_platform.projects.models import Label, Mode
+from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import PageRequest
 
 QUESTIONS = {
@@ -25,14 +26,9 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
     """`extra` joins the configuration that the page’s script reads."""
     if not queue.admits(request.user):
         raise NotAllowed(NOT_SEATED)
-    if question := queue.question:
-        labels, multiple = [Label(name=name) for name in YES_OR_NO], False
-    else:
-        labels, multiple = list(queue.offered_labels()), queue.project.mode != Mode.SINGLE
-        question = QUESTIONS[queue.project.mode]
     config = {
-        "labels": [{"name": each.name, "description": each.description} for each in labels],
-        "multiple": multiple,
+        "labelList": LabelList(queue).for_screen(),
+        "multiple": not queue.question and queue.project.mode != Mode.SINGLE,
         "person": {"id": request.user.pk, "name": str(request.user)},
         "progress": my_progress(request.user, queue),
         "history": recent_answers(request.user, queue),
@@ -42,7 +38,7 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
         "tasksUrl": reverse("api:task-answers", args=[0]).removesuffix("0/answers/"),
         **extra,
     }
-    context = {"queue": queue, "labels": labels, "config": config, "question": question}
+    context = {"queue": queue, "config": config, "question": queue.question or QUESTIONS[queue.project.mode]}
     response = render(request, template, context)
     # A copy from the browser's history would hold old answers and revisions.
     response["Cache-Control"] = "no-store"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
 
@@ -11,6 +11,9 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.events import AppEvent, Provider
 from seal_platform.projects.models import Project, User
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # A version has been stored whole, and is now its dataset's current one.
 version_imported: AppEvent[[DatasetVersion, User]] = AppEvent()
@@ -90,3 +93,23 @@ class TeamAnswers:
 
 
 team_answers: Provider[[Project], TeamAnswers] = Provider()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestingRun:
+    """A finished run, as a source of suggestions for people who label."""
+
+    id: int
+    name: str
+    # Those of the project's labels that it can give.
+    labels: frozenset[str]
+    # It is a real model's, on every row, so a queue may use it without being told to.
+    is_first_choice: bool
+    # It changes when the run's answers do.
+    fingerprint: str
+
+
+# The runs on any version of this version's dataset, newest first.
+runs_for_suggestions: Provider[[DatasetVersion], list[SuggestingRun]] = Provider()
+# The scores (items, labels) of the run with this id, for these items' ids and these labels. NaN where it gives none.
+scores_for_suggestions: Provider[[int, Sequence[int], Sequence[str]], "np.ndarray"] = Provider()

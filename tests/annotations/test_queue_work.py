@@ -266,7 +266,7 @@ def test_others_and_the_model_are_seen_only_if_the_queue_allows_it(project, owne
     [
         ({"answers_per_item": 0}, "from 1 to"),
         ({"answers_per_item": 3, "max_answers": 2}, "from 3 to"),
-        ({"checks": 1, "show_model": True}, "give them away"),
+        ({"checks": 1, "show_model": True, "suggestion_run": 1}, "give them away"),
         ({"checks": 1}, "already have a gold label"),
         ({"groups": [{"name": name, "share": 1} for name in "ABCDE"]}, "too few"),
     ],

@@ -226,6 +226,11 @@ class Filler:
         self.people[1].post(f"{checked}/next/")
         self.api.post(f"{checked}/join-link/")
 
+        self.suggesting = self.new_queue("With suggestions", dataset=self.dataset, show_model=True, blind_share=0.5)
+        work()
+        for task, text in self.tasks(annotator, self.suggesting, 4):
+            annotator.post(f"{task}/answers/", labels=[self.truth[text]])
+
         groups = [{"name": "A", "share": 1}, {"name": "B", "share": 1}]
         draft = self.new_queue("First pass", dataset=self.small, first_pass=True, contributions=True, groups=groups)
         first, second = (f"tasks/{each['task']}" for each in self.api.all(f"{draft}/sentences/")[:2])
@@ -365,6 +370,8 @@ class Filler:
         with patch("annotations.actions.calculations.SMALL_QUEUE", 0):
             api("get", f"{self.queue}/consensus/", {"rule": "weighted"})
             post(f"{self.queue}/gold/", rule="majority")
+
+        api("patch", f"{self.suggesting}/", {"suggest_from": "answers"})
 
         post(f"{self.analysis}/slices/", description="an app that crashes")
         post(f"{self.analysis}/mislabels/second-opinion/", count=2)

@@ -276,7 +276,7 @@ def test_people_keep_or_drop_answers_in_a_project_with_no_labels(call, owner):
 
     screen = page.get(f"/queues/{queue.pk}/label/")
     assert "Is this answer right?" in screen.text
-    assert [label["name"] for label in screen.context["config"]["labels"]] == ["yes", "no"]
+    assert [label["name"] for label in screen.context["config"]["labelList"]["labels"]] == ["yes", "no"]
     for address in queue.get_absolute_url(), f"/queues/{queue.pk}/agreement/", f"/tasks/{tasks['Ann'].pk}/":
         shown = page.get(address)
         assert shown.status_code == 200 and "/gold/" not in shown.text

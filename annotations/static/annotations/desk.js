@@ -105,7 +105,7 @@ export class Desk {
     // Every save brings more items with its reply.
     if (this.outbox.pending.length) return this.outbox.retry();
     const actions = this.#actions;
-    const body = { hold: HOLD, history: !this.#historyIsChecked };
+    const body = { ...this.#asking, history: !this.#historyIsChecked };
     const { reply, refusal, error } = await this.connection.post(this.#config.leasesUrl, body);
     if (actions === this.#actions) {
       this.loadError = error ?? "";
@@ -113,12 +113,18 @@ export class Desk {
       this.loading = false;
       if (reply?.history) [this.past, this.done, this.#historyIsChecked] = [reply.history, reply.done, true];
       if (reply) this.#receive(reply);
+      if (reply && !this.#historyIsChecked) this.refill();
     }
     this.#handlers.onChange();
   }
 
-  #deliver({ id, url, change: { kind, ...fields }, revision, follows }) {
-    return this.connection.post(url, { ...fields, action: id, revision, follows, hold: HOLD });
+  get #asking() {
+    return { hold: HOLD, label_list: this.#config.labelList.version };
+  }
+
+  // `offer` tells the server which suggestions the item had on this screen, whatever it has been handed out with since.
+  #deliver({ id, url, item: { offer = 0 }, change: { kind, ...fields }, revision, follows }) {
+    return this.connection.post(url, { ...fields, offer, action: id, revision, follows, ...this.#asking });
   }
 
   // The newest refused entry, unless an action that stands came after it.
@@ -164,12 +170,25 @@ export class Desk {
     }
   }
 
-  #receive({ state, held, waiting }) {
+  #receive({ state, held, waiting, label_list: labelList }) {
+    if (labelList && labelList.version !== this.#config.labelList.version) this.#relabel(labelList, held);
     const among = (items) => (item) => items.some(sameTask(item));
     Object.assign(this, { state, waiting });
     // The item on the screen stays, whatever the server says: an answer must never land on another.
     this.held = this.held.filter((item, index) => index === 0 || item.kind || among(held)(item));
     this.held.push(...held.filter((item) => !among(this.held)(item) && !among(this.past)(item)));
+  }
+
+  // What is in hand takes the labels' new names, and so will the history. The item on the screen keeps its keys.
+  #relabel(labelList, fresh) {
+    this.#config.labelList = labelList;
+    this.#historyIsChecked = false;
+    this.held = this.held.map((item, index) => {
+      const again = fresh.find(sameTask(item));
+      if (!again || item.kind) return item;
+      return index ? again : { ...again, likely: item.likely, blind: item.blind, offer: item.offer };
+    });
+    this.#handlers.onLabels();
   }
 
   #saved(reply) {

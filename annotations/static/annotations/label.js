@@ -4,7 +4,7 @@ import { Picker, make } from "./picker.js";
 import { answer, button, commit, config, current, part, say, start } from "./screen.js";
 
 const inWords = ({ labels }) => labels?.join(", ") || "none of these";
-const picker = new Picker(part("picker"), config.labels, {
+export const picker = new Picker(part("picker"), [], {
   multiple: config.multiple,
   onPick: (labels) => answer({ labels }),
   onChange: (labels) => say(config.multiple ? labels.join(", ") : ""),
@@ -21,6 +21,7 @@ function save() {
 }
 
 function show(item) {
+  picker.suggest(item.likely ?? [], item.blind ? "Blind item: no suggestions for this one." : "No suggestions yet.");
   const hints = [
     item.suggested && `The model says: ${inWords({ labels: item.suggested })}`,
     item.others?.length && `Others said: ${item.others.map((labels) => inWords({ labels })).join(" · ")}`,
@@ -33,4 +34,5 @@ function render(item, earlier) {
 }
 
 const actions = { save, none: () => answer({ labels: [] }) };
-start({ picker, actions, inWords, show, render, ticked, handleKey: (event) => picker.handleKey(event) });
+const handleKey = (event) => picker.handleKey(event);
+start({ picker, actions, inWords, show, relabelled: show, render, ticked, handleKey });

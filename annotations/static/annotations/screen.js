@@ -1,13 +1,14 @@
 // What the labelling and the review screen share: the desk's current item, going back, undo, notes and the keyboard.
 
 import { Desk, changeOf } from "./desk.js";
-import { isTyping } from "./picker.js";
+import { isTyping, make } from "./picker.js";
 import { endingOf, showStatus } from "./status.js";
 
 const LONG_TEXT = 400;
 const LOOK_AGAIN_MS = 5000;
 // Items come back to someone who has finished too, when another person skips or undoes, but seldom.
 const FINISHED_LOOKS_EVERY = 6;
+const NOTICE_MS = 10000;
 const KEYS = {
   Enter: "save", ArrowRight: "skip", ArrowLeft: "back", Backspace: "undo",
   "-": "none", "!": "flag", ",": "comment", "?": "guide",
@@ -27,6 +28,7 @@ let cameByAction = false;
 let onScreen;
 let shownAt;
 let notesAsShown;
+let relabelledAt = 0;
 // What was ticked and typed on items that were left unanswered.
 const drafts = new Map();
 
@@ -47,6 +49,7 @@ export function commit(change) {
   const item = current();
   if (!item) return;
   revisiting = onScreen = null;
+  if (performance.now() - relabelledAt > NOTICE_MS) part("relabelled").hidden = true;
   drafts.delete(item.task);
   desk.save(item, { ...change, ...notes() });
   say(`Last: ${inWords({ ...item, ...change })}`);
@@ -144,6 +147,32 @@ function showItem(item) {
   document.dispatchEvent(new CustomEvent("work-item", { detail: item }));
 }
 
+function showLabels() {
+  const { labels, suggestion_keys: suggestionKeys } = config.labelList;
+  page.picker.setLabels(labels, suggestionKeys);
+  const definition = ({ name, description = "", examples = [] }) => {
+    const quoted = examples.map((text) => make("p", { className: "muted", dir: "auto" }, `“${text}”`));
+    const term = make("dt", {}, make("span", { className: "chip", dir: "auto" }, name));
+    return description || examples.length ? [term, make("dd", { dir: "auto" }, description, ...quoted)] : [];
+  };
+  part("definitions").replaceChildren(...labels.flatMap(definition));
+}
+
+// The lead has changed the labels while this tab was open. Ticks, notes and unsent answers all stay.
+function relabel() {
+  const [before, hadKeys] = [page.picker.names, page.picker.hasSuggestionKeys];
+  showLabels();
+  if (onScreen && current()) page.relabelled(current());
+  const { names } = page.picker;
+  const lacking = (some, others) => some.filter((name) => !others.includes(name));
+  const listed = (caption, some) => (some.length ? ` ${caption}: ${some.slice(0, 5).join(", ")}${some[5] ? ", …" : "."}` : "");
+  const keys = page.picker.hasSuggestionKeys && !hadKeys ? " The keys 1 to 5 now pick suggestions." : "";
+  const news = listed("New", lacking(names, before)) + listed("No longer offered", lacking(before, names)) + keys;
+  relabelledAt = performance.now();
+  part("relabelled").hidden = !news;
+  part("relabelled").textContent = `The labels have changed.${news}`;
+}
+
 export function render() {
   // Another tab may have undone the answer that was being looked at.
   if (pastIndex() < 0) revisiting = null;
@@ -203,12 +232,13 @@ function keepLooking() {
 }
 
 // `own` has the page's `picker` and `actions`, and the functions `inWords(answer)`, `show(item)` for a new item,
-// `render(item, earlier)` after any change, `ticked()`, which gives the answer that the ticks make if they make one,
-// `handleKey(event)`, which says if it took the key, and maybe `onReply`.
+// `relabelled(item)` after the labels have changed, `render(item, earlier)` after any change, `ticked()`, which gives
+// the answer that the ticks make if they make one, `handleKey(event)`, which says if it took the key, and maybe `onReply`.
 export function start(own) {
   page = own;
   Object.assign(actions, page.actions);
-  desk = new Desk(config, { onChange: render, onReply: page.onReply, onLastRefused: () => say("") });
+  showLabels();
+  desk = new Desk(config, { onChange: render, onLabels: relabel, onReply: page.onReply, onLastRefused: () => say("") });
   addEventListener("beforeunload", (event) => {
     if (!desk.connection.stranger && (desk.outbox.pending.length || isChanged())) event.preventDefault();
   });

@@ -10,7 +10,7 @@ const KEY_CAPS = { Delete: "Del", Escape: "Esc" };
 const DIGIT_KEYS = 10;
 const MULTI = config.mode === "multi";
 
-const picker = new Picker(part("picker"), config.labels, {
+const picker = new Picker(part("picker"), [], {
   onPick: (labels) => answer({ verdict: "other", labels }),
   onChange: (labels) => say(several ? labels.join(", ") : ""),
 });
@@ -19,7 +19,7 @@ let choosing = false;
 let several = false;
 
 const hasGiven = (item) => Boolean(item.given);
-const keys = () => ({ ...(choosing && config.labels.length > DIGIT_KEYS ? SIGNS : LETTERS), cancel: "Escape" });
+const keys = () => ({ ...(choosing && picker.names.length > DIGIT_KEYS ? SIGNS : LETTERS), cancel: "Escape" });
 const holdsAll = (labels, others) => others.every((label) => labels.includes(label));
 
 function inWords({ verdict, labels, given, suggested }) {
@@ -43,10 +43,14 @@ function marked(text, words) {
 }
 
 function show(item) {
-  const { given = [], suggested = [], reasons = [], words = [], similar = [] } = item;
   choosing = !hasGiven(item);
   several = config.multiple || item.labels?.length > 1;
   if (document.activeElement?.type === "search") document.activeElement.blur();
+  showEvidence(item);
+}
+
+function showEvidence(item) {
+  const { given = [], suggested = [], reasons = [], words = [], similar = [] } = item;
   part("text").replaceChildren(...marked(item.text, words));
   part("pair").replaceChildren(...marked(item.text_pair, words));
   part("given").replaceChildren(...chips(given ?? []));
@@ -134,4 +138,4 @@ function onReply({ advice }) {
 }
 
 onReply(config);
-start({ picker, actions, inWords, show, render: showVerdicts, ticked, handleKey, onReply });
+start({ picker, actions, inWords, show, relabelled: showEvidence, render: showVerdicts, ticked, handleKey, onReply });

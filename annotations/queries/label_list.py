@@ -1,0 +1,69 @@
+"""The labels that a queue offers, as its screen has them. Every save reads them, to notice a change."""
+
+import json
+from collections.abc import Iterable
+from functools import cache, cached_property
+from hashlib import sha256
+from typing import Any
+
+from django.db import connection
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from annotations.methods.suggestions import has_own_keys
+from annotations.models.queues import YES_OR_NO, Queue
+from seal_platform.projects.models import Label
+
+
+@cache
+def _statement() -> str:
+    """Built once, for the reason that `actions/statements.py` gives. Its one parameter is the project's id."""
+    columns = ("pk", "name", "retired", "description", "group", Cast("examples", TextField()))
+    return Label.objects.filter(project=0).values_list(*columns).query.sql_with_params()[0]
+
+
+class LabelList:
+    """`Queue.offered_labels()`, read when first needed. Make a new one for each request."""
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+
+    @cached_property
+    def _all(self) -> list[tuple[Any, ...]]:
+        with connection.cursor() as cursor:
+            cursor.execute(_statement(), [self.queue.project_id])
+            return cursor.fetchall()
+
+    @cached_property
+    def _offered(self) -> list[tuple[Any, ...]]:
+        if self.queue.question:
+            return [(-number, name, False, "", "", "[]") for number, name in enumerate(YES_OR_NO, 1)]
+        only = self.queue.labels
+        return [row for row in self._all if not row[2] and (only is None or row[1] in only)]
+
+    @cached_property
+    def _name_by_id(self) -> dict[int, str]:
+        return {row[0]: row[1] for row in self._all}
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {row[1] for row in self._offered}
+
+    @cached_property
+    def version(self) -> str:
+        return sha256(repr((self.queue.show_model, self._offered)).encode()).hexdigest()[:16]
+
+    def for_screen(self) -> dict[str, Any]:
+        labels = []
+        for pk, name, _, description, group, examples in self._offered:
+            more = {"description": description, "group": group, "examples": json.loads(examples)}
+            labels.append({"id": pk, "name": name, **{key: value for key, value in more.items() if value}})
+        suggestion_keys = self.queue.show_model and has_own_keys(self.names)
+        return {"version": self.version, "labels": labels, "suggestion_keys": suggestion_keys}
+
+    def today(self, ids: Iterable[int]) -> list[str]:
+        """What the labels of a `Ranking` or an `Offer` are called now, whether or not they are still offered."""
+        return list(dict.fromkeys(self._name_by_id[pk] for pk in ids if pk in self._name_by_id))
+
+    def offered_among(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self.names]

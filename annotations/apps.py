@@ -5,6 +5,7 @@ class AnnotationsConfig(AppConfig):
     name = "annotations"
 
     def ready(self) -> None:
+        from annotations.actions.grid_queues import grid_url
         from annotations.actions.leases import release_all
         from annotations.actions.ordering import start_reordering
         from annotations.actions.past_work import after_import
@@ -16,6 +17,7 @@ class AnnotationsConfig(AppConfig):
 
         events.version_imported.connect(after_import)
         events.selection_reranked.connect(start_reordering)
+        events.grid_for_selection.connect(grid_url)
         events.answers_for_export.connect(answers_by_item)
         events.queue_for_export.connect(exported_queue)
         events.team_answers.connect(team_answers)

@@ -11,8 +11,9 @@ from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.actions.answers import skip, submit_answer, withdraw
+from annotations.actions.answers import skip, withdraw
 from annotations.actions.leases import MOST_HELD, release, top_up
+from annotations.actions.proposals import answer_proposing
 from annotations.actions.suggestions import rank_when_due
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
@@ -111,6 +112,9 @@ class SkipSerializer(UndoSerializer):
 
 class NewAnswerSerializer(SkipSerializer):
     labels = label_list(help_text="An empty list means “none of these”.")
+    proposal = serializers.CharField(
+        max_length=200, allow_blank=True, default="", help_text="A label that you miss, for a lead to accept or map."
+    )
     seconds = serializers.IntegerField(min_value=0, max_value=86_400, allow_null=True, default=None)
     offer = serializers.IntegerField(
         min_value=0,
@@ -227,7 +231,7 @@ class TaskAnswers(Answering):
     @extend_schema(request=NewAnswerSerializer, responses={201: SavedAnswerSerializer})
     def post(self, request: Request, pk: int) -> Response:
         """Answer an item. Sending the same answer again stores nothing new; a stale edit is a 409."""
-        return self.save(submit_answer, NewAnswerSerializer)
+        return self.save(answer_proposing, NewAnswerSerializer)
 
 
 class TaskSkip(Answering):

@@ -30,6 +30,7 @@ class Contributor:
     active: bool = False
     last_seen: datetime | None = None
     answered: int = 0
+    in_bulk: int = 0
     skipped: int = 0
     seconds_per_item: float | None = None
     checks: int = 0
@@ -82,8 +83,9 @@ def _people(queue: Queue) -> list[Contributor]:
     }
     is_answer = Q(kind=Answer.Kind.ANSWER)
     work = queue.answers.filter(current=True).values_list("user", "imported_name")
-    for user, imported, answered, skipped, seconds, last in work.annotate(
+    for user, imported, answered, in_bulk, skipped, seconds, last in work.annotate(
         answered=Count("pk", filter=is_answer),
+        in_bulk=Count("pk", filter=is_answer & Q(bulk=True)),
         skipped=Count("pk", filter=Q(kind=Answer.Kind.SKIP)),
         pace=Avg("seconds", filter=is_answer & Q(seconds__lte=LONGEST_LOOK)),
         last=Max("created_at"),
@@ -93,6 +95,7 @@ def _people(queue: Queue) -> list[Contributor]:
             key, Contributor(user, imported or str(User.objects.get(pk=user)))
         )
         person.answered, person.skipped, person.seconds_per_item = answered, skipped, seconds
+        person.in_bulk = in_bulk
         person.last_seen = max(last, person.last_seen or last) if user else None
     results: dict[int | None, list[bool]] = defaultdict(list)
     checks = Answer.objects.standing().filter(task__queue=queue, task__state=Task.State.CHECK)

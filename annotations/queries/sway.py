@@ -57,7 +57,7 @@ def _trouble(queue: Queue) -> str:
 def _sways(labels: LabelList) -> tuple[Sway, Sway]:
     queue = labels.queue
     # The model improves as time passes, so answers from when the blind share was another would not compare.
-    answers = queue.answers.standing().filter(bulk=False, offer__blind_share=queue.blind_share).order_by("-pk")
+    answers = queue.answers.standing().filter(offer__blind_share=queue.blind_share).order_by("-pk")
     first: dict[bool, dict[int, list[str]]] = {False: defaultdict(list), True: defaultdict(list)}
     listed: dict[bool, dict[int, list[str]]] = {False: defaultdict(list), True: defaultdict(list)}
     for item, chosen, ranked in answers.values_list("task__item", "labels", "offer__labels")[:NEWEST_ANSWERS]:

@@ -24,6 +24,9 @@ selection_reviewed: AppEvent[[Selection]] = AppEvent()
 # The selection's entries have new ranks.
 selection_reranked: AppEvent[[Selection]] = AppEvent()
 
+# The address of a grid in which the selection's maker can label it. Its queue is made if there is none.
+grid_for_selection: Provider[[Selection], str] = Provider()
+
 # Gives each of some items' answers, as an export's columns. `label` is None for a skip.
 AnswerReader = Callable[[Sequence[int]], dict[int, list[dict[str, Any]]]]
 # The answers given in the queue with this id, or with None in any queue.

@@ -13,6 +13,13 @@ export function make(tag, properties = {}, ...children) {
 
 const group = (ariaLabel, className, ...children) => make("div", { role: "group", ariaLabel, className }, ...children);
 
+// A label's entry in the guidelines, if anything is said about it.
+export function definition({ name, description = "", examples = [] }) {
+  const quoted = examples.map((text) => make("p", { className: "muted", dir: "auto" }, `“${text}”`));
+  const term = make("dt", {}, make("span", { className: "chip", dir: "auto" }, name));
+  return description || examples.length ? [term, make("dd", { dir: "auto" }, description, ...quoted)] : [];
+}
+
 export function isTyping(event) {
   return event.target.matches?.("textarea, select, input:not([type=checkbox], [type=radio])") ?? false;
 }
@@ -160,6 +167,11 @@ export class Picker {
 
   set multiple(multiple) {
     this.#options.multiple = multiple;
+  }
+
+  clearSearch() {
+    if (this.#search.value) this.#filter("");
+    this.#search.blur();
   }
 
   find() {

@@ -1,7 +1,7 @@
 // What the labelling and the review screen share: the desk's current item, going back, undo, notes and the keyboard.
 
 import { Desk, changeOf } from "./desk.js";
-import { isTyping, make } from "./picker.js";
+import { definition, isTyping } from "./picker.js";
 import { endingOf, showStatus } from "./status.js";
 
 const LONG_TEXT = 400;
@@ -150,11 +150,6 @@ function showItem(item) {
 function showLabels() {
   const { labels, suggestion_keys: suggestionKeys } = config.labelList;
   page.picker.setLabels(labels, suggestionKeys);
-  const definition = ({ name, description = "", examples = [] }) => {
-    const quoted = examples.map((text) => make("p", { className: "muted", dir: "auto" }, `“${text}”`));
-    const term = make("dt", {}, make("span", { className: "chip", dir: "auto" }, name));
-    return description || examples.length ? [term, make("dd", { dir: "auto" }, description, ...quoted)] : [];
-  };
   part("definitions").replaceChildren(...labels.flatMap(definition));
 }
 

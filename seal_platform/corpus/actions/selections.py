@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from seal_platform.bulk import batched, insert_rows
-from seal_platform.corpus.events import selection_reviewed
+from seal_platform.corpus.events import grid_for_selection, selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS, RowFilter, filter_rows
@@ -96,9 +96,14 @@ def select_filtered(user: User, version: DatasetVersion, wanted: RowFilter) -> S
 
 
 def destination_url(selection: Selection, destination: str) -> str:
-    """The page that turns the selection into a "queue", adds it to a "suite", or proposes a behavioural "test"."""
+    """The page that turns the selection into a "queue", adds it to a "suite", or proposes a behavioural "test".
+
+    The "grid" asks nothing first, so its queue is made here.
+    """
+    if destination == "grid":
+        return grid_for_selection.ask(selection)
     if destination not in DESTINATIONS:
-        raise BadInput("Rows can be sent to a queue, a suite or a test.")
+        raise BadInput("Rows can be sent to a queue, the grid, a suite or a test.")
     return f"{reverse(DESTINATIONS[destination], args=[selection.project_id])}?selection={selection.pk}"
 
 

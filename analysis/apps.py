@@ -5,11 +5,13 @@ class AnalysisConfig(AppConfig):
     name = "analysis"
 
     def ready(self) -> None:
+        from analysis.actions import label_changes
         from analysis.actions.mislabels import start_reranking
         from analysis.actions.runs import after_import
         from analysis.queries.exports import exported_slices
         from analysis.queries.suggestions import scores_on_items, suggesting_runs
         from seal_platform.corpus import events
+        from seal_platform.projects.events import label_uses, labels_changed, labels_changing
 
         events.version_imported.connect(after_import)
         events.predictions_added.connect(after_import)
@@ -17,3 +19,6 @@ class AnalysisConfig(AppConfig):
         events.slices_for_export.connect(exported_slices)
         events.runs_for_suggestions.connect(suggesting_runs)
         events.scores_for_suggestions.connect(scores_on_items)
+        labels_changing.connect(label_changes.carry)
+        labels_changed.connect(label_changes.follow)
+        label_uses.connect(label_changes.add_uses)

@@ -5,6 +5,7 @@ class AnnotationsConfig(AppConfig):
     name = "annotations"
 
     def ready(self) -> None:
+        from annotations.actions import label_changes, splits
         from annotations.actions.grid_queues import grid_url
         from annotations.actions.leases import release_all
         from annotations.actions.ordering import start_reordering
@@ -13,7 +14,13 @@ class AnnotationsConfig(AppConfig):
         from annotations.queries.mix_ups import team_answers
         from annotations.queries.queues import names_by_landing
         from seal_platform.corpus import events
-        from seal_platform.projects.events import labeller_left, queue_names_by_landing
+        from seal_platform.projects.events import (
+            label_uses,
+            labeller_left,
+            labels_changed,
+            labels_changing,
+            queue_names_by_landing,
+        )
 
         events.version_imported.connect(after_import)
         events.selection_reranked.connect(start_reordering)
@@ -24,3 +31,7 @@ class AnnotationsConfig(AppConfig):
         labeller_left.connect(release_all)
         events.missing_gold_for_export.connect(missing_gold)
         queue_names_by_landing.connect(names_by_landing)
+        events.version_imported.connect(splits.after_import)
+        labels_changing.connect(label_changes.carry)
+        labels_changed.connect(splits.follow)
+        label_uses.connect(label_changes.add_uses)

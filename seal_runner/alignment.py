@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seal_runner import nli
 from seal_runner.errors import RunError
 from seal_runner.labels import namesake
-from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, map_prediction, respelled
+from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, map_prediction, respelled, with_old_names
 from seal_runner.predictions import Prediction
 from seal_runner.strays import OTHER_ANSWERS, describe_strays, find_strays, name_predictions
 from seal_runner.suite import QUESTION_ANSWERING, Input, Suite, quote
@@ -43,12 +43,12 @@ def align(
     """
     if suite.task == QUESTION_ANSWERING:
         return Aligned(dict(predictions), {}, [], {})
-    multi_label = suite.multi_label
+    multi_label, former = suite.multi_label, suite.former_labels
     named, counts = name_predictions(
-        list(predictions.values()), suite.labels, multi_label=multi_label, kept=label_map or ()
+        list(predictions.values()), suite.labels, multi_label=multi_label, kept=[*former, *(label_map or ())]
     )
     theirs = list(dict.fromkeys(label for one in named for label in one.scores))
-    given = respelled(label_map or {}, theirs)
+    given = with_old_names(respelled(label_map or {}, theirs), theirs, suite.labels, former)
     strays = _strays(counts, theirs, suite.labels, given, answers=len(named), prompted=prompted)
     if OTHER_ANSWERS in given:
         given = {**dict.fromkeys(strays, given[OTHER_ANSWERS]), **given}

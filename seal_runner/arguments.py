@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from seal_runner.adapters.kinds import KINDS
@@ -104,11 +104,14 @@ def parse_label_map(values: Sequence[str]) -> dict[str, str | None]:
     return mapping
 
 
-def parse_thresholds(values: Sequence[str], labels: Sequence[str], multi_label: bool) -> dict[str, float]:
-    """A threshold for one label wins over one for all, in whichever order they come."""
+def parse_thresholds(
+    values: Sequence[str], labels: Sequence[str], multi_label: bool, former: Mapping[str, str] | None = None
+) -> dict[str, float]:
+    """A threshold for one label wins over one for all, in whichever order they come. ``former`` are old names."""
     thresholds: dict[str, float] = {}
     for value in sorted(values, key=lambda one: "=" in one):
         label, _, number = value.rpartition("=")
+        label = (former or {}).get(label, label)
         if label and label not in labels:
             raise RunError(f"--threshold names the unknown label {quote(label)}.")
         if not 0 <= _number(number) <= 1:

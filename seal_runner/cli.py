@@ -165,7 +165,7 @@ def _thresholds(suite: Suite, options: argparse.Namespace) -> dict[str, float]:
         parse_thresholds(bare, suite.labels, multi_label=True)
         _say(f"Warning: --threshold {bare[0]} is for exact matches, and this suite has none. Give LABEL={bare[0]}.")
         values = [value for value in values if value not in bare]
-    thresholds = parse_thresholds(values, suite.labels, suite.multi_label)
+    thresholds = parse_thresholds(values, suite.labels, suite.multi_label, suite.former_labels)
     DecisionRule(suite.labels, suite.multi_label, thresholds, options.abstain_below or None).check()
     return thresholds
 

@@ -61,6 +61,7 @@ def parse_suite(manifest_text: str, cases_text: str) -> Suite:
         ),
         neutral_band=band or None,
         origin=_field(manifest, "origin", (dict,), MANIFEST, {}),
+        former_labels=_field(manifest, "former_labels", (dict,), MANIFEST, {}),
     )
     check_suite(suite)
     if not suite.cases:
@@ -71,6 +72,8 @@ def parse_suite(manifest_text: str, cases_text: str) -> Suite:
 def render_suite(suite: Suite) -> dict[str, str]:
     """The two files by name. Defaults are left out, and equal suites give equal text."""
     manifest: dict[str, Any] = {"format": format_of(suite), "name": suite.name, "labels": suite.labels}
+    if suite.former_labels:
+        manifest["former_labels"] = _sorted(suite.former_labels)
     if suite.task != CLASSIFICATION:
         manifest["task"] = suite.task
     if suite.neutral_band:
@@ -101,9 +104,10 @@ def render_inputs(suite: Suite) -> str:
 def digest(suite: Suite) -> str:
     """SHA-256 of the content. Layout, line endings, the version number and the baseline do not change it.
 
-    Nor do the names of the models that chose the cases, which a runner of format 1 passes over.
+    Nor do the labels' old names or the models that chose the cases, which a runner of format 1 passes over.
     """
-    files = render_suite(replace(suite, origin={}, tests=tuple(replace(test, chosen_by="") for test in suite.tests)))
+    tests = tuple(replace(test, chosen_by="") for test in suite.tests)
+    files = render_suite(replace(suite, origin={}, former_labels={}, tests=tests))
     return hashlib.sha256(encode(files[MANIFEST] + files[CASES])).hexdigest()
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Optional
+from typing import Optional, TypeVar
 
 from seal_runner.elementwise import FLOATS, Column, Elementwise
 from seal_runner.errors import RunError
 from seal_runner.labels import LabelMatch, label_finder, match_labels
 from seal_runner.predictions import Prediction
+
+T = TypeVar("T")
 
 LabelMapping = Mapping[str, Optional[str]]
 """From each of a model's labels to one of the data's, or to None to leave it out."""
@@ -74,6 +76,21 @@ def respelled(given: LabelMapping, model_labels: Sequence[str]) -> dict[str, str
     find = label_finder(model_labels)
     near = {find(label) or label: target for label, target in given.items()}
     return {**near, **{label: target for label, target in given.items() if label in near}}
+
+
+def with_old_names(
+    given: LabelMapping, model_labels: Sequence[str], data_labels: Sequence[str], former: Mapping[str, str]
+) -> dict[str, str | None]:
+    """The mapping, where a model's label or a target that is a ``former`` name stands for that label of today."""
+    find = label_finder([*data_labels, *former])
+    known = {label: former[name] for label in model_labels if former and (name := find(label) or "") in former}
+    return {**known, **{label: target and former.get(target, target) for label, target in given.items()}}
+
+
+def by_todays_names(thresholds: Mapping[str, T], former: Mapping[str, str]) -> dict[str, T]:
+    """One that is given under a label's own name outranks one under a ``former`` name."""
+    renamed = {former.get(label, label): p for label, p in thresholds.items()}
+    return {**renamed, **{label: p for label, p in thresholds.items() if label not in former}}
 
 
 def map_scores(

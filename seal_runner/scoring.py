@@ -11,6 +11,7 @@ from seal_runner.builds import record_build
 from seal_runner.decision import DecisionRule
 from seal_runner.gate import apply_gate
 from seal_runner.judge import judge
+from seal_runner.mapping import by_todays_names
 from seal_runner.predictions import Prediction
 from seal_runner.reports.report import Report
 from seal_runner.suite import Input, Suite
@@ -35,7 +36,8 @@ def score(
     ``prompted`` is as for ``align``.
     """
     aligned = align(suite, predictions, label_map, neutral_band, prompted=prompted)
-    given = DecisionRule(suite.labels, suite.multi_label, thresholds or {}, abstain_below or None)
+    thresholds = by_todays_names(thresholds or {}, suite.former_labels)
+    given = DecisionRule(suite.labels, suite.multi_label, thresholds, abstain_below or None)
     given.check()
     rule = given
     if baseline and inherit_thresholds:

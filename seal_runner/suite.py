@@ -103,7 +103,10 @@ class Gate:
 
 @dataclass(frozen=True)
 class Suite:
-    """``origin`` holds the server's suite id and version number, for pulling and pushing."""
+    """``origin`` holds the server's suite id and version number, for pulling and pushing.
+
+    ``former_labels`` gives the label that each of its old names now stands for, so that older models still run.
+    """
 
     name: str
     labels: tuple[str, ...]
@@ -113,6 +116,7 @@ class Suite:
     gate: Gate = Gate()
     neutral_band: tuple[float, float] | None = None
     origin: dict[str, Any] = field(default_factory=dict)
+    former_labels: dict[str, str] = field(default_factory=dict)
 
     @property
     def multi_label(self) -> bool:

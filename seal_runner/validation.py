@@ -15,6 +15,9 @@ def check_suite(suite: Suite) -> None:
     if not suite.labels and suite.task != QUESTION_ANSWERING:
         raise RunError('The suite has no "labels".')
     _check_distinct(suite.labels, "label")
+    for name, label in suite.former_labels.items():
+        if name in suite.labels or label not in suite.labels:
+            raise RunError(f'"former_labels" must give each old name a label, and {quote(name)} has {quote(label)}.')
     _check_distinct([test.name for test in suite.tests], "test name")
     _check_distinct([case.id for case in suite.cases], "case id")
     check_gate(suite.gate)

@@ -11,7 +11,7 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import ensure_labels
 from seal_platform.projects.models import Mode
 from seal_runner.labels import match_labels
-from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, respelled
+from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, respelled, with_old_names
 from seal_runner.strays import OTHER_ANSWERS, PLACEHOLDERS
 
 
@@ -22,7 +22,8 @@ def settle_mapping(
 
     `adopt_labels` lets the project gain the model's further classes, but never a stray answer.
     """
-    known, given = run.project.label_names(), respelled(given, run.model_labels)
+    known, former = run.project.label_names(), run.project.naming().former
+    given = with_old_names(respelled(given, run.model_labels), run.model_labels, known, former)
     _check_names(given, run.model_labels, known)
     try:
         mapping = map_answers(

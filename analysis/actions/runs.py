@@ -33,7 +33,7 @@ from seal_platform.projects.actions.labels import check_label_name
 from seal_platform.projects.models import Mode, User
 from seal_runner import nli
 from seal_runner.adapters.kinds import load_predictor
-from seal_runner.mapping import LabelMapping, LabelsUnclear, respelled
+from seal_runner.mapping import LabelMapping, LabelsUnclear, by_todays_names, respelled
 
 
 class NeedsZeroShot(LabelsUnclear):
@@ -90,7 +90,8 @@ def start_run(
         if run.chosen.prompt:
             _name_after(run, keep_prompt(user, run.project, run.chosen))
         run.mapping = _first_mapping(run, mapping or {}, adopt_labels or run.source == RunSource.FILE, unused)
-        run.thresholds, run.abstain_below = dict(thresholds or {}), abstain_below or None
+        run.thresholds = by_todays_names(thresholds or {}, run.project.naming().former)
+        run.abstain_below = abstain_below or None
         check_thresholds(run)
         _launch(user, run, options)
     return run
@@ -214,7 +215,7 @@ def _describe_predictions(run: ModelRun, array: RowArray) -> ScoreTable:
     if array.labels_only:
         run.note = "The file gives predicted labels and no probabilities, so every error has the same loss."
     table = table_of_file(array.labels, load_array(array.artifact), labels_only=array.labels_only)
-    run.strays, run.unpredicted = list(table.strays(run.project.label_names()).items()), table.unpredicted
+    run.strays, run.unpredicted = list(table.strays(list(run.project.naming().ids)).items()), table.unpredicted
     return table
 
 

@@ -37,13 +37,13 @@ def store_predictions(
     `labels` are those that the model is known to have; a `prompted` one was told them. The run's mapping so far is kept
     as far as it applies. If its labels are unclear, the run keeps its scores and waits for a person to match them.
     """
-    known, earlier_scores = run.project.label_names(), run.scores_id
+    known, former, earlier_scores = run.project.label_names(), run.project.naming().former, run.scores_id
     chosen = {label: target for label, target in run.mapping.items() if _is_a_choice(run, label, target)}
     table = tabulate(
         [predictions.get(row) for row in range(run.version.row_count)],
         known,
         labels,
-        kept=[label for label, target in chosen.items() if target is not None],
+        kept=[*former, *(label for label, target in chosen.items() if target is not None)],
         multi_label=run.project.mode == Mode.MULTI,
     )
     if not predictions or not table.labels:
@@ -51,7 +51,7 @@ def store_predictions(
     for label in table.labels:
         check_label_name(label)
     run.model_labels, run.labels_only, run.unpredicted = list(table.labels), table.labels_only, table.unpredicted
-    run.strays = list(table.strays(known, prompted=prompted).items())
+    run.strays = list(table.strays([*known, *former], prompted=prompted).items())
     chosen = {label: target for label, target in respelled(chosen, table.labels).items() if label in table.labels}
     given = {**last_mapping(run), **chosen}
     try:

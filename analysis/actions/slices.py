@@ -8,6 +8,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from analysis.actions.groups import change_group, give_name, tidy
+from analysis.actions.label_changes import renamed_rule
 from analysis.actions.sending import select_rows
 from analysis.actions.slice_lookups import made_in, rule_for
 from analysis.actions.slice_search import RANK_OF_HANDMADE, lock, save_finding, save_union
@@ -71,7 +72,7 @@ def from_description(user: User, analysis: Analysis, description: str, breadth: 
 def from_rule(user: User, analysis: Analysis, spec: Mapping[str, Any]) -> Slice:
     _require_settled(user, analysis)
     frame = load_frame(analysis)
-    rule = handmade.checked(frame, spec)
+    rule = handmade.checked(frame, renamed_rule(analysis.project.naming().renaming(), dict(spec)))
     if isinstance(rule, rules.Metadata):
         rule = _with_cells_as_written(rule, frame)
     return _add(user, Slice(analysis=analysis, source=SliceSource.RULE, rule=rules.to_json(rule)), frame)

@@ -13,6 +13,7 @@ from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
+from seal_runner.mapping import by_todays_names
 
 
 def check_thresholds(run: ModelRun) -> None:
@@ -35,7 +36,8 @@ def change_thresholds(
     if not run.is_done:
         raise Conflict("This run has not finished. Set its thresholds when it has; the model will not run again.")
     before = run.thresholds, run.abstain_below
-    run.thresholds = {label: p for label, p in {**run.thresholds, **(thresholds or {})}.items() if p is not None}
+    wanted = run.thresholds | by_todays_names(thresholds or {}, run.project.naming().former)
+    run.thresholds = {label: p for label, p in wanted.items() if p is not None}
     if abstain_below is not None:
         run.abstain_below = abstain_below or None
     if before == (run.thresholds, run.abstain_below):

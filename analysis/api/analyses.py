@@ -8,7 +8,14 @@ from rest_framework.response import Response
 
 from analysis.actions.analyses import draw_map, refresh
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import ANALYSES, analyses_of, analysis_warnings, has_map, reviewed_since
+from analysis.queries.analyses import (
+    ANALYSES,
+    analyses_of,
+    analysis_warnings,
+    has_map,
+    missed_label_changes,
+    reviewed_since,
+)
 from analysis.queries.maps import map_points
 from analysis.queries.runs import embedding_choices
 from seal_platform.projects.access import Can
@@ -66,6 +73,7 @@ class AnalysisDetailSerializer(AnalysisSerializer):
     embedding = serializers.CharField()
     embedding_description = serializers.CharField()
     embedding_choices = serializers.SerializerMethodField()
+    missed_label_changes = serializers.SerializerMethodField(help_text="Its results are in labels that have changed.")
     reviewed_since = serializers.SerializerMethodField(help_text="Items with newer gold labels. Above 0, refresh it.")
     has_map = serializers.SerializerMethodField()
 
@@ -78,6 +86,9 @@ class AnalysisDetailSerializer(AnalysisSerializer):
 
     def get_embedding_choices(self, analysis: Analysis) -> dict[str, str]:
         return dict(embedding_choices(analysis.run))
+
+    def get_missed_label_changes(self, analysis: Analysis) -> bool:
+        return missed_label_changes(analysis)
 
     def get_reviewed_since(self, analysis: Analysis) -> int:
         return reviewed_since(analysis)

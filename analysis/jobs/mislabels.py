@@ -26,6 +26,7 @@ from seal_platform.projects.access import find
 from seal_platform.projects.models import Mode
 
 _LABELS = ("given", "suggested", "item__gold", "item__gold_status")
+_SETTLED_LOG_ODDS = -4.0
 
 
 class _StoredCandidate(NamedTuple):
@@ -38,6 +39,11 @@ class _StoredCandidate(NamedTuple):
     suggested: list[str]
     gold: list[str] | None
     gold_status: str
+
+    @property
+    def doubt(self) -> float:
+        """Its log odds. Once its label is merged with the one that was suggested, little is left against it."""
+        return min(self.log_odds, _SETTLED_LOG_ODDS) if set(self.given) == set(self.suggested) else self.log_odds
 
     @property
     def proved_wrong(self) -> bool:
@@ -107,7 +113,7 @@ def _as_arrays(stored: Sequence[_StoredCandidate], embeddings: np.ndarray) -> Ca
     """Put stored candidates in the form that the learning takes. `embeddings` (n, d) covers all the version's rows."""
     labels = sorted({label for candidate in stored for label in (*candidate.given, *candidate.suggested)})
     return Candidates(
-        log_odds=np.array([candidate.log_odds for candidate in stored], dtype=float),
+        log_odds=np.array([candidate.doubt for candidate in stored], dtype=float),
         embeddings=embeddings[[candidate.row for candidate in stored]],
         given=label_matrix([candidate.given for candidate in stored], labels),
         suggested=label_matrix([candidate.suggested for candidate in stored], labels),

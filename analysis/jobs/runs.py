@@ -93,9 +93,13 @@ def _from_linear_model(run: ModelRun, context: JobContext[ModelRunParams]) -> np
     run.note += " Each row is predicted by a fit that never saw it."
     context.progress(note="Fitting the linear model")
     table = load_table(run.version)
-    # A label made since the run was started has no column.
-    known = set(run.model_labels)
-    label_sets = [labels if labels is not None and known.issuperset(labels) else None for labels in table.scored_labels]
+    # A label made since the run was started has no column, and one that was renamed has it under its old name.
+    run.refresh_from_db(fields=["mapping"])
+    columns = {target: label for label, target in run.mapping.items()}
+    label_sets = [
+        [columns[label] for label in labels] if labels is not None and columns.keys() >= set(labels) else None
+        for labels in table.scored_labels
+    ]
     return predict_from_labels(
         table.inputs,
         label_sets,

@@ -12,7 +12,8 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.params import JobParams
-from seal_platform.projects.models import Project
+from seal_platform.projects.models import LabelChange, Project
+from seal_platform.projects.queries.label_changes import changes_since
 
 # What every page and route about an analysis reads.
 ANALYSES = Analysis.objects.select_related("project", "job", "run__version__dataset")
@@ -43,6 +44,14 @@ def reviewed_since(analysis: Analysis) -> int:
     """How many of its items have a gold decision that the analysis does not take in."""
     later = GoldDecision.objects.filter(pk__gt=analysis.gold_revision, item__rows__version=analysis.run.version_id)
     return later.values("item").distinct().count() if analysis.ready else 0
+
+
+def missed_label_changes(analysis: Analysis) -> bool:
+    """Whether its results still go by labels that have been renamed, merged or parted since."""
+    if analysis.finished_at is None:
+        return False
+    changes = changes_since(analysis.project, analysis.finished_at)
+    return changes.exclude(kind=LabelChange.Kind.SPLIT, undone_at=None).exists()
 
 
 def analysis_warnings(analysis: Analysis) -> list[str]:

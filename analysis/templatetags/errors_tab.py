@@ -6,7 +6,7 @@ from django.urls import reverse
 from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
-from analysis.queries.analyses import analyses_of, analysis_warnings, reviewed_since, stage_of
+from analysis.queries.analyses import analyses_of, analysis_warnings, missed_label_changes, reviewed_since, stage_of
 from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
@@ -46,6 +46,7 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "jobs": active_jobs(analysis.project).filter(kind=ModelRunParams.kind),
         "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),
+        "missed_label_changes": missed_label_changes(analysis),
         "mapping_doubt": doubt,
         "warnings": [warning for warning in analysis_warnings(analysis) if warning not in (doubt, strays, unanswered)],
         "unanswered": unanswered,

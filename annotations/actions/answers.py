@@ -12,6 +12,7 @@ from annotations.actions.leases import displace_surplus, lease_to
 from annotations.actions.seats import NOT_SEATED
 from annotations.actions.sequence import Sent, Step, already_stored
 from annotations.actions.settling import settle
+from annotations.actions.split_gold import settle_split
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.models.answers import Answer
 from annotations.models.queues import NO, YES, Queue
@@ -71,7 +72,8 @@ def _offer_seen(user: User, task: Task, offer: int | None) -> Offered | None:
 
 def _check_offered(queue: Queue, labels: Sequence[str]) -> None:
     if queue.labels is not None and (others := [name for name in labels if name not in queue.labels]):
-        raise BadInput(f"This queue does not offer “{others[0]}”. Choose from: {', '.join(queue.labels)}.")
+        offered = ", ".join(label.name for label in queue.offered_labels())
+        raise BadInput(f"This queue does not offer “{others[0]}”. Choose from: {offered}.")
 
 
 def skip(user: User, task: Task, *, comment: str = "", flagged: bool = False, **sent: Unpack[Sent]) -> Answer:
@@ -110,6 +112,8 @@ def _append(user: User, task: Task, answer: Answer, step: Step) -> Answer:
         lease_to(user, task, timezone.now() + timedelta(minutes=queue.lease_minutes))
     if queue.kind == Queue.Kind.VERDICT:
         settle(task, user)
+    elif queue.labels is not None:
+        settle_split(task, user)
     return answer
 
 
@@ -145,13 +149,17 @@ def _has_a_place(task: Task, was_handed: bool, lapsed: LapsedLease | None) -> bo
     return task.state in (Task.State.OPEN, Task.State.CHECK) or (task.state == Task.State.LEASED and was_handed)
 
 
-def recount(task: Task, current: list[Answer]) -> None:
+def as_compared(current: list[Answer]) -> list[frozenset[str]]:
     # Setting an item aside differs from every set of labels; no label holds a control character.
-    given = [
+    return [
         frozenset([f"\0{each.verdict}"] if each.labels is None else each.labels)
         for each in current
         if each.kind == Answer.Kind.ANSWER
     ]
+
+
+def recount(task: Task, current: list[Answer]) -> None:
+    given = as_compared(current)
     task.answered, task.disagreement = len(given), disagreement(given)
     task.flags = sum(each.flagged for each in current)
     if task.wanted <= task.answered < task.queue.most_wanted and not is_clear(given):

@@ -23,7 +23,7 @@ from annotations.queries.queues import QUEUES, TASKS, my_progress
 from annotations.queries.work import own_work, presented, recent_answers, waiting_for_others
 from seal_platform.errors import Refusal
 from seal_platform.projects.access import Can
-from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_platform.projects.resources import AsFirstGiven, Resource, label_list, pages_of
 
 M = TypeVar("M", bound=models.Model)
 
@@ -129,14 +129,15 @@ class SavedAnswerSerializer(HeldSerializer):
     revision = serializers.IntegerField()
 
 
-class AnswerSerializer(serializers.ModelSerializer):
+class AnswerSerializer(AsFirstGiven):
     annotator = serializers.SerializerMethodField()
     labels = label_list(allow_null=True)
 
-    class Meta:
+    class Meta(AsFirstGiven.Meta):
         model = Answer
         fields = (
-            "id", "task", "annotator", "labels", "verdict", "comment", "flagged", "bulk", "revision", "created_at",
+            "id", "task", "annotator", "labels", "original_labels", "verdict", "comment", "flagged", "bulk", "revision",
+            "created_at",
         )  # fmt: skip
 
     def get_annotator(self, answer: Answer) -> str:

@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.db import models
 from django.urls import reverse
 
@@ -39,7 +41,7 @@ class Queue(models.Model):
     version = models.ForeignKey(DatasetVersion, models.SET_NULL, null=True, related_name="queues")
     selection = models.ForeignKey(Selection, models.SET_NULL, null=True, related_name="queues")
     guidelines = models.TextField(blank=True)
-    # The only labels that it offers, as when a label is split. Empty for all of the project's.
+    # Where a label is split: that label and its parts. It offers only these, and its answers become gold at once.
     labels = LabelSetField(null=True)
 
     answers_per_item = models.PositiveSmallIntegerField(default=1)
@@ -110,6 +112,11 @@ class Queue(models.Model):
 
     def hides_suggestions(self, item: int) -> bool:
         return is_blind(self.pk, item, self.blind_share)
+
+    def with_other_labels(self, chosen: Iterable[str], held: Iterable[str] | None) -> list[str]:
+        """An item keeps those of the labels that it `held` which this queue does not ask about."""
+        others = [] if self.labels is None else [label for label in held or () if label not in self.labels]
+        return list(dict.fromkeys([*chosen, *others]))
 
     def admits(self, user: User) -> bool:
         return self.open_to_all or self.seats.filter(user=user).exists()

@@ -166,6 +166,8 @@ def preview(
         _, labels, votes, answers = found[task]
         if not labels and queue.project.mode != Mode.MULTI:
             labels = None  # "none of these" takes the item out of the scores, so a person decides
+        if labels is not None and queue.labels is not None:
+            labels = queue.with_other_labels(labels, given if gold is None else gold)
         was_ruled = (gold_by, gold_queue) == (GoldBy.RULE, queue.pk)
         outcome = RuleOutcome(task, item, votes, answers, given if gold is None else gold, labels, gold_by, was_ruled)
         is_ready = state == Task.State.DONE or unfinished

@@ -66,5 +66,5 @@ _said_then = Answer.objects.filter(
 _changed_answers = _later_answers.alias(
     now=_said, then=Coalesce(Subquery(_said_then.values_list(_said)[:1]), Value(""), output_field=TextField())
 ).exclude(now=F("then"))
-# The queue's rule made the gold label from answers that have changed since.
-STALE = _BY_OWN_RULE & Q(Exists(_changed_answers))
+# The queue's rule made the gold label from answers that have changed since, or whose labels were merged or parted.
+STALE = _BY_OWN_RULE & (Q(ruled=False) | Q(Exists(_changed_answers)))

@@ -10,7 +10,7 @@ from django.utils import timezone
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries import mislabels
-from analysis.queries.analyses import analysis_warnings, finished_analyses, reviewed_since
+from analysis.queries.analyses import analysis_warnings, finished_analyses, missed_label_changes, reviewed_since
 from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
@@ -216,6 +216,8 @@ def _caveats(analysis: Analysis, with_examples: bool) -> list[str]:
         caveats.append("The model may have been trained on these rows, so its accuracy may be too high.")
     if analysis.preliminary:
         caveats.append("This is a first look. The accuracy is final, but the weak slices may yet change.")
+    if missed_label_changes(analysis):
+        caveats.append("The model’s figures do not yet take in the latest change to the labels.")
     if later := reviewed_since(analysis):
         caveats.append(f"The model’s figures do not yet take in the latest reviews ({later:,} of them).")
     return caveats

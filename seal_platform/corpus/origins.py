@@ -98,9 +98,17 @@ class VerdictWithdrawn(InQueue):
     reverts: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class BySplit(InQueue):
+    """People said which of a split label's parts the item has."""
+
+    split: bool = True
+
+
 # A queue's origins, each with the stored key that tells it from those after it.
 _MARKS: dict[str, type[InQueue]] = {
     "adjudicated": Adjudicated,
+    "split": BySplit,
     "verdict": ByVerdict,
     "task": VerdictWithdrawn,
     "votes": ByRule,

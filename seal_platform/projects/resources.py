@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from seal_platform.errors import NotAllowed
 from seal_platform.projects.access import Can, Open, find, require, require_admin, require_whole_account
+from seal_platform.projects.label_columns import with_original_labels
 from seal_platform.projects.models import ApiToken, Project, User
 from seal_platform.web.paging import ApiPages
 
@@ -102,3 +103,19 @@ def pages_of(serializer: type[serializers.Serializer]) -> type[serializers.Seria
 def label_list(**options: Any) -> serializers.ListField:
     """The serializer field for a list of label names."""
     return serializers.ListField(child=serializers.CharField(max_length=200), **options)
+
+
+class _ListAsFirstGiven(serializers.ListSerializer):
+    def to_representation(self, data: Any) -> Any:
+        return super().to_representation(with_original_labels(list(data)))
+
+
+class AsFirstGiven(serializers.ModelSerializer):
+    """For a record of what someone said. Its `Meta` inherits from this one's, and lists `original_labels`."""
+
+    original_labels = label_list(
+        read_only=True, allow_null=True, help_text="What was said, if `labels` has been renamed or merged since."
+    )
+
+    class Meta:
+        list_serializer_class = _ListAsFirstGiven

@@ -58,7 +58,11 @@ def put_test(
     edit_url: str = "",
 ) -> SuiteTest:
     """Make a test with these cases, or make `replacing` into one. Pins stay, and so do removals by hand."""
+    former = suite.former_labels()
+    test = replace(test, label=former.get(test.label, test.label))
     new = [Case(inputs=c.inputs, expect=list(c.expect), pinned=c.pinned, group=c.group, source=c.source) for c in cases]
+    for case in new if former else ():
+        case.expect = list(dict.fromkeys(former.get(label, label) for label in case.expect))
     if not new:
         raise BadInput("A test needs at least one case.")
     with editing(user, suite):

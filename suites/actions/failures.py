@@ -27,7 +27,7 @@ def select_new_failures(user: User, result: SuiteResult, against: SuiteResult | 
     failures = [report.cases[case_id] for test in report.verdict.tests for case_id in test.newly_failing]
     if not failures:
         raise BadInput("No case newly fails in this build, so there is nothing to review.")
-    labels = set(project.label_names())
+    labels, renaming = set(project.naming().ids), project.naming().renaming()
     # Whether a change should alter the answer can be told only with the label of the text before it.
     originals = {test.name: [] if test.kind == "mft" else [0] for test in report.suite.tests}
     failed_at = {case.id: sorted({*originals[case.test], *report.outcomes[case.id].failed_at}) for case in failures}
@@ -40,8 +40,8 @@ def select_new_failures(user: User, result: SuiteResult, against: SuiteResult | 
         picks.append(
             Pick(
                 item_id,
-                given=case.expect if case.expect and labels.issuperset(case.expect) else None,
-                suggested=[answer] if case.expect and answer in labels else None,
+                given=renaming.as_set(case.expect) if case.expect and labels.issuperset(case.expect) else None,
+                suggested=[renaming.name(answer)] if case.expect and answer in labels else None,
                 reason=f"Newly fails “{case.test}” with {result}",
                 details=EntryDetails(case=case.id, result=result.pk),
             )

@@ -1,6 +1,7 @@
 """Floors and allowed drops on a suite's metrics. Like any change to the draft, CI sees them once it is frozen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from seal_platform.errors import BadInput
 from seal_platform.projects.actions.events import record
@@ -16,16 +17,19 @@ from suites.queries.limits import proposed_limits
 def set_limits(user: User, suite: Suite, limits: Sequence[Limit], *, keep_others: bool = True) -> None:
     """Each takes the place of any limit on the same metric, label and test."""
     with editing(user, suite):
+        former = suite.former_labels()
+        limits = [replace(limit, label=former.get(limit.label, limit.label)) for limit in limits]
         tests = {test.name: test for test in suite.tests.filter(kind="mft")}
         for limit in limits:
             check_limit(limit, suite.label_names(), list(tests), suite.task)
         if not keep_others:
             suite.limits.all().delete()
         for limit in limits:
+            on = {"metric": limit.metric, "label": limit.label, "test": tests.get(limit.test)}
             bounds = {"min": limit.min, "max_drop": limit.max_drop}
-            suite.limits.update_or_create(
-                metric=limit.metric, label=limit.label, test=tests.get(limit.test), defaults=bounds
-            )
+            # After a merge, two limits can be on one label.
+            if not suite.limits.filter(**on).update(**bounds):
+                suite.limits.create(**on, **bounds)
         described = [limit.describe() for limit in limits]
         record(suite.project, user, "suite.limits_set", f"set limits on {suite}", suite=suite.pk, limits=described)
 

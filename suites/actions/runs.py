@@ -28,6 +28,7 @@ from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.chosen_models import asked_about, label_map_for, suite_task
 from suites.queries.drafts import load_draft
+from suites.queries.old_names import named_as_in
 from suites.queries.versions import load_version
 
 
@@ -95,11 +96,13 @@ def start_run(
     if trial and (version or as_baseline or add_to_baseline):
         raise BadInput("A trial runs the draft and freezes nothing, so it takes no version and sets no baseline.")
     chosen = choose_model(user, suite.project, suite_task(suite), model, **model_options) if has_model else None
-    DecisionRule(suite.label_names(), thresholds=thresholds or {}).check()
+    DecisionRule([*suite.label_names(), *suite.former_labels()], thresholds=thresholds or {}).check()
     if version is None:
         require_cases(suite)
     if chosen:
         chosen, label_map = keep_prompt(user, suite.project, chosen), label_map or label_map_for(suite, chosen)
+    if version and label_map:
+        label_map = named_as_in(load_version(version).labels, label_map, suite.project.naming())
     upload = save_file(suite.project, predictions.name or "predictions.jsonl", predictions) if predictions else None
     params = SuiteRunParams(
         suite=suite.pk,

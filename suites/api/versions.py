@@ -18,18 +18,28 @@ from suites.api.fields import StartedJob
 from suites.models.suites import Suite
 from suites.models.versions import SuiteVersion
 from suites.queries.downloads import VERSION_FORMATS, version_download
+from suites.queries.old_names import outdated_by
 from suites.queries.overview import draft_changes
 from suites.queries.problems import problems_of
 from suites.queries.versions import changes_in, version_of
 
 
 class SuiteVersionSerializer(serializers.ModelSerializer):
+    out_of_date = serializers.SerializerMethodField(help_text="The project’s labels have changed since it was frozen.")
+    label_changes = serializers.SerializerMethodField(help_text="A sentence for each of those changes.")
+
     class Meta:
         model = SuiteVersion
         fields = [
             "id", "number", "digest", "note", "test_count", "case_count", "baseline_model", "baseline_count",
-            "known_failures", "day_one_reasons", "warnings", "created_at",
+            "known_failures", "day_one_reasons", "warnings", "out_of_date", "label_changes", "created_at",
         ]  # fmt: skip
+
+    def get_out_of_date(self, version: SuiteVersion) -> bool:
+        return bool(outdated_by(version))
+
+    def get_label_changes(self, version: SuiteVersion) -> list[str]:
+        return outdated_by(version)
 
 
 class SuiteFreezeSerializer(serializers.Serializer):

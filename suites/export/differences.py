@@ -8,6 +8,8 @@ from seal_runner.baseline import Baseline
 from seal_runner.judge import FAIL
 from seal_runner.suite import Case, Suite
 
+_LABELS_LISTED = 10
+
 
 @dataclass
 class Differences:
@@ -56,13 +58,21 @@ def differences(
 def _suite_changes(old: Suite, new: Suite) -> Iterator[str]:
     for title, before, after in [
         ("Name", old.name, new.name),
-        ("Labels", ", ".join(old.labels), ", ".join(new.labels)),
+        ("Labels", *_differing_labels(old, new)),
         ("Neutral band", old.neutral_band, new.neutral_band),
         ("The build fails when", old.gate.describe(), new.gate.describe()),
         ("Limits on metrics", *("; ".join(limit.describe() for limit in one.gate.metrics) for one in (old, new))),
     ]:
         if before != after:
             yield f"{title}: {_show(before)} → {_show(after)}"
+
+
+def _differing_labels(old: Suite, new: Suite) -> Iterator[str]:
+    """Of a long list, only those that came or went."""
+    shared = set(old.labels) & set(new.labels)
+    is_long = len(shared) > _LABELS_LISTED and set(old.labels) != set(new.labels)
+    for labels in (old.labels, new.labels):
+        yield ", ".join(label for label in labels if not (is_long and label in shared))
 
 
 def _test_changes(old: Suite, new: Suite) -> Iterator[str]:

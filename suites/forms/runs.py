@@ -93,7 +93,7 @@ class RunForm(ModelChoiceForm):
     def clean_thresholds(self) -> dict[str, float]:
         lines = [line.strip() for line in self.cleaned_data["thresholds"].splitlines() if line.strip()]
         try:
-            return parse_thresholds(lines, self.suite.label_names(), self.multi_label)
+            return parse_thresholds(lines, self.suite.label_names(), self.multi_label, self.suite.former_labels())
         except RunError as error:
             raise forms.ValidationError(str(error).replace("--threshold", "A threshold")) from error
 

@@ -46,6 +46,11 @@ class Suite(models.Model):
     def label_names(self) -> list[str]:
         return self.project.label_names() if self.labels is None else self.labels
 
+    def former_labels(self) -> dict[str, str]:
+        """The label that each old name stands for."""
+        labels = self.label_names()
+        return {old: name for old, name in self.project.naming().former.items() if name in labels and old not in labels}
+
     def test_names(self) -> dict[int, str]:
         return dict(self.tests.values_list("pk", "name"))
 

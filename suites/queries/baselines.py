@@ -20,6 +20,7 @@ from seal_runner.mapping import map_prediction
 from seal_runner.predictions import Prediction
 from suites.models.baselines import BaselineBuild
 from suites.models.suites import Suite
+from suites.queries.old_names import in_todays_labels, mapping_for
 from suites.queries.results import load_build
 from suites.queries.sources import CaseSource
 from suites.queries.versions import load_baseline, load_version
@@ -62,6 +63,9 @@ def build_for(entry: BaselineBuild, draft: runner.Suite) -> BaselineModel:
         build = next((one for one in frozen_builds(entry.suite) if one.model == entry.name), None)
     if build is None:
         return model
+    naming = entry.project.naming()
+    build = in_todays_labels(build, judged_on, draft, naming)
+    model = replace(model, label_map={label: to and naming.today(to) for label, to in model.label_map.items()})
     if draft.gate.rule not in runner.ONE_BUILD_RULES:
         build = _carried_over(build, judged_on, draft)
     named = Baseline((replace(build, model=entry.name),))
@@ -110,13 +114,17 @@ def run_rule(run: ModelRun, suite: runner.Suite) -> DecisionRule:
     rule = decision_rule(run)
     if rule.multi_label != suite.multi_label:
         return DecisionRule(suite.labels, suite.multi_label)
-    return replace(rule, thresholds={label: p for label, p in rule.thresholds.items() if label in suite.labels})
+    # A version that was frozen before a rename has the label under its old name.
+    today = run.project.naming().today
+    own = {label: label if today(label) in suite.labels else today(label) for label in suite.labels}
+    thresholds = {label: rule.thresholds[name] for label, name in own.items() if name in rule.thresholds}
+    return replace(rule, thresholds=thresholds)
 
 
 def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Prediction]:
     """The run's predictions under the project's labels, as CI would map them, for those inputs that it has one for."""
     scores, labels_only, multi_label = own_scores(run), is_labels_only(run), suite.multi_label
-    found, strays = {}, run.stray_counts
+    found, strays, mapping = {}, run.stray_counts, mapping_for(run, suite.labels)
     for batch in batched(suite.inputs()):
         by_key = {item_key(one) if isinstance(one, str) else item_key(*one): one for one in batch}
         rows = run.version.rows.filter(item__project=run.project_id, item__key__in=list(by_key))
@@ -129,7 +137,7 @@ def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Pr
                     prediction = Prediction(dict.fromkeys(chosen, 1.0), chosen)
                 else:
                     prediction = Prediction({label: p for label, p in own.items() if p or label not in strays})
-                found[by_key[key]] = map_prediction(prediction, run.mapping, multi_label=multi_label, strays=strays)
+                found[by_key[key]] = map_prediction(prediction, mapping, multi_label=multi_label, strays=strays)
     return found
 
 

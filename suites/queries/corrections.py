@@ -14,6 +14,7 @@ from seal_platform.bulk import batched
 from seal_platform.corpus.models.datasets import Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus, Item, item_key
 from seal_platform.projects.models import Project
+from seal_platform.projects.naming import Naming
 from seal_runner.suite import QUESTION_ANSWERING
 from suites.methods.for_runner import as_parts
 from suites.models.suites import Case, Removed, Suite, SuiteTest
@@ -71,7 +72,8 @@ def corrections(project: Project, cases: QuerySet[Case] | None = None) -> list[C
     if not suspects:
         return []
     files = _Files([*items.values(), *(case.item for case in suspects if case.item)])
-    offered = project.label_names()
+    naming = project.naming()
+    offered = list(naming.places)
     verdicts = answer_verdicts(project, [case for case in suspects if case.test.suite.task == QUESTION_ANSWERING])
     found = []
     for case in suspects:
@@ -82,7 +84,7 @@ def corrections(project: Project, cases: QuerySet[Case] | None = None) -> list[C
         elif case.test.suite.task == QUESTION_ANSWERING:
             expect = None if verdicts.get(case.pk) is False else case.expect
         else:
-            expect = _for_generated(case, {item.key: item for item in own}, _spelling(labels, offered), files)
+            expect = _for_generated(case, {item.key: item for item in own}, _spelling(labels, naming), files)
         if _differs(case, expect):
             found.append(Correction(case, expect, own))
     return found
@@ -155,10 +157,10 @@ def _for_item(case: Case, item: Item, labels: Collection[str], files: _Files) ->
     return expect if set(expect) <= set(labels) and (expect or case.test.match == "exact") else None
 
 
-def _spelling(labels: Sequence[str], offered: Sequence[str]) -> dict[str, str]:
+def _spelling(labels: Sequence[str], naming: Naming) -> dict[str, str]:
     """From the project's labels to the suite's, in the suite's order."""
-    theirs = {name.casefold(): name for name in offered}
-    pairs = ((label if label in offered else theirs.get(label.casefold()), label) for label in labels)
+    theirs = {name.casefold(): naming.today(name) for name in naming.ids}
+    pairs = ((label if label in naming.places else theirs.get(label.casefold()), label) for label in labels)
     return {name: label for name, label in pairs if name is not None}
 
 

@@ -17,14 +17,17 @@ def load_draft(suite: Suite) -> runner.Suite:
     used = {case.test for case in cases}
     measured = {test.name for test in tests.values() if test.kind == "mft" and test.name in used}
     limits = tuple(limit for limit in limits_of(suite) if (limit.test in measured if limit.test else measured))
+    labels = tuple(suite.label_names())
     return runner.Suite(
         name=suite.name,
-        labels=tuple(suite.label_names()),
+        labels=labels,
         tests=tuple(test for test in tests.values() if test.name in used),
         cases=cases,
         task=suite.task,
         gate=replace(suite.gate, metrics=limits),
-        neutral_band=tuple(suite.neutral_band) if suite.neutral_band else None,
+        # A merge or a split can leave it with other than the three labels that a band needs.
+        neutral_band=tuple(suite.neutral_band) if suite.neutral_band and len(labels) == 3 else None,
+        former_labels=suite.former_labels(),
     )
 
 

@@ -6,6 +6,7 @@ from django import template
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite, SuiteTest
 from suites.queries.limits import proposed_limits
+from suites.queries.old_names import outdated_by
 
 register = template.Library()
 
@@ -24,6 +25,9 @@ def limits_card(
         "limits": [(pk, limit, build.measure(limit, names) if build else None) for pk, limit in limits],
         "proposed": [] if limits else proposed_limits(suite),
     }
+
+
+register.filter(outdated_by)
 
 
 @register.simple_tag(takes_context=True)

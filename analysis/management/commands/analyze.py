@@ -103,7 +103,9 @@ class Command(SealCommand):
             "mapping": {**parse_label_map(options["label_map"]), **parse_mapping(options["map"])} or None,
             # A team's project gains a model's labels only where --map says so.
             "adopt_labels": not options["project"],
-            "thresholds": parse_thresholds(options["threshold"], project.label_names(), project.mode == Mode.MULTI),
+            "thresholds": parse_thresholds(
+                options["threshold"], project.label_names(), project.mode == Mode.MULTI, project.naming().former
+            ),
             "abstain_below": options["abstain_below"],
             "analysis_options": wanted,
         }

@@ -63,7 +63,9 @@ def match_predictions(
     """
     id_column = version.reading.get("id_column")
     known = tuple(dict.fromkeys([*version.project.label_names(), *labels]))
-    file = PredictionFile(path, Options(known_labels=known, multi_label=mode == Mode.MULTI), name, id_column)
+    former = tuple(version.project.naming().former)
+    options = Options(known_labels=known, former_labels=former, multi_label=mode == Mode.MULTI)
+    file = PredictionFile(path, options, name, id_column)
     rows = version.rows.order_by("position").values_list("metadata", "item__text", "item__text_pair").iterator(5000)
     scores = file.join(((str(metadata.get(id_column, "")), text, pair) for metadata, text, pair in rows), sampled)
     return scores, file.warnings

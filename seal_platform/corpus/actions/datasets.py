@@ -1,6 +1,5 @@
 """Storing a dataset's rows: begin a version, append rows in short batches, then finish or discard it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, ProtectedError, RestrictedError
 
 from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.actions.label_changes import carry_into, count_labels
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.models.items import Item, item_key
 from seal_platform.errors import BadInput, Conflict
@@ -16,6 +16,7 @@ from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import ensure_labels
+from seal_platform.projects.label_columns import Relabelling
 from seal_platform.projects.models import Project, User
 
 
@@ -67,16 +68,15 @@ def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> 
 @transaction.atomic
 def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     """Make it the dataset's current version. The project gains `labels` in that order, then any others in the rows."""
-    label_sets = list(version.rows.values_list("labels").annotate(rows=Count("position")).order_by())
-    if not label_sets:
+    sizes = version.rows.aggregate(rows=Count("position"), labelled=Count("labels"))
+    if not sizes["rows"]:
         raise BadInput("There are no rows to import.")
-    counts: Counter[str] = Counter()
-    for names, rows in label_sets:
-        counts.update(dict.fromkeys(names or (), rows))
+    counts = count_labels(version.rows.all())
     ensure_labels(version.project, [*labels, *sorted(counts)])
-    version.row_count = sum(rows for _, rows in label_sets)
-    version.unlabelled_count = sum(rows for names, rows in label_sets if names is None)
-    version.label_counts, version.ready = dict(counts), True
+    if carry_into(version, Relabelling.catching_up(version.project, version.created_by)):
+        counts = count_labels(version.rows.all())
+    version.row_count, version.unlabelled_count = sizes["rows"], sizes["rows"] - sizes["labelled"]
+    version.label_counts, version.ready = counts, True
     version.save()
     version.dataset.current = version
     version.dataset.save(update_fields=["current"])

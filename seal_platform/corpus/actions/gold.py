@@ -18,6 +18,7 @@ from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import in_project_order
+from seal_platform.projects.label_columns import copy_originals
 from seal_platform.projects.models import Mode, Project, User
 
 
@@ -36,6 +37,8 @@ class Ruling:
     replaces: int | None = None
     # The lead has chosen to let a rule replace what people decided.
     overrules: bool = False
+    # The id of the earlier decision whose outcome it brings back.
+    repeats: int | None = None
 
 
 @transaction.atomic
@@ -48,7 +51,7 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
     rulings = list(rulings)
     histories = lock_histories(project, {ruling.item_id for ruling in rulings})
     ordered: dict[frozenset[str], list[str]] = {}
-    decisions = []
+    decisions, repeated = [], []
     for ruling in rulings:
         if not _may_replace(ruling, histories[ruling.item_id]):
             continue
@@ -62,6 +65,7 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
             if chosen not in ordered:
                 ordered[chosen] = in_project_order(project, chosen)
             labels = ordered[chosen]
+        repeated.append(ruling.repeats)
         decisions.append(
             GoldDecision(
                 item_id=ruling.item_id,
@@ -75,6 +79,8 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
         )
     for decision in GoldDecision.objects.bulk_create(decisions, batch_size=500):
         histories[decision.item_id].decisions.append(decision)
+    repeats = {decision.pk: earlier for decision, earlier in zip(decisions, repeated, strict=True) if earlier}
+    copy_originals(project, GoldDecision, "labels", repeats)
     _copy_to_items({decision.item_id: histories[decision.item_id] for decision in decisions})
     return decisions
 
@@ -127,6 +133,17 @@ def _copy_to_items(histories: dict[int, History]) -> None:
             )
 
 
+def copy_gold_labels(project: Project, item_ids: set[int]) -> None:
+    """After the items' decisions have been put into other names."""
+    alike = defaultdict(list)
+    for item_id, history in lock_histories(project, item_ids).items():
+        if labels := history.decisions[-1].labels:
+            alike[tuple(labels)].append(item_id)
+    for gold, ids in alike.items():
+        for batch in batched(ids):
+            Item.objects.filter(pk__in=batch).update(gold=gold)
+
+
 @transaction.atomic
 def decide(
     user: User,
@@ -156,7 +173,7 @@ def require_a_choice(project: Project, status: str, labels: Sequence[str] | None
 def restoring(item_id: int, earlier: GoldDecision | None, reason: str, origin: Origin) -> Ruling:
     """The ruling that repeats an earlier decision's outcome, or with None leaves the item unreviewed."""
     status, labels = (earlier.status, earlier.labels) if earlier else (GoldStatus.UNREVIEWED, None)
-    return Ruling(item_id, status, labels, reason=reason, origin=origin)
+    return Ruling(item_id, status, labels, reason=reason, origin=origin, repeats=earlier.pk if earlier else None)
 
 
 def undoing(decision: GoldDecision, reason: str = "") -> Ruling:

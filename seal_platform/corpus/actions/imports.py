@@ -57,7 +57,8 @@ def dataset_name(file_name: str) -> str:
 def options_for(project: Project, options: Options, mode: str = "") -> Options:
     known = tuple(project.label_names())
     settled = mode or (project.mode if known or project.mode != Mode.SINGLE else "")
-    return replace(options, known_labels=known, multi_label=settled == Mode.MULTI if settled else None)
+    multi_label = settled == Mode.MULTI if settled else None
+    return replace(options, known_labels=known, former_labels=tuple(project.naming().former), multi_label=multi_label)
 
 
 @contextmanager

@@ -38,9 +38,11 @@ class Fit:
 
 
 def fit(project: Project, reading: Reading, mode: str = "") -> Fit:
-    known = project.label_names()
+    naming = project.naming()
+    known = naming.ids
     new = [label for label in reading.labels if label not in known]
-    warnings = []
+    old = [f"“{label}” as “{naming.today(label)}”" for label in reading.labels if label in naming.former]
+    warnings = [f"Some labels have changed since, so the project reads {', '.join(old[:20])}."] if old else []
     if not mode:
         mode = project.mode
         if reading.multi_label and mode == Mode.SINGLE and not known and not project.items.exists():
@@ -76,7 +78,9 @@ def store(
     version.warnings = reading.warnings + fitting.warnings
     version.save()
     version.imported_answers.all().delete()
-    place = {label: position for position, label in enumerate([*project.label_names(), *fitting.new_labels])}
+    # Old names are put into today's, and into order, when the version is finished.
+    in_turn = dict.fromkeys([*project.label_names(), *fitting.new_labels, *reading.labels])
+    place = {label: position for position, label in enumerate(in_turn)}
 
     def in_order(labels: list[str] | None) -> list[str] | None:
         return sorted(labels, key=place.__getitem__) if labels and len(labels) > 1 else labels

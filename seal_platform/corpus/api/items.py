@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
 from seal_platform.projects.access import Can
-from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_platform.projects.resources import AsFirstGiven, Resource, label_list, pages_of
 
 
 class ItemSerializer(serializers.ModelSerializer):
@@ -18,7 +18,7 @@ class ItemSerializer(serializers.ModelSerializer):
         fields = ["id", "text", "text_pair", "gold", "gold_status", "gold_by"]
 
 
-class GoldDecisionSerializer(serializers.ModelSerializer):
+class GoldDecisionSerializer(AsFirstGiven):
     status = serializers.ChoiceField(GoldStatus.choices, default=GoldStatus.LABELLED)
     labels = label_list(required=False, allow_null=True, help_text="An empty list is “none of these”.")
     replaces = serializers.IntegerField(
@@ -26,9 +26,12 @@ class GoldDecisionSerializer(serializers.ModelSerializer):
     )
     decided_by = serializers.CharField(source="decided_by.email", read_only=True)
 
-    class Meta:
+    class Meta(AsFirstGiven.Meta):
         model = GoldDecision
-        fields = ["id", "item", "status", "labels", "reason", "source", "decided_by", "created_at", "replaces"]
+        fields = [
+            "id", "item", "status", "labels", "original_labels", "reason", "source", "decided_by", "created_at",
+            "replaces",
+        ]  # fmt: skip
         read_only_fields = ["item", "source"]
 
 

@@ -4,7 +4,8 @@ from django.utils import timezone
 
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.errors import BadInput
-from seal_platform.projects.models import Project
+from seal_platform.projects.actions.accounts import local_admin
+from seal_platform.projects.models import Project, User
 
 Named = TypeVar("Named", Dataset, Project)
 
@@ -25,3 +26,9 @@ def existing(model: type[Named], id_or_name: str) -> Named:
     if found:
         raise BadInput(f"Several {kind}s are called “{id_or_name}”. Give the id of one: {choices}.")
     raise BadInput(f"There is no {kind} “{id_or_name}”." + (f" Choose from: {choices}." if choices else ""))
+
+
+def owner_of(project: Project | None) -> User:
+    """Whoever can run commands can write to the database, so they act as the project's owner."""
+    owner = project and project.memberships.filter(role="owner", user__is_active=True).first()
+    return owner.user if owner else local_admin()

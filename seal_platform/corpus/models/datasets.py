@@ -105,6 +105,8 @@ class RowArray(models.Model):
     name = models.CharField(max_length=200)
     # For scores: what each column of the array is the probability of.
     labels = LabelSetField(default=list)
+    # The same in the project's names of today, which may repeat after a merge. Empty until that has been worked out.
+    targets = LabelSetField(null=True)
     # The file gave only a predicted label, stored as probabilities of 1 and 0.
     labels_only = models.BooleanField(default=False)
     artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="+")

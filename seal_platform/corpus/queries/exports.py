@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 from seal_platform.bulk import batched
@@ -15,11 +15,12 @@ from seal_platform.corpus.readers.names import OWN_EXPORT, OWN_REVIEW
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.corpus.readers.records import SKIPPED
 from seal_platform.corpus.readers.tools import OWN_ANSWER_DETAILS
-from seal_platform.corpus.writers.corrected import like_the_file
+from seal_platform.corpus.writers.corrected import like_the_file, with_todays_labels
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.projects.models import Mode
+from seal_runner.mapping import map_scores
 
 CONTENTS = {
     "rows": ("All rows", "In SEAL’s columns, with the reviewed label or else the file’s."),
@@ -91,9 +92,14 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
     elif reviewed.filter(rows__version=version).exists():
         columns += OWN_REVIEW
     columns += SLICE_COLUMNS * (wanted.content == "slices")
-    arrays = (
-        [] if is_answers else [(array, _array_columns(array)) for array in version.arrays.select_related("artifact")]
-    )
+    naming, stored = project.naming(), [] if is_answers else list(version.arrays.select_related("artifact"))
+    as_in_file = []
+    for array in stored:
+        targets = list(map(naming.today, array.targets or array.labels))
+        as_in_file += [array] * (targets == array.labels)
+        # Only for this export. Merged labels then have one name on several of the array's columns.
+        array.labels = targets
+    arrays = [(array, _array_columns(array)) for array in stored]
     computed = [column for _, own in arrays for column in own]
     renamed = _apart(version.metadata_columns, [*RESERVED, *columns, *computed])
 
@@ -127,9 +133,9 @@ def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
     if wanted.content != "corrected" or wanted.format == "label-studio" or not shape:
         return sheet
     for array, own in arrays:
-        if _is_probabilities(array):
+        if _is_probabilities(array) and array in as_in_file:
             renamed = renamed | dict(zip(shape["probabilities"].get(array.name, ()), own, strict=False))
-    return like_the_file(sheet, shape, renamed, most_gold)
+    return like_the_file(sheet, with_todays_labels(shape, naming.former), renamed, most_gold)
 
 
 def _slice_fields(scope: Scope) -> dict[int, Fields]:
@@ -166,7 +172,10 @@ def _array_columns(array: RowArray) -> list[str]:
         return ["embedding"]
     if array.labels_only:
         return ["prediction" if array.name == DEFAULT_MODEL else f"prediction: {array.name}"]
-    return [f"p_{label}" if array.name == DEFAULT_MODEL else f"{array.name}.p_{label}" for label in array.labels]
+    return [
+        f"p_{label}" if array.name == DEFAULT_MODEL else f"{array.name}.p_{label}"
+        for label in dict.fromkeys(array.labels)
+    ]
 
 
 def _batches(
@@ -177,6 +186,7 @@ def _batches(
 ) -> Iterator[list[tuple[int, int, Fields]]]:
     """Row number, item id and fields. Each batch is its own query, so a slow download holds no transaction open."""
     version, with_gold = scope.version, "gold_status" in columns
+    multi_label = version.project.mode == Mode.MULTI
     with ExitStack() as files:
         opened = [(array, own, _mapped(files, array)) for array, own in arrays]
         for start in range(0, version.row_count, BATCH):
@@ -194,7 +204,10 @@ def _batches(
                 row |= {name: metadata[column] for column, name in renamed.items() if column in metadata}
                 batch.append((position, item_id, row))
             for array, own, numbers in opened if batch else ():
-                for (_, _, row), values in zip(batch, _shortest(numbers[[at for at, _, _ in batch]]), strict=True):
+                lines = numbers[[at for at, _, _ in batch]]
+                if _is_probabilities(array) and len(own) < len(array.labels):
+                    lines = _merged(lines, array.labels, multi_label)
+                for (_, _, row), values in zip(batch, _shortest(lines), strict=True):
                     row |= _array_fields(array, own, values)
             yield batch
 
@@ -203,6 +216,15 @@ def _mapped(files: ExitStack, array: RowArray) -> Any:
     import numpy as np
 
     return np.load(files.enter_context(local_path(array.artifact)), mmap_mode="r", allow_pickle=False)
+
+
+def _merged(scores: Any, labels: list[str], multi_label: bool) -> Any:
+    """One column for each label, as a run reads them."""
+    import numpy as np
+
+    mapping = {str(place): label for place, label in enumerate(labels)}
+    columns = map_scores(dict(zip(mapping, scores.T, strict=True)), mapping, multi_label=multi_label, ops=np)
+    return np.minimum(np.column_stack(list(columns.values())), 1)
 
 
 def _shortest(numbers: Any) -> list[list[float]]:
@@ -216,7 +238,7 @@ def _array_fields(array: RowArray, columns: list[str], values: list[float]) -> F
     if _is_probabilities(array):
         return dict(zip(columns, values, strict=True))
     if array.labels_only:
-        return {columns[0]: [label for label, value in zip(array.labels, values, strict=True) if value]}
+        return {columns[0]: list(dict.fromkeys(compress(array.labels, values)))}
     return {columns[0]: values}
 
 

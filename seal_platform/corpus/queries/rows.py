@@ -86,7 +86,9 @@ def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
         in_pair = _holds(wanted.q, "item__text_pair") if version.has_pairs else Q()
         rows = rows.filter(_holds(wanted.q, "item__text") | in_pair)
     if wanted.label:
-        rows = rows.alias(effective=EFFECTIVE_LABELS).filter(effective__has=wanted.label)
+        rows = rows.alias(effective=EFFECTIVE_LABELS).filter(
+            effective__has=version.project.naming().today(wanted.label)
+        )
     if wanted.status:
         if wanted.status not in STATUSES:
             raise BadInput(f"“{wanted.status}” is not a status. Choose from: {', '.join(STATUSES)}.")

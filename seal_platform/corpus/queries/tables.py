@@ -81,4 +81,5 @@ def most_given_labels(version: DatasetVersion) -> dict[int, str | None]:
     """For each item that people voted on, the gold label that most of them gave, as last decided."""
     decisions = GoldDecision.objects.filter(FROM_VOTES, item__rows__version=version).order_by("pk")
     origins = ((decision.item_id, decision.origin) for decision in decisions.only("item", "source", "details"))
-    return {item: origin.single for item, origin in origins if isinstance(origin, FromVotes)}
+    today = version.project.naming().today
+    return {item: each.single and today(each.single) for item, each in origins if isinstance(each, FromVotes)}

@@ -38,6 +38,8 @@ class Vocabulary:
     def __init__(self, cells: Counter[RawLabel], options: Options, notes: Notes, conventions: CellConventions) -> None:
         plural, exact, self._no_label = conventions
         self._known = {label_key(label): label for label in (*options.label_names, *options.known_labels)}
+        self._former = {key: name for name in options.former_labels if (key := label_key(name)) not in self._known}
+        self._known |= self._former
         self._notes = notes
         self.ids: dict[str, str] = {}  # by name, where the file has ids in place of names
         whole = {cell for cell in cells if isinstance(cell, str) and label_key(cell) in self._known}
@@ -87,7 +89,7 @@ class Vocabulary:
     @property
     def known_labels(self) -> list[str]:
         """The labels that were known before the file was read."""
-        return [label for label in self._known.values() if label]
+        return [label for key, label in self._known.items() if label and key not in self._former]
 
     def spell(self, label: str) -> str:
         """Return a model's name for a label as the data spells it."""
@@ -157,7 +159,7 @@ class Vocabulary:
         names = [self._known[label_key(name)] for name in options.label_names or options.known_labels]
         if not names or not self._names or not all(INTEGER.fullmatch(key) for key in self._names):
             return
-        if not options.label_names and any(INTEGER.fullmatch(label_key(name)) for name in names):
+        if not options.label_names and any(INTEGER.fullmatch(label_key(name)) for name in (*names, *self._former)):
             return
         ids = sorted(int(key) for key in self._names)
         first = 1 if ids[0] >= 1 and ids[-1] == len(names) else 0

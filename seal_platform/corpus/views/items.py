@@ -13,6 +13,7 @@ from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
 from seal_platform.corpus.queries.rows import version_named_in
 from seal_platform.projects.access import Can
+from seal_platform.projects.label_columns import with_original_labels
 from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import posted, refusals_shown_on, valid_data
@@ -59,12 +60,13 @@ def item_page(request: PageRequest, item: Item) -> HttpResponse:
             decide(request.user, item, **form.cleaned_data | chosen_outcome(request) | seen)
             messages.success(request, "Saved as the gold label.")
             return redirect(request.get_full_path())
+    decisions = list(item.decisions.select_related("decided_by"))
     context = {
         "item": item,
-        "rows": rows,
+        "rows": with_original_labels(rows),
         "version": rows[0].version if rows else version,
         "form": form,
-        "decisions": list(item.decisions.select_related("decided_by")),
+        "decisions": with_original_labels(decisions),
     }
     return render(request, "corpus/rows/item.html", context)
 

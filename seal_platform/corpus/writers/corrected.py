@@ -8,6 +8,20 @@ from seal_platform.corpus.readers.names import OWN_EXPORT
 from seal_platform.corpus.writers.formats import Fields, Sheet
 
 
+def with_todays_labels(shape: Mapping[str, Any], former: Mapping[str, str]) -> dict[str, Any]:
+    """A renamed label keeps its id in the file. Its 0/1 column gives way to one with its new name."""
+    ids: dict[str, str] = {}
+    for label in sorted(shape["label_ids"], key=former.__contains__):
+        ids.setdefault(former.get(label, label), shape["label_ids"][label])
+    flags = [former.get(label, label) for label in shape["flags"]]
+    kept = {
+        column: label for column, label in zip(shape["labels"], shape["flags"], strict=False) if label not in former
+    }
+    # With no 0/1 column left, it would no longer be written as such a file.
+    columns = kept or dict(zip(flags, flags, strict=True))
+    return {**shape, "label_ids": ids, **({"labels": list(columns), "flags": list(columns.values())} if flags else {})}
+
+
 def like_the_file(sheet: Sheet, shape: Mapping[str, Any], renamed: Mapping[str, str], most_labels: int) -> Sheet:
     """`shape` is the reading's. `renamed` gives the sheet's name for each of the file's other columns.
 

@@ -3,6 +3,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
@@ -23,29 +24,55 @@ def check_label_name(name: str) -> None:
 
 
 def in_project_order(project: Project, names: Iterable[str]) -> list[str]:
-    """The same labels, once each and in the project's order, so that equal sets are stored alike."""
+    """The same labels by today's names, once each and in the project's order, as every set of them is stored."""
     known, chosen = project.label_names(), set(names)
+    if not chosen.issubset(known):
+        chosen = set(map(project.naming().today, chosen))
     if unknown := chosen - set(known):
         listed = ", ".join(known[:30]) + (", …" if len(known) > 30 else "")
         raise BadInput(f"“{min(unknown)}” is not a label of this project. Its labels are: {listed or 'none yet'}.")
     return [name for name in known if name in chosen]
 
 
+def lock_labels(project: Project) -> None:
+    """Changes to a project's list of labels take turns. Other work goes on."""
+    Project.objects.select_for_update(no_key=True).values("pk").get(pk=project.pk)
+
+
 @transaction.atomic
 def ensure_labels(project: Project, names: Iterable[str]) -> list[str]:
-    """Append the names that the project lacks, and return those. The caller has checked permission."""
-    Project.objects.select_for_update().get(pk=project.pk)
-    existing = project.label_names()
-    known = set(existing)
+    """Append the names that mean no label yet, and return those. The caller has checked permission."""
+    lock_labels(project)
+    known = project.naming().ids
     new = [name for name in dict.fromkeys(names) if name not in known]
-    if len(existing) + len(new) > MAX_LABELS:
-        raise BadInput(f"That makes {len(existing) + len(new):,} labels, and a project can have {MAX_LABELS:,}.")
-    for name in new:
-        check_label_name(name)
-    Label.objects.bulk_create(
-        Label(project=project, name=name, position=position) for position, name in enumerate(new, len(existing))
-    )
+    append_labels(project, new)
     return new
+
+
+def append_labels(project: Project, names: Sequence[str], group: str = "") -> list[Label]:
+    existing = project.labels.count()
+    if existing + len(names) > MAX_LABELS:
+        raise BadInput(f"That makes {existing + len(names):,} labels, and a project can have {MAX_LABELS:,}.")
+    for name in names:
+        check_label_name(name)
+    return Label.objects.bulk_create(
+        Label(project=project, name=name, position=position, group=group)
+        for position, name in enumerate(names, existing)
+    )
+
+
+def put_in_place(project: Project, labels: Sequence[Label] = (), position: int = 0) -> None:
+    """Move these labels to a place in the list, and number the whole list without gaps."""
+    others = Label.stored.filter(project=project).exclude(pk__in=[label.pk for label in labels])
+    order = list(others.order_by(F("slot").asc(nulls_last=True), "position", "pk"))
+    slots = [slot for slot, each in enumerate(order) if not each.removed]
+    at = slots[position] if position < len(slots) else len(order)
+    order[at:at] = labels
+    for slot, each in enumerate(order):
+        each.slot = slot
+    for index, each in enumerate(each for each in order if not each.removed):
+        each.position = index
+    Label.stored.bulk_update(order, ["slot", "position"], batch_size=200)
 
 
 @transaction.atomic
@@ -69,12 +96,8 @@ def update_label(user: User, label: Label, **changes: Any) -> Label:
     position = changes.pop("position", None)
     for field, value in changes.items():
         setattr(label, field, value)
-    label.save()
+    label.save(update_fields=list(changes))
     if position is not None:
-        order = list(label.project.labels.exclude(pk=label.pk))
-        order.insert(position, label)
-        for index, each in enumerate(order):
-            each.position = index
-        Label.objects.bulk_update(order, ["position"])
+        put_in_place(label.project, [label], position)
     record(label.project, user, "label.changed", f"changed the label {label.name}", **changes)
     return label

@@ -1,3 +1,4 @@
+from django.db import transaction
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -5,8 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from seal_platform.projects.access import Can, Open
+from seal_platform.projects.actions.label_changes import delete_label, rename_label
 from seal_platform.projects.actions.labels import add_labels, update_label
 from seal_platform.projects.actions.projects import create_project, delete_project, update_project
+from seal_platform.projects.api.label_changes import JOB_HELP, last_job
 from seal_platform.projects.models import Event, Label, Mode, Project
 from seal_platform.projects.presets import PRESETS
 from seal_platform.projects.queries.projects import projects_with_role
@@ -31,12 +34,19 @@ class NewProjectSerializer(serializers.Serializer):
 
 
 class LabelSerializer(serializers.ModelSerializer):
+    name = serializers.CharField(max_length=200, help_text="Another name renames it.")
     examples = serializers.ListField(child=serializers.CharField(), required=False)
 
     class Meta:
         model = Label
         fields = ["id", "name", "position", "description", "examples", "group", "retired"]
-        read_only_fields = ["name"]
+
+
+class ChangedLabelSerializer(LabelSerializer):
+    job = serializers.IntegerField(required=False, help_text=f"After a rename. {JOB_HELP}")
+
+    class Meta(LabelSerializer.Meta):
+        fields = [*LabelSerializer.Meta.fields, "job"]
 
 
 class NewLabelsSerializer(serializers.Serializer):
@@ -106,13 +116,24 @@ class Labels(Resource[Project]):
 
 class LabelDetail(Resource[Label]):
     model = Label
-    rules = {"PATCH": Can.EDIT}
+    rules = {"PATCH": Can.EDIT, "DELETE": Can.MANAGE}
 
-    @extend_schema(request=LabelSerializer, responses=LabelSerializer)
+    @extend_schema(request=LabelSerializer, responses=ChangedLabelSerializer)
+    @transaction.atomic
     def patch(self, request: Request, pk: int) -> Response:
-        """Describe, move, group or retire a label."""
-        label = update_label(self.user, self.subject, **self.body(LabelSerializer, partial=True))
-        return Response(LabelSerializer(label).data)
+        """Rename, describe, move, group or retire a label."""
+        label, changes, job = self.subject, self.body(LabelSerializer, partial=True), {}
+        if (name := changes.pop("name", label.name)) != label.name:
+            job = last_job(rename_label(self.user, label, name))
+        if changes:
+            update_label(self.user, label, **changes)
+        return Response({**LabelSerializer(label).data, **job})
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        """Delete a label that nothing uses."""
+        delete_label(self.user, self.subject)
+        return Response(status=204)
 
 
 class Events(Resource[Project]):

@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from seal_platform.projects.models.users import User
+from seal_platform.projects.naming import Naming
 
 
 class Mode(models.TextChoices):
@@ -44,9 +45,19 @@ class Project(models.Model):
         """The labels that a person may choose now."""
         return list(self.labels.filter(retired=False).values_list("name", flat=True))
 
+    def naming(self) -> Naming:
+        """For understanding a name that a label once had."""
+        columns = ("pk", "name", "former_names", "removed", "merged_into")
+        return Naming.of(Label.stored.filter(project=self).values_list(*columns))
+
+
+class LabelsInUse(models.Manager["Label"]):
+    def get_queryset(self) -> models.QuerySet["Label"]:
+        return super().get_queryset().filter(removed=False)
+
 
 class Label(models.Model):
-    """Stored everywhere by its name, so it is retired and never renamed or deleted."""
+    """Other tables hold its name, so only `actions/label_changes.py` may change that."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="labels")
     name = models.CharField(max_length=200)
@@ -56,10 +67,24 @@ class Label(models.Model):
     # The coarser class that it belongs to, such as Ekman's "joy" for "amusement".
     group = models.CharField(max_length=200, blank=True)
     retired = models.BooleanField(default=False)
+    # The names that are still understood as this label. Once it is merged, its own is one of them.
+    former_names = models.JSONField(default=list)
+    # It was merged or deleted. Its row stays, so that this can be undone.
+    removed = models.BooleanField(default=False)
+    # Its place among all of the labels, the removed ones too, so that each comes back where it was.
+    slot = models.PositiveIntegerField(null=True)
+    merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+
+    objects = LabelsInUse()
+    stored = models.Manager["Label"]()
 
     class Meta:
         ordering = ["position", "pk"]
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_label_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=models.Q(removed=False), name="one_label_per_name"
+            )
+        ]
 
 
 class Membership(models.Model):

@@ -1,4 +1,5 @@
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
@@ -7,6 +8,7 @@ from seal_platform.projects.access import Can
 from seal_platform.projects.actions.labels import add_labels, update_label
 from seal_platform.projects.models import Label, Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
+from seal_platform.projects.queries.label_changes import old_names
 from seal_platform.web.forms import LinesField, posted, refusals_shown_on
 
 
@@ -20,14 +22,20 @@ class LabelForm(forms.Form):
     retired = forms.BooleanField(required=False, help_text="Nobody can choose it any more. Past answers keep it.")
 
 
-def _to_labels(project: Project) -> HttpResponse:
+def to_labels(project: Project) -> HttpResponse:
     return redirect(reverse("projects:settings", args=[project.pk]) + "#labels")
 
 
 @page(Can.MANAGE, Project, POST)
 def add(request: PageRequest, project: Project) -> HttpResponse:
-    add_labels(request.user, project, [request.POST.get("name", "")])
-    return _to_labels(project)
+    name = request.POST.get("name", "").strip()
+    if not add_labels(request.user, project, [name]) and (today := project.naming().former.get(name)):
+        messages.warning(
+            request,
+            f"“{name}” is an old name of “{today}”, and files that use it mean that label. To give the name to a new "
+            "label, add the label under another name and then rename it.",
+        )
+    return to_labels(project)
 
 
 @page(Can.EDIT, Label, FORM)
@@ -41,8 +49,8 @@ def edit(request: PageRequest, label: Label) -> HttpResponse:
             changes["position"] = changes.pop("place") - 1
         with refusals_shown_on(form):
             update_label(request.user, label, **changes)
-            return _to_labels(label.project)
-    return render(request, "projects/label.html", {"label": label, "form": form})
+            return to_labels(label.project)
+    return render(request, "projects/label.html", {"label": label, "form": form, "old_names": old_names(label)})
 
 
 urlpatterns = [

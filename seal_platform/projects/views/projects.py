@@ -9,6 +9,7 @@ from seal_platform.projects.actions.projects import create_project, delete_proje
 from seal_platform.projects.models import ApiToken, Mode, Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page, site_page
 from seal_platform.projects.presets import PRESETS
+from seal_platform.projects.queries.label_changes import changes_of
 from seal_platform.projects.queries.projects import project_tokens, projects_with_role
 from seal_platform.web.forms import ChoiceCards, LinesField, posted, refusals_shown_on
 from seal_platform.web.paging import page_of
@@ -69,6 +70,7 @@ def project_settings(request: PageRequest, project: Project) -> HttpResponse:
         "project": project,
         "form": form,
         "labels": project.labels.all(),
+        "last_change": changes_of(project).first(),
         "tokens": project_tokens(request.user, project),
         "scopes": ApiToken.Scope.choices,
         "secret": take_secret(request),

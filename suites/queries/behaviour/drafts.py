@@ -22,6 +22,7 @@ from suites.methods.recipes import Recipe
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
 from suites.queries.behaviour.word_lists import lists_of
+from suites.queries.old_names import renamed_recipe
 
 # A test holds far fewer cases than this, so an even sample of a larger dataset serves as well.
 MAX_ROWS = 20_000
@@ -45,6 +46,9 @@ class Draft:
         rest = dict(fields)
         recipe, version, selection = rest.pop("recipe"), rest.pop("version", None), rest.pop("selection", None)
         versions = DatasetVersion.objects.filter(dataset__project=suite.project, ready=True)
+        if former := suite.former_labels():
+            naming = suite.project.naming()
+            recipe = renamed_recipe(naming.renaming({name: naming.ids[name] for name in former}), recipe)
         return cls(
             Recipe.from_json(recipe),
             version=None if version is None else find(versions, version),

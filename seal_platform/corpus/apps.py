@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+
+
+class CorpusConfig(AppConfig):
+    name = "seal_platform.corpus"
+
+    def ready(self) -> None:
+        from seal_platform.corpus.actions import label_changes
+        from seal_platform.projects import events
+
+        events.labels_changing.connect(label_changes.carry)
+        events.labels_changed.connect(label_changes.follow)
+        events.label_uses.connect(label_changes.add_uses)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import copy_gold_labels
@@ -19,7 +19,7 @@ from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Lane
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.label_columns import Changed, LabelColumn, LabelUse, Relabelling
-from seal_platform.projects.models import Label
+from seal_platform.projects.models import Label, LabelChange
 from seal_platform.projects.naming import Renaming
 
 _QUOTED = re.compile("“([^“”]*)”")
@@ -44,8 +44,8 @@ def carry(relabelling: Relabelling) -> None:
             version.save(update_fields=["label_counts"])
     decisions = relabelling.carry(LabelColumn(GoldDecision.objects.filter(item__project=project), "labels"))
     copy_gold_labels(project, {item for item, _, _ in _by_item(GoldDecision, decisions)})
-    if relabelling.is_undoing and not relabelling.only_renames:
-        _note_moves(relabelling, [*_by_item(Row, rows), *_by_item(GoldDecision, decisions)])
+    if (change := relabelling.change) and change.undone_at and change.kind == LabelChange.Kind.MERGE:
+        _note_moves(relabelling, change, [*_by_item(Row, rows), *_by_item(GoldDecision, decisions)])
     entries = SelectionEntry.objects.filter(selection__project=project)
     relabelling.carry(LabelColumn(entries, "given", copies_item=True))
     relabelling.carry(LabelColumn(entries, "suggested"))
@@ -67,12 +67,13 @@ def _by_item(model: type[Row | GoldDecision], changed: Changed) -> Iterator[tupl
             yield item, *changed[pk]
 
 
-def _note_moves(relabelling: Relabelling, moves: list[tuple[int, list[str], list[str]]]) -> None:
+def _note_moves(relabelling: Relabelling, change: LabelChange, moves: list[tuple[int, list[str], list[str]]]) -> None:
     """Where another row or decision gives the item the merged label itself, a copy may be of that one, and stays."""
     relabelling.moved = {(item, frozenset(before)): after for item, before, after in moves}
+    counts = Q(created_at__lt=change.made_at) | Q(labels=F("item__gold"))
     for items in batched({item for item, _, _ in moves}):
-        for model in (Row, GoldDecision):
-            for item, labels in model.objects.filter(item__in=items).values_list("item", "labels"):
+        for sources in (Row.objects.all(), GoldDecision.objects.filter(counts)):
+            for item, labels in sources.filter(item__in=items).values_list("item", "labels"):
                 relabelling.moved.pop((item, frozenset(labels or ())), None)
 
 

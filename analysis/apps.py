@@ -9,6 +9,7 @@ class AnalysisConfig(AppConfig):
         from analysis.actions.mislabels import start_reranking
         from analysis.actions.runs import after_import
         from analysis.queries.exports import exported_slices
+        from analysis.queries.row_predictions import run_names, run_predictions
         from analysis.queries.suggestions import scores_on_items, suggesting_runs
         from seal_platform.corpus import events
         from seal_platform.projects.events import label_uses, labels_changed, labels_changing
@@ -22,3 +23,5 @@ class AnalysisConfig(AppConfig):
         labels_changing.connect(label_changes.carry)
         labels_changed.connect(label_changes.follow)
         label_uses.connect(label_changes.add_uses)
+        events.runs_of_version.connect(run_names)
+        events.predictions_of_run.connect(run_predictions)

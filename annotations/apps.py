@@ -10,6 +10,7 @@ class AnnotationsConfig(AppConfig):
         from annotations.actions.leases import release_all
         from annotations.actions.ordering import start_reordering
         from annotations.actions.past_work import after_import
+        from annotations.queries.disputes import disputed_item_ids
         from annotations.queries.exports import answers_by_item, exported_queue, missing_gold
         from annotations.queries.mix_ups import team_answers
         from annotations.queries.queues import names_by_landing
@@ -26,6 +27,7 @@ class AnnotationsConfig(AppConfig):
         events.selection_reranked.connect(start_reordering)
         events.grid_for_selection.connect(grid_url)
         events.answers_for_export.connect(answers_by_item)
+        events.disputed_items.connect(disputed_item_ids)
         events.queue_for_export.connect(exported_queue)
         events.team_answers.connect(team_answers)
         labeller_left.connect(release_all)

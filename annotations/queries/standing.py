@@ -14,6 +14,7 @@ from seal_platform.corpus.models.items import GoldBy
 from seal_platform.projects.models import Mode
 
 _FINISHED = Q(state=Task.State.DONE)
+_UNFINISHED = Q(state__in=[Task.State.OPEN, Task.State.LEASED])
 _FLAGGED = Q(state__in=Task.IN_PLAY, flags__gt=0)
 _DIFFER = Q(disagreement__gt=0)
 _NO_GOLD = Q(item__gold_status="")
@@ -47,6 +48,8 @@ _NEEDS_A_PERSON = (_FLAGGED & ~_PERSON_DECIDED) | (
     _FINISHED & (_LEFT_WITHOUT_GOLD | ((_CONTESTED | _NO_CLEAR_ANSWER) & ~_DECIDED_SINCE))
 )
 TO_SETTLE = (~_ASKS_QUESTION & _NEEDS_A_PERSON) | (_ASKS_QUESTION & (_FLAGGED | (_FINISHED & _DIFFER)))
+# Its label is in doubt: it is to settle, or is still being answered and the answers so far differ.
+DISPUTED = ~_ASKS_QUESTION & (_NEEDS_A_PERSON | (_UNFINISHED & _DIFFER & ~_DECIDED_SINCE))
 WITHOUT_GOLD = _FINISHED & _NO_GOLD & ~_ASKS_QUESTION
 AGREED = WITHOUT_GOLD & ~_NEEDS_A_PERSON
 SETTLED = (_FINISHED | _FLAGGED) & ~_ASKS_QUESTION & _PERSON_DECIDED

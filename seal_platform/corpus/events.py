@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import QuerySet
 
+from seal_analysis.compact_answers import CompactAnswers
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.events import AppEvent, Provider
@@ -116,3 +117,19 @@ class SuggestingRun:
 runs_for_suggestions: Provider[[DatasetVersion], list[SuggestingRun]] = Provider()
 # The scores (items, labels) of the run with this id, for these items' ids and these labels. NaN where it gives none.
 scores_for_suggestions: Provider[[int, Sequence[int], Sequence[str]], "np.ndarray"] = Provider()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPredictions:
+    name: str
+    # Changes whenever the answers can have, as with another mapping or threshold.
+    fingerprint: str
+    answers: CompactAnswers
+
+
+# The names of a version's finished runs by their ids, newest first.
+runs_of_version: Provider[[DatasetVersion], dict[int, str]] = Provider()
+# Of the version's finished run with this id.
+predictions_of_run: Provider[[DatasetVersion, int], RunPredictions] = Provider()
+# The ids of the items on which people's answers differ or wait to be settled, as a subquery.
+disputed_items: Provider[[Project], QuerySet[Any, Any]] = Provider()

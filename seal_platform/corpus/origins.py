@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from seal_platform.records import StoredRecord
 
-_MANUAL, _REVERT, _QUEUE = "manual", "revert", "queue:"
+_MANUAL, _REVERT, _QUEUE, _BULK = "manual", "revert", "queue:", "bulk:"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,20 @@ class ByHand(Origin):
     @property
     def source(self) -> str:
         return _MANUAL
+
+
+@dataclass(frozen=True, kw_only=True)
+class InBulk(Origin):
+    """A person decided many rows at once, in the BulkDecision with this id."""
+
+    bulk: int
+
+    @property
+    def source(self) -> str:
+        return f"{_BULK}{self.bulk}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,4 +143,6 @@ def read_origin(source: str, details: Mapping[str, Any]) -> Origin:
     if source.startswith(_QUEUE):
         origin = next((origin for key, origin in _MARKS.items() if key in details), InQueue)
         return origin.from_json({**details, "queue": int(source.removeprefix(_QUEUE))})
+    if source.startswith(_BULK):
+        return InBulk(bulk=int(source.removeprefix(_BULK)))
     return Reverted.from_json(details) if source == _REVERT else ByHand()

@@ -213,6 +213,9 @@ class Filler:
         with patch("annotations.actions.calculations.SMALL_QUEUE", 0):
             self.api("get", f"{self.queue}/agreement/")
 
+        bulk = self.api.post(f"datasets/{self.small}/decisions/", rows=[0, 1], decision="ambiguous")
+        self.api.post(f"bulk-decisions/{bulk['id']}/revert/")
+
         checked = self.new_queue("With checks", dataset=self.small, checks=2, answers_per_item=2)
         annotator = self.people[2]
         for place, (task, text) in enumerate(self.tasks(annotator, checked, 6)):

@@ -25,26 +25,32 @@ from seal_platform.projects.models import Mode, User
 class ArrayFile:
     """A float32 .npy file that is written a batch of rows at a time."""
 
-    def __init__(self, rows: int, width: int) -> None:
-        self.rows, self.width = rows, width
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self._values = 0
 
     def __enter__(self) -> Self:
         self._file = tempfile.TemporaryFile()
         if self.width:
-            from numpy.lib.format import write_array_header_1_0
-
-            write_array_header_1_0(
-                self._file, {"descr": "=f4", "fortran_order": False, "shape": (self.rows, self.width)}
-            )
+            self._write_header()
         return self
 
     def __exit__(self, *error: object) -> None:
         self._file.close()
 
-    def append(self, values: "array[float]") -> None:
-        self._file.write(values)
+    def _write_header(self) -> None:
+        """NumPy pads it so that the number of rows can grow in place."""
+        from numpy.lib.format import write_array_header_1_0
+
+        shape = (self._values // self.width, self.width)
+        self._file.seek(0)
+        write_array_header_1_0(self._file, {"descr": "=f4", "fortran_order": False, "shape": shape})
+
+    def append(self, values: "array[float] | bytes") -> None:
+        self._values += self._file.write(values) // 4
 
     def save(self, version: DatasetVersion, kind: str, name: str, **fields: Any) -> RowArray:
+        self._write_header()
         self._file.seek(0)
         artifact = save_file(version.project, name, self._file)
         return RowArray.objects.create(version=version, kind=kind, name=name[:200], artifact=artifact, **fields)
@@ -59,25 +65,31 @@ def match_predictions(
 ) -> tuple[list[JoinedScores], list[str]]:
     """A second file's scores in the order of the version's rows, and the warnings about it.
 
-    With `sampled`, the file may cover only some of the rows.
+    With `sampled`, the file may cover only some of the rows. While rows are being appended, it is about only those.
     """
     id_column = version.reading.get("id_column")
     known = tuple(dict.fromkeys([*version.project.label_names(), *labels]))
     former = tuple(version.project.naming().former)
     options = Options(known_labels=known, former_labels=former, multi_label=mode == Mode.MULTI)
     file = PredictionFile(path, options, name, id_column)
-    rows = version.rows.order_by("position").values_list("metadata", "item__text", "item__text_pair").iterator(5000)
+    start = version.appended_to.row_count if version.appended_to and not version.ready else 0
+    wanted = version.rows.filter(position__gte=start).order_by("position")
+    rows = wanted.values_list("metadata", "item__text", "item__text_pair").iterator(5000)
     scores = file.join(((str(metadata.get(id_column, "")), text, pair) for metadata, text, pair in rows), sampled)
     return scores, file.warnings
+
+
+def free_name(version: DatasetVersion, name: str) -> str:
+    taken = set(version.arrays.values_list("name", flat=True))
+    candidates = (name if copy == 1 else f"{name} ({copy})" for copy in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def save_scores(version: DatasetVersion, found: Sequence[JoinedScores]) -> list[RowArray]:
     saved = []
     for scores in found:
-        taken = set(version.arrays.values_list("name", flat=True))
-        candidates = (scores.name if copy == 1 else f"{scores.name} ({copy})" for copy in range(1, len(taken) + 2))
-        name = next(candidate for candidate in candidates if candidate not in taken)
-        with ArrayFile(len(scores.values) // len(scores.labels), len(scores.labels)) as file:
+        name = free_name(version, scores.name)
+        with ArrayFile(len(scores.labels)) as file:
             file.append(scores.values)
             saved.append(
                 file.save(version, RowArray.Kind.SCORES, name, labels=scores.labels, labels_only=scores.labels_only)

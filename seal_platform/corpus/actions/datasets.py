@@ -11,6 +11,7 @@ from seal_platform.bulk import batched, insert_rows
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.models.items import Item, item_key
+from seal_platform.corpus.readers.records import counted
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import Can, require
@@ -81,16 +82,23 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     version.dataset.current = version
     version.dataset.save(update_fields=["current"])
     summary = f"imported {version.row_count:,} rows as {version}"
+    if version.appended_to:
+        summary = f"appended {counted(version.appended_rows, 'row')}, which makes {version}"
     record(version.project, version.created_by, "dataset.imported", summary, dataset=version.dataset_id)
 
 
-def discard_version(version: DatasetVersion) -> None:
-    """Remove an unfinished version with all that only it needed, and its dataset if that is now empty."""
+def empty_version(version: DatasetVersion) -> None:
+    """Remove an unfinished version's rows, and the items that only they needed."""
     while item_ids := list(version.rows.values_list("item_id", flat=True)[:2000]):
         with transaction.atomic():
             version.imported_answers.filter(item__in=item_ids).delete()
             version.rows.filter(item__in=item_ids).delete()
             _delete_unused_items(item_ids)
+
+
+def discard_version(version: DatasetVersion) -> None:
+    """Remove an unfinished version with all that only it needed, and its dataset if that is now empty."""
+    empty_version(version)
     with transaction.atomic():
         Artifact.objects.filter(pk__in=list(version.arrays.values_list("artifact", flat=True))).delete()
         DatasetVersion.objects.filter(pk=version.pk).delete()

@@ -1,14 +1,16 @@
-"""Importing a file as a dataset, or as a new version of one."""
+"""Importing a file as a dataset, as a new version of one, or as rows to append to one."""
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from django.core.files import File
 from django.db import transaction
 
+from seal_platform.corpus.actions.appended_arrays import extend_arrays
+from seal_platform.corpus.actions.appending import Overtaken, begin_appending, describe_addition
 from seal_platform.corpus.actions.arrays import join_predictions
 from seal_platform.corpus.actions.datasets import begin_version, discard_version
 from seal_platform.corpus.actions.storing import Progress, publish, store
@@ -16,8 +18,9 @@ from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.events import version_imported
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import Options, Reading, read_file
-from seal_platform.errors import Conflict
+from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.jobs.models import Job, Lane
@@ -38,6 +41,8 @@ class Choices:
     mode: str = ""  # for a project that holds no data yet
     add_labels: bool = False  # even if the file shares no label with the project
     sampled: bool = False  # a second file of predictions may cover only some of the rows
+    append: bool = False  # the rows follow those of the dataset's current version
+    keep_duplicates: bool = False  # append even the rows whose text the dataset has
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +71,15 @@ def reading_of(upload: Upload, choices: Choices, progress: Progress | None = Non
     options = replace(choices.options, label_names=choices.options.label_names or tuple(upload.label_names))
     with local_path(upload.file) as path:
         options = options_for(upload.project, options, choices.mode)
-        with closing(read_file(path, options, upload.file.name, _surveying(progress))) as reading:
+        earlier = version_to_extend(upload.dataset).reading if upload.appends else None
+        with closing(read_file(path, options, upload.file.name, _surveying(progress), earlier)) as reading:
             yield reading
+
+
+def version_to_extend(dataset: Dataset | None) -> DatasetVersion:
+    if dataset is None:
+        raise BadInput("There is no dataset to append these rows to. Name one (--dataset) that has not been deleted.")
+    return version_of(dataset)
 
 
 def _surveying(progress: Progress | None) -> Callable[[int], None] | None:
@@ -79,13 +91,17 @@ def start_import(user: User, upload: Upload, choices: Choices, predictions: File
     project = upload.project
     require(user, project, Can.EDIT)
     _check_mode(user, project, choices.mode)
+    if upload.appends:
+        version_to_extend(upload.dataset)
+    choices = replace(choices, append=upload.appends)
     second = None if predictions is None else keep_file(project, predictions)
     with transaction.atomic():
         if Upload.objects.select_for_update().filter(pk=upload.pk, job=None).first():
             name = choices.name or dataset_name(upload.file.name)
             version = begin_version(user, project, name, upload.dataset, source_name=upload.file.name)
             params = ImportParams(upload=upload.pk, version=version.pk, choices=choices, back_url=upload.form_url)
-            upload.job = enqueue(params, project, user, f"Importing {upload.file.name}")
+            verb = "Appending" if upload.appends else "Importing"
+            upload.job = enqueue(params, project, user, f"{verb} {upload.file.name}")
             upload.predictions = second
             upload.save()
             return version.dataset, upload.job
@@ -99,6 +115,33 @@ def _check_mode(user: User, project: Project, mode: str) -> None:
         require(user, project, Can.MANAGE)
         if project.items.exists():
             raise Conflict("The label mode cannot change once a project holds data. Import into a new project.")
+
+
+def fill_version(
+    version: DatasetVersion,
+    reading: Reading,
+    choices: Choices,
+    predictions: tuple[Path, str] | None,
+    progress: Progress | None,
+    finish: Callable[[str], None],
+) -> None:
+    """Store a file, and a second one of `predictions` by its path and name. `finish` publishes with the label mode.
+
+    Rows that are appended are stored again if another version came first, so that neither's rows are lost.
+    """
+    while True:
+        addition = begin_appending(version, reading, choices.keep_duplicates, progress) if choices.append else None
+        mode = store(version, reading, choices.mode, choices.add_labels, progress, addition)
+        if addition:
+            describe_addition(version, addition)
+        if predictions:
+            if progress:
+                progress(0, 0, "Matching the predictions")
+            version.warnings += join_predictions(version, *predictions, reading.labels, mode, choices.sampled)
+        if addition:
+            version.warnings += extend_arrays(version, addition.earlier, addition.rows)
+        with suppress(Overtaken):
+            return finish(mode)
 
 
 def import_path(
@@ -115,6 +158,8 @@ def import_path(
     add_labels: bool = False,
     predictions: Path | None = None,
     sampled: bool = False,
+    append: bool = False,
+    keep_duplicates: bool = False,
 ) -> DatasetVersion:
     """Import now, in this process. With no project or dataset, a project is made to fit the file."""
     path, options = Path(path), options or Options()
@@ -125,7 +170,8 @@ def import_path(
         options = options_for(project, options, mode)
     elif mode:
         options = replace(options, multi_label=mode == Mode.MULTI)
-    reading = read_file(path, options, progress=_surveying(progress))
+    earlier = version_to_extend(dataset).reading if append else None
+    reading = read_file(path, options, progress=_surveying(progress), earlier=earlier)
     source_name = path.resolve().name.encode(errors="replace").decode()[:300]
     name = name or dataset_name(source_name)
     with closing(reading), ExitStack() as undo:
@@ -135,12 +181,15 @@ def import_path(
             undo.callback(project.delete)
         version = begin_version(user, project, name, dataset, source_name=source_name)
         undo.callback(discard_version, version)
-        mode = store(version, reading, mode, add_labels, progress)
-        if predictions:
-            version.warnings += join_predictions(version, predictions, predictions.name, reading.labels, mode, sampled)
-        with transaction.atomic():
+
+        @transaction.atomic
+        def finish(mode: str) -> None:
             publish(version, reading, mode)
             if run_hooks:
                 version_imported.send(version, user)
+
+        choices = Choices(options, name, mode, add_labels, sampled, append, keep_duplicates)
+        second = (predictions, predictions.name) if predictions else None
+        fill_version(version, reading, choices, second, progress, finish)
         undo.pop_all()
     return version

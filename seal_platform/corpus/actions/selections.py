@@ -10,7 +10,8 @@ from seal_platform.bulk import batched, insert_rows
 from seal_platform.corpus.events import grid_for_selection, selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
-from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS, RowFilter, filter_rows
+from seal_platform.corpus.queries.matching import MatchingRows
+from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS, RowFilter
 from seal_platform.corpus.selection_details import EntryDetails, SelectionDetails
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
@@ -83,16 +84,22 @@ def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = ""
 
 
 def select_filtered(user: User, version: DatasetVersion, wanted: RowFilter) -> Selection:
-    rows = filter_rows(version, wanted).values_list("item_id", EFFECTIVE_LABELS)
+    """The rows keep the filter's order."""
     return create_selection(
         user,
         version.project,
         f"{version}: {wanted}" if wanted else str(version),
         "filter",
-        [Pick(item_id, given=labels) for item_id, labels in rows],
+        picks_at(version, MatchingRows(version, wanted).positions),
         version=version,
         source_url=f"{version.get_absolute_url()}&{urlencode(wanted.as_query())}",
     )
+
+
+def select_rows(user: User, version: DatasetVersion, positions: Iterable[int], name: str = "") -> Selection:
+    picks, url = picks_at(version, positions), version.get_absolute_url()
+    name = name or f"Rows of {version}"
+    return create_selection(user, version.project, name, "rows", picks, version=version, source_url=url)
 
 
 def destination_url(selection: Selection, destination: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from seal_platform.bulk import BATCH, insert_rows
+from seal_platform.corpus.actions.appending import take_turn
 from seal_platform.corpus.actions.arrays import ArrayFile
 from seal_platform.corpus.actions.datasets import (
     NewRow,
@@ -14,6 +15,7 @@ from seal_platform.corpus.actions.datasets import (
     finish_version,
 )
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, ImportedAnswer, RowArray
+from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.readers import Reading, Record
 from seal_platform.corpus.readers.names import OWN_EXPORT
 from seal_platform.corpus.readers.records import counted, listing
@@ -61,9 +63,17 @@ def fit(project: Project, reading: Reading, mode: str = "") -> Fit:
 
 
 def store(
-    version: DatasetVersion, reading: Reading, mode: str, add_labels: bool, progress: Progress | None = None
+    version: DatasetVersion,
+    reading: Reading,
+    mode: str,
+    add_labels: bool,
+    progress: Progress | None = None,
+    addition: Addition | None = None,
 ) -> str:
-    """Fill an unfinished version, and return the label mode that its project needs. Safe to repeat after a crash."""
+    """Fill an unfinished version, and return the label mode that its project needs. Safe to repeat after a crash.
+
+    With an `addition`, the version holds the earlier rows already, and gets what is new in the file.
+    """
     project = version.project
     fitting = fit(project, reading, mode or version.reading.get("mode", ""))
     if fitting.shares_no_label and not add_labels:
@@ -88,8 +98,9 @@ def store(
     # Where a row takes one label, an empty list is a gap in other files, but a decision of "none" in SEAL's own.
     keeps_empty = fitting.mode == Mode.MULTI or OWN_EXPORT in reading.table.columns
     with _row_arrays(version, reading) as keep_numbers:
-        done = 0
-        for records in _batches(reading):
+        done, position = 0, addition.earlier.row_count if addition else 0
+        for batch in _batches(reading):
+            records, said = addition.sift(batch) if addition else (batch, [])
             rows = [
                 NewRow(
                     record.text,
@@ -99,15 +110,12 @@ def store(
                 )
                 for record in records
             ]
-            item_ids = append_rows(version, done, rows)
-            answers = (
-                (version.pk, item_id, answer.annotator, in_order(answer.labels))
-                for item_id, record in zip(item_ids, records, strict=True)
-                for answer in record.answers
-            )
+            item_ids = append_rows(version, position, rows)
+            said += [(item, each) for item, record in zip(item_ids, records, strict=True) for each in record.answers]
+            answers = ((version.pk, item, answer.annotator, in_order(answer.labels)) for item, answer in said)
             insert_rows(ImportedAnswer, ["version", "item", "annotator", "labels"], answers)
             keep_numbers(records)
-            done += len(records)
+            done, position = done + len(batch), position + len(records)
             if progress:
                 progress(done, reading.count, "Storing rows")
     return fitting.mode
@@ -133,10 +141,8 @@ def _row_arrays(version: DatasetVersion, reading: Reading) -> Iterator[Callable[
     """Spools scores and embeddings to disk, so that memory does not grow with the file."""
     ArrayFile.remove_all(version)
     with ExitStack() as stack:
-        scores = {
-            name: stack.enter_context(ArrayFile(reading.count, len(labels))) for name, labels in reading.models.items()
-        }
-        vectors = stack.enter_context(ArrayFile(reading.count, reading.embedding_size))
+        scores = {name: stack.enter_context(ArrayFile(len(labels))) for name, labels in reading.models.items()}
+        vectors = stack.enter_context(ArrayFile(reading.embedding_size))
 
         def keep(records: list[Record]) -> None:
             for name, file in scores.items():
@@ -155,7 +161,8 @@ def _row_arrays(version: DatasetVersion, reading: Reading) -> Iterator[Callable[
 
 
 def publish(version: DatasetVersion, reading: Reading, mode: str) -> None:
-    """The step that makes a stored version visible. Call it in a transaction."""
+    """The step that makes a stored version visible. Call it in a transaction. It may raise `Overtaken`."""
+    take_turn(version)
     project = version.project
     if mode != project.mode:
         if Dataset.objects.filter(project=project, current__isnull=False).exists():

@@ -1,9 +1,11 @@
 """Receiving files, and keeping them until they are imported."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
 from zipfile import ZipFile
 
 from django.core.files import File
@@ -29,6 +31,24 @@ PASTED = "Pasted text"
 def pasted_file(text: str) -> File:
     # Browsers send every line end as CRLF.
     return ContentFile(text.replace("\r\n", "\n").encode(errors="replace"), PASTED)
+
+
+def rows_file(rows: Sequence[Mapping[str, Any]]) -> File:
+    """Rows that a program sent, as JSON Lines. The keys of a row's `metadata` become columns beside its own."""
+    lines = []
+    for number, row in enumerate(rows, 1):
+        own, metadata = dict(row), row.get("metadata")
+        if "labels" in own:
+            if "label" in own:
+                raise BadInput(f"Row {number} has both “label” and “labels”. Give one of them.")
+            own["label"] = own.pop("labels")
+        if isinstance(metadata, Mapping):
+            del own["metadata"]
+            if twice := set(own) & set(metadata):
+                raise BadInput(f"Row {number} has “{min(twice)}” both in its metadata and beside it. Rename one.")
+            own |= metadata
+        lines.append(json.dumps(own) + "\n")
+    return ContentFile("".join(lines).encode(), "rows.jsonl")
 
 
 def bundled(files: Sequence[File], paths: Sequence[str]) -> File:
@@ -72,6 +92,7 @@ def receive(
     file: File,
     dataset: Dataset | None = None,
     label_names: Sequence[str] = (),
+    appends: bool = False,
 ) -> Upload:
     require(user, project, Can.EDIT)
     for forgotten in Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).exclude(job__state__in=ACTIVE):
@@ -80,6 +101,7 @@ def receive(
     return Upload.objects.create(
         project=project,
         dataset=dataset,
+        appends=appends,
         file=keep_file(project, file),
         label_names=list(label_names),
         created_by=user,

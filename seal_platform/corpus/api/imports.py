@@ -11,8 +11,15 @@ from rest_framework.response import Response
 
 from seal_platform.corpus.actions.arrays import start_adding_predictions
 from seal_platform.corpus.actions.imports import Choices, start_import
-from seal_platform.corpus.actions.uploads import discard_upload, names_in, pasted_file, receive, remove_upload
-from seal_platform.corpus.api.rows import DatasetSerializer
+from seal_platform.corpus.actions.uploads import (
+    discard_upload,
+    names_in,
+    pasted_file,
+    receive,
+    remove_upload,
+    rows_file,
+)
+from seal_platform.corpus.api.datasets import DatasetSerializer
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.previews import preview
@@ -42,6 +49,9 @@ class ImportChoicesSerializer(serializers.Serializer):
     name = serializers.CharField(required=False, allow_blank=True, max_length=200)
     mode = serializers.ChoiceField(Mode.values, required=False, help_text="For a project that holds no data yet.")
     add_labels = serializers.BooleanField(required=False, help_text="Import even if no label is the project's.")
+    keep_duplicates = serializers.BooleanField(
+        required=False, help_text="When appending: also add the rows whose text the dataset has."
+    )
     strict = serializers.BooleanField(required=False, help_text="Fail if any line cannot be read.")
     text_column = _column("The text.")
     pair_column = _column("The second text of a pair.")
@@ -73,6 +83,7 @@ class UploadFilesSerializer(serializers.Serializer):
 
 class NewUploadSerializer(UploadFilesSerializer):
     dataset = serializers.IntegerField(required=False, help_text="The dataset that this is a new version of.")
+    append = serializers.BooleanField(required=False, help_text="Its rows follow the `dataset`’s, and replace none.")
 
 
 class StartImportSerializer(ImportChoicesSerializer):
@@ -82,6 +93,15 @@ class StartImportSerializer(ImportChoicesSerializer):
 
 class ImportFileSerializer(UploadFilesSerializer, StartImportSerializer):
     pass
+
+
+class AppendSerializer(ImportFileSerializer):
+    rows = serializers.ListField(
+        child=serializers.DictField(),
+        required=False,
+        allow_empty=False,
+        help_text="In JSON, in place of a file: objects with `text`, and any of `text_pair`, `labels` and `metadata`.",
+    )
 
 
 class StartedImportSerializer(serializers.Serializer):
@@ -110,14 +130,18 @@ def _choices(data: dict[str, Any]) -> Choices:
         data.get("mode", ""),
         data.get("add_labels", False),
         data.get("sampled", False),
+        keep_duplicates=data.get("keep_duplicates", False),
     )
 
 
 def _receive(user: User, project: Project, data: dict[str, Any], dataset: Dataset | None) -> Upload:
-    if ("file" in data) == ("text" in data):
-        raise BadInput("Send the data as the multipart field “file”, or else as “text”.")
-    file = data["file"] if "file" in data else pasted_file(data["text"])
-    return receive(user, project, file, dataset, names_in(data.get("label_names_file")))
+    appends = data.get("append", False)
+    if appends and dataset is None:
+        raise BadInput("Give the “dataset” to append the rows to.")
+    if len({"file", "text", "rows"} & set(data)) != 1:
+        raise BadInput(f"Send the data as the multipart field “file”, or else as “text”{' or “rows”' * appends}.")
+    file = data["file"] if "file" in data else pasted_file(data["text"]) if "text" in data else rows_file(data["rows"])
+    return receive(user, project, file, dataset, names_in(data.get("label_names_file")), appends)
 
 
 def _started(user: User, upload: Upload, data: dict[str, Any]) -> Response:
@@ -127,7 +151,23 @@ def _started(user: User, upload: Upload, data: dict[str, Any]) -> Response:
 
 def import_in_one_step(route: Resource[Any], dataset: Dataset | None = None) -> Response:
     """Answers a POST that is described by `ImportFileSerializer` and `StartedImportSerializer`."""
-    data = route.body(ImportFileSerializer)
+    return _in_one_step(route, route.body(ImportFileSerializer), dataset)
+
+
+def append_in_one_step(route: Resource[Dataset]) -> Response:
+    """Answers a POST that is described by `AppendSerializer` and `StartedImportSerializer`."""
+    data = route.body(AppendSerializer) | {"append": True}
+    if "rows" in data:
+        # A program's rows are all stored or all refused, and none of their other fields is guessed to be the label.
+        data = {"strict": True, "format": "json"} | data
+        shape = version_of(route.subject).reading.get("shape", {})
+        named = {"label", "labels", *shape.get("labels", ())}
+        if "label_columns" not in data and all(named.isdisjoint(row) for row in data["rows"]):
+            data.setdefault("label_column", "")
+    return _in_one_step(route, data, route.subject)
+
+
+def _in_one_step(route: Resource[Any], data: dict[str, Any], dataset: Dataset | None) -> Response:
     upload = _receive(route.user, route.project, data, dataset)
     try:
         return _started(route.user, upload, data)
@@ -180,7 +220,8 @@ class UploadDetail(Resource[Upload]):
                 "complete": shown.reading.complete,
                 "mode": shown.fit.mode,
                 "new_labels": shown.fit.new_labels,
-                "warnings": shown.reading.warnings + shown.fit.warnings,
+                "warnings": shown.reading.warnings + shown.fit_warnings,
+                "appended": shown.addition and shown.addition.rows,
                 "rows": [shown.reading.describe(record) for record in shown.records],
             }
         )

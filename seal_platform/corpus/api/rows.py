@@ -4,25 +4,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from seal_platform.corpus.actions.datasets import delete_dataset, rename_dataset
-from seal_platform.corpus.actions.selections import create_selection, picks_at, select_filtered
+from seal_platform.corpus.actions.selections import select_filtered, select_rows
+from seal_platform.corpus.api.imports import AppendSerializer, StartedImportSerializer, append_in_one_step
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.selections import Selection
-from seal_platform.corpus.queries.rows import STATUSES, MatchingRows, RowFilter, version_of
+from seal_platform.corpus.queries.matching import MatchingRows
+from seal_platform.corpus.queries.rows import ORDERS, STATUSES, RowFilter, version_of
+from seal_platform.corpus.queries.tables import with_as_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of
-
-
-class DatasetSerializer(serializers.ModelSerializer):
-    version = serializers.IntegerField(source="current.number", read_only=True, allow_null=True)
-    rows = serializers.IntegerField(source="current.row_count", read_only=True, allow_null=True)
-    label_counts = serializers.JSONField(source="current.label_counts", read_only=True, allow_null=True)
-    warnings = serializers.JSONField(source="current.warnings", read_only=True, allow_null=True)
-
-    class Meta:
-        model = Dataset
-        fields = ["id", "project", "name", "version", "rows", "label_counts", "warnings", "created_at"]
-        read_only_fields = ["project"]
+from seal_runner.decision import AnswerKind
 
 
 class RowFilterSerializer(serializers.Serializer):
@@ -34,20 +25,36 @@ class RowFilterSerializer(serializers.Serializer):
         required=False, allow_blank=True, trim_whitespace=False, help_text="A metadata column, with `value`."
     )
     value = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
+    disputed = serializers.BooleanField(required=False, help_text="People’s answers differ, or wait to be settled.")
+    run = serializers.IntegerField(required=False, min_value=1, help_text="A finished run on this version.")
+    wrong = serializers.BooleanField(required=False, help_text="The `run` is wrong, by today’s labels.")
+
+
+class SortedRowsSerializer(RowFilterSerializer):
+    sort = serializers.ChoiceField(ORDERS, required=False, allow_blank=True, help_text="A `-` reverses the order.")
+
+
+class RowPredictionSerializer(serializers.Serializer):
+    answer = serializers.ChoiceField([kind.key for kind in AnswerKind], source="kind.key")
+    labels = label_list()
+    confidence = serializers.FloatField(allow_null=True, help_text="The probability of the likeliest of `labels`.")
 
 
 class RowSerializer(serializers.Serializer):
-    row = serializers.IntegerField(source="position")
-    item = serializers.IntegerField(source="item_id")
-    text = serializers.CharField(source="item.text")
-    text_pair = serializers.CharField(source="item.text_pair")
-    labels = label_list(source="effective_labels", allow_null=True, help_text="Gold if decided, else the file's.")
-    source_labels = label_list(source="labels", allow_null=True)
-    gold_status = serializers.CharField(source="item.gold_status")
-    metadata = serializers.JSONField()
+    row = serializers.IntegerField(source="row.position")
+    item = serializers.IntegerField(source="row.item_id")
+    text = serializers.CharField(source="row.item.text")
+    text_pair = serializers.CharField(source="row.item.text_pair")
+    labels = label_list(source="row.effective_labels", allow_null=True, help_text="Gold if decided, else the file's.")
+    source_labels = label_list(source="row.labels", allow_null=True)
+    gold_status = serializers.CharField(source="row.item.gold_status")
+    metadata = serializers.JSONField(source="row.metadata")
+    latest_decision = serializers.IntegerField(help_text="What a new decision on its item `replaces`.")
+    prediction = RowPredictionSerializer(source="answer", allow_null=True, help_text="Null with no `run`.")
+    wrong = serializers.BooleanField(allow_null=True, help_text="Null with no `run`.")
 
 
-class NewSelectionSerializer(RowFilterSerializer):
+class NewSelectionSerializer(SortedRowsSerializer):
     rows = serializers.ListField(
         child=serializers.IntegerField(), required=False, help_text="Row numbers, in place of a filter."
     )
@@ -60,38 +67,23 @@ class SelectionSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "source", "size"]
 
 
-class DatasetDetail(Resource[Dataset]):
-    model = Dataset
-    rules = {"GET": Can.VIEW, "PATCH": Can.EDIT, "DELETE": Can.MANAGE}
-
-    @extend_schema(responses=DatasetSerializer)
-    def get(self, request: Request, pk: int) -> Response:
-        """Read a dataset’s size, label counts and warnings."""
-        return Response(DatasetSerializer(self.subject).data)
-
-    @extend_schema(request=DatasetSerializer, responses=DatasetSerializer)
-    def patch(self, request: Request, pk: int) -> Response:
-        """Rename a dataset."""
-        rename_dataset(self.user, self.subject, self.body(DatasetSerializer)["name"])
-        return self.get(request, pk)
-
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request, pk: int) -> Response:
-        """Delete a dataset."""
-        delete_dataset(self.user, self.subject)
-        return Response(status=204)
-
-
 class Rows(Resource[Dataset]):
-    model = Dataset
-    rules = {"GET": Can.VIEW}
+    model = with_as_of(Dataset.objects.all())
+    rules = {"GET": Can.VIEW, "POST": Can.EDIT}
 
-    @extend_schema(parameters=[RowFilterSerializer], responses=pages_of(RowSerializer))
+    @extend_schema(parameters=[SortedRowsSerializer], responses=pages_of(RowSerializer))
     def get(self, request: Request, pk: int) -> Response:
-        """List or search a dataset’s rows."""
-        query = self.query(RowFilterSerializer)
+        """List, search or sort a dataset’s rows. The answer also has `as_of`, which a bulk decision can be given."""
+        query = self.query(SortedRowsSerializer)
         version = version_of(self.subject, query.get("version"))
-        return self.pages(MatchingRows(version, RowFilter.from_query(query)), RowSerializer)
+        response = self.pages(MatchingRows(version, RowFilter.from_query(query)), RowSerializer)
+        response.data["as_of"] = self.subject.as_of  # type: ignore[attr-defined]
+        return response
+
+    @extend_schema(request=AppendSerializer, responses={202: StartedImportSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Append a file or JSON rows, which makes a new version. Texts that the dataset has are left out."""
+        return append_in_one_step(self)
 
 
 class Selections(Resource[Dataset]):
@@ -104,15 +96,13 @@ class Selections(Resource[Dataset]):
         body = self.body(NewSelectionSerializer)
         version = version_of(self.subject, body.get("version"))
         if "rows" in body:
-            name, picks = body.get("name", f"Rows of {version}"), picks_at(version, body["rows"])
-            selection = create_selection(self.user, self.project, name, "rows", picks, version=version)
+            selection = select_rows(self.user, version, body["rows"], body.get("name", ""))
         else:
             selection = select_filtered(self.user, version, RowFilter.from_query(body))
         return Response(SelectionSerializer(selection).data, status=201)
 
 
 urlpatterns = [
-    path("datasets/<int:pk>/", DatasetDetail.as_view()),
     path("datasets/<int:pk>/rows/", Rows.as_view()),
     path("datasets/<int:pk>/selections/", Selections.as_view()),
 ]

@@ -21,9 +21,14 @@ from seal_platform.projects.resources import Resource, label_list, pages_of
 
 
 class ImportedVersionSerializer(serializers.ModelSerializer):
+    appended_rows = serializers.IntegerField(help_text="How many of its rows were appended to an earlier version’s.")
+
     class Meta:
         model = DatasetVersion
-        fields = ["number", "source_name", "row_count", "label_counts", "warnings", "reading", "created_at"]
+        fields = [
+            *("number", "source_name", "row_count", "appended_rows", "label_counts"),
+            *("warnings", "reading", "created_at"),
+        ]
 
 
 class Versions(Resource[Dataset]):

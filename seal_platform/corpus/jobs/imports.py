@@ -2,10 +2,10 @@ from contextlib import ExitStack
 
 from django.urls import reverse
 
-from seal_platform.corpus.actions.arrays import PredictionsParams, join_predictions, match_predictions, save_scores
+from seal_platform.corpus.actions.arrays import PredictionsParams, match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import discard_version
-from seal_platform.corpus.actions.imports import ImportParams, reading_of
-from seal_platform.corpus.actions.storing import publish, store
+from seal_platform.corpus.actions.imports import ImportParams, fill_version, reading_of
+from seal_platform.corpus.actions.storing import publish
 from seal_platform.corpus.actions.uploads import remove_upload
 from seal_platform.corpus.events import predictions_added, version_imported
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -29,28 +29,28 @@ def run_import(job: JobContext[ImportParams]) -> None:
     version, choices = _version(job.params.version), job.params.choices
     upload = Upload.objects.get(pk=job.params.upload)
     job.progress(note="Checking the file")
+
+    def finish(mode: str) -> None:
+        with job.commit() as result:
+            publish(version, reading, mode)
+            version_imported.send(version, version.created_by)
+            remove_upload(upload)
+            if version.number > 1:
+                result["next_job"] = None  # The page shows what changed, without waiting for the analysis.
+            result.update(
+                dataset=version.dataset_id,
+                version=version.number,
+                rows=version.row_count,
+                appended=version.appended_rows,
+                warnings=version.warnings,
+                url=reverse("corpus:imported", args=[version.pk]),
+            )
+
     with ExitStack() as files:
         reading = files.enter_context(reading_of(upload, choices, job.progress))
-        mode = store(version, reading, choices.mode, choices.add_labels, job.progress)
-        if upload.predictions:
-            job.progress(note="Matching the predictions")
-            path = files.enter_context(local_path(upload.predictions))
-            version.warnings += join_predictions(
-                version, path, upload.predictions.name, reading.labels, mode, choices.sampled
-            )
-    with job.commit() as result:
-        publish(version, reading, mode)
-        version_imported.send(version, version.created_by)
-        remove_upload(upload)
-        if version.number > 1:
-            result["next_job"] = None  # The page shows what changed, without waiting for the analysis.
-        result.update(
-            dataset=version.dataset_id,
-            version=version.number,
-            rows=version.row_count,
-            warnings=version.warnings,
-            url=reverse("corpus:imported", args=[version.pk]),
-        )
+        second = upload.predictions
+        predictions = (files.enter_context(local_path(second)), second.name) if second else None
+        fill_version(version, reading, choices, predictions, job.progress, finish)
 
 
 def undo_import(params: ImportParams) -> None:

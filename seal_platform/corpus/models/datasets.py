@@ -27,7 +27,7 @@ class Dataset(models.Model):
 
 
 class DatasetVersion(models.Model):
-    """The rows of one imported file. They never change once it is `ready`."""
+    """An imported file's rows, which may follow an earlier version's. They never change once it is `ready`."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
@@ -40,6 +40,8 @@ class DatasetVersion(models.Model):
     # The keys of its rows' metadata, in the file's order.
     metadata_columns = models.JSONField(default=list)
     source_name = models.CharField(max_length=300, blank=True)
+    # The version whose rows it begins with, if the file's rows were appended to those.
+    appended_to = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # How the file was read, as the reader needs it to write the same columns again.
     reading = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
@@ -67,6 +69,10 @@ class DatasetVersion(models.Model):
     @property
     def project(self) -> Project:
         return self.dataset.project
+
+    @property
+    def appended_rows(self) -> int:
+        return self.row_count - self.appended_to.row_count if self.appended_to else 0
 
 
 class Row(models.Model):

@@ -12,6 +12,8 @@ class Upload(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
     # Set when the file is a new version of a dataset.
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="uploads")
+    # Its rows go after the dataset's, and do not replace them.
+    appends = models.BooleanField(default=False)
     file = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
     predictions = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
     label_names = models.JSONField(default=list)
@@ -29,5 +31,5 @@ class Upload(models.Model):
     def form_url(self) -> str:
         """The page on which to choose another file."""
         if self.dataset_id:
-            return reverse("corpus:new-version", args=[self.dataset_id])
+            return reverse("corpus:append" if self.appends else "corpus:new-version", args=[self.dataset_id])
         return reverse("corpus:upload", args=[self.project_id])

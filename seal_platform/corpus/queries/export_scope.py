@@ -1,12 +1,13 @@
 """Which version and which of its rows an export is about."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import QuerySet
 
 from seal_platform.corpus.events import ExportedSlices, queue_for_export, slices_for_export
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
+from seal_platform.corpus.queries.matching import MatchingRows
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows, version_of
 from seal_platform.projects.access import find
 from seal_platform.web.tags import count
@@ -40,8 +41,11 @@ class Scope:
 
     def __init__(self, version: DatasetVersion, wanted: Wanted) -> None:
         self.version, self.wanted = version, wanted
-        self.rows: QuerySet[Row] = filter_rows(version, wanted.rows)
+        self.rows: QuerySet[Row] = filter_rows(version, replace(wanted.rows, disputed=False))
         self.positions: set[int] | None = None
+        # Found once, and not again for each batch that is written.
+        if wanted.rows.wrong or wanted.rows.disputed:
+            self.positions = set(MatchingRows(version, replace(wanted.rows, sort="")).positions)
         self._captions = [f"that match {wanted.rows}"] if wanted.rows else []
         if wanted.selection is not None:
             selection = find(version.project.selections.all(), wanted.selection)
@@ -54,7 +58,7 @@ class Scope:
         self.slices = _named_slices(self._only_version(), wanted)
         if self.slices and wanted.slice is not None:
             [chosen] = self.slices.slices
-            self.positions = set(chosen.rows)
+            self.positions = set(chosen.rows) if self.positions is None else self.positions.intersection(chosen.rows)
             self._captions.append(f"of the slice “{chosen.name}”")
 
     def describe(self) -> str:

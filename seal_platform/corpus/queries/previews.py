@@ -6,9 +6,11 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from seal_platform.corpus.actions.imports import Choices, reading_of
+from seal_platform.bulk import batched
+from seal_platform.corpus.actions.imports import Choices, reading_of, version_to_extend
 from seal_platform.corpus.actions.storing import Fit, fit
 from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.readers import Reading, Record
 from seal_platform.corpus.readers.sources import OpenedFile
 from seal_platform.errors import BadInput
@@ -24,6 +26,8 @@ class ImportPreview:
     reading: Reading
     fit: Fit
     records: list[Record]
+    # Where the rows are to be appended to a dataset.
+    addition: Addition | None = None
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -32,7 +36,11 @@ class ImportPreview:
     @property
     def notes(self) -> list[str]:
         """The warnings, less those about single lines, which have their own list."""
-        return [without_flags(warning) for warning in self.reading.notes.warnings + self.fit.warnings]
+        return [without_flags(warning) for warning in self.reading.notes.warnings + self.fit_warnings]
+
+    @property
+    def fit_warnings(self) -> list[str]:
+        return self.fit.warnings + (self.addition.warnings if self.addition else [])
 
     @property
     def answer_count(self) -> int:
@@ -72,9 +80,13 @@ def _top(labels: list[str], scores: list[float] | None) -> tuple[str, float] | N
 def preview(upload: Upload, choices: Choices) -> ImportPreview:
     quick = replace(choices, options=replace(choices.options, max_rows=PREVIEW_ROWS))
     with reading_of(upload, quick) as reading:
-        return ImportPreview(
-            reading, fit(upload.project, reading, choices.mode), list(islice(reading.records(), SHOWN_ROWS))
-        )
+        addition = None
+        if upload.appends:
+            addition = Addition(version_to_extend(upload.dataset), reading, choices.keep_duplicates)
+            for records in batched(reading.records()):
+                addition.sift(records)
+        first = list(islice(reading.records(), SHOWN_ROWS))
+        return ImportPreview(reading, fit(upload.project, reading, choices.mode), first, addition)
 
 
 def table_outline(upload: Upload, choices: Choices) -> tuple[list[str], list[str]]:

@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Coalesce
 
+from seal_platform.corpus.events import disputed_items
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.errors import BadInput, Conflict, NotFound
@@ -25,35 +26,57 @@ STATUSES = {
     "ambiguous": ("Ambiguous", Q(item__gold_status=GoldStatus.AMBIGUOUS)),
     "excluded": ("Excluded", Q(item__gold_status=GoldStatus.EXCLUDED)),
     "usable": ("Not ambiguous or excluded", ~Q(item__gold_status__in=SET_ASIDE)),
-    "unlabelled": ("No label", Q(item__gold__isnull=True, labels__isnull=True)),
+    "unlabelled": ("Unlabelled", Q(item__gold__isnull=True, labels__isnull=True)),
 }
+
+# A "-" before one of these reverses it.
+SORTS = ("row", "text", "label", "prediction", "confidence")
+ORDERS = [f"{sign}{name}" for name in SORTS for sign in ("", "-")]
+_NO = ("", "0", "false", "no", "off")
 
 
 @dataclass(frozen=True)
 class RowFilter:
-    """As it stands in a page's address."""
+    """As it stands in a page's address. It is false if it leaves out no row."""
 
     q: str = ""
     label: str = ""
     status: str = ""
     column: str = ""
     value: str = ""
+    disputed: bool = False
+    wrong: bool = False
+    # The id of the run whose predictions are shown and judged.
+    run: str = ""
+    sort: str = ""
+
+    def __post_init__(self) -> None:
+        if self.run and not re.fullmatch("[0-9]{1,18}", self.run):
+            raise BadInput(f"“{self.run}” is not the id of a run.")
+        if self.sort and self.sort not in ORDERS:
+            raise BadInput(f"Rows cannot be sorted by “{self.sort}”. Choose from: {', '.join(SORTS)}.")
 
     @classmethod
     def from_query(cls, query: Mapping[str, Any]) -> Self:
         """A column and its value are taken as they stand, because a file's cells may begin or end with spaces."""
-        given = {field.name: str(query.get(field.name) or "") for field in fields(cls)}
-        return cls(**{name: text if name in ("column", "value") else text.strip() for name, text in given.items()})
+        given: dict[str, Any] = {field.name: str(query.get(field.name) or "") for field in fields(cls)}
+        given |= {name: text.strip() for name, text in given.items() if name not in ("column", "value")}
+        return cls(**given | {name: given[name].lower() not in _NO for name in ("disputed", "wrong")})
 
     def __bool__(self) -> bool:
-        return bool(self.q or self.label or self.status or (self.column and self.value))
+        return bool(str(self))
+
+    @property
+    def needs_run(self) -> bool:
+        return self.wrong or self.sort.removeprefix("-") in ("prediction", "confidence")
 
     def as_query(self) -> dict[str, str]:
-        return {name: value for name, value in asdict(self).items() if value}
+        return {name: "1" if value is True else value for name, value in asdict(self).items() if value}
 
     def __str__(self) -> str:
         column = self.column and self.value and f"{self.column} = {self.value}"
-        return ", ".join(filter(None, [self.q and f"“{self.q}”", self.label, self.status, column]))
+        flags = ["disputed" * self.disputed, "wrong" * self.wrong]
+        return ", ".join(filter(None, [self.q and f"“{self.q}”", self.label, self.status, column, *flags]))
 
 
 def datasets_of(project: Project) -> QuerySet[Dataset]:
@@ -66,6 +89,8 @@ def version_of(dataset: Dataset, number: Any = None) -> DatasetVersion:
     if not number:
         if dataset.current is None:
             raise Conflict(f"{dataset.name} is still being imported. Wait for its job to finish.")
+        # It is the same dataset, so a page need not read it and its project again.
+        dataset.current.dataset = dataset
         return dataset.current
     version = dataset.versions.filter(ready=True, number=number).first() if str(number).isdecimal() else None
     if version is None:
@@ -81,6 +106,7 @@ def version_named_in(query: Mapping[str, Any], project: Project) -> DatasetVersi
 
 
 def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
+    """The part of a filter that the database can apply. `MatchingRows` adds `wrong` and the order."""
     rows = version.rows.order_by("position")
     if wanted.q:
         in_pair = _holds(wanted.q, "item__text_pair") if version.has_pairs else Q()
@@ -95,6 +121,8 @@ def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
         rows = rows.filter(STATUSES[wanted.status][1])
     if wanted.column and wanted.value:
         rows = rows.alias(cell=_cell(wanted.column)).filter(cell=wanted.value)
+    if wanted.disputed:
+        rows = rows.filter(item__in=disputed_items.ask(version.project))
     return rows
 
 
@@ -111,20 +139,3 @@ def _cell(column: str) -> Any:
         return Func("metadata", Value(column), function="jsonb_extract_path_text", output_field=TextField())
     template = "(SELECT value FROM json_each(%(expressions)s)"
     return Cast(Func("metadata", Value(column), template=template, arg_joiner=") WHERE key = "), TextField())
-
-
-class MatchingRows:
-    """The filtered rows as a paginator wants them, with one scan for both the count and the page."""
-
-    def __init__(self, version: DatasetVersion, wanted: RowFilter) -> None:
-        self.version = version
-        self.positions: range | list[int] = range(version.row_count)
-        if wanted:
-            self.positions = list(filter_rows(version, wanted).values_list("position", flat=True))
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def __getitem__(self, part: slice) -> list[Row]:
-        rows = self.version.rows.filter(position__in=list(self.positions[part]))
-        return list(rows.select_related("item").order_by("position"))

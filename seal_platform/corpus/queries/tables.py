@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import BigIntegerField, Max, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.origins import FROM_VOTES, FromVotes
 from seal_platform.projects.models import Project
@@ -75,6 +76,12 @@ def load_scored_labels(version: DatasetVersion) -> list[list[str] | None]:
 def gold_revision(project: Project) -> int:
     """Grows with every gold decision. Keep it beside a result to tell later whether that is out of date."""
     return GoldDecision.objects.filter(item__project=project).aggregate(last=Max("pk"))["last"] or 0
+
+
+def with_as_of(datasets: QuerySet[Dataset]) -> QuerySet[Dataset]:
+    """Each gains `as_of`: the id of the site's latest decision. Any with a higher id came after this read."""
+    latest = Subquery(GoldDecision.objects.order_by("-pk").values("pk")[:1])
+    return datasets.annotate(as_of=Coalesce(latest, 0, output_field=BigIntegerField()))
 
 
 def most_given_labels(version: DatasetVersion) -> dict[int, str | None]:

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.columns import detect_layout
+from seal_platform.corpus.readers.earlier import credit_earlier, like_earlier, missed_header
 from seal_platform.corpus.readers.label_cells import flag_names, label_conventions, label_getter
 from seal_platform.corpus.readers.label_lists import RawLabel
 from seal_platform.corpus.readers.options import Options
@@ -117,6 +119,7 @@ class Reading:
             "pair": layout.pair,
             "labels": layout.labels,
             "flags": [self._vocabulary.spell(name) for name in flag_names(layout.labels)] if layout.flags else [],
+            "embedding": layout.embedding[0] if len(layout.embedding) == 1 else None,
             "label_ids": self._vocabulary.ids,
             "joiner": joiner if joiner in "|;,# " else "",
             "probabilities": {model.name: model.columns for model in scored if not model.logits},
@@ -286,12 +289,25 @@ class _Repeats:
 
 
 def read_file(
-    path: Path | str, options: Options | None = None, name: str = "", progress: Progress | None = None
+    path: Path | str,
+    options: Options | None = None,
+    name: str = "",
+    progress: Progress | None = None,
+    earlier: Mapping[str, Any] | None = None,
 ) -> Reading:
-    """Surveys a file or folder. `name` is the file's own name, where `path` is a temporary copy."""
+    """Surveys a file or folder. `name` is the file's own name, where `path` is a temporary copy.
+
+    `earlier` is the report on the rows that this file's are to follow.
+    """
     source = OpenedFile(Path(path), options or Options(), name)
     try:
-        return Reading(source.table, source.options, source.notes, progress, source)
+        if header := missed_header(source.table, source.options, earlier or {}):
+            source.close()
+            source = OpenedFile(Path(path), replace(options or Options(), header_line=header), name)
+        used = like_earlier(source.table, source.options, earlier or {})
+        reading = Reading(source.table, used, source.notes, progress, source)
+        credit_earlier(source.notes, source.options, used)
+        return reading
     except BaseException:
         source.close()
         raise

@@ -62,6 +62,7 @@ class ImportForm(forms.Form):
     )
     add_labels = forms.BooleanField(label="Add the file’s labels to the project", required=False)
     sampled = forms.BooleanField(label="It covers only a sample of the rows", required=False)
+    keep_duplicates = forms.BooleanField(label="Also add the rows whose text the dataset has", required=False)
 
     mode = forms.ChoiceField(label="A row has", required=False, choices=[DETECT, *Mode.choices])
     pair_column = _menu("Second text of a pair")
@@ -83,7 +84,7 @@ class ImportForm(forms.Form):
         label="Header’s line", min_value=0, required=False, help_text="0 if there is none."
     )
 
-    FIRST = ("name", "sheet", "text_column", "label_column", "label_names", "add_labels", "sampled")
+    FIRST = ("name", "sheet", "text_column", "label_column", "label_names", "add_labels", "sampled", "keep_duplicates")
 
     def clean_label_names(self) -> tuple[str, ...]:
         try:
@@ -109,6 +110,7 @@ class ImportForm(forms.Form):
             data.get("mode", ""),
             data.get("add_labels", False),
             data.get("sampled", False),
+            keep_duplicates=data.get("keep_duplicates", False),
         )
 
     def as_query(self) -> str:

@@ -28,14 +28,16 @@ def _go_on(request: PageRequest, url: str) -> HttpResponse:
     return JsonResponse({"url": url}) if request.headers.get("Accept") == "application/json" else redirect(url)
 
 
-def _upload_page(request: PageRequest, project: Project, dataset: Dataset | None) -> HttpResponse:
+def _upload_page(
+    request: PageRequest, project: Project, dataset: Dataset | None, appends: bool = False
+) -> HttpResponse:
     if request.method == "GET":
-        return render(request, "corpus/files/upload.html", {"dataset": dataset, **LIMITS})
+        return render(request, "corpus/files/upload.html", {"dataset": dataset, "appends": appends, **LIMITS})
     files, text = request.FILES.getlist("file"), request.POST.get("text", "")
     if not files and not text.strip():
         raise BadInput("Choose a file, or paste some text.")
     with bundled(files, request.POST.getlist("path")) if files else pasted_file(text) as file:
-        return _go_on(request, receive(request.user, project, file, dataset).get_absolute_url())
+        return _go_on(request, receive(request.user, project, file, dataset, appends=appends).get_absolute_url())
 
 
 @page(Can.EDIT, Project, FORM)
@@ -46,6 +48,11 @@ def upload(request: PageRequest, project: Project) -> HttpResponse:
 @page(Can.EDIT, Dataset, FORM)
 def new_version(request: PageRequest, dataset: Dataset) -> HttpResponse:
     return _upload_page(request, dataset.project, dataset)
+
+
+@page(Can.EDIT, Dataset, FORM)
+def append(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    return _upload_page(request, dataset.project, dataset, appends=True)
 
 
 def _to_its_import(request: PageRequest, upload_id: int) -> HttpResponse | None:
@@ -107,6 +114,7 @@ def add_predictions(request: PageRequest, dataset: Dataset) -> HttpResponse:
 urlpatterns = [
     path("projects/<int:pk>/upload/", upload, name="upload"),
     path("datasets/<int:pk>/upload/", new_version, name="new-version"),
+    path("datasets/<int:pk>/append/", append, name="append"),
     path("datasets/<int:pk>/predictions/", add_predictions, name="add-predictions"),
     path("uploads/<int:pk>/", preview_page, name="preview"),
     path("uploads/<int:pk>/discard/", discard, name="discard-upload"),

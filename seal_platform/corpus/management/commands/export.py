@@ -30,6 +30,9 @@ class Command(SealCommand):
         parser.add_argument("--status", choices=list(STATUSES), help="only rows in this state of review")
         parser.add_argument("--column", help="only rows whose cell in this column is --value")
         parser.add_argument("--value", help="the whole cell, exactly as the file has it")
+        parser.add_argument("--disputed", action="store_true", help="only rows on which people's answers differ")
+        parser.add_argument("--wrong", action="store_true", help="only rows that --run gets wrong")
+        parser.add_argument("--run", metavar="ID", type=int, help="the run that --wrong is about")
         for name in ("selection", "queue", "slice"):
             parser.add_argument(f"--{name}", metavar="ID", type=int, help=f"only the rows of this {name}")
         parser.add_argument("--analysis", metavar="ID", type=int, help="whose slices to export (default: the latest)")

@@ -22,6 +22,8 @@ class Command(SealCommand):
         target = parser.add_mutually_exclusive_group()
         target.add_argument("--project", metavar="ID", help="the project's id or name")
         target.add_argument("--dataset", metavar="ID", help="make it a new version of this dataset, by id or name")
+        parser.add_argument("--append", action="store_true", help="keep the rows of --dataset, and add the file's")
+        parser.add_argument("--keep-duplicates", action="store_true", help="append even the texts that it has")
         parser.add_argument("--name", default="", help="the dataset's name (default: the file's)")
         parser.add_argument("--mode", choices=Mode.values, default="", help="the label mode of a project with no data")
         parser.add_argument("--predictions", metavar="FILE", type=Path, help="a second file, joined by id or text")
@@ -48,14 +50,17 @@ class Command(SealCommand):
                 add_labels=options["add_labels"],
                 predictions=options["predictions"],
                 sampled=options["sampled"],
+                append=options["append"],
+                keep_duplicates=options["keep_duplicates"],
             )
-        before = previous_version(version)
+        before = None if options["append"] and not options["json"] else previous_version(version)
         changes = Changes(before, version) if before else None
         url = absolute_url(version.get_absolute_url())
         if options["json"]:
             ids = {"project": version.project.pk, "dataset": version.dataset_id, "version": version.number}
             counts = {
                 "rows": version.row_count,
+                "appended": version.appended_rows,
                 "label_counts": version.label_counts,
                 "changes": None if changes is None else changes.counts,
                 "added_columns": [] if changes is None else changes.added_columns,
@@ -66,7 +71,10 @@ class Command(SealCommand):
         for warning in version.warnings:
             self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
         where = f"dataset {version.dataset_id} of project {version.project.pk}"
-        self.out.print(f"Imported {counted(version.row_count, 'row')} as {version}, {where}.", soft_wrap=True)
+        done = f"Imported {counted(version.row_count, 'row')} as"
+        if options["append"]:
+            done = f"Appended {counted(version.appended_rows, 'row')}, which makes {version.row_count:,} in"
+        self.out.print(f"{done} {version}, {where}.", soft_wrap=True)
         if changes is not None:
             by_kind = ", ".join(f"{KINDS[kind]}: {count:,}" for kind, count in changes.counts.items())
             self.out.print(f"{by_kind}. {changes.describe_columns()}".strip(), soft_wrap=True)

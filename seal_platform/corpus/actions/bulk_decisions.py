@@ -1,0 +1,186 @@
+"""Deciding many rows in one step, and reverting that step."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.utils import timezone
+
+from seal_platform.bulk import batched
+from seal_platform.corpus.actions.gold import Ruling, lock_histories, record_decisions, require_a_choice, restoring
+from seal_platform.corpus.actions.selections import picks_at, request_rerank
+from seal_platform.corpus.events import RunPredictions
+from seal_platform.corpus.models.bulk_decisions import BulkDecision
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus
+from seal_platform.corpus.origins import Reverted
+from seal_platform.corpus.queries.matching import MatchingRows
+from seal_platform.corpus.queries.rows import RowFilter
+from seal_platform.corpus.selection_details import RERANKED
+from seal_platform.errors import BadInput, Conflict
+from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
+from seal_platform.projects.actions.labels import in_project_order
+from seal_platform.projects.models import User
+from seal_platform.web.tags import count
+
+# In place of a status: each row gets the labels that the run predicts for it.
+ACCEPT = "accept"
+OUTCOMES = (GoldStatus.LABELLED.value, ACCEPT, GoldStatus.AMBIGUOUS.value, GoldStatus.EXCLUDED.value)
+# It is one transaction, and on SQLite other people's saves wait for it.
+MOST_ROWS = 50_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seen:
+    """What the person had before them. A decision is refused if any part that is given has changed."""
+
+    # The site's latest decision then, and the latest on the item of each of some rows.
+    as_of: int | None = None
+    replaces: Mapping[int, int] = field(default_factory=dict)
+    # How many rows matched, and the fingerprint of the run's predictions.
+    count: int | None = None
+    predictions: str = ""
+
+
+@dataclass(frozen=True)
+class Reversal:
+    reverted: int
+    # Items that keep a later decision.
+    kept: int
+
+    def __str__(self) -> str:
+        kept = f" The later decision stands on {count(self.kept, 'item that was,items that were')} decided again."
+        return f"Reverted {count(self.reverted, 'item')}.{kept if self.kept else ''}"
+
+
+def decide_rows(
+    user: User,
+    version: DatasetVersion,
+    wanted: RowFilter,
+    status: str,
+    labels: Sequence[str] | None = None,
+    *,
+    rows: Sequence[int] | None = None,
+    reason: str = "",
+    seen: Seen | None = None,
+) -> BulkDecision:
+    """Decide the `rows` with these numbers, or else all that match. Either every item is decided, or none is."""
+    project, seen = version.project, seen or Seen()
+    require(user, project, Can.EDIT)
+    if status not in OUTCOMES:
+        raise BadInput(f"“{status}” is not a decision. Choose from: {', '.join(OUTCOMES)}.")
+    require_a_choice(project, status, labels)
+    matching = MatchingRows(version, wanted)
+    positions = _checked(matching.positions if rows is None else list(dict.fromkeys(rows)), seen)
+    item_at = {position: pick.item_id for position, pick in zip(positions, picks_at(version, positions), strict=True)}
+    outcomes: Mapping[int, Sequence[str] | None]
+    if status == ACCEPT:
+        predictions = _as_seen(matching.predictions, seen)
+        outcomes, status = _predicted(predictions, item_at), GoldStatus.LABELLED
+        wording = (f"accepted the predictions of {predictions.name} on", "")
+        reason = reason or f"The prediction of {predictions.name}"
+    elif status in SET_ASIDE:
+        outcomes, wording = dict.fromkeys(item_at.values()), ("marked", f" as {status}")
+    else:
+        labels = None if labels is None else in_project_order(project, labels)
+        outcomes, wording = dict.fromkeys(item_at.values(), labels), ("set", f" to {', '.join(labels or ['none'])}")
+    decided = {position: item for position, item in item_at.items() if item in outcomes}
+    summary = f"{wording[0]} {count(len(decided), 'row')} of {version}{wording[1]}"
+    with transaction.atomic():
+        bulk = project.bulk_decisions.create(
+            summary=summary, reason=reason, size=len(outcomes), passed_over=len(item_at) - len(decided), created_by=user
+        )
+        origin = bulk.origin
+        record_decisions(
+            user, project, (Ruling(item, status, own, reason=reason, origin=origin) for item, own in outcomes.items())
+        )
+        # Only now are the items locked, so only now is it certain that nobody came first.
+        _refuse_unseen(bulk, decided, seen)
+        record(project, user, "gold.bulk_decided", summary, bulk=bulk.pk, items=bulk.size)
+        _rerank_around(bulk)
+    return bulk
+
+
+def _checked(positions: Sequence[int], seen: Seen) -> Sequence[int]:
+    if seen.count not in (None, len(positions)):
+        now = count(len(positions), "row matches,rows match")
+        raise Conflict(f"{now} now, not {seen.count:,}, so nothing was changed. Look at them again.")
+    if not positions:
+        raise BadInput("There are no rows to decide.")
+    if len(positions) > MOST_ROWS:
+        raise BadInput(f"That is {len(positions):,} rows, and one decision can take {MOST_ROWS:,}. Narrow the filter.")
+    return positions
+
+
+def _as_seen(predictions: RunPredictions | None, seen: Seen) -> RunPredictions:
+    if predictions is None:
+        raise BadInput("Choose the run whose predictions to accept.")
+    if seen.predictions not in ("", predictions.fingerprint):
+        raise Conflict(f"The predictions of {predictions.name} have changed, so none was accepted. Look at them again.")
+    return predictions
+
+
+def _predicted(predictions: RunPredictions, item_at: Mapping[int, int]) -> dict[int, list[str]]:
+    """The labels for each item that has any. Rows with the same text share an item, so theirs must not differ."""
+    label_sets, codes = predictions.answers.label_sets(), predictions.answers.codes
+    said: dict[int, dict[int, list[str]]] = defaultdict(dict)
+    for position, item in item_at.items():
+        if (labels := label_sets[codes[position]]) is not None:
+            said[item][codes[position]] = labels
+    if clear := {item: labels for item, own in said.items() if len(own) == 1 for labels in own.values()}:
+        return clear
+    raise BadInput(f"{predictions.name} has no clear prediction for any of these rows, so there is nothing to accept.")
+
+
+def _refuse_unseen(bulk: BulkDecision, item_at: Mapping[int, int], seen: Seen) -> None:
+    known = {
+        item: (position, last)
+        for position, item in item_at.items()
+        if (last := seen.replaces.get(position, seen.as_of)) is not None
+    }
+    for batch in batched(known):
+        since = min(known[item][1] for item in batch)
+        others = GoldDecision.objects.filter(item__in=batch, pk__gt=since).exclude(source=bulk.origin.source)
+        for decision in others.select_related("decided_by"):
+            position, last = known[decision.item_id]
+            if decision.pk > last:
+                raise Conflict(
+                    f"{decision.decided_by} has just decided row {position}, so nothing was changed. "
+                    "Look at the rows again before you replace that."
+                )
+
+
+@transaction.atomic
+def revert_bulk(user: User, bulk: BulkDecision) -> Reversal:
+    """Put back each item on which it stands. An item that was decided again keeps that, until that is reverted too."""
+    project = bulk.project
+    require(user, project, Can.EDIT)
+    bulk.refresh_from_db(from_queryset=BulkDecision.objects.select_for_update())
+    own = dict(bulk.decisions.values_list("item_id", "pk"))
+    rulings, kept = [], 0
+    for item, history in lock_histories(project, set(own)).items():
+        standing = history.standing
+        if standing and standing.pk == own[item]:
+            before = next((each for each in reversed(history.decisions) if each.pk < standing.pk), None)
+            rulings.append(restoring(item, before, "A bulk decision was reverted", Reverted(reverts=standing.pk)))
+        elif standing and standing.pk > own[item]:
+            kept += 1
+    if not rulings:
+        if bulk.is_reverted:
+            raise Conflict(f"{bulk.reverted_by} has reverted this bulk decision already.")
+        raise Conflict("Nothing is left to revert: each of its items has been reverted or decided again since.")
+    record_decisions(user, project, rulings)
+    bulk.reverted, bulk.reverted_by, bulk.reverted_at = bulk.size - kept, user, timezone.now()
+    bulk.save()
+    summary = f"reverted {count(len(rulings), 'item')} of the bulk decision that {bulk.summary}"
+    record(project, user, "gold.bulk_reverted", summary, bulk=bulk.pk, items=len(rulings), kept=kept)
+    _rerank_around(bulk)
+    return Reversal(len(rulings), kept)
+
+
+def _rerank_around(bulk: BulkDecision) -> None:
+    for selection in bulk.project.selections.filter(RERANKED):
+        if selection.entries.filter(item__in=bulk.decisions.values("item")).exists():
+            request_rerank(selection)

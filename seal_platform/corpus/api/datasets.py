@@ -1,0 +1,47 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from seal_platform.corpus.actions.datasets import delete_dataset, rename_dataset
+from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.projects.access import Can
+from seal_platform.projects.resources import Resource
+
+
+class DatasetSerializer(serializers.ModelSerializer):
+    version = serializers.IntegerField(source="current.number", read_only=True, allow_null=True)
+    rows = serializers.IntegerField(source="current.row_count", read_only=True, allow_null=True)
+    label_counts = serializers.JSONField(source="current.label_counts", read_only=True, allow_null=True)
+    warnings = serializers.JSONField(source="current.warnings", read_only=True, allow_null=True)
+
+    class Meta:
+        model = Dataset
+        fields = ["id", "project", "name", "version", "rows", "label_counts", "warnings", "created_at"]
+        read_only_fields = ["project"]
+
+
+class DatasetDetail(Resource[Dataset]):
+    model = Dataset
+    rules = {"GET": Can.VIEW, "PATCH": Can.EDIT, "DELETE": Can.MANAGE}
+
+    @extend_schema(responses=DatasetSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """Read a dataset’s size, label counts and warnings."""
+        return Response(DatasetSerializer(self.subject).data)
+
+    @extend_schema(request=DatasetSerializer, responses=DatasetSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        """Rename a dataset."""
+        rename_dataset(self.user, self.subject, self.body(DatasetSerializer)["name"])
+        return self.get(request, pk)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        """Delete a dataset."""
+        delete_dataset(self.user, self.subject)
+        return Response(status=204)
+
+
+urlpatterns = [path("datasets/<int:pk>/", DatasetDetail.as_view())]

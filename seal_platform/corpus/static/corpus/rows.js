@@ -25,7 +25,7 @@ function showTicks(all = false) {
   const here = ticks().filter((tick) => tick.checked).length;
   const count = all ? Number(form.dataset.count) : here;
   form.elements.all.value = all ? "1" : "";
-  form.classList.toggle("has-ticks", count > 0);
+  form.toggleAttribute("data-has-ticks", count > 0);
   part("[data-ticked]").textContent = `${all ? "All " : ""}${count.toLocaleString("en")} ticked`;
   part("[data-tick-all]")?.toggleAttribute("hidden", all);
   const whole = here === ticks().length;

@@ -22,6 +22,7 @@ from seal_platform.jobs.actions import request_cancel
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.models import Artifact, Job, Lane
 from seal_platform.jobs.runner import run_job
+from seal_platform.projects.actions.label_changes import merge_label, rename_label, undo_change
 from tests.support.data_tab import listed
 from tests.support.files import sent, stored_rows, write
 from tests.support.site import api_for, client_for, run_jobs
@@ -136,6 +137,26 @@ def test_predicted_labels_join_whatever_they_name_but_stay_apart_from_probabilit
     fourth = append(third, "text,label,p_positive,p_negative\nNice,positive,.8,.2\n")
     rows = [(each.labels_only, int((~np.isnan(load_array(each.artifact)[:, 0])).sum())) for each in fourth.arrays.all()]
     assert rows == [(True, 4), (False, 2)]
+
+
+def test_a_merge_is_undone_in_the_appended_version_even_while_it_is_stored(start, append, owner, project):
+    first = start("text,label,p_positive,p_negative,p_neutral\nGood,positive,.8,.1,.1\nSo so,neutral,.2,.2,.6\n")
+    label = {each.name: each for each in project.labels.all()}
+    rename_label(owner, label["positive"], "happy")
+    merge = merge_label(owner, label["neutral"], label["negative"]).change
+    second = append(first, "text,label,p_happy,p_negative,p_neutral\nOkay,neutral,.1,.2,.7\nGood,positive,1,0,0\n")
+    assert (second.label_counts, second.arrays.count()) == ({"happy": 1, "negative": 2}, 1)
+    assert "another label" not in str(second.warnings)
+
+    def undo_once(*_):
+        if project.label_changes.filter(pk=merge.pk, undone_at=None).exists():
+            undo_change(owner, merge)
+        return []
+
+    with patch("seal_platform.corpus.actions.imports.extend_arrays", undo_once):
+        third = append(second, "text,label\nDire,negative\n")
+    assert [labels for _, labels, _ in stored_rows(third)] == [["happy"], ["neutral"], ["neutral"], ["negative"]]
+    assert stored_rows(second) == stored_rows(third)[:3]
 
 
 def test_imported_answers_are_kept_and_never_doubled(start, append):

@@ -1,6 +1,6 @@
 """Joining an earlier version's predictions and embeddings to those of the rows that are appended to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 import numpy as np
@@ -20,11 +20,13 @@ def extend_arrays(version: DatasetVersion, earlier: DatasetVersion, added: int) 
     old, new = (list(each.arrays.select_related("artifact")) for each in (earlier, version))
     version.arrays.all().delete()
     unmatched, warnings = list(new) if added else [], []
+    today = version.project.naming().today
     try:
         for array in old:
-            match = next((each for each in unmatched if _continues(array, each)), None)
+            match = next((each for each in unmatched if _continues(array, each, today)), None)
             if match:
                 unmatched.remove(match)
+                match.labels = _as_named_before(match.labels, array.labels, today)
             elif added:
                 warnings.append(_gap(array, "new"))
             if match or not added or array.kind == RowArray.Kind.SCORES:
@@ -39,14 +41,21 @@ def extend_arrays(version: DatasetVersion, earlier: DatasetVersion, added: int) 
     return warnings
 
 
-def _continues(old: RowArray, new: RowArray) -> bool:
+def _continues(old: RowArray, new: RowArray, today: Callable[[str], str]) -> bool:
     """Whether the two can be one model's. Predicted labels need not be the same in a few rows as in many."""
     if old.kind != new.kind:
         return False
     if old.kind == RowArray.Kind.EMBEDDING:
         return _width(old) == _width(new)
-    same_form = old.labels_only == new.labels_only and (old.labels_only or set(old.labels) == set(new.labels))
+    same_labels = set(old.labels) == set(_as_named_before(new.labels, old.labels, today))
+    same_form = old.labels_only == new.labels_only and (old.labels_only or same_labels)
     return same_form and new.name in (old.name, old.name.rpartition(" (")[0])
+
+
+def _as_named_before(labels: list[str], earlier: list[str], today: Callable[[str], str]) -> list[str]:
+    """A label may have been renamed between the two files."""
+    unused = {today(label): label for label in earlier if label not in labels}
+    return [label if label in earlier else unused.pop(today(label), label) for label in labels]
 
 
 def _gap(array: RowArray, rows: str) -> str:

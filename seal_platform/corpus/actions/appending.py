@@ -5,18 +5,22 @@ from collections.abc import Callable
 from django.db import connection
 from django.db.models import Max
 
+from seal_platform.bulk import batched
 from seal_platform.corpus.actions.datasets import empty_version
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import Reading, limits
 from seal_platform.errors import BadInput
+from seal_platform.projects.actions.labels import lock_labels
+from seal_platform.projects.label_columns import column_key, copy_originals
+from seal_platform.projects.models import OriginalLabels
 
 COPIED_AT_ONCE = 20_000
 
 
 class Overtaken(Exception):
-    """Another version became current meanwhile, so the rows must be appended to that one."""
+    """Another version became current meanwhile, or a label changed, so the earlier rows must be copied again."""
 
 
 def begin_appending(
@@ -55,12 +59,23 @@ def describe_addition(version: DatasetVersion, addition: Addition) -> None:
     version.warnings += addition.warnings
 
 
-def take_turn(version: DatasetVersion) -> None:
+def take_turn(version: DatasetVersion, addition: Addition | None) -> None:
     """Call it in the transaction that finishes a version. Until that ends, no other can become current."""
     dataset = Dataset.objects.select_for_update().get(pk=version.dataset_id)
-    if version.appended_to is None:
+    if addition is None:
         return
-    if dataset.current_id != version.appended_to_id:
+    lock_labels(version.project)
+    if dataset.current_id != addition.earlier.pk or addition.labels_have_changed():
         raise Overtaken
-    if version.number < version.appended_to.number:
+    if version.number < addition.earlier.number:
         version.number = dataset.versions.aggregate(last=Max("number"))["last"] + 1
+    _copy_original_labels(addition.earlier, version)
+
+
+def _copy_original_labels(earlier: DatasetVersion, version: DatasetVersion) -> None:
+    """So that undoing a merge takes back the copied rows too."""
+    kept = OriginalLabels.objects.filter(project=version.project, column=column_key(Row, "labels"))
+    sources = dict(earlier.rows.filter(pk__in=kept.values("row")).values_list("position", "pk"))
+    for positions in batched(sources):
+        copies = version.rows.filter(position__in=positions).values_list("pk", "position")
+        copy_originals(version.project, Row, "labels", {pk: sources[position] for pk, position in copies})

@@ -79,8 +79,8 @@ def decide_rows(
     if status == ACCEPT:
         predictions = _as_seen(matching.predictions, seen)
         outcomes, status = _predicted(predictions, item_at), GoldStatus.LABELLED
-        wording = (f"accepted the predictions of {predictions.name} on", "")
-        reason = reason or f"The prediction of {predictions.name}"
+        wording = ("accepted the predictions on", "")
+        reason = reason or f"From the run “{predictions.name}”"
     elif status in SET_ASIDE:
         outcomes, wording = dict.fromkeys(item_at.values()), ("marked", f" as {status}")
     else:
@@ -118,7 +118,7 @@ def _as_seen(predictions: RunPredictions | None, seen: Seen) -> RunPredictions:
     if predictions is None:
         raise BadInput("Choose the run whose predictions to accept.")
     if seen.predictions not in ("", predictions.fingerprint):
-        raise Conflict(f"The predictions of {predictions.name} have changed, so none was accepted. Look at them again.")
+        raise Conflict(f"The answers of “{predictions.name}” have changed, so none was accepted. Look at them again.")
     return predictions
 
 
@@ -131,7 +131,7 @@ def _predicted(predictions: RunPredictions, item_at: Mapping[int, int]) -> dict[
             said[item][codes[position]] = labels
     if clear := {item: labels for item, own in said.items() if len(own) == 1 for labels in own.values()}:
         return clear
-    raise BadInput(f"{predictions.name} has no clear prediction for any of these rows, so there is nothing to accept.")
+    raise BadInput("The run has no clear prediction for any of these rows, so there is nothing to accept.")
 
 
 def _refuse_unseen(bulk: BulkDecision, item_at: Mapping[int, int], seen: Seen) -> None:

@@ -18,6 +18,7 @@ from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.events import version_imported
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import Options, Reading, read_file
 from seal_platform.errors import BadInput, Conflict
@@ -123,7 +124,7 @@ def fill_version(
     choices: Choices,
     predictions: tuple[Path, str] | None,
     progress: Progress | None,
-    finish: Callable[[str], None],
+    finish: Callable[[str, Addition | None], None],
 ) -> None:
     """Store a file, and a second one of `predictions` by its path and name. `finish` publishes with the label mode.
 
@@ -141,7 +142,7 @@ def fill_version(
         if addition:
             version.warnings += extend_arrays(version, addition.earlier, addition.rows)
         with suppress(Overtaken):
-            return finish(mode)
+            return finish(mode, addition)
 
 
 def import_path(
@@ -183,8 +184,8 @@ def import_path(
         undo.callback(discard_version, version)
 
         @transaction.atomic
-        def finish(mode: str) -> None:
-            publish(version, reading, mode)
+        def finish(mode: str, addition: Addition | None) -> None:
+            publish(version, reading, mode, addition)
             if run_hooks:
                 version_imported.send(version, user)
 

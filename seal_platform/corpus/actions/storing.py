@@ -160,9 +160,9 @@ def _row_arrays(version: DatasetVersion, reading: Reading) -> Iterator[Callable[
             vectors.save(version, RowArray.Kind.EMBEDDING, reading.layout.embedding[0])
 
 
-def publish(version: DatasetVersion, reading: Reading, mode: str) -> None:
+def publish(version: DatasetVersion, reading: Reading, mode: str, addition: Addition | None = None) -> None:
     """The step that makes a stored version visible. Call it in a transaction. It may raise `Overtaken`."""
-    take_turn(version)
+    take_turn(version, addition)
     project = version.project
     if mode != project.mode:
         if Dataset.objects.filter(project=project, current__isnull=False).exists():

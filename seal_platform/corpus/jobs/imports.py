@@ -10,6 +10,7 @@ from seal_platform.corpus.actions.uploads import remove_upload
 from seal_platform.corpus.events import predictions_added, version_imported
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
+from seal_platform.corpus.queries.appending import Addition
 from seal_platform.errors import NotFound
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.jobs.context import JobContext
@@ -30,9 +31,9 @@ def run_import(job: JobContext[ImportParams]) -> None:
     upload = Upload.objects.get(pk=job.params.upload)
     job.progress(note="Checking the file")
 
-    def finish(mode: str) -> None:
+    def finish(mode: str, addition: Addition | None) -> None:
         with job.commit() as result:
-            publish(version, reading, mode)
+            publish(version, reading, mode, addition)
             version_imported.send(version, version.created_by)
             remove_upload(upload)
             if version.number > 1:

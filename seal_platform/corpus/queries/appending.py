@@ -31,7 +31,15 @@ class Addition:
         self._names = _dataset_names(reading.layout.metadata, earlier.metadata_columns)
         self.new_columns = [name for name in self._names.values() if name not in earlier.metadata_columns]
         self.rows = self.answers = self._relabelled = self._answered_before = 0
-        self._repeated_lines: list[int] = []
+        self.repeated_lines: list[int] = []
+        self._changes = self._label_changes()
+        self._today = earlier.project.naming().today
+
+    def _label_changes(self) -> set[tuple[int, Any]]:
+        return set(self.earlier.project.label_changes.values_list("pk", "undone_at"))
+
+    def labels_have_changed(self) -> bool:
+        return self._label_changes() != self._changes
 
     def sift(self, records: Iterable[Record]) -> tuple[list[Record], list[ItemAnswer]]:
         """The records to store, and the new answers in those that are left out because the dataset has their text."""
@@ -52,8 +60,9 @@ class Addition:
                 self.answers += len(answers)
                 self._answered_before += len(record.answers) - len(answers)
                 if item in labels:
-                    self._repeated_lines.append(record.line)
-                    self._relabelled += bool(record.labels) and set(record.labels or ()) != set(labels[item] or ())
+                    self.repeated_lines.append(record.line)
+                    given = set(map(self._today, record.labels or ()))
+                    self._relabelled += bool(given) and given != set(labels[item] or ())
                 if item in labels and not self.keep_duplicates:
                     loose += [(item, answer) for answer in answers]
                 else:
@@ -80,7 +89,7 @@ class Addition:
     @property
     def warnings(self) -> list[str]:
         warnings = []
-        if lines := self._repeated_lines:
+        if lines := self.repeated_lines:
             differing = f", {self._relabelled:,} with another label" if self._relabelled else ""
             outcome = "They are added all the same." if self.keep_duplicates else "The dataset’s own rows stand."
             warnings.append(

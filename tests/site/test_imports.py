@@ -34,7 +34,7 @@ def test_no_module_of_the_site_is_imported_by_a_string():
 
 
 def test_starting_the_site_loads_no_heavy_library():
-    code = "import django, sys; django.setup(); print(*sys.modules)"
+    code = "import django, sys; django.setup(); import annotations.api.work; print(*sys.modules)"
     started = subprocess.run(
         [sys.executable, "-P", "-c", code], env=child_environment(), capture_output=True, text=True
     )

@@ -47,18 +47,19 @@ def submit_answer(
     require(user, task.project, Can.LABEL)
     if labels is None and not verdict:
         raise BadInput("An answer needs labels. Send an empty list for “none of these”, or skip the item.")
+    label_list = LabelList(task.queue)
     if task.queue.kind == Queue.Kind.LABEL and task.queue.question:
         if list(labels or ()) not in ([YES], [NO]):
             raise BadInput(f"This queue asks a question. Answer “{YES}” or “{NO}”, or skip the item.")
     elif labels is not None:
-        labels = in_project_order(task.project, labels)
+        labels = label_list.in_order(labels) or in_project_order(task.project, labels)
         _check_offered(task.queue, labels)
         if len(labels) > 1 and task.project.mode == Mode.SINGLE and not verdict:
             raise BadInput(f"This project takes one label for each item, and this answer has {len(labels)}.")
     answer = Answer(labels=labels, verdict=verdict, comment=comment.strip(), flagged=flagged, seconds=seconds)
     if shown is None:
         offered = _offer_seen(user, task, offer)
-        shown, answer.offer_id = hints(user, task, offered, LabelList(task.queue)), offered and offered.id
+        shown, answer.offer_id = hints(user, task, offered, label_list), offered and offered.id
     answer.bulk, answer.shown = bulk, shown
     return _append(user, task, answer, Step(**sent))
 

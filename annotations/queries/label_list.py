@@ -65,5 +65,11 @@ class LabelList:
         """What the labels of a `Ranking` or an `Offer` are called now, whether or not they are still offered."""
         return list(dict.fromkeys(self._name_by_id[pk] for pk in ids if pk in self._name_by_id))
 
+    def in_order(self, names: Iterable[str]) -> list[str] | None:
+        """A shortcut to `in_project_order`, which costs a twentieth of a save. None unless all are today's names."""
+        chosen = set(names)
+        known = [name for name in self._name_by_id.values() if name in chosen]
+        return known if len(known) == len(chosen) else None
+
     def offered_among(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name in self.names]

@@ -63,6 +63,7 @@ class OfferedLabelSerializer(serializers.Serializer):
     description = serializers.CharField(required=False)
     group = serializers.CharField(required=False)
     examples = serializers.ListField(child=serializers.CharField(), required=False)
+    formerly = label_list(required=False, help_text="Its old names, and those of labels that were merged into it.")
 
 
 class LabelListSerializer(serializers.Serializer):

@@ -1,6 +1,7 @@
 """The labels that a queue offers, as its screen has them. Every save reads them, to notice a change."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 from hashlib import sha256
@@ -13,6 +14,7 @@ from django.db.models.functions import Cast
 from annotations.methods.suggestions import has_own_keys
 from annotations.models.queues import YES_OR_NO, Queue
 from seal_platform.projects.models import Label
+from seal_platform.projects.naming import Naming
 
 
 @cache
@@ -46,6 +48,10 @@ class LabelList:
         return {row[0]: row[1] for row in self._all}
 
     @cached_property
+    def _naming(self) -> Naming:
+        return self.queue.project.naming()
+
+    @cached_property
     def names(self) -> set[str]:
         return {row[1] for row in self._offered}
 
@@ -54,16 +60,20 @@ class LabelList:
         return sha256(repr((self.queue.show_model, self._offered)).encode()).hexdigest()[:16]
 
     def for_screen(self) -> dict[str, Any]:
-        labels = []
+        labels, formerly = [], defaultdict(list)
+        for old, name in self._naming.former.items():
+            formerly[name].append(old)
         for pk, name, _, description, group, examples in self._offered:
             more = {"description": description, "group": group, "examples": json.loads(examples)}
+            more["formerly"] = formerly[name]
             labels.append({"id": pk, "name": name, **{key: value for key, value in more.items() if value}})
         suggestion_keys = self.queue.show_model and has_own_keys(self.names)
         return {"version": self.version, "labels": labels, "suggestion_keys": suggestion_keys}
 
     def today(self, ids: Iterable[int]) -> list[str]:
         """What the labels of a `Ranking` or an `Offer` are called now, whether or not they are still offered."""
-        return list(dict.fromkeys(self._name_by_id[pk] for pk in ids if pk in self._name_by_id))
+        names = (self._name_by_id.get(pk) or self._naming.names.get(pk) for pk in ids)
+        return list(dict.fromkeys(filter(None, names)))
 
     def in_order(self, names: Iterable[str]) -> list[str] | None:
         """A shortcut to `in_project_order`, which costs a twentieth of a save. None unless all are today's names."""

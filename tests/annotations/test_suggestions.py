@@ -13,6 +13,7 @@ from annotations.queries.board import board
 from annotations.queries.suggestions import likely_labels
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.errors import BadInput
+from seal_platform.projects.actions.label_changes import merge_label, rename_label, undo_change
 from seal_platform.projects.actions.labels import add_labels, update_label
 from tests.support.intents import LABELS, right_label, suggesting_queue
 from tests.support.queues import add_predictions, make_queue
@@ -171,6 +172,25 @@ def test_only_offered_labels_are_suggested_and_a_tab_learns_of_a_new_list(owner)
     narrow = create_queue(owner, queue.project, "Split", version=queue.version, labels=["mud", "kilo"])
     with pytest.raises(BadInput, match="does not offer “lima”"):
         submit_answer(owner, narrow.tasks.first(), ["lima"])
+
+
+def test_suggestions_and_their_sway_follow_a_rename_a_merge_and_its_undoing(owner):
+    queue = suggesting_queue(owner, items=12, blind_share=1)
+    add_predictions(queue.version, "Run", ["alpha"] * 12)
+    person, labels = Labeller(owner, queue), queue.project.labels
+    person.after_a_fit()
+    person.work(4)
+    assert on_the_board(queue).first.blind.suggested == 1 / 4
+    rename_label(owner, labels.get(name="alpha"), "first")
+    assert on_the_board(queue).first.blind.suggested == 1 / 4
+    merge = merge_label(owner, labels.get(name="first"), labels.get(name="bravo")).change
+    assert on_the_board(queue).first.blind.suggested == 2 / 4
+    Queue.objects.update(blind_share=0)
+    assert person.next()["likely"][0] == person.after_a_fit()["likely"][0] == "bravo"
+    undo_change(owner, merge)
+    assert person.after_a_fit()["likely"][0] == "first"
+    Queue.objects.update(blind_share=1)
+    assert on_the_board(queue).first.blind.suggested == 1 / 4
 
 
 def test_hidden_checks_are_suggested_like_any_item_and_never_from_their_own_label(owner):

@@ -3,10 +3,13 @@ import pytest
 from playwright.sync_api import expect
 
 from annotations.actions.queues import create_queue, update_queue
+from annotations.queries.work import HISTORY
+from seal_platform.projects.actions.label_changes import merge_label, rename_label
 from seal_platform.projects.actions.labels import add_labels, update_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.browser import accessibility_faults
 from tests.support.intents import suggesting_queue
+from tests.support.queues import make_queue, work
 from tests.support.screens import Network, press_on, saved, screen_path, wake
 from tests.support.site import make_version, run_jobs
 
@@ -28,9 +31,10 @@ def test_one_key_answers_among_77_labels_while_the_labels_change(visit, owner, s
         pd.read_csv(shared_data / "banking77" / "test.csv").groupby("category").head(2).sample(frac=1, random_state=0)
     )
     project = create_project(owner, "Banking77", "single", sorted(set(rows.category)))
+    example = {label: f"For messages such as: {text}" for label, text in zip(rows.category, rows.text, strict=True)}
     for label in project.labels.all():
         group = next((word.title() for word in ("card", "transfer", "top_up") if word in label.name), "")
-        description = "Plastic that a machine has eaten." if label.name == "card_swallowed" else f"About {label.name}."
+        description = "Plastic that a machine has eaten." if label.name == "card_swallowed" else example[label.name]
         project.labels.filter(pk=label.pk).update(group=group.replace("_", " "), description=description)
     version = make_version(project, [(text.strip(), None) for text in rows.text])
     queue = create_queue(owner, project, "Intents", version=version, show_model=True)
@@ -42,8 +46,6 @@ def test_one_key_answers_among_77_labels_while_the_labels_change(visit, owner, s
     assert names_in(page, "Transfer") == [
         name for name in project.label_names() if "transfer" in name and "card" not in name
     ]
-    sizes = "performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize ?? 0), 0)"
-    assert page.evaluate(sizes) < 150_000
     assert accessibility_faults(page) == []
     press_on(page, text, "2")
     expected[text], text = [likely[1]], next_text(page, text)
@@ -57,30 +59,46 @@ def test_one_key_answers_among_77_labels_while_the_labels_change(visit, owner, s
     expected[text], text = ["card_swallowed"], next_text(page, text)
     saved(page, queue)
 
-    # An answer waits in the browser while its label is retired, and so is the next item's first suggestion.
+    # An answer waits in the browser while its label is renamed. Two of the next item's suggestions go as well.
     network, first = Network(page), names_in(page, "Suggestions")[0]
     network.state = Network.CUT
     press_on(page, text, "1")
-    expected[text], text = [first], next_text(page, text)
+    expected[text], text = ["renamed"], next_text(page, text)
     likely = names_in(page, "Suggestions")
-    for label in project.labels.filter(name__in=[first, likely[0]]):
-        update_label(owner, label, retired=True)
-    add_labels(owner, project, ["zebra_card"])
+    retired, merged = [name for name in likely if [name] not in expected.values() and name != first][:2]
+    rename_label(owner, project.labels.get(name=first), "renamed")
+    update_label(owner, project.labels.get(name=retired), retired=True)
+    add_labels(owner, project, ["wider"])
+    merge_label(owner, project.labels.get(name=merged), project.labels.get(name="wider"))
     network.state = Network.UP
     wake(page)
-    expect(page.locator("#relabelled")).to_contain_text("New: zebra_card. No longer offered")
+    expect(page.locator("#relabelled")).to_contain_text("New: renamed, wider. No longer offered")
+    expect(page.locator("#relabelled")).to_be_in_viewport()
     assert sorted(names_in(page, "Labels")) == sorted(project.active_label_names())
-    kept = [name for name in likely if name in project.active_label_names()]
-    assert names_in(page, "Suggestions") == kept
-    press_on(page, text, "1", str(likely.index(kept[-1]) + 1))
-    expected[text] = [kept[-1]]
+    today = [project.naming().today(name) for name in likely]
+    assert names_in(page, "Suggestions") == [name for name in today if name != retired]
+    press_on(page, text, str(likely.index(retired) + 1), str(likely.index(merged) + 1))
+    expected[text] = ["wider"]
     assert saved(page, queue) == expected
+    assert queue.answers.latest("pk").shown == {"likely": today}
+    press_on(page, next_text(page, text), "ArrowLeft", "ArrowLeft")
+    expect(page.get_by_text("Your earlier answer: renamed")).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    press_on(page, text, "ArrowRight")
+
+    # The page is at its heaviest with a full history.
+    work(owner, queue, ["wider"] * HISTORY)
+    page.reload()
+    text, expected = next_text(page, ""), saved(page, queue)
+    size = page.evaluate("performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize ?? 0), 0)")
+    print(f"The page and all that it loads, uncompressed: {size:,} bytes")
+    assert 100_000 < size < 150_000
 
     update_queue(owner, queue, blind_share=1)
     for _ in range(3):
-        text = next_text(page, text)
         press_on(page, text, "ArrowRight")
-    press_on(page, next_text(page, text), "1")
+        text = next_text(page, text)
+    press_on(page, text, "1")
     expect(page.get_by_text("Blind item")).to_be_visible()
     assert saved(page, queue) == expected
     page.goto(queue.get_absolute_url())
@@ -100,11 +118,11 @@ def test_keys_tick_suggestions_and_never_pass_to_another_label(visit, owner):
     press_on(page, text, "Enter")
     assert saved(page, queue) == {text: sorted([likely[0], likely[2]])}
 
-    few = create_queue(owner, project, "Few", version=queue.version, labels=project.active_label_names()[:3])
+    few = make_queue(create_project(owner, "Few", "multi", ["a", "b", "c"]))
     page.goto(screen_path(few))
     text = next_text(page, "")
-    update_label(owner, project.labels.get(name=few.labels[0]), retired=True)
+    merge_label(owner, *few.project.labels.all()[:2])
     wake(page)
     expect(page.locator("#relabelled")).to_be_visible()
     press_on(page, text, "1", "3", "Enter")
-    assert saved(page, few) == {text: [few.labels[2]]}
+    assert saved(page, few) == {text: ["c"]}

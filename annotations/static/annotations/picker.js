@@ -133,7 +133,7 @@ export class Picker {
     }
     // A label that has gone leaves a gap, so that the others keep their keys.
     this.#suggested = SUGGESTION_KEYS.map((key, index) => {
-      const choice = choices.indexOf(choices[index]) === index && choices[index];
+      const choice = choices[index];
       return choice ? { key, choice, button: this.#button(choice, key) } : { key, button: make("span") };
     });
     const shown = choices.some(Boolean) ? this.#suggested.map(({ button }) => button) : [make("p", {}, whyNone)];

@@ -41,7 +41,7 @@ def _gather(change: LabelChange, user: User) -> None:
     naming = change.project.naming()
     name = naming.names[change.label_id]
     rows = Row.objects.filter(version__dataset__project=change.project, version__dataset__current=F("version"))
-    unreviewed = rows.filter(labels__has=name, item__gold_status="").order_by("version", "position")
+    unreviewed = rows.filter(labels__has=name, item__gold_status="").order_by("version_id", "position")
     waiting: Waiting = dict(unreviewed.values_list("item", "labels"))  # type: ignore[arg-type]
     waiting |= _with_gold(change.project.items.all(), name)
     _send(change, user, waiting, f"Split “{name}”", naming.renaming().as_set([name, *change.new_names]))

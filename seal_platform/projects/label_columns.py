@@ -121,10 +121,10 @@ class Relabelling:
             alike = defaultdict(list)
             for pk in ids:
                 value, item = cells[pk]
-                original = kept.get(pk) or (self._as_its_item(item, value) if column.copies_item else None)
-                case = repr((value, original, pk in kept))
+                moved = self.moved.get((item, frozenset(value))) if column.copies_item else None
+                case = repr((value, kept.get(pk), moved))
                 if case not in outcomes:
-                    outcomes[case] = self._outcome(column, value, original, pk in kept)
+                    outcomes[case] = self._outcome(column, value, kept.get(pk), moved)
                 if outcomes[case].value != value:
                     alike[case].append(pk)
                     changed[pk] = value, outcomes[case].value
@@ -132,18 +132,16 @@ class Relabelling:
                 self._store(column, rows, outcomes[case], had_original=rows[0] in kept)
         return changed
 
-    def _as_its_item(self, item: int, value: list[str]) -> tuple[Any, Any] | None:
-        """A copy that was taken while two labels were merged goes back with the label that it is a copy of."""
-        restored = self.moved.get((item, frozenset(value)))
-        return (restored, {name: self.after.ids[name] for name in restored}) if restored else None
-
-    def _outcome(self, column: LabelColumn, value: Any, original: tuple[Any, Any] | None, is_kept: bool) -> _Outcome:
+    def _outcome(self, column: LabelColumn, value: Any, kept: tuple[Any, Any] | None, moved: Any) -> _Outcome:
         today = column.translate(renaming := self.before.renaming(), value)
         # An original no longer counts once someone has written another value.
-        if original is None or column.translate(self.before.renaming(original[1]), original[0]) != today:
-            original, is_kept = (value, renaming.met), False
-        new = column.translate(self.after.renaming(original[1]), original[0])
-        return _Outcome(new, *original, is_kept)
+        counts = kept is not None and column.translate(self.before.renaming(kept[1]), kept[0]) == today
+        original, ids = kept if kept and counts else (value, renaming.met)
+        new = column.translate(self.after.renaming(ids), original)
+        if moved and new == today:
+            # A copy that was taken while two labels were merged goes back with the label that it is a copy of.
+            return _Outcome(moved, moved, {name: self.after.ids[name] for name in moved}, was_kept=False)
+        return _Outcome(new, original, ids, was_kept=counts)
 
     def _store(self, column: LabelColumn, rows: list[int], outcome: _Outcome, had_original: bool) -> None:
         column.rows.model._base_manager.filter(pk__in=rows).update(**{column.field: outcome.value})

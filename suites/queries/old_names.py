@@ -57,7 +57,10 @@ def named_as_in(
 
 
 def in_todays_labels(build: Build, old: runner.Suite, draft: runner.Suite, naming: Naming) -> Build:
-    """A build that was judged on `old`, as if its labels had been renamed and merged then."""
+    """A build that was judged on `old`, as if its labels had been renamed and merged then.
+
+    A case on which its answer cannot be told is left out, so that the same model never fails its own baseline.
+    """
     renamed = {label: naming.today(label) for label in old.labels if label not in draft.labels}
     renamed = {label: name for label, name in renamed.items() if name != label}
     if not renamed:
@@ -76,14 +79,28 @@ def in_todays_labels(build: Build, old: runner.Suite, draft: runner.Suite, namin
 
     thresholds = naming.renaming().settings(build.thresholds)
     rule = DecisionRule(draft.labels, draft.multi_label, thresholds, build.abstain_below)
-    then = by_content(old)
+    then, parts = by_content(old), defaultdict(list)
+    for label in old.labels:
+        parts[today(label)].append(label)
+    merges = [labels for labels in parts.values() if len(labels) > 1]
     readings = {
         new_id: _renamed_reading(reading, renamed, rule)
         for content, new_ids in by_content(draft).items()
         if (reading := next(filter(None, map(build.readings.get, then.get(content, ()))), None))
+        if rule.multi_label or not any(_is_in_doubt(scores, merges) for scores in reading.scores)
         for new_id in new_ids
     }
     return replace(build, readings=readings, thresholds=thresholds).judged_by(draft)
+
+
+def _is_in_doubt(scores: Mapping[str, float], merges: list[list[str]]) -> bool:
+    """A build keeps only its likeliest scores. Whether those that it dropped could make a merged label its answer."""
+    sums = [sum(scores.get(label, 0) for label in labels) for labels in merges]
+    best, dropped = max([*scores.values(), *sums]), max(0, 1 - sum(scores.values()))
+    return any(
+        known < best <= known + dropped and not scores.keys() >= set(labels)
+        for known, labels in zip(sums, merges, strict=True)
+    )
 
 
 def _renamed_reading(reading: CaseReading, renamed: Mapping[str, str], rule: DecisionRule) -> CaseReading:

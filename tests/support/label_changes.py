@@ -114,7 +114,8 @@ class Loop:
             "votes": agreement.label_counts,
             "disagreement": list(self.queue.tasks.order_by("priority").values_list("disagreement", flat=True)),
             "majority": [result[1:] for result in rule_results(self.queue, "majority")],
-            "suite": [draft.labels, [(case.inputs, case.expect, statuses[case.id]) for case in draft.cases]],
+            "suite's labels": draft.labels,
+            "cases": [(case.inputs, case.expect, statuses[case.id]) for case in draft.cases],
             "export": [
                 {column: round(float(cell), 5) if column[:2] == "p_" else cell for column, cell in row.items()}
                 for row in self.exported()

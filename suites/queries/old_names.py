@@ -84,13 +84,19 @@ def in_todays_labels(build: Build, old: runner.Suite, draft: runner.Suite, namin
         parts[today(label)].append(label)
     merges = [labels for labels in parts.values() if len(labels) > 1]
     readings = {
-        new_id: _renamed_reading(reading, renamed, rule)
-        for content, new_ids in by_content(draft).items()
-        if (reading := next(filter(None, map(build.readings.get, then.get(content, ()))), None))
+        case: _renamed_reading(reading, renamed, rule)
+        for case, reading in build.readings.items()
         if rule.multi_label or not any(_is_in_doubt(scores, merges) for scores in reading.scores)
-        for new_id in new_ids
     }
-    return replace(build, readings=readings, thresholds=thresholds).judged_by(draft)
+    under_new_ids = {
+        case: reading
+        for content, cases in by_content(draft).items()
+        if (reading := next(filter(None, map(readings.get, then.get(content, ()))), None))
+        for case in cases
+    }
+    judged = replace(build, readings=under_new_ids, thresholds=thresholds).judged_by(draft)
+    # The old ids stay, for the cases whose labels have also been corrected since.
+    return replace(judged, readings=readings | judged.readings)
 
 
 def _is_in_doubt(scores: Mapping[str, float], merges: list[list[str]]) -> bool:

@@ -35,7 +35,7 @@ def serve(rows_file: str, suggestions: bool) -> None:
     from seal_platform.projects.actions.projects import create_project
     from tests.support.datasets import create_dataset
 
-    with open(rows_file, encoding="utf-8", newline="") as file:
+    with Path(rows_file).open(encoding="utf-8", newline="") as file:
         truth = {row["text"].strip(): row["category"] for row in csv.DictReader(file)}
     ensure_migrated()
     user = local_admin()

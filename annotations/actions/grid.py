@@ -108,7 +108,9 @@ def _label_to_propose(work: GridWork, gathered: Gathered, tasks: list[int], sear
     is_alike = last and last.search == search and tuple(last.gathered_by or ()) == (gathered.label or ())
     if last and is_alike and len(last.unticked) < len(last.tasks) and work.names(last.labels) is not None:
         return tuple(last.labels)
-    return gathered.label or next(iter(work.choices(tasks)), None)
+    # A queue's next items are about anything, and their words point to no one label.
+    is_one_topic = search or work.made_for_grid
+    return gathered.label or next(iter(work.choices(tasks) if is_one_topic else ()), None)
 
 
 def _checks_due(queue: Queue, seat: Seat, places: int) -> int:

@@ -44,8 +44,9 @@ def gather(candidates: Sequence[Candidate], size: int, fill: bool) -> Gathered:
         tasks = [each.task for each in pool[:size]]
         ticked, unticked = (tasks, []) if fresh else ([], tasks)
         return Gathered(label=None, ticked=ticked, unticked=unticked, are_exceptions=not fresh)
-    # Among labels that fill the screen the earliest wins, so that the queue's order still counts.
-    label = max(votes, key=lambda guess: min(votes[guess], size))
+    # Among labels with enough items the earliest wins. In a mixed queue, the commonest is the one that is overused.
+    enough = size if fill else max(1, size // 3)
+    label = max(votes, key=lambda guess: min(votes[guess], enough))
     ticked = [each.task for each in pool if label in each.guesses][:size]
     others = [each.task for each in pool if fill and label not in (*each.guesses, *each.unticked_under)]
     return Gathered(label=label, ticked=ticked, unticked=others[: size - len(ticked)], are_exceptions=not fresh)

@@ -41,6 +41,8 @@ def pending(project: Project) -> QuerySet[Proposal]:
     return project.proposals.filter(
         Exists(own.standing().filter(labels=OuterRef("answer__labels"))),
         ~Exists(later.filter(kind=Answer.Kind.WITHDRAWN)),
+        # It came with an edit, and that was undone.
+        ~Exists(own.filter(revision=OuterRef("answer__revision") + 1, restores=True)),
         ~Exists(later.filter(proposal__isnull=False)),
         outcome="",
     )

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from annotations.actions import grid
 from annotations.actions.answers import submit_answer, withdraw
-from annotations.actions.gold import adjudicate
+from annotations.actions.gold import adjudicate, apply_rule
 from annotations.actions.leases import claim
 from annotations.actions.proposals import answer_proposing, decide
 from annotations.actions.queues import create_queue, set_state
@@ -18,6 +18,7 @@ from annotations.methods.topics import find_topics
 from annotations.models.proposals import Proposal
 from annotations.models.queues import Queue
 from annotations.queries.proposals import proposed_labels
+from annotations.queries.queues import progress
 from annotations.queries.topics import unfitted_items
 from seal_analysis.encoders import TfidfEncoder
 from seal_platform.errors import Conflict
@@ -105,6 +106,8 @@ def test_a_proposal_follows_its_answer(owner, project):
     submit_answer(owner, commented, [], comment="Still none", revision=1)
     withdraw(owner, undone)
     submit_answer(owner, undone, [])
+    answer_proposing(owner, undone, [], "an edit", revision=3)
+    submit_answer(owner, undone, [], revision=4, restores=True)
     assert waiting(project) == [("c", 1), ("better", 1)]
     with pytest.raises(Conflict, match="Nobody proposes “a” any more"):
         decide(owner, Proposal.objects.get(name="a"), "accepted")
@@ -174,6 +177,9 @@ def test_withheld_intents_come_back_as_topics_and_one_becomes_a_label(owner, sha
     grid.confirm(owner, screenful, ["change_pin"], screenful.tasks)
     after = lead.get(url).json()
     assert (len(after["groups"]), after["items"], after["job"]) == (len(kinds) - 1, 44 - len(pins["items"]), None)
+    to_settle = progress(queue).to_settle
+    apply_rule(owner, made)
+    assert progress(queue).to_settle == to_settle - len(pins["items"])
     assert lead.post(url, {"name": "late", "items": pins["items"]}, format="json").status_code == 400
 
     work(owner, queue, [[]])

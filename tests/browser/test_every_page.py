@@ -23,7 +23,7 @@ from suites.models.results import SuiteResult
 from tests.support.behaviour import result_of
 from tests.support.browser import accessibility_faults
 from tests.support.files import sent
-from tests.support.queues import disputed_queue, emotions, make_queue
+from tests.support.queues import disputed_queue, emotions, make_queue, missing_a_label
 from tests.support.routes import all_routes, sample_project
 from tests.support.site import run_jobs
 
@@ -34,7 +34,7 @@ NOT_PAGES = re.compile(
     r"/(healthz|readyz|form-not-sent|sign-out|sign-in/(oidc|inactive).*|behaviour-jobs/.*|suite-results/.*/report"
     r"|prompt-previews/.*|.*/(active|progress|prepare|rows|names|picture|remarks|download|cost|merges))/?"
 )
-FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review)/|/behaviour|/map/|/confusions/|/analyses/\d+/$")
+FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review|grid)/|/behaviour|/map/|/confusions/|/analyses/\d+/$")
 # Only these depend on the colours, and the others take most of the time.
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
@@ -64,6 +64,8 @@ def addresses(admin, member):
         r"/queues/<int:pk>/first-pass/": [first_pass],
         r"/queues/<int:pk>/review/": [waiting],
         r"/queues/<int:pk>/label/": [make_queue(team)],
+        r"/queues/<int:pk>/grid/": [make_queue(team, 8, grid=True)],
+        r"/projects/<int:pk>/proposals/": [project, missing_a_label(admin)],
         r"/analyses/.*": [analysis],
         r"/slices/.*": [analysis.slices.filter(confirmed=True).first()],
         r"/runs/.*": [analysis.run],

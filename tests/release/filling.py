@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import zipfile
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -107,6 +108,11 @@ class Filler:
             if not (task := person.post(f"{queue}/next/")):
                 return
             yield f"tasks/{task['task']}", task["text"]
+
+    def none_of_these(self, size):
+        screenful = self.api.post(f"{self.in_grid}/screenful/", size=size)["screenful"]
+        ticked = [item["task"] for item in screenful["items"]]
+        self.api.post(f"screenfuls/{screenful['id']}/confirm/", labels=[], ticked=ticked)
 
     def scored(self, rows):
         """With the scores of a model that is weak on hotels."""
@@ -233,6 +239,15 @@ class Filler:
         work()
         for task, text in self.tasks(annotator, self.suggesting, 4):
             annotator.post(f"{task}/answers/", labels=[self.truth[text]])
+
+        self.in_grid = self.new_queue("In a grid", dataset=self.dataset, grid=True)
+        self.none_of_these(8)
+        for task, _ in self.tasks(annotator, self.in_grid, 2):
+            annotator.post(f"{task}/answers/", labels=[], proposal=f"Missing for {task}")
+        proposed = self.api.all(f"{self.project}/proposals/")[0]
+        self.api.post(f"proposals/{proposed['id']}/decision/", outcome="mapped", name="negative")
+        self.api("get", f"{self.project}/topics/")
+        work()
 
         groups = [{"name": "A", "share": 1}, {"name": "B", "share": 1}]
         draft = self.new_queue("First pass", dataset=self.small, first_pass=True, contributions=True, groups=groups)
@@ -375,6 +390,9 @@ class Filler:
             post(f"{self.queue}/gold/", rule="majority")
 
         api("patch", f"{self.suggesting}/", {"suggest_from": "answers"})
+        self.none_of_these(4)
+        with patch("annotations.actions.topics.PAUSE", timedelta()):
+            api("get", f"{self.project}/topics/")
 
         post(f"{self.analysis}/slices/", description="an app that crashes")
         post(f"{self.analysis}/mislabels/second-opinion/", count=2)

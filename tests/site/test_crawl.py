@@ -29,7 +29,7 @@ from tests.support.site import client_for, run_jobs
 ABOUT_THE_WHOLE_PROJECT = (
     *("projects:", "suites:", "jobs:", "seal_overview:home"),
     *("analysis:runs", "analysis:gallery", "annotations:review", "corpus:upload", "account_logout"),
-    "corpus:bulk-decisions",
+    *("corpus:bulk-decisions", "annotations:proposals"),
 )
 # A page has dozens of links to each of these, all from one line of its template.
 LISTED = ("corpus:item", "analysis:slice", "analysis:cluster", "annotations:task")

@@ -8,7 +8,9 @@ from django.utils import timezone
 from analysis.actions.runs import start_run
 from annotations.actions.answers import submit_answer
 from annotations.actions.leases import claim
+from annotations.actions.proposals import answer_proposing
 from annotations.actions.queues import create_queue
+from annotations.actions.topics import current_topics
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.projects.actions.projects import create_project
 from tests.support.site import make_version, run_jobs
@@ -47,6 +49,18 @@ def disputed_queue(project, people):
     work(people[1], queue, ["joy", "annoyance", "disapproval"])
     work(people[2], queue, ["joy", "annoyance", "neutral"])
     return queue
+
+
+def missing_a_label(owner):
+    """A project with a proposed label, and with answers of "none of these" that have been grouped by topic."""
+    project = create_project(owner, "Bank", "single", ["card", "transfer"])
+    texts = [f"{topic}, please {number}" for topic in ("A new PIN", "Close my account") for number in range(4)]
+    queue = create_queue(owner, project, "Queue", version=make_version(project, [(text, None) for text in texts]))
+    answer_proposing(owner, claim(owner, queue)[0], [], "PIN")
+    work(owner, queue, [[]] * 7)
+    current_topics(owner, project)
+    run_jobs()
+    return project
 
 
 def add_predictions(version, name, answers):

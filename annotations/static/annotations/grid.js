@@ -130,14 +130,14 @@ function warn(...lines) {
 const post = (url, body) => connection.post(url, { ...body, label_list: config.labelList.version });
 
 // The screen keeps its ticks until the server has answered, and every request is safe to send again.
-async function send(url, body, onReply, onRefusal) {
+async function send(url, body, { onReply, onRefusal, again } = {}) {
   if (busy) return;
   busy = true;
   sent += 1;
   render();
   const { reply, refusal, error } = await post(url, body);
   busy = false;
-  retry = error ? () => send(url, body, onReply, onRefusal) : null;
+  retry = error ? (again ?? (() => send(url, body, { onReply, onRefusal }))) : null;
   part("trouble").hidden = !error;
   part("trouble-text").textContent = error ? `${error} What you ticked is still here.` : "";
   if (reply) {
@@ -163,14 +163,15 @@ function confirmScreenful() {
     say(ticked.length ? `Saved: ${items(answered)} as ${inWords(given)}.` : "Left for later.");
     warn(...refused.map(({ task, reason }) => `Not saved: “${textOf(task)}” ${reason}`));
   };
-  send(`${config.screenfulsUrl}${id}/confirm/`, { labels: given, ticked }, report, load);
+  send(`${config.screenfulsUrl}${id}/confirm/`, { labels: given, ticked }, { onReply: report, onRefusal: load, again: confirmScreenful });
 }
 
 function undo() {
-  send(`${config.screenfulsUrl}${grid.undoable}/undo/`, {}, ({ withdrawn }) => {
+  const onReply = ({ withdrawn }) => {
     warn();
     say(`Undone: your answers on ${items(withdrawn)} were taken back.`);
-  });
+  };
+  send(`${config.screenfulsUrl}${grid.undoable}/undo/`, {}, { onReply });
 }
 
 function narrow(words) {

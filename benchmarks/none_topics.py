@@ -34,7 +34,7 @@ def draw(intents: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.nda
 
 def score(groups: Sequence[np.ndarray], intents: np.ndarray, withheld: np.ndarray) -> tuple[float, float, float, int]:
     """The share of intents found, their mean best F1, the groups' purity, and the number of groups."""
-    shared = np.array([[(intents[group] == each).sum() for each in withheld] for group in groups or [[]]])
+    shared = np.array([[(intents[group] == each).sum() for each in withheld] for group in groups or [np.arange(0)]])
     sizes = np.array([len(group) for group in groups] or [1])
     best = (2 * shared / (sizes[:, None] + [(intents == each).sum() for each in withheld])).max(axis=0)
     return (best >= FOUND).mean(), best.mean(), shared.max(axis=1).sum() / sizes.sum(), len(groups)

@@ -9,15 +9,16 @@ from django.utils import timezone
 
 from annotations.actions import statements
 from annotations.actions.answers import recount, submit_answer
+from annotations.actions.split_gold import settle_split
 from annotations.models.answers import Answer
 from annotations.models.proposals import Proposal
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.proposals import label_called, name_key, pending
+from annotations.queries.proposals import label_called, label_given, name_key, pending
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.actions.labels import add_labels, check_label_name, in_project_order
+from seal_platform.projects.actions.labels import add_labels, check_label_name, in_project_order, lock_labels
 from seal_platform.projects.models import Label, Mode, Project, User
 from seal_platform.web.tags import count
 
@@ -31,10 +32,6 @@ class Decided:
     # The answers that now have the label, and those that stay because the team has started to settle their item.
     relabelled: int = 0
     settled: int = 0
-
-
-def _take_turn(project: Project) -> None:
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
 
 
 def _with(label: Label, labels: Sequence[str]) -> list[str]:
@@ -52,7 +49,7 @@ def answer_proposing(user: User, task: Task, labels: Sequence[str], proposal: st
         raise BadInput("Labels are proposed in queues that label from scratch.")
     check_label_name(name)
     with transaction.atomic():
-        _take_turn(queue.project)
+        lock_labels(queue.project)
         # The name may have become a label since a retry was first sent, which would make it another answer.
         if rest.get("action") and (stored := task.answers.filter(user=user, action=rest["action"]).first()):
             return stored
@@ -90,7 +87,7 @@ def decide(user: User, proposal: Proposal, outcome: str, name: str = "") -> Deci
     require(user, project, Can.EDIT)
     if outcome not in Outcome.values:
         raise BadInput(f"A proposal is {', '.join(Outcome.values[:-1])} or {Outcome.values[-1]}.")
-    _take_turn(project)
+    lock_labels(project)
     proposal.refresh_from_db()
     name = name.strip() or (proposal.name if outcome == Outcome.ACCEPTED else "")
     if proposal.outcome:
@@ -112,7 +109,7 @@ def decide(user: User, proposal: Proposal, outcome: str, name: str = "") -> Deci
             raise BadInput(f"“{name}” is not a label of this project." if name else "Choose the label to map it to.")
         label = _usable(found)
     if label:
-        relabelled = sum(_relabel(each, label) for each in proposals)
+        relabelled = sum(_relabel(user, each, label) for each in proposals)
     decision = {"outcome": outcome, "label": label, "decided_by": user, "decided_at": timezone.now()}
     project.proposals.filter(pk__in=[proposal.pk, *(each.pk for each in proposals)]).update(**decision)
     summary = f"{outcome} the proposed label “{proposal.name}”"
@@ -125,7 +122,7 @@ def decide(user: User, proposal: Proposal, outcome: str, name: str = "") -> Deci
 
 def _decided_already(proposal: Proposal, outcome: str, name: str) -> Decided:
     """The same decision again changes nothing. Another is refused."""
-    label = label_called(proposal.project, proposal.label.name) if proposal.label else None
+    label = label_given(proposal)
     if outcome == Outcome.DECLINED:
         is_same = proposal.outcome == outcome
     else:
@@ -136,7 +133,7 @@ def _decided_already(proposal: Proposal, outcome: str, name: str) -> Decided:
     return Decided(outcome=proposal.outcome, label=label)
 
 
-def _relabel(proposal: Proposal, label: Label) -> bool:
+def _relabel(lead: User, proposal: Proposal, label: Label) -> bool:
     """Add the answer that the person would have given with this label at hand. False if the item is being settled.
 
     It finishes what they said at the time, so the queue may have closed since, and they may have left the team.
@@ -153,4 +150,6 @@ def _relabel(proposal: Proposal, label: Label) -> bool:
     answer.revision, answer.action, answer.restores = answer.revision + 1, f"proposal-{proposal.pk}", False
     answer.save()
     recount(task, current)
+    if task.queue.labels is not None:
+        settle_split(task, lead)
     return True

@@ -22,6 +22,7 @@ from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job, State
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.labels import lock_labels
 from seal_platform.projects.models import Project, User
 
 FEWEST_ITEMS = 6
@@ -76,7 +77,7 @@ def _grouping_job(user: User, project: Project) -> Job | None:
 def label_topic(user: User, project: Project, name: str, items: Sequence[int]) -> Queue:
     """Add the label unless the project has it, and make a queue whose grid proposes it for these items."""
     require(user, project, Can.EDIT)
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock_labels(project)
     unfitted = set(unfitted_items(project))
     if not (items := [item for item in dict.fromkeys(items) if item in unfitted]):
         raise BadInput("None of these items is still without a label that fits. Reload the page to see those that are.")

@@ -29,7 +29,7 @@ class ProposedLabelSerializer(serializers.Serializer):
     people = serializers.ListField(child=serializers.CharField())
     items = serializers.IntegerField()
     examples = ExampleItemSerializer(many=True)
-    same_as = serializers.CharField(source="same_as.name", allow_null=True, help_text="A label that it may stand for.")
+    same_as = serializers.CharField(allow_null=True, help_text="A label that it may stand for.")
     declined_before = serializers.BooleanField()
 
 

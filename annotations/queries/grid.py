@@ -79,6 +79,7 @@ class GridWork:
         ranked, found = likely_labels(queue, [row[0] for row in sighted]), []
         for task, _, given, suggested in sighted:
             listed = [[name] for name in ranked.get(task, ())]
+            likely: Sequence[list[str] | None]
             if self.made_for_grid:
                 likely = [given, suggested or next(iter(listed), None)]
             else:

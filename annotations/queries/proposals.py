@@ -10,8 +10,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations.models.answers import Answer
 from annotations.models.proposals import Proposal
 from seal_platform.corpus.models.items import Item
-from seal_platform.errors import BadInput
-from seal_platform.projects.actions.labels import in_project_order
 from seal_platform.projects.models import Label, Project
 
 MOST_EXAMPLES = 20
@@ -25,13 +23,17 @@ def name_key(name: str) -> str:
 
 
 def label_called(project: Project, name: str) -> Label | None:
-    """The label that has this name, or had it, or has one that is spelt alike."""
-    labels = list(project.labels.all())
-    try:
-        today = in_project_order(project, [name])
-    except BadInput:
-        return next((label for label in labels if name_key(label.name) == name_key(name)), None)
-    return next((label for label in labels if [label.name] == today), None)
+    """The label that has this name, or had it, or else one whose name is or was spelt alike."""
+    naming, key = project.naming(), name_key(name)
+    alike = (known for known in [*naming.places, *naming.former] if name_key(known) == key)
+    known = name if name in naming.ids else next(alike, None)
+    return None if known is None else project.labels.get(name=naming.today(known))
+
+
+def label_given(proposal: Proposal) -> Label | None:
+    """The label that its answers got, or the one that this was merged into since."""
+    project = proposal.project
+    return project.labels.filter(name=project.naming().names.get(proposal.label_id or 0)).first()
 
 
 def pending(project: Project) -> QuerySet[Proposal]:
@@ -62,7 +64,7 @@ class ProposedLabel:
     items: int
     examples: list[Item]
     # The label that this name stands for already, or that a lead mapped it to before.
-    same_as: Label | None
+    same_as: str | None
     declined_before: bool
 
 
@@ -72,14 +74,14 @@ def proposed_labels(project: Project) -> list[ProposedLabel]:
     for proposal in pending(project).select_related("answer__user", "answer__task__item"):
         by_key[proposal.key].append(proposal)
     decided = project.proposals.filter(key__in=pending(project).values("key")).exclude(outcome="")
-    earlier = {each.key: each for each in decided.select_related("label").order_by("decided_at")}
-    active = list(project.labels.filter(retired=False))
-    by_name = {name_key(label.name): label for label in active}
+    earlier = {each.key: each for each in decided.order_by("decided_at")}
+    naming, active = project.naming(), set(project.active_label_names())
+    by_key_today = {name_key(name): naming.today(name) for name in [*naming.former, *naming.places]}
     found = []
     for key, proposals in by_key.items():
         items = list(dict.fromkeys(each.answer.task.item for each in proposals))
         before = earlier.get(key)
-        mapped = label_called(project, before.label.name) if before and before.label else None
+        same_as = by_key_today.get(key) or naming.names.get((before and before.label_id) or 0)
         found.append(
             ProposedLabel(
                 id=proposals[0].pk,
@@ -87,7 +89,7 @@ def proposed_labels(project: Project) -> list[ProposedLabel]:
                 people=[str(person) for person in dict.fromkeys(each.answer.user for each in proposals)],
                 items=len(items),
                 examples=items[:MOST_EXAMPLES],
-                same_as=by_name.get(key) or (mapped if mapped in active else None),
+                same_as=same_as if same_as in active else None,
                 declined_before=bool(before and before.outcome == Proposal.Outcome.DECLINED),
             )
         )

@@ -21,6 +21,7 @@ from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.origins import ByHand
 from seal_platform.errors import BadInput
+from seal_platform.projects.actions.label_changes import rename_label, split_label
 from seal_platform.projects.actions.labels import update_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.queues import expire, make_queue, work
@@ -258,6 +259,23 @@ def test_several_labels_offered_labels_and_bad_requests(owner):
     assert sorted(said(queue).values()) == [[], [], ["a", "b"], ["a", "b"]]
     set_state(owner, queue, "closed")
     tab.undo(status=409)
+
+
+def test_a_screenful_outlasts_a_rename_and_gives_gold_in_a_splits_queue(owner, project):
+    tab = Tab(owner, make_queue(project, 2, grid=True), label_list="")
+    version = tab.now["label_list"]["version"]
+    rename_label(owner, project.labels.get(name="positive"), "good")
+    assert tab.load(label_list=version)["label_list"]["labels"][1]["name"] == "good"
+    tab.confirm(["positive"])
+    assert list(said(tab.queue).values()) == [["good"]] * 2
+
+    rows = make_version(project, [("Rude", "negative"), ("Cold", "negative")], "Labelled").rows
+    split_label(owner, project.labels.get(name="negative"), ["service", "food"])
+    tab = Tab(owner, update_queue(owner, project.queues.get(labels__isnull=False), grid=True))
+    tab.confirm(["service"], tab.tasks[:1])
+    assert [row.item.gold for row in rows.order_by("position")] == [["service"], None]
+    tab.undo()
+    assert [row.item.gold for row in rows.all()] == [None, None]
 
 
 def test_people_and_their_tabs_racing_give_each_item_exactly_its_answers(transactional_db, project, member):

@@ -22,6 +22,7 @@ from annotations.queries.queues import progress
 from annotations.queries.topics import unfitted_items
 from seal_analysis.encoders import TfidfEncoder
 from seal_platform.errors import Conflict
+from seal_platform.projects.actions.label_changes import merge_label, rename_label, split_label, undo_change
 from seal_platform.projects.actions.labels import update_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.queues import make_queue, work
@@ -94,7 +95,7 @@ def test_mapping_and_declining_on_the_page(owner, project, member):
 
     propose(person, queue, "<B>glad</B>")
     propose(person, queue, "Junk")
-    again = [(each.same_as and each.same_as.name, each.declined_before) for each in proposed_labels(project)]
+    again = [(each.same_as, each.declined_before) for each in proposed_labels(project)]
     assert again == [("positive", False), (None, True)]
 
 
@@ -127,6 +128,31 @@ def test_a_name_that_exists_is_simply_the_answer_and_a_new_one_joins_the_other_l
         sent = {"labels": [], "proposal": name}
         assert api_for(owner).post(f"/api/v1/tasks/{task.pk}/answers/", sent, format="json").status_code == 400
     assert standing(task) == []
+
+
+def test_proposals_outlast_renames_merges_and_splits(owner):
+    project = create_project(owner, "Topics", "multi", ["fee", "refund", "other"])
+    queue, label = make_queue(project, 5), lambda name: project.labels.get(name=name)
+    first, second = propose(owner, queue, "fraud", ["fee"]), propose(owner, queue, "theft")
+    rename_label(owner, label("fee"), "charge")
+    assert standing(propose(owner, queue, "Fee")) == [["charge"]]
+    fraud, theft = Proposal.objects.all()
+    decide(owner, fraud, "accepted")
+    assert decide(owner, theft, "accepted", "fee").outcome == "mapped"
+    merged = merge_label(owner, label("fraud"), label("other")).change
+    assert (standing(first), standing(second)) == ([["charge", "other"]], [["charge"]])
+    assert decide(owner, fraud, "accepted").label.name == "other"
+    undo_change(owner, merged)
+    merge_label(owner, label("charge"), label("refund"))
+    propose(owner, queue, "theft")
+    assert [each.same_as for each in proposed_labels(project)] == ["refund"]
+
+    project = create_project(owner, "Cards", "single", ["card"])
+    make_version(project, [("My card was stolen", "card")])
+    split_label(owner, label("card"), ["new card", "lost card"])
+    task = propose(owner, project.queues.get(), "stolen card")
+    decide(owner, project.proposals.get(), "accepted")
+    assert project.items.get().gold == standing(task)[0] == ["stolen card"]
 
 
 def test_of_two_leads_at_once_one_decides(transactional_db, owner, project, member):

@@ -17,6 +17,7 @@ from seal_overview.actions.report_links import share_report
 from seal_overview.sample import MODEL
 from seal_platform.corpus.actions.uploads import receive
 from seal_platform.jobs.models import Job, State
+from seal_platform.projects.actions.label_changes import merge_label, split_label
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.actions.team import invite
 from suites.models.results import SuiteResult
@@ -52,6 +53,8 @@ def addresses(admin, member):
     analysis = Analysis.objects.get(run__source="model")
     first_pass = create_queue(admin, project, "New sentences", version=analysis.version, first_pass=True)
     receive(admin, project, sent("text,label\nA fine meal,positive\nCold soup,negative\nA stray,comma,here\n"))
+    merge_label(admin, team.labels.get(name="grief"), team.labels.get(name="sadness"))
+    split = split_label(admin, team.labels.get(name="pride"), ["pride in oneself", "pride in others"]).change
     run_jobs()
     failed = Job.objects.create(
         project=project, created_by=admin, kind="import", lane="files", title="Importing a file"
@@ -71,12 +74,16 @@ def addresses(admin, member):
         r"/runs/.*": [analysis.run],
         r"/tasks/.*": [Task.objects.filter(queue=queue, disagreement__gt=0).first() for queue in queues],
         r"/jobs/.*": [failed],
+        r"/labels/.*": [team.labels.get(name="joy")],
+        r"/label-changes/.*": [split],
+        r"/projects/<int:pk>/label-changes/": [team],
         r"/suites/<int:pk>/(capabilities/.*|training-data/)": [behavioural],
         r"/suites/<int:pk>/": [curated, behavioural],
         r"/suites/.*": [curated],
         r"/suite-results/.*": [SuiteResult.objects.filter(version__suite=behavioural).first()],
     }
     queries = {
+        "/labels/<int:pk>/merge/": f"?into={team.labels.get(name='love').pk}",
         "/suites/<int:pk>/capabilities/cases/": "?test=No religion reads as negative",
         "/projects/<int:pk>/suites/propose/": f"?selection={project.selections.first().pk}",
     }

@@ -292,6 +292,10 @@ class Filler:
         suite = f"suites/{self.api.post(f'{project}/suites/', name='Topics')['id']}"
         self.api.post(f"{suite}/tests/", queue=int(queue.partition("/")[2]))
         self.api.post(f"{suite}/runs/", run=self.api.all(f"{project}/runs/")[0]["id"])
+        self.praise, complaint, travel = (f"labels/{each['id']}" for each in self.api("get", f"{project}/labels/"))
+        merge = self.api.post(f"{travel}/merge/", into=int(complaint.partition("/")[2]))
+        self.api.post(f"label-changes/{merge['id']}/undo/")
+        self.api.post(f"{travel}/split/", names=["hotels", "flights"])
         work()
 
     def export(self, folder):
@@ -418,4 +422,5 @@ class Filler:
         with patch("suites.actions.versions.LARGE", 0):
             post(f"{self.suite}/tests/", queue=int(self.review.partition("/")[2]))
             post(f"{self.suite}/versions/", note="Frozen by a job")
+        api("patch", f"{self.praise}/", {"name": "thanks"})
         start_sample(self.admin)

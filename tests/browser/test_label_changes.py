@@ -1,4 +1,4 @@
-"""Banking77: two intents are merged in the middle of a review, a third is renamed and a fourth split, and all is undone.
+"""On Banking77, two intents are merged in the middle of a review, a third is renamed and a fourth split.
 
 The expected figures come from pandas and the krippendorff package, and from nothing of the site's.
 """

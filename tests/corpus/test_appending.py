@@ -102,6 +102,8 @@ def test_a_few_rows_are_read_as_the_first_file_was(start, append, project):
     third = append(second, "remark,kind\nBland,a\nRude,a\nSlow,b\nLoud,b\n")
     assert stored_rows(third)[3] == ("Bland", None, {"kind": "a"})
     assert project.label_names() == ["negative", "positive"]
+    with pytest.raises(BadInput, match="lacks the text column"):
+        append(third, "mood,reply\n1,We hope to see you again soon\n2,We will look into it at once\n")
 
 
 def test_predictions_and_embeddings_stay_in_step_with_the_rows(start, append, owner, tmp_path):
@@ -157,6 +159,7 @@ def test_a_merge_is_undone_in_the_appended_version_even_while_it_is_stored(start
         third = append(second, "text,label\nDire,negative\n")
     assert [labels for _, labels, _ in stored_rows(third)] == [["happy"], ["neutral"], ["neutral"], ["negative"]]
     assert stored_rows(second) == stored_rows(third)[:3]
+    assert sorted(second.arrays.get().targets) == ["happy", "negative", "neutral"]
 
 
 def test_imported_answers_are_kept_and_never_doubled(start, append):

@@ -9,6 +9,7 @@ from seal_platform.corpus.actions.arrays import ArrayFile, free_name
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.jobs.artifacts import local_path
+from seal_platform.projects.label_columns import copy_originals
 
 ROWS_AT_ONCE = 10_000
 # Some rows' numbers, or None if they came with none; and how many rows those are.
@@ -77,7 +78,8 @@ def _save_joined(version: DatasetVersion, parts: Sequence[Part]) -> None:
     with ExitStack() as files:
         file = files.enter_context(ArrayFile(len(labels) or _width(first)))
         for array, rows in parts:
-            numbers = array and np.load(files.enter_context(local_path(array.artifact)), "r", allow_pickle=False)
+            path = files.enter_context(local_path(array.artifact)) if array else None
+            numbers = np.load(path, mmap_mode="r", allow_pickle=False) if path else None
             for start in range(0, rows, ROWS_AT_ONCE):
                 block = np.full((min(ROWS_AT_ONCE, rows - start), file.width), np.nan, np.float32)
                 if array and numbers is not None:
@@ -86,4 +88,9 @@ def _save_joined(version: DatasetVersion, parts: Sequence[Part]) -> None:
                     block[~np.isnan(own).any(axis=1)] = 0
                     block[:, [labels.index(label) for label in array.labels] or slice(None)] = own
                 file.append(block.tobytes())
-        file.save(version, first.kind, free_name(version, first.name), labels=labels, labels_only=first.labels_only)
+        # With further labels, `targets` is worked out afresh when the version is finished.
+        targets = first.targets if labels == first.labels else None
+        fields = {"labels": labels, "targets": targets, "labels_only": first.labels_only}
+        joined = file.save(version, first.kind, free_name(version, first.name), **fields)
+    if targets:
+        copy_originals(version.project, RowArray, "targets", {joined.pk: first.pk})

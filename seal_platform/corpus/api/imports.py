@@ -156,10 +156,10 @@ def import_in_one_step(route: Resource[Any], dataset: Dataset | None = None) -> 
 
 def append_in_one_step(route: Resource[Dataset]) -> Response:
     """Answers a POST that is described by `AppendSerializer` and `StartedImportSerializer`."""
-    data = route.body(AppendSerializer) | {"append": True}
+    data: dict[str, Any] = route.body(AppendSerializer) | {"append": True}
     if "rows" in data:
         # A program's rows are all stored or all refused, and none of their other fields is guessed to be the label.
-        data = {"strict": True, "format": "json"} | data
+        data = {"strict": True, "format": "json", **data}
         shape = version_of(route.subject).reading.get("shape", {})
         named = {"label", "labels", *shape.get("labels", ())}
         if "label_columns" not in data and all(named.isdisjoint(row) for row in data["rows"]):

@@ -27,6 +27,11 @@ class Addition:
                 f"Each row of {earlier.dataset} holds {theirs}, and each of the file’s holds {own}. "
                 "Choose the second text’s column (--pair-column), or import the file as a dataset of its own."
             )
+        if reading.options.text_column is None and reading.layout.text in earlier.metadata_columns:
+            raise BadInput(
+                f"The file lacks the text column of {earlier.dataset}, and “{reading.layout.text}” is one of its other "
+                "columns. Add the texts, or choose their column (--text-column)."
+            )
         self.earlier, self.reading, self.keep_duplicates = earlier, reading, keep_duplicates
         self._names = _dataset_names(reading.layout.metadata, earlier.metadata_columns)
         self.new_columns = [name for name in self._names.values() if name not in earlier.metadata_columns]

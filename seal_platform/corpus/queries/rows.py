@@ -61,7 +61,8 @@ class RowFilter:
         """A column and its value are taken as they stand, because a file's cells may begin or end with spaces."""
         given: dict[str, Any] = {field.name: str(query.get(field.name) or "") for field in fields(cls)}
         given |= {name: text.strip() for name, text in given.items() if name not in ("column", "value")}
-        return cls(**given | {name: given[name].lower() not in _NO for name in ("disputed", "wrong")})
+        given |= {name: given[name].lower() not in _NO for name in ("disputed", "wrong")}
+        return cls(**given)
 
     def __bool__(self) -> bool:
         return bool(str(self))

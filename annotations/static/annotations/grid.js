@@ -8,6 +8,8 @@ const LOOK_AGAIN_MS = 5000;
 // Nobody has read a screenful this soon, so a second press of Enter was meant for the one before.
 const TOO_SOON_MS = 400;
 const MOST_CHOICES = 9;
+// Up to this many labels all get a key, however unlikely.
+const FEW_LABELS = 5;
 const KEYS = { Enter: "confirm", Backspace: "undo", a: "all", l: "choose", "/": "search", "?": "guide" };
 
 const part = (name) => document.getElementById(name);
@@ -105,8 +107,9 @@ function receive(reply) {
   // The ticks outlast a change of the project's labels, but the chosen label may not.
   if (isNew || reply.label_list) {
     labels = screenful?.labels ?? null;
-    const likely = screenful?.choices ?? [];
-    choices = labels ? [labels, ...likely.filter((each) => !same(each, labels))] : likely;
+    const every = config.labelList.labels.map(({ name }) => [name]);
+    const wanted = [labels, ...(screenful?.choices ?? []), ...(every.length <= FEW_LABELS ? every : [])];
+    choices = wanted.filter((each, index) => each && wanted.findIndex((other) => same(each, other)) === index);
   }
   if (isNew) {
     tiles.show(screenful?.items ?? []);
@@ -193,8 +196,8 @@ const actions = {
     if (!grid?.screenful) return;
     picker.selected = labels ?? [];
     part("chooser").showModal();
-    // Not on a button, which Enter would press.
-    (part("picker").querySelector("input") ?? part("chooser")).focus();
+    // Not on a button, which Enter would press, nor in the search box, which would take the labels' keys.
+    part("chooser").focus();
   },
   none() {
     part("chooser").close();

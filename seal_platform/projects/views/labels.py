@@ -13,7 +13,9 @@ from seal_platform.web.forms import LinesField, posted, refusals_shown_on
 
 
 class LabelForm(forms.Form):
-    description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
+    description = forms.CharField(
+        required=False, max_length=2000, widget=forms.Textarea({"rows": 2}), help_text="Shown to the people who label."
+    )
     examples = LinesField(required=False, help_text="Texts that should get this label, one a line.")
     group = forms.CharField(
         required=False, max_length=200, help_text="A coarser class that it belongs to. Agreement is shown for both."

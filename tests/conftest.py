@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -27,9 +28,17 @@ def short_waits(monkeypatch):
     monkeypatch.setattr("seal_runner.web._FIRST_WAIT", 0.001)
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         uses_database = {"db", "transactional_db", "live_server"} & set(item.fixturenames)
         if uses_database or item.get_closest_marker("django_db"):
             item.add_marker("database")
+    yield
+    # A long test that began last would leave the other cores idle. This comes after pytest-django's own ordering.
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
+def pytest_collection_finish():
+    """What has been imported stays for good, so the garbage collector need not look at it again."""
+    gc.freeze()

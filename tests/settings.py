@@ -1,7 +1,11 @@
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+# By default the collector walks the objects of every imported library so often that it takes a tenth of the time.
+gc.set_threshold(100_000, 20, 20)
 
 os.environ["SEAL_HOME"] = tempfile.mkdtemp(prefix="seal-test-")
 atexit.register(shutil.rmtree, os.environ["SEAL_HOME"], ignore_errors=True)

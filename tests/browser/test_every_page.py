@@ -115,6 +115,7 @@ def faults_of(page):
             yield width, "The page scrolls sideways."
 
 
+@pytest.mark.long
 def test_every_page(transactional_db, live_server, admin, member, settings, request):
     settings.SEAL_HELPER_MODELS = False
     wanted = list(addresses(admin, member))

@@ -39,6 +39,7 @@ def look_at(page, name):
 
 
 @pytest.mark.models
+@pytest.mark.long
 def test_two_prompts_on_a_real_server_are_compared_and_gated(
     real_chat_server, shared_data, visit, owner, project, settings, tmp_path
 ):

@@ -48,6 +48,7 @@ def services():
 
 @pytest.mark.models
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads the workers' memory maps.")
+@pytest.mark.long
 def test_two_workers_share_a_model_run_and_outlast_their_services(services, tmp_path):
     postgres, redis, variables = services
     model = save_tiny_model(tmp_path / "model")

@@ -8,6 +8,7 @@ from collections import deque
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlencode, urljoin, urlsplit
 
+import pytest
 from django.db import transaction
 from django.urls import Resolver404, resolve
 
@@ -217,6 +218,7 @@ class Crawler:
         self.faults.append(f"{page.wsgi_request.get_full_path()}: “{text[:60]}”: {problem}")
 
 
+@pytest.mark.long
 def test_every_link_form_and_download_stays_with_what_is_on_screen(owner, project, tmp_path):
     old = import_version(project, tmp_path, "Reviews", {"alpha": 1, "beta": 2})
     new = import_version(project, tmp_path, "Reviews", {"alpha": 3, "beta": 4}, rows=range(199, 19, -1))

@@ -8,6 +8,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
 import requests
 
 from seal_overview.sample import REVIEWS
@@ -33,6 +34,7 @@ def install_wheel(folder):
     return folder / "venv/bin/seal"
 
 
+@pytest.mark.long
 def test_the_wheel_analyses_and_serves_the_demo_with_no_extra(tmp_path):
     seal = install_wheel(tmp_path)
     (tmp_path / "analysis.py").write_text("raise SystemExit('A file of the user’s shadowed the product.')")

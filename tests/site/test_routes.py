@@ -2,6 +2,7 @@
 
 import copy
 
+import pytest
 from django.core.management import call_command
 from django.db import transaction
 from django.test import Client
@@ -45,6 +46,7 @@ def expected_refusal(rule, visitor, route):
     return None if visitor in rule.value else 403
 
 
+@pytest.mark.long
 def test_every_route_keeps_its_rule(admin, outsider, member):
     project = sample_project(admin)
     people = {role: member(project, role) for role in Role.values}

@@ -75,6 +75,7 @@ def test_a_release_left_every_table_filled_and_every_kind_of_test(release):
 
 @each_release
 @pytest.mark.models
+@pytest.mark.long
 def test_a_stored_site_gives_its_figures_and_goes_on_working(release, transactional_db, tmp_path):
     restore(release.site)
     api, figures = Api(User.objects.get(is_admin=True)), release.read("figures")

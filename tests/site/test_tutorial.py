@@ -71,6 +71,7 @@ def review_and_freeze(page):
     expect(page.get_by_role("link", name="Download version 2").first).to_be_visible()
 
 
+@pytest.mark.long
 def test_the_tutorial(tmp_path):
     (tmp_path / "seal_overview").symlink_to(CHECKOUT / "seal_overview")
     analyse, serve, *rest = BLOCKS

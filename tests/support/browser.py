@@ -13,9 +13,11 @@ from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.runner import run_job
 from seal_platform.jobs.worker import report_alive
 from seal_platform.projects.actions.accounts import sign_in_path
-from tests.support.processes import installed_chromium, launch_chromium
+from tests.support.processes import FULL_BROWSERS, installed_chromium, launch_chromium
 
 PATIENCE_MS = 120_000
+# The shell is the same engine without Chromium's own toolbars, which take over a second to draw for each visitor.
+BROWSERS = ("chromium-headless-shell", *FULL_BROWSERS)
 # How Chromium and htmx log a refused request, which is no fault of the page.
 REFUSALS_LOGGED = ("Failed to load resource", "Response Status Error Code 4")
 
@@ -25,10 +27,10 @@ def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     with sync_playwright() as playwright:
-        if installed_chromium() is None and not Path(playwright.chromium.executable_path).exists():
+        if installed_chromium(BROWSERS) is None and not Path(playwright.chromium.executable_path).exists():
             (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("No Chromium; set SEAL_CHROMIUM.")
         expect.set_options(timeout=PATIENCE_MS / 4)
-        browser = launch_chromium(playwright)
+        browser = launch_chromium(playwright, BROWSERS)
         yield browser
         browser.close()
 

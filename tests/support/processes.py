@@ -9,6 +9,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 SEAL = [sys.executable, "-P", "-m", "seal_platform"]
 TESTS_ONLY = {"DATABASE_URL", "DJANGO_ALLOW_ASYNC_UNSAFE"}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+FULL_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
 def site_environment(home, **variables):
@@ -17,10 +18,9 @@ def site_environment(home, **variables):
     return {**inherited, "SEAL_HOME": str(home), "SEAL_HELPER_MODELS": "0", "PYTHONPATH": str(CHECKOUT), **variables}
 
 
-def installed_chromium():
-    names = (os.environ.get("SEAL_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None)
+def installed_chromium(names=FULL_BROWSERS):
+    return next(filter(None, map(shutil.which, (os.environ.get("SEAL_CHROMIUM", ""), *names))), None)
 
 
-def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=installed_chromium(), args=QUIET)
+def launch_chromium(playwright, names=FULL_BROWSERS):
+    return playwright.chromium.launch(executable_path=installed_chromium(names), args=QUIET)

@@ -1,20 +1,24 @@
 import numpy as np
 import pytest
+from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analysis.actions.thresholds import change_thresholds
 from analysis.queries.merge_candidates import merge_candidates
 from annotations.actions.queues import create_queue
 from seal_analysis.answers import read_answers
 from seal_analysis.merging import MergeTrial
 from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.actions.gold import decide
+from seal_platform.projects.actions.label_changes import merge_label, split_label
 from seal_platform.projects.actions.projects import create_project
 from seal_runner.decision import DecisionRule
 from tests.support.clusters import analysed, topic_analysis
+from tests.support.links import PageParser
 from tests.support.markup import words_of
 from tests.support.queues import work
-from tests.support.site import api_for, client_for, make_version
+from tests.support.site import api_for, client_for, make_version, run_jobs
 
 LABELS = ["card", "<b>fee</b>", "charge", "other"]
 CARD, FEE, CHARGE, OTHER = LABELS
@@ -93,10 +97,57 @@ def test_a_retired_label_goes_into_the_one_in_use(analysis):
     assert {(pair.label.name, pair.into.name) for pair in merge_candidates(analysis).pairs} >= {(CHARGE, FEE)}
 
 
+def test_a_label_that_was_split_is_not_offered(analysis, owner):
+    split_label(owner, analysis.project.labels.get(name=OTHER), ["loan", "transfer"])
+    assert [(each["label"], each["into"]) for each in listed(owner, analysis)["pairs"]] == [(FEE, CHARGE)]
+
+
 def test_the_only_two_labels_are_not_offered(project, owner):
     analysis = topic_analysis(project, rows=40)
     assert analysis.scores["errors"] and listed(owner, analysis)["pairs"] == []
     assert "may be one" not in client_for(owner).get(f"/analyses/{analysis.pk}/confusions/").text
+
+
+def test_only_those_who_manage_get_the_button_and_it_opens_the_preview(analysis, owner, member):
+    def buttons(user):
+        links = PageParser(client_for(user).get(f"/analyses/{analysis.pk}/confusions/merges/").text).links
+        return [link.address for link in links if link.text == "Merge…"]
+
+    assert buttons(member(analysis.project, "viewer")) == []
+    ids = dict(analysis.project.labels.values_list("name", "pk"))
+    address, back = buttons(owner)[0], f"/analyses/{analysis.pk}/confusions/"
+    assert address == f"{reverse('projects:label-merge', args=[ids[OTHER]])}?into={ids[CARD]}&next={back}"
+    assert back in client_for(owner).get(address).text
+
+
+@pytest.mark.parametrize(("mode", "ordered"), [("single", False), ("single", True), ("any", False), ("multi", False)])
+def test_the_figures_foretold_are_those_of_the_real_merge_twice_over(owner, member, mode, ordered):
+    random, labels = np.random.default_rng(4), [*LABELS, "loan"]
+    project = create_project(owner, "Bank", mode, labels)
+    project.ordered = ordered
+    project.save()
+
+    def label_sets(size):
+        widths = random.integers(1, 2 if mode == "single" else 3, size)
+        return [random.choice(labels, width, replace=False).tolist() for width in widths]
+
+    scores = random.random((80, 5)) if mode == "multi" else random.dirichlet(np.ones(5), 80)
+    analysis = analysed(project, [(f"row {n}", names) for n, names in enumerate(label_sets(80))], scores)
+    change_thresholds(owner, analysis.run, thresholds={CARD: 0.3, FEE: 0.6, "loan": 0.4})
+    run_jobs()
+    queue = answered(project, "Team", [member(project), member(project)], [label_sets(8), label_sets(8)])
+    # The analysis has not taken this in yet, and the merge will.
+    decide(owner, analysis.version.rows.get(position=0).item, "excluded", None)
+
+    api = api_for(owner)
+    for _ in range(2):
+        pair = listed(owner, analysis)["pairs"][0]
+        merge_label(owner, *(project.labels.get(pk=pair[key]) for key in ("label_id", "into_id")))
+        assert not any(pair["label"] in (each["label"], each["into"]) for each in listed(owner, analysis)["pairs"])
+        run_jobs()
+        assert api.get(f"/api/v1/analyses/{analysis.pk}/").json()["accuracy"] == pair["accuracy_if_merged"]
+        alpha = api.get(f"/api/v1/queues/{queue.pk}/agreement/").json()["alpha"]
+        assert alpha == pytest.approx(pair["agreement"]["alpha_if_merged"], abs=1e-12)
 
 
 @settings(max_examples=150)

@@ -20,7 +20,7 @@ from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.label_list import LabelList
 from annotations.queries.queues import QUEUES, TASKS, my_progress
-from annotations.queries.work import own_work, presented, recent_answers, waiting_for_others
+from annotations.queries.work import actions_saved, own_work, presented, recent_answers, waiting_for_others
 from seal_platform.errors import Refusal
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import AsFirstGiven, Resource, label_list, pages_of
@@ -74,6 +74,11 @@ class LabelListSerializer(serializers.Serializer):
 
 class LeasesSerializer(HoldSerializer):
     history = serializers.BooleanField(default=False, help_text="Also list your latest answers.")
+    history_of = serializers.IntegerField(
+        min_value=0,
+        default=None,
+        help_text="How many of your saved actions the history that you have takes in. It is not sent if that is all.",
+    )
 
 
 class HeldSerializer(serializers.Serializer):
@@ -194,7 +199,9 @@ class Leases(Work[Queue]):
         body, queue = self.body(LeasesSerializer), self.subject
         reply = self.offer(queue, body["hold"], body["tab"], body["label_list"], check_run=True)
         if body["history"]:
-            reply |= {"history": recent_answers(self.user, queue), "done": my_progress(self.user, queue)["done"]}
+            reply["done"] = my_progress(self.user, queue)["done"]
+            if "label_list" in reply or body["history_of"] != actions_saved(self.user, queue):
+                reply["history"] = recent_answers(self.user, queue)
         return Response(reply)
 
     @extend_schema(parameters=[TabSerializer], responses={204: None})

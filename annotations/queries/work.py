@@ -101,6 +101,11 @@ def _work(answers: Iterable[Answer]) -> dict[str, Any]:
     return {"revision": revision, "steps": steps}
 
 
+def actions_saved(user: User, queue: Queue) -> int:
+    """Answers, skips and undos are only ever added, so their count shows whether a history is out of date."""
+    return queue.answers.filter(user=user).count()
+
+
 def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
     """The items that the person answered or skipped last, in the order that they came, for going back to edit."""
     mine = queue.answers.filter(user=user)

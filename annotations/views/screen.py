@@ -10,7 +10,7 @@ from annotations.actions.seats import NOT_SEATED
 from annotations.models.queues import Queue
 from annotations.queries.label_list import LabelList
 from annotations.queries.queues import my_progress
-from annotations.queries.work import recent_answers
+from annotations.queries.work import actions_saved, recent_answers
 from seal_platform.errors import NotAllowed
 from seal_platform.projects.models import Mode
 from seal_platform.projects.pages import PageRequest
@@ -31,6 +31,8 @@ def screen(request: PageRequest, queue: Queue, template: str, **extra: Any) -> H
         "multiple": not queue.question and queue.project.mode != Mode.SINGLE,
         "person": {"id": request.user.pk, "name": str(request.user)},
         "progress": my_progress(request.user, queue),
+        # Counted first, so that an answer which comes in between makes the screen ask for the history again.
+        "historyOf": actions_saved(request.user, queue),
         "history": recent_answers(request.user, queue),
         # The time tells this queue from one of the same number on another site at the same address.
         "storageKey": f"seal:answers:{request.user.pk}:{queue.pk}:{queue.created_at.timestamp()}",

@@ -95,7 +95,8 @@ def test_an_answer_records_what_was_on_the_screen_whatever_has_been_fitted_since
     assert slow.next()["likely"] != second["likely"]
     update_queue(owner, queue, show_model=False)
     assert slow.answer(second, ["alpha"], offer=second["offer"]).shown == {"likely": second["likely"]}
-    earlier = slow.lease(history=True)["history"][1]
+    assert "history" not in slow.lease(history=True, history_of=2)
+    earlier = slow.lease(history=True, history_of=1)["history"][1]
     assert (earlier["likely"], earlier["offer"]) == (second["likely"], second["offer"])
     assert slow.answer(second, ["bravo"], offer=0, revision=1).shown == {}
     assert slow.next().keys() == {"task", "text", "text_pair"}

@@ -106,12 +106,16 @@ export class Desk {
     if (this.outbox.pending.length) return this.outbox.retry();
     const actions = this.#actions;
     const body = { ...this.#asking, history: !this.#historyIsChecked };
+    // While the page's own history is untouched, the server need not send the same again.
+    if (!actions) body.history_of = this.#config.historyOf;
     const { reply, refusal, error } = await this.connection.post(this.#config.leasesUrl, body);
     if (actions === this.#actions) {
       this.loadError = error ?? "";
       this.barred = Boolean(refusal);
       this.loading = false;
-      if (reply?.history) [this.past, this.done, this.#historyIsChecked] = [reply.history, reply.done, true];
+      if (reply && body.history) {
+        [this.past, this.done, this.#historyIsChecked] = [reply.history ?? this.past, reply.done, true];
+      }
       if (reply) this.#receive(reply);
       if (reply && !this.#historyIsChecked) this.refill();
     }
@@ -181,7 +185,7 @@ export class Desk {
 
   // What is in hand takes the labels' new names, and so will the history. The item on the screen keeps its keys.
   #relabel(labelList, fresh) {
-    this.#config.labelList = labelList;
+    Object.assign(this.#config, { labelList, historyOf: undefined });
     this.#historyIsChecked = false;
     this.held = this.held.map((item, index) => {
       const again = fresh.find(sameTask(item));

@@ -70,7 +70,7 @@ def main(older: str) -> None:
 
     here = Path(__file__).resolve()
     cases = {
-        "the older checkout": (older, ""),
+        "the older checkout": (Path(older).resolve(), ""),
         "this": (here.parents[1], ""),
         "with suggestions": (here.parents[1], "on"),
     }
@@ -79,7 +79,7 @@ def main(older: str) -> None:
             name: subprocess.Popen(
                 [sys.executable, "-P", here, "--serve", DATA / "banking77" / "train.csv", suggestions],
                 env=os.environ
-                | {"PYTHONPATH": str(Path(checkout).resolve()), "SEAL_HOME": f"{homes}/{name}", "DATABASE_URL": ""}
+                | {"PYTHONPATH": str(checkout), "SEAL_HOME": f"{homes}/{name}", "DATABASE_URL": ""}
                 | {"DJANGO_SETTINGS_MODULE": "seal_platform.settings"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -59,7 +59,10 @@ def replay(rows: pd.DataFrame, seed: int, slips: float) -> tuple[list[dict[str, 
         return client.post(f"/api/v1/{path}/", {**body, "hold": 3}, content_type="application/json").json()["held"]
 
     answers: dict[str, str] = {}
-    outcomes, fits, by_svm, came_with = [], [], {}, {}
+    # The SVM's five for each text: by its last fit, and by the one before the text was handed out.
+    by_svm: dict[str, list[str]] = {}
+    came_with: dict[str, list[str]] = {}
+    outcomes, fits = [], []
     drain(project.jobs.all())
     held = post(f"queues/{queue.pk}/leases")
     while held:

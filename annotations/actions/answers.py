@@ -59,7 +59,7 @@ def submit_answer(
     answer = Answer(labels=labels, verdict=verdict, comment=comment.strip(), flagged=flagged, seconds=seconds)
     if shown is None:
         offered = _offer_seen(user, task, offer)
-        shown, answer.offer_id = hints(user, task, offered, label_list), offered and offered.id
+        shown, answer.offer_id = hints(user, task, offered, label_list), offered.id if offered else None
     answer.bulk, answer.shown = bulk, shown
     return _append(user, task, answer, Step(**sent))
 

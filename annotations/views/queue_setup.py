@@ -89,7 +89,7 @@ class QueueSettingsForm(forms.Form):
         source.choices = [*Queue.Source.choices[:2], *runs.items()]
         unsuggested: Any = self.fields["unsuggested"]
         unsuggested.choices = [
-            (f"{each:g}", {0: "None", 1: "All"}.get(each, f"A random {100 * each:g}%"))
+            (f"{each:g}", {0.0: "None", 1.0: "All"}.get(each, f"A random {100 * each:g}%"))
             for each in sorted({0, 0.05, 0.1, 0.2, 0.5, share})
         ]
 

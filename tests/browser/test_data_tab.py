@@ -61,6 +61,7 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
 
     rows.nth(2).get_by_role("checkbox").check()
     rows.nth(4).get_by_role("checkbox").click(modifiers=["Shift"])
+    page.keyboard.press("Enter")
     expect(page.get_by_text("3 ticked")).to_be_visible()
     assert accessibility_faults(page) == []
     page.get_by_role("button", name="Set label").click()
@@ -78,7 +79,7 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     expect(page.get_by_text("All 37 ticked")).to_be_visible()
     page.get_by_role("button", name="Accept predictions").click()
     expect(page.get_by_role("heading", name="No row matches")).to_be_visible()
-    assert project.bulk_decisions.first().size == 37
+    assert [bulk.size for bulk in project.bulk_decisions.all()] == [37, 3]
 
     page.get_by_label("More about this dataset").click()
     page.get_by_role("link", name="Append rows").click()

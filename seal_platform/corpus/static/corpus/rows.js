@@ -133,5 +133,8 @@ on("keydown", (event) => {
   event.preventDefault();
 });
 
+// Enter on a tick would press the form's first button, which decides the rows.
+on("keydown", (event) => event.key === "Enter" && event.target.matches("#rows [type=checkbox]") && event.preventDefault());
+
 // Going back to the page brings its ticks back.
 addEventListener("pageshow", () => showTicks());

@@ -28,7 +28,7 @@ from tests.support.services import wait_until
 
 pytestmark = pytest.mark.browser
 
-RENAMED, NEW_NAME = "top_up_reverted", "top_up_returned"
+RENAMED, NEW_NAME = "atm_support", "where_to_get_cash"
 SPLIT, PARTS = "age_limit", ["age_of_holder", "age_of_child"]
 
 
@@ -143,6 +143,7 @@ def test_a_merge_a_rename_and_a_split_carry_through_and_are_undone(visit, owner,
     page.get_by_role("link", name=re.compile("^Merge")).first.click()
     gone, kept = page.locator("main form .chip").all_text_contents()
     assert {(gone, kept), (kept, gone)} & set(zip(labels, predicted, strict=True))
+    assert not {gone, kept} & {RENAMED, SPLIT}
     page.get_by_role("button", name="Merge the label").click()
     expect(page.get_by_role("status").first).to_contain_text(f"You merged “{gone}” into “{kept}”")
     # The open screen still offers the merged label.
@@ -170,6 +171,6 @@ def test_a_merge_a_rename_and_a_split_carry_through_and_are_undone(visit, owner,
         page.get_by_role("link", name="Past changes").click()
         page.get_by_role("link", name=kind).click()
         page.get_by_role("button", name="Undo this change").click()
-        expect(page.get_by_role("status")).to_contain_text("undid this")
+        expect(page.locator("main")).to_contain_text("undid this")
     assert site.figures() == as_at_first
     assert suite.versions.first().known_failures == frozen.known_failures

@@ -47,8 +47,8 @@ def stored_tasks(api, queue):
     return [answer["task"] for answer in api.all(f"queues/{queue}/answers/")]
 
 
-def test_killing_the_server_loses_no_acknowledged_answer(tmp_path):
-    with LiveSite(tmp_path / "home") as site:
+def test_killing_the_server_loses_no_acknowledged_answer(migrated_home, tmp_path):
+    with LiveSite(migrated_home) as site:
         server, api = site.serve("web"), site.admin()
         site.start("worker", "--lane", "files")
         _, queue = open_queue(api, tmp_path)
@@ -72,8 +72,8 @@ def test_killing_the_server_loses_no_acknowledged_answer(tmp_path):
         assert len(set(stored)) == len(stored) <= len(acknowledged) + 1
 
 
-def test_an_import_survives_its_process_and_then_its_worker_being_killed(tmp_path):
-    with LiveSite(tmp_path / "home", SEAL_JOB_TIMEOUT="6") as site:
+def test_an_import_survives_its_process_and_then_its_worker_being_killed(migrated_home, tmp_path):
+    with LiveSite(migrated_home, SEAL_JOB_TIMEOUT="6") as site:
         site.serve("web")
         api = site.admin()
         project = api.new_project()
@@ -101,8 +101,8 @@ def test_an_import_survives_its_process_and_then_its_worker_being_killed(tmp_pat
         assert verbs.count("dataset.imported") == 1
 
 
-def test_a_job_that_runs_out_of_memory_fails_with_the_reason_and_the_site_goes_on(tmp_path):
-    with LiveSite(tmp_path / "home", SEAL_JOB_MEMORY_MB="450", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1") as site:
+def test_a_job_that_runs_out_of_memory_fails_with_the_reason_and_the_site_goes_on(migrated_home, tmp_path):
+    with LiveSite(migrated_home, SEAL_JOB_MEMORY_MB="450", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1") as site:
         site.serve()
         api = site.admin()
         # The baseline's table of 1,500 labels by 60,000 rows cannot fit.
@@ -118,11 +118,11 @@ def test_a_job_that_runs_out_of_memory_fails_with_the_reason_and_the_site_goes_o
         assert [answer_next(api, queue)] == stored_tasks(api, queue)
 
 
-def test_a_full_disk_refuses_clearly_and_loses_nothing(tmp_path):
+def test_a_full_disk_refuses_clearly_and_loses_nothing(migrated_home, tmp_path):
     private = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
         pytest.skip("A small disk of the test's own needs Linux user namespaces.")
-    home = tmp_path / "home"
+    home = migrated_home
     with LiveSite(home) as site:
         token = site.run("token", "lead@example.com")
         seed = home.rename(tmp_path / "seed")

@@ -68,8 +68,8 @@ def test_a_form_sent_four_times_at_once_makes_one(transactional_db, owner, proje
     assert sum("Idempotent-Replayed" in reply for reply in replies) == 3
 
 
-def test_two_web_processes_make_one_between_them(tmp_path):
-    with LiveSite(tmp_path) as one, LiveSite(tmp_path) as other:
+def test_two_web_processes_make_one_between_them(migrated_home):
+    with LiveSite(migrated_home) as one, LiveSite(migrated_home) as other:
         token = one.run("token", "lead@example.com", "--admin")
         one.serve("web"), other.serve("web")
 

@@ -35,6 +35,13 @@ def chromium():
         browser.close()
 
 
+def _has_work(lane):
+    """In plain SQL, since it is asked forty times a second for as long as a browser test lasts."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM jobs_job WHERE state = 'queued' AND lane = %s LIMIT 1", [lane])
+        return bool(cursor.fetchall())
+
+
 @pytest.fixture
 def worker(transactional_db):
     """Runs jobs as they come, in a thread for each lane."""
@@ -46,7 +53,7 @@ def worker(transactional_db):
                 break
             if lane == Lane.SHORT and turn % 50 == 0:
                 report_alive("test")
-            while not finished.is_set() and (job := lifecycle.claim(Job.objects.filter(lane=lane))):
+            while not finished.is_set() and _has_work(lane) and (job := lifecycle.claim(Job.objects.filter(lane=lane))):
                 run_job(job)
         connection.close()
 
@@ -96,7 +103,8 @@ def accessibility_faults(page, rules=None):
 
     if not page.evaluate("'axe' in window"):
         page.evaluate(Axe().axe_script)
-    options = {"resultTypes": ["violations"], **({"runOnly": rules} if rules else {})}
+    # Only an experimental rule and a moderate one need the stylesheets and media that axe would load again.
+    options = {"resultTypes": ["violations"], "preload": False, **({"runOnly": rules} if rules else {})}
     violations = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [
         (violation["id"], node["target"], node["failureSummary"])

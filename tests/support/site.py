@@ -1,6 +1,7 @@
 """Fixtures for people, projects, datasets, jobs and commands."""
 
 import itertools
+import shutil
 import subprocess
 
 import pytest
@@ -89,6 +90,19 @@ def run_jobs(may_fail=False, **options):
     drain(Job.objects.all(), **options)
     if not may_fail:
         assert not list(Job.objects.filter(state=State.FAILED).exclude(pk__in=failed_before).values("kind", "error"))
+
+
+@pytest.fixture(scope="session")
+def empty_site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("empty-site")
+    subprocess.run([*SEAL, "migrate", "--skip-checks"], env=site_environment(folder), capture_output=True, check=True)
+    return folder
+
+
+@pytest.fixture
+def migrated_home(empty_site, tmp_path):
+    """A SEAL_HOME whose tables are there already, which saves its first command several seconds."""
+    return shutil.copytree(empty_site, tmp_path / "home")
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ WATCH = """
       watched.requests += 1;
       try {
         const response = await send(...request);
-        watched.hasHistory ||= "history" in (await response.clone().json().catch(() => ({})));
+        watched.hasHistory ||= "done" in (await response.clone().json().catch(() => ({})));
         return response;
       } finally {
         setTimeout(() => (watched.requests -= 1), 10);

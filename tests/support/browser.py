@@ -48,16 +48,19 @@ def worker(transactional_db):
     finished = threading.Event()
 
     def work(lane):
-        for turn in range(10**9):
-            if finished.wait(0.1):
-                break
-            if lane == Lane.SHORT and turn % 50 == 0:
-                report_alive("test")
+        while not finished.wait(0.1):
             while not finished.is_set() and _has_work(lane) and (job := lifecycle.claim(Job.objects.filter(lane=lane))):
                 run_job(job)
         connection.close()
 
-    threads = [threading.Thread(target=work, args=[lane]) for lane in Lane.values]
+    def beat():
+        """Apart from the lanes, or a job that loads a model would make the worker seem dead."""
+        while not finished.is_set():
+            report_alive("test")
+            finished.wait(5)
+        connection.close()
+
+    threads = [threading.Thread(target=beat), *(threading.Thread(target=work, args=[lane]) for lane in Lane.values)]
     for thread in threads:
         thread.start()
     yield

@@ -106,8 +106,8 @@ def _label_to_propose(work: GridWork, gathered: Gathered, tasks: list[int], sear
     # Someone who gave such items another label last time will want it again.
     last = work.last_confirmed()
     is_alike = last and last.search == search and tuple(last.gathered_by or ()) == (gathered.label or ())
-    if last and is_alike and len(last.unticked) < len(last.tasks) and work.names(last.labels) is not None:
-        return tuple(last.labels)
+    if last and is_alike and len(last.unticked) < len(last.tasks) and (again := work.today(last.labels)) is not None:
+        return again
     # A queue's next items are about anything, and their words point to no one label.
     is_one_topic = search or work.made_for_grid
     return gathered.label or next(iter(work.choices(tasks) if is_one_topic else ()), None)
@@ -177,9 +177,10 @@ def confirm(user: User, screenful: Screenful, labels: Sequence[str] | None, tick
     labels = None if labels is None else in_project_order(queue.project, labels)
     if labels and (others := [name for name in labels if not work.ids([name])]):
         raise BadInput(f"This queue does not offer “{others[0]}”. Reload the page to see its labels.")
-    ids = None if labels is None else list(work.ids(labels) or ())
+    ids = work.ids(labels)
     unticked = [task for task in screenful.tasks if task not in ticked]
-    if screenful.state == Screenful.State.CONFIRMED and (screenful.labels, screenful.unticked) == (ids, unticked):
+    is_same = (work.today(screenful.labels), screenful.unticked) == (ids, unticked)
+    if screenful.state == Screenful.State.CONFIRMED and is_same:
         return
     if screenful.state != Screenful.State.OPEN:
         raise Conflict(f"You have already {screenful.state} this screenful, perhaps in another tab, and that stands.")

@@ -46,6 +46,7 @@ class GridItemSerializer(serializers.Serializer):
     task = serializers.IntegerField()
     text = serializers.CharField()
     text_pair = serializers.CharField()
+    given = label_list(allow_null=True, help_text="The labels that it had, in a queue that was made for the grid.")
     ticked = serializers.BooleanField(help_text="Whether it starts ticked.")
 
 
@@ -54,7 +55,7 @@ class ScreenfulSerializer(serializers.Serializer):
     search = serializers.CharField()
     labels = label_list(allow_null=True, help_text="The proposed answer.")
     choices = serializers.ListField(child=label_list(), help_text="The likeliest answers.")
-    exceptions = serializers.BooleanField(help_text="You unticked these items under another label.")
+    exceptions = serializers.BooleanField(help_text="These items were left unticked under another label.")
     items = GridItemSerializer(many=True)
 
 
@@ -79,6 +80,7 @@ class ConfirmedSerializer(GridSerializer):
 
 class UndoneSerializer(GridSerializer):
     withdrawn = serializers.IntegerField()
+    kept = serializers.IntegerField(help_text="Your answers that stay on its items.")
 
 
 def _onward(user: User, queue: Queue, search: str, size: int, tab: str, label_list: str | None) -> dict[str, Any]:
@@ -135,7 +137,10 @@ class ScreenfulUndo(Work[Screenful]):
         """Take back a screenful’s answers, except those changed or settled since, and get its items again."""
         body, screenful = self.body(ScreenfulSizeSerializer), self.subject
         withdrawn = grid.undo(self.user, screenful)
-        return Response({"withdrawn": withdrawn, **_onward(self.user, screenful.queue, screenful.search, **body)})
+        ticked = set(screenful.tasks) - set(screenful.unticked)
+        kept = screenful.queue.answers.standing().filter(user=self.user, task__in=ticked).count()
+        onward = _onward(self.user, screenful.queue, screenful.search, **body)
+        return Response({"withdrawn": withdrawn, "kept": kept, **onward})
 
 
 urlpatterns = [

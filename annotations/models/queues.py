@@ -98,6 +98,10 @@ class Queue(models.Model):
         return self.selection.question if self.selection else ""
 
     @property
+    def made_for_grid(self) -> bool:
+        return bool(self.selection and self.selection.info.grid_queue == self.pk)
+
+    @property
     def first_wanted(self) -> int:
         return min(2, self.answers_per_item) if self.stop_early else self.answers_per_item
 

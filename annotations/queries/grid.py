@@ -15,6 +15,7 @@ from annotations.models.screenfuls import Screenful
 from annotations.models.tasks import Task
 from annotations.queries.queues import my_progress
 from annotations.queries.suggestions import likely_labels
+from seal_platform.corpus.queries.rows import has_phrase
 from seal_platform.projects.models import User
 
 # How far ahead in the queue items with the same likely label are looked for.
@@ -33,10 +34,8 @@ class GridWork:
         self.screenfuls = queue.screenfuls.filter(user=user)
         self.labels = {label.pk: label for label in queue.offered_labels()}
         self._by_name = {label.name: (place, label.pk) for place, label in enumerate(self.labels.values())}
-
-    @property
-    def made_for_grid(self) -> bool:
-        return bool(self.queue.selection and self.queue.selection.info.for_grid)
+        self.made_for_grid = queue.made_for_grid
+        self._names_today = queue.project.naming().names
 
     def ids(self, names: Sequence[str] | None) -> LabelSet | None:
         """None unless the queue offers every one of them."""
@@ -44,9 +43,13 @@ class GridWork:
             return None
         return tuple(pk for _, pk in sorted(self._by_name[name] for name in names))
 
+    def today(self, ids: Sequence[int] | None) -> LabelSet | None:
+        """Stored ids, after any merges. None unless the queue still offers every one of them."""
+        return None if ids is None else self.ids(list({self._names_today.get(pk, "") for pk in ids}))
+
     def names(self, ids: Sequence[int] | None) -> list[str] | None:
-        """None unless the queue still offers every one of them."""
-        return None if ids is None or set(ids) - self.labels.keys() else [self.labels[pk].name for pk in ids]
+        today = self.today(ids)
+        return None if today is None else [self.labels[pk].name for pk in today]
 
     def last_confirmed(self) -> Screenful | None:
         return self.screenfuls.filter(state=Screenful.State.CONFIRMED).last()
@@ -55,7 +58,7 @@ class GridWork:
         said = Answer.objects.filter(task=OuterRef("pk"), user=self.user, current=True)
         tasks = self.queue.tasks.exclude(Exists(said.exclude(kind=Answer.Kind.WITHDRAWN)))
         for word in search.split():
-            tasks = tasks.filter(Q(item__text__icontains=word) | Q(item__text_pair__icontains=word))
+            tasks = tasks.filter(has_phrase(word, "item__text") | has_phrase(word, "item__text_pair"))
         return tasks.order_by("priority", "pk")
 
     def candidates(self, group: int, search: str) -> list[Candidate]:
@@ -81,7 +84,8 @@ class GridWork:
             listed = [[name] for name in ranked.get(task, ())]
             likely: Sequence[list[str] | None]
             if self.made_for_grid:
-                likely = [given, suggested or next(iter(listed), None)]
+                # A ranking may have learnt from one screenful, which is too little to tick an item for a new label.
+                likely = [given, suggested] if given or suggested else listed[:1]
             else:
                 # A hidden check has no entry, and its `given` is its known answer.
                 likely = listed[:1] or [suggested if queue.show_model and not queue.check_gap else None]
@@ -110,10 +114,13 @@ class GridWork:
     def choices(self, tasks: Sequence[int]) -> list[LabelSet]:
         """The likeliest answers for these tasks as a whole, without those that most of them were unticked under."""
         shown = self.queue.tasks.filter(pk__in=tasks)
-        votes = Counter(guess for each in self._candidates(shown) for guess in (*each.likely, *each.less_likely))
+        candidates = self._candidates(shown.order_by("priority"))
+        likely = Counter(guess for each in candidates for guess in each.likely)
+        less_likely = Counter(guess for each in candidates for guess in each.less_likely)
+        votes = [*likely.most_common(), *less_likely.most_common()]
         texts = [" ".join(pair) for pair in shown.values_list("item__text", "item__text_pair")]
         words = {pk: f"{each.name} {each.description} {' '.join(each.examples)}" for pk, each in self.labels.items()}
-        ranked = [guess for guess, _ in votes.most_common()] + [(pk,) for pk in labels_by_words(texts, words)]
+        ranked = [guess for guess, _ in votes] + [(pk,) for pk in labels_by_words(texts, words)]
         refused = Counter(label for task in tasks for label in set(self._unticked_under.get(task, ())))
         return [each for each in dict.fromkeys(ranked) if 2 * refused[each] <= len(tasks)][:MOST_CHOICES]
 
@@ -129,10 +136,16 @@ class GridWork:
         }
 
     def _screenful(self, screenful: Screenful) -> dict[str, Any]:
-        rows = self.queue.tasks.filter(pk__in=screenful.tasks).values_list("pk", "item__text", "item__text_pair")
+        shown = self.queue.tasks.filter(pk__in=screenful.tasks)
         items = {
-            task: {"task": task, "text": text, "text_pair": pair, "ticked": task not in screenful.unticked}
-            for task, text, pair in rows
+            task: {
+                "task": task,
+                "text": text,
+                "text_pair": pair,
+                "given": given if self.made_for_grid else None,
+                "ticked": task not in screenful.unticked,
+            }
+            for task, text, pair, given in shown.values_list("pk", "item__text", "item__text_pair", "given")
         }
         return {
             "id": screenful.pk,

@@ -51,7 +51,7 @@ def _in_words(proposal: Proposal, decided: Decided) -> str:
     if decided.relabelled:
         words += f" {count(decided.relabelled, 'answer has,answers have')} been given it."
     if decided.settled:
-        words += f" {count(decided.settled, 'answer was,answers were')} left, where the team has started to settle."
+        words += f" {count(decided.settled, 'answer was,answers were')} left alone, on items that are being settled."
     return words
 
 

@@ -39,8 +39,8 @@ class SelectionDetails(StoredRecord):
     analysis: int | None = None
     # A yes-or-no question that a queue asks about each item, in place of asking for the project's labels.
     question: str | None = None
-    # It was sent to the grid, which may propose the labels that its items have, as well as those suggested.
-    for_grid: bool | None = None
+    # The queue that was made to label it in the grid. That one shows and proposes the labels that its items have.
+    grid_queue: int | None = None
 
     # The rest is for a review of suspect labels, which is ranked again as its verdicts arrive.
     # The items that were drawn at random, and for each the number of verdicts after which the ranking reaches it.

@@ -18,10 +18,10 @@ from annotations.models.queues import Queue
 from annotations.queries.board import board
 from annotations.queries.sway import suggestions_of
 from seal_platform.corpus.actions.gold import Ruling, record_decisions
-from seal_platform.corpus.actions.selections import Pick, create_selection
+from seal_platform.corpus.actions.selections import Pick, create_selection, select_rows
 from seal_platform.corpus.origins import ByHand
 from seal_platform.errors import BadInput
-from seal_platform.projects.actions.label_changes import rename_label, split_label
+from seal_platform.projects.actions.label_changes import merge_label, rename_label, split_label
 from seal_platform.projects.actions.labels import update_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.queues import expire, make_queue, work
@@ -123,6 +123,48 @@ def test_a_selection_is_gathered_by_likely_label_and_a_changed_label_carries_on(
     assert (tab.screenful["labels"], tab.screenful["choices"]) == (["c"], [["b"]])
 
 
+def test_only_the_queue_made_for_the_grid_shows_labels_and_only_to_those_added(owner, project, member):
+    version, person = make_version(project, [("Good", "positive"), ("Bad", "negative")]), member(project)
+    selection = select_rows(owner, version, [0, 1])
+    ordinary = create_queue(owner, project, "Unaided", selection=selection, grid=True)
+    queue = queue_for_grid(owner, selection)
+    assert [item["given"] for item in Tab(owner, queue).screenful["items"]] == [["positive"], ["negative"]]
+    unaided = Tab(person, ordinary).screenful
+    assert (unaided["labels"], [item["given"] for item in unaided["items"]]) == (None, [None, None])
+    assert api_for(person).post(f"/api/v1/queues/{queue.pk}/screenful/").status_code == 403
+    assert queue.name not in client_for(person).get(f"/projects/{project.pk}/review/").text
+    reviewer = member(project, "reviewer")
+    assert queue_for_grid(reviewer, select_rows(reviewer, version, [0, 1])) == queue and queue.admits(reviewer)
+
+
+def test_rows_sent_again_lead_to_their_queue_until_it_has_given_gold(owner, project):
+    version = make_version(project, [(f"text {number}", None) for number in range(3)])
+
+    def send(*rows):
+        return queue_for_grid(owner, select_rows(owner, version, rows))
+
+    tab = Tab(owner, queue := send(0, 1, 2), size=1)
+    tab.confirm(["positive"])
+    assert send(1, 2) == queue != send(2)
+    tab.confirm(["positive"])
+    tab.confirm(["positive"])
+    assert send(0, 1, 2) == queue
+    apply_rule(owner, queue)
+    assert len(Tab(owner, send(0, 1, 2)).tasks) == 3
+
+
+def test_a_guess_does_not_tick_a_labelled_item_under_another_label(owner):
+    project = create_project(owner, "Letters", "multi", ["a", "b", "c"])
+    version = make_version(project, [("one", ["a", "b"]), ("two", ["a", "c"]), ("three", None)])
+    queue = queue_for_grid(owner, select_rows(owner, version, [0, 1, 2]))
+    queue.rankings.all().delete()
+    for task in queue.tasks.all():
+        queue.rankings.create(task=task, labels=[project.labels.get(name="a").pk])
+    tab = Tab(owner, queue)
+    assert (tab.screenful["labels"], tab.texts()) == (["a", "b"], ["one"])
+    assert tab.screenful["choices"][:3] == [["a", "b"], ["a", "c"], ["a"]]
+
+
 def test_an_ordinary_queue_needs_its_leads_leave_and_never_shows_the_files_labels(owner, project, member):
     version = make_version(project, [(f"text {number}", "positive") for number in range(3)])
     queue, person = create_queue(owner, project, "Queue", version=version), member(project)
@@ -150,7 +192,7 @@ def test_sending_twice_two_tabs_and_undo(owner, project, member):
     edited, discussed = (queue.tasks.get(pk=task) for task in shown[:2])
     submit_answer(person, edited, ["negative"], revision=1)
     add_remark(owner, discussed, "Is it?")
-    assert tab.undo()["withdrawn"] == 1
+    assert (tab.undo()["withdrawn"], tab.now["kept"]) == (1, 2)
     assert said(queue) == {shown[0]: ["negative"], shown[1]: ["positive"]}
     assert [(item["task"], item["ticked"]) for item in tab.screenful["items"]] == [(shown[2], True), (shown[3], False)]
     assert other.undo(of=first)["withdrawn"] == 0 and other.screenful == tab.screenful
@@ -276,6 +318,24 @@ def test_a_screenful_outlasts_a_rename_and_gives_gold_in_a_splits_queue(owner, p
     assert [row.item.gold for row in rows.order_by("position")] == [["service"], None]
     tab.undo()
     assert [row.item.gold for row in rows.all()] == [None, None]
+    assert "Make gold labels" not in client_for(owner).get(f"/queues/{tab.queue.pk}/grid/").text
+
+
+def test_a_screenfuls_label_follows_a_merge(owner):
+    project = create_project(owner, "Moods", "single", ["negative", "neutral", "positive"])
+    tab = Tab(owner, make_queue(project, 4, grid=True), size=2)
+    first, shown = tab.screenful["id"], tab.tasks
+    tab.confirm(["positive"])
+    merge_label(owner, project.labels.get(name="positive"), project.labels.get(name="negative"))
+    assert tab.confirm(["positive"], shown, of=first)["screenful"]["labels"] == ["negative"]
+    assert (tab.undo()["screenful"]["labels"], tab.tasks) == (["negative"], shown)
+
+
+def test_the_search_ignores_case_in_every_alphabet(owner, project):
+    version = make_version(project, [("Überweisung fehlt", None), ("Карта", None)])
+    queue = create_queue(owner, project, "Queue", version=version, grid=True)
+    assert Tab(owner, queue, search="FEHLT über").texts() == ["Überweisung fehlt"]
+    assert Tab(owner, queue, search="карта").texts() == ["Карта"]
 
 
 def test_people_and_their_tabs_racing_give_each_item_exactly_its_answers(transactional_db, project, member):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from annotations.actions.queues import create_queue
 from annotations.models.answers import Answer
+from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.browser import accessibility_faults
 from tests.support.site import make_version
@@ -62,12 +63,17 @@ def test_a_missing_label_is_proposed_found_as_a_topic_and_given_in_a_grid(visit,
     expect(page.locator("[data-action=confirm]")).to_contain_text("Confirm 23 as card_arrival")
     look_at(page, "grid")
 
+    # A change of labels leaves the choice alone.
+    rename_label(owner, project.labels.get(name="card_arrival"), "card_late")
+    page.keyboard.type("/\n")
+    expect(page.locator("[data-action=confirm]")).to_contain_text("Confirm 23 as card_late")
+
     # The reply is lost, so the same screenful is sent again.
     page.route("**/confirm/", lambda route: (route.fetch(), route.abort()), times=1)
     page.wait_for_timeout(450)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Try again").click()
-    expect(page.locator("#said")).to_have_text("Saved: 23 items as card_arrival.")
+    expect(page.locator("#said")).to_have_text("Saved: 23 items as card_late.")
     expect(boxes).to_have_count(5)
     page.keyboard.press("Backspace")
     expect(ticked).to_have_count(23)
@@ -99,3 +105,11 @@ def test_a_missing_label_is_proposed_found_as_a_topic_and_given_in_a_grid(visit,
         [(first, ["exchange_rate"], False), *((text, ["change_pin"], True) for text in shown)]
     )
     assert queue.answers.count() == 1 + 23 + 23 + 29 + 1
+
+    labelled = make_version(project, [("Is it lost?", "card_late"), ("Is it here?", "card_linking")], "Labelled")
+    page.goto(labelled.get_absolute_url())
+    page.get_by_role("button", name="Label in a grid").click()
+    expect(page.locator("#tiles .chip:visible")).to_have_text(["Has card_linking"])
+    look_at(page, "grid-given")
+    page.keyboard.press("2")
+    expect(page.locator("#tiles .chip:visible")).to_have_text(["Has card_late"])

@@ -75,10 +75,11 @@ function render() {
   part("choices").replaceChildren(...offered().slice(0, MOST_CHOICES).map(choiceButton));
   part("choices").children[focused]?.focus();
   part("ask").textContent = screenful?.exceptions
-    ? "You unticked these before. Tick the ones that are:"
+    ? "These were left unticked before. The ticked items are:"
     : labels
-      ? "Untick the exceptions. The rest are:"
+      ? "Untick the exceptions. The ticked items are:"
       : "Choose a label, and untick the exceptions.";
+  tiles.markOtherThan(labels);
   part("tiles").setAttribute("aria-busy", busy);
   for (const each of document.querySelectorAll("[data-ending]")) each.hidden = each.dataset.ending !== ending();
   button("all").firstElementChild.textContent = ticked ? "Untick all" : "Tick all";
@@ -100,14 +101,21 @@ function showLabels(list) {
   part("definitions").replaceChildren(...list.labels.flatMap(definition));
 }
 
+// By today's names, or null if one of them is gone.
+function stillOffered(names) {
+  const today = (old) => config.labelList.labels.find(({ name, formerly }) => name === old || formerly?.includes(old));
+  return names.every(today) ? [...new Set(names.map((old) => today(old).name))] : null;
+}
+
 function receive(reply) {
   const { screenful } = reply;
   if (reply.label_list) showLabels(reply.label_list);
   const isNew = screenful?.id !== grid?.screenful?.id;
   // The ticks outlast a change of the project's labels, but the chosen label may not.
   if (isNew || reply.label_list) {
-    labels = screenful?.labels ?? null;
     const every = config.labelList.labels.map(({ name }) => [name]);
+    if (isNew) labels = screenful?.labels ?? null;
+    else if (labels) labels = stillOffered(labels);
     const wanted = [labels, ...(screenful?.choices ?? []), ...(every.length <= FEW_LABELS ? every : [])];
     choices = wanted.filter((each, index) => each && wanted.findIndex((other) => same(each, other)) === index);
   }
@@ -170,9 +178,10 @@ function confirmScreenful() {
 }
 
 function undo() {
-  const onReply = ({ withdrawn }) => {
-    warn();
-    say(`Undone: your answers on ${items(withdrawn)} were taken back.`);
+  const onReply = ({ withdrawn, kept }) => {
+    const stays = `Your answer stays on ${items(kept)} that you have changed since, or that the team has started to settle.`;
+    warn(...(kept ? [stays] : []));
+    say(withdrawn ? `Undone: ${items(withdrawn)}.` : "No answer was taken back.");
   };
   send(`${config.screenfulsUrl}${grid.undoable}/undo/`, {}, { onReply });
 }

@@ -28,7 +28,9 @@ dialog.addEventListener("submit", (event) => {
   if (current()?.task !== task) return say("That item was answered in another tab, so nothing was proposed.");
   const name = box.value.trim();
   const ticked = config.multiple ? picker.selected : [];
-  const known = config.labelList.labels.find((label) => key(label.name) === key(name));
+  const { labels } = config.labelList;
+  const isAlike = (label) => [label.name, ...(label.formerly ?? [])].some((each) => key(each) === key(name));
+  const known = labels.find((label) => label.name === name) ?? labels.find(isAlike);
   picker.clearSearch();
   if (known) return answer({ labels: [...new Set([...ticked, known.name])] });
   answer({ labels: ticked, proposal: name });

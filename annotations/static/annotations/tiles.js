@@ -7,6 +7,8 @@ const LONG_TEXT = 400;
 export class Tiles {
   #element;
   #boxes = [];
+  // For each item that has labels already, the chip that names them.
+  #chips = new Map();
 
   constructor(element, onChange) {
     this.#element = element;
@@ -17,11 +19,22 @@ export class Tiles {
     const hadFocus = this.#element.contains(document.activeElement);
     this.#boxes = items.map(({ task, ticked }) => make("input", { type: "checkbox", value: task, checked: ticked }));
     const line = (text) => make("span", { className: "user-text", dir: "auto", textContent: text });
-    const tile = ({ text, text_pair }, index) =>
-      make("label", { className: "tile" }, this.#boxes[index], make("span", {}, ...[text, text_pair].filter(Boolean).map(line)));
+    const chip = (given) => make("span", { className: "chip" }, "Has ", make("bdi", {}, given.join(", ")));
+    this.#chips = new Map(items.filter(({ given }) => given?.length).map((item) => [item, chip(item.given)]));
+    const tile = (item, index) => {
+      const lines = [item.text, item.text_pair].filter(Boolean).map(line);
+      return make("label", { className: "tile" }, this.#boxes[index], make("span", {}, ...lines, this.#chips.get(item) ?? ""));
+    };
     this.#element.replaceChildren(...items.map(tile));
     this.#element.classList.toggle("long", items.some(({ text, text_pair }) => (text + text_pair).length > LONG_TEXT));
     if (hadFocus) this.#boxes[0]?.focus({ preventScroll: true });
+  }
+
+  // Shows which items would change if they were confirmed with these labels.
+  markOtherThan(labels) {
+    for (const [{ given }, chip] of this.#chips) {
+      chip.hidden = given.length === labels?.length && given.every((name) => labels.includes(name));
+    }
   }
 
   get ticked() {

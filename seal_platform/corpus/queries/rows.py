@@ -110,8 +110,8 @@ def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
     """The part of a filter that the database can apply. `MatchingRows` adds `wrong` and the order."""
     rows = version.rows.order_by("position")
     if wanted.q:
-        in_pair = _holds(wanted.q, "item__text_pair") if version.has_pairs else Q()
-        rows = rows.filter(_holds(wanted.q, "item__text") | in_pair)
+        in_pair = has_phrase(wanted.q, "item__text_pair") if version.has_pairs else Q()
+        rows = rows.filter(has_phrase(wanted.q, "item__text") | in_pair)
     if wanted.label:
         rows = rows.alias(effective=EFFECTIVE_LABELS).filter(
             effective__has=version.project.naming().today(wanted.label)
@@ -127,7 +127,7 @@ def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
     return rows
 
 
-def _holds(phrase: str, column: str) -> Q:
+def has_phrase(phrase: str, column: str) -> Q:
     # SQLite's LIKE ignores case only for ASCII. The slower regular expression does it for every alphabet.
     if connection.vendor == "sqlite" and not phrase.isascii():
         return Q((f"{column}__iregex", re.escape(phrase)))

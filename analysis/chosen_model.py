@@ -9,6 +9,7 @@ from seal_runner.adapters import url
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
 from seal_runner.adapters.kinds import KINDS
 from seal_runner.adapters.zero_shot import ZERO_SHOT
+from seal_runner.prompts import labels_as_prompted
 from seal_runner.suite import CLASSIFICATION
 
 SERVICE = url.KIND.name
@@ -23,6 +24,8 @@ class ModelTask:
     labels: Mapping[str, str]
     multi_label: bool = False
     task: str = CLASSIFICATION
+    # The label that each old name stands for.
+    former: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,4 +98,5 @@ class ChosenModel(StoredRecord):
         """The same model, given a task. A classifier from the hub has labels of its own."""
         if self.kind == HUGGING_FACE:
             return replace(self, task=task.task)
-        return replace(self, labels=list(task.labels.items()), multi_label=task.multi_label, task=task.task)
+        labels = labels_as_prompted(self.prompt, task.labels, task.former)
+        return replace(self, labels=list(labels.items()), multi_label=task.multi_label, task=task.task)

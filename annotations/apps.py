@@ -20,6 +20,7 @@ class AnnotationsConfig(AppConfig):
             labeller_left,
             labels_changed,
             labels_changing,
+            labels_locking,
             queue_names_by_landing,
         )
 
@@ -34,6 +35,7 @@ class AnnotationsConfig(AppConfig):
         events.missing_gold_for_export.connect(missing_gold)
         queue_names_by_landing.connect(names_by_landing)
         events.version_imported.connect(splits.after_import)
+        labels_locking.connect(label_changes.lock_tasks)
         labels_changing.connect(label_changes.carry)
         labels_changed.connect(splits.follow)
         label_uses.connect(label_changes.add_uses)

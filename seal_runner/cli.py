@@ -24,6 +24,7 @@ from seal_runner.decision import DecisionRule
 from seal_runner.errors import RunError
 from seal_runner.files import BASELINE, digest, read_suite, render_inputs
 from seal_runner.predictions import Prediction
+from seal_runner.prompts import labels_as_prompted
 from seal_runner.recording import add_build, save_build, update_baseline
 from seal_runner.remote import Server
 from seal_runner.reports.data import render_json
@@ -188,10 +189,11 @@ def _baseline(folder: Path, options: argparse.Namespace) -> Baseline | None:
 
 
 def _complete(spec: ModelSpec, suite: Suite, options: argparse.Namespace) -> ModelSpec:
+    prompt = spec.options.get("prompt_text") or ""
     return replace(
         spec,
         task=suite.task,
-        labels=dict.fromkeys(suite.labels, ""),
+        labels=labels_as_prompted(prompt, dict.fromkeys(suite.labels, ""), suite.former_labels),
         multi_label=options.multi_label or suite.multi_label,
         batch_size=options.batch_size,
         timeout=options.timeout,

@@ -54,6 +54,24 @@ def with_labels(prompt: str, labels: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: listed if found["name"] == "labels" else found[0], prompt)
 
 
+def labels_as_prompted(prompt: str, labels: Mapping[str, str], former: Mapping[str, str]) -> dict[str, str]:
+    """The labels under the names that the prompt has for them, where it writes out ``former`` ones.
+
+    A reply is held to these names, so a model that is told one name must not be made to give another.
+    """
+    if not former or any(found["name"] == "labels" for found in _PLACEHOLDER.finditer(prompt)):
+        return dict(labels)
+    spelling = {name.casefold(): name for name in (*former, *labels)}
+    # The longest first, so that "lost card" does not also name "card".
+    names = "|".join(map(re.escape, sorted(spelling, key=len, reverse=True)))
+    named = dict.fromkeys(spelling[name] for name in re.findall(rf"(?<!\w)(?:{names})(?!\w)", prompt.casefold()))
+    if not named.keys() & former.keys():
+        return dict(labels)
+    meant = {name: former.get(name, name) for name in named}
+    asked = {name: labels[label] for name, label in meant.items() if label in labels}
+    return {**asked, **{label: about for label, about in labels.items() if label not in meant.values()}}
+
+
 def prompt_digest(prompt: str) -> str:
     """A short name for a prompt, which an editor's line endings do not change."""
     return hashlib.sha256(encode(_with_plain_newlines(prompt).strip())).hexdigest()[:8]

@@ -4,7 +4,7 @@ from typing import Any
 
 from analysis.actions.analyses import start_analysis
 from analysis.models.mislabels import MislabelCandidate
-from analysis.models.runs import ModelRun, RunState
+from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.models.slices import Slice
 from seal_platform.corpus.actions.label_changes import renamed_reasons
 from seal_platform.projects.label_columns import LabelColumn, LabelUse, Relabelling
@@ -24,7 +24,10 @@ def renamed_rule(renaming: Renaming, rule: dict[str, Any]) -> dict[str, Any]:
 
 
 def _renamed_targets(renaming: Renaming, mapping: dict[str, str | None]) -> dict[str, str | None]:
-    return {label: target and renaming.name(target) for label, target in mapping.items()}
+    return {
+        label: None if target is None or renaming.was_deleted(target) else renaming.name(target)
+        for label, target in mapping.items()
+    }
 
 
 def _mappings(project: Project) -> LabelColumn:
@@ -74,5 +77,9 @@ def follow(relabelling: Relabelling) -> None:
 def add_uses(label: Label, uses: list[LabelUse]) -> None:
     project, naming = label.project, label.project.naming()
     thresholds = LabelColumn(project.runs.all(), "thresholds", Renaming.settings)
-    runs = {pk for column in (_mappings(project), thresholds) for pk in column.ids_naming(label.name, naming)}
+    runs = set(_mappings(project).ids_naming(label.name, naming))
+    # The linear model has a column for each of the project's labels, also for one that it had no row to learn from.
+    if not any(use.count for use in uses):
+        runs -= set(project.runs.filter(source=RunSource.LINEAR).values_list("pk", flat=True))
+    runs.update(thresholds.ids_naming(label.name, naming))
     uses += [LabelUse(len(runs), "run"), LabelUse(len(_rules(project).ids_naming(label.name, naming)), "slice")]

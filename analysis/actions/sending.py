@@ -18,10 +18,12 @@ def select_rows(
     """Rows of an analysis, in the order given, ready to go to a queue, a suite or a behavioural test."""
     rows, outcomes = list(positions), load_outcomes(analysis)
     picks = picks_at(analysis.version, rows, reason=name)
+    # The labels may have changed since it was analysed.
+    renaming = analysis.project.naming().renaming()
     for row, pick in zip(rows, picks, strict=True):
         # Also where the model is right: if only its errors had a suggestion, having one would give the label away.
         if outcomes.usable[row] and outcomes.kinds[row] == AnswerKind.LABELS:
-            pick.suggested = outcomes.predicted_labels(row)
+            pick.suggested = renaming.in_turn(outcomes.predicted_labels(row))
         if pick.given is not None and pick.suggested is not None and set(pick.suggested) != set(pick.given):
             pick.details = EntryDetails(sentences=[f"From: {name}", "The suggestion is the model’s own answer."])
     return create_selection(

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
-from analysis.queries.analyses import analyses_of, finished_analyses
+from analysis.queries.analyses import analyses_of, finished_analyses, missed_label_changes
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes, load_probabilities
 from analysis.queries.slices import slices_of
@@ -61,6 +61,12 @@ class RunComparison:
     def __init__(self, earlier: Analysis, later: Analysis) -> None:
         self.earlier, self.later = earlier, later
         self._before, self._after = load_outcomes(earlier), load_outcomes(later)
+        have_other_labels = self._before.labels != self._after.labels
+        if have_other_labels and (stale := next(filter(missed_label_changes, (earlier, later)), None)):
+            raise BadInput(
+                f"The analysis of {stale.run} is from before a change to the labels. "
+                "Compare the runs when it has been analysed again."
+            )
         earlier_row = np.arange(len(self._after))
         if earlier.run.version_id != later.run.version_id:
             earlier_row = comparison.align(_items(earlier), _items(later))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from analysis.chosen_model import ChosenModel
 from seal_analysis.sampling import sample_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.projects.naming import Naming
 from seal_runner.decision import DEFAULT_THRESHOLD
 from seal_runner.labels import label_finder
 from seal_runner.predictions import Prediction
@@ -46,8 +47,8 @@ def first_examples(version: DatasetVersion, sample: int | None, seed: int) -> li
     ]
 
 
-def answered(chosen: ChosenModel, example: PreviewText, prediction: Prediction) -> AnsweredText:
-    scores, find = prediction.scores, label_finder([name for name, _ in chosen.labels])
+def answered(chosen: ChosenModel, example: PreviewText, prediction: Prediction, naming: Naming) -> AnsweredText:
+    scores, find = prediction.scores, label_finder([*(dict(chosen.labels) | naming.former)])
     probability = None
     if prediction.chosen is not None:
         said = list(prediction.chosen)
@@ -60,6 +61,6 @@ def answered(chosen: ChosenModel, example: PreviewText, prediction: Prediction) 
         return AnsweredText(example, labels, probability, is_label=False)
     if example.expected is None:
         return AnsweredText(example, labels, probability)
-    given, expected = set(labels), set(example.expected)
+    given, expected = set(map(naming.today, labels)), set(map(naming.today, example.expected))
     is_right = given == expected if chosen.multi_label else bool(given & expected)
     return AnsweredText(example, labels, probability, is_right=is_right)

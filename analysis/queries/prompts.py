@@ -22,6 +22,7 @@ def dataset_task(version: DatasetVersion) -> ModelTask:
         labels=described_labels(version.project),
         multi_label=version.project.mode == Mode.MULTI,
         task=PAIRS if version.has_pairs else CLASSIFICATION,
+        former=version.project.naming().former,
     )
 
 

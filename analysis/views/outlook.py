@@ -37,7 +37,8 @@ def show_outlook(
                 context["job"] = start_preview(request.user, request.project, chosen, shown.inputs)
                 context["rows"] = [AnsweredText(example) for example in examples]
             else:
-                context["rows"] = [answered(chosen, *pair) for pair in zip(examples, predictions, strict=True)]
+                naming, pairs = request.project.naming(), zip(examples, predictions, strict=True)
+                context["rows"] = [answered(chosen, *pair, naming) for pair in pairs]
         elif form.chosen_way()[0] == AT_ENDPOINT:
             name, errors = next(iter(form.errors.items()))
             context["problem"] = f"{form[name].label}: {errors[0]}"

@@ -90,7 +90,9 @@ def calculate_and_store(queue: Queue, name: str) -> None:
 def _blank(queue: Queue, name: str) -> Calculation:
     """What a calculation that began now would be made from. Answers are only added, so their count shows any change."""
     labels = list(queue.project.labels.values_list("name", "group"))
-    schema = sha256(repr((METHOD, queue.created_at, queue.project.ordered, labels)).encode()).hexdigest()
+    # The same labels are left whichever of them a merged one went into.
+    merged = sorted(queue.project.naming().former.items())
+    schema = sha256(repr((METHOD, queue.created_at, queue.project.ordered, labels, *merged)).encode()).hexdigest()
     answers = queue.answers.aggregate(answers=Count("pk"), last_answer=Max("pk", default=0))
     return Calculation(queue=queue, name=name, schema=schema, **answers)
 

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from django.db import connection
 from django.db.models import Q
 
 from annotations.actions import statements
 from annotations.actions.answers import as_compared
 from annotations.actions.settling import settle
+from annotations.actions.split_gold import settle_split
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.methods.verdicts import as_labels
 from annotations.models.answers import Answer
@@ -18,7 +20,7 @@ from seal_platform.corpus.models.items import GoldBy, GoldDecision
 from seal_platform.corpus.origins import ByRule
 from seal_platform.corpus.queries.history import histories_of
 from seal_platform.projects.label_columns import LabelColumn, LabelUse, Relabelling
-from seal_platform.projects.models import Label, Project
+from seal_platform.projects.models import Label, LabelChange, Project
 from seal_platform.projects.naming import Renaming
 
 _TASKS_AT_ONCE = 500
@@ -27,6 +29,24 @@ _TASKS_AT_ONCE = 500
 def _queues(project: Project) -> list[int]:
     """The answers to a question are "yes" and "no", whatever the project's labels are called."""
     return list(project.queues.exclude(selection__details__has_key="question").values_list("pk", flat=True))
+
+
+def lock_tasks(relabelling: Relabelling) -> None:
+    """A save locks its task, and then its answers and its item. In another order, the two could deadlock."""
+    if not connection.features.has_select_for_update:
+        return
+    project = relabelling.project
+    wanted: set[int] = set()
+    tasks = Task.objects.filter(queue__project=project)
+    for column, task in [
+        (LabelColumn(tasks, "given"), "pk"),
+        (LabelColumn(Answer.objects.filter(queue__project=project), "labels"), "task"),
+        (LabelColumn(GoldDecision.objects.filter(item__project=project), "labels"), "item__tasks"),
+    ]:
+        for rows in relabelling.touched(column):
+            wanted.update(filter(None, rows.values_list(task, flat=True)))
+    for ids in batched(sorted(wanted)):
+        list(Task.objects.filter(pk__in=ids).order_by("pk").select_for_update(no_key=True).values_list("pk"))
 
 
 def carry(relabelling: Relabelling) -> None:
@@ -64,12 +84,22 @@ def _look_again(task_ids: list[int], relabelling: Relabelling) -> None:
     histories = histories_of(task.item_id for task in tasks if task.item.gold_by == GoldBy.RULE)
     for task in tasks:
         answers, queue = said[task.pk], task.queue
+        before = task.disagreement
         _count_again(task, as_compared(answers))
         if queue.kind == Queue.Kind.VERDICT and task.decided_at is None:
             settle(task, relabelling.user)
+        elif queue.labels is not None and task.disagreement != before and _is_still_split(task, relabelling):
+            settle_split(task, relabelling.user)
         ruled = _stays_ruled(task, answers, histories[task.item_id].standing, relabelling)
         if ruled != task.ruled:
             Task.objects.filter(pk=task.pk).update(ruled=ruled)
+
+
+def _is_still_split(task: Task, relabelling: Relabelling) -> bool:
+    """The queue of a split that is undone gives no more gold labels, though its answers now agree."""
+    change = relabelling.change
+    is_undone_now = change is not None and change.kind == LabelChange.Kind.SPLIT and relabelling.is_undoing
+    return task.decided_at is None and task.queue.state != Queue.State.CLOSED and not is_undone_now
 
 
 def _count_again(task: Task, given: list[frozenset[str]]) -> None:

@@ -11,6 +11,7 @@ from django.db.models.functions import Greatest, Least
 
 from annotations.actions.seats import check_gap
 from annotations.actions.settling import settle
+from annotations.actions.split_gold import settle_split
 from annotations.actions.suggestions import rank_again, rank_when_due
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
@@ -200,9 +201,11 @@ def _recount_places(user: User, queue: Queue) -> None:
     tasks.filter(wanted__gt=taken).update(state=Task.State.OPEN)
     tasks.filter(wanted=taken, leased__gt=0).update(state=Task.State.LEASED)
     finished = tasks.filter(wanted=F("answered")).exclude(state=Task.State.DONE)
-    # No further verdict will come to give these their gold labels.
+    # No further answer will come to give these their gold labels.
     for task in finished if queue.kind == Queue.Kind.VERDICT else ():
         settle(task, user)
+    for task in finished if queue.labels is not None else ():
+        settle_split(task, user)
     finished.update(state=Task.State.DONE)
 
 

@@ -16,6 +16,7 @@ from annotations.queries.agreement import live_headline
 from annotations.queries.queues import Progress, members_who_answer, progress, progress_by
 from annotations.queries.sway import Suggestions, suggestions_of
 from seal_platform.projects.models import Mode, User
+from seal_platform.projects.queries.label_changes import wholes_of_parts
 
 ACTIVE = timedelta(minutes=3)
 PACE_WINDOW = timedelta(minutes=10)
@@ -76,6 +77,11 @@ def passes_check(labels: Sequence[str], known: Sequence[str], mode: str) -> bool
     return 2 * len(set(labels) & set(known)) >= len(labels)
 
 
+def _as_known(label: str, known: Sequence[str], wholes: dict[str, list[str]]) -> str:
+    """A check keeps a label that has been split since, and then any of its parts is right."""
+    return label if label in known else next((whole for whole in wholes.get(label, ()) if whole in known), label)
+
+
 def _people(queue: Queue) -> list[Contributor]:
     people: dict[int | str, Contributor] = {
         seat.user_id: Contributor(seat.user_id, str(seat.user), seat.group, last_seen=seat.last_seen)
@@ -99,8 +105,11 @@ def _people(queue: Queue) -> list[Contributor]:
         person.last_seen = max(last, person.last_seen or last) if user else None
     results: dict[int | None, list[bool]] = defaultdict(list)
     checks = Answer.objects.standing().filter(task__queue=queue, task__state=Task.State.CHECK)
-    for user, labels, known in checks.values_list("user", "labels", "task__given"):
-        results[user].append(passes_check(labels or [], known or [], queue.project.mode))
+    answered_checks = list(checks.values_list("user", "labels", "task__given"))
+    wholes = wholes_of_parts(queue.project) if answered_checks else {}
+    for user, labels, known in answered_checks:
+        said = [_as_known(label, known or [], wholes) for label in labels or ()]
+        results[user].append(passes_check(said, known or [], queue.project.mode))
     for person in people.values():
         person.checks, person.checks_right = len(results[person.user]), sum(results[person.user])
         person.active = person.last_seen is not None and timezone.now() - person.last_seen < ACTIVE

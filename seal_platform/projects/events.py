@@ -7,7 +7,9 @@ from seal_platform.projects.models import Label, Project, User
 # The person can no longer label in the project: they were removed, deactivated, or given a role that cannot label.
 labeller_left: AppEvent[[Project, User]] = AppEvent()
 
-# Labels have been renamed, merged, split or deleted, or that was undone. First each app carries it through its columns.
+# Labels have been renamed, merged, split or deleted, or that was undone. First come the locks that go before items'.
+labels_locking: AppEvent[[Relabelling]] = AppEvent()
+# Next, each app carries the change through its columns.
 labels_changing: AppEvent[[Relabelling]] = AppEvent()
 # Then, with every column in today's names, each does what follows from it.
 labels_changed: AppEvent[[Relabelling]] = AppEvent()

@@ -5,7 +5,7 @@ A column always holds today's names, so no query needs to know of a change. What
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -101,18 +101,22 @@ class Relabelling:
     @property
     def names(self) -> list[str]:
         """A cell with none of these names stays as it is."""
-        moving = {name for pk, name in self.before.names.items() if self.after.names.get(pk, name) != name}
+        before, after = self.before.names, self.after.names
+        moving = {name for pk, name in before.items() if after.get(pk) != name}
+        if self.is_undoing:
+            moving |= {after[pk] for pk in after.keys() - before.keys()}
         return sorted(moving if self.change else self.before.former)
 
-    def carry(self, column: LabelColumn) -> Changed:
+    def touched(self, column: LabelColumn) -> Iterator[QuerySet[Any]]:
+        """The rows that it may change, in several parts that can overlap."""
+        names = set(self.names)
         # A cell that is still under an old name has missed an earlier change, and must not miss this one.
-        names = {*self.names, *(old for old, name in self.before.former.items() if name in self.names)}
+        names |= {old for old, name in self.before.former.items() if name in names}
+        return (column.holding(some).order_by() for some in batched(sorted(names), _NAMES_AT_ONCE))
+
+    def carry(self, column: LabelColumn) -> Changed:
         read = ("pk", column.field, "item" if column.copies_item else "pk")
-        cells = {
-            pk: (value, item)
-            for some in batched(sorted(names), _NAMES_AT_ONCE)
-            for pk, value, item in column.holding(some).order_by().values_list(*read)
-        }
+        cells = {pk: (value, item) for rows in self.touched(column) for pk, value, item in rows.values_list(*read)}
         changed: Changed = {}
         outcomes: dict[str, _Outcome] = {}
         for ids in batched(sorted(cells)):

@@ -39,6 +39,10 @@ class Naming:
         """A name that the project has never had stays as it is."""
         return self.former.get(name, name)
 
+    def own_names(self, name: str) -> list[str]:
+        """This name, and those that the same label had before. The names of labels that it took in are not its own."""
+        return [name, *(old for old in self.former if self.ids[old] == self.ids.get(name))]
+
     @cached_property
     def former(self) -> dict[str, str]:
         """Today's name for each old one."""
@@ -65,6 +69,9 @@ class Renaming:
 
     def was_merged(self, name: str) -> bool:
         return self.ids.get(name) in self.naming.merged
+
+    def was_deleted(self, name: str) -> bool:
+        return name in self.ids and self.ids[name] not in self.naming.names
 
     def in_turn(self, names: Iterable[str]) -> list[str]:
         """Once each, in the order given."""

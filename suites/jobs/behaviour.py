@@ -25,6 +25,7 @@ from suites.methods.recipes import Recipe
 from suites.methods.suggestions import suggest
 from suites.models.suites import Suite
 from suites.queries.chosen_models import asked_about, label_map_for
+from suites.queries.drafts import with_content
 
 
 def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
@@ -32,8 +33,7 @@ def answer_preview(context: JobContext[PreviewParams]) -> dict[str, Any]:
     stored, chosen = find(Suite, params.suite), params.chosen or ChosenModel(name=params.model)
     test = as_test(Recipe.from_json(params.recipe), "Preview")
     cases = as_cases(test, params.cases)
-    band = tuple(stored.neutral_band) if stored.neutral_band else None
-    suite = runner.Suite("", tuple(stored.label_names()), (test,), cases, stored.task, neutral_band=band)
+    suite = with_content(stored, (test,), cases)
     context.progress(note=f"Asking {chosen}")
     # A model that is told its labels is asked as for the whole suite, so that a run can use these answers.
     with only_allowed_bases(context.user):

@@ -59,6 +59,8 @@ class Setting:
     labels: Sequence[str]
     lists: Mapping[str, WordList]
     rows: Sequence[SourceRow] = ()
+    # The label that each old name stands for. A word list that gives each word a label may still have those.
+    former: Mapping[str, str] = field(default_factory=dict)
 
 
 def lists_for(recipe: Recipe, lists: Mapping[str, WordList]) -> dict[str, WordList]:
@@ -222,7 +224,8 @@ class _CaseMaker:
         """The expected labels as the suite spells them."""
         if self.setting.task == QUESTION_ANSWERING:
             return tuple(dict.fromkeys(" ".join(answer.split()) for answer in expect if answer.strip()))
-        spelling = {key: label for label in self.setting.labels for key in (label.casefold(), label)}
+        names = [*self.setting.former.items(), *((label, label) for label in self.setting.labels)]
+        spelling = {key: label for name, label in names for key in (name.casefold(), name)}
         known = [spelling.get(label, spelling.get(label.casefold())) for label in expect]
         if None in known and self.recipe.kind == "mft":
             label = expect[known.index(None)]

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,12 +90,17 @@ class SuiteResult(models.Model):
     def totals(self) -> dict[str, int]:
         return {key: sum(t[key] for t in self.tests) for key in ("cases", "failures", "newly_failing", "newly_fixed")}
 
-    def measure(self, limit: Limit, names: Mapping[int, str]) -> Measurement:
-        """What the build scored on a limit's metric, also if the limit was set later. `names` are the draft's tests."""
+    def measure(self, limit: Limit, names: Mapping[int, str], labels: Sequence[str] = ()) -> Measurement:
+        """What the build scored on a limit's metric, also if the limit was set later.
+
+        `names` are the draft's tests, and `labels` the names that the limit's label has had.
+        """
+        per_label = self.metrics.get("per_label", {})
+        label = next((name for name in labels if name in per_label), limit.label)
         test = self.tests_by_name(names).get(limit.test, {}).get("name") if limit.test else ""
         for held in self.limits:
             then = Limit(**held["limit"])
-            if (then.metric, then.label, then.test) == (limit.metric, limit.label, test):
+            if (then.metric, then.label, then.test) == (limit.metric, label, test):
                 return Measurement(limit.metric, held["value"], failed=held["failed"])
-        figures = self.metrics.get("per_label", {}).get(limit.label, {}) if limit.label else self.metrics
+        figures = per_label.get(label, {}) if label else self.metrics
         return Measurement(limit.metric, None if limit.test else figures.get(limit.metric))

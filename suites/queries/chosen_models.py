@@ -19,13 +19,15 @@ from suites.queries.results import results_of
 def suite_task(suite: Suite) -> ModelTask:
     descriptions = described_labels(suite.project)
     multi_label = suite.tests.filter(match="exact").exists()
-    return ModelTask(labels=_described(suite.label_names(), descriptions), multi_label=multi_label, task=suite.task)
+    labels = _described(suite.label_names(), descriptions)
+    return ModelTask(labels=labels, multi_label=multi_label, task=suite.task, former=suite.former_labels())
 
 
 def asked_about(chosen: ChosenModel, content: runner.Suite) -> ChosenModel:
     """The model as CI would ask it about these cases. A frozen version may have other labels than the draft."""
     labels = _described(content.labels, dict(chosen.labels))
-    return chosen.asked(ModelTask(labels=labels, multi_label=content.multi_label, task=content.task))
+    task = ModelTask(labels=labels, multi_label=content.multi_label, task=content.task, former=content.former_labels)
+    return chosen.asked(task)
 
 
 def last_model(suite: Suite) -> ChosenModel | None:

@@ -17,14 +17,19 @@ def load_draft(suite: Suite) -> runner.Suite:
     used = {case.test for case in cases}
     measured = {test.name for test in tests.values() if test.kind == "mft" and test.name in used}
     limits = tuple(limit for limit in limits_of(suite) if (limit.test in measured if limit.test else measured))
+    content = with_content(suite, tuple(test for test in tests.values() if test.name in used), cases)
+    return replace(content, gate=replace(suite.gate, metrics=limits))
+
+
+def with_content(suite: Suite, tests: tuple[runner.Test, ...], cases: tuple[runner.Case, ...]) -> runner.Suite:
+    """These tests and cases, under the suite's labels."""
     labels = tuple(suite.label_names())
     return runner.Suite(
         name=suite.name,
         labels=labels,
-        tests=tuple(test for test in tests.values() if test.name in used),
+        tests=tests,
         cases=cases,
         task=suite.task,
-        gate=replace(suite.gate, metrics=limits),
         # A merge or a split can leave it with other than the three labels that a band needs.
         neutral_band=tuple(suite.neutral_band) if suite.neutral_band and len(labels) == 3 else None,
         former_labels=suite.former_labels(),

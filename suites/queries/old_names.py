@@ -25,11 +25,15 @@ def renamed_recipe(renaming: Renaming, recipe: dict[str, Any]) -> dict[str, Any]
 
 def outdated_by(version: SuiteVersion) -> list[str]:
     """A sentence for each change that its labels have missed."""
+    suite = version.suite
     changes = changes_since(version.project, version.created_at).select_related("made_by", "undone_by").order_by("pk")
+    # Changes can cancel out, and freezing then finds that the draft is this very version.
+    if changes and suite.frozen_edits == suite.edits and version == suite.versions.first():
+        return []
     return [
         f"{change.undone_by} undid the change that {change}." if change.undone_at else f"{change.made_by} {change}."
         for change in changes
-        if version.suite.labels is None or _names_in(change) & set(version.suite.labels)
+        if suite.labels is None or _names_in(change) & set(suite.labels)
     ]
 
 
@@ -61,7 +65,9 @@ def in_todays_labels(build: Build, old: runner.Suite, draft: runner.Suite, namin
 
     A case on which its answer cannot be told is left out, so that the same model never fails its own baseline.
     """
-    renamed = {label: naming.today(label) for label in old.labels if label not in draft.labels}
+    # Where `draft` is itself a frozen version, the labels may have been renamed again since.
+    own = {naming.today(label): label for label in draft.labels}
+    renamed = {label: own.get(naming.today(label), label) for label in old.labels if label not in draft.labels}
     renamed = {label: name for label, name in renamed.items() if name != label}
     if not renamed:
         return build
@@ -77,7 +83,7 @@ def in_todays_labels(build: Build, old: runner.Suite, draft: runner.Suite, namin
             found[judged_by, case.inputs, frozenset(map(today, case.expect)), case.group].append(case.id)
         return found
 
-    thresholds = naming.renaming().settings(build.thresholds)
+    thresholds = {own.get(name, name): p for name, p in naming.renaming().settings(build.thresholds).items()}
     rule = DecisionRule(draft.labels, draft.multi_label, thresholds, build.abstain_below)
     then, parts = by_content(old), defaultdict(list)
     for label in old.labels:

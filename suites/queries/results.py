@@ -16,6 +16,7 @@ from seal_runner.suite import SIGNIFICANT, Gate
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL
+from suites.queries.old_names import in_todays_labels
 from suites.queries.versions import load_baseline, load_version
 
 # Stored in place of a build's baseline, which can be ten times its own size.
@@ -66,7 +67,10 @@ def load_outcomes(result: SuiteResult) -> dict[str, Outcome]:
 
 def compare(before: SuiteResult, after: SuiteResult) -> Report:
     """`after` with `before` as its baseline, on the cases that both have. Each test gets its p-value."""
-    baseline, report = Baseline((replace(load_build(before), model=str(before)),)), load_report(after)
+    build, report = replace(load_build(before), model=str(before)), load_report(after)
+    if before.version_id != after.version_id:
+        build = in_todays_labels(build, load_version(before.version), report.suite, after.project.naming())
+    baseline = Baseline((build,))
     cases = tuple(case for case in report.suite.cases if case.id in baseline.statuses)
     used = {case.test for case in cases}
     suite = replace(

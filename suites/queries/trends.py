@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from seal_platform.projects.naming import Naming
 from seal_runner.metrics import METRICS
 from seal_runner.suite import Limit
 from suites.models.results import SuiteResult
@@ -81,12 +82,14 @@ def trends(results: Sequence[SuiteResult], names: Mapping[int, str]) -> list[Tre
     return found
 
 
-def metric_trends(results: Sequence[SuiteResult], limits: Sequence[Limit], names: Mapping[int, str]) -> list[Trend]:
+def metric_trends(
+    results: Sequence[SuiteResult], limits: Sequence[Limit], names: Mapping[int, str], naming: Naming
+) -> list[Trend]:
     """For the suite's `limits`, and for accuracy and macro-F1. A build that did not measure one has no point."""
     charted = {limit.title: limit for limit in (Limit("accuracy"), Limit("macro_f1"), *limits)}
     found = []
     for title, limit in charted.items():
-        measured = [result.measure(limit, names) for result in results]
+        measured = [result.measure(limit, names, naming.own_names(limit.label)) for result in results]
         values = {at: each.value for at, each in enumerate(measured) if each.value is not None}
         if not values:
             continue

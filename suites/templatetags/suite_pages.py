@@ -3,6 +3,7 @@ from typing import Any
 
 from django import template
 
+from seal_platform.projects.naming import Naming
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite, SuiteTest
 from suites.queries.limits import proposed_limits
@@ -18,11 +19,15 @@ def limits_card(
     """The draft's limits beside what the last build measured, or else those that are worth proposing."""
     limits = [(limit.pk, limit.as_runner_limit()) for limit in suite.limits.select_related("test")]
     names = {test.pk: test.name for test in tests}
+    naming = suite.project.naming() if build and any(limit.label for _, limit in limits) else Naming.of([])
     return {
         "request": context["request"],
         "suite": suite,
         "has_cases": any(test.kind == "mft" for test in tests),
-        "limits": [(pk, limit, build.measure(limit, names) if build else None) for pk, limit in limits],
+        "limits": [
+            (pk, limit, build.measure(limit, names, naming.own_names(limit.label)) if build else None)
+            for pk, limit in limits
+        ],
         "proposed": [] if limits else proposed_limits(suite),
     }
 

@@ -1,6 +1,6 @@
 """Builds: running one from the page, the history, one build, and two side by side."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import Count, Exists, OuterRef
 from django.http import FileResponse, HttpResponse
@@ -17,6 +17,7 @@ from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from seal_platform.web.paging import page_of
+from seal_runner.baseline import Baseline
 from seal_runner.reports.report import Report, explain
 from suites.actions.failures import select_new_failures
 from suites.actions.runs import start_run
@@ -93,7 +94,7 @@ def history(request: PageRequest, suite: Suite) -> HttpResponse:
         "page": shown,
         "trends": trends(oldest_first, names),
         "trials": results_of(suite, trials=True).filter(version__number=TRIAL)[:TRIALS_LISTED],
-        "metric_trends": metric_trends(oldest_first, limits_of(suite), names),
+        "metric_trends": metric_trends(oldest_first, limits_of(suite), names, suite.project.naming()),
         "branch": branch,
         "branches": results_of(suite).exclude(branch="").order_by("branch").values_list("branch", flat=True).distinct(),
     }
@@ -117,10 +118,17 @@ def _cases_of(request: PageRequest, report: Report, before: Report | None = None
                 "inputs": [case.inputs[at]] if tests[case.test].kind == "mft" else [case.inputs[0], case.inputs[at]],
                 "finding": explain(tests[case.test], case, outcome)[1],
                 "status": outcome.status,
-                "before": before and before.outcomes[case.id].answers[at],
+                "before": before and _answer_before(before, report, case.id, at),
             }
         )
     return {"report": report, "sections": sections, "chosen": chosen, "wanted": wanted, "page": shown, "cases": cases}
+
+
+def _answer_before(before: Report, report: Report, case: str, at: int) -> tuple[str, float | None]:
+    if case in before.outcomes:
+        return before.outcomes[case].answers[at]
+    # Its label has been renamed or merged, so it had another id then.
+    return cast(Baseline, report.baseline).builds[0].readings[case].answers[at], None
 
 
 @page(Can.VIEW, _WITH_BASELINE)

@@ -4,16 +4,20 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from seal_platform.jobs.artifacts import open_file
-from seal_platform.projects.actions.label_changes import merge_label, rename_label, undo_change
+from seal_platform.projects.actions.label_changes import delete_label, merge_label, rename_label, undo_change
+from seal_platform.projects.actions.labels import add_labels
 from seal_runner.suite import Limit
-from suites.actions.behaviour.tests import save_behaviour_test
+from suites.actions.behaviour.tests import add_starter, ask_for_answers, save_behaviour_test
 from suites.actions.limits import set_limits
 from suites.actions.runs import start_run
 from suites.actions.versions import freeze
+from suites.methods.generation import generate
 from suites.models.results import SuiteResult
-from suites.queries.behaviour.drafts import Draft
+from suites.queries.behaviour.drafts import Draft, setting_for
+from suites.queries.old_names import outdated_by
 from suites.queries.problems import problems_of
 from suites.queries.results import load_build
 from suites.queries.versions import load_baseline, load_version
@@ -122,3 +126,42 @@ def test_recipes_and_limits_follow_and_understand_the_old_name(loop):
     assert save("Old script", expect=["pin"]).recipe["expect"] == ["code"]
     set_limits(loop.owner, loop.suite, [Limit("recall", "card", min=0.3)])
     assert set(loop.suite.limits.values_list("label", "min")) == {("cash", 0.3)}
+
+
+def test_builds_are_compared_and_charted_across_a_rename(loop):
+    set_limits(loop.owner, loop.suite, [Limit("recall", "pin", min=0.01)])
+    before = build(loop, predictions=old_model())
+    rename_label(loop.owner, loop.label("pin"), "code")
+    wrong = "".join(json.dumps({"input": f"question number {row}", "label": "loan"}) + "\n" for row in range(40))
+    after = build(loop, predictions=SimpleUploadedFile("wrong.jsonl", wrong.encode()))
+    rename_label(loop.owner, loop.label("code"), "secret")
+
+    client = client_for(loop.owner)
+    for pair in [(before, after), (after, before)]:
+        query = {"before": pair[0].pk, "after": pair[1].pk}
+        page = client.get(reverse("suites:compare", args=[loop.suite.pk]), query)
+        assert len(page.context["report"].suite.cases) == 40
+    trends = client.get(reverse("suites:history", args=[loop.suite.pk])).context["metric_trends"]
+    assert ("secret" in trends[-1].name, len(trends[-1].points)) == (True, 2)
+
+
+def test_a_version_that_equals_the_draft_is_not_out_of_date(loop):
+    version = freeze(loop.owner, loop.suite)
+    add_labels(loop.owner, loop.project, ["tpyo"])
+    delete_label(loop.owner, loop.label("tpyo"))
+    assert freeze(loop.owner, loop.suite) == version
+    assert outdated_by(loop.suite.versions.get()) == []
+
+
+def test_a_starter_takes_todays_names_and_the_editor_understands_the_old_model(owner, project, service):
+    rename_label(owner, project.labels.get(name="positive"), "happy")
+    suite = add_starter(owner, project, "sentiment", size=2)
+    assert "happy" in suite.labels and "positive" not in suite.labels
+
+    recipe = {"patterns": [{"parts": ["A {lovely|very lovely} day."]}], "expect": ["happy"]}
+    draft = Draft.from_json(suite, {"name": "Praise", "recipe": recipe})
+    cases = generate(draft.recipe, setting_for(suite, draft)).cases
+    job = ask_for_answers(owner, suite, draft, cases, endpoint=service.endpoint.pk)
+    run_jobs()
+    job.refresh_from_db()
+    assert [outcome["status"] for outcome in job.result["outcomes"]] == ["pass", "pass"]

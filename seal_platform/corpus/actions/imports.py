@@ -28,7 +28,7 @@ from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.projects import create_project
-from seal_platform.projects.models import Mode, Project, User
+from seal_platform.projects.models import LabelChange, Mode, Project, User
 
 FILE_SUFFIXES = re.compile(r"(\.([ct]sv|txt|jsonl?|ndjson|xls[xm]?|ods|parquet|t?gz|bz2|xz|zip|tar))+$", re.IGNORECASE)
 
@@ -64,7 +64,17 @@ def options_for(project: Project, options: Options, mode: str = "") -> Options:
     known = tuple(project.label_names())
     settled = mode or (project.mode if known or project.mode != Mode.SINGLE else "")
     multi_label = settled == Mode.MULTI if settled else None
-    return replace(options, known_labels=known, former_labels=tuple(project.naming().former), multi_label=multi_label)
+    former, ids = tuple(project.naming().former), _earlier_ids(project)
+    return replace(options, known_labels=known, former_labels=former, earlier_ids=ids, multi_label=multi_label)
+
+
+def _earlier_ids(project: Project) -> tuple[tuple[int, str], ...]:
+    """Nothing while no label has been merged or split, since each then has its place."""
+    if not project.label_changes.filter(kind__in=[LabelChange.Kind.MERGE, LabelChange.Kind.SPLIT]).exists():
+        return ()
+    versions = DatasetVersion.objects.filter(dataset__project=project, ready=True).order_by("-pk")
+    ids: dict[str, str] = next(filter(None, versions.values_list("reading__shape__label_ids", flat=True)), {})
+    return tuple(sorted((int(number), name) for name, number in ids.items()))
 
 
 @contextmanager

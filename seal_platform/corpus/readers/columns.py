@@ -188,7 +188,8 @@ class Detector:
             {c: self.profiles[c] for c in map(self.column, options.prediction_columns or ())} if forced else self.free
         )
         seen = [value for column in layout.labels + layout.answers for value in self.profiles[column].parts]
-        values = {names.fold(value) for value in (*seen, *options.known_labels, *options.label_names, *layout.labels)}
+        known = (*options.known_labels, *options.former_labels, *options.label_names)
+        values = {names.fold(value) for value in (*seen, *known, *layout.labels)}
         layout.models = find_models(self.table.columns, candidates, values, forced)
         for model in layout.models:
             for column in model.columns:

@@ -34,3 +34,5 @@ class Options:
     strict: bool = False  # refuse a file with a problem line, instead of leaving that line out
     max_rows: int | None = None  # stop early, for a quick look at a huge file
     former_labels: tuple[str, ...] = ()  # names that the project's labels once had
+    # After a merge or a split, the label that each id had in the project's last file of ids.
+    earlier_ids: tuple[tuple[int, str], ...] = ()

@@ -162,6 +162,8 @@ class Vocabulary:
         if not options.label_names and any(INTEGER.fullmatch(label_key(name)) for name in (*names, *self._former)):
             return
         ids = sorted(int(key) for key in self._names)
+        if not options.label_names and self._name_ids_as_earlier(dict(options.earlier_ids), ids, len(names)):
+            return
         first = 1 if ids[0] >= 1 and ids[-1] == len(names) else 0
         if ids[0] < -1 or ids[-1] - first >= len(names) or (ids[0] == -1 and not options.label_names):
             if options.label_names:
@@ -180,8 +182,7 @@ class Vocabulary:
         # Hugging Face datasets mark a hidden label with -1.
         self._names = {key: names[int(key) - first] if int(key) >= 0 else "" for key in self._names}
         self.ids = {name: str(number) for number, name in enumerate(names, first) if name}
-        pairs = ", ".join(f"{number} = {name}" for name, number in list(self.ids.items())[:5])
-        pairs += " …" * (len(self.ids) > 5)
+        pairs = self._id_pairs()
         self._notes.found(
             "Label ids",
             pairs,
@@ -193,6 +194,22 @@ class Vocabulary:
             )
         if ids[0] == -1:
             self._notes.warn("The label id -1 was read as no label.")
+
+    def _name_ids_as_earlier(self, earlier: dict[int, str], ids: list[int], labels_today: int) -> bool:
+        """A merge or a split moves labels to other places in the list, and a file from before it keeps its ids."""
+        fits_only_today = len(earlier) != labels_today == ids[-1] - min(earlier, default=0) + 1
+        if fits_only_today or not earlier.keys() >= set(ids):
+            return False
+        self._names = {key: earlier[int(key)] for key in self._names}
+        self.ids = {name: str(number) for number, name in earlier.items()}
+        pairs = self._id_pairs()
+        self._notes.found("Label ids", pairs, "as in the project's earlier file")
+        self._notes.warn(f"Label ids were named as in an earlier file ({pairs}). If that is wrong, give their names.")
+        return True
+
+    def _id_pairs(self) -> str:
+        pairs = ", ".join(f"{number} = {name}" for name, number in list(self.ids.items())[:5])
+        return pairs + " …" * (len(self.ids) > 5)
 
 
 def _check_size(spellings: dict[str, Counter[str]]) -> None:

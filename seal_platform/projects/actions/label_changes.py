@@ -9,7 +9,7 @@ from django.utils import timezone
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import append_labels, lock_labels, put_in_place
-from seal_platform.projects.events import labels_changed, labels_changing
+from seal_platform.projects.events import labels_changed, labels_changing, labels_locking
 from seal_platform.projects.label_columns import Relabelling
 from seal_platform.projects.models import Label, LabelChange, Project, User
 from seal_platform.projects.queries.label_changes import (
@@ -36,10 +36,15 @@ def _changing(user: User, project: Project, *subjects: Label | LabelChange) -> I
         yield relabelling
 
 
+def carry_everywhere(relabelling: Relabelling) -> None:
+    labels_locking.send(relabelling)
+    labels_changing.send(relabelling)
+
+
 def _carry_through(relabelling: Relabelling, change: LabelChange) -> Relabelling:
     relabelling.change, relabelling.after = change, change.project.naming()
     change.save()
-    labels_changing.send(relabelling)
+    carry_everywhere(relabelling)
     labels_changed.send(relabelling)
     change.save()
     verb, summary = f"label.{_VERBS[change.kind]}", str(change)
@@ -124,7 +129,8 @@ def split_label(user: User, label: Label, names: Sequence[str]) -> Relabelling:
     with _changing(user, project, label) as relabelling:
         names = checked_parts(label, names)
         earlier = label.changes.filter(kind=Kind.SPLIT, undone_at=None).first()
-        if earlier and set(relabelling.before.renaming().in_turn(earlier.new_names)) == set(names):
+        today = relabelling.before.today
+        if earlier and set(map(today, earlier.new_names)) == set(map(today, names)):
             relabelling.change = earlier
             labels_changed.send(relabelling)
             earlier.save()

@@ -78,7 +78,8 @@ def put_in_place(project: Project, labels: Sequence[Label] = (), position: int =
 @transaction.atomic
 def add_labels(user: User, project: Project, names: Sequence[str]) -> list[str]:
     require(user, project, Can.MANAGE)
-    names = [name.strip() for name in names]
+    former = project.naming().former
+    names = [name for name in map(str.strip, names) if name not in former]
     spelling = {name.casefold(): name for name in project.label_names()}
     for name in names:
         if spelling.setdefault(name.casefold(), name) != name:

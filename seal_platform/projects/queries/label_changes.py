@@ -29,6 +29,19 @@ def old_names(label: Label) -> list[str]:
     return [old for old, name in label.project.naming().former.items() if name == label.name]
 
 
+def wholes_of_parts(project: Project) -> dict[str, list[str]]:
+    """For each label that a split made, the labels that it came from, the nearest first."""
+    splits = list(project.label_changes.filter(kind=Kind.SPLIT, undone_at=None).order_by("pk"))
+    # A part that was merged into another label would pass that one off as a part too.
+    parts = dict(project.labels.values_list("pk", "name")) if splits else {}
+    names = project.naming().names if splits else {}
+    wholes: dict[str, list[str]] = {}
+    for split in splits:
+        if whole := names.get(split.label_id):
+            wholes |= {parts[pk]: [whole, *wholes.get(whole, ())] for pk in split.made if pk in parts}
+    return wholes
+
+
 def changes_of(project: Project) -> QuerySet[LabelChange]:
     """Newest first."""
     return project.label_changes.select_related("made_by", "undone_by")
@@ -165,7 +178,8 @@ def preview_deletion(label: Label) -> Preview:
 def preview_undo(change: LabelChange) -> Preview:
     check_undo(change)
     name, label = change.name, Label.stored.get(pk=change.label_id)
-    today = change.project.naming().names.get(label.pk)
+    # The label that took it in may have been deleted since.
+    today = change.project.naming().names.get(label.pk) or ", ".join(change.new_names)
     notes = {
         "rename": [f"It is called “{name}” again everywhere. “{today}” will still be understood."],
         "merge": [

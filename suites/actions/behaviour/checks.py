@@ -46,7 +46,9 @@ def send_for_check(user: User, behaviour: BehaviourTest) -> Selection:
 
 
 def _expected_labels(project: Project, cases: list[Case]) -> dict[tuple[str, ...], list[str]]:
-    offered = {label.casefold(): label for label in project.active_label_names()}
+    active, former = project.active_label_names(), project.naming().former
+    offered = {old.casefold(): label for old, label in former.items() if label in active}
+    offered |= {label.casefold(): label for label in active}
     expected: dict[tuple[str, ...], list[str]] = {}
     for case in cases:
         labels = [offered[label.casefold()] for label in case.expect if label.casefold() in offered]

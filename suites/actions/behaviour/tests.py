@@ -20,6 +20,7 @@ from suites.actions.corrections import apply_corrections
 from suites.actions.suites import create_suite
 from suites.methods.for_runner import as_cases, as_test
 from suites.methods.generation import MadeCase, generate, lists_for
+from suites.methods.recipes import Recipe
 from suites.methods.starter_suites import pinned_to_built_ins, starters
 from suites.methods.suggestions import DEFAULT_MASKED_MODEL, blanked_texts
 from suites.models.behaviour import BehaviourTest
@@ -29,6 +30,7 @@ from suites.queries.behaviour.word_lists import lists_of
 from suites.queries.chosen_models import suite_task
 from suites.queries.corrections import corrections
 from suites.queries.drafts import as_runner_case
+from suites.queries.old_names import renamed_recipe
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,12 +114,14 @@ def add_starter(user: User, project: Project, key: str, size: int | None = None,
     if key not in starters():
         raise NotFound(f"There is no starter suite “{key}”. Choose from: {', '.join(starters())}.")
     starter = starters()[key]
-    labels = list(starter.labels)
+    renaming = project.naming().renaming()
+    labels = renaming.in_turn(starter.labels)
     # A project with a finer scheme of the same kind has models that give its other labels too.
-    others = [label for label in project.label_names() if label.casefold() not in labels]
+    own = {label.casefold() for label in labels}
+    others = [label for label in project.label_names() if label.casefold() not in own]
     if not starter.neutral_band and 2 * (len(project.label_names()) - len(others)) > len(labels):
         labels += others
-    band = DEFAULT_BAND if starter.neutral_band else None
+    band = DEFAULT_BAND if starter.neutral_band and len(labels) == len(starter.labels) else None
     suite = create_suite(
         user,
         project,
@@ -132,6 +136,7 @@ def add_starter(user: User, project: Project, key: str, size: int | None = None,
     edited = set(project.word_lists.values_list("name", flat=True))
     for test in starter.tests:
         recipe = replace(pinned_to_built_ins(test.recipe, edited), size=size or test.recipe.size)
+        recipe = Recipe.from_json(renamed_recipe(renaming, recipe.to_json()))
         save_behaviour_test(user, suite, Draft(recipe, test.name, test.capability))
     return suite
 

@@ -83,7 +83,7 @@ def behaviour_tests(suite: Suite) -> QuerySet[BehaviourTest]:
 
 def setting_for(suite: Suite, draft: Draft) -> Setting:
     rows = [] if draft.recipe.patterns else _examples(suite.task, draft.selection or draft.version)
-    return Setting(suite.task, suite.label_names(), lists_of(suite.project), rows)
+    return Setting(suite.task, suite.label_names(), lists_of(suite.project), rows, suite.former_labels())
 
 
 def _examples(task: str, source: DatasetVersion | Selection | None, limit: int = MAX_ROWS) -> list[SourceRow]:

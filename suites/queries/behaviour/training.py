@@ -53,7 +53,8 @@ def candidates(suite: Suite, result: SuiteResult | None) -> list[Candidate]:
     """The suite's behavioural tests, the worst first."""
     ran = result.tests_by_name(suite.test_names()) if result else {}
     scores = {name: (test["failures"], test["cases"]) for name, test in ran.items()}
-    tested, setting = _tested(suite), Setting(suite.task, suite.label_names(), lists_of(suite.project))
+    tested = _tested(suite)
+    setting = Setting(suite.task, suite.label_names(), lists_of(suite.project), former=suite.former_labels())
     found = []
     for behaviour in behaviour_tests(suite):
         recipe = Recipe.from_json(behaviour.recipe)

@@ -101,9 +101,9 @@ def measure(folder: Path) -> None:
     def post(path: str, **body: Any) -> Any:
         return client.post(f"/api/v1/{path}/", body, content_type="application/json")
 
-    for size in 1000, MOST_ROWS:
+    for size, again in (1000, ""), (MOST_ROWS, ""), (MOST_ROWS, ", on rows with a history"):
         body = {"rows": list(range(size)), "run": run.pk, "decision": "accept"}
-        made = timed(f"Accept {size:,} predictions", partial(post, f"datasets/{dataset.pk}/decisions", **body))
+        made = timed(f"Accept {size:,} predictions{again}", partial(post, f"datasets/{dataset.pk}/decisions", **body))
         timed("Revert that", partial(post, f"bulk-decisions/{made.json()['id']}/revert"))
     more = folder / "more.csv"
     pd.read_csv(DATA / "banking77" / "train.csv").sample(1000, random_state=0).to_csv(more, index=False)

@@ -1,6 +1,6 @@
-"""Inserting many rows several times faster than `bulk_create`, which builds a model instance for each."""
+"""Writing many rows several times faster than the ORM, which builds an instance for each row or a query for each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -46,3 +46,18 @@ def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[
     for batch in batched(map(prepared, rows)):
         with transaction.atomic(savepoint=False), connection.cursor() as cursor:
             cursor.executemany(statement, batch)
+
+
+def update_rows(model: type[models.Model], ids: Iterable[int], values: Mapping[str, Any]) -> None:
+    """Give the rows with these ids the same values. It is cheap enough to call for one row at a time."""
+    database = connections["default"]
+    fields: list[Any] = [model._meta.get_field(name) for name in values]
+    prepared = [field.get_db_prep_save(values[field.name], database) for field in fields]
+    quote = database.ops.quote_name
+    columns = ", ".join(f"{quote(field.column)} = %s" for field in fields)
+    with database.cursor() as cursor:
+        for batch in batched(ids):
+            marks = ", ".join(["%s"] * len(batch))
+            cursor.execute(
+                f"UPDATE {quote(model._meta.db_table)} SET {columns} WHERE id IN ({marks})", prepared + batch
+            )

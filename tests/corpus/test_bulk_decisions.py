@@ -10,12 +10,15 @@ from analysis.models.runs import ModelRun
 from analysis.queries.analyses import reviewed_since
 from seal_platform.corpus.actions.bulk_decisions import Seen, decide_rows, revert_bulk
 from seal_platform.corpus.actions.datasets import delete_dataset
-from seal_platform.corpus.actions.gold import decide, revert
+from seal_platform.corpus.actions.gold import Ruling, decide, record_decisions, revert
 from seal_platform.corpus.actions.selections import select_rows
 from seal_platform.corpus.models.bulk_decisions import BulkDecision
 from seal_platform.corpus.models.items import GoldDecision
+from seal_platform.corpus.origins import ByRule
 from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.errors import Conflict
+from seal_platform.projects.actions.label_changes import merge_label, split_label, undo_change
+from seal_platform.projects.actions.labels import add_labels
 from seal_platform.projects.actions.projects import create_project
 from tests.support.data_tab import SCORED, listed, numbers, scored_version
 from tests.support.site import api_for, client_for, make_version
@@ -123,6 +126,8 @@ def test_what_changed_since_it_was_seen_stops_the_whole_decision(version, owner,
         ({"labels": ["positive"]}, "Give either"),
         ({"rows": [0], "q": "text", "labels": ["positive"]}, "Give either"),
         ({"all": True, "search": "text 1", "labels": ["positive"]}, "“search” is not a field"),
+        ({"all": True, "column": "town", "value": "", "labels": ["positive"]}, "both “column” and “value”"),
+        ({"all": True, "q": " ", "labels": ["positive"]}, "“q” is blank"),
         ({"rows": [0, 9], "labels": ["positive"]}, "There is no row 9"),
         ({"rows": [0], "labels": ["joy"]}, "“joy” is not a label"),
         ({"rows": [0]}, "Choose at least one label"),
@@ -135,6 +140,42 @@ def test_bad_input_is_named_and_changes_nothing(plain, owner, body, words):
         answer = bulk(owner, plain, **body)
     assert (answer.status_code, words in answer.json()["detail"]) == (400, True)
     assert (GoldDecision.objects.count(), BulkDecision.objects.count()) == (0, 0)
+
+
+def test_a_filter_in_the_address_is_refused_and_does_not_come_to_mean_every_row(plain, owner):
+    address = f"/api/v1/datasets/{plain.dataset_id}/decisions/?q=text+1"
+    answer = api_for(owner).post(address, {"all": True, "decision": "excluded"}, format="json")
+    assert (answer.status_code, gold(plain)) == (400, [""] * 4)
+
+
+def test_a_split_label_does_not_come_back_from_an_earlier_model_or_a_stale_tab(version, owner, project):
+    split_label(owner, project.labels.get(name="positive"), ["joy", "love"])
+    decide(owner, item_at(version, 0), "labelled", ["joy"])
+    made = bulk(owner, version, all=True, run=version.runs.get().pk, wrong=True, decision="accept").json()
+    assert gold(version) == [["joy"], "", "", "", ["negative"], "", ["negative"]]
+    assert (made["size"], made["passed_over"]) == (2, 2)
+    assert "“positive” has been split" in bulk(owner, version, rows=[0], labels=["positive"]).json()["detail"]
+
+
+def test_a_revert_brings_back_who_decided_and_when_and_the_labels_before_a_merge(plain, owner, project):
+    def stored():
+        return list(project.items.order_by("pk").values_list("gold", "gold_status", "gold_by", "gold_queue"))
+
+    add_labels(owner, project, ["joy"])
+    rule = ByRule(queue=7, votes={"joy": 2}, single="joy", rule="majority")
+    [ruled] = record_decisions(owner, project, [Ruling(item_at(plain, 0).pk, labels=["joy"], origin=rule)])
+    revert(owner, decide(owner, item_at(plain, 0), "excluded"))
+    revert(owner, decide(owner, item_at(plain, 1), "excluded"))
+    bulk(owner, plain, rows=[2], decision="ambiguous")
+    before = stored()
+    made = bulk(owner, plain, all=True, labels=["negative"])
+    assert stored() == [(["negative"], "labelled", "person", 0)] * 4
+    merge = merge_label(owner, project.labels.get(name="joy"), project.labels.get(name="positive")).change
+    undo(owner, made)
+    assert gold(plain) == [["positive"], "", "ambiguous", ""]
+    undo_change(owner, merge)
+    assert stored() == before
+    assert [item_at(plain, row).gold_at for row in (0, 1, 3)] == [ruled.created_at, None, None]
 
 
 def test_several_labels_or_none_are_set_where_all_that_apply_are_ticked(owner):

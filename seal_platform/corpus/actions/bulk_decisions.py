@@ -5,24 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from seal_platform.bulk import batched
-from seal_platform.corpus.actions.gold import Ruling, lock_histories, record_decisions, require_a_choice, restoring
+from seal_platform.corpus.actions.gold import lock_items, record_in_bulk, require_a_choice, revert_in_bulk
 from seal_platform.corpus.actions.selections import picks_at, request_rerank
 from seal_platform.corpus.events import RunPredictions
 from seal_platform.corpus.models.bulk_decisions import BulkDecision
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus
-from seal_platform.corpus.origins import Reverted
+from seal_platform.corpus.queries.history import History, histories_of
 from seal_platform.corpus.queries.matching import MatchingRows
 from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.corpus.selection_details import RERANKED
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.actions.labels import in_project_order
-from seal_platform.projects.models import User
+from seal_platform.projects.actions.labels import in_project_order, lock_labels
+from seal_platform.projects.models import Project, User
 from seal_platform.web.tags import count
 
 # In place of a status: each row gets the labels that the run predicts for it.
@@ -75,29 +75,28 @@ def decide_rows(
     matching = MatchingRows(version, wanted)
     positions = _checked(matching.positions if rows is None else list(dict.fromkeys(rows)), seen)
     item_at = {position: pick.item_id for position, pick in zip(positions, picks_at(version, positions), strict=True)}
-    outcomes: Mapping[int, Sequence[str] | None]
-    if status == ACCEPT:
-        predictions = _as_seen(matching.predictions, seen)
-        outcomes, status = _predicted(predictions, item_at), GoldStatus.LABELLED
-        wording = ("accepted the predictions on", "")
-        reason = reason or f"From the run “{predictions.name}”"
-    elif status in SET_ASIDE:
-        outcomes, wording = dict.fromkeys(item_at.values()), ("marked", f" as {status}")
-    else:
-        labels = None if labels is None else in_project_order(project, labels)
-        outcomes, wording = dict.fromkeys(item_at.values(), labels), ("set", f" to {', '.join(labels or ['none'])}")
-    decided = {position: item for position, item in item_at.items() if item in outcomes}
-    summary = f"{wording[0]} {count(len(decided), 'row')} of {version}{wording[1]}"
     with transaction.atomic():
+        # So that no label changes between being read here and being stored.
+        lock_labels(project)
+        outcomes: Mapping[int, tuple[str, ...] | None]
+        if status == ACCEPT:
+            predictions = _as_seen(matching.predictions, seen)
+            outcomes, status = _predicted(project, predictions, item_at), GoldStatus.LABELLED
+            wording = ("accepted the predictions on", "")
+            reason = reason or f"From the run “{predictions.name}”"
+        elif status in SET_ASIDE:
+            outcomes, wording = dict.fromkeys(item_at.values()), ("marked", f" as {status}")
+        else:
+            chosen = _choosable(project, labels)
+            outcomes, wording = dict.fromkeys(item_at.values(), chosen), ("set", f" to {', '.join(chosen or ['none'])}")
+        decided = {position: item for position, item in item_at.items() if item in outcomes}
+        lock_items(project, outcomes)
+        _refuse_unseen(project, decided, seen)
+        summary = f"{wording[0]} {count(len(decided), 'row')} of {version}{wording[1]}"
         bulk = project.bulk_decisions.create(
             summary=summary, reason=reason, size=len(outcomes), passed_over=len(item_at) - len(decided), created_by=user
         )
-        origin = bulk.origin
-        record_decisions(
-            user, project, (Ruling(item, status, own, reason=reason, origin=origin) for item, own in outcomes.items())
-        )
-        # Only now are the items locked, so only now is it certain that nobody came first.
-        _refuse_unseen(bulk, decided, seen)
+        record_in_bulk(user, bulk.origin, status, outcomes, reason)
         record(project, user, "gold.bulk_decided", summary, bulk=bulk.pk, items=bulk.size)
         _rerank_around(bulk)
     return bulk
@@ -122,34 +121,46 @@ def _as_seen(predictions: RunPredictions | None, seen: Seen) -> RunPredictions:
     return predictions
 
 
-def _predicted(predictions: RunPredictions, item_at: Mapping[int, int]) -> dict[int, list[str]]:
+def _choosable(project: Project, labels: Sequence[str] | None) -> tuple[str, ...]:
+    if labels is None:
+        raise BadInput("Give the labels to set. An empty list means that none applies.")
+    chosen = in_project_order(project, labels)
+    if retired := set(chosen) - set(project.active_label_names()):
+        raise BadInput(f"“{min(retired)}” has been split or retired, so nothing was changed. Choose another label.")
+    return tuple(chosen)
+
+
+def _predicted(project: Project, predictions: RunPredictions, item_at: Mapping[int, int]) -> dict[int, tuple[str, ...]]:
     """The labels for each item that has any. Rows with the same text share an item, so theirs must not differ."""
-    label_sets, codes = predictions.answers.label_sets(), predictions.answers.codes
-    said: dict[int, dict[int, list[str]]] = defaultdict(dict)
-    for position, item in item_at.items():
-        if (labels := label_sets[codes[position]]) is not None:
-            said[item][codes[position]] = labels
-    if clear := {item: labels for item, own in said.items() if len(own) == 1 for labels in own.values()}:
+    label_sets, codes = predictions.answers.label_sets(), predictions.answers.codes[list(item_at)].tolist()
+    said: dict[int, set[int]] = defaultdict(set)
+    for item, code in zip(item_at.values(), codes, strict=True):
+        if label_sets[code] is not None:
+            said[item].add(code)
+    # A model from before a split still gives the retired label, which must not come back as a gold label.
+    place, renaming = {name: at for at, name in enumerate(project.active_label_names())}, project.naming().today
+    today = {code: set(map(renaming, labels)) for code, labels in enumerate(label_sets) if labels is not None}
+    usable = {code: tuple(sorted(own, key=place.__getitem__)) for code, own in today.items() if own <= place.keys()}
+    if clear := {item: usable[code] for item, own in said.items() if len(own) == 1 for code in own if code in usable}:
         return clear
-    raise BadInput("The run has no clear prediction for any of these rows, so there is nothing to accept.")
+    raise BadInput("For these rows the run has no clear prediction of a label in use, so there is nothing to accept.")
 
 
-def _refuse_unseen(bulk: BulkDecision, item_at: Mapping[int, int], seen: Seen) -> None:
+def _refuse_unseen(project: Project, item_at: Mapping[int, int], seen: Seen) -> None:
+    """Call it with the items locked, since only then is it certain that nobody came first."""
     known = {
         item: (position, last)
         for position, item in item_at.items()
         if (last := seen.replaces.get(position, seen.as_of)) is not None
     }
-    for batch in batched(known):
-        since = min(known[item][1] for item in batch)
-        others = GoldDecision.objects.filter(item__in=batch, pk__gt=since).exclude(source=bulk.origin.source)
-        for decision in others.select_related("decided_by"):
-            position, last = known[decision.item_id]
-            if decision.pk > last:
-                raise Conflict(
-                    f"{decision.decided_by} has just decided row {position}, so nothing was changed. "
-                    "Look at the rows again before you replace that."
-                )
+    # Few items were ticked, or else few decisions have been made since.
+    those = Q(item__in=known) if seen.as_of is None else Q(item__project=project, pk__gt=seen.as_of)
+    for pk, item in GoldDecision.objects.filter(those).values_list("pk", "item"):
+        if item in known and pk > known[item][1]:
+            raise Conflict(
+                f"{GoldDecision.objects.get(pk=pk).decided_by} has just decided row {known[item][0]}, "
+                "so nothing was changed. Look at the rows again before you replace that."
+            )
 
 
 @transaction.atomic
@@ -157,27 +168,32 @@ def revert_bulk(user: User, bulk: BulkDecision) -> Reversal:
     """Put back each item on which it stands. An item that was decided again keeps that, until that is reverted too."""
     project = bulk.project
     require(user, project, Can.EDIT)
-    bulk.refresh_from_db(from_queryset=BulkDecision.objects.select_for_update())
+    lock_labels(project)
+    bulk.refresh_from_db()
     own = dict(bulk.decisions.values_list("item_id", "pk"))
-    rulings, kept = [], 0
-    for item, history in lock_histories(project, set(own)).items():
+    lock_items(project, own)
+    # Where it is an item's only decision it stands, so only the other items' histories are read.
+    others = GoldDecision.objects.filter(item__in=bulk.decisions.values("item")).exclude(source=bulk.origin.source)
+    earlier, kept = {}, 0
+    for item, history in histories_of(set(others.values_list("item", flat=True))).items():
         standing = history.standing
         if standing and standing.pk == own[item]:
-            before = next((each for each in reversed(history.decisions) if each.pk < standing.pk), None)
-            rulings.append(restoring(item, before, "A bulk decision was reverted", Reverted(reverts=standing.pk)))
-        elif standing and standing.pk > own[item]:
-            kept += 1
-    if not rulings:
+            earlier[item] = History([each for each in history.decisions if each.pk < standing.pk])
+        else:
+            decision = own.pop(item)
+            if standing and standing.pk > decision:
+                kept += 1
+    if not own:
         if bulk.is_reverted:
             raise Conflict(f"{bulk.reverted_by} has reverted this bulk decision already.")
         raise Conflict("Nothing is left to revert: each of its items has been reverted or decided again since.")
-    record_decisions(user, project, rulings)
+    revert_in_bulk(user, project, own, earlier, "A bulk decision was reverted")
     bulk.reverted, bulk.reverted_by, bulk.reverted_at = bulk.size - kept, user, timezone.now()
     bulk.save()
-    summary = f"reverted {count(len(rulings), 'item')} of the bulk decision that {bulk.summary}"
-    record(project, user, "gold.bulk_reverted", summary, bulk=bulk.pk, items=len(rulings), kept=kept)
+    summary = f"reverted {count(len(own), 'item')} of the bulk decision that {bulk.summary}"
+    record(project, user, "gold.bulk_reverted", summary, bulk=bulk.pk, items=len(own), kept=kept)
     _rerank_around(bulk)
-    return Reversal(len(rulings), kept)
+    return Reversal(len(own), kept)
 
 
 def _rerank_around(bulk: BulkDecision) -> None:

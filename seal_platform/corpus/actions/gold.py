@@ -1,17 +1,19 @@
 """Gold decisions. Nothing else writes an item's gold label."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from seal_platform.bulk import batched
+from seal_platform.bulk import batched, insert_rows, update_rows
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import SET_ASIDE, GoldBy, GoldDecision, GoldStatus, Item
 from seal_platform.corpus.models.selections import Selection
-from seal_platform.corpus.origins import ByHand, ByRule, ByVerdict, InQueue, Origin, Reverted
+from seal_platform.corpus.origins import ByHand, ByRule, ByVerdict, InBulk, InQueue, Origin, Reverted
 from seal_platform.corpus.queries.history import History, histories_of
 from seal_platform.corpus.selection_details import RERANKED
 from seal_platform.errors import BadInput, Conflict, NotFound
@@ -41,6 +43,22 @@ class Ruling:
     repeats: int | None = None
 
 
+class _Gold(NamedTuple):
+    """An item's columns that copy its history."""
+
+    gold_status: str = GoldStatus.UNREVIEWED
+    gold: tuple[str, ...] | None = None
+    gold_by: str = GoldBy.NOBODY
+    gold_queue: int = 0
+    gold_at: datetime | None = None
+
+    @classmethod
+    def of(cls, last: GoldDecision, standing: GoldDecision | None, made_at: datetime | None) -> "_Gold":
+        labels = None if last.labels is None else tuple(last.labels)
+        queue = standing.origin.queue if standing and isinstance(standing.origin, InQueue) else 0
+        return cls(last.status, labels, standing.made_by if standing else GoldBy.NOBODY, queue, made_at)
+
+
 @transaction.atomic
 def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) -> list[GoldDecision]:
     """Change gold labels in the person's name, and return the decisions that were stored.
@@ -51,11 +69,11 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
     rulings = list(rulings)
     histories = lock_histories(project, {ruling.item_id for ruling in rulings})
     ordered: dict[frozenset[str], list[str]] = {}
-    decisions, repeated = [], []
+    decisions, repeated, statuses = [], [], GoldStatus.values
     for ruling in rulings:
         if not _may_replace(ruling, histories[ruling.item_id]):
             continue
-        if ruling.status not in GoldStatus.values:
+        if ruling.status not in statuses:
             raise BadInput(f"“{ruling.status}” is not a status. Choose labelled, ambiguous or excluded.")
         labels = None
         if ruling.status == GoldStatus.LABELLED:
@@ -81,8 +99,44 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
         histories[decision.item_id].decisions.append(decision)
     repeats = {decision.pk: earlier for decision, earlier in zip(decisions, repeated, strict=True) if earlier}
     copy_originals(project, GoldDecision, "labels", repeats)
-    _copy_to_items({decision.item_id: histories[decision.item_id] for decision in decisions})
+    # The decisions of one call count as made at one moment.
+    now, golds = timezone.now(), {}
+    for last in decisions:
+        standing = histories[last.item_id].standing
+        golds[last.item_id] = _Gold.of(last, standing, now if standing is last else standing and standing.created_at)
+    _copy_to_items(golds)
     return decisions
+
+
+def record_in_bulk(
+    user: User, origin: InBulk, status: str, outcomes: Mapping[int, tuple[str, ...] | None], reason: str
+) -> None:
+    """Give each locked item its labels, which are in the project's order.
+
+    A person may replace any decision, so unlike `record_decisions` this reads no history and builds no instances.
+    """
+    rows = ((item, status, labels, reason, origin.source, user.pk) for item, labels in outcomes.items())
+    insert_rows(GoldDecision, ["item", "status", "labels", "reason", "source", "decided_by"], rows)
+    now = timezone.now()
+    _copy_to_items({item: _Gold(status, labels, GoldBy.PERSON, gold_at=now) for item, labels in outcomes.items()})
+
+
+def revert_in_bulk(
+    user: User, project: Project, reverts: Mapping[int, int], earlier: Mapping[int, History], reason: str
+) -> None:
+    """Revert the decision with the given id on each locked item. `earlier` has the histories before it, if any."""
+    golds, repeated = dict.fromkeys(reverts, _Gold()), {}
+    for item, history in earlier.items():
+        if before := history.latest:
+            standing = history.standing
+            golds[item], repeated[item] = _Gold.of(before, standing, standing and standing.created_at), before.pk
+    start = GoldDecision.objects.values_list("pk", flat=True).first() or 0
+    origins = ((item, Reverted(reverts=pk)) for item, pk in reverts.items())
+    rows = ((item, *golds[item][:2], reason, each.source, each.to_json(), user.pk) for item, each in origins)
+    insert_rows(GoldDecision, ["item", "status", "labels", "reason", "source", "details", "decided_by"], rows)
+    added = GoldDecision.objects.filter(pk__gt=start).values_list("pk", "item") if repeated else ()
+    copy_originals(project, GoldDecision, "labels", {pk: repeated[item] for pk, item in added if item in repeated})
+    _copy_to_items(golds)
 
 
 def _may_replace(ruling: Ruling, history: History) -> bool:
@@ -106,31 +160,28 @@ def _may_replace(ruling: Ruling, history: History) -> bool:
     return True
 
 
-def lock_histories(project: Project, item_ids: set[int]) -> dict[int, History]:
-    """Keep other decisions off the items until the transaction ends, and read those made so far. Lock tasks first."""
+def lock_items(project: Project, item_ids: Iterable[int]) -> None:
+    """Keep other decisions off the items until the transaction ends. Lock tasks first."""
     # In the order of their ids, so that two writers cannot each wait for the other.
     for batch in batched(sorted(item_ids)):
         items = project.items.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True)
         if len(items.values_list("pk")) != len(batch):
             raise NotFound("One of these items is not in this project.")
+
+
+def lock_histories(project: Project, item_ids: set[int]) -> dict[int, History]:
+    """Lock the items, and read the decisions made so far."""
+    lock_items(project, item_ids)
     return histories_of(item_ids)
 
 
-def _copy_to_items(histories: dict[int, History]) -> None:
+def _copy_to_items(golds: Mapping[int, _Gold]) -> None:
     """Items that share an outcome are written together."""
-    alike, now = defaultdict(list), timezone.now()
-    for item_id, history in histories.items():
-        last, standing = history.decisions[-1], history.standing
-        made_by = standing.made_by if standing else GoldBy.NOBODY
-        queue = standing.origin.queue if standing and isinstance(standing.origin, InQueue) else 0
-        # The decisions of one call count as made at one moment.
-        made_at = now if standing is last else standing and standing.created_at
-        alike[last.status, None if last.labels is None else tuple(last.labels), made_by, queue, made_at].append(item_id)
-    for (status, labels, made_by, queue, made_at), item_ids in alike.items():
-        for batch in batched(item_ids):
-            Item.objects.filter(pk__in=batch).update(
-                gold_status=status, gold=labels, gold_by=made_by, gold_queue=queue, gold_at=made_at
-            )
+    alike = defaultdict(list)
+    for item_id, gold in golds.items():
+        alike[gold].append(item_id)
+    for gold, item_ids in alike.items():
+        update_rows(Item, item_ids, gold._asdict())
 
 
 def copy_gold_labels(project: Project, item_ids: set[int]) -> None:
@@ -140,8 +191,7 @@ def copy_gold_labels(project: Project, item_ids: set[int]) -> None:
         if labels := history.decisions[-1].labels:
             alike[tuple(labels)].append(item_id)
     for gold, ids in alike.items():
-        for batch in batched(ids):
-            Item.objects.filter(pk__in=batch).update(gold=gold)
+        update_rows(Item, ids, {"gold": gold})
 
 
 @transaction.atomic

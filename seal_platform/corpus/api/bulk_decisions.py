@@ -60,6 +60,12 @@ class DatasetDecisions(Resource[Dataset]):
         # A mistyped filter must not come to mean the whole dataset.
         if unknown := set(request.data) - set(NewBulkDecisionSerializer().fields):
             raise BadInput(f"“{min(unknown)}” is not a field of a bulk decision.")
+        if misplaced := set(request.query_params) & set(RowFilterSerializer().fields):
+            raise BadInput(f"Give “{min(misplaced)}” in the request’s body, not in its address.")
+        if body["all"] and bool(wanted.column) != bool(wanted.value):
+            raise BadInput("Give both “column” and “value”, or neither.")
+        if blank := [name for name in ("q", "label", "status") if body.get(name) == ""]:
+            raise BadInput(f"“{blank[0]}” is blank, which would match every row. Leave it out if you mean that.")
         if body["all"] == ("rows" in body) or ("rows" in body and wanted):
             raise BadInput("Give either “rows”, or “all”: true with any filter.")
         bulk = decide_rows(

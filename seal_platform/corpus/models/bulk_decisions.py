@@ -46,4 +46,8 @@ class BulkDecision(models.Model):
     @property
     def passed_over_note(self) -> str:
         rows = count(self.passed_over, "row was,rows were")
-        return f"{rows} passed over, for want of one clear prediction." if self.passed_over else ""
+        return (
+            f"{rows} passed over, because the run has no clear prediction of a label in use."
+            if self.passed_over
+            else ""
+        )

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection, connections, models, transaction
+from django.db.models.expressions import RawSQL
 
 T = TypeVar("T")
 
@@ -16,6 +17,11 @@ def batched(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     iterator = iter(values)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def among(ids: Sequence[int]) -> RawSQL:
+    """A batch of ids for `__in`. Django inspects each value of a plain list, which takes longer than the query."""
+    return RawSQL(", ".join(["%s"] * len(ids)), ids)
 
 
 def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

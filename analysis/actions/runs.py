@@ -102,7 +102,7 @@ def after_import(version: DatasetVersion, user: User) -> None:
     in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
     for array in in_file.exclude(name__in=version.runs.filter(source=RunSource.FILE).values("model_name")):
         try:
-            start_run(user, version, predictions=array.name)
+            _run_predictions(user, version, array)
         except (BadInput, LabelsUnclear) as question:
             run = ModelRun(project=version.project, version=version, created_by=user, state=RunState.UNMAPPED)
             _describe_predictions(run, array)
@@ -110,6 +110,25 @@ def after_import(version: DatasetVersion, user: User) -> None:
             run.save()
     if not version.runs.exists() and can_fit_linear_model(version):
         start_run(user, version, linear_model=True)
+
+
+def _run_predictions(user: User, version: DatasetVersion, array: RowArray) -> None:
+    """After an append these are the same model's predictions, so they keep what was settled for its earlier run."""
+    settled = ModelRun.objects.filter(source=RunSource.FILE, model_name=array.name).exclude(state=RunState.UNMAPPED)
+    earlier = settled.filter(version=version.appended_to).first() if version.appended_to else None
+    if earlier is None:
+        start_run(user, version, predictions=array.name)
+        return
+    run = start_run(
+        user,
+        version,
+        predictions=array.name,
+        mapping={label: target for label, target in earlier.mapping.items() if label in array.labels},
+        thresholds=earlier.thresholds,
+        abstain_below=earlier.abstain_below,
+    )
+    run.name = earlier.name
+    run.save(update_fields=["name"])
 
 
 def can_fit_linear_model(version: DatasetVersion) -> bool:

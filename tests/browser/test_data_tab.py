@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from seal_platform.corpus.actions.gold import decide
+from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.browser import accessibility_faults
 from tests.support.queues import add_predictions
@@ -39,6 +40,11 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     expect(rows).to_have_count(9)
     page.get_by_role("link", name="Previous").click()
     expect(rows.first).to_contain_text(re.compile("Question 0.*card_arrival.*fee_lost", re.DOTALL))
+
+    size = page.viewport_size
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.locator("#rows .table-wrap").evaluate("wrap => wrap.scrollWidth <= wrap.clientWidth")
+    page.set_viewport_size(size)
 
     # With the keyboard alone: search for a label, go down a row, take the prediction, and think better of it.
     rows.first.get_by_role("button").focus()
@@ -97,3 +103,12 @@ def test_several_labels_are_ticked_in_place(transactional_db, owner, request):
     page.keyboard.press("Control+Enter")
     expect(page.locator("#rows .chip.good")).to_have_text(["joy", "love"])
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+    # The row keeps a label that the page's list lacks, because it was renamed since or is retired.
+    rename_label(owner, version.project.labels.get(name="joy"), "delight")
+    page.keyboard.type("fear\n")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#rows .chip.good")).to_have_text(["delight", "love", "fear"])
+    page.keyboard.type("love\n")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#rows .chip.good")).to_have_text(["delight", "fear"])

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
+from analysis.actions.runs import correct_mapping, rename_run
+from analysis.actions.thresholds import change_thresholds
 from annotations.models.answers import Answer
 from seal_platform.corpus.actions import storing
 from seal_platform.corpus.actions.datasets import delete_dataset
@@ -127,6 +129,28 @@ def test_predictions_and_embeddings_stay_in_step_with_the_rows(start, append, ow
     ] == [pytest.approx([0.9, None, 0.7, None, None]), pytest.approx([None, None, None, None, 0.8])]
     delete_dataset(owner, first.dataset)
     assert not Artifact.objects.exists()
+
+
+def test_a_run_of_the_files_predictions_keeps_its_name_mapping_and_thresholds(start, append, owner):
+    first = start("text,label,p_positive,p_negative\nGood,positive,.1,.9\nBad,negative,.6,.4\n")
+    run_jobs()
+    run = first.runs.get()
+    correct_mapping(owner, run, {"positive": "negative", "negative": "positive"})
+    change_thresholds(owner, run, abstain_below=0.7)
+    rename_run(owner, run, "Production")
+    second = append(first, "text,label,p_positive,p_negative\nGrim,negative,.8,.2\n")
+    run_jobs()
+    again = second.runs.get()
+    predicted = [row["prediction"]["labels"] for row in listed(owner, second, run=again.pk)]
+    assert (again.name, predicted) == ("Production", [["positive"], [], ["negative"]])
+
+
+def test_each_version_leads_to_the_other(start, append, owner):
+    first, client = start(), client_for(owner)
+    assert "is the latest" not in client.get(first.get_absolute_url()).text
+    second = append(first, "text,label\nGrim,negative\n")
+    assert f'href="{second.get_absolute_url()}">Version 2 is the latest' in client.get(first.get_absolute_url()).text
+    assert "stay with" in client.get(f"/versions/{second.pk}/imported/", follow=True).text
 
 
 def test_predicted_labels_join_whatever_they_name_but_stay_apart_from_probabilities(start, append):

@@ -13,6 +13,7 @@ from annotations.actions.queues import create_queue
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.projects.actions.projects import create_project
 from tests.support.data_tab import listed, numbers, scored_version
 from tests.support.files import write
@@ -141,3 +142,9 @@ def test_a_run_that_is_missing_or_gone_is_named(version, run, owner, project):
     page = client_for(owner).get(address, follow=True)
     assert "no predictions are shown" in page.text
     assert page.context["page"].paginator.count == 2
+
+
+def test_a_link_with_an_old_label_name_shows_its_filter(version, owner, project):
+    rename_label(owner, project.labels.get(name="negative"), "unhappy")
+    shown = client_for(owner).get(version.url_of("corpus:dataset", label="negative"))
+    assert (shown.context["page"].paginator.count, '<option value="unhappy" selected>' in shown.text) == (3, True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from seal_platform.bulk import batched, insert_rows, update_rows
+from seal_platform.bulk import among, batched, insert_rows, update_rows
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import SET_ASIDE, GoldBy, GoldDecision, GoldStatus, Item
 from seal_platform.corpus.models.selections import Selection
@@ -164,7 +164,7 @@ def lock_items(project: Project, item_ids: Iterable[int]) -> None:
     """Keep other decisions off the items until the transaction ends. Lock tasks first."""
     # In the order of their ids, so that two writers cannot each wait for the other.
     for batch in batched(sorted(item_ids)):
-        items = project.items.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True)
+        items = project.items.filter(pk__in=among(batch)).order_by("pk").select_for_update(no_key=True)
         if len(items.values_list("pk")) != len(batch):
             raise NotFound("One of these items is not in this project.")
 

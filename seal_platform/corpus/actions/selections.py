@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from django.db import transaction
 from django.urls import reverse
 
-from seal_platform.bulk import batched, insert_rows
+from seal_platform.bulk import among, batched, insert_rows
 from seal_platform.corpus.events import grid_for_selection, selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
@@ -77,7 +77,7 @@ def picks_at(version: DatasetVersion, positions: Iterable[int], reason: str = ""
     for batch in batched(map(int, positions)):
         if outside := [position for position in batch if not 0 <= position < version.row_count]:
             raise BadInput(f"There is no row {outside[0]}: {version} has rows 0 to {version.row_count - 1}.")
-        rows = version.rows.filter(position__in=batch).values_list("position", "item_id", EFFECTIVE_LABELS)
+        rows = version.rows.filter(position__in=among(batch)).values_list("position", "item_id", EFFECTIVE_LABELS)
         found = {position: Pick(item_id, given=labels, reason=reason) for position, item_id, labels in rows}
         picks += [found[position] for position in batch]
     return picks

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from seal_platform.bulk import batched
+from seal_platform.bulk import among, batched
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.corpus.origins import ByRule, ByVerdict, Origin, Reverted, RuleWithdrawn, VerdictWithdrawn
 
@@ -58,6 +58,6 @@ def histories_of(item_ids: Iterable[int]) -> dict[int, History]:
     """An item with no decisions has an empty history."""
     found: dict[int, History] = defaultdict(History)
     for batch in batched(item_ids):
-        for decision in GoldDecision.objects.filter(item__in=batch).order_by("pk"):
+        for decision in GoldDecision.objects.filter(item__in=among(batch)).order_by("pk"):
             found[decision.item_id].decisions.append(decision)
     return found

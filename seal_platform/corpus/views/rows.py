@@ -103,6 +103,8 @@ def _without_run(request: PageRequest, version: DatasetVersion, wanted: RowFilte
 def dataset_page(request: PageRequest, dataset: Dataset) -> HttpResponse:
     version = version_of(dataset, request.GET.get("version"))
     wanted, runs = RowFilter.from_query(request.GET), runs_of_version.ask(version)
+    if wanted.label:
+        wanted = replace(wanted, label=request.project.naming().today(wanted.label))
     if wanted.needs_run and not wanted.run:
         wanted = replace(wanted, run=str(next(iter(runs), 0)))
     if wanted.run and int(wanted.run) not in runs:

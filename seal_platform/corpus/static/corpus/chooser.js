@@ -3,10 +3,11 @@
 const dialog = document.getElementById("chooser");
 const search = dialog?.querySelector("input");
 const list = dialog?.querySelector("[role=listbox]");
-const options = [...(list?.children ?? [])];
+const offered = [...(list?.children ?? [])];
 const several = dialog?.dataset.mode !== "single";
 const MARGIN = 8;
 
+let options = [];
 let shown = [];
 let active = null;
 let predicted = [];
@@ -71,10 +72,20 @@ function placeBeside(button) {
   dialog.style.top = within(fitsBelow ? from.bottom + 4 : from.top - own.height - 4, innerHeight - own.height);
 }
 
+/** For a label that the row has and the list lacks, since it is retired or is newer than the page. */
+function optionFor(label, place) {
+  const option = Object.assign(document.createElement("li"), { id: `label-own-${place}`, dir: "auto", textContent: label });
+  option.setAttribute("role", "option");
+  option.dataset.label = label;
+  return option;
+}
+
 /** `chosen` gets {status, labels}, unless the person leaves. `start` may hold `labels`, `predicted` and `typed`. */
 export function choose(button, start, chosen) {
   onChoice = chosen;
   predicted = start.predicted ?? [];
+  const unlisted = (start.labels ?? []).filter((label) => !offered.some((option) => option.dataset.label === label));
+  options = [...unlisted.map(optionFor), ...offered];
   for (const option of options) {
     option.setAttribute("aria-selected", start.labels?.includes(option.dataset.label) ?? false);
     option.classList.toggle("predicted", predicted.includes(option.dataset.label));

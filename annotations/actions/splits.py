@@ -72,7 +72,7 @@ def _send(change: LabelChange, user: User, waiting: Waiting, title: str, labels:
     elif waiting:
         picks = [Pick(item, given=given) for item, given in waiting.items()]
         selection = create_selection(user, project, title, "split", picks, source_url=change.get_absolute_url())
-        change.queue = create_queue(user, project, title, selection=selection, labels=labels).pk
+        change.queue = create_queue(user, project, title, selection=selection, labels=labels, grid=True).pk
 
 
 def _close(change: LabelChange, user: User) -> None:

@@ -314,6 +314,16 @@ def test_a_split_sends_every_datasets_rows_to_one_queue_whose_answers_are_gold(o
     assert list(bank.queues.all()) == [queue]
 
 
+def test_undoing_a_split_takes_in_no_label_that_was_merged_into_a_part(owner, bank, version):
+    split = split_label(owner, label(bank, "card"), ["lost", "stolen"]).change
+    merged = merge(bank, "fees", "lost")
+    with pytest.raises(Conflict, match="has since merged “fees” into “lost”"):
+        undo_change(owner, split)
+    undo_change(owner, merged)
+    undo_change(owner, split)
+    assert labels_of(version) == [name for _, name in ROWS]
+
+
 def test_a_leads_decision_since_the_split_stands(owner, bank, version):
     queue = bank.queues.get(pk=split_label(owner, label(bank, "card"), ["lost", "stolen"]).change.queue)
     decide(owner, bank.items.get(text="lost it"), "labelled", ["fees"])

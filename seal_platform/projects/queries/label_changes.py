@@ -114,7 +114,9 @@ def check_undo(change: LabelChange) -> None:
     if change.kind in (Kind.RENAME, Kind.SPLIT):
         require_in_use(label)
     later = label.changes.filter(pk__gt=change.pk, kind=change.kind, undone_at=None).first()
-    if later:
+    # What was merged into one of a split's parts never was the split label, so it must not go back to that.
+    into_parts = Q(kind=Kind.MERGE, undone_at=None, label__merged_into__in=change.made) & ~Q(label__in=change.made)
+    if later := later or change.project.label_changes.filter(into_parts).first():
         raise Conflict(f"{later.made_by} has since {later}. Undo that first.")
     if change.kind != Kind.SPLIT and (other := _namesake(change.project, change.name)) and other != label:
         raise Conflict(f"Another label is now called “{other.name}”. Rename that one first.")

@@ -26,7 +26,7 @@ from suites.actions.versions import freeze
 from suites.queries.sources import of_selection
 from tests.support.services import wait_until
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.long]
 
 RENAMED, NEW_NAME = "atm_support", "where_to_get_cash"
 SPLIT, PARTS = "age_limit", ["age_of_holder", "age_of_child"]

@@ -41,6 +41,9 @@ def top_up(user: User, queue: Queue, count: int, besides: Collection[int] = (), 
         free(task_id, Lease.objects.filter(pk=lease_id, expires_at__lte=now))
     with transaction.atomic():
         seat = take_a_seat(user, queue)
+        # On a busy server, a tab's goodbye can overtake its last request.
+        if seat.tabs.get(tab, 0) < 0:
+            return []
         held = statements.held_tasks(seat)
         tasks = [task for task in held if task.pk not in besides][:count]
         if seat.rewound_at is None or now - seat.rewound_at > REWIND_EVERY:
@@ -88,7 +91,7 @@ def _next_task(queue: Queue, seat: Seat, may_wait: bool) -> Task | None:
 
 def _other_tabs(seat: Seat, tab: str, since: datetime) -> dict[str, float]:
     """A tab that crashed never says that it has closed, so one counts only for as long as its leases would."""
-    live = sorted((seen, name) for name, seen in seat.tabs.items() if name != tab and seen > since.timestamp())
+    live = sorted((seen, name) for name, seen in seat.tabs.items() if name != tab and abs(seen) > since.timestamp())
     return {name: seen for seen, name in live[-MOST_TABS:]}
 
 
@@ -119,16 +122,17 @@ def displace_surplus(task: Task) -> None:
 def release(user: User, queue: Queue, tab: str = "") -> None:
     """Give back everything that the person holds. For a `tab` that closes, only if no other of theirs is open."""
     require(user, queue.project, Can.LABEL)
-    since = timezone.now() - timedelta(minutes=queue.lease_minutes)
+    now = timezone.now()
+    since = now - timedelta(minutes=queue.lease_minutes)
     with transaction.atomic():
         if seat := statements.lock_seat(queue.pk, user.pk):
-            seat.cursor, seat.tabs = 0, _other_tabs(seat, tab, since) if tab else {}
+            seat.cursor, seat.tabs = 0, {**_other_tabs(seat, tab, since), tab: -now.timestamp()} if tab else {}
             statements.save_seat(seat)
     for lease_id, task_id in queue.leases.filter(user=user).values_list("pk", "task"):
         with transaction.atomic():
             # Read for each lease, because on a reload the new page asks for work while the old one gives it back.
             seat = statements.lock_seat(queue.pk, user.pk)
-            if seat and seat.tabs:
+            if seat and any(seen > 0 for seen in seat.tabs.values()):
                 return
             free(task_id, Lease.objects.filter(pk=lease_id))
 

@@ -206,7 +206,7 @@ class Leases(Work[Queue]):
 
     @extend_schema(parameters=[TabSerializer], responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
-        """Give back the items that you hold. With `tab`, they stay yours while another of your tabs is open."""
+        """Give back the items that you hold. With `tab`, that tab gets no more, and another open tab keeps them."""
         release(self.user, self.subject, self.query(TabSerializer)["tab"])
         return Response(status=204)
 

@@ -143,6 +143,7 @@ class Seat(models.Model):
     until_check = models.PositiveSmallIntegerField(default=1)
     last_seen = models.DateTimeField(null=True)
     # The person's open tabs, which share their leases: by each one's id, when it last asked for work, in Unix time.
+    # A tab that has closed has the negative of the time when it did.
     tabs = models.JSONField(default=dict)
 
     class Meta:

@@ -126,6 +126,17 @@ def test_items_are_given_back_when_the_last_tab_closes(queue, owner, member):
     assert len(claim(ben, queue, 3)) == 2
 
 
+def test_a_request_that_its_tabs_goodbye_has_overtaken_keeps_nothing(queue, owner):
+    for tab in "working", "spare":
+        lease(owner, queue, tab=tab)
+    for tab in "spare", "working":
+        release(owner, queue, tab)
+        lease(owner, queue, tab=tab)
+    assert not queue.leases.exists()
+    lease(owner, queue, tab="reloaded")
+    assert queue.leases.exists()
+
+
 def test_a_tab_that_crashed_long_ago_keeps_nothing(queue, owner):
     lease(owner, queue, tab="working")
     seat = queue.seats.get()

@@ -105,14 +105,15 @@ def test_closing_a_spare_tab_leaves_the_working_tab_its_items(start, project, me
     queue, page = start(3)
     ben, spare = member(project), another_tab(page)
     press_on(spare, "text 0")
-    before = list(queue.seats.values())
-    spare.goto("about:blank")
-    wait_until(lambda: not queue.leases.exists() or list(queue.seats.values()) != before, "the tab's goodbye")
+    # Within the site: on leaving it, a busy browser may end the page's process before the page has said goodbye.
+    spare.goto("/")
+    wait_until(lambda: min(queue.seats.get().tabs.values()) < 0, "the tab's goodbye")
     assert claim(ben, queue) == []
     answer_on(page, queue, 0, NO)
     assert saved(page, queue) == {"text 0": NO}
-    page.goto("about:blank")
-    wait_until(lambda: claim(ben, queue), "the last tab to give its items back")
+    page.goto("/")
+    wait_until(lambda: not queue.leases.exists(), "the last tab to give its items back")
+    assert len(claim(ben, queue, 3)) == 2
 
 
 def test_a_second_tab_does_not_store_again_what_the_first_has_undone(start):

@@ -40,9 +40,10 @@ export class Connection {
     return { refusal: { message: reply.detail ?? Object.values(reply).flat().join(" "), stored: reply.stored } };
   }
 
-  // Says that the tab is closing.
+  // Says that the tab is closing. If the browser brings the page back, it counts as a new tab.
   leave(url) {
     this.#fetch(`${url}?tab=${this.#tab}`, { method: "DELETE", keepalive: true }).catch(() => {});
+    this.#tab = newId();
   }
 
   #fetch(url, options) {

@@ -55,8 +55,20 @@ def test_one_key_answers_among_77_labels_while_the_labels_change(visit, owner, s
     # A description is found, and the digits pick suggestions again straight afterwards.
     press_on(page, text, *"eaten")
     expect(page.get_by_text("Enter picks card_swallowed: Plastic")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.locator("#picker .picker-grid").bounding_box()["width"] < 390
+    page.set_viewport_size({"width": 1440, "height": 900})
     press_on(page, text, "Enter")
     expected[text], text = ["card_swallowed"], next_text(page, text)
+
+    # A search that was given up neither swallows a suggestion's key nor stays for the next item.
+    third = names_in(page, "Suggestions")[2]
+    press_on(page, text, "x", "Backspace", "3")
+    expected[text], text = [third], next_text(page, text)
+    press_on(page, text, *"xyz")
+    page.get_by_role("button", name="None of these").click()
+    expected[text], text = [], next_text(page, text)
+    assert names_in(page, "Labels") == wall
     saved(page, queue)
 
     # An answer waits in the browser while its label is renamed. Two of the next item's suggestions go as well.

@@ -169,6 +169,10 @@ export class Picker {
     this.#options.multiple = multiple;
   }
 
+  get isSearching() {
+    return Boolean(this.#search.value);
+  }
+
   clearSearch() {
     if (this.#search.value) this.#filter("");
     this.#search.blur();
@@ -180,7 +184,7 @@ export class Picker {
 
   // True if the key was one of the picker's. A held key does not repeat, or it would answer item after item.
   handleKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return false;
+    if (event.ctrlKey || event.metaKey || event.altKey || (isTyping(event) && !this.#cannotStartSearch(event))) return false;
     // The position stands in for digits that need Shift, and for letters on keyboards with another alphabet.
     const position = event.code?.match(/^(?:Digit|Key)(.)$/)?.[1].toLowerCase();
     const key = /^[ -~]$/.test(event.key) ? event.key.toLowerCase() : event.key.length === 1 && position;
@@ -200,6 +204,12 @@ export class Picker {
     if (!choice) this.find();
     else if (!event.repeat) this.#pick(choice);
     return true;
+  }
+
+  // The box keeps the focus after a search is rubbed out. A suggestion's key works there, unless a name has that digit.
+  #cannotStartSearch({ target, key }) {
+    const isSuggestion = this.#row && SUGGESTION_KEYS.includes(key);
+    return isSuggestion && target === this.#search && !target.value && !this.names.some((name) => name.includes(key));
   }
 
   #isAmong(names) {

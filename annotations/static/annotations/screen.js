@@ -127,6 +127,7 @@ const actions = {
 
 function showItem(item) {
   if (onScreen && !onScreen.steps?.length) drafts.set(onScreen.task, { labels: page.picker.selected, ...notes() });
+  if (item?.task !== onScreen?.task && page.picker.isSearching) page.picker.clearSearch();
   const draft = (!desk.past.includes(item) && drafts.get(item?.task)) || item;
   onScreen = item;
   shownAt = performance.now();
@@ -204,7 +205,7 @@ document.addEventListener("keydown", (event) => {
     }
     return;
   }
-  const inEmptyFinder = event.target.type === "search" && !event.target.value && /^(Enter|Arrow|[-!,?]$)/.test(event.key);
+  const inEmptyFinder = event.target.type === "search" && !event.target.value && /^(Enter|Arrow|[-!,?1-5]$)/.test(event.key);
   if (!part("shortcuts").checked || (isTyping(event) && !inEmptyFinder)) return;
   if (!part("desk").hidden && page.handleKey(event)) return;
   const modified = event.ctrlKey || event.metaKey || event.altKey;

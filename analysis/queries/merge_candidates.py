@@ -11,6 +11,7 @@ from seal_platform.corpus.queries.relabelling import relabelled_pairs
 from seal_platform.corpus.queries.tables import load_scored_labels
 from seal_platform.errors import Conflict
 from seal_platform.projects.models import Label, LabelChange, Project
+from seal_platform.projects.queries.splits import split_parts, stand_ins
 
 MOST_PAIRS = 6
 
@@ -62,6 +63,11 @@ def merge_candidates(analysis: Analysis) -> MergeCandidates:
     labels = {label.name: label for label in project.labels.exclude(retired=True, pk__in=splits.values("label"))}
     mistakes = _mistakes(analysis, labels) if has_labels_to_spare(project) else Counter()
     team, relabelled = team_answers.ask(project), relabelled_pairs(project)
+    for part, whole in stand_ins(project, set(analysis.run.mapping.values())).items():
+        del mistakes[frozenset((part, whole))]
+    # Moving rows to the parts is what a split asks of people, so it is no sign that they mix the labels up.
+    for whole_and_part in split_parts(project):
+        del relabelled[frozenset(whole_and_part)]
     rows = {score["label"]: score["rows"] for score in analysis.scores["labels"]}
 
     def weight(pair: Pair) -> tuple[int, int]:

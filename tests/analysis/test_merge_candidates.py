@@ -4,6 +4,7 @@ from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analysis.actions.analyses import refresh
 from analysis.actions.thresholds import change_thresholds
 from analysis.queries.merge_candidates import merge_candidates
 from annotations.actions.queues import create_queue
@@ -100,6 +101,23 @@ def test_a_retired_label_goes_into_the_one_in_use(analysis):
 def test_a_label_that_was_split_is_not_offered(analysis, owner):
     split_label(owner, analysis.project.labels.get(name=OTHER), ["loan", "transfer"])
     assert [(each["label"], each["into"]) for each in listed(owner, analysis)["pairs"]] == [(FEE, CHARGE)]
+
+
+def test_a_split_that_keeps_its_label_is_not_taken_for_a_mix_up(owner):
+    project = create_project(owner, "Bank", "single", LABELS)
+    rows = [(f"row {n}", label) for n, (label, _) in enumerate(ROWS)]
+    analysis = analysed(project, rows, [scores for _, scores in ROWS])
+    split_label(owner, project.labels.get(name=OTHER), [OTHER, "loan"])
+    decide(owner, project.items.get(text="row 3"), "labelled", ["loan"])
+    refresh(owner, analysis)
+    run_jobs()
+    analysis.refresh_from_db()
+    assert {"expected": "loan", "got": OTHER} in [
+        {key: cell[key] for key in ("expected", "got")} for cell in analysis.scores["confusions"]
+    ]
+    found = listed(owner, analysis)
+    assert "loan" not in [each["label"] for each in found["pairs"]]
+    assert not found["has_team_evidence"]
 
 
 def test_the_only_two_labels_are_not_offered(project, owner):

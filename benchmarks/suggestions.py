@@ -51,7 +51,8 @@ def replay(rows: pd.DataFrame, seed: int, slips: float) -> tuple[list[dict[str, 
     truth = dict(zip(rows.text, rows.category, strict=True))
     project = create_project(user, f"Banking77 {seed}", "single", labels)
     version = create_dataset(user, project, "Rows", map(NewRow, truth))
-    queue = create_queue(user, project, "Queue", version=version, show_model=True, blind_share=0.1)
+    # The name seeds the order in which the queue hands out its items.
+    queue = create_queue(user, project, f"Queue {seed}", version=version, show_model=True, blind_share=0.1)
     client = Client(SERVER_NAME="localhost")
     client.force_login(user)
 
@@ -97,7 +98,9 @@ def main() -> None:
         from seal_platform.operations.migrating import ensure_migrated
 
         ensure_migrated()
-        replays = [replay(table.sample(ROWS, random_state=seed), seed, options.slips) for seed in range(options.seeds)]
+        # In the file's order, which is by label, as someone who uploads it has them.
+        samples = [table.sample(ROWS, random_state=seed).sort_index() for seed in range(options.seeds)]
+        replays = [replay(rows, seed, options.slips) for seed, rows in enumerate(samples)]
     frames = [pd.DataFrame(outcomes) for outcomes, _ in replays]
     print("answers so far   items   on keys 1 to 5 (range)   on key 1   in the SVM's five")
     for low, high in STAGES:

@@ -13,9 +13,11 @@ from annotations.actions.seats import check_gap
 from annotations.actions.settling import settle
 from annotations.actions.split_gold import settle_split
 from annotations.actions.suggestions import rank_again, rank_when_due
+from annotations.methods.suggestions import has_own_keys
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
 from annotations.queries.deletion import why_it_stays
+from annotations.queries.label_list import LabelList
 from annotations.queries.suggestions import runs_for
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
@@ -75,6 +77,9 @@ def create_queue(
         raise BadInput("A first pass and hidden checks are for queues that label from scratch.")
 
     sources = _sources(origin)
+    # Files are often sorted by label, and then the model would meet each label only after its items had gone by.
+    if queue.show_model and not selection and has_own_keys(LabelList(queue).names):
+        sources = dict(random.Random(queue.name).sample(list(sources.items()), len(sources)))
     known = _known_answers(project, checks)
     sources = {item: source for item, source in sources.items() if item not in known}
     if not sources:

@@ -17,6 +17,7 @@ from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import ACTIVE
 from seal_platform.projects.models import Label
+from seal_platform.projects.queries.splits import stand_ins
 
 # How many items are ranked ahead of people. Several times what they answer between two fits.
 AHEAD = 2000
@@ -87,8 +88,13 @@ def _by_run(queue: Queue, labels: Sequence[Label], tasks: Sequence[Task], count:
     run = source_of(LabelList(queue)).run
     if run is None:
         return {}
-    scores = scores_for_suggestions.ask(run.id, [task.item_id for task in tasks], [label.name for label in labels])
-    return dict(zip([task.pk for task in tasks], method.likeliest(scores, count), strict=True))
+    # A run from before a split would never suggest the parts, so each takes the score of the whole.
+    wholes = stand_ins(queue.project, run.labels)
+    names = [wholes.get(label.name, label.name) for label in labels]
+    scores = scores_for_suggestions.ask(run.id, [task.item_id for task in tasks], names)
+    ranked = zip(tasks, method.likeliest(scores, count), strict=True)
+    # It cannot say which part to mark, where only one label is.
+    return {task.pk: best for task, best in ranked if best and (count > 1 or names.count(names[best[0]]) == 1)}
 
 
 KINDS = [JobKind(RankingParams, rank)]

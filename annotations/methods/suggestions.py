@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 SUGGESTED = 5
 DIGIT_KEYS = 10
+# The digits and the letters. With more labels than this, none has a key.
+LABEL_KEYS = 36
 # The model reads this many of the newest labelled texts, and this many characters of each.
 MOST_EXAMPLES = 5000
 MOST_CHARACTERS = 1000

@@ -12,6 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotations.actions.queues import MOST_ANSWERS, MOST_GROUPS, create_queue, update_queue
+from annotations.methods.suggestions import LABEL_KEYS
 from annotations.models.queues import Queue
 from annotations.queries.deletion import why_it_stays
 from annotations.queries.overlaps import overlaps_of_queue, overlaps_of_selection
@@ -63,7 +64,7 @@ class QueueSettingsForm(forms.Form):
     )
     show_model = _switch(
         "Suggest the likeliest labels",
-        "Much faster among many labels. People follow them, which flatters the model.",
+        "Among many labels, five come first, on the keys 1 to 5. People tend to follow them, which flatters the model.",
     )
     source = forms.ChoiceField(label="Suggestions come from", required=False)
     unsuggested = forms.TypedChoiceField(
@@ -72,7 +73,7 @@ class QueueSettingsForm(forms.Form):
         required=False,
         empty_value=None,
         initial="0.1",
-        help_text="They get no suggestions, which shows on the board how far those sway people.",
+        help_text="These come with no suggestions, so that the board can show how far suggestions sway people.",
     )
     grid = _switch(
         "People can label a screenful at a time, in a grid", "It is faster, and the label that it proposes sways them."
@@ -109,7 +110,7 @@ class NewQueueForm(QueueSettingsForm):
         label="What do people do?",
         widget=ChoiceCards,
         choices=[
-            (Queue.Kind.LABEL, "Label from scratch\nThey see only the text."),
+            (Queue.Kind.LABEL, "Label from scratch\nThey do not see the current label."),
             (Queue.Kind.VERDICT, "Check the current label\nThey confirm or correct it, one key each."),
         ],
     )
@@ -206,6 +207,7 @@ def _new_queue_form(
         _without_ranking(form, selection.entries.filter(suggested__isnull=False).exists())
     else:
         form.offer_suggestions(_run_captions(versions))
+        form.initial["show_model"] = len(project.active_label_names()) > LABEL_KEYS
     return form
 
 

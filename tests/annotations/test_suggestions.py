@@ -13,8 +13,9 @@ from annotations.queries.board import board
 from annotations.queries.suggestions import likely_labels
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.errors import BadInput
-from seal_platform.projects.actions.label_changes import merge_label, rename_label, undo_change
+from seal_platform.projects.actions.label_changes import merge_label, rename_label, split_label, undo_change
 from seal_platform.projects.actions.labels import add_labels, update_label
+from seal_platform.projects.actions.projects import create_project
 from tests.support.intents import LABELS, right_label, suggesting_queue
 from tests.support.queues import add_predictions, make_queue
 from tests.support.site import api_for, client_for, make_version, run_jobs
@@ -192,6 +193,46 @@ def test_suggestions_and_their_sway_follow_a_rename_a_merge_and_its_undoing(owne
     assert person.after_a_fit()["likely"][0] == "first"
     Queue.objects.update(blind_share=1)
     assert on_the_board(queue).first.blind.suggested == 1 / 4
+
+
+def test_a_run_from_before_a_split_suggests_the_parts(owner):
+    queue = suggesting_queue(owner, items=12)
+    add_predictions(queue.version, "Run", ["kilo"] * 12)
+    person, labels = Labeller(owner, queue), queue.project.labels
+    split_label(owner, labels.get(name="kilo"), ["north", "south"])
+    assert person.after_a_fit()["likely"][:2] == ["north", "south"]
+    split_label(owner, labels.get(name="south"), ["south", "west"])
+    rename_label(owner, labels.get(name="west"), "far")
+    assert person.after_a_fit()["likely"][:3] == ["north", "south", "far"]
+
+
+def test_a_run_marks_no_part_of_a_split_label_among_a_few(owner):
+    queue = make_queue(create_project(owner, "Few", "single", LABELS[:4]), 2, show_model=True)
+    add_predictions(queue.version, "Run", LABELS[:2])
+    split_label(owner, queue.project.labels.get(name="alpha"), ["alpha", "north"])
+    Labeller(owner, queue).after_a_fit()
+    assert list(likely_labels(queue, queue.tasks.values_list("pk", flat=True)).values()) == [["bravo"]]
+
+
+def test_a_file_that_is_sorted_by_label_is_shuffled_for_the_model_to_learn_from(owner):
+    project = create_project(owner, "Sorted", "single", LABELS)
+    version = make_version(project, [(f"{label} {number}", label) for label in LABELS for number in range(10)])
+
+    def labels_met_early(**settings):
+        tasks = create_queue(owner, project, "Queue", version=version, **settings).tasks.order_by("priority")
+        assert tasks.count() == 120
+        return len({task.given[0] for task in tasks[:30]})
+
+    assert labels_met_early() == 3
+    assert labels_met_early(show_model=True) >= 9
+
+
+@pytest.mark.parametrize(("labels", "is_on"), [(36, False), (37, True)])
+def test_a_new_queue_suggests_where_labels_outnumber_the_keys(owner, labels, is_on):
+    project = create_project(owner, "Many", "single", [f"label {number}" for number in range(labels)])
+    make_version(project, [("text", None)])
+    form = client_for(owner).get(reverse("annotations:queue-new", args=[project.pk])).context["form"]
+    assert form["show_model"].value() is is_on
 
 
 def test_hidden_checks_are_suggested_like_any_item_and_never_from_their_own_label(owner):

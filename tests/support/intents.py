@@ -1,6 +1,6 @@
 """A project with a dozen labels, whose texts a linear model can learn."""
 
-from annotations.actions.queues import create_queue
+from annotations.actions.queues import create_queue, update_queue
 from seal_platform.projects.actions.projects import create_project
 from tests.support.site import make_version, run_jobs
 
@@ -20,10 +20,10 @@ def right_label(text):
 
 
 def suggesting_queue(owner, items=48, mode="single", **settings):
-    """Its first ranking has been made."""
+    """Its first ranking has been made. Suggestions are turned on afterwards, so that the items keep their order."""
     project = create_project(owner, "Intents", mode, LABELS)
     texts = [f"a {TOPIC_OF[LABELS[number % len(LABELS)]]} {number}" for number in range(items)]
     version = make_version(project, [(text, None) for text in texts])
-    queue = create_queue(owner, project, "Queue", version=version, show_model=True, **settings)
+    queue = update_queue(owner, create_queue(owner, project, "Queue", version=version, **settings), show_model=True)
     run_jobs()
     return queue

@@ -216,6 +216,23 @@ def test_json_rows_are_all_stored_or_all_refused(start, owner):
     assert (failed.state, "has no text" in failed.error, current(first).row_count) == ("failed", True, 10)
 
 
+def test_json_rows_keep_their_own_text_and_labels_whatever_the_datasets_columns_are(start, owner):
+    first = start("review,sentiment\nLovely,positive\nCold soup,negative\n")
+    for number, labels in enumerate([None, []]):
+        finished(post(owner, first, "json", rows=[{"text": f"Visit {number}", "labels": labels}]))
+    assert (current(first).row_count, current(first).metadata_columns) == (4, [])
+    rows = [{"text": "Fine", "labels": ["positive"], "metadata": {"Sentiment": "negative"}}]
+    refused = api_for(owner).post(f"/api/v1/datasets/{first.dataset_id}/rows/", {"rows": rows}, format="json")
+    assert (refused.status_code, "“Sentiment”" in refused.text) == (400, True)
+
+
+def test_json_rows_give_several_labels_none_or_no_answer(owner, tmp_path):
+    first = import_path(owner, write(tmp_path, "text,joy,love\nHooray for you,1,1\nBoo to that,0,0\nDear one,0,1\n"))
+    labels = [["joy", "love"], [], None]
+    finished(post(owner, first, "json", rows=[{"text": f"Row {each}", "labels": each} for each in labels]))
+    assert [row["labels"] for row in listed(owner, current(first))[3:]] == labels
+
+
 def test_two_appends_at_once_both_keep_their_rows(start, owner):
     first = start()
     slow, quick = (post(owner, first, file=sent(f"text,label\n{text},positive\nShared,negative\n")) for text in "AB")

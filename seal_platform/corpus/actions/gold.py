@@ -53,10 +53,15 @@ class _Gold(NamedTuple):
     gold_at: datetime | None = None
 
     @classmethod
-    def of(cls, last: GoldDecision, standing: GoldDecision | None, made_at: datetime | None) -> "_Gold":
+    def of(cls, last: GoldDecision, standing: GoldDecision | None, now: datetime | None = None) -> "_Gold":
+        """`now` is the time of a `last` that has just been made."""
         labels = None if last.labels is None else tuple(last.labels)
-        queue = standing.origin.queue if standing and isinstance(standing.origin, InQueue) else 0
-        return cls(last.status, labels, standing.made_by if standing else GoldBy.NOBODY, queue, made_at)
+        if standing is None:
+            return cls(last.status, labels)
+        queue = standing.origin.queue if isinstance(standing.origin, InQueue) else 0
+        return cls(
+            last.status, labels, standing.made_by, queue, now if now and standing is last else standing.created_at
+        )
 
 
 @transaction.atomic
@@ -100,11 +105,8 @@ def record_decisions(user: User, project: Project, rulings: Iterable[Ruling]) ->
     repeats = {decision.pk: earlier for decision, earlier in zip(decisions, repeated, strict=True) if earlier}
     copy_originals(project, GoldDecision, "labels", repeats)
     # The decisions of one call count as made at one moment.
-    now, golds = timezone.now(), {}
-    for last in decisions:
-        standing = histories[last.item_id].standing
-        golds[last.item_id] = _Gold.of(last, standing, now if standing is last else standing and standing.created_at)
-    _copy_to_items(golds)
+    now = timezone.now()
+    _copy_to_items({last.item_id: _Gold.of(last, histories[last.item_id].standing, now) for last in decisions})
     return decisions
 
 
@@ -128,8 +130,7 @@ def revert_in_bulk(
     golds, repeated = dict.fromkeys(reverts, _Gold()), {}
     for item, history in earlier.items():
         if before := history.latest:
-            standing = history.standing
-            golds[item], repeated[item] = _Gold.of(before, standing, standing and standing.created_at), before.pk
+            golds[item], repeated[item] = _Gold.of(before, history.standing), before.pk
     start = GoldDecision.objects.values_list("pk", flat=True).first() or 0
     origins = ((item, Reverted(reverts=pk)) for item, pk in reverts.items())
     rows = ((item, *golds[item][:2], reason, each.source, each.to_json(), user.pk) for item, each in origins)

@@ -42,6 +42,8 @@ def rows_file(rows: Sequence[Mapping[str, Any]]) -> File:
             if "label" in own:
                 raise BadInput(f"Row {number} has both “label” and “labels”. Give one of them.")
             own["label"] = own.pop("labels")
+        if own.get("label") is None:
+            own.pop("label", None)
         if isinstance(metadata, Mapping):
             del own["metadata"]
             if twice := set(own) & set(metadata):

@@ -24,6 +24,7 @@ from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.previews import preview
 from seal_platform.corpus.queries.rows import version_of
+from seal_platform.corpus.readers.names import fold
 from seal_platform.corpus.readers.options import FORMATS, Options
 from seal_platform.errors import BadInput, Refusal
 from seal_platform.projects.access import Can, find
@@ -158,13 +159,23 @@ def append_in_one_step(route: Resource[Dataset]) -> Response:
     """Answers a POST that is described by `AppendSerializer` and `StartedImportSerializer`."""
     data: dict[str, Any] = route.body(AppendSerializer) | {"append": True}
     if "rows" in data:
+        shape = version_of(route.subject).reading.get("shape", {})
+        _refuse_own_columns(data["rows"], shape)
         # A program's rows are all stored or all refused, and none of their other fields is guessed to be the label.
         data = {"strict": True, "format": "json", **data}
-        shape = version_of(route.subject).reading.get("shape", {})
-        named = {"label", "labels", *shape.get("labels", ())}
-        if "label_columns" not in data and all(named.isdisjoint(row) for row in data["rows"]):
-            data.setdefault("label_column", "")
+        labelled = any(row.get("labels", row.get("label")) is not None for row in data["rows"])
+        its_columns = set(shape.get("labels", ())) - {"label", "labels"}
+        if "label_columns" not in data and (labelled or all(map(its_columns.isdisjoint, data["rows"]))):
+            data.setdefault("label_column", "label" if labelled else "")
     return _in_one_step(route, data, route.subject)
+
+
+def _refuse_own_columns(rows: list[dict[str, Any]], shape: dict[str, Any]) -> None:
+    """Metadata under the name of the dataset's text or label column would be read as the row's text or label."""
+    taken = {fold(name) or name for name in [shape.get("text"), shape.get("pair"), *shape.get("labels", ())] if name}
+    for name in {name for row in rows if isinstance(row.get("metadata"), dict) for name in row["metadata"]}:
+        if (fold(name) or name) in taken:
+            raise BadInput(f"“{name}” is the dataset’s column of texts or labels, so it cannot be metadata. Rename it.")
 
 
 def _in_one_step(route: Resource[Any], data: dict[str, Any], dataset: Dataset | None) -> Response:

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
-from analysis.queries.runs import new_run_url, run_warnings, unreached_labels
+from analysis.queries.runs import new_run_url, run_warnings, split_warnings, unreached_labels
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job, Lane, State
@@ -57,7 +57,7 @@ def missed_label_changes(analysis: Analysis) -> bool:
 def analysis_warnings(analysis: Analysis) -> list[str]:
     """The run's warnings, one for the labels that no prediction has, and one for each slice that was not found."""
     run = analysis.run
-    warnings, explained = run_warnings(run), unreached_labels(run)
+    warnings, explained = run_warnings(run) + split_warnings(run), unreached_labels(run)
     unpredicted = [
         f"“{score['label']}” ({score['rows']:,})"
         for score in analysis.scores.get("labels", [])

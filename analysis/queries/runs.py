@@ -150,7 +150,7 @@ def unanswered_warning(run: ModelRun) -> str:
     return f"The endpoint gave no answer for {rows}. The scores cover only the others."
 
 
-def _split_warnings(run: ModelRun) -> list[str]:
+def split_warnings(run: ModelRun) -> list[str]:
     given, splits = set(run.mapping.values()), run.project.label_changes.filter(kind="split", undone_at=None)
     return [
         f"The model is older than the split of “{split.label.name}”, so it cannot give the new labels, and their rows "
@@ -178,7 +178,6 @@ def run_warnings(run: ModelRun) -> list[str]:
         warnings.append(f"This run is a sample. It has no prediction for {rows}, which are left out of the scores.")
     if run.state != RunState.UNMAPPED and run.mapping and (unreached := unreached_labels(run)):
         warnings.append(f"The model never answers {', '.join(f'“{label}”' for label in unreached[:10])}.")
-    warnings += _split_warnings(run)
     if run.project.mode == Mode.MULTI and not run.multi_label:
         warnings.append(
             "This project takes several labels a row, but the model's scores add up to 1, so it gives one at most. "

@@ -3,10 +3,10 @@
 from enum import Enum
 from typing import Any, TypeVar
 
-from django.db import models
+from django.db import connection, models
 
 from seal_platform.errors import NotAllowed, NotFound
-from seal_platform.projects.models import Membership, Project, Role, User
+from seal_platform.projects.models import Project, Role, User
 
 M = TypeVar("M", bound=models.Model)
 
@@ -38,7 +38,11 @@ class Open(Enum):
 def role_of(user: User, project: Project) -> str | None:
     if not user.is_active or user.confined_to_project not in (None, project.pk):
         return None
-    return Membership.objects.filter(project=project, user=user).values_list("role", flat=True).first()
+    # Plain SQL, since building this query twice with the ORM took a tenth of the time that saving an answer does.
+    with connection.cursor() as cursor:
+        sql = "SELECT role FROM projects_membership WHERE project_id = %s AND user_id = %s"
+        cursor.execute(sql, [project.pk, user.pk])
+        return next((role for (role,) in cursor.fetchall()), None)
 
 
 def allowed(user: User, project: Project, can: Can) -> bool:

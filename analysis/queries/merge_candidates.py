@@ -10,8 +10,8 @@ from seal_platform.corpus.events import AgreementIfMerged, team_answers
 from seal_platform.corpus.queries.relabelling import relabelled_pairs
 from seal_platform.corpus.queries.tables import load_scored_labels
 from seal_platform.errors import Conflict
-from seal_platform.projects.models import Label, LabelChange, Project
-from seal_platform.projects.queries.splits import split_parts, stand_ins
+from seal_platform.projects.models import Label, Project
+from seal_platform.projects.queries.splits import split_parts, stand_ins, standing_splits
 
 MOST_PAIRS = 6
 
@@ -59,7 +59,7 @@ def merge_candidates(analysis: Analysis) -> MergeCandidates:
         raise Conflict("This analysis has not finished. Wait for its job, or start it from the Errors tab.")
     project, trial = analysis.project, _trial(analysis)
     # The model takes a split label's parts for it only because it is older than they are.
-    splits = project.label_changes.filter(kind=LabelChange.Kind.SPLIT, undone_at=None)
+    splits = standing_splits(project)
     labels = {label.name: label for label in project.labels.exclude(retired=True, pk__in=splits.values("label"))}
     mistakes = _mistakes(analysis, labels) if has_labels_to_spare(project) else Counter()
     team, relabelled = team_answers.ask(project), relabelled_pairs(project)

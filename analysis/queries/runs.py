@@ -12,6 +12,7 @@ from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project
+from seal_platform.projects.queries.splits import standing_splits
 from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.decision import DecisionRule
 from seal_runner.labels import match_labels
@@ -151,7 +152,7 @@ def unanswered_warning(run: ModelRun) -> str:
 
 
 def split_warnings(run: ModelRun) -> list[str]:
-    given, splits = set(run.mapping.values()), run.project.label_changes.filter(kind="split", undone_at=None)
+    given, splits = set(run.mapping.values()), standing_splits(run.project)
     return [
         f"The model is older than the split of “{split.label.name}”, so it cannot give the new labels, and their rows "
         "count as errors. Train it again with them."

@@ -14,6 +14,7 @@ from seal_platform.corpus.models.items import Item
 from seal_platform.projects.actions.team import revoke_invitations_to
 from seal_platform.projects.label_columns import Relabelling
 from seal_platform.projects.models import LabelChange, User
+from seal_platform.projects.queries.splits import standing_splits
 
 # For each item, in the order of its files: the labels that it has now.
 Waiting = dict[int, list[str]]
@@ -31,7 +32,7 @@ def follow(relabelling: Relabelling) -> None:
 
 def after_import(version: DatasetVersion, user: User) -> None:
     """A file that still has a split label adds its rows to that split's queue."""
-    for change in version.project.label_changes.filter(kind=LabelChange.Kind.SPLIT, undone_at=None, retired=True):
+    for change in standing_splits(version.project).filter(retired=True):
         if change.label.retired and not change.label.removed and change.label.name in version.label_counts:
             _gather(change, user)
             change.save(update_fields=["queue"])

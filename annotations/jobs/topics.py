@@ -18,7 +18,7 @@ def group_by_topic(context: JobContext[TopicParams]) -> dict[str, Any]:
 
     project = context.project
     items = list(project.items.filter(pk__in=unfitted_items(project)[:MOST_ITEMS]).order_by("pk"))
-    inputs = [(item.text, item.text_pair) if item.text_pair else item.text for item in items]
+    inputs = [item.input for item in items]
     context.progress(note="Reading the texts")
     name = (SiteSettings.load().encoder_model or DEFAULT_ENCODER) if settings.SEAL_HELPER_MODELS else None
     encoder = choose_encoder(inputs, name)

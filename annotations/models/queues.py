@@ -11,6 +11,8 @@ from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Label, Project, User
 
 YES, NO = YES_OR_NO = ("yes", "no")
+# Finds the queues that have a `question`.
+ASKS_QUESTION = models.Q(selection__details__has_key="question")
 
 
 class Queue(models.Model):

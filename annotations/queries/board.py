@@ -16,7 +16,7 @@ from annotations.queries.agreement import live_headline
 from annotations.queries.queues import Progress, members_who_answer, progress, progress_by
 from annotations.queries.sway import Suggestions, suggestions_of
 from seal_platform.projects.models import Mode, User
-from seal_platform.projects.queries.label_changes import wholes_of_parts
+from seal_platform.projects.queries.splits import wholes_of_parts
 
 ACTIVE = timedelta(minutes=3)
 PACE_WINDOW = timedelta(minutes=10)

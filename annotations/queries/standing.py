@@ -8,7 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Concat
 
 from annotations.models.answers import Answer
-from annotations.models.queues import Queue
+from annotations.models.queues import ASKS_QUESTION, Queue
 from annotations.models.tasks import Task
 from seal_platform.corpus.models.items import GoldBy
 from seal_platform.projects.models import Mode
@@ -20,7 +20,7 @@ _DIFFER = Q(disagreement__gt=0)
 _NO_GOLD = Q(item__gold_status="")
 _BY_OWN_RULE = Q(item__gold_by=GoldBy.RULE, item__gold_queue=F("queue"))
 # The answers to a question never become gold labels.
-_ASKS_QUESTION = Q(queue__in=Queue.objects.filter(selection__details__has_key="question").values("pk"))
+_ASKS_QUESTION = Q(queue__in=Queue.objects.filter(ASKS_QUESTION).values("pk"))
 
 _answers = Answer.objects.filter(task=OuterRef("pk"), current=True)
 _later_answers = _answers.filter(created_at__gt=OuterRef("item__gold_at"))

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from annotations.models.answers import Answer
 from annotations.models.proposals import TopicGrouping
-from annotations.models.queues import Queue
+from annotations.models.queues import ASKS_QUESTION, Queue
 from annotations.models.tasks import Task
 from annotations.queries.proposals import pending
 from seal_platform.corpus.models.items import GoldStatus, Item
@@ -24,7 +24,7 @@ def _open_answers(project: Project) -> QuerySet[Answer]:
     queues = project.queues.filter(labels=None).exclude(kind=Queue.Kind.VERDICT).exclude(state=Queue.State.FILLING)
     answers = Answer.objects.standing().filter(queue__in=queues).exclude(task__state=Task.State.CHECK)
     has_no_label = Q(task__item__gold_status="") | Q(task__item__gold_status=GoldStatus.LABELLED, task__item__gold=[])
-    return answers.filter(has_no_label).exclude(queue__in=project.queues.filter(selection__details__has_key="question"))
+    return answers.filter(has_no_label).exclude(queue__in=project.queues.filter(ASKS_QUESTION))
 
 
 def unfitted_items(project: Project) -> list[int]:

@@ -27,7 +27,8 @@ def select_new_failures(user: User, result: SuiteResult, against: SuiteResult | 
     failures = [report.cases[case_id] for test in report.verdict.tests for case_id in test.newly_failing]
     if not failures:
         raise BadInput("No case newly fails in this build, so there is nothing to review.")
-    labels, renaming = set(project.naming().ids), project.naming().renaming()
+    naming = project.naming()
+    labels, renaming = set(naming.ids), naming.renaming()
     # Whether a change should alter the answer can be told only with the label of the text before it.
     originals = {test.name: [] if test.kind == "mft" else [0] for test in report.suite.tests}
     failed_at = {case.id: sorted({*originals[case.test], *report.outcomes[case.id].failed_at}) for case in failures}

@@ -14,13 +14,12 @@ from analysis.queries.analyses import ANALYSES
 from seal_analysis.clustering import ClusterOptions
 from seal_analysis.sampling import sample_rows
 from seal_platform.commands import SealCommand
-from seal_platform.corpus.management.lookups import existing
+from seal_platform.corpus.management.lookups import existing, owner_of
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
 from seal_platform.errors import BadInput
 from seal_platform.jobs.models import Lane
 from seal_platform.jobs.terminal import jobs_from_now, run_jobs
-from seal_platform.projects.actions.accounts import local_admin
 from seal_platform.projects.actions.labels import add_labels
 from seal_platform.projects.models import Mode, Project, User
 from seal_runner.adapters.file import KIND as PREDICTIONS
@@ -170,7 +169,6 @@ def _analysis_options(options: dict[str, Any]) -> AnalysisOptions:
 
 def _acting_in(project: Project | None) -> User:
     """Whoever can run commands controls the machine, so they act as the project's owner, and may run any model."""
-    owner = project and project.memberships.filter(role="owner", user__is_active=True).first()
-    user = owner.user if owner else local_admin()
+    user = owner_of(project)
     user.is_admin = True  # For this process. It is never saved.
     return user

@@ -145,7 +145,6 @@ function showItem(item) {
   button("flag").setAttribute("aria-pressed", Boolean(draft.flagged));
   notesAsShown = draft === item ? notes() : { comment: item.comment ?? "", flagged: Boolean(item.flagged) };
   if (part("item").getBoundingClientRect().top < 0) scrollTo(0, 0);
-  document.dispatchEvent(new CustomEvent("work-item", { detail: item }));
 }
 
 function showLabels() {

@@ -29,19 +29,6 @@ def old_names(label: Label) -> list[str]:
     return [old for old, name in label.project.naming().former.items() if name == label.name]
 
 
-def wholes_of_parts(project: Project) -> dict[str, list[str]]:
-    """For each label that a split made, the labels that it came from, the nearest first."""
-    splits = list(project.label_changes.filter(kind=Kind.SPLIT, undone_at=None).order_by("pk"))
-    # A part that was merged into another label would pass that one off as a part too.
-    parts = dict(project.labels.values_list("pk", "name")) if splits else {}
-    names = project.naming().names if splits else {}
-    wholes: dict[str, list[str]] = {}
-    for split in splits:
-        if whole := names.get(split.label_id):
-            wholes |= {parts[pk]: [whole, *wholes.get(whole, ())] for pk in split.made if pk in parts}
-    return wholes
-
-
 def changes_of(project: Project) -> QuerySet[LabelChange]:
     """Newest first."""
     return project.label_changes.select_related("made_by", "undone_by")

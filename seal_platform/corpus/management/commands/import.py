@@ -4,12 +4,11 @@ from typing import Any
 
 from seal_platform.commands import SealCommand
 from seal_platform.corpus.actions.imports import import_path
-from seal_platform.corpus.management.lookups import existing
+from seal_platform.corpus.management.lookups import existing, owner_of
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.changes import KINDS, Changes, previous_version
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
 from seal_platform.corpus.readers.records import counted
-from seal_platform.projects.actions.accounts import local_admin
 from seal_platform.projects.models import Mode, Project
 from seal_platform.web.links import absolute_url
 
@@ -35,11 +34,9 @@ class Command(SealCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         dataset = existing(Dataset, options["dataset"]) if options["dataset"] else None
         project = existing(Project, options["project"]) if options["project"] else dataset.project if dataset else None
-        # Whoever can run commands can write to the database, so they act as the project's owner.
-        owner = project and project.memberships.filter(role="owner", user__is_active=True).first()
         with self.err.status("Checking the file") as status:
             version = import_path(
-                owner.user if owner else local_admin(),
+                owner_of(project),
                 options["file"],
                 options_from(options),
                 project,

@@ -40,6 +40,31 @@ def predict_from_labels(
     )
 
 
+def predict_from_training(
+    inputs: Sequence[Input],
+    training_inputs: Sequence[Input],
+    targets: np.ndarray,
+    *,
+    multi_label: bool = False,
+    embeddings: tuple[np.ndarray, np.ndarray] | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> np.ndarray:
+    """Fit the model of `cross_validated` to m training rows, and return float32 probabilities (n, c) for `inputs`.
+
+    `targets` is bool (m, c). `embeddings` are those of the inputs (n, d) and of the training rows (m, d).
+    """
+    count = len(training_inputs)
+    return cross_validated(
+        [*training_inputs, *inputs],
+        np.vstack([targets, np.zeros((len(inputs), targets.shape[1]), dtype=bool)]),
+        labelled=np.append(targets.any(axis=1) | multi_label, np.zeros(len(inputs), dtype=bool)),
+        multi_label=multi_label,
+        embeddings=None if embeddings is None else np.vstack(embeddings[::-1]),
+        fitted_on=count,
+        on_progress=on_progress,
+    )[count:]
+
+
 def cross_validated(
     inputs: Sequence[Input],
     targets: np.ndarray,
@@ -48,6 +73,7 @@ def cross_validated(
     multi_label: bool = False,
     embeddings: np.ndarray | None = None,
     seed: int = 0,
+    fitted_on: int | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> np.ndarray:
     """Predict every row from a linear model that was fitted without it, and return float32 probabilities (n, c).
@@ -62,6 +88,7 @@ def cross_validated(
         multi_label: treat each label as a yes or no of its own.
         embeddings: (n, d), further features.
         seed: decides the folds.
+        fitted_on: the rows from this one on are in no fold. A last fit, to all the rows before it, predicts them.
         on_progress: called after each fold, with the number done and the number in all.
     """
     if labelled is None:
@@ -76,14 +103,17 @@ def cross_validated(
         soft_targets /= np.maximum(soft_targets.sum(axis=1, keepdims=True), 1)
     folds = _grouped_folds(texts, targets, seed)
     scores = np.zeros_like(soft_targets)
-    for fold in range(FOLDS):
+    fits = FOLDS
+    if fitted_on is not None:
+        folds[fitted_on:], fits = FOLDS, FOLDS + 1
+    for fold in range(fits):
         held_out, train = folds == fold, (folds != fold) & labelled
         if held_out.any() and train.any():
             mean = soft_targets[train].mean(axis=0)
             word_coefficients, dense_coefficients = ridge(words[train], dense[train], soft_targets[train] - mean)
             scores[held_out] = words[held_out] @ word_coefficients + dense[held_out] @ dense_coefficients + mean
         if on_progress:
-            on_progress(fold + 1, FOLDS)
+            on_progress(fold + 1, fits)
     return (_sigmoid_link if multi_label else _softmax_link)(scores, soft_targets, labelled).astype(np.float32)
 
 

@@ -60,6 +60,29 @@ def embed(run: ModelRun, choice: str = "", context: JobContext | None = None) ->
     return Embedding(vectors, choice, f"{f'layer {detail}' if detail else 'the final hidden layer'} of {run.name}")
 
 
+def embed_together(
+    versions: Sequence[DatasetVersion], context: JobContext | None = None, *, by_words: bool = False
+) -> list[Embedding]:
+    """Embed several versions in one space: the site's encoder, or TF-IDF if that is missing or `by_words` is set.
+
+    As with `embed`, a job may be run again from its start.
+    """
+    description = "TF-IDF"
+    if settings.SEAL_HELPER_MODELS and not by_words:
+        try:
+            # A job can share out only one version's work, so the largest goes first.
+            vectors = {
+                version.pk: _cached_vectors(encoder := _site_encoder(version), version, context)
+                for version in sorted(versions, key=lambda version: -version.row_count)
+            }
+            return [Embedding(vectors[version.pk], ENCODER, encoder.model.rsplit("/", 1)[-1]) for version in versions]
+        except RunError as error:
+            description = fallback_description(error)
+    inputs = [load_table(version).inputs for version in versions]
+    words = TfidfEncoder.fit([one for each in inputs for one in each])
+    return [Embedding(words.encode(each), TFIDF, description) for each in inputs]
+
+
 def is_slow_to_embed(run: ModelRun, choice: str) -> bool:
     """Whether `embed` would have to put many rows through a model first."""
     if choice == ENCODER and settings.SEAL_HELPER_MODELS:

@@ -150,7 +150,7 @@ def save_union(merged: Slice, parts: list[Slice], usable: np.ndarray, weak: np.n
 
 
 def _holds_work(left: Slice) -> bool:
-    if left.dismissed or left.merged_into_id or left.name_source == NameSource.PERSON:
+    if left.dismissed or left.merged_into_id or left.name_source == NameSource.PERSON or left.targets.exists():
         return True
     # A queue or a suite links back to the slice that its rows came from.
     return left.project.selections.filter(source_url=left.get_absolute_url()).exists()

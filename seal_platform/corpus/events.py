@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import QuerySet
 
 from seal_analysis.compact_answers import CompactAnswers
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.events import AppEvent, Provider
 from seal_platform.projects.models import Project, User
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # A version has been stored whole, and is now its dataset's current one.
 version_imported: AppEvent[[DatasetVersion, User]] = AppEvent()
+# The dataset has another role. A listener is also told who gave it.
+role_changed: AppEvent[[Dataset, User]] = AppEvent()
 # A file of predictions has been joined to a version that was already there.
 predictions_added: AppEvent[[DatasetVersion, User]] = AppEvent()
 # There are new gold decisions on the selection's items, which whoever ranked it can learn from.

@@ -9,9 +9,16 @@ from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 
 
+class DatasetRole(models.TextChoices):
+    TEST = "test", "Test set"
+    TRAINING = "training", "Training set"
+    TRAFFIC = "traffic", "Unlabelled traffic"
+
+
 class Dataset(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
     name = models.CharField(max_length=200)
+    role = models.CharField(max_length=10, choices=DatasetRole, default=DatasetRole.TEST, db_default=DatasetRole.TEST)
     # The newest finished version. Empty while the first is being imported.
     current = models.ForeignKey("DatasetVersion", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

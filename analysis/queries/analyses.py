@@ -8,7 +8,7 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
 from analysis.queries.runs import new_run_url, run_warnings, split_warnings, unreached_labels
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.params import JobParams
@@ -74,6 +74,11 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
 def finished_analyses(project: Project) -> QuerySet[Analysis]:
     """Newest first."""
     return analyses_of(project).exclude(finished_at=None)
+
+
+def leading(analyses: QuerySet[Analysis]) -> Analysis | None:
+    """The one that speaks for the project: the newest, passing over training sets if there is any other."""
+    return analyses.exclude(run__version__dataset__role=DatasetRole.TRAINING).first() or analyses.first()
 
 
 def stage_of(analysis: Analysis) -> str:

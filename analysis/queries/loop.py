@@ -1,7 +1,8 @@
 from django.urls import reverse
 
-from analysis.queries.analyses import finished_analyses, reviewed_since
+from analysis.queries.analyses import finished_analyses, leading, reviewed_since
 from analysis.queries.slices import slices_of
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.queries.rows import datasets_of
 from seal_platform.projects.models import Project
 from seal_platform.projects.queries.loop import Step
@@ -9,12 +10,12 @@ from seal_platform.web.tags import count, percent
 
 
 def step(project: Project) -> Step:
-    analysis = finished_analyses(project).first()
+    analysis = leading(finished_analyses(project))
     if analysis is None:
         caption = "Run a model to find where it fails"
         if project.runs.exists():
             return Step("", caption, "Follow the analysis", reverse("analysis:errors", args=[project.pk]))
-        dataset = datasets_of(project).first()
+        dataset = datasets_of(project).exclude(role=DatasetRole.TRAINING).first() or datasets_of(project).first()
         # Accuracy needs labels, so for a file without them the review comes first.
         if (
             dataset

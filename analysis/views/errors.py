@@ -10,7 +10,7 @@ from analysis.actions.analyses import refresh
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunSource, RunState
 from analysis.queries import mislabels, slices
-from analysis.queries.analyses import ANALYSES, analyses_of, failed_run_job, has_map, stage_of
+from analysis.queries.analyses import ANALYSES, analyses_of, failed_run_job, has_map, leading, stage_of
 from analysis.queries.clusters import worst_texts
 from analysis.queries.confusions import confusion_matrix
 from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
@@ -30,7 +30,7 @@ def errors_tab(request: PageRequest, project: Project) -> HttpResponse:
     """The project's newest results. Finished jobs keep addresses that name a dataset here."""
     if version := version_named_in(request.GET, project):
         return _errors_of(request, version)
-    if newest := analyses_of(project).first():
+    if newest := leading(analyses_of(project)):
         return redirect(newest)
     if run := project.runs.first():
         return _errors_of(request, run.version)

@@ -168,7 +168,7 @@ def _version_to_label(dataset: Dataset, named: DatasetVersion | None) -> Dataset
 
 def _describe(version: DatasetVersion) -> str:
     number = "" if version.pk == version.dataset.current_id else f"version {version.number}, "
-    return f"{version.dataset} ({number}{version.row_count:,} rows)"
+    return f"{version.dataset} ({number}{version.row_count:,} rows) · {version.dataset.get_role_display()}"
 
 
 def _without_ranking(form: QueueSettingsForm, has_suggestions: bool) -> None:

@@ -10,7 +10,13 @@ from django.utils import timezone
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries import mislabels
-from analysis.queries.analyses import analysis_warnings, finished_analyses, missed_label_changes, reviewed_since
+from analysis.queries.analyses import (
+    analysis_warnings,
+    finished_analyses,
+    leading,
+    missed_label_changes,
+    reviewed_since,
+)
 from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
@@ -135,7 +141,7 @@ class OnePageReport:
 
 def report_of(project: Project, analysis: Any = None, with_examples: bool = True) -> OnePageReport:
     """`analysis` is the id of the one to describe, by default the newest."""
-    chosen = find(finished_analyses(project), analysis) if analysis else finished_analyses(project).first()
+    chosen = find(finished_analyses(project), analysis) if analysis else leading(finished_analyses(project))
     builds = standing_builds(project)
     suites = sorted(suites_in_use(project), key=lambda suite: STANDINGS.index(standing(builds.get(suite.pk))))
     room = max(SUITES, sum(not build.passed for build in builds.values()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Model
 from django.urls import reverse
 
-from analysis.queries.analyses import finished_analyses
+from analysis.queries.analyses import finished_analyses, leading
 from seal_overview.sample import SampleParams
 from seal_platform.projects.models import Project
 
@@ -22,7 +22,7 @@ def tour_of(project: Project) -> list[Stop]:
     """Empty for any other project. It leaves out what is not built yet, and what a visitor has deleted."""
     if not project.jobs.filter(kind=SampleParams.kind).exists():
         return []
-    analysis = finished_analyses(project).first()
+    analysis = leading(finished_analyses(project))
     waiting = project.queues.filter(answers_per_item=1).order_by("pk").first()
     # The last of the simulated queues has both labels, as a queue must for its agreement to mean much.
     simulated = project.queues.filter(name__endswith="(simulated review)").order_by("pk").last()

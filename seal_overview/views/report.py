@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 
-from analysis.queries.analyses import finished_analyses
+from analysis.queries.analyses import finished_analyses, leading
 from seal_overview.actions.report_links import LINK_DAYS, revoke_link, share_report
 from seal_overview.models import ReportLink
 from seal_overview.queries.report import report_of
@@ -27,7 +27,8 @@ def _choices(request: PageRequest) -> dict[str, Any]:
 def report(request: PageRequest, project: Project) -> HttpResponse:
     choices = _choices(request)
     # What is shared is the analysis on the screen, even if a newer one finishes meanwhile.
-    choices["analysis"] = choices["analysis"] or finished_analyses(project).values_list("pk", flat=True).first()
+    if not choices["analysis"] and (newest := leading(finished_analyses(project))):
+        choices["analysis"] = newest.pk
     findings = report_of(project, **choices)
     context = {
         **choices,

@@ -67,7 +67,8 @@ class TrainingForm(forms.Form):
     def __init__(self, suite: Suite, *data: Any) -> None:
         super().__init__(*data)
         datasets = suite.project.datasets.exclude(current=None)
-        set_choices(self, "dataset", [("", "None"), *((dataset.pk, dataset.name) for dataset in datasets)])
+        named = [(dataset.pk, f"{dataset} · {dataset.get_role_display()}") for dataset in datasets]
+        set_choices(self, "dataset", [("", "None"), *named])
 
 
 def baseline_choices(suite: Suite) -> list[tuple[str, str]]:

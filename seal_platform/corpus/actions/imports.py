@@ -13,12 +13,14 @@ from seal_platform.corpus.actions.appended_arrays import extend_arrays
 from seal_platform.corpus.actions.appending import Overtaken, begin_appending, describe_addition
 from seal_platform.corpus.actions.arrays import join_predictions
 from seal_platform.corpus.actions.datasets import begin_version, discard_version
+from seal_platform.corpus.actions.roles import check_role, set_role
 from seal_platform.corpus.actions.storing import Progress, publish, store
 from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.events import version_imported
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.appending import Addition
+from seal_platform.corpus.queries.roles import likely_role
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import Options, Reading, read_file
 from seal_platform.errors import BadInput, Conflict
@@ -44,6 +46,8 @@ class Choices:
     sampled: bool = False  # a second file of predictions may cover only some of the rows
     append: bool = False  # the rows follow those of the dataset's current version
     keep_duplicates: bool = False  # append even the rows whose text the dataset has
+    role: str = ""  # with none, a new dataset's is guessed and an existing one keeps its own
+    role_hint: str = ""  # a name that may say "training". Only a page gives one, since it shows the guess first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +106,8 @@ def start_import(user: User, upload: Upload, choices: Choices, predictions: File
     project = upload.project
     require(user, project, Can.EDIT)
     _check_mode(user, project, choices.mode)
+    if choices.role:
+        check_role(choices.role)
     if upload.appends:
         version_to_extend(upload.dataset)
     choices = replace(choices, append=upload.appends)
@@ -140,6 +146,9 @@ def fill_version(
 
     Rows that are appended are stored again if another version came first, so that neither's rows are lost.
     """
+    if version.dataset.current_id is None:
+        version.dataset.role = choices.role or likely_role(reading, choices.role_hint)
+        version.dataset.save(update_fields=["role"])
     while True:
         addition = begin_appending(version, reading, choices.keep_duplicates, progress) if choices.append else None
         mode = store(version, reading, choices.mode, choices.add_labels, progress, addition)
@@ -153,6 +162,14 @@ def fill_version(
             version.warnings += extend_arrays(version, addition.earlier, addition.rows)
         with suppress(Overtaken):
             return finish(mode, addition)
+
+
+def announce(version: DatasetVersion, choices: Choices, run_hooks: bool = True) -> None:
+    """Call it in the transaction that publishes the version."""
+    if choices.role:
+        set_role(version.created_by, version.dataset, choices.role)
+    if run_hooks:
+        version_imported.send(version, version.created_by)
 
 
 def import_path(
@@ -171,10 +188,13 @@ def import_path(
     sampled: bool = False,
     append: bool = False,
     keep_duplicates: bool = False,
+    role: str = "",
 ) -> DatasetVersion:
     """Import now, in this process. With no project or dataset, a project is made to fit the file."""
     path, options = Path(path), options or Options()
     project = dataset.project if dataset else project
+    if role:
+        check_role(role)
     if project:
         require(user, project, Can.EDIT)
         _check_mode(user, project, mode)
@@ -196,10 +216,9 @@ def import_path(
         @transaction.atomic
         def finish(mode: str, addition: Addition | None) -> None:
             publish(version, reading, mode, addition)
-            if run_hooks:
-                version_imported.send(version, user)
+            announce(version, choices, run_hooks)
 
-        choices = Choices(options, name, mode, add_labels, sampled, append, keep_duplicates)
+        choices = Choices(options, name, mode, add_labels, sampled, append, keep_duplicates, role)
         second = (predictions, predictions.name) if predictions else None
         fill_version(version, reading, choices, second, progress, finish)
         undo.pop_all()

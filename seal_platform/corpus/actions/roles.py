@@ -10,11 +10,15 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
 
+def check_role(role: str) -> None:
+    if role not in DatasetRole.values:
+        raise BadInput(f"A dataset's role is one of: {', '.join(DatasetRole.values)}.")
+
+
 @transaction.atomic
 def set_role(user: User, dataset: Dataset, role: str) -> None:
     require(user, dataset.project, Can.EDIT)
-    if role not in DatasetRole.values:
-        raise BadInput(f"A dataset's role is one of: {', '.join(DatasetRole.values)}.")
+    check_role(role)
     dataset.role = role
     if Dataset.objects.filter(pk=dataset.pk).exclude(role=role).update(role=role):
         summary = f"gave {dataset} the role “{dataset.get_role_display()}”"

@@ -1,3 +1,4 @@
+from django.db import transaction
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -5,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from seal_platform.corpus.actions.datasets import delete_dataset, rename_dataset
+from seal_platform.corpus.actions.roles import set_role
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource
@@ -18,8 +20,20 @@ class DatasetSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Dataset
-        fields = ["id", "project", "name", "version", "rows", "label_counts", "warnings", "created_at"]
+        fields = ["id", "project", "name", "role", "version", "rows", "label_counts", "warnings", "created_at"]
         read_only_fields = ["project"]
+
+
+class DatasetChangeSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Dataset
+        fields = ["name", "role"]
+        extra_kwargs = {"name": {"required": False}}
+
+    def validate(self, changes: dict[str, str]) -> dict[str, str]:
+        if not changes:
+            raise serializers.ValidationError({"name": "Give a name, a role or both."})
+        return changes
 
 
 class DatasetDetail(Resource[Dataset]):
@@ -31,10 +45,15 @@ class DatasetDetail(Resource[Dataset]):
         """Read a dataset’s size, label counts and warnings."""
         return Response(DatasetSerializer(self.subject).data)
 
-    @extend_schema(request=DatasetSerializer, responses=DatasetSerializer)
+    @extend_schema(request=DatasetChangeSerializer, responses=DatasetSerializer)
     def patch(self, request: Request, pk: int) -> Response:
-        """Rename a dataset."""
-        rename_dataset(self.user, self.subject, self.body(DatasetSerializer)["name"])
+        """Rename a dataset, or change its role."""
+        changes = self.body(DatasetChangeSerializer)
+        with transaction.atomic():
+            if "name" in changes:
+                rename_dataset(self.user, self.subject, changes["name"])
+            if "role" in changes:
+                set_role(self.user, self.subject, changes["role"])
         return self.get(request, pk)
 
     @extend_schema(responses={204: None})

@@ -20,7 +20,7 @@ from seal_platform.corpus.actions.uploads import (
     rows_file,
 )
 from seal_platform.corpus.api.datasets import DatasetSerializer
-from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.previews import preview
 from seal_platform.corpus.queries.rows import version_of
@@ -48,6 +48,9 @@ class ImportChoicesSerializer(serializers.Serializer):
     """Whatever is left out is detected."""
 
     name = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    role = serializers.ChoiceField(
+        DatasetRole.choices, required=False, help_text="A new dataset is a test set, or traffic if it has no labels."
+    )
     mode = serializers.ChoiceField(Mode.values, required=False, help_text="For a project that holds no data yet.")
     add_labels = serializers.BooleanField(required=False, help_text="Import even if no label is the project's.")
     keep_duplicates = serializers.BooleanField(
@@ -132,6 +135,7 @@ def _choices(data: dict[str, Any]) -> Choices:
         data.get("add_labels", False),
         data.get("sampled", False),
         keep_duplicates=data.get("keep_duplicates", False),
+        role=data.get("role", ""),
     )
 
 

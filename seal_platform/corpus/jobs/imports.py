@@ -4,10 +4,10 @@ from django.urls import reverse
 
 from seal_platform.corpus.actions.arrays import PredictionsParams, match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import discard_version
-from seal_platform.corpus.actions.imports import ImportParams, fill_version, reading_of
+from seal_platform.corpus.actions.imports import ImportParams, announce, fill_version, reading_of
 from seal_platform.corpus.actions.storing import publish
 from seal_platform.corpus.actions.uploads import remove_upload
-from seal_platform.corpus.events import predictions_added, version_imported
+from seal_platform.corpus.events import predictions_added
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.appending import Addition
@@ -34,7 +34,7 @@ def run_import(job: JobContext[ImportParams]) -> None:
     def finish(mode: str, addition: Addition | None) -> None:
         with job.commit() as result:
             publish(version, reading, mode, addition)
-            version_imported.send(version, version.created_by)
+            announce(version, choices)
             remove_upload(upload)
             if version.number > 1:
                 result["next_job"] = None  # The page shows what changed, without waiting for the analysis.

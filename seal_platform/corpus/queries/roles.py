@@ -1,9 +1,16 @@
 """A project's datasets by their roles."""
 
+import re
+
 from django.db.models import QuerySet
 
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
+from seal_platform.corpus.readers import Reading
 from seal_platform.projects.models import Project
+
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TRAINING_WORDS = {"train", "training", "trainset", "trainingset"}
+_TEST_WORDS = {"test", "testing", "dev", "val", "valid", "validation", "eval", "holdout"}
 
 
 def datasets_in_role(project: Project, role: DatasetRole) -> QuerySet[Dataset]:
@@ -14,3 +21,11 @@ def datasets_in_role(project: Project, role: DatasetRole) -> QuerySet[Dataset]:
 def versions_in_role(project: Project, role: DatasetRole) -> list[DatasetVersion]:
     """The current version of each such dataset, newest dataset first."""
     return [dataset.current for dataset in datasets_in_role(project, role) if dataset.current]
+
+
+def likely_role(reading: Reading, name: str = "") -> DatasetRole:
+    """Traffic if nobody has labelled a row, training if `name` says so, and otherwise test."""
+    if not (reading.label_counts or reading.annotators):
+        return DatasetRole.TRAFFIC
+    words = {word.lower() for word in _WORD.findall(name)}
+    return DatasetRole.TRAINING if words & _TRAINING_WORDS and not words & _TEST_WORDS else DatasetRole.TEST

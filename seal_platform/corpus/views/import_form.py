@@ -8,6 +8,8 @@ from django import forms
 from django.http import QueryDict
 
 from seal_platform.corpus.actions.imports import Choices
+from seal_platform.corpus.models.datasets import DatasetRole
+from seal_platform.corpus.queries.roles import likely_role
 from seal_platform.corpus.readers import Options, Reading
 from seal_platform.corpus.readers.label_names import parse_label_names
 from seal_platform.corpus.readers.options import SEPARATORS
@@ -52,6 +54,7 @@ class ColumnsField(forms.MultipleChoiceField):
 
 class ImportForm(forms.Form):
     name = forms.CharField(label="Name", max_length=200, required=False)
+    role = forms.ChoiceField(label="Role", required=False, choices=[DETECT, *DatasetRole.choices])
     sheet = _menu("Sheet or file")
     text_column = _menu("Text")
     label_column = _menu("Label")
@@ -84,7 +87,10 @@ class ImportForm(forms.Form):
         label="Header’s line", min_value=0, required=False, help_text="0 if there is none."
     )
 
-    FIRST = ("name", "sheet", "text_column", "label_column", "label_names", "add_labels", "sampled", "keep_duplicates")
+    FIRST = (
+        *("name", "role", "sheet", "text_column", "label_column"),
+        *("label_names", "add_labels", "sampled", "keep_duplicates"),
+    )
 
     def clean_label_names(self) -> tuple[str, ...]:
         try:
@@ -92,7 +98,7 @@ class ImportForm(forms.Form):
         except BadInput as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
 
-    def choices(self) -> Choices:
+    def choices(self, file_name: str) -> Choices:
         """What the valid fields say."""
         self.is_valid()
         data = self.cleaned_data
@@ -111,7 +117,13 @@ class ImportForm(forms.Form):
             data.get("add_labels", False),
             data.get("sampled", False),
             keep_duplicates=data.get("keep_duplicates", False),
+            role=data.get("role", ""),
+            role_hint=data.get("sheet") or file_name,
         )
+
+    def offer_role(self, reading: Reading, choices: Choices) -> None:
+        detected = ("", f"Detected: {likely_role(reading, choices.role_hint).label}")
+        self.fields["role"].widget.choices = [detected, *DatasetRole.choices]
 
     def as_query(self) -> str:
         query = QueryDict(mutable=True)

@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from seal_platform.corpus.actions.datasets import delete_dataset, rename_dataset
 from seal_platform.corpus.actions.selections import destination_url, select_filtered, select_rows
 from seal_platform.corpus.events import runs_of_version
-from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
 from seal_platform.corpus.queries.matching import ListedRow, MatchingRows
 from seal_platform.corpus.queries.rows import SORTS, STATUSES, RowFilter, datasets_of, version_of
 from seal_platform.corpus.queries.tables import with_as_of
@@ -117,6 +117,7 @@ def dataset_page(request: PageRequest, dataset: Dataset) -> HttpResponse:
     labels = list(request.project.labels.values("name", "description", "retired"))
     context |= {
         "datasets": datasets_of(request.project),
+        "roles": DatasetRole.choices,
         "labels": [label["name"] for label in labels],
         "offered": [label for label in labels if not label["retired"]],
         "runs": runs,

@@ -73,7 +73,7 @@ def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
     if upload.job:
         return redirect(upload.job)
     form = ImportForm(request.POST if request.method == "POST" else request.GET)
-    choices = form.choices()
+    choices = form.choices(upload.file.name)
     if request.method == "POST" and form.is_valid():
         with refusals_shown_on(form):
             return redirect(start_import(request.user, upload, choices, request.FILES.get("predictions"))[1])
@@ -81,6 +81,7 @@ def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
     try:
         shown = preview(upload, choices)
         columns, sheets = shown.reading.table.columns, shown.reading.table.sheets
+        form.offer_role(shown.reading, choices)
     except BadInput as error:
         refusal = without_flags(str(error))
         columns, sheets = table_outline(upload, choices)

@@ -5,7 +5,7 @@ from typing import Any
 from seal_platform.commands import SealCommand
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.management.lookups import existing, owner_of
-from seal_platform.corpus.models.datasets import Dataset
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole
 from seal_platform.corpus.queries.changes import KINDS, Changes, previous_version
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
 from seal_platform.corpus.readers.records import counted
@@ -24,6 +24,9 @@ class Command(SealCommand):
         parser.add_argument("--append", action="store_true", help="keep the rows of --dataset, and add the file's")
         parser.add_argument("--keep-duplicates", action="store_true", help="append even the texts that it has")
         parser.add_argument("--name", default="", help="the dataset's name (default: the file's)")
+        parser.add_argument(
+            "--role", choices=DatasetRole.values, default="", help="default: test, or traffic if it has no labels"
+        )
         parser.add_argument("--mode", choices=Mode.values, default="", help="the label mode of a project with no data")
         parser.add_argument("--predictions", metavar="FILE", type=Path, help="a second file, joined by id or text")
         parser.add_argument("--sampled", action="store_true", help="the second file covers only some of the rows")
@@ -49,6 +52,7 @@ class Command(SealCommand):
                 sampled=options["sampled"],
                 append=options["append"],
                 keep_duplicates=options["keep_duplicates"],
+                role=options["role"],
             )
         before = None if options["append"] and not options["json"] else previous_version(version)
         changes = Changes(before, version) if before else None
@@ -56,6 +60,7 @@ class Command(SealCommand):
         if options["json"]:
             ids = {"project": version.project.pk, "dataset": version.dataset_id, "version": version.number}
             counts = {
+                "role": version.dataset.role,
                 "rows": version.row_count,
                 "appended": version.appended_rows,
                 "label_counts": version.label_counts,

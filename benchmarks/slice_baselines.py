@@ -4,12 +4,16 @@ import numpy as np
 from scipy.stats import binom
 from sklearn.cluster import KMeans
 
+from seal_analysis.clustering import ClusterOptions, high_loss_rows, importance, paper_clusters
 from seal_analysis.frame import Frame
 from seal_analysis.slices.scan import log_likelihood_ratio_against_average
 
 
 def largest_clusters(frame: Frame) -> list[np.ndarray]:
-    return [np.isin(np.arange(len(frame)), rows) for rows in sorted(frame.clusters, key=len, reverse=True)[:5]]
+    outcomes, options = frame.outcomes, ClusterOptions()
+    clusters = paper_clusters(high_loss_rows(outcomes, options), outcomes, frame.embeddings, options)
+    clusters.sort(key=lambda rows: (-len(rows), importance(rows, outcomes)))
+    return [np.isin(np.arange(len(frame)), rows) for rows in clusters[:5]]
 
 
 def widened_clusters(frame: Frame) -> list[np.ndarray]:

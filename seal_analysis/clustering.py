@@ -1,4 +1,7 @@
-"""SEAL's clusters (Rajani et al., 2022): the high-loss rows, split by error type, then grouped with k-means++."""
+"""SEAL's clusters (Rajani et al., 2022): the high-loss rows, split by error type, then grouped with k-means++.
+
+With many labels the error types are too many and too small, and rows are grouped by related confusions instead.
+"""
 
 import math
 import warnings
@@ -8,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seal_analysis.outcomes import NO_LABEL, Outcomes
+from seal_analysis.related_confusions import confusion_features, describe_confusion, describe_related, ward_groups
 from seal_platform.errors import BadInput
 
 SIZE_LIMIT = 25  # The paper found that the names of larger groups turn generic.
@@ -15,6 +19,9 @@ MOST_ROWS = 10_000
 MOST_CLUSTERS = 500
 _MOST_ERROR_TYPES = 12
 _SMALLEST_ERROR_TYPE = 3
+_FEW_LABELS = 6
+_LARGE_ERROR_TYPE = 10  # Among many labels, a confusion this common is a finding by itself.
+_MOST_IN_ONE_TREE = 2500  # Ward's method needs the square of this in memory.
 _DIMENSIONS = 32
 
 
@@ -70,11 +77,22 @@ def high_loss_rows(outcomes: Outcomes, options: ClusterOptions) -> np.ndarray:
 def cluster_rows(
     rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions, seed: int = 0
 ) -> list[np.ndarray]:
-    """Partition the row numbers `rows` by error type, and then by k-means on `embeddings` (n, d).
+    """Partition the row numbers `rows` by their errors and their `embeddings` (n, d).
 
     Returns one array of row numbers for each cluster. The most important clusters come first, and each lists its rows
-    by falling loss. Centres are seeded with k-means++ (Arthur and Vassilvitskii, 2007).
+    by falling loss. They are the paper's, unless there are many error types and the controls are automatic.
     """
+    if options.enabled and not options.count and _has_many_error_types(rows, outcomes):
+        clusters = list(_by_related_confusions(rows, outcomes, embeddings, seed))
+    else:
+        clusters = paper_clusters(rows, outcomes, embeddings, options, seed)
+    return sorted((worst_first(cluster, outcomes) for cluster in clusters), key=lambda rows: importance(rows, outcomes))
+
+
+def paper_clusters(
+    rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions, seed: int = 0
+) -> list[np.ndarray]:
+    """Partition `rows` by error type, and then by k-means++ (Arthur and Vassilvitskii, 2007), in no order."""
     clusters = types = _by_error_type(rows, outcomes)
     # A handful of rows is cheap to cluster several times over, and is where one unlucky start matters most.
     restarts = 4 if len(rows) <= 1000 else 1
@@ -91,7 +109,7 @@ def cluster_rows(
             for group in types
             for part in _recursive_k_means(principal_components(embeddings[group], _DIMENSIONS), restarts, seed)
         ]
-    return sorted((worst_first(cluster, outcomes) for cluster in clusters), key=lambda rows: importance(rows, outcomes))
+    return clusters
 
 
 def worst_first(rows: np.ndarray, outcomes: Outcomes) -> np.ndarray:
@@ -115,6 +133,8 @@ def describe_errors(rows: np.ndarray, outcomes: Outcomes) -> str:
     """The error type of `rows` in a tester's words."""
     shared = error_type(rows, outcomes)
     if shared is None:
+        if len(outcomes.labels) > _FEW_LABELS and (related := describe_related(rows, outcomes)):
+            return related
         if not outcomes.labelled:
             return "unsure, mixed predictions"
         missed = {outcomes.label_name(index) for index in outcomes.expected[rows]}
@@ -126,9 +146,7 @@ def describe_errors(rows: np.ndarray, outcomes: Outcomes) -> str:
         return f"unsure, predicted {got or 'nothing'}"
     if expected == got:
         return f"{expected or 'no label'}, right but unsure"
-    if expected and got:
-        return f"{expected} taken for {got}"
-    return f"{expected} missed" if expected else f"{got} added"
+    return describe_confusion(expected, got)
 
 
 def principal_components(points: np.ndarray, dimensions: int) -> np.ndarray:
@@ -154,16 +172,43 @@ def _by_error_type(rows: np.ndarray, outcomes: Outcomes) -> list[np.ndarray]:
     """
     if not len(rows):
         return []
+    kinds, sizes = _error_types(rows, outcomes)
+    if len(sizes) > _MOST_ERROR_TYPES:
+        kinds = _pooled(kinds, sizes >= _SMALLEST_ERROR_TYPE, outcomes.wrong[rows])
+    return [rows[kinds == kind] for kind in np.unique(kinds)]
+
+
+def _has_many_error_types(rows: np.ndarray, outcomes: Outcomes) -> bool:
+    return len(outcomes.labels) > _FEW_LABELS and len(_error_types(rows, outcomes)[1]) > _MOST_ERROR_TYPES
+
+
+def _by_related_confusions(
+    rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, seed: int
+) -> Iterator[np.ndarray]:
+    """Group `rows` by their labels and texts together. Large error types, and the right rows, are each kept apart."""
+    features = confusion_features(rows, outcomes, principal_components(embeddings[rows], _DIMENSIONS))
+    kinds, sizes = _error_types(rows, outcomes)
+    kinds = _pooled(kinds, sizes >= _LARGE_ERROR_TYPE, outcomes.wrong[rows])
+    for kind in np.unique(kinds):
+        pool = np.flatnonzero(kinds == kind)
+        for part in _k_means(features[pool], math.ceil(len(pool) / _MOST_IN_ONE_TREE), 1, seed):
+            yield from ward_groups(rows[pool[part]], outcomes, features[pool[part]], SIZE_LIMIT)
+
+
+def _pooled(kinds: np.ndarray, is_kept: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """Give the rows whose kind is not kept one of two kinds: -1 if they are wrong, and -2 if not."""
+    return np.where(is_kept[kinds], kinds, np.where(wrong, -1, -2))
+
+
+def _error_types(rows: np.ndarray, outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
+    """Number the error types. Returns the number of each of `rows`, and the size of each type."""
     expected, got = outcomes.expected[rows], outcomes.got[rows]
     if outcomes.mode == "multi":
         # What was missed says most, and whatever was added beside it would only scatter those rows.
         got = np.where(outcomes.wrong[rows] & (expected != NO_LABEL), NO_LABEL, got)
     pairs = np.column_stack([expected, got])
     _, kinds, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
-    kinds = kinds.ravel()
-    if len(sizes) > _MOST_ERROR_TYPES:
-        kinds = np.where(sizes[kinds] >= _SMALLEST_ERROR_TYPE, kinds, np.where(outcomes.wrong[rows], -1, -2))
-    return [rows[kinds == kind] for kind in np.unique(kinds)]
+    return kinds.ravel(), sizes
 
 
 def _recursive_k_means(points: np.ndarray, restarts: int, seed: int) -> Iterator[np.ndarray]:

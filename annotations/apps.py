@@ -6,12 +6,14 @@ class AnnotationsConfig(AppConfig):
 
     def ready(self) -> None:
         from annotations.actions import label_changes, splits
+        from annotations.actions.gold import accept_agreed
         from annotations.actions.grid_queues import grid_url
         from annotations.actions.leases import release_all
         from annotations.actions.ordering import start_reordering
         from annotations.actions.past_work import after_import
         from annotations.queries.disputes import disputed_item_ids
         from annotations.queries.exports import answers_by_item, exported_queue, missing_gold
+        from annotations.queries.finished import waiting_answers
         from annotations.queries.mix_ups import team_answers
         from annotations.queries.queues import names_by_landing
         from seal_platform.corpus import events
@@ -30,6 +32,8 @@ class AnnotationsConfig(AppConfig):
         events.answers_for_export.connect(answers_by_item)
         events.disputed_items.connect(disputed_item_ids)
         events.queue_for_export.connect(exported_queue)
+        events.waiting_answers.connect(waiting_answers)
+        events.accept_agreed_answers.connect(accept_agreed)
         events.team_answers.connect(team_answers)
         labeller_left.connect(release_all)
         events.missing_gold_for_export.connect(missing_gold)

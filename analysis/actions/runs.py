@@ -22,7 +22,7 @@ from analysis.queries.prompts import dataset_task
 from analysis.queries.runs import checked_embedding, predictions_title, run_again_url
 from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_analysis.score_tables import ScoreTable, table_of_file
-from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import load_array
@@ -108,8 +108,15 @@ def after_import(version: DatasetVersion, user: User) -> None:
             _describe_predictions(run, array)
             run.mapping = question.match.mapping if isinstance(question, LabelsUnclear) else dict.fromkeys(array.labels)
             run.save()
-    if not version.runs.exists() and can_fit_linear_model(version):
+    if not version.runs.exists() and not _awaits_its_model(version) and can_fit_linear_model(version):
         start_run(user, version, linear_model=True)
+
+
+def _awaits_its_model(version: DatasetVersion) -> bool:
+    """A test set that gains finished labels keeps a real model's results on top, until someone runs that again."""
+    if not version.ends_with_finished_labels or version.dataset.role != DatasetRole.TEST:
+        return False
+    return ModelRun.objects.filter(version__dataset=version.dataset_id, source=RunSource.MODEL).exists()
 
 
 def _run_predictions(user: User, version: DatasetVersion, array: RowArray) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.actions.calculations import is_large, last_preview
@@ -16,8 +17,9 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Remark, Task
 from annotations.queries.adjudication import require_discussion
+from annotations.queries.finished import tasks_without_gold
 from annotations.queries.gold import RuleOutcome, RulePreview, checked_rule, is_as_seen, preview, require_labels
-from annotations.queries.standing import STALE
+from annotations.queries.standing import AGREED, STALE
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.gold import Ruling, lock_histories, record_decisions, require_a_choice, restoring
 from seal_platform.corpus.actions.selections import request_rerank
@@ -102,6 +104,22 @@ def apply_rule(
                 record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=k)
     _announce(queue)
     return result
+
+
+def accept_agreed(user: User, item_ids: QuerySet[Any, Any], queue_id: int | None) -> None:
+    """Make gold labels where everyone gave the same answer. Any rule would, so the other items are left alone."""
+    agreed = tasks_without_gold(item_ids, queue_id).filter(AGREED)
+    for queue in list(Queue.objects.filter(pk__in=agreed.values("queue"))):
+        require(user, queue.project, Can.EDIT)
+        result, tasks = preview(queue, "unanimous"), set(agreed.filter(queue=queue).values_list("pk", flat=True))
+        outcomes = [each for each in result.outcomes if each.task in tasks and each.labels is not None]
+        for batch in batched(outcomes, ITEMS_AT_ONCE):
+            with transaction.atomic():
+                _apply(user, queue, replace(result, outcomes=batch))
+        if outcomes:
+            summary = f"made gold labels of the agreed answers in {queue}, which gives {len(outcomes):,}"
+            record(queue.project, user, "gold.ruled", summary, queue=queue.pk, rule=result.rule, k=result.k)
+            _announce(queue)
 
 
 def _apply(user: User, queue: Queue, part: RulePreview) -> bool:

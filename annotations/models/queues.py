@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from annotations.methods.verdicts import is_blind
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.origins import InQueue
 from seal_platform.projects.fields import LabelSetField
@@ -98,6 +98,11 @@ class Queue(models.Model):
     def question(self) -> str:
         """Where its selection asks one, the answers are read by the selection's maker, and never become gold."""
         return self.selection.question if self.selection else ""
+
+    @property
+    def labels_traffic(self) -> bool:
+        """Whether its finished labels have yet to be given to a training or a test set."""
+        return bool(self.version and self.version.dataset.role == DatasetRole.TRAFFIC and not self.question)
 
     @property
     def made_for_grid(self) -> bool:

@@ -23,7 +23,7 @@ AnswersByItem = dict[int, list[dict[str, Any]]]
 
 def exported_queue(project: Project, queue_id: int) -> ExportedQueue:
     queue = find(project.queues.all(), queue_id)
-    return ExportedQueue(name=queue.name, item_ids=queue.tasks.values("item"))
+    return ExportedQueue(name=queue.name, item_ids=queue.tasks.values("item"), version=queue.version)
 
 
 def missing_gold(version: DatasetVersion, queue_id: int | None) -> list[MissingGold]:

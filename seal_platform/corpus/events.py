@@ -40,6 +40,7 @@ answers_for_export: Provider[[DatasetVersion, int | None], AnswerReader] = Provi
 class ExportedQueue:
     name: str
     item_ids: QuerySet[Any, Any]
+    version: DatasetVersion | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,23 @@ queue_for_export: Provider[[Project, int], ExportedQueue] = Provider()
 missing_gold_for_export: Provider[[DatasetVersion, int | None], list[MissingGold]] = Provider()
 # Among these versions: the slices of the analysis with the first id (or the latest), or the slice with the second.
 slices_for_export: Provider[[QuerySet[DatasetVersion], int | None, int | None], ExportedSlices | None] = Provider()
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaitingAnswers:
+    """Finished items that have no gold label yet."""
+
+    # The ids of those whose answers agree, as a subquery.
+    agreed: QuerySet[Any, Any]
+    # How many wait for a person to settle them, and the page of the queue that has most of those.
+    unsettled: int
+    settle_url: str
+
+
+# Among these items' ids, in the queue with this id or with None in any.
+waiting_answers: Provider[[QuerySet[Any, Any], int | None], WaitingAnswers] = Provider()
+# Makes gold labels of the `agreed` answers that `waiting_answers` gives for the same items and queue.
+accept_agreed_answers: Provider[[User, QuerySet[Any, Any], int | None], None] = Provider()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from django.core.files import File
 from django.db import transaction
 from django.urls import reverse
 
+from seal_analysis.fingerprints import unpack
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.rows import version_of
@@ -20,7 +21,7 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 from seal_runner.suite import count_of
 from suites.actions.suites import editing
-from suites.export.overlap import overlaps, unpack
+from suites.export.overlap import overlaps
 from suites.models.suites import Case, Suite
 
 

@@ -1,35 +1,14 @@
 """Telling when a case's text is also in a training file."""
 
-import hashlib
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 
+from seal_analysis.fingerprints import fingerprint
 from seal_platform.corpus.readers import Reading
 from seal_runner.suite import Input
-
-_SIZE = 8
-_NOT_WORD = re.compile(r"[\W_]+")
-
-
-def fingerprint(one: Input) -> bytes:
-    """Equal for texts that differ only in case, spacing or punctuation, as they do after tokenising."""
-    parts = [unicodedata.normalize("NFKC", part).casefold() for part in ([one] if isinstance(one, str) else one)]
-    # A text of nothing but emoji or marks keeps them, or all such texts would match.
-    plain = "\0".join(_NOT_WORD.sub("", part) or part.strip() for part in parts)
-    return hashlib.blake2b(plain.encode(errors="replace"), digest_size=_SIZE).digest()
 
 
 def training_inputs(reading: Reading) -> Iterator[Input]:
     return ((row.text, row.text_pair) if row.text_pair else row.text for row in reading.records())
-
-
-def pack(inputs: Iterable[Input]) -> bytes:
-    return b"".join(set(map(fingerprint, inputs)))
-
-
-def unpack(packed: bytes) -> set[bytes]:
-    return {packed[start : start + _SIZE] for start in range(0, len(packed), _SIZE)}
 
 
 def overlaps(inputs: Iterable[Input], training: set[bytes]) -> bool:

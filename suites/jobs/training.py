@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Iterator
 from typing import cast
 
+from seal_analysis.fingerprints import pack
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.corpus.readers import Options, read_file
@@ -12,7 +13,7 @@ from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner.suite import Input
 from suites.actions.training import OverlapParams, set_training
-from suites.export.overlap import pack, training_inputs
+from suites.export.overlap import training_inputs
 from suites.jobs.runs import delete_upload
 from suites.models.suites import Suite
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from seal_analysis.fingerprints import unpack
 from seal_platform.jobs.artifacts import open_file
 from seal_runner import suite as runner
-from suites.export.overlap import unpack
 from suites.models.suites import Case, Suite
 from suites.queries.limits import limits_of
 

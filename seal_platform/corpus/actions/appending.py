@@ -31,6 +31,12 @@ def begin_appending(
     if earlier.row_count + reading.count > limits.ROWS:
         raise BadInput(f"That would make more than {limits.ROWS:,} rows. Import the file as a dataset of its own.")
     addition = Addition(earlier, reading, keep_duplicates)
+    copy_rows(earlier, version, progress)
+    return addition
+
+
+def copy_rows(earlier: DatasetVersion, version: DatasetVersion, progress: Callable[..., None] | None = None) -> None:
+    """They replace whatever the unfinished `version` holds."""
     empty_version(version)
     version.appended_to = earlier
     table = connection.ops.quote_name(Row._meta.db_table)
@@ -44,7 +50,6 @@ def begin_appending(
             )
         if progress:
             progress(start + COPIED_AT_ONCE, earlier.row_count, "Copying the earlier rows")
-    return addition
 
 
 def describe_addition(version: DatasetVersion, addition: Addition) -> None:
@@ -67,9 +72,14 @@ def take_turn(version: DatasetVersion, addition: Addition | None) -> None:
     lock_labels(version.project)
     if dataset.current_id != addition.earlier.pk or addition.labels_have_changed():
         raise Overtaken
-    if version.number < addition.earlier.number:
-        version.number = dataset.versions.aggregate(last=Max("number"))["last"] + 1
-    _copy_original_labels(addition.earlier, version)
+    follow(addition.earlier, version)
+
+
+def follow(earlier: DatasetVersion, version: DatasetVersion) -> None:
+    """The last step in making `version` the one after `earlier`. Call it with the dataset locked."""
+    if version.number < earlier.number:
+        version.number = version.dataset.versions.aggregate(last=Max("number"))["last"] + 1
+    _copy_original_labels(earlier, version)
 
 
 def _copy_original_labels(earlier: DatasetVersion, version: DatasetVersion) -> None:

@@ -78,6 +78,11 @@ class DatasetVersion(models.Model):
         return self.dataset.project
 
     @property
+    def ends_with_finished_labels(self) -> bool:
+        """Whether its newest rows were labelled here and sent to it, and came from no file."""
+        return "finished_labels" in self.reading
+
+    @property
     def appended_rows(self) -> int:
         return self.row_count - self.appended_to.row_count if self.appended_to else 0
 

@@ -2,8 +2,10 @@
 
 import re
 
+from django.core.cache import cache
 from django.db.models import QuerySet
 
+from seal_analysis.fingerprints import pack, unpack
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
 from seal_platform.corpus.readers import Reading
 from seal_platform.projects.models import Project
@@ -21,6 +23,20 @@ def datasets_in_role(project: Project, role: DatasetRole) -> QuerySet[Dataset]:
 def versions_in_role(project: Project, role: DatasetRole) -> list[DatasetVersion]:
     """The current version of each such dataset, newest dataset first."""
     return [dataset.current for dataset in datasets_in_role(project, role) if dataset.current]
+
+
+def fingerprints_in_role(project: Project, role: DatasetRole) -> set[bytes]:
+    """The `fingerprint` of every text that those datasets hold today."""
+    return set().union(*map(_fingerprints_of, versions_in_role(project, role)))
+
+
+def _fingerprints_of(version: DatasetVersion) -> set[bytes]:
+    key = f"fingerprints:{version.pk}:{version.created_at.timestamp()}"
+    if (packed := cache.get(key)) is None:
+        texts = version.rows.values_list("item__text", "item__text_pair").iterator(5000)
+        packed = pack((text, pair) if pair else text for text, pair in texts)
+        cache.set(key, packed, 3600)
+    return unpack(packed)
 
 
 def likely_role(reading: Reading, name: str = "") -> DatasetRole:

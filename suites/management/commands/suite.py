@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from seal_analysis.fingerprints import fingerprint
 from seal_platform.commands import SealCommand
 from seal_platform.corpus.readers import read_file
 from seal_platform.corpus.readers.arguments import add_reading_arguments, options_from
@@ -14,7 +15,7 @@ from seal_runner.reports.report import printable, shorten, show_input
 from seal_runner.suite import Case, count_of
 from suites.export.archive import unpack_archive
 from suites.export.differences import differences
-from suites.export.overlap import fingerprint, overlaps, training_inputs
+from suites.export.overlap import overlaps, training_inputs
 from suites.export.tables import TABLES
 
 

@@ -1,0 +1,43 @@
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from seal_platform.corpus.actions.finished import start_sending
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole
+from seal_platform.corpus.queries.finished import FinishedLabels
+from seal_platform.projects.access import Can, find
+from seal_platform.projects.pages import FORM, PageRequest, page
+from seal_platform.web.forms import valid_data
+
+
+class WhichLabelsForm(forms.Form):
+    version = forms.IntegerField(required=False)
+    selection = forms.IntegerField(required=False)
+    queue = forms.IntegerField(required=False)
+
+
+@page(Can.EDIT, Dataset, FORM)
+def finished(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    labels = FinishedLabels.of(dataset, **valid_data(WhichLabelsForm(request.GET)))
+    if request.method == "POST":
+        chosen = request.POST.get("into")
+        into = find(request.project.datasets.all(), chosen) if chosen else None
+        return redirect(start_sending(request.user, labels, request.POST.get("to", ""), into)[1])
+    found = labels.sort()
+    context = {
+        "dataset": dataset,
+        "version": labels.version,
+        "labels": labels,
+        "found": found,
+        "ready": len(found.positions),
+        "nothing": "" if found.positions else labels.why_nothing(found),
+        "agreed": labels.waiting.agreed.distinct().count(),
+        "is_whole": len(found.positions) + found.left_out.total() == labels.version.row_count,
+        "training_sets": labels.destinations(DatasetRole.TRAINING),
+        "test_sets": labels.destinations(DatasetRole.TEST),
+    }
+    return render(request, "corpus/finished/page.html", context)
+
+
+urlpatterns = [path("datasets/<int:pk>/finished/", finished, name="finished")]

@@ -1,2 +1,14 @@
 # Django finds the models through these imports. Code imports each from its own module.
-from analysis.models import analyses, clusters, endpoints, groups, mislabels, pictures, prompts, runs, slices, targets  # noqa: F401
+from analysis.models import (  # noqa: F401
+    analyses,
+    clusters,
+    endpoints,
+    groups,
+    mislabels,
+    pictures,
+    prompts,
+    rounds,
+    runs,
+    slices,
+    targets,
+)

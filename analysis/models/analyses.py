@@ -109,6 +109,7 @@ class StoredArrays(models.Model):
         TERMS = "terms"
         EMBEDDINGS = "embeddings"
         MAP = "map"
+        BATCH = "batch"
 
     analysis = models.ForeignKey(Analysis, models.CASCADE, related_name="arrays")
     kind = models.CharField(max_length=10, choices=Kind)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from django.urls import reverse
 
+from analysis.actions.rounds import start_round
 from analysis.models.analyses import Analysis
 from annotations.actions.queues import create_queue
 from annotations.models.tasks import Task
@@ -55,6 +56,8 @@ def addresses(admin, member):
     receive(admin, project, sent("text,label\nA fine meal,positive\nCold soup,negative\nA stray,comma,here\n"))
     merge_label(admin, team.labels.get(name="grief"), team.labels.get(name="sadness"))
     split = split_label(admin, team.labels.get(name="pride"), ["pride in oneself", "pride in others"]).change
+    traffic = make_queue(team, 30).version
+    start_round(admin, traffic, budget=5, random_share=1)
     run_jobs()
     failed = Job.objects.create(
         project=project, created_by=admin, kind="import", lane="files", title="Importing a file"
@@ -69,6 +72,7 @@ def addresses(admin, member):
         r"/queues/<int:pk>/label/": [make_queue(team)],
         r"/queues/<int:pk>/grid/": [make_queue(team, 8, grid=True)],
         r"/projects/<int:pk>/proposals/": [project, missing_a_label(admin)],
+        r"/datasets/<int:pk>/pick/": [traffic.dataset],
         r"/analyses/.*": [analysis],
         r"/slices/.*": [analysis.slices.filter(confirmed=True).first()],
         r"/runs/.*": [analysis.run],

@@ -5,7 +5,7 @@ class AnalysisConfig(AppConfig):
     name = "analysis"
 
     def ready(self) -> None:
-        from analysis.actions import label_changes
+        from analysis.actions import causes, label_changes
         from analysis.actions.mislabels import start_reranking
         from analysis.actions.runs import after_import
         from analysis.queries.exports import exported_slices
@@ -15,6 +15,8 @@ class AnalysisConfig(AppConfig):
         from seal_platform.projects.events import label_uses, labels_changed, labels_changing
 
         events.version_imported.connect(after_import)
+        events.version_imported.connect(causes.after_import)
+        events.role_changed.connect(causes.after_role_change)
         events.predictions_added.connect(after_import)
         events.selection_reviewed.connect(start_reranking)
         events.slices_for_export.connect(exported_slices)

@@ -16,6 +16,7 @@ class AnnotationsConfig(AppConfig):
         from annotations.queries.finished import waiting_answers
         from annotations.queries.mix_ups import team_answers
         from annotations.queries.queues import names_by_landing
+        from annotations.queries.votes import votes_on
         from seal_platform.corpus import events
         from seal_platform.projects.events import (
             label_uses,
@@ -35,6 +36,7 @@ class AnnotationsConfig(AppConfig):
         events.waiting_answers.connect(waiting_answers)
         events.accept_agreed_answers.connect(accept_agreed)
         events.team_answers.connect(team_answers)
+        events.votes_on_items.connect(votes_on)
         labeller_left.connect(release_all)
         events.missing_gold_for_export.connect(missing_gold)
         queue_names_by_landing.connect(names_by_landing)

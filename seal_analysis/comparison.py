@@ -9,7 +9,7 @@ from seal_analysis.outcomes import Outcomes, counted_truth, is_wrong
 from seal_analysis.scores import count_rows
 from seal_runner.decision import AnswerKind
 from seal_runner.metrics import Counts, share_right
-from seal_runner.significance import mcnemar
+from seal_runner.significance import holm, mcnemar, mcnemar_worse
 
 LEVEL = 0.05
 
@@ -123,6 +123,20 @@ def _in_columns(matrix: np.ndarray, own: Sequence[str], labels: list[str]) -> np
     wide = np.zeros((len(matrix), len(labels)), matrix.dtype)
     wide[:, [labels.index(label) for label in own]] = matrix
     return wide
+
+
+def target_p_values(changes: Sequence[Change]) -> list[float]:
+    """A p-value for each group that was named beforehand as one to improve.
+
+    Each is asked only whether it got better, by a one-sided test, and Holm's correction counts only the targets. One
+    that got worse was not expected to, so it takes the two-sided test.
+    """
+    better = holm([mcnemar_worse(change.fixed, change.broken) for change in changes])
+    either = holm([change.p_value for change in changes])
+    return [
+        one_sided if change.fixed >= change.broken else two_sided
+        for change, one_sided, two_sided in zip(changes, better, either, strict=True)
+    ]
 
 
 def verdict(change: Change, p_value: float) -> str:

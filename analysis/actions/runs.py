@@ -20,6 +20,7 @@ from analysis.job_params import AnalysisOptions, ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.prompts import dataset_task
 from analysis.queries.runs import checked_embedding, predictions_title, run_again_url
+from analysis.queries.training import current_training
 from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_analysis.score_tables import ScoreTable, table_of_file
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
@@ -35,6 +36,11 @@ from seal_runner import nli
 from seal_runner.adapters.kinds import load_predictor
 from seal_runner.mapping import LabelMapping, LabelsUnclear, by_todays_names, respelled
 
+NO_TRAINING_SET = (
+    "The linear model needs a training set other than these rows, with texts of the same kind and at least two "
+    "different labels. Import one, or give a dataset that role."
+)
+
 
 class NeedsZeroShot(LabelsUnclear):
     """An NLI model was run as a classifier of single texts."""
@@ -49,6 +55,7 @@ def start_run(
     seed: int = 0,
     predictions: str = "",
     linear_model: bool = False,
+    trained: bool = False,
     mapping: LabelMapping | None = None,
     adopt_labels: bool = False,
     thresholds: Mapping[str, float] | None = None,
@@ -58,15 +65,16 @@ def start_run(
 ) -> ModelRun:
     """Run `model` or an endpoint, or use the file's `predictions` of that name, or the `linear_model`; then analyse.
 
-    With none of these: the file's first predictions if it has any, else the linear model. `mapping` corrects or
-    completes the matching of labels. `adopt_labels` lets the project gain the labels that only the model has.
+    With none of these: the file's first predictions if it has any, else the linear model. That is cross-validated,
+    unless it is `trained` on the project's training sets. `mapping` corrects or completes the matching of labels.
+    `adopt_labels` lets the project gain the labels that only the model has.
     A model is asked about `sample` rows, which `seed` draws, or else about all.
     """
     require(user, version.project, Can.EDIT)
     if not version.ready:
         raise Conflict("This dataset is still being imported. Wait for it to finish.")
     has_model = bool(model) or model_options.get("endpoint") is not None
-    if sum(map(bool, (has_model, predictions, linear_model))) > 1:
+    if sum(map(bool, (has_model, predictions, linear_model or trained))) > 1:
         raise BadInput("Choose one of a model, the file's predictions and the linear model.")
     if not has_model and (sample is not None or model_options.get("prompt") or model_options.get("prompt_version")):
         raise BadInput("A sample or a prompt is for a model. Give its name or its endpoint too.")
@@ -76,13 +84,13 @@ def start_run(
     if has_model:
         run.sample_size, run.sample_seed = sample_size(version, sample, seed), seed
         _describe_model(run, user, choose_model(user, run.project, dataset_task(version), model, **model_options))
-    elif predictions or (in_file.exists() and not linear_model):
+    elif predictions or (in_file.exists() and not (linear_model or trained)):
         array = (in_file.filter(name=predictions) if predictions else in_file).first()
         if array is None:
             raise BadInput(f"The file has no predictions named “{predictions}”.")
         unused = _describe_predictions(run, array).unused
     else:
-        _describe_linear_model(run)
+        _describe_linear_model(run, trained)
     options = analysis_options or {}
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
@@ -108,8 +116,10 @@ def after_import(version: DatasetVersion, user: User) -> None:
             _describe_predictions(run, array)
             run.mapping = question.match.mapping if isinstance(question, LabelsUnclear) else dict.fromkeys(array.labels)
             run.save()
-    if not version.runs.exists() and not _awaits_its_model(version) and can_fit_linear_model(version):
-        start_run(user, version, linear_model=True)
+    if version.runs.exists() or _awaits_its_model(version):
+        return
+    if (trained := can_train_linear_model(version)) or can_fit_linear_model(version):
+        start_run(user, version, linear_model=True, trained=trained)
 
 
 def _awaits_its_model(version: DatasetVersion) -> bool:
@@ -142,6 +152,11 @@ def can_fit_linear_model(version: DatasetVersion) -> bool:
     """It needs rows whose labels differ, or there is nothing to learn."""
     rows = version.rows.annotate(effective=Coalesce("item__gold", "labels")).filter(effective__isnull=False)
     return len(rows.values_list("effective").order_by().distinct()[:2]) == 2
+
+
+def can_train_linear_model(version: DatasetVersion) -> bool:
+    """Whether the project has a training set from which it can learn to predict this version."""
+    return version.dataset.role != DatasetRole.TRAINING and any(map(can_fit_linear_model, current_training(version)))
 
 
 @transaction.atomic
@@ -245,10 +260,16 @@ def _describe_predictions(run: ModelRun, array: RowArray) -> ScoreTable:
     return table
 
 
-def _describe_linear_model(run: ModelRun) -> None:
-    if not can_fit_linear_model(run.version):
+def _describe_linear_model(run: ModelRun, trained: bool) -> None:
+    if trained and not can_train_linear_model(run.version):
+        raise BadInput(NO_TRAINING_SET)
+    if not trained and not can_fit_linear_model(run.version):
         raise BadInput(TOO_FEW_LABELS)
     run.source, run.name = RunSource.LINEAR, "Linear model"
+    if trained:
+        versions = current_training(run.version)
+        run.trained_on = [version.pk for version in versions]
+        run.name = f"Linear model from {', '.join(map(str, versions))}"[:200]
     run.model_labels, run.multi_label = run.project.label_names(), run.project.mode == Mode.MULTI
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.urls import reverse
 
+from analysis.actions.causes import start_explaining
 from analysis.actions.groups import change_group, give_name, tidy
 from analysis.actions.label_changes import renamed_rule
 from analysis.actions.sending import select_rows
@@ -100,6 +101,7 @@ def _add(user: User, made: Slice, frame: Frame) -> Slice:
             return same
         made.created_by = user
         save_finding(made, finding, RANK_OF_HANDMADE)
+        start_explaining(user, analysis)
         record(analysis.project, user, "slice.created", f"made the slice “{made.name}”", slice=made.pk)
     return made
 
@@ -134,6 +136,7 @@ def merge_slices(user: User, analysis: Analysis, ids: Sequence[int], name: str =
     save_union(merged, parts, outcomes.usable, outcomes.weak)
     analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
     analysis.slices.filter(pk__in=ids, source=SliceSource.MERGE).delete()
+    start_explaining(user, analysis)
     record(analysis.project, user, "slices.merged", f"merged {len(chosen)} slices as “{merged.name}”", slice=merged.pk)
     return merged
 

@@ -1,8 +1,11 @@
 """Noting which slices people have worked on, so that a comparison can lead with them."""
 
+from django.db import transaction
+
 from analysis.models.slices import Slice
 from analysis.models.targets import Target, Work
 from seal_platform.projects.access import Can, require
+from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
 
@@ -10,3 +13,17 @@ def note_work(user: User, target: Slice, work: Work) -> None:
     """The same work again keeps its first date."""
     require(user, target.project, Can.EDIT)
     Target.objects.get_or_create(slice=target, work=work, defaults={"created_by": user})
+
+
+@transaction.atomic
+def mark_target(user: User, target: Slice, is_target: bool) -> None:
+    """For work that was done elsewhere. Taking the mark off also forgets the work that was noted here."""
+    require(user, target.project, Can.EDIT)
+    if target.targets.exists() == is_target:
+        return
+    if is_target:
+        note_work(user, target, Work.MARKED)
+    else:
+        target.targets.all().delete()
+    summary = f"{'marked' if is_target else 'unmarked'} the slice “{target.name}” as a target"
+    record(target.project, user, "slice.targeted", summary, slice=target.pk)

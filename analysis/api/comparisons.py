@@ -44,11 +44,19 @@ class ComparedGroupSerializer(serializers.Serializer):
     verdict = serializers.CharField(help_text=_VERDICT)
 
 
+class ComparedTargetSerializer(ComparedGroupSerializer):
+    slice = serializers.IntegerField(source="slice.pk")
+    work = serializers.ListField(child=serializers.CharField(), help_text="What the team did about it.")
+    p_value = serializers.FloatField(help_text="One-sided for a gain, and corrected for the number of targets.")
+
+
 class RunComparisonSerializer(serializers.Serializer):
     overall = RunChangeSerializer()
     p_value = serializers.FloatField(source="overall.p_value")
     verdict = serializers.CharField(help_text=_VERDICT)
     unmatched = serializers.IntegerField(help_text="Rows that one of the runs lacks, or has no prediction for.")
+    targets = ComparedTargetSerializer(many=True, help_text="The slices that were worked on between the two runs.")
+    elsewhere = ComparedGroupSerializer(help_text="The rows that are in no target.")
     groups = ComparedGroupSerializer(many=True)
     metrics = serializers.SerializerMethodField(help_text="`before` and `after`, each with every metric.")
     metric_intervals = serializers.SerializerMethodField(help_text="Their 95% intervals, in the same shape.")

@@ -25,6 +25,18 @@ class ExampleFilterSerializer(serializers.Serializer):
     word = serializers.CharField(required=False)
 
 
+class TrainingRowSerializer(serializers.Serializer):
+    dataset = serializers.IntegerField(source="version.dataset_id")
+    version = serializers.IntegerField(source="version.number")
+    row = serializers.IntegerField()
+    item = serializers.IntegerField(source="item.pk")
+    text = serializers.CharField(source="item.text")
+    text_pair = serializers.CharField(source="item.text_pair")
+    labels = label_list(allow_null=True, help_text="As the model saw them.")
+    corrected = serializers.BooleanField(help_text="Its labels have changed since.")
+    similarity = serializers.FloatField(help_text="The cosine of the two embeddings.")
+
+
 class ExampleSerializer(serializers.Serializer):
     row = serializers.IntegerField()
     item = serializers.IntegerField(source="item.pk")
@@ -38,6 +50,7 @@ class ExampleSerializer(serializers.Serializer):
     wrong = serializers.BooleanField()
     truncated = serializers.BooleanField()
     cluster = serializers.IntegerField(source="cluster.pk", allow_null=True)
+    nearest = TrainingRowSerializer(many=True, help_text="An error's nearest training rows.")
 
 
 class WordSerializer(serializers.Serializer):

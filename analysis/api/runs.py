@@ -88,6 +88,7 @@ class NewModelRunSerializer(ModelOptionsSerializer, SampleSerializer):
     model = serializers.CharField(required=False, help_text="A hub name, name@revision, or (administrators) a folder.")
     predictions = serializers.CharField(required=False, help_text="The name of predictions that came with the file.")
     baseline = serializers.BooleanField(required=False, source="linear_model", help_text="Fit the linear model.")
+    trained = serializers.BooleanField(required=False, help_text="Fit the linear model to the project's training sets.")
     mapping = _mapping_field(required=False)
     thresholds = _thresholds_field()
     abstain_below = _abstain_field()

@@ -1,12 +1,14 @@
 from typing import Any
 
 from django.urls import path
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.actions import slices as actions
+from analysis.api.causes import CauseSerializer
+from analysis.queries.causes import causes_of
 from analysis.api.examples import ChosenExamplesSerializer, ExampleSerializer
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
@@ -28,6 +30,8 @@ class SliceSerializer(serializers.ModelSerializer):
     accuracy_interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="95%.")
     held_out_accuracy = serializers.FloatField(allow_null=True)
     share_of_errors = serializers.FloatField()
+    causes = serializers.SerializerMethodField(help_text="Likeliest first. Null until they have been looked for.")
+    target = serializers.BooleanField(source="targets.exists", help_text="Someone has worked on it.")
 
     class Meta:
         model = Slice
@@ -36,7 +40,13 @@ class SliceSerializer(serializers.ModelSerializer):
             *["rows", "size", "scored", "errors", "accuracy", "accuracy_interval", "share_of_errors"],
             *["held_out_rows", "held_out_accuracy", "p_value", "confirmed", "dismissed", "merged_into"],
             *["description", "problem"],
+            *["causes", "target"],
         ]
+
+    @extend_schema_field(CauseSerializer(many=True, allow_null=True))
+    def get_causes(self, target: Slice) -> Any:
+        causes = causes_of(target)
+        return causes and CauseSerializer(causes, many=True).data
 
 
 class SliceListingSerializer(serializers.Serializer):

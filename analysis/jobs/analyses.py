@@ -6,6 +6,7 @@ from django.utils import timezone
 from analysis.actions import mislabels, slice_search
 from analysis.actions.analyses import enqueue_map
 from analysis.actions.arrays import attach, written
+from analysis.actions.causes import after_analysis
 from analysis.actions.clusters import new_clusters, store_clusters
 from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.models.analyses import Analysis, AnalysisParams
@@ -63,8 +64,10 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
                 enqueue_map(context.user, analysis)
             slice_search.store(analysis, frame, found)
             store_clusters(context.user, analysis, clusters, outcomes)
+            after_analysis(context.user, analysis)
             if result is not None:
-                result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
+                # Nobody waits for the causes before reading the findings.
+                result.update(analysis=analysis.pk, url=analysis.get_absolute_url(), next_job=None)
 
 
 def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:

@@ -1,11 +1,12 @@
 from itertools import compress
 
 import numpy as np
+from django.conf import settings
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.calls import Replies, ask_endpoint, unanswered_rows
 from analysis.actions.computations import Computation
-from analysis.actions.embeddings import embed, is_slow_to_embed
+from analysis.actions.embeddings import embed, embed_together, is_slow_to_embed
 from analysis.actions.inference import SHARD_PARAMS, ShardParams, compute, compute_shard, missing_rows
 from analysis.actions.run_answers import add_answers, rows_to_ask
 from analysis.actions.samples import sample_size
@@ -13,7 +14,10 @@ from analysis.job_params import ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
 from analysis.queries.texts import Texts, VersionTexts
-from seal_analysis.linear_model import predict_from_labels
+from analysis.queries.training import load_training, training_versions
+from seal_analysis.linear_model import predict_from_labels, predict_from_training
+from seal_analysis.outcomes import label_matrix
+from seal_platform.errors import Conflict
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.context import JobContext
@@ -27,7 +31,8 @@ def score_rows(context: JobContext[ModelRunParams]) -> None:
         _ask_about_sample(run, context)
         return
     scorers = {RunSource.MODEL: _from_model, RunSource.FILE: _from_file, RunSource.LINEAR: _from_linear_model}
-    scores = scorers[RunSource(run.source)](run, context)
+    scorer = _from_training if run.is_linear_model and run.trained_on else scorers[RunSource(run.source)]
+    scores = scorer(run, context)
     with context.commit() as result:
         run.scores, run.state = save_array(run.project, "scores", scores.astype(np.float32)), RunState.DONE
         run.save(update_fields=["scores", "state", "truncated_rows", "unpredicted", "inferred", "note"])
@@ -93,9 +98,7 @@ def _from_linear_model(run: ModelRun, context: JobContext[ModelRunParams]) -> np
     run.note += " Each row is predicted by a fit that never saw it."
     context.progress(note="Fitting the linear model")
     table = load_table(run.version)
-    # A label made since the run was started has no column, and one that was renamed has it under its old name.
-    run.refresh_from_db(fields=["mapping"])
-    columns = {target: label for label, target in run.mapping.items()}
+    columns = _columns(run)
     label_sets = [
         [columns[label] for label in labels] if labels is not None and columns.keys() >= set(labels) else None
         for labels in table.scored_labels
@@ -108,6 +111,38 @@ def _from_linear_model(run: ModelRun, context: JobContext[ModelRunParams]) -> np
         embeddings=embedding.vectors if embedding else None,
         on_progress=context.progress,
     )
+
+
+def _from_training(run: ModelRun, context: JobContext[ModelRunParams]) -> np.ndarray:
+    versions = training_versions(run)
+    if not versions:
+        raise Conflict("The training set was deleted, or given another role, before the linear model was fitted.")
+    run.note, vectors = "A linear model on TF-IDF", []
+    if context.params.analysis_options.get("embedding") != TFIDF and settings.SEAL_HELPER_MODELS:
+        embeddings = embed_together([run.version, *versions], context)
+        if embeddings[0].choice != TFIDF:
+            run.note, vectors = f"{run.note} and {embeddings[0].description}", [each.vectors for each in embeddings]
+    context.progress(note="Fitting the linear model")
+    columns = _columns(run)
+    table = load_training(run, versions, list(columns))
+    run.note += f", fitted to {len(table.inputs):,} training rows."
+    return predict_from_training(
+        load_table(run.version).inputs,
+        table.inputs,
+        label_matrix([[columns[label] for label in labels] for labels in table.labels], run.model_labels),
+        multi_label=run.multi_label,
+        embeddings=(vectors[0], np.vstack(vectors[1:])[table.numbers]) if vectors else None,
+        on_progress=context.progress,
+    )
+
+
+def _columns(run: ModelRun) -> dict[str, str]:
+    """The linear model's label for each of the project's.
+
+    A label made since the run was started has none, and one that was renamed has its old name.
+    """
+    run.refresh_from_db(fields=["mapping"])
+    return {target: label for label, target in run.mapping.items() if target is not None}
 
 
 def remove_unfinished_run(params: ModelRunParams) -> None:

@@ -10,7 +10,7 @@ def describe(context: JobContext[DescriptionParams]) -> dict[str, object]:
     context.progress(note="Finding and testing its rows")
     assert context.user is not None
     made = from_description(context.user, find(ANALYSES, wanted.analysis), wanted.description, wanted.breadth)
-    return {"slice": made.pk, "url": made.get_absolute_url()}
+    return {"slice": made.pk, "url": made.get_absolute_url(), "next_job": None}
 
 
 KINDS = [JobKind(DescriptionParams, describe)]

@@ -1,6 +1,7 @@
 # Django finds the models through these imports. Code imports each from its own module.
 from analysis.models import (  # noqa: F401
     analyses,
+    causes,
     clusters,
     endpoints,
     groups,

@@ -48,6 +48,8 @@ class ModelRun(models.Model):
     sample_seed = models.PositiveIntegerField(default=0)
     # The answers that calls paid for, by row, as they were given.
     answers = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
+    # The ids of the versions that its model was trained on. With null, see `training_versions`.
+    trained_on = models.JSONField(null=True)
     state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
 
@@ -98,11 +100,18 @@ class ModelRun(models.Model):
 
     @property
     def source_title(self) -> str:
+        if self.is_linear_model and self.trained_on:
+            return "Linear model, fitted to the training set"
         return KINDS[self.model_kind].title if self.source == RunSource.MODEL else self.get_source_display()
 
     @property
     def is_linear_model(self) -> bool:
         return self.source == RunSource.LINEAR
+
+    @property
+    def is_cross_validated(self) -> bool:
+        """Whether it is a linear model that learnt from its own version's labels, and not from a training set."""
+        return self.is_linear_model and not self.trained_on
 
     @property
     def is_done(self) -> bool:

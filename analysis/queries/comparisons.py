@@ -13,8 +13,10 @@ from analysis.queries.analyses import analyses_of, finished_analyses, missed_lab
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes, load_probabilities
 from analysis.queries.slices import slices_of
+from analysis.queries.targets import targets_between
 from seal_analysis import comparison
 from seal_analysis.comparison import Change
+from seal_platform.corpus.models.datasets import Row
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 from seal_runner.decision import AnswerKind
@@ -32,6 +34,7 @@ class Group:
     rows: np.ndarray  # in the later run
     change: Change
     p_value: float  # corrected for the number of groups
+    work: tuple[str, ...] = ()  # for a target: what the team did about it
 
     @property
     def verdict(self) -> str:
@@ -50,9 +53,15 @@ def comparable(analysis: Analysis) -> QuerySet[Analysis]:
 
 
 def usual_earlier_run(analysis: Analysis) -> Analysis | None:
-    """The run before this one on the same dataset or, failing that, the one after."""
+    """The run before this one on the same dataset, or on another with the same texts; failing that, the one after."""
     others = comparable(analysis).filter(run__version__dataset=analysis.version.dataset_id)
-    return others.filter(pk__lt=analysis.pk).first() or others.last()
+    # A retrained model's predictions often come as a new file of the same rows.
+    first_item = analysis.version.rows.filter(position=0).values("item")
+    alike = comparable(analysis).filter(
+        run__version__in=Row.objects.filter(item__in=first_item).values("version"),
+        run__version__dataset__role=analysis.version.dataset.role,
+    )
+    return others.filter(pk__lt=analysis.pk).first() or alike.filter(pk__lt=analysis.pk).first() or others.last()
 
 
 class RunComparison:
@@ -98,8 +107,35 @@ class RunComparison:
             key=lambda group: (order[group.verdict], group.slice is None, group.change.p_value),
         )
 
+    @cached_property
+    def targets(self) -> list[Group]:
+        """The slices that were worked on between the two runs, in the order in which that began."""
+        found: dict[bytes, tuple[Slice, np.ndarray, list[str]]] = {}
+        for each, work in targets_between(self.earlier, self.later).items():
+            if self._rows.on(rows := self._target_rows(each)).scored:
+                found.setdefault(rows.tobytes(), (each, rows, []))[2].extend(work)
+        changes = [self._rows.on(rows) for _, rows, _ in found.values()]
+        tests = zip(found.values(), changes, comparison.target_p_values(changes), strict=True)
+        return [
+            Group(f"target:{each.pk}", each.name, each, rows, change, p_value, tuple(dict.fromkeys(work)))
+            for (each, rows, work), change, p_value in tests
+        ]
+
+    @cached_property
+    def elsewhere(self) -> Group:
+        """The rows that are in no target."""
+        rows = np.setdiff1d(np.arange(len(self._after)), [row for target in self.targets for row in target.rows])
+        change = self._rows.on(rows)
+        return Group("elsewhere", "All other rows", None, rows, change, change.p_value)
+
+    @cached_property
+    def other_groups(self) -> list[Group]:
+        """The `groups` that are not among the targets."""
+        taken = {target.rows.tobytes() for target in self.targets}
+        return [group for group in self.groups if group.rows.tobytes() not in taken]
+
     def group(self, key: str) -> Group:
-        if found := next((group for group in self.groups if group.key == key), None):
+        if found := next((group for group in [*self.targets, self.elsewhere, *self.groups] if group.key == key), None):
             return found
         raise BadInput(f"“{key}” is not a slice or a label of this comparison.")
 
@@ -113,6 +149,16 @@ class RunComparison:
     def with_earlier_answer(self, example: Example) -> ChangedPrediction:
         row = self._rows.earlier_row[example.row]
         return ChangedPrediction(example, self._before.predicted_labels(row), AnswerKind(self._before.kinds[row]))
+
+    def _target_rows(self, target: Slice) -> np.ndarray:
+        """Its rows in the later run. A confusion pair holds only errors, which cannot get worse, so its label stands in."""
+        rows = np.array(target.rows, dtype=int)
+        if target.only_errors:
+            outcomes = load_outcomes(target.analysis)
+            rows = np.flatnonzero(np.isin(outcomes.expected, outcomes.expected[rows]))
+        if target.analysis.run.version_id == self.later.run.version_id:
+            return np.sort(rows)
+        return np.flatnonzero(np.isin(_items(self.later), np.array(_items(target.analysis))[rows]))
 
     def _slices(self) -> list[tuple[str, str, Slice | None, np.ndarray]]:
         """Unconfirmed ones that the search found are left out: they were unlucky, and any other model looks better."""

@@ -37,7 +37,7 @@ def models_to_consult(analysis: Analysis, frame: Frame) -> list[ModelScores]:
     """The analysis's own model, and its evidence runs. The linear model serves only a tiny file that has no other."""
     outcomes = frame.outcomes
     own = _without_invalid(frame.probabilities, outcomes.kinds, multi_label=outcomes.mode == "multi")
-    models = [] if analysis.run.is_linear_model else [ModelScores(MODEL_UNDER_TEST, own, outcomes.predicted)]
+    models = [] if analysis.run.is_cross_validated else [ModelScores(MODEL_UNDER_TEST, own, outcomes.predicted)]
     for run in evidence_runs(analysis):
         other = _scores_of(run, analysis, frame)
         if other is None or np.isnan(other.probabilities[outcomes.scored]).all():

@@ -9,6 +9,7 @@ import numpy as np
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import Cluster
 from analysis.queries.frames import load_embeddings, load_outcomes, load_probabilities, load_terms
+from analysis.queries.neighbours import TrainingRow, nearest_to
 from seal_analysis.clustering import chosen_quantile, worst_first
 from seal_analysis.keywords import phrase_mask
 from seal_analysis.matching import matching_rows
@@ -55,6 +56,7 @@ class Example:
     wrong: bool
     truncated: bool  # longer than the model reads
     cluster: Cluster | None
+    nearest: list[TrainingRow]  # for an error, once the causes have been looked for
 
 
 def filter_examples(analysis: Analysis, wanted: ExampleFilter) -> np.ndarray:
@@ -90,7 +92,7 @@ def examples(analysis: Analysis, positions: Iterable[int]) -> list[Example]:
     items = {row.position: row.item for row in rows}
     clusters = analysis.clusters.filter(dismissed=False).only("analysis", "name", "rows")
     cluster_of = {row: cluster for cluster in clusters for row in cluster.rows}
-    truncated = set(analysis.run.truncated_rows)
+    truncated, nearest = set(analysis.run.truncated_rows), nearest_to(analysis, wanted)
     return [
         Example(
             row=row,
@@ -105,6 +107,7 @@ def examples(analysis: Analysis, positions: Iterable[int]) -> list[Example]:
             wrong=bool(outcomes.wrong[row]),
             truncated=row in truncated,
             cluster=cluster_of.get(row),
+            nearest=nearest.get(row, []),
         )
         for row in wanted
     ]

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice, SliceSearch
+from analysis.queries.causes import cause_summary
 from analysis.queries.frames import load_outcomes
 from seal_analysis.clustering import describe_errors
 from seal_analysis.slices import rules
@@ -82,6 +83,7 @@ def summary(analysis: Analysis) -> list[dict[str, Any]]:
             "held_out_accuracy": each.held_out_accuracy,
             "share_of_errors": each.share_of_errors,
             "p_value": each.p_value,
+            "causes": cause_summary(each),
         }
         for each in slices_of(analysis)
     ]

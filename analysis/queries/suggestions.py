@@ -20,7 +20,7 @@ def suggesting_runs(version: DatasetVersion) -> list[SuggestingRun]:
             id=run.pk,
             name=run.name,
             labels=frozenset(label for label in run.mapping.values() if label is not None),
-            is_first_choice=not (run.is_linear_model or run.is_sampled),
+            is_first_choice=not (run.is_cross_validated or run.is_sampled),
             fingerprint=sha256(repr((run.pk, run.scores_id, sorted(run.mapping.items()))).encode()).hexdigest(),
         )
         for run in runs.only("name", "source", "mapping", "scores", "unpredicted")

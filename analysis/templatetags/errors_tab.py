@@ -7,6 +7,8 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, missed_label_changes, reviewed_since, stage_of
+from analysis.queries.comparisons import usual_earlier_run
+from analysis.queries.targets import targets_between
 from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
@@ -51,6 +53,7 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "warnings": [warning for warning in analysis_warnings(analysis) if warning not in (doubt, strays, unanswered)],
         "unanswered": unanswered,
         "strays": strays,
+        "targets": lambda: len(targets_between(earlier, analysis)) if (earlier := usual_earlier_run(analysis)) else 0,
         "embeddings": embedding_choices(analysis.run),
     }
 

@@ -52,7 +52,7 @@ def _comparison(request: PageRequest, runs: RunComparison) -> dict[str, Any]:
     return {
         "runs": runs,
         "metrics": metric_table(["Before", "Now"], runs.counts),
-        "groups": runs.groups[:shown],
+        "groups": runs.other_groups[:shown],
         "group": runs.group(group) if group else None,
         "shows": SHOW if runs.overall.scored else {"changed": SHOW["changed"]},
         "show": show,

@@ -10,6 +10,7 @@ from django.urls import path
 from analysis.actions.runs import (
     NeedsZeroShot,
     can_fit_linear_model,
+    can_train_linear_model,
     correct_mapping,
     delete_run,
     rename_run,
@@ -51,6 +52,7 @@ from seal_runner.suite import CLASSIFICATION, PAIRS
 RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
 # A mapping is posted as one field for each model label. Its value is "=" and the target, or this.
 FIELD_PREFIX, LEAVE_OUT = "map:", "-"
+TRAINED = "trained"
 RUN_ZERO_SHOT = "That is an NLI model, which has no labels for single texts. Run it zero-shot, and it uses yours."
 
 
@@ -75,6 +77,8 @@ class NewRunForm(ModelChoiceForm):
         choices = self.model_ways("Runs here, at full precision.")
         for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
             choices.append((f"{RunSource.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
+        if can_train_linear_model(version):
+            choices.append((TRAINED, "Train a linear model\nA simple model learns from today’s training set."))
         if can_fit_linear_model(version):
             choices.append((RunSource.LINEAR.value, "No model yet\nA simple linear model learns from your labels."))
         self.fields["source"].choices = choices  # type: ignore[attr-defined]
@@ -96,7 +100,7 @@ class NewRunForm(ModelChoiceForm):
         if model := self.model_options():
             is_sampled = source == AT_ENDPOINT or name == ZERO_SHOT
             return model | (self.sample_options() if is_sampled else {})
-        return {"predictions": name} if source == RunSource.FILE else {"linear_model": True}
+        return {"predictions": name} if source == RunSource.FILE else {"linear_model": True, "trained": source == TRAINED}
 
 
 class RunNameForm(forms.Form):

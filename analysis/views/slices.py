@@ -7,6 +7,8 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from analysis.actions import slices as actions
+from analysis.actions.targets import note_work
+from analysis.models.targets import Work
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import ANALYSES
@@ -138,7 +140,11 @@ def split(request: PageRequest, target: Slice) -> HttpResponse:
 @page(Can.EDIT, SLICES, POST)
 def send(request: PageRequest, target: Slice) -> HttpResponse:
     selection = actions.select_slice(request.user, target, request.POST.get("show", "all"))
-    return redirect(destination_url(selection, request.POST.get("to", "queue")))
+    to = request.POST.get("to", "queue")
+    url = destination_url(selection, to)
+    if to != "suite":
+        note_work(request.user, target, Work.TEST if to == "test" else Work.LABEL_REVIEW)
+    return redirect(url)
 
 
 urlpatterns = [

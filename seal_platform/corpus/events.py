@@ -117,6 +117,8 @@ class TeamAnswers:
 
 
 team_answers: Provider[[Project], TeamAnswers] = Provider()
+# Each person's answer, for those of a version's items that two or more people have answered. By the item's id.
+votes_on_items: Provider[[DatasetVersion], dict[int, list[frozenset[str]]]] = Provider()
 
 
 @dataclass(frozen=True, kw_only=True)

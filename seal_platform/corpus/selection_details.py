@@ -34,6 +34,14 @@ class Outlook(StoredRecord):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shortcut:
+    """A word that a model takes as a sign of a label, which is named as it was then."""
+
+    word: str
+    label: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class SelectionDetails(StoredRecord):
     # The analysis whose rows these are.
     analysis: int | None = None
@@ -41,6 +49,8 @@ class SelectionDetails(StoredRecord):
     question: str | None = None
     # The queue that was made to label it in the grid. That one shows and proposes the labels that its items have.
     grid_queue: int | None = None
+    # What misleads the model on these rows, for a behavioural test to be written about.
+    shortcut: Shortcut | None = None
 
     # The rest is for a review of suspect labels, which is ranked again as its verdicts arrive.
     # The items that were drawn at random, and for each the number of verdicts after which the ranking reaches it.

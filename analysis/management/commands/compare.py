@@ -27,7 +27,12 @@ class Command(SealCommand):
             self.print_json({**RunComparisonSerializer(runs).data, **rows})
             return
         table = Table("", "Rows", "Before", "Now", "Fixed", "Broke", "Verdict", title=f"{runs.earlier} → {runs.later}")
-        lines = [("All rows", runs.overall, runs.verdict), *((g.name, g.change, g.verdict) for g in runs.groups)]
+        others = [runs.elsewhere, *runs.other_groups] if runs.targets else runs.groups
+        lines = [
+            *((f"Target: {target.name}", target.change, target.verdict) for target in runs.targets),
+            ("All rows", runs.overall, runs.verdict),
+            *((group.name, group.change, group.verdict) for group in others),
+        ]
         for name, change, verdict in lines:
             accuracies = percent(change.accuracy_before), percent(change.accuracy_after)
             table.add_row(name, f"{change.rows:,}", *accuracies, f"{change.fixed:,}", f"{change.broken:,}", verdict)

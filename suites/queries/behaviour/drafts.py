@@ -19,6 +19,7 @@ from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
 from suites.methods.generation import Setting, SourceRow
 from suites.methods.proposals import MAX_EXAMPLES, Proposal, propose
 from suites.methods.recipes import Recipe
+from suites.methods.shortcuts import propose_for_shortcut
 from suites.models.behaviour import BehaviourTest
 from suites.models.suites import Suite
 from suites.queries.behaviour.word_lists import lists_of
@@ -129,4 +130,7 @@ def proposals_for(selection: Selection) -> tuple[list[Proposal], Setting]:
     inside = {example.parts for example in examples}
     sample = _examples(task, selection.version, 2 * MAX_EXAMPLES) if selection.version else []
     setting = Setting(task, project.label_names(), lists_of(project), examples)
-    return propose(examples, [row for row in sample if row.parts not in inside], setting), setting
+    others, first = [row for row in sample if row.parts not in inside], []
+    if shortcut := selection.info.shortcut:
+        first = propose_for_shortcut(shortcut.word, project.naming().today(shortcut.label), examples, others)
+    return [*first, *propose(examples, others, setting)], setting

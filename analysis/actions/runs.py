@@ -56,6 +56,7 @@ def start_run(
     predictions: str = "",
     linear_model: bool = False,
     trained: bool = False,
+    training: DatasetVersion | None = None,
     mapping: LabelMapping | None = None,
     adopt_labels: bool = False,
     thresholds: Mapping[str, float] | None = None,
@@ -66,8 +67,8 @@ def start_run(
     """Run `model` or an endpoint, or use the file's `predictions` of that name, or the `linear_model`; then analyse.
 
     With none of these: the file's first predictions if it has any, else the linear model. That is cross-validated,
-    unless it is `trained` on the project's training sets. `mapping` corrects or completes the matching of labels.
-    `adopt_labels` lets the project gain the labels that only the model has.
+    unless it is `trained` on the project's training sets, or on `training` alone. `mapping` corrects or completes
+    the matching of labels. `adopt_labels` lets the project gain the labels that only the model has.
     A model is asked about `sample` rows, which `seed` draws, or else about all.
     """
     require(user, version.project, Can.EDIT)
@@ -90,7 +91,7 @@ def start_run(
             raise BadInput(f"The file has no predictions named “{predictions}”.")
         unused = _describe_predictions(run, array).unused
     else:
-        _describe_linear_model(run, trained)
+        _describe_linear_model(run, trained, training)
     options = analysis_options or {}
     checked_embedding(run, options.get("embedding") or "")
     with transaction.atomic():
@@ -260,14 +261,14 @@ def _describe_predictions(run: ModelRun, array: RowArray) -> ScoreTable:
     return table
 
 
-def _describe_linear_model(run: ModelRun, trained: bool) -> None:
+def _describe_linear_model(run: ModelRun, trained: bool, training: DatasetVersion | None) -> None:
     if trained and not can_train_linear_model(run.version):
         raise BadInput(NO_TRAINING_SET)
     if not trained and not can_fit_linear_model(run.version):
         raise BadInput(TOO_FEW_LABELS)
     run.source, run.name = RunSource.LINEAR, "Linear model"
     if trained:
-        versions = current_training(run.version)
+        versions = [training] if training else current_training(run.version)
         run.trained_on = [version.pk for version in versions]
         run.name = f"Linear model from {', '.join(map(str, versions))}"[:200]
     run.model_labels, run.multi_label = run.project.label_names(), run.project.mode == Mode.MULTI

@@ -105,7 +105,9 @@ class SliceTarget(Resource[Slice]):
     model = SLICES
     rules = {"PUT": Can.EDIT, "DELETE": Can.EDIT}
 
-    @extend_schema(summary="Mark a slice as one that the next model should do better", request=None, responses={204: None})
+    @extend_schema(
+        summary="Mark a slice as one that the next model should do better", request=None, responses={204: None}
+    )
     def put(self, request: Request, **kwargs: Any) -> Response:
         mark_target(self.user, self.subject, True)
         return Response(status=204)

@@ -8,11 +8,11 @@ from rest_framework.response import Response
 
 from analysis.actions import slices as actions
 from analysis.api.causes import CauseSerializer
-from analysis.queries.causes import causes_of
 from analysis.api.examples import ChosenExamplesSerializer, ExampleSerializer
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import ANALYSES
+from analysis.queries.causes import causes_of
 from analysis.queries.examples import ExamplePages
 from analysis.queries.slices import SHOW, SLICES, rows_of, slices_of
 from seal_analysis.slices import columns

@@ -17,8 +17,8 @@ from analysis.queries.texts import Texts, VersionTexts
 from analysis.queries.training import load_training, training_versions
 from seal_analysis.linear_model import predict_from_labels, predict_from_training
 from seal_analysis.outcomes import label_matrix
-from seal_platform.errors import Conflict
 from seal_platform.corpus.queries.tables import load_table
+from seal_platform.errors import Conflict
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind

@@ -3,19 +3,22 @@
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
+from django.db.models import Q
 
 from seal_analysis.sampling import sample_rows
 from seal_analysis.score_tables import table_of_file
 from seal_platform.corpus.actions.arrays import match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
-from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
 from seal_platform.corpus.readers.joining import JoinedScores
 from seal_platform.corpus.readers.options import Options
+from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.projects import delete_project
@@ -49,6 +52,31 @@ def imported(
         raise
 
 
+@contextmanager
+def imported_training(
+    user: User, path: Path | None, options: Options, tested: DatasetVersion
+) -> Iterator[DatasetVersion | None]:
+    """The file as a training set, unless the project has one with these very rows. It is removed if the block fails."""
+    if path is None:
+        yield None
+        return
+    # The other file's columns of predictions and vectors are not looked for in this one.
+    options = replace(options, prediction_columns=(), embedding_column="")
+    version = import_path(user, path, options, tested.project, run_hooks=False, role=DatasetRole.TRAINING)
+    if earlier := _same_as(version):
+        delete_dataset(user, version.dataset)
+    try:
+        if version.has_pairs != tested.has_pairs:
+            raise BadInput(f"One of {path.name} and {tested.source_name} has pairs of texts, and the other does not.")
+        if version.unlabelled_count == version.row_count:
+            raise BadInput(f"{path.name} has no labels, so no model can have been trained on it. See --label-column.")
+        yield earlier or version
+    except BaseException:
+        if not earlier:
+            delete_dataset(user, version.dataset)
+        raise
+
+
 def joined_scores(version: DatasetVersion, path: Path, sampled: bool) -> tuple[RowArray, list[str]]:
     """The first model's predictions in a second file, and the warnings about it."""
     found, warnings = match_predictions(version, path, path.name, (), version.project.mode, sampled)
@@ -68,6 +96,8 @@ def sample_of(scores: RowArray, size: int, seed: int) -> RowArray:
 
 def _same_as(version: DatasetVersion) -> DatasetVersion | None:
     alike = DatasetVersion.objects.filter(dataset__project=version.project, ready=True, row_count=version.row_count)
+    in_training = Q(dataset__role=DatasetRole.TRAINING)
+    alike = alike.filter(in_training if version.dataset.role == DatasetRole.TRAINING else ~in_training)
     others = alike.exclude(pk=version.pk).order_by("-pk")
     return next((other for other in others if _has_rows_of(other, version) and _has_arrays_of(other, version)), None)
 

@@ -7,12 +7,14 @@ from rich.console import Console
 from rich.table import Table
 
 from analysis.models.analyses import Analysis
+from analysis.models.causes import TITLES
 from analysis.models.runs import ModelRun, RunSource
 from analysis.queries import mislabels, slices
 from analysis.queries.analyses import analysis_warnings
 from analysis.queries.clusters import explain_count
 from analysis.queries.examples import examples
 from analysis.queries.runs import mapping_doubt
+from analysis.queries.training import training_versions
 from seal_analysis.scores import metrics_in
 from seal_platform.web.links import absolute_url
 from seal_platform.web.tags import count, percent
@@ -97,6 +99,8 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
     ]
     _print_table(console, title, ["Slice", "Rows", "Accuracy", "Confirmed"], lines)
 
+    _print_causes(console, analysis, [each for each in result["slices"] if each["confirmed"]][:SHOWN])
+
     suspects = result["mislabels"][:SHOWN]
     lines = [
         (example.item.text[:200], str(example.row), ", ".join(example.labels or []), ", ".join(each["suggested"]))
@@ -114,6 +118,16 @@ def print_clusters(console: Console, result: dict[str, Any]) -> None:
     title = f"{count(len(lines), 'cluster')} of high-loss rows"
     _print_table(console, title, ["Cluster", "Error type", "Rows", "Accuracy on its topic"], lines)
     console.print(f"\nWith `seal serve` running, open {result['url']}", soft_wrap=True)
+
+
+def _print_causes(console: Console, analysis: Analysis, weak: list[dict[str, Any]]) -> None:
+    has_training = bool(training_versions(analysis.run))
+    if weak:
+        console.print("\nWhy" if has_training else "\nWhy (--train FILE would show more causes)", style="bold")
+    for each in weak if has_training else [each for each in weak if each["causes"]]:
+        cause = next(iter(each["causes"]), None)
+        why = f"{TITLES[cause['kind']]}. {cause['evidence']}" if cause else "Nothing in the data explains it."
+        console.print(_printable(f"{each['name']}: {why}"), soft_wrap=True)
 
 
 def _model_name(run: ModelRun) -> str:

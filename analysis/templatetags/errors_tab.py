@@ -8,8 +8,8 @@ from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, missed_label_changes, reviewed_since, stage_of
 from analysis.queries.comparisons import usual_earlier_run
-from analysis.queries.targets import targets_between
 from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
+from analysis.queries.targets import targets_between
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
 

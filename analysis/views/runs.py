@@ -100,7 +100,9 @@ class NewRunForm(ModelChoiceForm):
         if model := self.model_options():
             is_sampled = source == AT_ENDPOINT or name == ZERO_SHOT
             return model | (self.sample_options() if is_sampled else {})
-        return {"predictions": name} if source == RunSource.FILE else {"linear_model": True, "trained": source == TRAINED}
+        return (
+            {"predictions": name} if source == RunSource.FILE else {"linear_model": True, "trained": source == TRAINED}
+        )
 
 
 class RunNameForm(forms.Form):

@@ -8,9 +8,9 @@ from django.urls import path
 
 from analysis.actions import slices as actions
 from analysis.actions.targets import note_work
-from analysis.models.targets import Work
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
+from analysis.models.targets import Work
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.examples import ExamplePages
 from analysis.queries.frames import load_outcomes

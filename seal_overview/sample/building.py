@@ -1,17 +1,19 @@
 """Takes the sample once round the loop, with the actions that the pages call."""
 
 from analysis.actions.analyses import refresh
+from analysis.actions.causes import set_training
 from analysis.actions.mislabels import select_candidates
-from analysis.actions.runs import rename_run, start_run
+from analysis.actions.runs import can_train_linear_model, rename_run, start_run
 from analysis.actions.sending import select_rows
+from analysis.job_params import AnalysisOptions
 from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun, RunSource
 from annotations.actions.queues import create_queue, set_state
 from annotations.models.queues import Queue
-from seal_overview.sample import MODEL, REVIEWS, SampleParams
+from seal_overview.sample import MODEL, REVIEWS, TRAFFIC, TRAINING, SampleParams
 from seal_overview.sample.reviewers import CARE, simulate_review
 from seal_platform.corpus.actions.imports import import_path
-from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import REFUSALS, Refusal
 from seal_platform.jobs.actions import enqueue
@@ -28,7 +30,7 @@ from suites.queries.sources import of_queue
 
 NAME = "Sample: customer reviews"
 DESCRIPTION = (
-    "Model-written, model-labelled sentences, a few of them labelled wrongly on purpose. "
+    "Model-written, model-labelled sentences, with a few wrong labels and a misleading word put in on purpose. "
     "The reviewers are simulated. Every figure is computed from these sentences."
 )
 REVIEWED_SLICES = 2
@@ -44,6 +46,9 @@ def start_sample(user: User) -> Job:
     if existing := jobs.exclude(state__in=(State.FAILED, State.CANCELLED)).last():
         return existing
     project = create_project(user, NAME, preset="sentiment", description=DESCRIPTION)
+    # The reviews come last, because the Data tab opens on the newest dataset.
+    import_path(user, TRAFFIC, project=project, name="New reviews", run_hooks=False, role=DatasetRole.TRAFFIC)
+    import_path(user, TRAINING, project=project, name="Training", run_hooks=False, role=DatasetRole.TRAINING)
     version = import_path(user, REVIEWS, project=project, name="Reviews", run_hooks=False)
     return enqueue(SampleParams(version=version.pk), project, user, "Building the sample project")
 
@@ -90,11 +95,19 @@ class Builder:
     def _run(self, model: str = "", linear_model: bool = False) -> ModelRun:
         made = self.version.runs.filter(source=RunSource.LINEAR if linear_model else RunSource.MODEL)
         if not made.exists():
+            trained = linear_model and can_train_linear_model(self.version)
+            options: AnalysisOptions = {"quick": True}
             run = start_run(
-                self.user, self.version, model=model, linear_model=linear_model, analysis_options={"quick": True}
+                self.user,
+                self.version,
+                model=model,
+                linear_model=linear_model,
+                trained=trained,
+                analysis_options=options,
             )
+            rename_run(self.user, run, "DistilBERT" if model else "Linear model")
             if model:
-                rename_run(self.user, run, "DistilBERT")
+                set_training(self.user, run, [])
         self._work()
         if (analysed := made.filter(analysis__isnull=False).first()) is None:
             failed = self.project.jobs.exclude(error="").last()

@@ -15,6 +15,7 @@ from seal_platform.notebook.asking import Asking, Model, cost_of
 from seal_platform.notebook.frames import frame_from
 from seal_platform.notebook.reading import read_dataframe
 from seal_platform.notebook.result import Result
+from seal_platform.notebook.training import read_training
 from seal_runner.adapters.interface import Cost, ModelSpec
 
 __all__ = ["ModelSpec", "Result", "analyze", "estimate"]
@@ -36,6 +37,7 @@ def analyze(
     seed: int = 0,
     cache: str | Path | None = None,
     ignore_cache: bool = False,
+    train: pd.DataFrame | None = None,
 ) -> Result:
     """Analyse a classifier's errors on `data`.
 
@@ -55,12 +57,15 @@ def analyze(
     cache: the folder that keeps the answers of a "chat" or "url" model. Those of "chat" go by default to your own
         cache folder, and those of "url" nowhere.
     ignore_cache: ask again for the answers that are kept.
+    train: the rows that the model was trained on, with the same `text` and `label` columns. The slices then get their
+        causes from it, and with no model the linear model is fitted to it.
     """
     vector_column = embedding if isinstance(embedding, str) else None
     model_labels = [*(model.columns if isinstance(model, pd.DataFrame) else ()), *(mapping or {}).values()]
     rows = read_dataframe(
         data, text=text, label=label, mode=mode, vector_column=vector_column, model_labels=model_labels
     )
+    training = None if train is None else read_training(train, rows, text=text, label=label or "label")
     frame, origin = frame_from(
         data,
         rows,
@@ -71,6 +76,7 @@ def analyze(
         thresholds=thresholds or {},
         abstain_below=abstain_below,
         embedding=embedding,
+        training=training,
     )
     return Result(data, frame, origin, warnings=rows.warnings)
 

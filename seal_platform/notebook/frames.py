@@ -1,21 +1,23 @@
 """Gathers what `build_frame` needs for a DataFrame, running a model or an encoder where it has to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from seal_analysis.answers import read_answers
-from seal_analysis.encoders import DEFAULT_ENCODER, TfidfEncoder, choose_encoder, unit_rows
+from seal_analysis.causes import Training
+from seal_analysis.encoders import DEFAULT_ENCODER, Encoder, TfidfEncoder, choose_encoder, unit_rows
 from seal_analysis.frame import Frame, Input, build_frame
-from seal_analysis.linear_model import predict_from_labels
+from seal_analysis.linear_model import predict_from_labels, predict_from_training
 from seal_analysis.score_tables import ScoreTable
 from seal_platform.corpus.readers.names import fold
 from seal_platform.errors import BadInput
 from seal_platform.notebook.asking import Asking, Model, ask
 from seal_platform.notebook.reading import DataFrameRows, as_text, read_probabilities
+from seal_platform.notebook.training import embed_training
 from seal_runner import nli
 from seal_runner.decision import DecisionRule
 from seal_runner.mapping import LabelMapping, LabelsUnclear, map_answers, respelled
@@ -33,6 +35,7 @@ class Provenance:
     # The answers that were no label and were not mapped to one, each with its number of rows.
     strays: dict[str, int]
     notes: Sequence[str] = ()
+    training: Training | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class _Embedding:
     description: str
     is_tfidf: bool = False
     from_classifier: bool = False
+    # Set if it can place other texts in the same space.
+    encoder: Encoder | None = None
 
 
 def frame_from(
@@ -63,6 +68,7 @@ def frame_from(
     thresholds: Mapping[str, float],
     abstain_below: float | None,
     embedding: str | np.ndarray,
+    training: DataFrameRows | None = None,
 ) -> tuple[Frame, Provenance]:
     """The arguments are `analyze`'s."""
     multi_label = rows.mode == "multi"
@@ -78,7 +84,17 @@ def frame_from(
         chosen = _Model(name, answered.scores, answered.predictor, answered.final_layer, answered.notes)
     embedded = _embed(data, rows.inputs, embedding, chosen)
     scores = chosen.scores
-    if scores is None:
+    if training:
+        rows = replace(rows, labels=list(dict.fromkeys([*rows.labels, *training.labels])))
+    beside = training and embed_training(training, rows, embedded.vectors, embedded.encoder)
+    if scores is None and beside:
+        both = (beside.frame_embeddings, beside.embeddings) if embedded.encoder else None
+        fitted = predict_from_training(
+            rows.inputs, beside.inputs, beside.truth, multi_label=multi_label, embeddings=both
+        )
+        scores, mapping = ScoreTable(rows.labels, fitted), {}
+        chosen = _Model("a linear model fitted to the training rows")
+    elif scores is None:
         vectors = None if embedded.is_tfidf else embedded.vectors
         fitted = predict_from_labels(
             rows.inputs, rows.label_sets, rows.labels, multi_label=multi_label, embeddings=vectors
@@ -104,6 +120,8 @@ def frame_from(
         is_mapped=chosen.scores is not None,
         strays={answer: count for answer, count in strays.items() if mapping[answer] is None},
         notes=chosen.notes,
+        # The model's further labels come last, and no training row has them.
+        training=beside and replace(beside, truth=np.pad(beside.truth, [(0, 0), (0, len(labels) - len(rows.labels))])),
     )
     return frame, origin
 
@@ -150,7 +168,9 @@ def _embed(data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray,
         return _Embedding(unit_rows(vectors), "the given vectors")
     if embedding in ("encoder", "tfidf"):
         encoder = choose_encoder(inputs, DEFAULT_ENCODER) if embedding == "encoder" else TfidfEncoder.fit(inputs)
-        return _Embedding(encoder.encode(inputs), encoder.description, is_tfidf=isinstance(encoder, TfidfEncoder))
+        if isinstance(encoder, TfidfEncoder):
+            return _Embedding(encoder.encode(inputs), encoder.description, is_tfidf=True)
+        return _Embedding(encoder.encode(inputs), encoder.description, encoder=encoder)
     layer = embedding.removeprefix("layer:")
     if model.final_layer is not None and embedding == "final":
         return _Embedding(unit_rows(model.final_layer), "the final hidden layer", from_classifier=True)

@@ -3,10 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from analysis.actions.calls import Estimate
+from analysis.actions.causes import set_training
 from analysis.actions.own_runs import run_own_model
 from analysis.actions.runs import start_run
 from analysis.job_params import AnalysisOptions
-from analysis.management.file_import import imported, joined_scores, sample_of
+from analysis.management.file_import import imported, imported_training, joined_scores, sample_of
 from analysis.management.model_flags import add_model_arguments, model_from
 from analysis.management.report import print_clusters, print_findings, report
 from analysis.models.runs import ModelRun
@@ -40,6 +41,12 @@ class Command(SealCommand):
         add = parser.add_argument
         add("file", type=Path, metavar="FILE")
         add("--project", metavar="ID", help="the id or name of a project to work in (default: a new one)")
+        add(
+            "--train",
+            type=Path,
+            metavar="FILE",
+            help="the rows that the model was trained on, to find out why it fails",
+        )
         add_model_arguments(parser, "the model (by default the file's predictions, else a linear model)")
         add("--sample", type=int, metavar="N", help="ask the model about only N rows; a larger sample holds a smaller")
         add("--seed", type=int, default=0, metavar="N", help="which sample (default 0)")
@@ -64,12 +71,18 @@ class Command(SealCommand):
         spec, wanted = model_from(options), _analysis_options(options)
         _check(spec, options)
         project = existing(Project, options["project"]) if options["project"] else None
-        user = _acting_in(project)
+        user, reading = _acting_in(project), options_from(options)
         try:
-            with imported(user, options["file"], options_from(options), project, options["mode"]) as (version, scores):
+            with (
+                imported(user, options["file"], reading, project, options["mode"]) as (version, scores),
+                imported_training(user, options["train"], reading, version) as training,
+            ):
                 self.warn(version.warnings)
+                self.warn([f"In {training.source_name}: {each}" for each in training.warnings] if training else [])
                 jobs = jobs_from_now(version.project, user)
-                run = self.start(user, version, spec, scores, wanted, options)
+                run = self.start(user, version, spec, scores, training, wanted, options)
+                if training and not run.is_linear_model:
+                    set_training(user, run, [training.pk])
                 # Up to the findings. The map and the names are left queued.
                 run_jobs(jobs, self.err, [Lane.LONG, Lane.SHORT])
         except _OnlyEstimating:
@@ -91,6 +104,7 @@ class Command(SealCommand):
         version: DatasetVersion,
         spec: ModelSpec | None,
         scores: RowArray | None,
+        training: DatasetVersion | None,
         wanted: AnalysisOptions,
         options: dict[str, Any],
     ) -> ModelRun:
@@ -128,7 +142,9 @@ class Command(SealCommand):
             raise BadInput("--sample chooses the rows that a model is asked about. Give a model, as with --model NAME.")
         if sample and scores and sample < version.row_count:
             scores = sample_of(scores, sample, seed)
-        return start_run(user, version, predictions=scores.name if scores else "", linear_model=not scores, **shared)
+        if scores:
+            return start_run(user, version, predictions=scores.name, **shared)
+        return start_run(user, version, linear_model=True, trained=bool(training), training=training, **shared)
 
     def announce(self, estimate: Estimate, options: dict[str, Any]) -> None:
         if not options["estimate"]:

@@ -151,7 +151,7 @@ class RunComparison:
         return ChangedPrediction(example, self._before.predicted_labels(row), AnswerKind(self._before.kinds[row]))
 
     def _target_rows(self, target: Slice) -> np.ndarray:
-        """Its rows in the later run. A confusion pair holds only errors, which cannot get worse, so its label stands in."""
+        """Its rows in the later run. A confusion pair's errors cannot get worse, so its whole label stands in."""
         rows = np.array(target.rows, dtype=int)
         if target.only_errors:
             outcomes = load_outcomes(target.analysis)

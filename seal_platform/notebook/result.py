@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from seal_analysis.causes import Explainer
 from seal_analysis.clustering import ClusterOptions, cluster_rows, describe_errors, high_loss_rows
 from seal_analysis.frame import Frame
 from seal_analysis.keywords import distinctive_words, keyword_name
@@ -116,16 +117,19 @@ class Result:
 
     @cached_property
     def slices(self) -> pd.DataFrame:
-        """Rules under which the model is weak, most important first."""
+        """Rules under which the model is weak, most important first, each with its `causes`, likeliest first."""
         from_classifier = self._origin.embedded_by_classifier
+        explainer = Explainer(self._frame, self._origin.training)
         found = [
             (
                 *(each.name, each.confirmed, len(each.rows), self._accuracy(each.tally.rows, each.tally.errors)),
                 *(each.p_value, each.rule.describe(), self._data.index[each.rows].tolist()),
+                [{"kind": why.kind.value, "evidence": why.evidence} for why in explainer.causes(each.rows, each.rule)],
             )
             for each in discover(self._frame, embeddings_see_predictions=from_classifier).findings
         ]
-        return pd.DataFrame(found, columns=["name", "confirmed", "size", "accuracy", "p_value", "rule", "rows"])
+        columns = ["name", "confirmed", "size", "accuracy", "p_value", "rule", "rows", "causes"]
+        return pd.DataFrame(found, columns=columns)
 
     @cached_property
     def mislabels(self) -> pd.DataFrame:

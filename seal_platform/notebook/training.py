@@ -27,7 +27,7 @@ def read_training(
 def embed_training(
     rows: DataFrameRows, tested: DataFrameRows, vectors: np.ndarray, encoder: Encoder | None
 ) -> Training:
-    """Its labelled rows in one space with the `tested`: that of their `vectors` if `encoder` made those, else TF-IDF."""
+    """Its labelled rows in one space with the `tested`: that of `encoder` and its `vectors`, or else TF-IDF."""
     kept = [row for row, labels in enumerate(rows.label_sets) if labels or (labels == [] and rows.mode == "multi")]
     inputs = [rows.inputs[row] for row in kept]
     if encoder is None:

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('analysis', '0008_targets'),
+        ('analysis', '0009_rounds'),
     ]
 
     operations = [

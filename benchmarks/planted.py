@@ -17,6 +17,8 @@ from seal_analysis.frame import Frame
 from seal_analysis.outcomes import compute_outcomes
 
 INSIDE, OUTSIDE = 0.35, 0.08
+ODDS_RATIO = INSIDE / (1 - INSIDE) / (OUTSIDE / (1 - OUTSIDE))
+UNEVEN_RATES = (0.04, 0.16)
 Group = Callable[[pd.DataFrame], pd.Series]
 
 
@@ -96,11 +98,19 @@ class Corpus:
         outcomes = compute_outcomes(probabilities, [[label] for label in labels], names.tolist())
         return cls(Frame(texts, probabilities, outcomes, embeddings))
 
-    def plant(self, group: np.ndarray, rng: np.random.Generator) -> Frame:
+    def plant(self, group: np.ndarray, rng: np.random.Generator, *, uneven: bool = False) -> Frame:
+        """With `uneven`, half of the labels fail at each of `UNEVEN_RATES`, and the group multiplies their odds."""
+        outcomes = self.blank.outcomes
+        rates = np.full(len(outcomes), OUTSIDE)
+        if uneven:
+            rates = rng.permutation(np.resize(UNEVEN_RATES, len(outcomes.labels)))[outcomes.expected]
+        odds = rates / (1 - rates) * np.where(group, ODDS_RATIO, 1)
+        return self.with_errors(rng.random(len(outcomes)) < odds / (1 + odds), rng)
+
+    def with_errors(self, wrong: np.ndarray, rng: np.random.Generator) -> Frame:
         """A wrong row gets any other label. Confidence is drawn alike for right and wrong rows."""
         names, truth = self.blank.outcomes.labels, self.blank.outcomes.expected
         rows = len(truth)
-        wrong = rng.random(rows) < np.where(group, INSIDE, OUTSIDE)
         predicted = (truth + wrong * rng.integers(1, len(names), rows)) % len(names)
         confidence = rng.uniform(0.55, 0.99, rows)[:, None]
         probabilities = np.where(

@@ -1,33 +1,30 @@
-"""The rules worth trying that need no fitting: words, phrases, forms, ranges, metadata values and labels.
+"""The rules worth trying that need no fitting: words, phrases, forms, ranges and metadata values.
 
 None is chosen by looking at errors. That is what lets every row serve as a test row.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 from scipy.stats import spearmanr
 
 from seal_analysis.frame import Frame
 from seal_analysis.keywords import stem
 from seal_analysis.slices import columns
-from seal_analysis.slices.families import COUNT, Family, row_sets
-from seal_analysis.slices.rules import Form, Labelled, Metadata, Phrase, Range, Rule
-from seal_analysis.stop_words import STOP_WORDS
+from seal_analysis.slices.families import COUNT, MAX_SHARE, Family, row_sets
+from seal_analysis.slices.rules import Form, Metadata, Phrase, Range, Rule
 
 _RANGE_QUANTILES = np.unique(np.round([0, 0.01, 0.02, 0.035, *np.arange(0.05, 0.951, 0.025), 0.965, 0.98, 0.99, 1], 3))
 _RANGE_STARTS = 12
+_WIDEST_RANGE = 0.55
 _MAX_METADATA_COLUMNS = 40
-_MAX_GROUPED_LABELS = 8
 _SAME_ORDER = 0.98  # a rank correlation that allows for rounding
 
 
 def fixed_families(frame: Frame, min_rows: int) -> list[Family]:
     """List the candidates whose rule is known in advance. Words and values with under `min_rows` rows are left out."""
-    families = [*_phrases(frame, min_rows), _forms(frame), *_labels(frame), *_ranges(frame, columns.LENGTH, share=0.2)]
+    families = [*_phrases(frame, min_rows), _forms(frame), *_ranges(frame, columns.LENGTH, share=0.2)]
     if not isinstance(frame.inputs[0], str):
         families += _ranges(frame, columns.OVERLAP, share=0.2)
     return [family for family in [*families, *_metadata(frame, min_rows)] if len(family)]
@@ -73,31 +70,6 @@ def _forms(frame: Frame) -> Family:
     return _family_of(forms, source="form", share=0.1, rows=len(frame))
 
 
-def _labels(frame: Frame) -> Iterator[Family]:
-    """Yield each label and, where there are many, groups of related ones. Never predictions: they give errors away."""
-    truth, labels = frame.outcomes.truth, frame.outcomes.labels
-    used = np.flatnonzero(truth.any(axis=0)).tolist()
-    groups = _related_labels(frame, used) if len(used) > 5 else []
-    for sets in ([[label] for label in used], groups):
-        rules = [Labelled(tuple(labels[label] for label in group)) for group in sets]
-        rows = [np.flatnonzero(truth[:, group].any(axis=1)) for group in sets]
-        yield _family_of(list(zip(rules, rows, strict=True)), source="label", share=0.2, rows=len(frame))
-
-
-def _related_labels(frame: Frame, used: list[int]) -> list[list[int]]:
-    """Group the label indices `used`: by a word that their names share, and by clustering their mean embeddings."""
-    by_word = defaultdict(set)
-    for label in used:
-        for word in set(re.findall(r"[^\W\d_]{2,}", frame.outcomes.labels[label].lower())) - STOP_WORDS:
-            by_word[stem(word)].add(label)
-    centres = [frame.embeddings[frame.outcomes.truth[:, label]].mean(axis=0) for label in used]
-    tree = [{label} for label in used]
-    for left, right, *_ in linkage(np.array(centres), method="average"):
-        tree.append(tree[int(left)] | tree[int(right)])
-    groups = {tuple(sorted(group)) for group in [*by_word.values(), *tree] if 1 < len(group) <= _MAX_GROUPED_LABELS}
-    return [list(group) for group in sorted(groups)]
-
-
 def _ranges(frame: Frame, measure: str, *, share: float, column: str = "") -> Iterator[Family]:
     """Yield the ranges of a measure whose bounds are its quantiles, as one family. It yields nothing for a constant."""
     values = columns.measure(frame, measure, column)
@@ -122,6 +94,8 @@ def _ranges(frame: Frame, measure: str, *, share: float, column: str = "") -> It
         share=share,
         rule=lambda index: Range(measure, *bounds[index], column),
         steps=len(edges),
+        # A wider range of lengths says only that the other rows are easy.
+        max_share=MAX_SHARE if column else _WIDEST_RANGE,
     )
 
 

@@ -11,6 +11,7 @@ from seal_analysis.slices.rules import Rule
 
 # Shuffles are counted in 16 bits, which is twice as fast. `sampling.MAX_ROWS` keeps every sum within that.
 COUNT = np.int16
+MAX_SHARE = 0.75  # a rule that holds more of the rows, or of its labels' rows, is no finding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,12 @@ class Family:
     share: float  # this kind's part of the allowance for false alarms, relative to the other kinds
     rule: Callable[[int], Rule] | None  # by the candidate's index; None for topics, whose rule is fitted afterwards
     steps: int = 1
+    min_rows: int = 1  # a smaller candidate is not worth reporting
+    max_share: float = MAX_SHARE
     label: str | None = None  # set when the candidates hold only rows with this label
+    # For a family that was made from another: that one, and each candidate's index in it.
+    parent: "Family | None" = None
+    origins: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.increments.shape[0]
@@ -39,9 +45,11 @@ class Family:
         """
         return float(np.log(len(self) / np.sqrt(self.steps) / self.share))
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
+    def sums(self, values: Any) -> np.ndarray:
         """Sum `values`, (n,) or (n, k), over the rows of each candidate, giving (candidates,) or (candidates, k)."""
         sums = self.increments @ (values if values.dtype == COUNT else values.astype(np.float32))
+        if sparse.issparse(sums):
+            sums = sums.toarray()
         for step in range(1, self.steps):  # several times as fast as cumsum along a middle axis
             sums[step :: self.steps] += sums[step - 1 :: self.steps]
         return sums
@@ -61,12 +69,35 @@ class Family:
         mask[self.increments.indices[start:end]] = True
         return mask
 
+    def ladders_with(self, wanted: np.ndarray) -> "Family":
+        """Keep the ladders that have any of the `wanted` candidates, a bool array (candidates,)."""
+        origins = np.flatnonzero(np.repeat(wanted.reshape(-1, self.steps).any(axis=1), self.steps))
+        rule = self.rule
+        return replace(
+            self,
+            increments=self.increments[origins],
+            rule=rule and (lambda candidate: rule(origins[candidate])),
+            parent=self,
+            origins=origins,
+        )
+
     def within(self, label: str, rows: np.ndarray, share: float) -> "Family":
-        """Cut every candidate down to the mask `rows`, which marks the rows that have `label`."""
-        increments = self.increments.copy()
-        increments.data *= rows[increments.indices]
-        increments.eliminate_zeros()
-        return replace(self, increments=increments.copy(), share=self.share * share, label=label)
+        """Cut every candidate down to the mask `rows`, which marks the rows that have `label`.
+
+        Those that become too small are dropped, so that a small label is not charged for them.
+        """
+        min_rows = min(smallest_slice(int(rows.sum())), self.min_rows)
+        kept = self.ladders_with(self.sums(rows) >= min_rows)
+        kept.increments.data *= rows[kept.increments.indices]
+        kept.increments.eliminate_zeros()
+        return replace(
+            kept, increments=kept.increments.copy(), share=self.share * share, min_rows=min_rows, label=label
+        )
+
+
+def smallest_slice(rows: int) -> int:
+    """The fewest rows that are worth reporting as a slice of so many."""
+    return max(6, round(np.sqrt(rows) / 5))
 
 
 def row_sets(sets: Sequence[np.ndarray], rows: int) -> Any:

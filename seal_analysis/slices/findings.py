@@ -6,9 +6,13 @@ import numpy as np
 
 from seal_analysis.frame import Frame
 from seal_analysis.keywords import distinctive_words, keyword_name
-from seal_analysis.slices.rules import AnyOf, Labelled, Rule, Topic, Within, parts, uses
+from seal_analysis.outcomes import Outcomes
+from seal_analysis.slices.families import MAX_SHARE
+from seal_analysis.slices.rules import AnyOf, ConfusionRule, Labelled, Rule, Topic, Within, only_labels, parts, uses
+from seal_analysis.slices.strata import label_strata
 
-ALPHA = 0.02  # the chance of confirming any slice when errors fall at random
+ALPHA = 0.02  # the chance of confirming any slice when errors depend on nothing but the labels
+LABEL_ALPHA = 0.01  # the chance of confirming any weak label when errors fall at random
 ABOUT = "About "
 
 
@@ -33,6 +37,12 @@ class Finding:
     p_value: float | None
     confirmed: bool
     held_out: Tally | None = None  # for a fitted boundary: the rows it took when it was fitted without them
+    predicted_errors: float | None = None  # see `errors_predicted`
+
+    @property
+    def weak_label(self) -> bool:
+        """Whether it is a label or a group of labels, and so was tested against the other labels."""
+        return only_labels(self.rule)
 
     @property
     def named_by_keywords(self) -> bool:
@@ -44,7 +54,7 @@ class Finding:
 class Discovery:
     """The outcome of one search for slices."""
 
-    findings: list[Finding]  # confirmed first, then by strength; confusion pairs come after the other rules
+    findings: list[Finding]  # confirmed slices, weak labels and confusion pairs, each by strength; then the leads
     tried: int  # the number of candidates
 
 
@@ -67,7 +77,24 @@ def make_finding(
         p_value=p_value,
         confirmed=confirmed,
         held_out=held_out,
+        predicted_errors=errors_predicted(frame.outcomes, rule, rows),
     )
+
+
+def errors_predicted(outcomes: Outcomes, rule: Rule, rows: np.ndarray) -> float | None:
+    """Count the errors that the row numbers `rows` would hold, if they failed like other rows with the same labels.
+
+    It is None where there are no labels, and for a rule that is about labels itself.
+    """
+    if not outcomes.labelled or only_labels(rule) or uses(rule, ConfusionRule):
+        return None
+    return label_strata(outcomes, outcomes.usable).predicted_errors(np.isin(np.arange(len(outcomes)), rows))
+
+
+def holds_nearly_all(frame: Frame, rule: Rule, rows: np.ndarray) -> bool:
+    """Whether the row numbers `rows` are nearly all of the rows or, for a rule within a label, of that label's."""
+    among = Labelled((rule.label,)).mask(frame) if isinstance(rule, Within) else np.ones(len(frame), dtype=bool)
+    return any(counted[rows].sum() > MAX_SHARE * counted.sum() for counted in (among, among & frame.outcomes.usable))
 
 
 def tally(frame: Frame, rows: np.ndarray) -> Tally:

@@ -9,7 +9,7 @@ from seal_analysis.frame import Frame
 from seal_analysis.keywords import phrase_mask, tokenize
 from seal_analysis.slices import columns
 from seal_analysis.slices.confusions import confusion_tests
-from seal_analysis.slices.findings import ALPHA, Finding, make_finding, tested_rows
+from seal_analysis.slices.findings import ALPHA, Finding, holds_nearly_all, make_finding, tested_rows
 from seal_analysis.slices.rules import (
     AnyOf,
     ConfusionRule,
@@ -21,7 +21,9 @@ from seal_analysis.slices.rules import (
     Rule,
     Topic,
     Within,
+    only_labels,
 )
+from seal_analysis.slices.strata import label_strata, one_stratum
 from seal_analysis.stop_words import STOP_WORDS
 from seal_platform.errors import BadInput
 
@@ -88,21 +90,20 @@ def in_new_space(frame: Frame, rule: Rule, rows: np.ndarray) -> Rule:
 
 
 def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int | None = None) -> Finding:
-    """Test whether the rule's rows hold more errors than the others, with a one-sided Fisher's exact test.
+    """Test whether the rule's rows hold more errors than others with the same labels, by `Strata.p_value`.
 
-    The p-value is multiplied by the number of slices that people have `tried` (Bonferroni's correction). The row
-    `example` is usually picked because it is an error, so it is left out of the test.
+    A rule about labels is tested against all the other rows. The p-value is multiplied by the number of slices that
+    people have `tried` (Bonferroni's correction). The row `example` is usually picked because it is an error, so it is
+    left out of the test.
     """
-    from scipy.stats import hypergeom
-
     tested, mask = tested_rows(frame), rule.mask(frame)
     if example is not None:
         tested &= np.array([text != frame.inputs[example] for text in frame.inputs])
-    weak = frame.outcomes.weak & tested
+    too_wide = holds_nearly_all(frame, rule, np.flatnonzero(mask))
     if isinstance(rule, ConfusionRule):
         mask = Labelled((rule.label,)).mask(frame)
-    errors = (weak & mask).sum()
-    p_value = hypergeom.sf(errors - 1, tested.sum(), weak.sum(), (tested & mask).sum()) if errors else 1.0
+    stratify = one_stratum if only_labels(rule) or isinstance(rule, ConfusionRule) else label_strata
+    p_value = stratify(frame.outcomes, tested).p_value(mask)
     if isinstance(rule, ConfusionRule):
         labels = frame.outcomes.labels
         if {rule.label, rule.predicted} <= set(labels):
@@ -110,7 +111,7 @@ def evaluate(frame: Frame, rule: Rule, source: str, tried: int = 1, example: int
             pair = labels.index(rule.label), labels.index(rule.predicted)
             p_value = max(p_value * len(labels), confusion_tests(frame.outcomes, tested)[1][pair])
     p_value = min(float(p_value) * tried, 1.0)
-    return make_finding(frame, rule, source=source, p_value=p_value, confirmed=p_value <= ALPHA)
+    return make_finding(frame, rule, source=source, p_value=p_value, confirmed=p_value <= ALPHA and not too_wide)
 
 
 def checked(frame: Frame, spec: Mapping[str, Any]) -> Rule:

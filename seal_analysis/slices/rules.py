@@ -184,6 +184,11 @@ def uses(rule: Rule, kind: type) -> bool:
     return any(isinstance(part, kind) for part in parts(rule))
 
 
+def only_labels(rule: Rule) -> bool:
+    """Whether `rule` asks nothing of a row but its labels."""
+    return all(map(only_labels, rule.rules)) if isinstance(rule, AnyOf) else isinstance(rule, Labelled)
+
+
 def to_json(rule: Any) -> Any:
     """Turn a rule, or one of its fields, into plain JSON."""
     if isinstance(rule, Rule):

@@ -1,14 +1,15 @@
-"""Pick the weakest candidates one by one, each judged on the errors that the earlier ones leave unexplained."""
+"""Pick the weakest candidates one by one, each judged on the errors that labels and earlier picks leave unexplained."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
 
-from seal_analysis.slices.families import Family
+from seal_analysis.slices.families import Family, row_sets
 from seal_analysis.slices.rules import Rule, Within
-from seal_analysis.slices.scan import ScanCounts, log_likelihood_ratio, log_likelihood_ratio_against_average
+from seal_analysis.slices.scan import Scan, log_likelihood_ratio
+from seal_analysis.slices.strata import Strata
 from seal_analysis.slices.topics import Space
 
 FOLDS = 5
@@ -17,6 +18,8 @@ _INVERSE_TEMPERATURE = 0.5
 _NEIGHBOUR_OVERLAP = 0.15
 _SAME_SLICE_OVERLAP = 0.5
 _MAX_ATTEMPTS = 40
+_REFITS = 12
+_RATIO_TO_WIDEN = 1.92  # half of the chi-squared value that one test passes by chance 5% of the time
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,85 +39,99 @@ class ChosenRule:
 class Search:
     """A greedy forward selection among the candidates of several families."""
 
-    families: Sequence[Family]
+    scans: Sequence[Scan]
+    strata: Strata
     space: Space | None
-    wrong: np.ndarray  # a mask, False outside `tested`
-    tested: np.ndarray  # a mask
     label_rows: dict[str, np.ndarray]  # a mask for each label that a family is cut down to
-    min_rows: int
     folds: np.ndarray  # (n,) each row's fold
 
     def picks(self) -> Iterator[ChosenRule]:
         """Yield the best-scoring candidates in turn, passing over any that mostly repeats an earlier one."""
-        all_errors, all_rows = int(self.wrong.sum()), int(self.tested.sum())
         # These lists hold an array (candidates,) for each family.
-        errors = [family.sums(self.wrong) for family in self.families]
-        sizes = [family.sums(self.tested) for family in self.families]
-        marginal_ratios = [
-            np.where(size >= self.min_rows, log_likelihood_ratio_against_average(wrong, size, all_errors, all_rows), 0)
-            for wrong, size in zip(errors, sizes, strict=True)
+        errors = [scan.family.sums(self.strata.wrong) for scan in self.scans]
+        own_ratios = [
+            log_likelihood_ratio(wrong, scan.margins) * scan.eligible
+            for wrong, scan in zip(errors, self.scans, strict=True)
         ]
-        expected = self.tested * (all_errors / all_rows)  # (n,) each row's probability of an error, given the picks
+        expected = self.strata.expected  # (n,) each row's probability of an error, given its labels and the picks
         taken: list[np.ndarray] = []
         for _ in range(_MAX_ATTEMPTS):
-            overall = ScanCounts(errors=all_errors, rows=all_rows, expected_errors=expected.sum())
-            ratios, scores = [], []
-            for index, family in enumerate(self.families):
-                inside = ScanCounts(errors=errors[index], rows=sizes[index], expected_errors=family.sums(expected))
-                ratio = np.minimum(marginal_ratios[index], log_likelihood_ratio(inside=inside, overall=overall))
-                ratios.append(ratio)
-                scores.append(ratio.max() - family.penalty if ratio.any() else -np.inf)
-            if not scores or max(scores) == -np.inf:
+            score, index, candidate = self._best(errors, own_ratios, expected)
+            if score == -np.inf:
                 return
-
-            best = int(np.argmax(scores))
-            family, candidate = self.families[best], int(ratios[best].argmax())
-            candidate_mask = family.mask(candidate)
-            marginal_ratios[best][_jaccard(family, candidate_mask) > _SAME_SLICE_OVERLAP] = 0
-            if family.rule:
-                rule, mask, held_out = family.rule(candidate), candidate_mask, None
+            family = self.scans[index].family
+            own_ratios[index][_jaccard(family, family.mask(candidate)) > _SAME_SLICE_OVERLAP] = 0
+            chosen, candidate = self._widened(family, candidate, expected)
+            if chosen.rule:
+                rule, mask, held_out = chosen.rule(candidate), chosen.mask(candidate), None
             else:
-                rule, mask, held_out = self._fit_topic(family, candidate_mask, expected)
-            if (mask & self.tested).sum() < self.min_rows or any(_repeats(mask, other) for other in taken):
+                rule, mask, held_out = self._fit_topic(chosen, chosen.mask(candidate), expected)
+            if not self._scan(mask, min_rows=family.min_rows).eligible[0] or any(
+                _repeats(mask, other) for other in taken
+            ):
                 continue
 
             # The fitted rule is what people see, so it must be as strong as the candidate that led to it.
-            score = min(scores[best], self._ratio(mask, expected) - family.penalty)
+            proposed = mask & self.label_rows[family.label] if family.label else mask
+            ratio = max(self._ratio(mask, expected), self._ratio(proposed, expected))
             taken.append(mask)
             expected = self._refit_expected(expected, mask)
             yield ChosenRule(
-                rule=Within(rule, family.label) if family.label else rule,
+                rule=Within(rule, chosen.label) if chosen.label else rule,
                 source=family.source,
                 mask=mask,
                 penalty=family.penalty,
-                score=float(score),
+                score=min(score, ratio - family.penalty),
                 held_out=held_out,
             )
 
     def score_given(self, pick: ChosenRule, others: Sequence[ChosenRule]) -> float:
         """Score `pick` on the errors that `others` leave unexplained."""
-        expected = self.tested * self.wrong[self.tested].mean()
+        expected = self.strata.expected
         for other in others:
             expected = self._refit_expected(expected, other.mask)
         return self._ratio(pick.mask, expected) - pick.penalty
 
     def held_out_p_value(self, pick: ChosenRule) -> float:
-        """Test a fitted rule on the rows that played no part in fitting it, with a one-sided binomial test.
+        """Test a fitted rule on the rows that played no part in fitting it. A rule that was not fitted gets 0."""
+        return 0.0 if pick.held_out is None else self.strata.p_value(pick.held_out)
 
-        A rule that was not fitted gets 0.
-        """
-        if pick.held_out is None:
-            return 0.0
-        errors, rows = (pick.held_out & self.wrong).sum(), (pick.held_out & self.tested).sum()
-        return float(bdtrc(errors - 1, rows, self.wrong[self.tested].mean()))
+    def _best(
+        self, errors: list[np.ndarray], own_ratios: list[np.ndarray], expected: np.ndarray
+    ) -> tuple[float, int, int]:
+        """Return the highest penalised score, with the index of its family and of its candidate."""
+        best = -np.inf, 0, 0
+        # A score is never above the candidate's own, so most families need not be scored again.
+        bounds = [own.max() - scan.family.penalty for own, scan in zip(own_ratios, self.scans, strict=True)]
+        for index in np.argsort(bounds)[::-1].tolist():
+            if bounds[index] <= best[0]:
+                break
+            scan = self.scans[index]
+            ratios = log_likelihood_ratio(errors[index], scan.given(expected))
+            ratios = np.minimum(own_ratios[index], ratios)
+            if ratios.any():
+                best = max(best, (float(ratios.max()) - scan.family.penalty, index, int(ratios.argmax())))
+        return best
+
+    def _widened(self, family: Family, candidate: int, expected: np.ndarray) -> tuple[Family, int]:
+        """Drop a candidate's restriction to one label, if its rows with other labels are weak too."""
+        if family.parent is None or family.origins is None:
+            return family, candidate
+        origin = int(family.origins[candidate])
+        whole = family.parent.mask(origin)
+        others = whole & ~family.mask(candidate)
+        narrow_enough = self._scan(whole, max_share=family.max_share).eligible[0]
+        if narrow_enough and self._ratio(others, expected) >= _RATIO_TO_WIDEN:
+            return family.parent, origin
+        return family, candidate
+
+    def _scan(self, mask: np.ndarray, **limits: Any) -> Scan:
+        increments = row_sets([np.flatnonzero(mask)], len(mask))
+        return Scan.of(Family(source="", increments=increments, share=1, rule=None, **limits), self.strata)
 
     def _ratio(self, mask: np.ndarray, expected: np.ndarray) -> float:
         """The log likelihood ratio of one mask, against each row's `expected` (n,) probability of an error."""
-        inside = ScanCounts(
-            errors=(mask & self.wrong).sum(), rows=(mask & self.tested).sum(), expected_errors=expected[mask].sum()
-        )
-        overall = ScanCounts(errors=self.wrong.sum(), rows=self.tested.sum(), expected_errors=expected.sum())
-        return float(log_likelihood_ratio(inside=inside, overall=overall))
+        return float(log_likelihood_ratio((mask & self.strata.wrong).sum(), self._scan(mask).given(expected))[0])
 
     def _fit_topic(
         self, family: Family, candidate_mask: np.ndarray, expected: np.ndarray
@@ -127,23 +144,21 @@ class Search:
         assert self.space is not None
         if family.source == "cluster":
             # Its circles were centred on errors of every fold, so those drawn without errors are used if any is near.
-            topics = (each for each in self.families if each.source == "topic" and not each.label)
+            topics = (each.family for each in self.scans if each.family.source == "topic" and not each.family.label)
             overlapping = (each for each in topics if _jaccard(each, candidate_mask).max() >= _NEIGHBOUR_OVERLAP)
             family = next(overlapping, family)
-        overlaps = (_jaccard(family, candidate_mask) >= _NEIGHBOUR_OVERLAP).reshape(-1, family.steps)
-        ladders = overlaps.any(axis=1)
-        nearby = replace(family, increments=family.increments[np.repeat(ladders, family.steps)])
+        overlaps = _jaccard(family, candidate_mask) >= _NEIGHBOUR_OVERLAP
+        nearby = family.ladders_with(overlaps)
+        scan = Scan.of(nearby, self.strata)
 
-        # (n, FOLDS + 1): a column for training without each fold, and a last one with every row.
-        train = self.tested[:, None] & (self.folds[:, None] != np.arange(FOLDS + 1))
-        train_errors, train_expected = train * self.wrong[:, None], train * expected[:, None]
-        ratios = log_likelihood_ratio(
-            inside=ScanCounts(
-                errors=nearby.sums(train_errors), rows=nearby.sums(train), expected_errors=nearby.sums(train_expected)
-            ),
-            overall=ScanCounts(errors=train_errors.sum(0), rows=train.sum(0), expected_errors=train_expected.sum(0)),
+        # A column for training without each fold, and a last one with every row.
+        ratios = np.column_stack(
+            [
+                log_likelihood_ratio(nearby.sums(self.strata.wrong & train), scan.given(expected * train))
+                for train in self.folds != np.arange(FOLDS + 1)[:, None]
+            ]
         )
-        ratios[~overlaps[ladders].ravel()] = -np.inf
+        ratios[~overlaps[nearby.origins]] = -np.inf
         weights = np.exp(_INVERSE_TEMPERATURE * (ratios - ratios.max(axis=0)))
         memberships = nearby.sums_by_row(weights / weights.sum(axis=0))
 
@@ -153,14 +168,17 @@ class Search:
         return rule, mask, held_out
 
     def _refit_expected(self, expected: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Shift the odds of an error, inside and outside `mask`, until each side expects the errors that it has."""
-        expected = expected.copy()
-        for side in (mask & self.tested, ~mask & self.tested):
-            errors, rows = self.wrong[side].sum(), side.sum()
-            for _ in range(3 if rows else 0):
-                expected_errors = expected[side].sum()
-                odds_ratio = (errors + 0.1) / (rows - errors + 0.1) * (rows - expected_errors) / expected_errors
-                expected[side] *= odds_ratio / (1 + expected[side] * (odds_ratio - 1))
+        """Shift the odds of an error in `mask` and in each stratum, in turn, until each expects the errors that it has.
+
+        This is iterative proportional fitting of a logistic model.
+        """
+        sides = replace(self.strata, index=mask.astype(int))
+        for groups in [sides, self.strata] * _REFITS:
+            expected_errors = groups.totals(expected)
+            odds = (groups.errors + 0.1) / (groups.sizes - groups.errors + 0.1)
+            expected_odds = (expected_errors + 0.1) / (groups.sizes - expected_errors + 0.1)
+            odds_ratio = (odds / expected_odds)[groups.index]
+            expected = expected * odds_ratio / (1 + expected * (odds_ratio - 1))
         return expected
 
 

@@ -34,7 +34,8 @@ def confirmed(frame, pool=None):
 def test_a_planted_weakness_is_found_once_and_as_its_own_kind_of_rule(kind, group, name):
     world = World()
     frame = world.frame(world.wrong(group(world)))
-    [finding] = confirmed(frame)
+    finding, *others = confirmed(frame)
+    assert [each.name for each in others] == ["Labelled class 0"] * (kind == "within")
     assert finding.rule.kind == kind
     assert finding.name.startswith(name)
     assert f1(finding.rows, group(world)) > 0.9

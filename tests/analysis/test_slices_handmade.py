@@ -33,8 +33,10 @@ def test_a_description_that_is_near_nothing_is_refused(world):
         handmade.near(world.frame(world.wrong(False)), np.zeros(16))
 
 
-def test_the_test_is_fishers_times_the_number_tried(world):
+def test_within_one_label_the_test_is_fishers_times_the_number_tried():
+    world = World()
     wrong = world.wrong(world.never, inside=0.15)
+    world.truth[:] = 0
     table = [[(wrong & side).sum(), (~wrong & side).sum()] for side in (world.never, ~world.never)]
     finding = handmade.evaluate(world.frame(wrong), rules.Phrase(("never",)), "rule", tried=3)
     assert finding.p_value == pytest.approx(3 * fisher_exact(table, alternative="greater").pvalue)

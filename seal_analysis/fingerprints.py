@@ -11,12 +11,16 @@ _SIZE = 8
 _NOT_WORD = re.compile(r"[\W_]+")
 
 
-def fingerprint(one: Input) -> bytes:
-    """Equal for texts that differ only in case, spacing or punctuation, as they do after tokenising."""
+def plain_parts(one: Input) -> list[str]:
+    """The text, or each of a pair, without case, spacing or punctuation."""
     parts = [unicodedata.normalize("NFKC", part).casefold() for part in ([one] if isinstance(one, str) else one)]
     # A text of nothing but emoji or marks keeps them, or all such texts would match.
-    plain = "\0".join(_NOT_WORD.sub("", part) or part.strip() for part in parts)
-    return hashlib.blake2b(plain.encode(errors="replace"), digest_size=_SIZE).digest()
+    return [_NOT_WORD.sub("", part) or part.strip() for part in parts]
+
+
+def fingerprint(one: Input) -> bytes:
+    """Equal for texts that differ only in case, spacing or punctuation, as they do after tokenising."""
+    return hashlib.blake2b("\0".join(plain_parts(one)).encode(errors="replace"), digest_size=_SIZE).digest()
 
 
 def pack(inputs: Iterable[Input]) -> bytes:

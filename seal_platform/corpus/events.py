@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 version_imported: AppEvent[[DatasetVersion, User]] = AppEvent()
 # The dataset has another role. A listener is also told who gave it.
 role_changed: AppEvent[[Dataset, User]] = AppEvent()
+# The project's training sets hold other rows: one has a new version, has gained or lost that role, or is gone.
+training_changed: AppEvent[[Project, User]] = AppEvent()
 # A file of predictions has been joined to a version that was already there.
 predictions_added: AppEvent[[DatasetVersion, User]] = AppEvent()
 # There are new gold decisions on the selection's items, which whoever ranked it can learn from.
@@ -75,6 +77,10 @@ queue_for_export: Provider[[Project, int], ExportedQueue] = Provider()
 missing_gold_for_export: Provider[[DatasetVersion, int | None], list[MissingGold]] = Provider()
 # Among these versions: the slices of the analysis with the first id (or the latest), or the slice with the second.
 slices_for_export: Provider[[QuerySet[DatasetVersion], int | None, int | None], ExportedSlices | None] = Provider()
+
+
+# The `fingerprint` of every text that a suite tests, in its draft or in any frozen version.
+suite_fingerprints: Provider[[Project], set[bytes]] = Provider()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,9 @@ from django.db import transaction
 
 from analysis.models.runs import ModelRun
 from seal_platform.bulk import batched
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.models.items import GoldStatus, Item
+from seal_platform.corpus.queries.roles import fingerprints_in_role
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
@@ -20,6 +22,7 @@ from suites.actions.cases import store_cases
 from suites.actions.corrections import Updated, apply_corrections
 from suites.actions.plans import Contents, Plan
 from suites.actions.suites import clean_name, create_suite, editing, save_test
+from suites.export.overlap import overlaps
 from suites.models.suites import Case, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
 from suites.queries.baselines import run_to_sample, suggested_run
@@ -27,7 +30,10 @@ from suites.queries.corrections import Correction, corrections_in
 from suites.queries.sources import RANDOM_SAMPLE, CaseSource, of_random_rows, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
-OPTIONAL = ("unreviewed", "ambiguous", "excluded")
+_STATUSES = ("unreviewed", "ambiguous", "excluded")
+# So do the texts of a training set, and their copies.
+OPTIONAL = (*_STATUSES, "training")
+IN_TRAINING = "in a training set"
 RIGHT_ANSWERS = 200
 SAMPLE_ROWS = 500
 
@@ -102,7 +108,7 @@ def start_suite(
         return _store(user, suite, sources, plan, on_stored)
 
 
-def add_random_rows(user: User, suite: Suite, size: int = SAMPLE_ROWS) -> Added:
+def add_random_rows(user: User, suite: Suite, size: int = SAMPLE_ROWS, include_training: bool = False) -> Added:
     """Guard what works today, with rows that no model chose. They may be unreviewed. Asking again adds further ones."""
     require(user, suite.project, Can.EDIT)
     if (run := run_to_sample(suite)) is None:
@@ -113,15 +119,19 @@ def add_random_rows(user: User, suite: Suite, size: int = SAMPLE_ROWS) -> Added:
     if not source.members.exists():
         raise BadInput(f"{run.version} has no labelled row that “{name}” lacks. Add rows to the dataset first.")
     # Leaving out the rows that other tests hold would leave out the model's errors, and flatter it.
-    return add_sources(user, suite, [source], include=["unreviewed"], keep_duplicates=True)
+    return add_sources(user, suite, [source], include=_sampled(include_training), keep_duplicates=True)
 
 
-def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS) -> Added:
+def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS, include_training: bool = False) -> Added:
     """Guard what works today. These rows may be unreviewed, but their label and the baseline model agree."""
     require(user, suite.project, Can.EDIT)
     if suite.baseline_run is None:
         raise BadInput("This needs a baseline that is a model run on a dataset. Choose one in the suite's settings.")
-    return add_sources(user, suite, [of_right_answers(suite.baseline_run, size)], include=["unreviewed"])
+    return add_sources(user, suite, [of_right_answers(suite.baseline_run, size)], include=_sampled(include_training))
+
+
+def _sampled(include_training: bool) -> list[str]:
+    return ["unreviewed", "training"] if include_training else ["unreviewed"]
 
 
 def _plan(
@@ -136,6 +146,7 @@ def _plan(
     due = _corrections_from(suite, sources)
     contents = Contents(tests.values(), due, keep_duplicates)
     plan = Plan(corrected={each.case.pk for each in due}, holders=[each.case.test for each in due])
+    training = set() if "training" in include else fingerprints_in_role(suite.project, DatasetRole.TRAINING)
     match = "exact" if suite.project.mode == Mode.MULTI else "any"
     for source in sources:
         name, origin = clean_name(source.name, "test"), {"from": source.description, "url": source.url}
@@ -146,13 +157,15 @@ def _plan(
             test.chosen_by, test.source["chosen_by_run"] = chooser.name, chooser.pk
         if test.edit_url or not test.source.get("from"):
             raise BadInput(f"“{name}” is a generated test of this suite. Give the new test another name.")
-        if cases := list(_cases(test, source, include, contents, plan)):
+        if cases := list(_cases(test, source, include, contents, plan, training)):
             plan.new.append((test, cases))
         for case in cases:
             case.pinned = pinned
     if not plan.new and not plan.holders:
         left_out = plan.left_out
         waiting = " Review them in a queue first, or include unreviewed rows." if left_out["unreviewed"] else ""
+        if left_out[IN_TRAINING]:
+            waiting += " A model can pass its training rows from memory, so they are added only if you include them."
         raise BadInput(f"There is nothing to add. {_explain(left_out)}{waiting}".strip())
     return plan
 
@@ -193,7 +206,7 @@ def _store(user: User, suite: Suite, sources: Sequence[CaseSource], plan: Plan, 
 
 
 def _cases(
-    test: SuiteTest, source: CaseSource, include: Collection[str], contents: Contents, plan: Plan
+    test: SuiteTest, source: CaseSource, include: Collection[str], contents: Contents, plan: Plan, training: set[bytes]
 ) -> Iterator[Case]:
     labels, left_out = set(test.suite.label_names()), plan.left_out
     given: dict[int, list[str] | None] = {}
@@ -201,7 +214,7 @@ def _cases(
         if status == GoldStatus.LABELLED or (status or "unreviewed") in include:
             given.setdefault(item_id, source_labels)
     counts = source.status_counts()
-    left_out.update({status: counts[status] for status in OPTIONAL if counts[status] and status not in include})
+    left_out.update({status: counts[status] for status in _STATUSES if counts[status] and status not in include})
     for batch in batched(given):
         items, origins = Item.objects.filter(project=test.project).in_bulk(batch), provenance(batch)
         for item in filter(None, map(items.get, batch)):
@@ -211,6 +224,8 @@ def _cases(
                 left_out["with no label"] += 1
             elif not labels.issuperset(expect):
                 left_out["with a label that the suite lacks"] += 1
+            elif overlaps([item.input], training):
+                left_out[IN_TRAINING] += 1
             elif contents.admits(test, item, expect, plan):
                 yield Case(item=item, gold_status=item.gold_status, inputs=[item.input], expect=expect, source=origin)
 

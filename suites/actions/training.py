@@ -1,6 +1,5 @@
 """Finding the cases that a model may have seen in training."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from django.core.files import File
@@ -12,17 +11,18 @@ from seal_platform.bulk import batched
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import BadInput, NotFound
-from seal_platform.jobs.actions import enqueue
+from seal_platform.jobs.actions import enqueue, enqueue_once
 from seal_platform.jobs.artifacts import save_file
-from seal_platform.jobs.models import Job
+from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import NOT_YOURS, Can, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.models import User
+from seal_platform.projects.models import Project, User
 from seal_runner.suite import count_of
 from suites.actions.suites import editing
 from suites.export.overlap import overlaps
 from suites.models.suites import Case, Suite
+from suites.queries.drafts import training_fingerprints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,17 @@ class OverlapParams(JobParams):
     version: int | None = None
     upload: int | None = None
     column: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkingParams(JobParams):
+    kind = "suite_mark_training"
+    lane = Lane.BACKGROUND
+
+
+def start_marking(project: Project, user: User) -> None:
+    if Case.stored.filter(test__suite__project=project).exists():
+        enqueue_once(MarkingParams(), project, user, "Checking the suites for training rows")
 
 
 def start_overlap_check(
@@ -62,15 +73,19 @@ def set_training(user: User, suite: Suite, name: str, fingerprints: bytes) -> in
             suite.training.delete()
         suite.training = save_file(suite.project, name, fingerprints)
         suite.save(update_fields=["training"])
-        found = _overlapping(suite.stored_cases.only("inputs"), unpack(fingerprints))
-        suite.stored_cases.filter(in_training=True).update(in_training=False)
-        for batch in batched(found):
-            Case.stored.filter(pk__in=batch).update(in_training=True)
-        count = suite.cases.filter(in_training=True).count()
+        mark_cases(suite)
+        in_file = unpack(fingerprints)
+        count = sum(overlaps(case.texts, in_file) for case in suite.cases.filter(in_training=True).only("inputs"))
         summary = f"found {count_of(count, 'case')} of {suite} in {name}"
         record(suite.project, user, "suite.overlap_checked", summary, suite=suite.pk)
     return count
 
 
-def _overlapping(cases: Iterable[Case], training: set[bytes]) -> list[int]:
-    return [case.pk for case in cases if overlaps(case.texts, training)]
+def mark_cases(suite: Suite) -> None:
+    """Bring each case's `in_training` up to date."""
+    training = training_fingerprints(suite)
+    cases = suite.stored_cases.only("inputs", "in_training")
+    wrong = [case for case in cases if case.in_training != overlaps(case.texts, training)]
+    for marked in (True, False):
+        for batch in batched(case.pk for case in wrong if case.in_training != marked):
+            Case.stored.filter(pk__in=batch).update(in_training=marked)

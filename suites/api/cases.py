@@ -50,9 +50,10 @@ class SuiteSourceSerializer(serializers.Serializer):
 
 class SuiteSampleSerializer(serializers.Serializer):
     size = serializers.IntegerField(min_value=1, max_value=10_000, default=RIGHT_ANSWERS)
+    include_training = serializers.BooleanField(default=False, help_text="Also the rows that a training set holds.")
 
 
-class SuiteRandomSampleSerializer(serializers.Serializer):
+class SuiteRandomSampleSerializer(SuiteSampleSerializer):
     size = serializers.IntegerField(min_value=1, max_value=10_000, default=SAMPLE_ROWS)
 
 

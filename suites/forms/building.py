@@ -3,6 +3,8 @@ from typing import Any
 from django import forms
 
 from analysis.queries.runs import finished_runs
+from seal_platform.corpus.models.datasets import DatasetRole
+from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.projects.models import Project
 from seal_runner.suite import NOISE, QUESTION_ANSWERING
 from suites.actions.additions import Addition
@@ -17,6 +19,7 @@ _INCLUDE = {
     "unreviewed": "Unreviewed rows, with the file’s labels",
     "ambiguous": "Ambiguous rows, accepting any label that a reviewer chose",
     "excluded": "Excluded rows, with the file’s labels",
+    "training": "Rows that are in a training set, which a model can pass from memory",
 }
 
 
@@ -59,6 +62,8 @@ class AddForm(forms.Form):
         set_choices(self, "sources", [(key, source.name) for key, source in sources.items()])
         set_choices(self, "suite", [("", "A new suite"), *((each.pk, each.name) for each in existing)])
         set_choices(self, "run", [(each.pk, f"{each.name}, on {each.version}") for each in finished_runs(project)])
+        if not datasets_in_role(project, DatasetRole.TRAINING).exists():
+            set_choices(self, "include", [(key, title) for key, title in _INCLUDE.items() if key != "training"])
         del self.fields["sources" if len(sources) == 1 else "test_name"]
         self.offered = list(sources)
 

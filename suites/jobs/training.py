@@ -12,7 +12,7 @@ from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import find
 from seal_platform.projects.models import User
 from seal_runner.suite import Input
-from suites.actions.training import OverlapParams, set_training
+from suites.actions.training import MarkingParams, OverlapParams, mark_cases, set_training
 from suites.export.overlap import training_inputs
 from suites.jobs.runs import delete_upload
 from suites.models.suites import Suite
@@ -41,4 +41,10 @@ def _reported(context: JobContext, inputs: Iterable[Input], total: int) -> Itera
         yield one
 
 
-KINDS = [JobKind(OverlapParams, check_overlap, cleanup=delete_upload)]
+def mark_training_cases(context: JobContext[MarkingParams]) -> None:
+    for suite in context.project.suites.all():
+        context.progress(note=f"Checking {suite}")
+        mark_cases(suite)
+
+
+KINDS = [JobKind(OverlapParams, check_overlap, cleanup=delete_upload), JobKind(MarkingParams, mark_training_cases)]

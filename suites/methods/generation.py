@@ -61,6 +61,8 @@ class Setting:
     rows: Sequence[SourceRow] = ()
     # The label that each old name stands for. A word list that gives each word a label may still have those.
     former: Mapping[str, str] = field(default_factory=dict)
+    # How many rows were left out of `rows` because a training set holds them.
+    in_training: int = 0
 
 
 def lists_for(recipe: Recipe, lists: Mapping[str, WordList]) -> dict[str, WordList]:

@@ -58,6 +58,7 @@ class Recipe:
     vary: str = ""
     groups: str = ""
     only_label: str = ""
+    include_training: bool = False
     label: str = ""
     direction: str = ""
     tolerance: float = 0.1

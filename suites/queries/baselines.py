@@ -8,6 +8,7 @@ from analysis.chosen_model import ChosenModel
 from analysis.models.runs import ModelRun, RunSource
 from analysis.queries.runs import decision_rule, finished_runs, is_labels_only, label_map_of, own_scores
 from seal_platform.bulk import batched
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.models.items import item_key
 from seal_platform.projects.models import Project
 from seal_runner import suite as runner
@@ -149,4 +150,4 @@ def suggested_run(project: Project, sources: Sequence[CaseSource] = ()) -> Model
     for among in (*of_analyses, *on_versions):
         if run := among.first():
             return run
-    return runs.first()
+    return runs.exclude(version__dataset__role=DatasetRole.TRAINING).first() or runs.first()

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from seal_analysis.fingerprints import unpack
+from seal_platform.corpus.models.datasets import DatasetRole
+from seal_platform.corpus.queries.roles import fingerprints_in_role
 from seal_platform.jobs.artifacts import open_file
 from seal_runner import suite as runner
 from suites.models.suites import Case, Suite
@@ -67,7 +69,9 @@ def duplicate_cases(suite: Suite) -> list[Case]:
 
 
 def training_fingerprints(suite: Suite) -> set[bytes]:
+    """Of the project's training sets, and of the file that the suite was last checked against."""
+    found = fingerprints_in_role(suite.project, DatasetRole.TRAINING)
     if suite.training is None:
-        return set()
+        return found
     with open_file(suite.training) as file:
-        return unpack(file.read())
+        return found | unpack(file.read())

@@ -12,7 +12,7 @@ from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from seal_runner.suite import count_of
 from suites.actions.additions import add_or_start
-from suites.actions.curating import add_random_rows
+from suites.actions.curating import IN_TRAINING, add_random_rows
 from suites.forms.building import AddForm
 from suites.models.suites import Suite
 from suites.queries.sources import sources_on_offer
@@ -45,8 +45,11 @@ def add(request: PageRequest, project: Project) -> HttpResponse:
 
 @page(Can.EDIT, Suite, POST)
 def sample(request: PageRequest, suite: Suite) -> HttpResponse:
-    added = add_random_rows(request.user, suite)
-    messages.success(request, f"Added {count_of(added.cases, 'row')}, drawn at random, to “{added.tests[0]}”.")
+    added = add_random_rows(request.user, suite, include_training="include_training" in request.POST)
+    done = f"Added {count_of(added.cases, 'row')}, drawn at random, to “{added.tests[0]}”."
+    if trained_on := added.left_out[IN_TRAINING]:
+        done += f" Left out: {trained_on:,} {IN_TRAINING}."
+    messages.success(request, done)
     return redirect(suite)
 
 

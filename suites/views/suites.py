@@ -5,7 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
@@ -52,6 +54,7 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         name: sum(getattr(test, name) for test in tests)
         for name in ("case_count", "pinned_count", "out_of_date", "in_training")
     }
+    training = [dataset.name for dataset in datasets_in_role(suite.project, DatasetRole.TRAINING)]
     context = {
         "suite": suite,
         "section": "tests",
@@ -61,6 +64,8 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "tests": tests,
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
         "totals": totals,
+        "has_training_set": bool(training),
+        "training_names": list(dict.fromkeys([*training, suite.training.name] if suite.training else training)),
         "sensitivity": sensitivity_of(version),
         "can_sample": suite.labels is None and bool(suite.baseline_run_id or run_to_sample(suite)),
         "contradictions": len(contradictions_in(suite)),

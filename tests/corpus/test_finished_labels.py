@@ -20,10 +20,11 @@ from seal_platform.jobs.runner import run_job
 from seal_platform.projects.actions.projects import create_project
 from tests.support.data_tab import scored_version
 from tests.support.queues import work
-from tests.support.roles import decide, in_role
+from tests.support.roles import in_role
 from tests.support.site import api_for, client_for, run_jobs
+from tests.support.suites import decide
 
-TEXTS = ["soup was hot", "rice was cold", "tea was weak", "bread was fresh"]
+TEXTS = SOUP, RICE, TEA, BREAD = ["soup was hot", "rice was cold", "tea was weak", "bread was fresh"]
 
 
 @pytest.fixture
@@ -66,9 +67,8 @@ def test_copies_of_either_role_and_rows_set_aside_stay_out(owner, project):
     in_role(project, "training", [("Rice was cold", "negative")])
     texts = [*TEXTS, "Bread, was fresh", "plain", "unread"]
     traffic = in_role(project, "traffic", [(text, None) for text in texts])
-    gold = dict(project.items.filter(text__in=texts).values_list("text", "pk"))
-    project.items.filter(pk__in=[gold[text] for text in texts[:5]]).update(gold=["positive"], gold_status="labelled")
-    decide(owner, project, tea="excluded", plain=[])
+    decide(project, dict.fromkeys(texts[:5], "positive"))
+    decide(project, {TEA: "excluded", "plain": []})
     result = sent(owner, traffic, "training")
     assert result["left_out"] == {"in_test": 1, "in_training": 1, "set_aside": 1, "repeated": 1, "no_label": 1}
     assert texts_in(project, "training") == [("Rice was cold", ["negative"]), ("bread was fresh", ["positive"])]
@@ -78,7 +78,7 @@ def test_copies_of_either_role_and_rows_set_aside_stay_out(owner, project):
 
 
 def test_opposite_buttons_at_once_put_each_text_in_one_role(owner, project, traffic, monkeypatch):
-    decide(owner, project, soup="positive", rice="negative")
+    decide(project, {SOUP: "positive", RICE: "negative"})
     only_soup = select_rows(owner, traffic, [0]).pk
     slow = start_sending(owner, FinishedLabels(traffic), "training")[1]
     quick = start_sending(owner, FinishedLabels(traffic, selection=only_soup), "test")[1]
@@ -96,7 +96,7 @@ def test_opposite_buttons_at_once_put_each_text_in_one_role(owner, project, traf
 
 
 def test_pressing_twice_adds_the_rows_once_to_one_dataset(owner, project, traffic):
-    decide(owner, project, soup="positive")
+    decide(project, {SOUP: "positive"})
     jobs = [start_sending(owner, FinishedLabels(traffic), role)[1] for role in ("training", "training", "test")]
     run_jobs(lanes=["files"], may_fail=True)
     assert [Job.objects.get(pk=job.pk).state for job in jobs] == ["done", "failed", "failed"]
@@ -105,7 +105,7 @@ def test_pressing_twice_adds_the_rows_once_to_one_dataset(owner, project, traffi
 
 def test_a_dataset_that_changed_its_role_meanwhile_gets_nothing(owner, project, traffic):
     training = in_role(project, "training", [("old", "negative")]).dataset
-    decide(owner, project, soup="positive")
+    decide(project, {SOUP: "positive"})
     job = start_sending(owner, FinishedLabels(traffic), "training")[1]
     set_role(owner, training, "test")
     run_jobs(lanes=["files"], may_fail=True)
@@ -118,21 +118,21 @@ def test_pairs_with_no_label_get_a_dataset_of_their_own(owner):
     project = create_project(owner, "Tags", "multi", ["food", "staff"])
     in_role(project, "training", [("single", ["food"])])
     traffic = in_role(project, "traffic", [NewRow("soup", text_pair="hot")])
-    decide(owner, project, soup=[])
+    decide(project, {"soup": []})
     made = project.datasets.get(pk=sent(owner, traffic, "training")["dataset"]).current
     assert made.has_pairs and list(made.rows.values_list("item__text_pair", "labels")) == [("hot", [])]
 
 
 def test_a_test_set_keeps_its_predictions_and_its_models_results(owner, project, traffic, tmp_path):
     first = scored_version(owner, project, tmp_path)
-    decide(owner, project, rice="negative")
+    decide(project, {RICE: "negative"})
     assert "that run is a sample" in " ".join(sent(owner, traffic, "test")["warnings"])
     run_jobs()
     assert project.runs.first().version.number == 2 and project.runs.first().is_sampled
 
     plain = in_role(project, "test", [("good", "positive"), ("bad", "negative")])
     ModelRun.objects.filter(version=first).update(version=plain, source="model")
-    decide(owner, project, tea="negative")
+    decide(project, {TEA: "negative"})
     assert sent(owner, traffic, "test")["dataset"] == plain.dataset_id
     assert not project.runs.filter(source="baseline").exists()
 
@@ -140,11 +140,11 @@ def test_a_test_set_keeps_its_predictions_and_its_models_results(owner, project,
 def test_the_api_and_the_command(owner, project, traffic, capsys):
     api, address = api_for(owner), f"/api/v1/datasets/{traffic.dataset_id}/finished/"
     assert "No row has a finished label" in api.post(address, {"to": "test"}).json()["detail"]
-    decide(owner, project, soup="positive")
+    decide(project, {SOUP: "positive"})
     assert api.post(address, {"to": "traffic"}).status_code == 400
     assert api.post(address, {"to": "test"}).status_code == 202
     run_jobs(lanes=["files"])
-    decide(owner, project, rice="negative")
+    decide(project, {RICE: "negative"})
     assert api.get(address).json() == {"ready": 1, "left_out": {"in_test": 1}, "unsettled": 0}
     call_command("finished", traffic.dataset_id, "--to", "training", "--json")
     assert json.loads(capsys.readouterr().out)["added"] == 1

@@ -8,13 +8,12 @@ from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from seal_platform.corpus.actions.gold import Ruling, record_decisions
 from seal_platform.corpus.actions.imports import import_path
-from seal_platform.corpus.origins import ByHand
 from seal_platform.errors import BadInput
 from tests.support.data_tab import SCORED
 from tests.support.files import write
 from tests.support.site import api_for, client_for, make_version, run_jobs
+from tests.support.suites import decide
 
 LABELLED = b"text,label\nLovely soup,positive\nRude waiter,negative\n"
 UNLABELLED = b"text\nLovely soup\nRude waiter\n"
@@ -91,7 +90,6 @@ def test_a_training_set_does_not_take_over_the_errors_tab(owner, project, tmp_pa
 def test_an_upgrade_takes_datasets_that_nobody_has_labelled_for_traffic(owner, project):
     for name, label in [("labelled", "positive"), ("bare", None), ("reviewed", None)]:
         make_version(project, [(name, label)], name)
-    ruling = Ruling(project.items.get(text="reviewed").pk, labels=["positive"], origin=ByHand())
-    record_decisions(owner, project, [ruling])
+    decide(project, {"reviewed": "positive"})
     import_module("seal_platform.corpus.migrations.0007_unlabelled_datasets_are_traffic").mark_traffic(apps, None)
     assert [dataset.name for dataset in project.datasets.filter(role="traffic")] == ["bare"]

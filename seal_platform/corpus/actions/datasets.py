@@ -9,7 +9,8 @@ from django.db.models import Count, Exists, Max, OuterRef, ProtectedError, Restr
 
 from seal_platform.bulk import batched, insert_rows
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
-from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
+from seal_platform.corpus.events import training_changed
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import Item, item_key
 from seal_platform.corpus.readers.records import counted
 from seal_platform.errors import BadInput, Conflict
@@ -85,6 +86,8 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     if version.appended_to:
         summary = f"appended {counted(version.appended_rows, 'row')}, which makes {version}"
     record(version.project, version.created_by, "dataset.imported", summary, dataset=version.dataset_id)
+    if Dataset.objects.filter(pk=version.dataset_id, role=DatasetRole.TRAINING).exists():
+        training_changed.send(version.project, version.created_by)
 
 
 def empty_version(version: DatasetVersion) -> None:
@@ -138,3 +141,5 @@ def delete_dataset(user: User, dataset: Dataset) -> None:
     Artifact.objects.filter(pk__in=artifact_ids).delete()
     for batch in batched(item_ids):
         _delete_unused_items(batch)
+    if dataset.role == DatasetRole.TRAINING:
+        training_changed.send(dataset.project, user)

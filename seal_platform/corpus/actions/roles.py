@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from seal_platform.corpus.events import role_changed
+from seal_platform.corpus.events import role_changed, training_changed
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, require
@@ -20,7 +20,10 @@ def set_role(user: User, dataset: Dataset, role: str) -> None:
     require(user, dataset.project, Can.EDIT)
     check_role(role)
     dataset.role = role
+    was_training = Dataset.objects.filter(pk=dataset.pk, role=DatasetRole.TRAINING).exists()
     if Dataset.objects.filter(pk=dataset.pk).exclude(role=role).update(role=role):
         summary = f"gave {dataset} the role “{dataset.get_role_display()}”"
         record(dataset.project, user, "dataset.role_changed", summary, dataset=dataset.pk)
         role_changed.send(dataset, user)
+        if was_training or role == DatasetRole.TRAINING:
+            training_changed.send(dataset.project, user)

@@ -11,6 +11,8 @@ from seal_platform.corpus.events import AnswerReader, MissingGold, answers_for_e
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.export_scope import Scope, Wanted
+from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
+from seal_platform.corpus.queries.training_rows import TrainingRows, training_rows
 from seal_platform.corpus.readers.names import OWN_EXPORT, OWN_REVIEW
 from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
 from seal_platform.corpus.readers.records import SKIPPED
@@ -23,6 +25,7 @@ from seal_platform.projects.models import Mode
 from seal_runner.mapping import map_scores
 
 CONTENTS = {
+    "training": ("Ready to train on", "Your own columns with the corrections, and none of any suite’s cases."),
     "rows": ("All rows", "In SEAL’s columns, with the reviewed label or else the file’s."),
     "corrected": ("The corrected file", "Your own columns and order, with the reviewed labels put in."),
     "gold": ("Gold labels", "Only the rows whose label people have confirmed or corrected."),
@@ -30,7 +33,7 @@ CONTENTS = {
     "slices": ("Slices", "The rows in slices, with the slices’ names and which of them are confirmed."),
 }
 
-LABEL_CONTENTS = ("rows", "corrected", "gold")
+LABEL_CONTENTS = ("training", "rows", "corrected", "gold")
 
 RESERVED = (OWN_EXPORT, "text", "text_pair", "label")
 SLICE_COLUMNS = ("slices", "confirmed_slices")
@@ -54,6 +57,8 @@ class Export(NamedTuple):
     chunks: Iterator[bytes]
     # What people have answered that its labels do not hold yet.
     missing: list[MissingGold]
+    # For the content "training".
+    training: TrainingRows | None
 
 
 def export(version: DatasetVersion, wanted: Wanted) -> Export:
@@ -63,11 +68,14 @@ def export(version: DatasetVersion, wanted: Wanted) -> Export:
             raise BadInput(f"“{choice}” is not a {kind} to export. Choose from: {', '.join(choices)}.")
     form = FORMATS[wanted.format]
     missing = missing_gold_for_export.ask(version, wanted.queue) if wanted.content in LABEL_CONTENTS else []
-    chunks = form.write(_sheet(version, wanted))
+    scope = Scope(version, wanted)
+    training = training_rows(scope) if wanted.content == "training" else None
+    chunks = form.write(_training_sheet(scope, training) if training else _sheet(scope))
     stem = version.dataset.name + (f" v{version.number}" if version.number > 1 else "")
     stem += "" if wanted.content == "rows" else f" {wanted.content}"
     name = "".join(character if character.isalnum() or character in " -_" else "_" for character in stem)
-    return Export(name.strip()[:100] + form.suffix, form.content_type, chain([next(chunks, b"")], chunks), missing)
+    begun = chain([next(chunks, b"")], chunks)
+    return Export(name.strip()[:100] + form.suffix, form.content_type, begun, missing, training)
 
 
 def has_no_labels(version: DatasetVersion, wanted: Wanted) -> bool:
@@ -80,8 +88,33 @@ def has_no_labels(version: DatasetVersion, wanted: Wanted) -> bool:
     return wanted.queue is not None and not rows.exclude(item__gold_status="", labels=None).exists()
 
 
-def _sheet(version: DatasetVersion, wanted: Wanted) -> Sheet:
-    project, scope = version.project, Scope(version, wanted)
+def _training_sheet(scope: Scope, training: TrainingRows) -> Sheet:
+    """With no predictions and no earlier labels, which a model must not be given."""
+    version, project = scope.version, scope.version.project
+    if not training.positions:
+        raise BadInput(f"{version} has no row to train on. {training.left_out}".strip())
+    scope.positions = training.positions
+    columns = [column for column in RESERVED if column != "text_pair" or version.has_pairs]
+    renamed = _apart(version.metadata_columns, list(RESERVED))
+    rows = (
+        row | {"label": [training.one_label[at]]} if at in training.one_label else row
+        for batch in _batches(scope, columns, renamed, [])
+        for at, _, row in batch
+    )
+    sheet = Sheet([*columns, *renamed.values()], rows, project.label_names(), project.mode != Mode.SINGLE)
+    shape = version.reading.get("shape")
+    if scope.wanted.format == "label-studio" or not shape:
+        return sheet
+    most = 1 if project.mode == Mode.SINGLE else max(map(len, _labels_in(scope)))
+    return like_the_file(sheet, with_todays_labels(shape, project.naming().former), renamed, most)
+
+
+def _labels_in(scope: Scope) -> list[list[str]]:
+    return [labels or [] for labels in scope.rows.order_by().values_list(EFFECTIVE_LABELS, flat=True).distinct()]
+
+
+def _sheet(scope: Scope) -> Sheet:
+    version, wanted, project = scope.version, scope.wanted, scope.version.project
     if wanted.content == "gold":
         scope.rows = scope.rows.filter(item__gold_status=GoldStatus.LABELLED)
     is_answers = wanted.content == "answers"

@@ -42,6 +42,7 @@ class RecipeSerializer(s.Serializer):
     vary = optional_text(help_text="A slot whose word changes within a case.")
     groups = optional_text(help_text="A slot or linked form that gives each case its group, such as name.gender.")
     only_label = optional_text(help_text="Use only the rows with this label.")
+    include_training = s.BooleanField(required=False, help_text="Also use the rows that a training set holds.")
     label = optional_text()  # type: ignore[assignment]
     direction = s.ChoiceField(["up", "down"], required=False, allow_blank=True)
     tolerance = ShareField(required=False)
@@ -106,6 +107,7 @@ class BehaviourPreviewSerializer(s.Serializer):
     cases = MadeCaseSerializer(many=True)
     possible = s.IntegerField(help_text="How many fillings or rows there are to draw from.")
     skipped = s.IntegerField()
+    in_training = s.IntegerField(help_text="The rows that were left out because a training set holds them.")
     problem = s.CharField(help_text="Why the test cannot be saved yet, or empty.")
     mistake = TemplateMistakeSerializer(allow_null=True)
     job = s.IntegerField(allow_null=True, help_text="Its result has `outcomes`, one for each case.")

@@ -8,14 +8,17 @@ from typing import Any
 from django.db.models import BigIntegerField, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Cast, Coalesce
 
-from seal_platform.corpus.models.datasets import DatasetVersion, Row
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.queries.roles import fingerprints_in_role
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 from seal_platform.projects.fields import LabelSetField
 from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING
+from suites.export.overlap import overlaps
+from suites.methods.for_runner import as_input
 from suites.methods.generation import Setting, SourceRow
 from suites.methods.proposals import MAX_EXAMPLES, Proposal, propose
 from suites.methods.recipes import Recipe
@@ -83,8 +86,17 @@ def behaviour_tests(suite: Suite) -> QuerySet[BehaviourTest]:
 
 
 def setting_for(suite: Suite, draft: Draft) -> Setting:
-    rows = [] if draft.recipe.patterns else _examples(suite.task, draft.selection or draft.version)
-    return Setting(suite.task, suite.label_names(), lists_of(suite.project), rows, suite.former_labels())
+    source = draft.selection or draft.version
+    rows = kept = [] if draft.recipe.patterns else _examples(suite.task, source)
+    if rows and not draft.recipe.include_training:
+        training = fingerprints_in_role(suite.project, DatasetRole.TRAINING)
+        # A question and its context may stand in the other order in their file.
+        turns = (1, -1) if suite.task == QUESTION_ANSWERING else (1,)
+        kept = [row for row in rows if not overlaps((as_input(row.parts[::turn]) for turn in turns), training)]
+        if not kept:
+            raise BadInput(f"Every row of “{source}” is in a training set. Choose others, or include training rows.")
+    lists = lists_of(suite.project)
+    return Setting(suite.task, suite.label_names(), lists, kept, suite.former_labels(), len(rows) - len(kept))
 
 
 def _examples(task: str, source: DatasetVersion | Selection | None, limit: int = MAX_ROWS) -> list[SourceRow]:

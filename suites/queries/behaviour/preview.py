@@ -23,6 +23,7 @@ class CasePreview:
     cases: list[MadeCase] = field(default_factory=list)
     possible: int = 0
     skipped: int = 0
+    in_training: int = 0
     problem: str = ""
     # The template with the problem, the characters at fault, and the word list that it lacks, if that is all.
     mistake: dict[str, Any] | None = None
@@ -39,6 +40,7 @@ def preview(suite: Suite, draft: Draft) -> CasePreview:
         setting = setting_for(suite, draft)
     except BadInput as problem:
         return CasePreview(problem=str(problem))
+    shown.in_training = setting.in_training
     _describe_slots(shown, recipe, setting)
     try:
         made = generate(recipe, setting)

@@ -91,6 +91,8 @@ def training_file(
     rows: dict[tuple[str, ...], dict[str, Any]] = {}
     for behaviour, words in tests.items():
         draft = Draft.of(behaviour)
+        # Training rows are kept out of tests, and not out of training data.
+        draft = replace(draft, recipe=replace(draft.recipe, include_training=True))
         try:
             made = training_rows(
                 draft.recipe, setting_for(suite, draft), tested=tested, size=rows_per_test, words=words

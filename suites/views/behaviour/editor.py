@@ -15,6 +15,7 @@ from analysis.chosen_model import SERVICE
 from analysis.model_form import PROMPTS_OFFERED
 from analysis.models.endpoints import Endpoint
 from seal_platform.corpus.actions.selections import destination_url
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.errors import REFUSALS, BadInput
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
@@ -71,7 +72,9 @@ def _editor(
 ) -> HttpResponse:
     project, labels, parts = suite.project, suite.label_names(), PARTS[suite.task]
     datasets = project.datasets.exclude(current=None).select_related("current__dataset")
-    versions = filter(None, [draft.version, *(dataset.current for dataset in datasets)])
+    # The first is the one that the editor opens with.
+    training_last = sorted(datasets, key=lambda dataset: dataset.role == DatasetRole.TRAINING)
+    versions = filter(None, [draft.version, *(dataset.current for dataset in training_last)])
     selections = filter(None, [draft.selection, *project.selections.exclude(source="generated")[:20]])
     own_capabilities = suite.tests.exclude(capability="").values_list("capability", flat=True)
     lists = catalogue(project)
@@ -99,6 +102,7 @@ def _editor(
         "perturbations": {name: each for name, each in PERTURBATIONS.items() if name != "swap" or suite.task == PAIRS},
         "capabilities": {name: CAPABILITIES.get(name, "") for name in [*CAPABILITIES, *own_capabilities]},
         "versions": list(dict.fromkeys(versions)),
+        "has_training_set": any(dataset.role == DatasetRole.TRAINING for dataset in datasets),
         "selections": list(dict.fromkeys(selections)),
         **_models_to_offer(request.user, suite),
     }

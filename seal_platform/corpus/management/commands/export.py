@@ -15,7 +15,7 @@ from seal_platform.errors import BadInput
 
 
 class Command(SealCommand):
-    help = "Export a dataset's rows, gold labels, raw answers or slices."
+    help = "Export a dataset's rows, gold labels, raw answers or slices, or a file to train on."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("dataset", help="its id or name")
@@ -51,6 +51,8 @@ class Command(SealCommand):
         file = export(version, wanted)
         for missing in file.missing:
             self.err.print(missing.advice, soft_wrap=True, markup=False)
+        if file.training:
+            self.err.print(file.training.summary, soft_wrap=True)
         if output is None:
             sys.stdout.buffer.writelines(file.chunks)
         else:

@@ -139,6 +139,7 @@ function readDraft() {
       vary: is.vary ? field("vary").value : "",
       groups: is.templates ? field("groups").value : "",
       only_label: is.rows ? (field("only_label")?.value ?? "") : "",
+      include_training: is.rows && (field("include_training")?.checked ?? recipe.include_training),
       label: is.dir ? field("label").value : "",
       direction: is.dir ? field("direction").value : "",
       tolerance: number("tolerance") ?? 0.1,
@@ -239,6 +240,7 @@ for (const [name, value] of Object.entries(initial)) {
 }
 for (const box of boxesNamed("expect")) box.checked = recipe.expect.includes(escaped(box.value));
 for (const box of boxesNamed("perturbation")) box.checked = recipe.perturbations.includes(box.value);
+for (const box of boxesNamed("include_training")) box.checked = recipe.include_training;
 field("perturb-first").checked = recipe.kind === "mft" && recipe.perturbations.length > 0;
 
 form.addEventListener("input", ({ target }) => {

@@ -61,7 +61,7 @@ export class Preview {
     return shown;
   }
 
-  show({ html, cases, possible, skipped, problem }, { recipe }) {
+  show({ html, cases, possible, skipped, in_training: inTraining, problem }, { recipe }) {
     this.problem.hidden = !problem;
     this.problem.querySelector("span").textContent = problem;
     this.verdict.hidden = true;
@@ -72,8 +72,9 @@ export class Preview {
     const noun = recipe.patterns.length ? "possible filling" : "row";
     const total = possible.length > 21 ? `at least 10^${possible.length - 1} ${noun}s` : count(BigInt(possible), noun);
     const passedOver = skipped ? ` ${count(skipped, "text")} did not fit the change.` : "";
+    const leftOut = inTraining ? ` Left out: ${count(inTraining, "training row")}.` : "";
     const taken = BigInt(possible) > recipe.size ? ` The test takes up to ${recipe.size.toLocaleString("en")}.` : "";
-    this.summary.textContent = `${cases} of ${total}.${taken}${passedOver}`;
+    this.summary.textContent = `${cases} of ${total}.${taken}${passedOver}${leftOut}`;
   }
 
   async awaitAnswers(job, wanted) {

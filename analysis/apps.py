@@ -5,7 +5,7 @@ class AnalysisConfig(AppConfig):
     name = "analysis"
 
     def ready(self) -> None:
-        from analysis.actions import causes, label_changes
+        from analysis.actions import causes, copies, label_changes
         from analysis.actions.mislabels import start_reranking
         from analysis.actions.runs import after_import
         from analysis.queries.exports import exported_slices
@@ -17,6 +17,9 @@ class AnalysisConfig(AppConfig):
         events.version_imported.connect(after_import)
         events.version_imported.connect(causes.after_import)
         events.role_changed.connect(causes.after_role_change)
+        events.version_imported.connect(copies.after_change)
+        events.role_changed.connect(copies.after_change)
+        events.training_changed.connect(copies.keep_searches_current)
         events.predictions_added.connect(after_import)
         events.selection_reviewed.connect(start_reranking)
         events.slices_for_export.connect(exported_slices)

@@ -4,6 +4,7 @@ from typing import Unpack
 
 from django.db import transaction
 
+from analysis.actions.copies import keep_searches_current
 from analysis.job_params import AnalysisOptions
 from analysis.models.analyses import Analysis, AnalysisParams
 from analysis.models.runs import ModelRun
@@ -27,6 +28,7 @@ def start_analysis(run: ModelRun, user: User, **options: Unpack[AnalysisOptions]
     if analysis.job:
         request_cancel(analysis.job)
     _enqueue(user, analysis, checked_embedding(run, analysis.wanted_embedding), first_look)
+    keep_searches_current(run.project, user)
     return analysis
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from analysis.actions.copies import keep_searches_current
 from analysis.models.analyses import Analysis
 from analysis.models.causes import CauseSearch
 from analysis.models.runs import ModelRun
@@ -56,6 +57,7 @@ def set_training(user: User, run: ModelRun, version_ids: Sequence[int] | None) -
     run.trained_on = None if version_ids is None else [each.pk for each in chosen]
     run.save(update_fields=["trained_on"])
     record(run.project, user, "run.training_set", f"said what {run.name} was trained on", run=run.pk)
+    keep_searches_current(run.project, user)
     for analysis in finished_analyses(run.project).filter(run=run):
         _keep_current(user, analysis)
 

@@ -12,6 +12,7 @@ from analysis.models.runs import ModelRun, RunSource
 from analysis.queries import mislabels, slices
 from analysis.queries.analyses import analysis_warnings
 from analysis.queries.clusters import explain_count
+from analysis.queries.copies import copies_of
 from analysis.queries.examples import examples
 from analysis.queries.runs import mapping_doubt
 from analysis.queries.training import training_versions
@@ -62,6 +63,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
             for cluster in analysis.clusters.all()
         ],
         "slices": slices.summary(analysis),
+        "copies": copies_of(analysis).summary(),
         "mislabels": mislabels.summary(analysis, most_mislabels),
     }
 
@@ -80,6 +82,8 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         console.print(f"{rows}, {count(result['errors'], 'error')}: {right}, {accuracy}", style="bold", soft_wrap=True)
         others = {name: metric for name, metric in overall_metrics().items() if name != "accuracy"}
         console.print(", ".join(f"{each.title} {each.show(result['metrics'][name])}" for name, each in others.items()))
+    if result["copies"] and result["copies"]["sentence"]:
+        console.print(result["copies"]["sentence"], soft_wrap=True)
     inferred = f"It ran on {count(run.inferred, 'new text')}." if run.inferred else "No inference: it was all cached."
     source = f"{run.source_title}{f': {_model_name(run)}' if run.source == RunSource.MODEL else ''}."
     for line in (

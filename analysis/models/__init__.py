@@ -3,6 +3,7 @@ from analysis.models import (  # noqa: F401
     analyses,
     causes,
     clusters,
+    copies,
     endpoints,
     groups,
     mislabels,

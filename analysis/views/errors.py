@@ -13,6 +13,7 @@ from analysis.queries import mislabels, slices
 from analysis.queries.analyses import ANALYSES, analyses_of, failed_run_job, has_map, leading, stage_of
 from analysis.queries.clusters import worst_texts
 from analysis.queries.confusions import confusion_matrix
+from analysis.queries.copies import copies_of
 from analysis.queries.examples import ExampleFilter, filter_examples, tokens_of
 from analysis.queries.frames import load_outcomes
 from analysis.queries.maps import thumbnail
@@ -77,6 +78,7 @@ def overview(request: PageRequest, analysis: Analysis) -> HttpResponse:
         "weakest": min(scored_labels, key=lambda score: (score["f1"], -score["rows"]), default=None),
         "slices": slices.headline(analysis),
         "explained": _share_explained(analysis),
+        "copies": copies_of(analysis),
         "mislabels": mislabels.headline(analysis),
         "matrix": confusion_matrix(analysis),
         "clusters": list(zip(largest, worst_texts(analysis, largest), strict=True)),

@@ -106,7 +106,7 @@ def test_a_behavioural_test_changes_training_rows_only_when_asked_to(owner, proj
     version, api = make_data(project), api_for(owner)
     training = in_role(project, "training", [(TEXTS[0], "negative")])
     address = f"/api/v1/suites/{create_suite(owner, project, 'Suite').pk}/behaviour-tests/"
-    recipe = {"kind": "inv", "perturbations": ["typo"]}
+    recipe = {"kind": "inv", "perturbations": ["typos"]}
     shown = api.post(address.replace("tests", "preview"), {"version": version.pk, "recipe": recipe}).json()
     assert (shown["possible"], shown["in_training"]) == (5, 1)
     body = {"name": "Typos", "version": training.pk, "recipe": recipe}

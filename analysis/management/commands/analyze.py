@@ -4,6 +4,7 @@ from typing import Any
 
 from analysis.actions.calls import Estimate
 from analysis.actions.causes import set_training
+from analysis.actions.copies import search_copies
 from analysis.actions.own_runs import run_own_model
 from analysis.actions.runs import start_run
 from analysis.job_params import AnalysisOptions
@@ -87,6 +88,7 @@ class Command(SealCommand):
                 run_jobs(jobs, self.err, [Lane.LONG, Lane.SHORT])
         except _OnlyEstimating:
             return
+        search_copies(version.project, only=version)
         analysis = ANALYSES.get(run=run)
         if not options["json"]:
             print_findings(self.out, analysis, report(analysis, options["mislabels"]))

@@ -96,7 +96,7 @@ def cross_validated(
     if labelled.sum() < 2 or targets.shape[1] < (1 if multi_label else 2):
         raise BadInput(TOO_FEW_LABELS)
     texts = [joined(item) for item in inputs]
-    words = _tfidf_features(texts)
+    words = tfidf_features(texts)
     dense = np.zeros((len(texts), 0), np.float32) if embeddings is None else embeddings.astype(np.float32, copy=False)
     soft_targets = targets.astype(np.float32)
     if not multi_label:
@@ -114,10 +114,10 @@ def cross_validated(
             scores[held_out] = words[held_out] @ word_coefficients + dense[held_out] @ dense_coefficients + mean
         if on_progress:
             on_progress(fold + 1, fits)
-    return (_sigmoid_link if multi_label else _softmax_link)(scores, soft_targets, labelled).astype(np.float32)
+    return (sigmoid_link if multi_label else softmax_link)(scores, soft_targets, labelled).astype(np.float32)
 
 
-def _tfidf_features(texts: list[str]) -> Any:
+def tfidf_features(texts: list[str]) -> Any:
     """Build the sparse TF-IDF matrix (n, terms) of the words and word pairs that at least two texts hold."""
     from scipy import sparse
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
@@ -169,7 +169,7 @@ def ridge(words: Any, dense: np.ndarray, targets: np.ndarray) -> tuple[np.ndarra
     return words.T @ dual, dense.T @ dual
 
 
-def _softmax_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+def softmax_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """Turn `scores` (n, c) into probabilities that sum to 1, by temperature scaling (Guo et al., 2017)."""
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax, softmax
@@ -185,7 +185,7 @@ def _softmax_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray)
     return softmax(fitted.x * scores, axis=1)
 
 
-def _sigmoid_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+def sigmoid_link(scores: np.ndarray, targets: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """Turn each column of `scores` (n, c) into probabilities, by Platt scaling (Platt, 1999)."""
     from sklearn.linear_model import LogisticRegression
 

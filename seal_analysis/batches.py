@@ -14,6 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
+from seal_analysis.sampling import is_rough
 from seal_platform.records import StoredRecord
 
 FEWEST_SAMPLED = 5
@@ -37,6 +38,11 @@ class BatchAccuracy(StoredRecord):
     trained_on: int  # left out of every other count
     # So few rows lack a label that the findings are about the errors. Otherwise they are about the unlabelled rows.
     nearly_labelled: bool
+
+    @property
+    def rough(self) -> bool:
+        """Whether only the interval is worth showing."""
+        return self.accuracy is None or self.interval is None or is_rough(*self.interval)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +76,7 @@ class Batch:
 
     @property
     def nearly_labelled(self) -> bool:
-        return _few_are_missing(int(self.labelled.sum()), int(self.waiting.sum()))
+        return few_are_missing(int(self.labelled.sum()), int(self.waiting.sum()))
 
     @property
     def left_out(self) -> np.ndarray:
@@ -96,7 +102,7 @@ class Batch:
         mask = np.zeros_like(self.chosen)
         mask[self.drawn] = self.labelled[self.drawn]
         sampled = int(mask.sum())
-        is_enough = sampled >= FEWEST_SAMPLED and _few_are_missing(sampled, len(self.drawn) - sampled)
+        is_enough = sampled >= FEWEST_SAMPLED and few_are_missing(sampled, len(self.drawn) - sampled)
         return mask & (is_enough or self.nearly_labelled)
 
     def accuracy(self, wrong: np.ndarray) -> BatchAccuracy:
@@ -156,7 +162,7 @@ def mix_in(picked: np.ndarray, drawn: np.ndarray, seed: int | None = None) -> np
     return rows
 
 
-def _few_are_missing(labelled: int, missing: int) -> bool:
+def few_are_missing(labelled: int, missing: int) -> bool:
     return labelled > 0 and missing <= math.ceil(FEW_MISSING * labelled)
 
 

@@ -48,7 +48,7 @@ def build_frame(
     answers: Answers,
     embed: Callable[[], np.ndarray],
     metadata: Sequence[Mapping[str, Any]] = (),
-    set_aside: Sequence[bool] | None = None,
+    set_aside: np.ndarray | Sequence[bool] | None = None,
     on_scored: Callable[[Outcomes], None] | None = None,
 ) -> Frame:
     """Judge a model's `answers` against the rows' labels (see `judge_answers`), then embed the rows.

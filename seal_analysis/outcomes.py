@@ -126,7 +126,8 @@ def judge_answers(
     """Set a model's answers against each row's labels.
 
     None is a row with no label. Outside "multi" mode several labels are an accepted set, and an empty list cannot be
-    scored. `set_aside` marks the ambiguous and excluded rows. They, and rows with no prediction, leave every score.
+    scored. `set_aside` marks the ambiguous and excluded rows, and a batch's `left_out`. They, and rows with no
+    prediction, leave every score.
     """
     if len(answers) != len(label_sets):
         raise BadInput(f"There are predictions for {len(answers):,} rows, and labels for {len(label_sets):,}.")

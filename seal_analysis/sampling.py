@@ -1,4 +1,4 @@
-"""The seeded sample of rows that a model is run on when every row would cost too much."""
+"""Samples of rows: the seeded one that a model is run on, and when one is too small to give a figure."""
 
 import numpy as np
 
@@ -15,3 +15,8 @@ def sample_rows(count: int, size: int | None, seed: int = 0) -> list[int]:
         raise BadInput(f"A seed is a whole number from 0 to {MAX_SEED:,}.")
     # NumPy never changes this generator's numbers, so a sample can be extended after an upgrade.
     return np.random.RandomState(seed).permutation(count)[:size].tolist()
+
+
+def is_rough(low: float, high: float) -> bool:
+    """Whether the interval of a share is too wide for the estimate itself to be worth showing."""
+    return high - low > 0.2

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from seal_analysis.batches import Batch
 from seal_analysis.outcomes import NO_LABEL, Outcomes
 from seal_runner.decision import AnswerKind
 from seal_runner.judge import INVALID
@@ -87,6 +88,18 @@ def summarise(outcomes: Outcomes) -> dict[str, Any]:
         ],
         "confusions": [asdict(cell) for cell in confusions(outcomes)],
     }
+
+
+def with_batch(summary: dict[str, Any], batch: Batch, wrong: np.ndarray) -> dict[str, Any]:
+    """The summary of a partly labelled version, whose outcomes had `batch.left_out` set aside.
+
+    `wrong` (n,) marks the model's errors on all the labelled rows.
+    """
+    summary = summary | {"left_out": int(batch.left_out.sum())}
+    if batch.needs_estimate:
+        estimate = batch.accuracy(wrong)
+        summary |= {"batch": estimate.to_json(), "interval": estimate.interval if summary["scored"] else None}
+    return summary
 
 
 def metrics_in(summary: dict[str, Any]) -> dict[str, Any]:

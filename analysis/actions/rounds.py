@@ -6,9 +6,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from analysis.models.rounds import PickParams, Round
-from analysis.queries.batches import training_versions
 from analysis.queries.rounds import available_rows, held_rows, picking_jobs, slices_in, unlabelled_rows, usual_run
 from analysis.queries.runs import finished_runs
+from analysis.queries.training import current_training
 from seal_analysis.picking import RANDOM_SHARE
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.errors import BadInput, Conflict
@@ -60,7 +60,7 @@ def start_round(
     if picking_jobs(project).exists():
         raise Conflict("A round is being picked in this project. Wait for it, then pick the next.")
     require_available_rows(version)
-    if random_share < 1 and source is None and not training_versions(version):
+    if random_share < 1 and source is None and not current_training(version):
         raise BadInput(NO_MODEL)
     params = PickParams(
         version=version.pk,

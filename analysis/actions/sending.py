@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from analysis.models.analyses import Analysis
 from analysis.queries.examples import ExampleFilter, filter_examples
-from analysis.queries.frames import load_outcomes
+from analysis.queries.frames import load_batch_rows, load_outcomes
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.selection_details import EntryDetails, SelectionDetails
@@ -17,12 +17,13 @@ def select_rows(
 ) -> Selection:
     """Rows of an analysis, in the order given, ready to go to a queue, a suite or a behavioural test."""
     rows, outcomes = list(positions), load_outcomes(analysis)
+    labelled = load_batch_rows(analysis).labelled
     picks = picks_at(analysis.version, rows, reason=name)
     # The labels may have changed since it was analysed.
     renaming = analysis.project.naming().renaming()
     for row, pick in zip(rows, picks, strict=True):
         # Also where the model is right: if only its errors had a suggestion, having one would give the label away.
-        if outcomes.usable[row] and outcomes.kinds[row] == AnswerKind.LABELS:
+        if (outcomes.usable[row] or labelled[row]) and outcomes.kinds[row] == AnswerKind.LABELS:
             pick.suggested = renaming.in_turn(outcomes.predicted_labels(row))
         if pick.given is not None and pick.suggested is not None and set(pick.suggested) != set(pick.given):
             pick.details = EntryDetails(sentences=[f"From: {name}", "The suggestion is the model’s own answer."])

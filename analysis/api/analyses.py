@@ -41,6 +41,14 @@ class ConfusionCellSerializer(serializers.Serializer):
     rows = serializers.IntegerField()
 
 
+class BatchSerializer(serializers.Serializer):
+    labelled = serializers.IntegerField()
+    unlabelled = serializers.IntegerField()
+    sampled = serializers.IntegerField(help_text="The labelled rows that speak for the batch.")
+    missing = serializers.IntegerField(help_text="The rows of that sample that have no label yet.")
+    trained_on = serializers.IntegerField(help_text="Rows that are left out because they are in the training set.")
+
+
 class AnalysisSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     run = serializers.IntegerField(source="run_id")
@@ -53,10 +61,11 @@ class AnalysisSerializer(serializers.Serializer):
     finished_at = serializers.DateTimeField(allow_null=True)
     url = serializers.CharField(source="get_absolute_url")
     rows = serializers.IntegerField(source="version.row_count")
-    scored = serializers.IntegerField(source="scores.scored", allow_null=True)
-    errors = serializers.IntegerField(source="scores.errors", allow_null=True)  # type: ignore[assignment]
-    accuracy = serializers.FloatField(allow_null=True)
-    interval = serializers.ListField(source="scores.interval", child=serializers.FloatField(), allow_null=True)
+    scored = serializers.IntegerField(source="headline.scored", allow_null=True)
+    errors = serializers.IntegerField(source="headline.errors", allow_null=True)  # type: ignore[assignment]
+    accuracy = serializers.FloatField(source="headline.accuracy", allow_null=True)
+    interval = serializers.ListField(source="headline.interval", child=serializers.FloatField(), allow_null=True)
+    batch = BatchSerializer(allow_null=True, help_text="Set if it is partly labelled. `accuracy` is then an estimate.")
     sampled = serializers.BooleanField(source="run.is_sampled", help_text="Its run covers only some of the rows.")
 
 
@@ -79,7 +88,7 @@ class AnalysisDetailSerializer(AnalysisSerializer):
 
     def get_fields(self) -> dict[str, Any]:
         figures = {name: serializers.FloatField(source=f"scores.{name}", allow_null=True) for name in overall_metrics()}
-        return super().get_fields() | figures
+        return figures | super().get_fields()
 
     def get_warnings(self, analysis: Analysis) -> list[str]:
         return analysis_warnings(analysis)

@@ -57,6 +57,7 @@ class RunComparisonSerializer(serializers.Serializer):
     unmatched = serializers.IntegerField(help_text="Rows that one of the runs lacks, or has no prediction for.")
     targets = ComparedTargetSerializer(many=True, help_text="The slices that were worked on between the two runs.")
     elsewhere = ComparedGroupSerializer(help_text="The rows that are in no target.")
+    random_rows = serializers.IntegerField(allow_null=True, help_text="Of a partly labelled batch, the rows judged.")
     groups = ComparedGroupSerializer(many=True)
     metrics = serializers.SerializerMethodField(help_text="`before` and `after`, each with every metric.")
     metric_intervals = serializers.SerializerMethodField(help_text="Their 95% intervals, in the same shape.")

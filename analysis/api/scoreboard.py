@@ -38,6 +38,7 @@ class DatasetScoreboard(Resource[Dataset]):
                 "rows": len(board.rows),
                 "gold_only": board.gold_only,
                 "unshared_rows": board.unshared_rows,
+                "speaks_for": board.speaks_for,
                 "labels_per_row": board.labels_per_row,
                 "guessing": {name: guess and asdict(guess) for name, guess in guesses.items()},
                 "models": [

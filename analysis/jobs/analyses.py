@@ -11,14 +11,15 @@ from analysis.actions.clusters import new_clusters, store_clusters
 from analysis.actions.embeddings import embed, is_slow_to_embed
 from analysis.models.analyses import Analysis, AnalysisParams
 from analysis.queries.analyses import MapParams, MeasureParams, has_map
-from analysis.queries.frames import Kind, arrays_of, load_embeddings, load_outcomes
+from analysis.queries.batches import batch_for, errors_of
+from analysis.queries.frames import Arrays, BatchRows, Kind, arrays_of, load_embeddings, load_outcomes
 from analysis.queries.runs import TFIDF, answers_of
 from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
 from seal_analysis.frame import Frame, build_frame
 from seal_analysis.matching import count_matches
 from seal_analysis.outcomes import Outcomes
 from seal_analysis.projection import project
-from seal_analysis.scores import summarise
+from seal_analysis.scores import summarise, with_batch
 from seal_analysis.stability import measure_stability
 from seal_platform.corpus.queries.tables import gold_revision, load_table
 from seal_platform.errors import Conflict
@@ -41,7 +42,7 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
     # Taken before the labels are read, so that a decision made meanwhile counts as not yet taken in.
     analysis.gold_revision = gold_revision(analysis.project)
     embedded_before = (analysis.embedding, analysis.embedding_description)
-    frame = _read_frame(context, analysis, choice)
+    frame, batch_arrays = _read_frame(context, analysis, choice)
 
     context.progress(note="Clustering the high-loss rows")
     outcomes, embeddings = frame.outcomes, frame.embeddings
@@ -50,11 +51,12 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
     frame.clusters = cluster_rows(high_loss_rows(outcomes, ClusterOptions()), outcomes, embeddings, ClusterOptions())
     context.progress(note="Testing slices")
     found = slice_search.search(analysis, frame)
-    with written(analysis, arrays_of(frame)) as artifacts:
+    with written(analysis, arrays_of(frame) | batch_arrays) as artifacts:
         # This stores its own results, so nothing slow comes between it and the commit.
         context.progress(note="Looking for wrong labels")
         mislabels.rank(analysis, frame)
         with context.interim() if preliminary else context.commit() as result:
+            analysis.arrays.filter(kind=Kind.BATCH).delete()
             attach(analysis, artifacts)
             analysis.preliminary, analysis.finished_at = preliminary, timezone.now()
             analysis.save(update_fields=_RESULTS)
@@ -70,13 +72,19 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
                 result.update(analysis=analysis.pk, url=analysis.get_absolute_url(), next_job=None)
 
 
-def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:
-    """Also sets the analysis's scores and embedding, unsaved."""
+def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> tuple[Frame, dict[str, Arrays]]:
+    """With what a partly labelled version stores besides. Also sets the analysis's scores and embedding, unsaved."""
     context.progress(note="Scoring the rows")
     table = load_table(analysis.version)
+    set_aside, batch_arrays = np.array(table.set_aside, dtype=bool), {}
+    if batch := batch_for(analysis.run, table):
+        set_aside |= batch.left_out
+        wrong = errors_of(analysis.run, table)
+        rows = BatchRows(labelled=batch.from_file | batch.chosen, wrong=wrong, sample=batch.sample)
+        batch_arrays[str(Kind.BATCH)] = vars(rows)
 
     def show_scores(outcomes: Outcomes) -> None:
-        analysis.scores = summarise(outcomes)
+        analysis.scores = with_batch(summarise(outcomes), batch, wrong) if batch else summarise(outcomes)
         if not analysis.ready:
             # The page shows the accuracy and the confusions while the rest is computed.
             analysis.save(update_fields=["scores"])
@@ -96,11 +104,11 @@ def _read_frame(context: JobContext, analysis: Analysis, choice: str) -> Frame:
         answers=answers_of(analysis.run),
         embed=embed_rows,
         metadata=table.metadata,
-        set_aside=table.set_aside,
+        set_aside=set_aside,
         on_scored=show_scores,
     )
     frame.table = table
-    return frame
+    return frame, batch_arrays
 
 
 def measure_clusters(context: JobContext[MeasureParams]) -> None:

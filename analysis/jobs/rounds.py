@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from analysis.actions.embeddings import embed_together
 from analysis.actions.rounds import NO_MODEL, require_available_rows
@@ -13,16 +13,17 @@ from analysis.models.rounds import PickParams, Round
 from analysis.models.runs import ModelRun
 from analysis.models.slices import Slice
 from analysis.models.targets import Work
-from analysis.queries.batches import training_versions
+from analysis.queries.batches import order_of, rows_mask
 from analysis.queries.rounds import available_rows, held_rows, rounds_of, slices_in
 from analysis.queries.runs import answers_of
+from analysis.queries.training import current_training
 from seal_analysis.answers import Answers, read_answers
-from seal_analysis.batches import draw_random_share, mix_in, random_order
+from seal_analysis.batches import draw_random_share, mix_in
 from seal_analysis.linear_model import predict_from_training
 from seal_analysis.outcomes import label_matrix
 from seal_analysis.picking import TrainingRows, pick_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
-from seal_platform.corpus.models.datasets import DatasetVersion, Row
+from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.queries.tables import RowTable, load_table
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.context import JobContext
@@ -51,10 +52,10 @@ def pick_round(context: JobContext[PickParams]) -> None:
     assert user is not None
     version = find(DatasetVersion, wanted.version)
     require_available_rows(version)
-    table, available = load_table(version), _mask(available_rows(version), version)
+    table, available = load_table(version), rows_mask(version, available_rows(version))
     items = np.array(table.item_ids)
     size = math.ceil(round(wanted.budget * wanted.random_share, 6))
-    drawn = draw_random_share(random_order(table.keys, version.dataset_id), available, items, size)
+    drawn = draw_random_share(order_of(version, table), available, items, size)
     available &= ~np.isin(items, items[drawn])
     choice = _Choice()
     if size < wanted.budget and available.any():
@@ -93,7 +94,7 @@ def _choose(
     slices = list(slices_in(project).filter(pk__in=wanted.slices))
     if len(slices) < len(wanted.slices):
         raise Conflict("A slice is gone, because its analysis was updated or deleted. Choose the slices again.")
-    training_sets = training_versions(version)
+    training_sets = current_training(version)
     versions = list(dict.fromkeys([version, *training_sets, *(each.analysis.version for each in slices)]))
     context.progress(note="Embedding the texts")
     vectors = {each: own.vectors for each, own in zip(versions, embed_together(versions, context), strict=True)}
@@ -118,7 +119,7 @@ def _choose(
     lean: dict[str, np.ndarray] = {}
     for each in slices:
         lean[each.name] = np.vstack([vectors[each.analysis.version][each.rows], *lean.get(each.name, ())])
-    taken = _mask(held_rows(version), version) | np.array([bool(status) for status in table.statuses])
+    taken = rows_mask(version, held_rows(version)) | np.array([bool(status) for status in table.statuses])
     taken[drawn] = True
     context.progress(note="Picking the rows")
     picked = pick_rows(
@@ -157,10 +158,6 @@ def _suggestion(answers: Answers | None, row: int) -> list[str] | None:
     if answers is None or not answers.has_prediction.all() or answers.kinds[row] != AnswerKind.LABELS:
         return None
     return [answers.labels[index] for index in np.flatnonzero(answers.given[row])]
-
-
-def _mask(rows: QuerySet[Row], version: DatasetVersion) -> np.ndarray:
-    return np.isin(np.arange(version.row_count), list(rows.values_list("position", flat=True)))
 
 
 def _is_first_copy(table: RowTable) -> np.ndarray:

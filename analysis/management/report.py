@@ -11,6 +11,7 @@ from analysis.models.causes import TITLES
 from analysis.models.runs import ModelRun, RunSource
 from analysis.queries import mislabels, slices
 from analysis.queries.analyses import analysis_warnings
+from analysis.queries.batch_wording import describe_batch
 from analysis.queries.clusters import explain_count
 from analysis.queries.copies import copies_of
 from analysis.queries.examples import examples
@@ -26,14 +27,15 @@ SHOWN = 8
 
 
 def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
-    run, scores = analysis.run, analysis.scores
+    run, scores, headline = analysis.run, analysis.scores, analysis.headline
     return {
         "rows": scores["rows"],
         "labels": run.project.label_names(),
-        "scored": scores["scored"],
-        "errors": scores["errors"],
-        "accuracy": scores["accuracy"],
-        "accuracy_interval": scores["interval"],
+        "scored": headline["scored"],
+        "errors": headline["errors"],
+        "accuracy": headline["accuracy"],
+        "accuracy_interval": headline["interval"],
+        "batch": scores.get("batch"),
         "macro_f1": scores["macro_f1"],
         "metrics": metrics_in(scores),
         "invalid": scores["invalid"],
@@ -73,7 +75,10 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
     rows = run.coverage.capitalize() if run.is_sampled else count(result["rows"], "row")
     if doubt := mapping_doubt(run):
         console.print(_printable(f"{doubt} --map says which is which."), style="bold red", soft_wrap=True)
-    if result["accuracy"] is None:
+    if analysis.batch and not analysis.labelled:
+        console.print(f"{rows}. {describe_batch(analysis.batch)}", style="bold", soft_wrap=True)
+        console.print("The findings are about the model's uncertainty on the unlabelled rows.")
+    elif result["accuracy"] is None:
         console.print(f"{rows} with no labels, so the findings are about the model's uncertainty.", style="bold")
     else:
         low, high = map(percent, result["accuracy_interval"])

@@ -6,6 +6,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.urls import reverse
 
+from seal_analysis.batches import BatchAccuracy
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.jobs.params import JobParams
@@ -13,6 +14,8 @@ from seal_platform.projects.models import Project
 
 if TYPE_CHECKING:
     from seal_analysis.clustering import ClusterOptions
+
+_HEADLINE = ("accuracy", "interval", "scored", "errors")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,7 @@ class Analysis(models.Model):
     # The ids of the other runs that are evidence for suspect labels. With null, the newest few on its version are.
     evidence = models.JSONField(null=True)
 
-    # What `seal_analysis.scores.summarise` gives.
+    # What `seal_analysis.scores.summarise` gives, and for a partly labelled version what `with_batch` adds.
     scores = models.JSONField(default=dict)
     # The last gold decision that the results take in.
     gold_revision = models.PositiveBigIntegerField(default=0)
@@ -88,11 +91,26 @@ class Analysis(models.Model):
 
     @property
     def labelled(self) -> bool:
+        """Whether its findings are about errors. Otherwise they are about the model's doubts."""
         return bool(self.scores.get("scored"))
 
     @property
     def accuracy(self) -> float | None:
+        """On the scored rows, which slices and clusters are set against. For the whole version, see `headline`."""
         return self.scores.get("accuracy")
+
+    @property
+    def batch(self) -> BatchAccuracy | None:
+        """None unless most of the labels were given to chosen rows, and other rows still have none."""
+        return BatchAccuracy.from_json(self.scores["batch"]) if "batch" in self.scores else None
+
+    @property
+    def headline(self) -> dict[str, Any]:
+        """The version's `accuracy` and `interval`, and the numbers of rows `scored` and of `errors` among them."""
+        if batch := self.batch:
+            figures = batch.accuracy, batch.interval, batch.labelled, batch.errors
+            return dict(zip(_HEADLINE, figures, strict=True))
+        return {name: self.scores.get(name) for name in _HEADLINE}
 
     @property
     def cluster_options(self) -> "ClusterOptions":

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
+from analysis.queries.batch_wording import batch_warnings
 from analysis.queries.runs import new_run_url, run_warnings, split_warnings, unreached_labels
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
@@ -67,6 +68,7 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
         listed = ", ".join(unpredicted[:5]) + (f" and {len(unpredicted) - 5} more" if len(unpredicted) > 5 else "")
         cause = " The linear model could not learn them from this file." if run.source == RunSource.LINEAR else ""
         warnings.append(f"Some labels are never predicted, so all their rows are errors: {listed}.{cause}")
+    warnings += batch_warnings(analysis)
     lost = analysis.slices.filter(dismissed=False).exclude(problem="").values_list("name", "problem")
     return warnings + [f"The slice “{name}” could not be looked up again. {problem}" for name, problem in lost]
 

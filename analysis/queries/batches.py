@@ -1,61 +1,68 @@
 """Which of a version's labelled rows may speak for it, and what they say about a run."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
 
 import numpy as np
+from django.db.models import Q, QuerySet
 
+from analysis.models.analyses import Analysis
 from analysis.models.runs import ModelRun
+from analysis.queries.frames import load_batch_rows, load_outcomes
 from analysis.queries.runs import answers_of
+from analysis.queries.training import current_training, training_versions
 from seal_analysis.batches import Batch, BatchAccuracy, random_order
-from seal_analysis.outcomes import LabelSets, judge_answers
-from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, Row
-from seal_platform.corpus.queries.roles import datasets_in_role
+from seal_analysis.outcomes import LabelSets, Outcomes, judge_answers
+from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.queries.tables import RowTable, load_table
 from seal_platform.projects.models import Mode
 
 
-def training_versions(version: DatasetVersion, as_of: datetime | None = None) -> list[DatasetVersion]:
-    """The project's training sets, today or at an earlier moment, other than this version's own dataset."""
-    found = []
-    for dataset in datasets_in_role(version.project, DatasetRole.TRAINING).exclude(pk=version.dataset_id):
-        then = dataset.versions.filter(ready=True, created_at__lte=as_of).first() if as_of else dataset.current
-        found += [then] if then else []
-    return found
+def rows_mask(version: DatasetVersion, rows: QuerySet[Row]) -> np.ndarray:
+    return np.isin(np.arange(version.row_count), list(rows.values_list("position", flat=True)))
 
 
-def in_training(version: DatasetVersion, as_of: datetime | None = None) -> np.ndarray:
-    """A mask of the rows whose very text is in the training set."""
-    mask = np.zeros(version.row_count, dtype=bool)
-    if training := training_versions(version, as_of):
-        copies = version.rows.filter(item__in=Row.objects.filter(version__in=training).values("item"))
-        mask[list(copies.values_list("position", flat=True))] = True
-    return mask
+def copies_in(training: Sequence[DatasetVersion]) -> Q:
+    """A filter for the rows whose very text is in one of these versions."""
+    return Q(item__in=Row.objects.filter(version__in=training).values("item"))
 
 
-def batch_of(version: DatasetVersion, runs: Sequence[ModelRun], table: RowTable | None = None) -> Batch | None:
-    """The version as a test of all these runs. None if no row came without a label.
+def learnt_by(run: ModelRun, version: DatasetVersion) -> np.ndarray:
+    """A mask of the version's rows that are in the run's training set."""
+    training = training_versions(run)
+    older = [each for each in training if each.created_at <= run.created_at]
+    # A training set that came after the run may be made of labels that came after it too.
+    rows = copies_in(older) | (copies_in(training) & ~Q(item__gold_at__gt=run.created_at))
+    return rows_mask(version, version.rows.filter(rows))
 
-    A model is taken to have learnt from whatever the training set held when its run was started.
-    """
-    if not version.unlabelled_count:
+
+def order_of(version: DatasetVersion, table: RowTable) -> np.ndarray:
+    """One order serves the whole project, so a sample still speaks for its texts when they come in another file."""
+    return random_order(table.keys, version.dataset.project_id)
+
+
+def batch_of(version: DatasetVersion, table: RowTable, runs: Sequence[ModelRun], answered: np.ndarray) -> Batch | None:
+    """The rows that are `answered` (n,), as a test of all these runs. None unless they are partly labelled."""
+    if not (version.unlabelled_count and any(table.statuses)):
         return None
-    table = table or load_table(version)
-    kept = ~np.array(table.set_aside, dtype=bool)
-    if runs:
-        kept &= np.logical_or.reduce([answers_of(run).has_prediction for run in runs])
+    kept = answered & ~np.array(table.set_aside, dtype=bool)
     came, has = (_has_label(labels, version) for labels in (table.given, table.labels))
     # No round takes a copy of a training row, so a sample must not wait for its label.
-    trained_on = in_training(version) & ~has
+    trained_on = rows_mask(version, version.rows.filter(copies_in(current_training(version)))) & ~has
     for run in runs:
-        trained_on |= in_training(version, run.created_at)
-    return Batch(
-        order=random_order(table.keys, version.dataset_id),
+        trained_on |= learnt_by(run, version)
+    batch = Batch(
+        order=order_of(version, table),
         from_file=kept & has & came,
         chosen=kept & has & ~came,
         unlabelled=kept & ~has & np.array([not status for status in table.statuses], dtype=bool),
         trained_on=kept & trained_on,
     )
+    return batch if batch.is_partial else None
+
+
+def batch_for(run: ModelRun, table: RowTable) -> Batch | None:
+    return batch_of(run.version, table, [run], answers_of(run).has_prediction)
 
 
 def errors_of(run: ModelRun, table: RowTable) -> np.ndarray:
@@ -66,8 +73,18 @@ def errors_of(run: ModelRun, table: RowTable) -> np.ndarray:
 def accuracy_today(run: ModelRun) -> BatchAccuracy | None:
     """By the gold labels as they stand, which its analysis may not have taken in. None unless partly labelled."""
     table = load_table(run.version)
-    batch = batch_of(run.version, [run], table)
-    return batch.accuracy(errors_of(run, table)) if batch and batch.is_partial else None
+    batch = batch_for(run, table)
+    return batch and batch.accuracy(errors_of(run, table))
+
+
+def fair_outcomes(analysis: Analysis, other: ModelRun) -> Outcomes:
+    """Its outcomes, with a batch scored on the rows of its random sample that the `other` run has not learnt from."""
+    outcomes = load_outcomes(analysis)
+    if analysis.batch is None:
+        return outcomes
+    rows = load_batch_rows(analysis)
+    sample = rows.sample & ~learnt_by(other, analysis.version)
+    return replace(outcomes, scored=sample, wrong=sample & rows.wrong)
 
 
 def _has_label(label_sets: LabelSets, version: DatasetVersion) -> np.ndarray:

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.queries.analyses import analyses_of, finished_analyses, missed_label_changes
+from analysis.queries.batches import fair_outcomes
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes, load_probabilities
 from analysis.queries.slices import slices_of
@@ -69,7 +70,7 @@ class RunComparison:
 
     def __init__(self, earlier: Analysis, later: Analysis) -> None:
         self.earlier, self.later = earlier, later
-        self._before, self._after = load_outcomes(earlier), load_outcomes(later)
+        self._before, self._after = load_outcomes(earlier), fair_outcomes(later, earlier.run)
         have_other_labels = self._before.labels != self._after.labels
         if have_other_labels and (stale := next(filter(missed_label_changes, (earlier, later)), None)):
             raise BadInput(
@@ -86,6 +87,8 @@ class RunComparison:
         if not self.overall.rows:
             raise BadInput(f"{earlier.run} and {later.run} have no row in common. Run both on the same sample.")
         self.verdict = comparison.verdict(self.overall, self.overall.p_value)
+        # On a partly labelled batch only its random sample is judged.
+        self.random_rows = self.overall.scored if later.batch and not later.labelled else None
         self.unmatched = len(self._after) - self.overall.rows
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.models.analyses import Analysis
 from analysis.models.clusters import Cluster
-from analysis.queries.frames import load_embeddings, load_outcomes, load_probabilities, load_terms
+from analysis.queries.frames import load_batch_rows, load_embeddings, load_outcomes, load_probabilities, load_terms
 from analysis.queries.neighbours import TrainingRow, nearest_to
 from seal_analysis.clustering import chosen_quantile, worst_first
 from seal_analysis.keywords import phrase_mask
@@ -48,7 +48,7 @@ class ExampleFilter:
 class Example:
     row: int
     item: Item
-    labels: list[str] | None  # as analysed; None where the row is not scored
+    labels: list[str] | None  # as analysed; None where the row has none, or was set aside
     predicted: list[str]
     answer: AnswerKind
     probability: float | None  # of the top predicted label
@@ -61,8 +61,9 @@ class Example:
 
 def filter_examples(analysis: Analysis, wanted: ExampleFilter) -> np.ndarray:
     """Row numbers, worst first."""
-    outcomes = load_outcomes(analysis)
-    rows = outcomes.by_loss
+    outcomes, known = load_outcomes(analysis), load_batch_rows(analysis)
+    # Labelled rows that cannot speak for their batch have no loss, and come last.
+    rows = np.concatenate([outcomes.by_loss, np.flatnonzero(known.labelled & ~outcomes.usable)])
     if wanted.cluster is not None:
         rows = np.array(find(analysis.clusters.all(), wanted.cluster).rows)
         if wanted.show != "high":
@@ -70,7 +71,7 @@ def filter_examples(analysis: Analysis, wanted: ExampleFilter) -> np.ndarray:
     elif wanted.show == "high":
         rows = rows[outcomes.high_loss(chosen_quantile(outcomes, analysis.cluster_options))[rows]]
     if wanted.show == "wrong":
-        rows = rows[outcomes.wrong[rows]]
+        rows = rows[known.wrong[rows]]
     for name, indices in ((wanted.expected, outcomes.expected), (wanted.got, outcomes.got)):
         if name:
             rows = rows[indices[rows] == _label_index(outcomes, name)]
@@ -93,18 +94,19 @@ def examples(analysis: Analysis, positions: Iterable[int]) -> list[Example]:
     clusters = analysis.clusters.filter(dismissed=False).only("analysis", "name", "rows")
     cluster_of = {row: cluster for cluster in clusters for row in cluster.rows}
     truncated, nearest = set(analysis.run.truncated_rows), nearest_to(analysis, wanted)
+    known = load_batch_rows(analysis)
     return [
         Example(
             row=row,
             item=items[row],
-            labels=outcomes.true_labels(row) if outcomes.scored[row] else None,
+            labels=outcomes.true_labels(row) if known.labelled[row] else None,
             predicted=outcomes.predicted_labels(row),
             answer=AnswerKind(outcomes.kinds[row]),
             probability=float(probabilities[row, outcomes.predicted[row]].max())
             if outcomes.predicted[row].any()
             else None,
             loss=float(outcomes.loss[row]) if outcomes.usable[row] else None,
-            wrong=bool(outcomes.wrong[row]),
+            wrong=bool(known.wrong[row]),
             truncated=row in truncated,
             cluster=cluster_of.get(row),
             nearest=nearest.get(row, []),

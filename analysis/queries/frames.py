@@ -1,7 +1,7 @@
 """An analysis's rows in memory, from the arrays that its job stored."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +18,22 @@ from seal_runner.decision import AnswerKind
 
 Kind = StoredArrays.Kind
 Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchRows:
+    """Masks (n,) of the rows that have a label, whether or not they are scored."""
+
+    labelled: np.ndarray
+    wrong: np.ndarray
+    sample: np.ndarray  # those that may speak for the version
+
+
+def load_batch_rows(analysis: Analysis) -> BatchRows:
+    if analysis.arrays.filter(kind=Kind.BATCH).exists():
+        return _load(analysis, Kind.BATCH)
+    outcomes = load_outcomes(analysis)
+    return BatchRows(labelled=outcomes.scored, wrong=outcomes.wrong, sample=outcomes.scored)
 
 
 def load_outcomes(analysis: Analysis) -> Outcomes:
@@ -93,7 +109,11 @@ def _terms_from(arrays: Arrays) -> Terms:
     )
 
 
-_READERS: dict[str, Callable[[Arrays], Any]] = {Kind.OUTCOMES: _outcomes_from, Kind.TERMS: _terms_from}
+_READERS: dict[str, Callable[[Arrays], Any]] = {
+    Kind.OUTCOMES: _outcomes_from,
+    Kind.TERMS: _terms_from,
+    Kind.BATCH: lambda arrays: BatchRows(**arrays),
+}
 
 
 def _load(analysis: Analysis, kind: str) -> Any:

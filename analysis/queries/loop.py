@@ -1,6 +1,7 @@
 from django.urls import reverse
 
 from analysis.queries.analyses import finished_analyses, leading, reviewed_since
+from analysis.queries.batch_wording import brief_accuracy
 from analysis.queries.slices import slices_of
 from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.queries.rows import datasets_of
@@ -26,7 +27,9 @@ def step(project: Project) -> Step:
         return Step("", caption)
     confirmed = slices_of(analysis).filter(confirmed=True).count()
     figure, caption = percent(analysis.accuracy), f"accuracy, {count(confirmed, 'weak slice')}"
-    if not analysis.labelled:
+    if analysis.batch and analysis.batch.interval and not analysis.labelled:
+        figure, caption = brief_accuracy(analysis), f"accuracy, by {count(analysis.batch.sampled, 'random row')}"
+    elif not analysis.labelled:
         figure, caption = str(confirmed), "slices on which the model is unsure"
     if analysis.run.is_sampled:
         caption += f", on a {analysis.run.coverage}"

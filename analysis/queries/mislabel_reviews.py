@@ -9,6 +9,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
+from analysis.queries.batches import batch_for
 from analysis.queries.frames import load_outcomes
 from analysis.queries.runs import answers_of
 from seal_analysis.mislabels.learning import WORTHWHILE, ReviewPlan
@@ -16,6 +17,7 @@ from seal_analysis.mislabels.true_score import AccuracyEstimate, estimate_accura
 from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.queries.tables import load_table
 from seal_platform.corpus.selection_details import Outlook, SelectionDetails, WrongLabels, from_analysis
 from seal_runner.metrics import share_right
 
@@ -170,8 +172,11 @@ def _row_outcomes(analysis: Analysis) -> _RowOutcomes:
         rows, items, given, gold, statuses = map(list, zip(*found, strict=True))
         effective = [before if after is None else after for before, after in zip(given, gold, strict=True)]
         aside = np.isin(statuses, SET_ASIDE)
-        before = judge_answers(answers[rows], given, stored.mode)
-        after = judge_answers(answers[rows], effective, stored.mode, aside)
+        # A row that was labelled because it was chosen corrects nothing, and says nothing of the others.
+        batch = batch_for(analysis.run, load_table(analysis.version)) if analysis.version.unlabelled_count else None
+        unfair = batch.left_out[rows] if batch else np.zeros(len(rows), dtype=bool)
+        before = judge_answers(answers[rows], given, stored.mode, unfair)
+        after = judge_answers(answers[rows], effective, stored.mode, aside | unfair)
         outcomes.scored_before[rows], outcomes.wrong_before[rows] = before.scored, before.wrong
         outcomes.scored_after[rows], outcomes.wrong_after[rows] = after.scored, after.wrong
         outcomes.reviewed[rows], outcomes.items[rows] = [bool(status) for status in statuses], items

@@ -8,9 +8,10 @@ from analysis.models.rounds import PickParams, Round
 from analysis.models.runs import ModelRun
 from analysis.models.slices import Slice
 from analysis.queries.analyses import finished_analyses
-from analysis.queries.batches import training_versions
+from analysis.queries.batches import copies_in
 from analysis.queries.runs import finished_runs, is_labels_only
 from analysis.queries.slices import SLICES, slices_of
+from analysis.queries.training import current_training
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
@@ -79,15 +80,15 @@ def unlabelled_rows(version: DatasetVersion) -> QuerySet[Row]:
 
 def available_rows(version: DatasetVersion) -> QuerySet[Row]:
     """What the next round may take."""
-    training = Row.objects.filter(version__in=training_versions(version)).values("item")
-    return unlabelled_rows(version).exclude(item__in=training).exclude(pk__in=held_rows(version).values("pk"))
+    new = unlabelled_rows(version).exclude(copies_in(current_training(version)))
+    return new.exclude(pk__in=held_rows(version).values("pk"))
 
 
 def usual_run(version: DatasetVersion) -> ModelRun | None:
     """The newest, unless it has no probabilities to be unsure with and another run or a training set has."""
     runs = list(finished_runs(version.project).filter(version=version))
     with_probabilities = next((run for run in runs if not is_labels_only(run)), None)
-    return with_probabilities or (runs[0] if runs and not training_versions(version) else None)
+    return with_probabilities or (runs[0] if runs and not current_training(version) else None)
 
 
 def slices_in(project: Project) -> QuerySet[Slice]:

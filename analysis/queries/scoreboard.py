@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.models.runs import ModelRun, RunState
+from analysis.queries.batches import batch_of
 from analysis.queries.runs import answers_of, describe_thresholds
 from seal_analysis.answers import Answers
 from seal_analysis.outcomes import LabelSets, judge_answers, label_matrix
@@ -73,6 +74,8 @@ class Scoreboard:
     labelled_rows: int
     # The rows that are left out because a sampled run has no prediction for them.
     unshared_rows: int
+    # Of a partly labelled version: "batch" if the rows are a fair sample of it, or "chosen_rows". Otherwise "rows".
+    speaks_for: str
     entrants: list[Entrant]
     single_guess: Guess | None
     any_guess: Guess | None
@@ -93,6 +96,7 @@ def scoreboard(version: DatasetVersion, everything: bool = False, shared: bool =
     """On the rows with a gold label; on all labelled rows if asked, or if none has one. Labels match whole.
 
     With `shared`, models are compared on those of the rows that every one of them answered, if there are any.
+    Rows that were chosen for labelling, among others that have no label, count only if `everything` is asked for.
     """
     table = load_table(version)
     label_sets = table.scored_labels
@@ -107,15 +111,26 @@ def scoreboard(version: DatasetVersion, everything: bool = False, shared: bool =
         in_all = np.logical_and.reduce([answers.has_prediction for answers in answered])
     if not in_all[rows].any():
         in_all[:] = True
+    has_prediction = in_all & np.logical_or.reduce([answers.has_prediction for answers in answered], initial=not runs)
+    fair, speaks_for = np.ones_like(in_all), "rows"
+    if batch := batch_of(version, table, runs, has_prediction):
+        speaks_for = "chosen_rows" if everything and batch.left_out.any() else "batch"
+        if not everything:
+            fair = batch.sample if batch.needs_estimate else ~batch.left_out
+            gold = [row for row in gold if fair[row]]
+            gold_only = bool(gold) and not batch.needs_estimate
+            rows = gold if gold_only else [row for row in labelled if fair[row]]
     unshared_rows, rows = int((~in_all[rows]).sum()), [row for row in rows if in_all[row]]
     accepted = [table.labels[row] or [] for row in rows]
     singles = _single_labels(version, table, rows)
     single_sets = [[label] for label in singles]
     single_guess, any_guess = (_guess(version, truth) if rows else None for truth in (single_sets, accepted))
-    left_out = ~in_all | np.array([gold_only and status != GoldStatus.LABELLED for status in table.statuses], bool)
+    left_out = ~(in_all & fair) | np.array(
+        [gold_only and status != GoldStatus.LABELLED for status in table.statuses], bool
+    )
 
     entrants = []
-    for run, answers in zip(runs, answered, strict=True):
+    for run, answers in zip(runs, answered, strict=True) if rows else ():
         top = answers[rows].under(DecisionRule(answers.labels)) if answers.multi_label else answers[rows]
         entrant = Entrant(
             run=run,
@@ -135,6 +150,7 @@ def scoreboard(version: DatasetVersion, everything: bool = False, shared: bool =
         gold_rows=len(gold),
         labelled_rows=len(labelled),
         unshared_rows=unshared_rows,
+        speaks_for=speaks_for,
         entrants=entrants,
         single_guess=single_guess,
         any_guess=any_guess,

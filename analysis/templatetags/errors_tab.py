@@ -7,6 +7,7 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, missed_label_changes, reviewed_since, stage_of
+from analysis.queries.batch_wording import batch_basis, batch_figure, brief_accuracy, describe_batch
 from analysis.queries.comparisons import usual_earlier_run
 from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
 from analysis.queries.targets import targets_between
@@ -14,6 +15,10 @@ from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
 
 register = template.Library()
+register.filter(brief_accuracy)
+register.filter(describe_batch)
+register.filter(batch_figure)
+register.filter(batch_basis)
 
 # Each is also the name of its page's URL.
 SECTIONS = {
@@ -69,6 +74,8 @@ def scored_rows(analysis: Analysis) -> str:
         parts.append(f"{invalid:,} are invalid answers" if invalid > 1 else "1 is an invalid answer")
     if blank:
         parts.append(f"{count(blank, 'row has,rows have')} no prediction")
-    if others := scores["rows"] - scores["scored"] - blank:
+    if left_out := scores.get("left_out", 0):
+        parts.append(f"{count(left_out, 'labelled row is,labelled rows are')} left out")
+    if others := scores["rows"] - scores["scored"] - blank - left_out:
         parts.append(f"{count(others, 'row is,rows are')} unlabelled or set aside")
     return "; ".join(parts)

@@ -59,7 +59,7 @@ def examples_page(request: PageRequest, analysis: Analysis) -> HttpResponse:
     gives_nothing = is_multi or analysis.scores.get("abstained") or analysis.scores.get("invalid")
     context |= {
         "section": "examples",
-        "shows": {name: caption for name, caption in SHOW.items() if analysis.labelled or name != "wrong"},
+        "shows": {name: caption for name, caption in SHOW.items() if analysis.headline["scored"] or name != "wrong"},
         "labels": [*labels, NOTHING] if is_multi else labels,
         "answers": [*labels, NOTHING] if gives_nothing else labels,
     }

@@ -12,8 +12,9 @@ from django.urls import path
 from analysis.actions.rounds import BUDGET, LARGEST_BUDGET, close_round, delete_round, start_round
 from analysis.models.rounds import Round
 from analysis.queries import rounds
-from analysis.queries.batches import accuracy_today, training_versions
+from analysis.queries.batches import accuracy_today
 from analysis.queries.runs import finished_runs
+from analysis.queries.training import current_training
 from seal_analysis.picking import RANDOM_SHARE
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
@@ -48,7 +49,7 @@ class PickForm(forms.Form):
         self.run = find(runs, query["run"]) if query.get("run") else rounds.usual_run(version)
         self.slice = find(rounds.slices_in(project), query["slice"]) if query.get("slice") else None
         self.models = [(str(run.pk), run.name) for run in runs]
-        if training_versions(version):
+        if current_training(version):
             self.models.append((LINEAR_MODEL, "A linear model, fitted to the training set"))
         offered = dict.fromkeys([*filter(None, [self.slice]), *rounds.offered_slices(project)])
         self.offers_slices = bool(offered and self.models)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seal_analysis.sampling import is_rough
+
 MOST_AUDITED = 500
 # The ranked rows between two audit rows. The first few narrow the interval most, so they come sooner.
 _EARLY, _EARLY_GAP, _LATE_GAP = 20, 9, 49
@@ -28,7 +30,7 @@ class AccuracyEstimate:
     @property
     def rough(self) -> bool:
         """Whether the interval is too wide for the estimate itself to be worth showing."""
-        return self.high - self.low > 0.2
+        return is_rough(self.low, self.high)
 
 
 def draw_audit(rows: np.ndarray, wrong: np.ndarray, size: int, seed: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from analysis.queries.analyses import (
     missed_label_changes,
     reviewed_since,
 )
+from analysis.queries.batch_wording import describe_batch
 from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
@@ -62,7 +63,7 @@ class WeakSlice:
 
 @dataclass(frozen=True)
 class ModelFindings:
-    """Where no row has a label, `accuracy` is None and the slices are those on which the model is unsure."""
+    """Where few rows or none have a label, `accuracy` is None and the slices are those where the model is unsure."""
 
     name: str
     dataset: str
@@ -78,6 +79,8 @@ class ModelFindings:
     # The `name` and `accuracy` of other models, on the same rows and labels.
     others: list[dict[str, Any]]
     caveats: list[str]
+    # What is known of the accuracy on a partly labelled batch, in sentences.
+    batch: str
 
 
 @dataclass(frozen=True)
@@ -175,6 +178,7 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
         mix_ups=[cell for cell in scores["confusions"] if cell["expected"] != cell["got"]][:MIX_UPS],
         others=_other_models(analysis),
         caveats=_caveats(analysis, with_examples),
+        batch=describe_batch(analysis.batch) if analysis.batch else "",
     )
 
 
@@ -206,8 +210,9 @@ def _other_models(analysis: Analysis) -> list[dict[str, Any]]:
 def _scored_alike(analysis: Analysis, other: Analysis) -> bool:
     if analysis.scores["scored"] != other.scores["scored"]:
         return False
-    # Two files can leave as many predictions blank, and on different rows.
-    return not analysis.run.unpredicted or bool((load_outcomes(analysis).scored == load_outcomes(other).scored).all())
+    # Two runs can leave as many rows out, and different ones.
+    leaves_rows_out = analysis.run.unpredicted or analysis.scores.get("left_out")
+    return not leaves_rows_out or bool((load_outcomes(analysis).scored == load_outcomes(other).scored).all())
 
 
 def _caveats(analysis: Analysis, with_examples: bool) -> list[str]:

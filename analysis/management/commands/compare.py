@@ -9,7 +9,7 @@ from analysis.queries.analyses import ANALYSES
 from analysis.queries.comparisons import RunComparison
 from seal_platform.commands import SealCommand
 from seal_platform.errors import BadInput
-from seal_platform.web.tags import percent
+from seal_platform.web.tags import count, percent
 
 
 class Command(SealCommand):
@@ -37,6 +37,9 @@ class Command(SealCommand):
             accuracies = percent(change.accuracy_before), percent(change.accuracy_after)
             table.add_row(name, f"{change.rows:,}", *accuracies, f"{change.fixed:,}", f"{change.broken:,}", verdict)
         self.out.print(table)
+        if runs.random_rows is not None:
+            sample = count(runs.random_rows, "row")
+            self.out.print(f"This batch is partly labelled, so only its random sample of {sample} is judged.")
         for run in (runs.earlier.run, runs.later.run):
             if run.is_sampled:
                 self.out.print(f"{run} is a {run.coverage}. Only the rows that both have are compared.", soft_wrap=True)

@@ -17,7 +17,7 @@ def select_rows(
 ) -> Selection:
     """Rows of an analysis, in the order given, ready to go to a queue, a suite or a behavioural test."""
     rows, outcomes = list(positions), load_outcomes(analysis)
-    labelled = load_batch_rows(analysis).labelled
+    labelled = load_batch_rows(analysis, outcomes).labelled
     picks = picks_at(analysis.version, rows, reason=name)
     # The labels may have changed since it was analysed.
     renaming = analysis.project.naming().renaming()

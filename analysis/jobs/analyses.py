@@ -56,7 +56,6 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
         context.progress(note="Looking for wrong labels")
         mislabels.rank(analysis, frame)
         with context.interim() if preliminary else context.commit() as result:
-            analysis.arrays.filter(kind=Kind.BATCH).delete()
             attach(analysis, artifacts)
             analysis.preliminary, analysis.finished_at = preliminary, timezone.now()
             analysis.save(update_fields=_RESULTS)

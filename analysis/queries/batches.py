@@ -82,7 +82,7 @@ def fair_outcomes(analysis: Analysis, other: ModelRun) -> Outcomes:
     outcomes = load_outcomes(analysis)
     if analysis.batch is None:
         return outcomes
-    rows = load_batch_rows(analysis)
+    rows = load_batch_rows(analysis, outcomes)
     sample = rows.sample & ~learnt_by(other, analysis.version)
     return replace(outcomes, scored=sample, wrong=sample & rows.wrong)
 

@@ -61,7 +61,8 @@ class Example:
 
 def filter_examples(analysis: Analysis, wanted: ExampleFilter) -> np.ndarray:
     """Row numbers, worst first."""
-    outcomes, known = load_outcomes(analysis), load_batch_rows(analysis)
+    outcomes = load_outcomes(analysis)
+    known = load_batch_rows(analysis, outcomes)
     # Labelled rows that cannot speak for their batch have no loss, and come last.
     rows = np.concatenate([outcomes.by_loss, np.flatnonzero(known.labelled & ~outcomes.usable)])
     if wanted.cluster is not None:
@@ -94,7 +95,7 @@ def examples(analysis: Analysis, positions: Iterable[int]) -> list[Example]:
     clusters = analysis.clusters.filter(dismissed=False).only("analysis", "name", "rows")
     cluster_of = {row: cluster for cluster in clusters for row in cluster.rows}
     truncated, nearest = set(analysis.run.truncated_rows), nearest_to(analysis, wanted)
-    known = load_batch_rows(analysis)
+    known = load_batch_rows(analysis, outcomes)
     return [
         Example(
             row=row,

@@ -29,10 +29,10 @@ class BatchRows:
     sample: np.ndarray  # those that may speak for the version
 
 
-def load_batch_rows(analysis: Analysis) -> BatchRows:
-    if analysis.arrays.filter(kind=Kind.BATCH).exists():
+def load_batch_rows(analysis: Analysis, outcomes: Outcomes) -> BatchRows:
+    """They are stored only for a partly labelled version. For any other they follow from its `outcomes`."""
+    if "left_out" in analysis.scores:
         return _load(analysis, Kind.BATCH)
-    outcomes = load_outcomes(analysis)
     return BatchRows(labelled=outcomes.scored, wrong=outcomes.wrong, sample=outcomes.scored)
 
 

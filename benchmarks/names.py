@@ -4,9 +4,13 @@
 
 A group is 16 rows of one Yelp category or Banking77 intent, and 4 rows of anything, since real clusters
 are impure. A name is right if it holds one of the topic's words, which are listed here in advance.
+
+The check is also given each Banking77 intent's own name, for 13 rows of which 11 or only 2 have that intent. The
+others have the nearest intent. The model's replies are cached.
 """
 
 import argparse
+import hashlib
 import re
 import time
 from collections.abc import Callable
@@ -16,10 +20,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from benchmarks.retraining import CACHE
 from benchmarks.shared_data import DATA
-from seal_analysis.chat import LocalChat
-from seal_analysis.encoders import SentenceEncoder
-from seal_analysis.keywords import Terms, distinctive_words, index_terms, keyword_name
+from benchmarks.splits import split_of
+from seal_analysis.chat import LocalChat, Messages
+from seal_analysis.encoders import SentenceEncoder, unit_rows
+from seal_analysis.keyword_names import name_from_keywords
+from seal_analysis.keywords import Terms, distinctive_words, index_terms
 from seal_analysis.naming import DEFAULT_NAMING_MODEL, Namer
 
 YELP = {
@@ -75,6 +82,16 @@ class Group:
         return re.search(rf"\b({self.pattern})", name, re.IGNORECASE) is not None
 
 
+class CachedChat(LocalChat):
+    def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
+        key = hashlib.sha256(repr((self.description, prompt, max_tokens, before)).encode()).hexdigest()[:16]
+        path = CACHE.parent / "replies" / key
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(super().complete(prompt, max_tokens, before))
+        return path.read_text()
+
+
 def known_groups(file: str, topics: dict[str, str], seed: int) -> tuple[list[str], Terms, list[Group]]:
     table = pd.read_csv(DATA / file, dtype=str, keep_default_na=False)
     random = np.random.default_rng(seed)
@@ -101,17 +118,37 @@ def main() -> None:
     ]
     total = sum(len(groups) for _, _, groups in corpora)
     right = sum(
-        group.is_named_by(keyword_name(distinctive_words(terms, group.rows)))
+        group.is_named_by(name_from_keywords(terms, group.rows, distinctive_words(terms, group.rows)))
         for _, terms, groups in corpora
         for group in groups
     )
-    summary = [f"Three keywords: {right} of {total} hold the topic"]
+    summary = [f"Keyword names: {right} of {total} hold the topic"]
     for model in options.model or [DEFAULT_NAMING_MODEL]:
-        chat = LocalChat(model)
-        chat.complete("Hello", max_tokens=1)
+        chat = CachedChat(model)
         for use_paper_prompt in (False, True) if options.paper_prompt else (False,):
             summary.append(_measure(chat, corpora, use_paper_prompt))
-    print("", *summary, sep="\n")
+    print("", *summary, *_names_of_a_few_rows(chat), sep="\n")
+
+
+def _names_of_a_few_rows(chat: LocalChat) -> list[str]:
+    split, random = split_of("banking77"), np.random.default_rng(0)
+    texts, targets, embeddings = split.test.texts, split.test.targets, split.test.embeddings
+    namer = Namer(chat, texts, index_terms(texts), resemblance=lambda phrase, rows: embeddings[rows] @ _vector(phrase))
+    centres = unit_rows(np.eye(len(split.labels))[targets].T @ embeddings)
+    passed: dict[bool, list[list[bool]]] = {True: [], False: []}
+    for own, label in enumerate(split.labels):
+        nearest = np.argsort(-centres @ centres[own])[1]
+        ours, theirs = (random.permutation(np.flatnonzero(targets == each)) for each in (own, nearest))
+        name, groups = label.replace("_", " "), [np.r_[ours[:size], theirs[: 13 - size]] for size in (11, 2)]
+        checks = (namer.objection, namer.objection_to_focus)
+        passed[label in BANKING].append([not check(name, rows) for check in checks for rows in groups])
+    return [
+        "{}, {} intents: the name passed for 11 rows in 13 {} times, and for 2 in 13 {} times. "
+        "With no check of its truth: {} and {}.".format(
+            "Tuning" if is_seen else "Kept aside", len(each), *np.sum(each, 0)
+        )
+        for is_seen, each in passed.items()
+    ]
 
 
 @cache
@@ -145,8 +182,8 @@ def _measure(chat: LocalChat, corpora: list[tuple[list[str], Terms, list[Group]]
     return (
         f"{chat.description}, {'paper' if use_paper_prompt else 'keyword'} prompt: {shown} of {len(counts)} names as "
         f"shown hold the topic; the check kept {kept} of the model's, and {kept_and_right} of those hold it; "
-        f"{(time.process_time() - started) / len(counts):.1f} CPU s a name. The check turned away another group's "
-        f"name for {swapped} groups, and every generic name for {generic}."
+        f"{(time.process_time() - started) / len(counts):.1f} CPU s a name, less if cached. "
+        f"The check turned away another group's name for {swapped} groups, and every generic name for {generic}."
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -59,6 +59,25 @@ class Terms:
         words = self.vocabulary[: int(self.is_word.sum())]
         topical = np.array([_is_topical(word) for word in words], dtype=bool)
         return topical[self.parts].all(axis=1)
+
+    @cached_property
+    def words_by_root(self) -> dict[str, list[int]]:
+        """The vocabulary indices of the words that share each `root`."""
+        words: dict[str, list[int]] = {}
+        for index in np.flatnonzero(self.is_word).tolist():
+            words.setdefault(root(self.vocabulary[index]), []).append(index)
+        return words
+
+    def holding(self, phrases: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """bool (phrases, rows): which of the row numbers `rows` hold every word of each phrase, in any form."""
+        part = self.matrix[rows]
+        owners = np.repeat(np.arange(len(rows)), np.diff(part.indptr))
+        held = np.ones((len(phrases), len(rows)), dtype=bool)
+        for holds, phrase in zip(held, phrases, strict=True):
+            for word in tokenize(phrase):
+                is_form = np.isin(part.indices, self.words_by_root.get(root(word), []))
+                holds &= np.bincount(owners[is_form], minlength=len(rows)) > 0
+        return held
 
     def counts_in(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the indices of the terms that occur in `rows` (indices or a mask), and how many rows hold each."""
@@ -165,7 +184,7 @@ def distinctive_words(terms: Terms, rows: np.ndarray, top: int = 5, background: 
             (phrase for phrase, parts, phrase_count in phrases if term in parts and phrase_count >= 0.6 * row_count),
             term,
         )
-        stems = {stem(terms.vocabulary[part]) for part in terms.parts[term]}
+        stems = {root(terms.vocabulary[part], None) for part in terms.parts[term]}
         if not stems & used:
             chosen.append(terms.vocabulary[term])
             used |= stems
@@ -193,6 +212,11 @@ def stem(word: str) -> str:
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending)
     return word
+
+
+def root(word: str, letters: int | None = 6) -> str:
+    """Shorten a word further than `stem` does, so that “activation” meets “activate”, and “topped” meets “top”."""
+    return re.sub(r"([a-z])\1$", r"\1", stem(word))[:letters]
 
 
 def _fold(text: str) -> str:

@@ -1,14 +1,14 @@
 """Names for groups of rows, written by a language model and then checked against the rows."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from seal_analysis.chat import ChatModel, Messages
-from seal_analysis.keywords import Terms, distinctive_words, keyword_name, stem, tokenize
+from seal_analysis.keyword_names import is_most, name_from_keywords
+from seal_analysis.keywords import Terms, distinctive_words, keyword_name, root, stem, tokenize
 from seal_analysis.stop_words import STOP_WORDS
 
 DEFAULT_NAMING_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -24,13 +24,20 @@ MEANING_SUPPORT = 0.9
 COMPARED_ROWS = 200
 # A word that fewer of a group's rows use says little about the group, however rare it is elsewhere.
 LEAST_SHARE = 0.25
+# For a phrase to be true of a row that lacks it, the row must be nearer to it than these shares of the other rows, and
+# of the rows that use it, if there are enough of those.
+NEARER_THAN_OTHERS = 0.9
+NEARER_THAN_USERS = 0.25
+FEWEST_USERS = 3
+_ALTERNATIVES = re.compile(r"\b(?:and|or)\b|[,/&]", re.IGNORECASE)
 # Words that describe any group of texts. The paper met names like “customer reviews of products”.
 _EMPTY_WORDS = frozenset(
     stem(word)
     for word in tokenize(
         "review customer product text document topic group label example sentence comment feedback question message "
         "general various miscellaneous other experience opinion sentiment classification dataset keyword name "
-        "positive negative neutral mixed related issue thing common shared"
+        "positive negative neutral mixed related issue thing common shared problem visit inquiry query concern matter "
+        "discussion information request process usage"
     )
 )
 
@@ -59,14 +66,20 @@ class Namer:
     task: str = "text classification"
     resemblance: Callable[[str, np.ndarray], np.ndarray] | None = None
 
-    def name(self, rows: np.ndarray, keywords: Sequence[str] = ()) -> Name:
-        """Ask the model to name the row numbers `rows`, and fall back on keywords if its answers fail the checks."""
+    def name(self, rows: np.ndarray, keywords: Sequence[str] = (), taken: Collection[str] = ()) -> Name:
+        """Ask the model to name the row numbers `rows`, and fall back on keywords if its answers fail the checks.
+
+        `taken` holds the other groups' names, in lower case.
+        """
         keywords = self._central_keywords(rows) or list(keywords[:5]) or distinctive_words(self.terms, rows)
         for reply in self._replies([self.texts[row] for row in rows[:200]], keywords):
             proposal = tidy(reply)
-            if not (objection := self.objection(proposal, rows, keywords)):
+            objection = self.objection(proposal, rows, keywords)
+            if not objection and proposal.lower() in taken:
+                objection = "another group has that name"
+            if not objection:
                 return Name(text=proposal, proposal=proposal)
-        return Name(text=keyword_name(keywords), proposal=proposal, rejected=objection)
+        return Name(text=name_from_keywords(self.terms, rows, keywords), proposal=proposal, rejected=objection)
 
     def _central_keywords(self, rows: np.ndarray) -> list[str]:
         """Choose the five distinctive words that are nearest the group in meaning, or none without `resemblance`.
@@ -96,14 +109,56 @@ class Namer:
     def objection(self, name: str, rows: np.ndarray, keywords: Sequence[str] = ()) -> str:
         """Say why `name` should not be shown for `rows`, or return "" when it may be.
 
-        A name replaces the group's keywords, so it has to pick out the group nearly as well as they do.
+        A name must be made of real words, set the group apart, and be true of most of its rows.
         """
         if not tokenize(name):
             return "it is empty"
         if len(name.split()) > MOST_WORDS or len(name) > 60:
             return "it is a sentence, not a name"
-        if not _topic_roots(name):
+        if not _topic_words(name):
             return "it is generic"
+        if coined := next(filter(self._is_coined, _topic_words(name)), None):
+            return f"no row has the word “{coined}”"
+        return self.objection_to_focus(name, rows, keywords) or self._objection_to_truth(name, rows)
+
+    def _objection_to_truth(self, name: str, rows: np.ndarray) -> str:
+        """In a name such as “fees and limits”, either part may be the one that is true of a row."""
+        parts = [part for part in _ALTERNATIVES.split(name) if _topic_words(part)]
+        true_of = np.zeros(len(rows), dtype=bool)
+        for part in parts:
+            words = _topic_words(part)
+            by_word = np.array([self._says(word, self._rows_with(word), rows) for word in words])
+            # One word can carry a whole name's meaning, so each of the others must be true of some rows by itself.
+            if (rarest := by_word.mean(axis=1).min()) < LEAST_SHARE / len(parts):
+                word = words[by_word.mean(axis=1).argmin()]
+                return f"“{word}” is true of only {round(rarest * len(rows)):,} of the {len(rows):,} rows"
+            true_of |= by_word.all(axis=0)
+            uses = np.all([self._rows_with(word) for word in words], axis=0)
+            if uses.sum() >= FEWEST_USERS:
+                true_of |= self._says(part, uses, rows)
+        return "" if is_most(true_of) else f"it is true of only {true_of.sum():,} of the {len(rows):,} rows"
+
+    def _says(self, phrase: str, uses: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Mark those of `rows` that use the phrase, as the mask `uses` has it, or say the same in other words.
+
+        Such a row is nearer to the phrase than nearly all other rows are, and as near as some of the rows that use it.
+        """
+        if self.resemblance is None or uses[rows].all() or len(rows) == len(self.texts):
+            return uses[rows]
+        least = np.quantile(self.resemblance(phrase, self._others(rows)), NEARER_THAN_OTHERS)
+        if uses.sum() >= FEWEST_USERS:
+            users = np.flatnonzero(uses)[:COMPARED_ROWS]
+            least = max(least, np.quantile(self.resemblance(phrase, users), NEARER_THAN_USERS))
+        return uses[rows] | (self.resemblance(phrase, rows) > least)
+
+    def _is_coined(self, word: str) -> bool:
+        """Whether the word is in no row, but begins like one that is: “transferment”. “Activation” may pass."""
+        forms = {root(self.terms.vocabulary[index], None) for index in self.terms.words_by_root.get(root(word), [])}
+        whole = root(word, None)
+        return bool(forms) and whole not in forms and whole != root(word) and not whole.endswith(("ion", "er"))
+
+    def objection_to_focus(self, name: str, rows: np.ndarray, keywords: Sequence[str] = ()) -> str:
+        """The part of `objection` that asks whether `name` picks out the group nearly as well as its keywords do."""
         inside = np.zeros(len(self.texts), bool)
         inside[rows] = True
         keywords_name = keyword_name(list(keywords) or distinctive_words(self.terms, rows))
@@ -114,14 +169,14 @@ class Namer:
             return ""
         if support:
             return "it describes only a part of the group"
-        is_common = any(self._rows_with_root(root)[inside].mean() >= 0.5 for root in _topic_roots(name))
+        is_common = any(self._rows_with(word)[inside].mean() >= 0.5 for word in _topic_words(name))
         return "it fits the other rows as well" if is_common else "the group's rows do not support it"
 
     def _word_support(self, phrase: str, inside: np.ndarray) -> float:
         """Score the phrase's best word: the share of the mask `inside` that uses it, times the log of its lift."""
         best = 0.0
-        for root in _topic_roots(phrase):
-            has_root = self._rows_with_root(root)
+        for word in _topic_words(phrase):
+            has_root = self._rows_with(word)
             share, elsewhere = has_root[inside].mean(), (has_root[~inside].sum() + 0.5) / ((~inside).sum() + 1)
             is_used = share >= LEAST_SHARE and has_root[inside].sum() >= min(2, inside.sum())
             if is_used and (share >= 2 * elsewhere or inside.all()):
@@ -139,22 +194,17 @@ class Namer:
     def _nearness(self, phrase: str, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the phrase's resemblance to each of the group's rows, and to each of an even sample of the others."""
         assert self.resemblance
+        return self.resemblance(phrase, rows[:COMPARED_ROWS]), self.resemblance(phrase, self._others(rows))
+
+    def _others(self, rows: np.ndarray) -> np.ndarray:
         everyone = np.arange(len(self.texts))
         others = np.setdiff1d(everyone[:: max(1, len(everyone) // COMPARED_ROWS)], rows)
-        others = others if len(others) else np.setdiff1d(everyone, rows)
-        return self.resemblance(phrase, rows[:COMPARED_ROWS]), self.resemblance(phrase, others)
+        return others if len(others) else np.setdiff1d(everyone, rows)
 
-    def _rows_with_root(self, root: str) -> np.ndarray:
+    def _rows_with(self, word: str) -> np.ndarray:
         wanted = np.zeros(len(self.terms.vocabulary), np.float32)
-        wanted[self._words_by_root.get(root, [])] = 1
+        wanted[self.terms.words_by_root.get(root(word), [])] = 1
         return self.terms.matrix @ wanted > 0
-
-    @cached_property
-    def _words_by_root(self) -> dict[str, list[int]]:
-        words: dict[str, list[int]] = {}
-        for index in np.flatnonzero(self.terms.is_word).tolist():
-            words.setdefault(_root(self.terms.vocabulary[index]), []).append(index)
-        return words
 
 
 def keyword_prompt(examples: Sequence[str], keywords: Sequence[str]) -> str:
@@ -221,14 +271,12 @@ def tidy(reply: str) -> str:
     return name[:1].upper() + name[1:]
 
 
-def _topic_roots(phrase: str) -> set[str]:
-    """Return the roots of the phrase's words, leaving out stop words and words that describe any group."""
-    return {_root(word) for word in tokenize(phrase) if word not in STOP_WORDS and stem(word) not in _EMPTY_WORDS}
-
-
-def _root(word: str) -> str:
-    """Shorten a word further than `stem` does, so that “activation” is supported by “activate”."""
-    return stem(word)[:6]
+def _topic_words(phrase: str) -> list[str]:
+    """Return the phrase's words, less stop words (the “ups” of “top-ups” too) and words that describe any group."""
+    words = tokenize(phrase)
+    return [
+        word for word in words if not {word, word.removesuffix("s")} & STOP_WORDS and stem(word) not in _EMPTY_WORDS
+    ]
 
 
 def _excerpt(text: str, keywords: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""English words that say nothing about a topic. Keyword names skip them; token tables and slices do not."""
+"""English words that say nothing about a topic. Keyword names and token tables skip them."""
 
 _WORDS = """
 a about above across actually after again against ago all almost along already also although always am among an and

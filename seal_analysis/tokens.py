@@ -23,7 +23,7 @@ class Token:
 
 
 def over_represented(terms: Terms, rows: np.ndarray, top: int = 20) -> list[Token]:
-    """List the `top` terms that the row numbers `rows` hold more often than the other rows do.
+    """List the `top` terms that the row numbers `rows` hold more often than the other rows do, stop words aside.
 
     They are ranked by the log likelihood ratio of Dunning (1993), which favours neither rare words, as a plain ratio
     does, nor common ones.
@@ -35,6 +35,7 @@ def over_represented(terms: Terms, rows: np.ndarray, top: int = 20) -> list[Toke
     overall = terms.row_counts[found]
     # Among so many terms, some rare ones always fall inside the group by chance.
     keep = (inside >= max(2, np.sqrt(size) / 2)) & (inside / size > _LEAST_RATIO * overall / total)
+    keep &= terms.is_topical[found]
     found, inside, overall = found[keep], inside[keep], overall[keep]
 
     # Each term's 2×2 table as a column: in the group with and without the term, then outside it likewise.

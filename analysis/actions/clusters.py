@@ -13,6 +13,7 @@ from analysis.models.clusters import EDITED, Cluster
 from analysis.models.groups import NameSource
 from analysis.queries.analyses import MeasureParams
 from analysis.queries.frames import load_embeddings, load_outcomes, load_terms
+from analysis.queries.names import rows_by_name
 from seal_analysis.clustering import (
     ClusterOptions,
     cluster_rows,
@@ -21,7 +22,8 @@ from seal_analysis.clustering import (
     importance,
     worst_first,
 )
-from seal_analysis.keywords import Terms, distinctive_words, keyword_name
+from seal_analysis.keyword_names import names_from_keywords
+from seal_analysis.keywords import Terms, distinctive_words
 from seal_analysis.outcomes import Outcomes
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
@@ -53,7 +55,8 @@ def prepare_to_recluster(analysis: Analysis) -> None:
     """Load into this process what `recluster` needs, which takes seconds the first time."""
     import_module("sklearn.cluster")
     load_embeddings(analysis)
-    distinctive_words(load_terms(analysis), load_outcomes(analysis).by_loss[:1])
+    terms, rows = load_terms(analysis), load_outcomes(analysis).by_loss[:1]
+    names_from_keywords(terms, [(rows, distinctive_words(terms, rows))])
 
 
 def new_clusters(
@@ -65,21 +68,28 @@ def new_clusters(
     keep_edits: bool = True,
 ) -> list[Cluster]:
     """Unsaved clusters of the high-loss rows that are not in a cluster that someone edited."""
-    edited = analysis.clusters.filter(EDITED).values_list("rows", flat=True) if keep_edits else []
-    free = np.setdiff1d(high_loss_rows(outcomes, options), [row for rows in edited for row in rows])
-    clusters = []
-    for rows in cluster_rows(free, outcomes, embeddings, options):
-        keywords = distinctive_words(terms, rows)
-        name = keyword_name(keywords)[:200]
-        clusters.append(Cluster(analysis=analysis, name=name, keywords=keywords, rows=rows.tolist()))
-    return clusters
+    edited = list(analysis.clusters.filter(EDITED).values_list("name", "rows")) if keep_edits else []
+    free = np.setdiff1d(high_loss_rows(outcomes, options), [row for _, rows in edited for row in rows])
+    groups = [(rows, distinctive_words(terms, rows)) for rows in cluster_rows(free, outcomes, embeddings, options)]
+    # A cluster that comes out the same keeps a name that the language model has had its say on.
+    made = {frozenset(rows.tolist()) for rows, _ in groups}
+    asked = analysis.clusters.exclude(EDITED).exclude(named_by="").values_list("name", "rows")
+    kept = [*edited, *((name, rows) for name, rows in asked if frozenset(rows) in made)]
+    names = names_from_keywords(terms, groups, {name.lower(): rows for name, rows in kept})
+    return [
+        Cluster(analysis=analysis, name=name, keywords=keywords, rows=rows.tolist())
+        for name, (rows, keywords) in zip(names, groups, strict=True)
+    ]
 
 
 def store_clusters(user: User | None, analysis: Analysis, clusters: Sequence[Cluster], outcomes: Outcomes) -> None:
-    """Replace the clusters that nobody edited. One that comes out the same keeps its address and its name."""
+    """Replace the clusters that nobody edited. One that comes out the same keeps its address and a model's name."""
     _lock(analysis)
     edited = list(analysis.clusters.filter(EDITED))
     same = {frozenset(cluster.rows): cluster for cluster in analysis.clusters.exclude(EDITED)}
+    for cluster in clusters:
+        if (old := same.get(frozenset(cluster.rows))) and not old.named_by and old.name != cluster.name:
+            analysis.clusters.filter(pk=old.pk, named_by="").update(name=cluster.name, keywords=cluster.keywords)
     # An edit made while the new clusters were computed still wins its rows.
     taken = {row for cluster in edited for row in cluster.rows}
     fresh = [same.get(frozenset(cluster.rows), cluster) for cluster in clusters]
@@ -133,7 +143,9 @@ def merge_clusters(user: User, analysis: Analysis, ids: Sequence[int], name: str
     elif by_person:
         merged.name, merged.name_source, merged.named_by = by_person.name, NameSource.PERSON, by_person.named_by
     else:
-        merged.name, merged.name_source, merged.named_by = keyword_name(merged.keywords)[:200], NameSource.KEYWORDS, ""
+        taken = rows_by_name(analysis.clusters.exclude(pk__in=ids))
+        [merged.name] = names_from_keywords(load_terms(analysis), [(np.array(merged.rows), merged.keywords)], taken)
+        merged.name_source, merged.named_by = NameSource.KEYWORDS, ""
     _describe(merged, load_outcomes(analysis))
     merged.save()
     analysis.clusters.filter(pk__in=[cluster.pk for cluster in others]).delete()

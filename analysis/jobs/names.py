@@ -10,9 +10,10 @@ from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.models.slices import Slice
 from analysis.queries.frames import load_embeddings, load_terms
-from analysis.queries.names import NamingParams, unnamed_groups
+from analysis.queries.names import NamingParams, rows_by_name, unnamed_groups
 from analysis.queries.runs import ENCODER
 from seal_analysis.chat import ChatError, ChatModel
+from seal_analysis.keyword_names import distinct_name
 from seal_analysis.naming import Namer
 from seal_analysis.slices.findings import ABOUT
 from seal_platform.corpus.queries.tables import load_table
@@ -44,22 +45,23 @@ def name_groups(context: JobContext[NamingParams]) -> dict[str, Any]:
         # Read again, and written only if still untouched: people rename, merge and recluster meanwhile.
         if (group := groups.filter(pk=pk).first()) is None:
             continue
+        rows, taken = np.array(group.rows), rows_by_name(groups.model.objects.filter(analysis=analysis).exclude(pk=pk))
+        # A slice's name may end in a condition, as in “About dentists; labelled negative”, which still holds.
+        condition = "".join(group.name.partition("; ")[1:])
         try:
-            name = namer.name(np.array(group.rows), group.keywords)
+            name = namer.name(rows, group.keywords, {each.removesuffix(condition.lower()) for each in taken})
         except (ChatError, RunError) as error:
             return {"problem": str(error)}
         rejection = f"{chat.description} proposed “{name.proposal[:60]}”, but {name.rejected}"
         source, by = (NameSource.KEYWORDS, rejection) if name.rejected else (NameSource.MODEL, chat.description)
-        # A slice's name may end in a condition, as in “About dentists; labelled negative”, which still holds.
-        condition = "".join(group.name.partition("; ")[1:])
         opening = ABOUT if name.rejected and groups.model is Slice else ""
-        text = (opening + name.text + condition)[:200]
+        text = distinct_name(opening + name.text + condition, namer.terms, rows, group.keywords, taken)[:200]
         groups.filter(pk=pk, name=group.name).update(name=text, name_source=source, named_by=by[:200])
     return {"url": analysis.get_absolute_url()}
 
 
 def _namer(analysis: Analysis, chat: ChatModel) -> Namer:
-    @lru_cache(maxsize=4)
+    @lru_cache(maxsize=64)
     def vector(phrase: str) -> np.ndarray:
         return embed_new(analysis.run, ENCODER, [phrase])[0]
 

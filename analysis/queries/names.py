@@ -38,3 +38,8 @@ def unnamed_groups(analysis: Analysis) -> list[QuerySet[Any]]:
 
 def unnamed_count(analysis: Analysis) -> int:
     return sum(groups.count() for groups in unnamed_groups(analysis))
+
+
+def rows_by_name(groups: QuerySet[Any]) -> dict[str, list[int]]:
+    """The rows of some clusters or slices, by their names in lower case."""
+    return {name.lower(): rows for name, rows in groups.values_list("name", "rows")}

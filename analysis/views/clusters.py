@@ -44,6 +44,7 @@ def cluster_list(request: PageRequest, analysis: Analysis) -> HttpResponse:
     now = context["controls"]
     slider_from = max(now["lowest_quantile"], min(0.8, 2 * now["quantile"] - 1))
     context |= {"most_clusters": MOST_CLUSTERS, "slider_from": slider_from}
+    context["is_tuned"] = analysis.cluster_options != ClusterOptions()
     return render(request, "analysis/errors/clusters.html", context)
 
 
@@ -67,7 +68,7 @@ def _table(request: PageRequest, analysis: Analysis) -> dict[str, Any]:
 
 @page(Can.EDIT, ANALYSES)
 def prepare_controls(request: PageRequest, analysis: Analysis) -> HttpResponse:
-    """The page asks for this once it is shown, so that the first move of a control is as quick as the next."""
+    """The page asks for this once the controls are shown, so that the first move of one is as quick as the next."""
     if analysis.ready:
         prepare_to_recluster(analysis)
     return HttpResponse(status=204)

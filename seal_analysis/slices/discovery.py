@@ -21,6 +21,7 @@ from seal_analysis.slices.findings import (
     make_finding,
     tally,
     tested_rows,
+    with_distinct_names,
 )
 from seal_analysis.slices.scan import Scan, log_likelihood_ratio_against_average, null_max_scores, permutation_p_value
 from seal_analysis.slices.search import FOLDS, ChosenRule, Search
@@ -124,7 +125,7 @@ def discover(
     # The search saw each text once, and perhaps only a sample, so a rule's width is checked again on all the rows.
     findings = [each for each in [*slices, *about_labels] if not holds_nearly_all(frame, each.rule, each.rows)]
     findings.sort(key=_order)
-    return Discovery(findings=findings, tried=sum(map(len, families)))
+    return Discovery(findings=with_distinct_names(frame, findings), tried=sum(map(len, families)))
 
 
 def _order(finding: Finding) -> tuple[bool, bool, float]:

@@ -1,11 +1,12 @@
 """A rule together with how the model does on its rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from seal_analysis.frame import Frame
-from seal_analysis.keywords import distinctive_words, keyword_name
+from seal_analysis.keyword_names import distinct_name, name_from_keywords
+from seal_analysis.keywords import distinctive_words
 from seal_analysis.outcomes import Outcomes
 from seal_analysis.slices.families import MAX_SHARE
 from seal_analysis.slices.rules import AnyOf, ConfusionRule, Labelled, Rule, Topic, Within, only_labels, parts, uses
@@ -70,7 +71,7 @@ def make_finding(
     return Finding(
         rule=rule,
         source=source,
-        name=_name(frame, rule, keywords),
+        name=_name(frame, rule, name_from_keywords(frame.terms, rows, keywords)),
         keywords=keywords,
         rows=rows,
         tally=tally(frame, rows),
@@ -111,13 +112,23 @@ def tested_rows(frame: Frame) -> np.ndarray:
     return mask
 
 
-def _name(frame: Frame, rule: Rule, keywords: list[str]) -> str:
+def with_distinct_names(frame: Frame, findings: list[Finding]) -> list[Finding]:
+    """Where two findings have one name, add to the later one's what sets it apart."""
+    named: dict[str, Finding] = {}
+    for finding in findings:
+        taken = {name: other.rows for name, other in named.items()}
+        name = distinct_name(finding.name, frame.terms, finding.rows, finding.keywords, taken)
+        named[name.lower()] = replace(finding, name=name)
+    return list(named.values())
+
+
+def _name(frame: Frame, rule: Rule, keywords: str) -> str:
     if isinstance(rule, Within):
         if other := _reads_like(frame, rule):
-            return f"Labelled {rule.label} but reads like {other} ({keyword_name(keywords)})"
+            return f"Labelled {rule.label} but reads like {other} ({keywords})"
         return f"{_name(frame, rule.rule, keywords)}; labelled {rule.label}"
     if isinstance(rule, Topic | AnyOf):
-        return f"{ABOUT}{keyword_name(keywords)}"
+        return f"{ABOUT}{keywords}"
     if isinstance(rule, Labelled) and len(rule.labels) > 3:
         return f"Labelled {rule.labels[0]} or one of {len(rule.labels) - 1} related labels"
     return rule.describe()

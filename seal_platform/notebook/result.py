@@ -10,7 +10,8 @@ import pandas as pd
 from seal_analysis.causes import Explainer
 from seal_analysis.clustering import ClusterOptions, cluster_rows, describe_errors, high_loss_rows
 from seal_analysis.frame import Frame
-from seal_analysis.keywords import distinctive_words, keyword_name
+from seal_analysis.keyword_names import names_from_keywords
+from seal_analysis.keywords import distinctive_words
 from seal_analysis.matching import count_matches
 from seal_analysis.mislabels.ranking import rank_mislabels
 from seal_analysis.projection import project
@@ -99,8 +100,9 @@ class Result:
         """SEAL's clusters, with the paper's Table 1 (`matching_rows`, `matching_accuracy`) and their stability."""
         frame, outcomes = self._frame, self._outcomes
         matches = count_matches(self._clusters, outcomes, frame.embeddings)
+        groups = [(rows, distinctive_words(frame.terms, rows)) for rows in self._clusters]
         table = {
-            "name": [keyword_name(distinctive_words(frame.terms, rows)) for rows in self._clusters],
+            "name": names_from_keywords(frame.terms, groups),
             "error_type": [describe_errors(rows, outcomes) for rows in self._clusters],
             "size": [len(rows) for rows in self._clusters],
             "matching_rows": [rows for rows, _ in matches],

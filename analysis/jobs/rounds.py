@@ -25,6 +25,7 @@ from seal_analysis.picking import TrainingRows, pick_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.queries.tables import RowTable, load_table
+from seal_platform.corpus.selection_details import SelectionDetails
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
@@ -65,6 +66,7 @@ def pick_round(context: JobContext[PickParams]) -> None:
         Pick(table.item_ids[row], suggested=_suggestion(choice.answers, row), reason=choice.reasons.get(row, AT_RANDOM))
         for row in rows
     ]
+    details = SelectionDetails(drawn=items[drawn].tolist())
     with context.commit() as result:
         number = rounds_of(version.dataset).aggregate(last=Max("number", default=0))["last"] + 1
         name = f"Round {number} of {version.dataset}"
@@ -72,7 +74,7 @@ def pick_round(context: JobContext[PickParams]) -> None:
             project=version.project,
             version=version,
             number=number,
-            selection=create_selection(user, version.project, name, "pick", picks, version=version),
+            selection=create_selection(user, version.project, name, "pick", picks, version=version, details=details),
             budget=wanted.budget,
             random_rows=len(drawn),
             model_name=choice.model_name,

@@ -49,6 +49,8 @@ class SelectionDetails(StoredRecord):
     question: str | None = None
     # The queue that was made to label it in the grid. That one shows and proposes the labels that its items have.
     grid_queue: int | None = None
+    # Of picked rows, the items of the random share.
+    drawn: list[int] | None = None
     # What misleads the model on these rows, for a behavioural test to be written about.
     shortcut: Shortcut | None = None
 

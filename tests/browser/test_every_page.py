@@ -26,6 +26,7 @@ from tests.support.behaviour import result_of
 from tests.support.browser import accessibility_faults
 from tests.support.files import sent
 from tests.support.queues import disputed_queue, emotions, make_queue, missing_a_label
+from tests.support.roles import partly_labelled_traffic
 from tests.support.routes import all_routes, sample_project
 from tests.support.site import run_jobs
 
@@ -58,6 +59,7 @@ def addresses(admin, member):
     split = split_label(admin, team.labels.get(name="pride"), ["pride in oneself", "pride in others"]).change
     traffic = make_queue(team, 30).version
     start_round(admin, traffic, budget=5, random_share=1)
+    partly_labelled = partly_labelled_traffic(admin)
     run_jobs()
     failed = Job.objects.create(
         project=project, created_by=admin, kind="import", lane="files", title="Importing a file"
@@ -73,6 +75,7 @@ def addresses(admin, member):
         r"/queues/<int:pk>/grid/": [make_queue(team, 8, grid=True)],
         r"/projects/<int:pk>/proposals/": [project, missing_a_label(admin)],
         r"/datasets/<int:pk>/pick/": [traffic.dataset],
+        r"/datasets/<int:pk>/(finished|copies)/": [partly_labelled.dataset],
         r"/analyses/.*": [analysis],
         r"/slices/.*": [analysis.slices.filter(confirmed=True).first()],
         r"/runs/.*": [analysis.run],

@@ -5,6 +5,7 @@ import json
 import pytest
 from django.core.management import call_command
 
+from analysis.actions.rounds import start_round
 from analysis.models.runs import ModelRun
 from annotations.actions.queues import create_queue
 from seal_platform.corpus.actions import finished
@@ -93,6 +94,20 @@ def test_opposite_buttons_at_once_put_each_text_in_one_role(owner, project, traf
     run_job(claim(Job.objects.filter(pk=slow.pk)))
     assert texts_in(project, "test") == [("soup was hot", ["positive"])]
     assert texts_in(project, "training") == [("rice was cold", ["negative"])]
+
+
+def test_a_rounds_random_share_can_go_to_test_and_the_rest_to_training(owner, project, traffic):
+    start_round(owner, traffic, budget=2, random_share=1)
+    run_jobs()
+    drawn = set(project.selections.get().entries.values_list("item__text", flat=True))
+    decide(project, dict.fromkeys([*drawn, picked := min(set(TEXTS) - drawn)], "positive"))
+    browser, address = client_for(owner), f"/datasets/{traffic.dataset_id}/finished/"
+    assert "Add only the 2 random rows" in browser.get(address).text
+    for choice in ({"to": "test", "random": ""}, {"to": "training"}):
+        browser.post(address, choice)
+        run_jobs(lanes=["files"])
+    assert {text for text, _ in texts_in(project, "test")} == drawn
+    assert texts_in(project, "training") == [(picked, ["positive"])]
 
 
 def test_pressing_twice_adds_the_rows_once_to_one_dataset(owner, project, traffic):

@@ -34,6 +34,7 @@ class FinishedParams(JobParams):
     source: int
     selection: int | None = None
     queue: int | None = None
+    random: bool = False
     # The unfinished version that takes the rows, and the role that its dataset was chosen for.
     version: int
     role: str
@@ -60,6 +61,7 @@ def start_sending(user: User, labels: FinishedLabels, role: str, into: Dataset |
             source=source.pk,
             selection=labels.selection,
             queue=labels.queue,
+            random=labels.random,
             version=version.pk,
             role=role,
             back_url=labels.url,

@@ -16,6 +16,7 @@ class WhichLabelsSerializer(serializers.Serializer):
     version = serializers.IntegerField(default=None, help_text="By default the selection's, queue's or current one.")
     selection = serializers.IntegerField(default=None, help_text="Only the rows of this selection.")
     queue = serializers.IntegerField(default=None, help_text="Only the rows of this queue.")
+    random = serializers.BooleanField(default=False, help_text="Only the rows that a round drew at random.")
 
 
 class SendLabelsSerializer(WhichLabelsSerializer):

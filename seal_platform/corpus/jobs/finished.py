@@ -13,7 +13,7 @@ def send_finished(job: JobContext[FinishedParams]) -> None:
     if len(versions) < 2:
         raise NotFound("One of the two datasets was deleted before the labels were added.")
     job.progress(note="Gathering the finished labels")
-    labels = FinishedLabels(versions[params.source], params.selection, params.queue)
+    labels = FinishedLabels(versions[params.source], params.selection, params.queue, params.random)
     send(labels, versions[params.version], params.role, job.progress, job.commit)
 
 

@@ -45,13 +45,24 @@ class Sorted:
 class FinishedLabels:
     """Those of a version, or of its rows in a selection or a queue. Agreed answers that await a rule count too."""
 
-    def __init__(self, version: DatasetVersion, selection: int | None = None, queue: int | None = None) -> None:
-        self.version, self.selection, self.queue = version, selection, queue
+    def __init__(
+        self, version: DatasetVersion, selection: int | None = None, queue: int | None = None, random: bool = False
+    ) -> None:
+        """`random` keeps only the rows that a round drew at random."""
+        self.version, self.selection, self.queue, self.random = version, selection, queue, random
         self.scope = Scope(version, Wanted(selection=selection, queue=queue))
+        if random:
+            rounds = version.project.selections.filter(version__dataset=version.dataset_id, details__has_key="drawn")
+            self.scope.rows = self.scope.rows.filter(item__in=[pk for each in rounds for pk in each.info.drawn or ()])
 
     @classmethod
     def of(
-        cls, dataset: Dataset, version: Any = None, selection: int | None = None, queue: int | None = None
+        cls,
+        dataset: Dataset,
+        version: Any = None,
+        selection: int | None = None,
+        queue: int | None = None,
+        random: bool = False,
     ) -> "FinishedLabels":
         """With no `version` number: in the version that the selection or the queue came from, or the current one."""
         origin = None
@@ -61,7 +72,7 @@ class FinishedLabels:
             origin = find(dataset.project.selections.all(), selection).version
         if not version and origin and origin.dataset_id == dataset.pk:
             version = origin.number
-        return cls(version_of(dataset, version), selection, queue)
+        return cls(version_of(dataset, version), selection, queue, random)
 
     @property
     def item_ids(self) -> QuerySet[Any, Any]:
@@ -107,7 +118,7 @@ class FinishedLabels:
     def why_nothing(self, found: Sorted) -> str:
         if not found.left_out:
             advice = "Settle the differences first." if self.waiting.unsettled else "Label some rows in a queue first."
-            return f"No row has a finished label yet. {advice}"
+            return f"No row{' that was drawn at random' * self.random} has a finished label yet. {advice}"
         dataset = self.version.dataset
         hint = f" {dataset} has the role “{dataset.get_role_display()}” itself." * (dataset.role in DESTINATIONS)
         return f"There is nothing to add. {found.explanation}{hint}"

@@ -19,12 +19,15 @@ class WhichLabelsForm(forms.Form):
 
 @page(Can.EDIT, Dataset, FORM)
 def finished(request: PageRequest, dataset: Dataset) -> HttpResponse:
-    labels = FinishedLabels.of(dataset, **valid_data(WhichLabelsForm(request.GET)))
+    which = valid_data(WhichLabelsForm(request.GET))
+    labels = FinishedLabels.of(dataset, **which, random="random" in request.POST)
     if request.method == "POST":
         chosen = request.POST.get("into")
         into = find(request.project.datasets.all(), chosen) if chosen else None
         return redirect(start_sending(request.user, labels, request.POST.get("to", ""), into)[1])
     found = labels.sort()
+    drawn = FinishedLabels.of(dataset, **which, random=True).sort().positions
+    is_whole = len(found.positions) + found.left_out.total() == labels.version.row_count
     context = {
         "dataset": dataset,
         "version": labels.version,
@@ -33,7 +36,8 @@ def finished(request: PageRequest, dataset: Dataset) -> HttpResponse:
         "ready": len(found.positions),
         "nothing": "" if found.positions else labels.why_nothing(found),
         "agreed": labels.waiting.agreed.distinct().count(),
-        "is_whole": len(found.positions) + found.left_out.total() == labels.version.row_count,
+        "drawn": len(drawn),
+        "is_picked": not is_whole and len(drawn) < len(found.positions),
         "training_sets": labels.destinations(DatasetRole.TRAINING),
         "test_sets": labels.destinations(DatasetRole.TEST),
     }

@@ -21,11 +21,12 @@ class Command(SealCommand):
         parser.add_argument("--into", metavar="ID", help="a dataset in that role (default: the newest, or a new one)")
         for name in ("selection", "queue"):
             parser.add_argument(f"--{name}", metavar="ID", type=int, help=f"only the rows of this {name}")
+        parser.add_argument("--random", action="store_true", help="only the rows that a round drew at random")
         self.add_json_flag(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         source = existing(Dataset, options["dataset"])
-        labels = FinishedLabels.of(source, selection=options["selection"], queue=options["queue"])
+        labels = FinishedLabels.of(source, None, options["selection"], options["queue"], options["random"])
         into = existing(Dataset, options["into"]) if options["into"] else None
         dataset, job = start_sending(owner_of(source.project), labels, options["to"], into)
         run_jobs(Job.objects.filter(pk=job.pk), self.err)

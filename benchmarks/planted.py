@@ -30,6 +30,10 @@ def category(pattern: str) -> Group:
     return lambda table: table.category.str.lower().str.contains(pattern)
 
 
+def labelled(label: str, group: Group) -> Group:
+    return lambda table: group(table) & (table.label == label)
+
+
 STANDARD: dict[str, dict[str, Group]] = {
     "yelp": {name: category(name) for name in ("health", "beauty", "hotels", "shopping")}
     | {f"“{word}”": phrase(word) for word in ("pizza", "parking")},
@@ -53,6 +57,21 @@ FURTHER: dict[str, dict[str, Group]] = {
         "sports": category("sports"),
         "“prime minister”": phrase("prime minister"),
         "iraq": phrase("(?:iraq|iraqi|baghdad|fallujah?)"),
+    },
+}
+# Each lies inside one label, as the rows that a shortcut misleads do.
+WITHIN: dict[str, dict[str, Group]] = {
+    "yelp": {
+        "health, negative": labelled("negative", category("health")),
+        "“but”, positive": labelled("positive", phrase("but")),
+    },
+    "goemotions": {
+        "“great”, admiration": labelled("0", phrase("great")),
+        "“what”, curiosity": labelled("7", phrase("what")),
+    },
+    "news": {
+        "“oil”, business": labelled("Business", phrase("oil")),
+        "space, science": labelled("Sci/Tech", phrase("(?:space|nasa|spacecraft|orbit|mars|astronauts?)")),
     },
 }
 

@@ -22,8 +22,8 @@ def widened_clusters(frame: Frame) -> list[np.ndarray]:
     return [near >= np.quantile(near, 29 / 30) for near in nearness]
 
 
-def split_half(frame: Frame, rng: np.random.Generator) -> tuple[list[np.ndarray], bool]:
-    """Propose error centroids and words on one half, and test on the other. Also says whether any is confirmed."""
+def split_half(frame: Frame, rng: np.random.Generator) -> list[np.ndarray]:
+    """Propose error centroids and words on one half, and rank them by a test on the other."""
     wrong, terms = frame.outcomes.wrong, frame.terms
     first = rng.random(len(frame)) < 0.5
     totals = int((wrong & first).sum()), int(first.sum())
@@ -46,4 +46,4 @@ def split_half(frame: Frame, rng: np.random.Generator) -> tuple[list[np.ndarray]
         if len(kept) < 20 and all((mask & other).sum() <= 0.5 * (mask | other).sum() for other in kept):
             kept.append(mask)
     p = [binom.sf((mask & wrong & ~first).sum() - 1, (mask & ~first).sum(), wrong[~first].mean()) for mask in kept]
-    return [kept[at] for at in np.argsort(p)], min(p) <= 0.05 / len(kept)
+    return [kept[at] for at in np.argsort(p)]

@@ -11,8 +11,9 @@ from analysis.models.analyses import Analysis
 from analysis.models.groups import NameSource
 from analysis.models.slices import Slice, SliceSearch, SliceSource
 from seal_analysis.frame import Frame
+from seal_analysis.outcomes import Outcomes
 from seal_analysis.slices import handmade, rules
-from seal_analysis.slices.findings import Discovery, Finding, make_finding, tally
+from seal_analysis.slices.findings import Discovery, Finding, errors_predicted, make_finding, tally
 
 RANK_OF_HANDMADE = 1000
 # A new finding that shares this much with an earlier one (Jaccard) is the same slice, and keeps its address and name.
@@ -56,7 +57,7 @@ def store(analysis: Analysis, frame: Frame, result: SearchResult) -> None:
     if is_first:
         _carry_merges(analysis, frame)
     for merged in analysis.slices.filter(source=SliceSource.MERGE, problem=""):
-        save_union(merged, list(merged.parts.all()), frame.outcomes.usable, frame.outcomes.weak)
+        save_union(merged, list(merged.parts.all()), frame.outcomes)
 
 
 def _space_of(analysis: Analysis) -> str:
@@ -106,14 +107,14 @@ def _carry_merges(analysis: Analysis, frame: Frame) -> None:
             _save_without_rows(merged)
         elif len(requests := free.keys() & map(request_of, old_parts)) > 1:
             parts = [free.pop(request) for request in requests]
-            save_union(merged, parts, frame.outcomes.usable, frame.outcomes.weak)
+            save_union(merged, parts, frame.outcomes)
             analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
 
 
 def _save_without_rows(made: Slice) -> None:
     made.rows, made.keywords, made.rank = [], [], RANK_OF_HANDMADE
     made.size = made.scored = made.errors = 0
-    made.p_value, made.confirmed = None, False
+    made.p_value, made.predicted_errors, made.confirmed = None, None, False
     made.save()
 
 
@@ -131,18 +132,20 @@ def save_finding(target: Slice, finding: Finding, rank: int) -> None:
     target.keywords, target.rows, target.size = finding.keywords, finding.rows.tolist(), len(finding.rows)
     target.scored, target.errors = finding.tally.rows, finding.tally.errors
     target.p_value, target.confirmed = finding.p_value, finding.confirmed
+    target.predicted_errors = finding.predicted_errors
     held_out = finding.held_out
     target.held_out_rows, target.held_out_errors = (held_out.rows, held_out.errors) if held_out else (None, None)
     target.save()
 
 
-def save_union(merged: Slice, parts: list[Slice], usable: np.ndarray, weak: np.ndarray) -> None:
+def save_union(merged: Slice, parts: list[Slice], outcomes: Outcomes) -> None:
     """The parts were picked for their errors, so a new test of their union would flatter it. It is as sure as they."""
     merged.rule = rules.to_json(rules.AnyOf(tuple(part.definition for part in parts)))
     merged.rows = list(dict.fromkeys(row for part in parts for row in part.rows))
     merged.keywords = list(dict.fromkeys(word for part in parts for word in part.keywords[:3]))[:6]
     merged.size, merged.rank = len(merged.rows), min(part.rank for part in parts)
-    merged.scored, merged.errors = int(usable[merged.rows].sum()), int(weak[merged.rows].sum())
+    merged.scored, merged.errors = int(outcomes.usable[merged.rows].sum()), int(outcomes.weak[merged.rows].sum())
+    merged.predicted_errors = errors_predicted(outcomes, merged.definition, np.array(merged.rows, dtype=int))
     p_values = [part.p_value for part in parts if part.p_value is not None]
     merged.p_value = max(p_values) if len(p_values) == len(parts) else None
     merged.confirmed = all(part.confirmed for part in parts)
@@ -157,12 +160,18 @@ def _holds_work(left: Slice) -> bool:
 
 
 def _same_as(finding: Finding, earlier: list[Slice]) -> Slice | None:
+    """A weak label is the same only as itself, since a slice within it, or a group round it, can overlap it closely."""
+    if finding.weak_label:
+        return next(
+            (other for other in earlier if rules.labels_of(other.definition) == rules.labels_of(finding.rule)), None
+        )
     rows, only_errors = set(finding.rows.tolist()), isinstance(finding.rule, rules.ConfusionRule)
 
     def overlap(other: Slice) -> float:
-        return len(rows.intersection(other.rows)) / len(rows.union(other.rows)) * (other.only_errors == only_errors)
+        return len(rows.intersection(other.rows)) / len(rows.union(other.rows))
 
-    best = max(earlier, key=overlap, default=None)
+    alike = [other for other in earlier if other.only_errors == only_errors and not other.weak_label]
+    best = max(alike, key=overlap, default=None)
     return best if best and overlap(best) >= _SAME_SLICE else None
 
 

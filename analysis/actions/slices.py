@@ -132,8 +132,7 @@ def merge_slices(user: User, analysis: Analysis, ids: Sequence[int], name: str =
     merged.name = " + ".join(each.name for each in chosen)[:200]
     if name.strip():
         give_name(merged, name, user)
-    outcomes = load_outcomes(analysis)
-    save_union(merged, parts, outcomes.usable, outcomes.weak)
+    save_union(merged, parts, load_outcomes(analysis))
     analysis.slices.filter(pk__in=[part.pk for part in parts]).update(merged_into=merged)
     analysis.slices.filter(pk__in=ids, source=SliceSource.MERGE).delete()
     start_explaining(user, analysis)

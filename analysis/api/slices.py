@@ -30,6 +30,7 @@ class SliceSerializer(serializers.ModelSerializer):
     accuracy_interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="95%.")
     held_out_accuracy = serializers.FloatField(allow_null=True)
     share_of_errors = serializers.FloatField()
+    weak_label = serializers.BooleanField(help_text="Its rule is a label, or a group of labels.")
     causes = serializers.SerializerMethodField(help_text="Likeliest first. Null until they have been looked for.")
     target = serializers.BooleanField(source="targets.exists", help_text="Someone has worked on it.")
 
@@ -39,7 +40,7 @@ class SliceSerializer(serializers.ModelSerializer):
             *["id", "analysis", "name", "name_source", "named_by", "keywords", "rule", "rule_in_words", "source"],
             *["rows", "size", "scored", "errors", "accuracy", "accuracy_interval", "share_of_errors"],
             *["held_out_rows", "held_out_accuracy", "p_value", "confirmed", "dismissed", "merged_into"],
-            *["description", "problem"],
+            *["description", "problem", "weak_label", "predicted_errors"],
             *["causes", "target"],
         ]
 

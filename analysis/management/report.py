@@ -100,13 +100,7 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
         if warning != doubt:
             console.print(_printable(warning), style="yellow", soft_wrap=True)
 
-    confirmed = sum(each["confirmed"] for each in result["slices"])
-    title = f"{count(confirmed, 'weak slice')} confirmed" if confirmed else "No weak slice was confirmed"
-    lines = [
-        (each["name"], f"{len(each['rows']):,}", percent(each["accuracy"]), "yes" if each["confirmed"] else "no")
-        for each in result["slices"]
-    ]
-    _print_table(console, title, ["Slice", "Rows", "Accuracy", "Confirmed"], lines)
+    _print_slices(console, analysis)
 
     _print_causes(console, analysis, [each for each in result["slices"] if each["confirmed"]][:SHOWN])
 
@@ -127,6 +121,21 @@ def print_clusters(console: Console, result: dict[str, Any]) -> None:
     title = f"{count(len(lines), 'cluster')} of high-loss rows"
     _print_table(console, title, ["Cluster", "Error type", "Rows", "Accuracy on its topic"], lines)
     console.print(f"\nWith `seal serve` running, open {result['url']}", soft_wrap=True)
+
+
+def _print_slices(console: Console, analysis: Analysis) -> None:
+    found = list(slices.slices_of(analysis).defer("rows"))
+    weak = slices.Weaknesses.among(found)
+    about_labels = [each for each in found if each.confirmed and (each.weak_label or each.only_errors)]
+    title = f"{count(len(weak.slices), 'weak slice')} confirmed" if weak.slices else "No weak slice was confirmed"
+    tables = [(title, "Slice", [each for each in found if each not in about_labels])]
+    if about_labels:
+        tables.append((count(weak.label_count, "weak label"), "Label", about_labels))
+    for title, noun, listed in tables:
+        lines = [
+            (each.name, f"{each.size:,}", percent(each.accuracy), "yes" if each.confirmed else "no") for each in listed
+        ]
+        _print_table(console, title, [noun, "Rows", "Accuracy", "Confirmed"], lines)
 
 
 def _print_causes(console: Console, analysis: Analysis, weak: list[dict[str, Any]]) -> None:

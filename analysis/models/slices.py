@@ -11,6 +11,8 @@ from seal_platform.projects.models import Project, User
 from seal_runner.intervals import wilson
 from seal_runner.metrics import share_right
 
+_ALIKE = 1.15  # two ratios within this factor of each other say the same
+
 
 class SliceSource(StrEnum):
     """The ways in which a person makes a slice."""
@@ -72,6 +74,9 @@ class Slice(NamedGroup):
     # For a fitted boundary: the rows that it took when it was fitted without them.
     held_out_rows = models.PositiveIntegerField(null=True)
     held_out_errors = models.PositiveIntegerField(null=True)
+    # The errors that it would hold if it failed like other rows with the same labels. Empty for a rule about labels,
+    # where no row has a label, and for a slice that was tested against all the other rows alike.
+    predicted_errors = models.FloatField(null=True)
 
     class Meta:
         ordering = ["-confirmed", "rank", "pk"]
@@ -95,6 +100,11 @@ class Slice(NamedGroup):
     def only_errors(self) -> bool:
         """A confusion pair holds nothing else, so its accuracy says nothing."""
         return rules.uses(self.definition, rules.ConfusionRule)
+
+    @property
+    def weak_label(self) -> bool:
+        """Its rule is a label or a group of labels, so it is listed apart from the other slices."""
+        return rules.only_labels(self.definition)
 
     @property
     def error_rate(self) -> float | None:
@@ -130,3 +140,11 @@ class Slice(NamedGroup):
         """Its error rate over that of the other rows."""
         rate, rest = self.error_rate, self.rest_error_rate
         return rate / rest if rest and rate is not None and not self.only_errors else None
+
+    @property
+    def times_predicted(self) -> float | None:
+        """Its errors over those that its rows' labels predict, where that is not much the same as `times_as_often`."""
+        if not (self.predicted_errors and self.errors):
+            return None
+        times, plain = self.errors / self.predicted_errors, self.times_as_often
+        return None if plain and 1 / _ALIKE < times / plain < _ALIKE else times

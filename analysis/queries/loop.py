@@ -2,7 +2,7 @@ from django.urls import reverse
 
 from analysis.queries.analyses import finished_analyses, leading, reviewed_since
 from analysis.queries.batch_wording import brief_accuracy
-from analysis.queries.slices import slices_of
+from analysis.queries.slices import weaknesses
 from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.queries.rows import datasets_of
 from seal_platform.projects.models import Project
@@ -25,12 +25,12 @@ def step(project: Project) -> Step:
         ):
             return Step("", caption, "Run a model", reverse("analysis:run-new", args=[dataset.pk]))
         return Step("", caption)
-    confirmed = slices_of(analysis).filter(confirmed=True).count()
-    figure, caption = percent(analysis.accuracy), f"accuracy, {count(confirmed, 'weak slice')}"
+    weak = weaknesses(analysis)
+    figure, caption = percent(analysis.accuracy), f"accuracy, {weak}"
     if analysis.batch and analysis.batch.interval and not analysis.labelled:
         figure, caption = brief_accuracy(analysis), f"accuracy, by {count(analysis.batch.sampled, 'random row')}"
     elif not analysis.labelled:
-        figure, caption = str(confirmed), "slices on which the model is unsure"
+        figure, caption = str(len(weak.slices)), "slices on which the model is unsure"
     if analysis.run.is_sampled:
         caption += f", on a {analysis.run.coverage}"
     if reviewed_since(analysis):

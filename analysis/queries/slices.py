@@ -1,5 +1,7 @@
 """Reading an analysis's slices."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,48 @@ from analysis.queries.causes import cause_summary
 from analysis.queries.frames import load_outcomes
 from seal_analysis.clustering import describe_errors
 from seal_analysis.slices import rules
+from seal_platform.web.tags import count
 
 SLICES = Slice.objects.select_related(
     "analysis__project", "analysis__job", "analysis__run__version__dataset", "analysis__slice_search"
 )
 SHOW = {"all": "All rows", "errors": "Errors", "typical": "Most typical"}
-_HEADLINE_SLICES = 5
+_HEADLINE_SLICES, _HEADLINE_LABELS = 5, 3
+
+
+@dataclass(frozen=True)
+class Weaknesses:
+    """What an analysis confirmed, apart from confusion pairs."""
+
+    slices: list[Slice]
+    labels: list[Slice]
+
+    @classmethod
+    def among(cls, found: Iterable[Slice]) -> "Weaknesses":
+        confirmed = [each for each in found if each.confirmed and not each.only_errors]
+        return cls(
+            slices=[each for each in confirmed if not each.weak_label],
+            labels=[each for each in confirmed if each.weak_label],
+        )
+
+    @property
+    def label_count(self) -> int:
+        return len({label for each in self.labels for label in rules.labels_of(each.definition)})
+
+    @property
+    def within_groups(self) -> list[Slice]:
+        """The weak labels that are also part of a weak group of labels."""
+        sets = [rules.labels_of(each.definition) for each in self.labels]
+        return [each for each, own in zip(self.labels, sets, strict=True) if any(own < other for other in sets)]
+
+    @property
+    def outermost_labels(self) -> list[Slice]:
+        inner = self.within_groups
+        return [each for each in self.labels if each not in inner]
+
+    def __str__(self) -> str:
+        counts = (len(self.slices), "weak slice"), (self.label_count, "weak label")
+        return " and ".join(count(number, noun) for number, noun in counts if number) or count(0, "weak slice")
 
 
 def slices_of(analysis: Analysis) -> QuerySet[Slice]:
@@ -24,8 +62,15 @@ def slices_of(analysis: Analysis) -> QuerySet[Slice]:
     return analysis.slices.filter(dismissed=False, merged_into=None, problem="")
 
 
+def weaknesses(analysis: Analysis) -> Weaknesses:
+    return Weaknesses.among(slices_of(analysis).filter(confirmed=True).defer("rows"))
+
+
 def shelves(analysis: Analysis) -> dict[str, list[Slice]]:
-    """The slices as the page lists them: "confirmed", "confusions", "handmade", "leads", "lost" and "dismissed"."""
+    """The slices as the page lists them: "confirmed", "confusions", "handmade", "leads", "lost" and "dismissed".
+
+    Weak labels are among the "confirmed", and `Weaknesses` parts them from the others.
+    """
     found: dict[str, list[Slice]] = {}
     for each in analysis.slices.filter(merged_into=None).defer("rows"):
         shelf = "lost" if each.problem else "handmade" if each.created_by_id else "leads"
@@ -65,8 +110,9 @@ def telling_words(target: Slice) -> list[str]:
 
 
 def headline(analysis: Analysis) -> dict[str, Any]:
-    confirmed = list(slices_of(analysis).filter(confirmed=True).defer("rows"))
-    return {"slices": confirmed[:_HEADLINE_SLICES], "confirmed": len(confirmed), "search": search_of(analysis)}
+    weak = weaknesses(analysis)
+    shown = {"slices": weak.slices[:_HEADLINE_SLICES], "labels": weak.outermost_labels[:_HEADLINE_LABELS]}
+    return shown | {"weak": weak, "search": search_of(analysis)}
 
 
 def summary(analysis: Analysis) -> list[dict[str, Any]]:
@@ -83,6 +129,8 @@ def summary(analysis: Analysis) -> list[dict[str, Any]]:
             "held_out_accuracy": each.held_out_accuracy,
             "share_of_errors": each.share_of_errors,
             "p_value": each.p_value,
+            "weak_label": each.weak_label,
+            "predicted_errors": each.predicted_errors,
             "causes": cause_summary(each),
         }
         for each in slices_of(analysis)

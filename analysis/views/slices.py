@@ -14,7 +14,16 @@ from analysis.models.targets import Work
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.examples import ExamplePages
 from analysis.queries.frames import load_outcomes
-from analysis.queries.slices import SHOW, SLICES, commonest_mistakes, rows_of, search_of, shelves, telling_words
+from analysis.queries.slices import (
+    SHOW,
+    SLICES,
+    Weaknesses,
+    commonest_mistakes,
+    rows_of,
+    search_of,
+    shelves,
+    telling_words,
+)
 from seal_analysis.slices import columns, rules
 from seal_analysis.slices.findings import ALPHA
 from seal_analysis.slices.handmade import BREADTHS, KINDS
@@ -61,11 +70,13 @@ class SliceRuleForm(forms.Form):
 def slice_list(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if not analysis.ready:
         return redirect(analysis)
+    found = shelves(analysis)
     context = {
         "analysis": analysis,
         "section": "slices",
         "search": search_of(analysis),
-        "shelves": shelves(analysis),
+        "shelves": found,
+        "weak": Weaknesses.among(found.get("confirmed", ())),
         "alpha": ALPHA,
         "labels": load_outcomes(analysis).labels,
         "forms": {name: words for name, (words, _) in columns.FORMS.items()},

@@ -189,6 +189,12 @@ def only_labels(rule: Rule) -> bool:
     return all(map(only_labels, rule.rules)) if isinstance(rule, AnyOf) else isinstance(rule, Labelled)
 
 
+def labels_of(rule: Rule) -> set[str]:
+    """The labels that `rule` takes whole, if it asks nothing else of a row. Otherwise it is empty."""
+    taken = {label for part in parts(rule) if isinstance(part, Labelled) for label in part.labels}
+    return taken if only_labels(rule) else set()
+
+
 def to_json(rule: Any) -> Any:
     """Turn a rule, or one of its fields, into plain JSON."""
     if isinstance(rule, Rule):

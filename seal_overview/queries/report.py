@@ -22,7 +22,7 @@ from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
 from analysis.queries.runs import invalid_warning
-from analysis.queries.slices import rows_of, slices_of
+from analysis.queries.slices import rows_of, weaknesses
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import QUEUES
 from seal_platform.corpus.queries.corrections import corrections_in
@@ -40,6 +40,7 @@ from suites.queries.standing import FAILED, NEVER_RUN, PASSED, STANDINGS, standi
 
 # What fits on one page.
 SLICES, MIX_UPS, MODELS, AGREEMENTS, SUITES, TESTS, BUILDS = 4, 3, 4, 3, 3, 3, 12
+WEAK_LABELS = 4
 EXAMPLE_LENGTH = 200
 
 
@@ -59,6 +60,8 @@ class WeakSlice:
     interval: tuple[float, float] | None
     times_as_often: float | None
     example: Mistake | None
+    weak_label: bool
+    times_predicted: float | None
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,14 @@ class ModelFindings:
     caveats: list[str]
     # What is known of the accuracy on a partly labelled batch, in sentences.
     batch: str
+
+    @property
+    def weak_labels(self) -> list[WeakSlice]:
+        return [each for each in self.weak_slices if each.weak_label]
+
+    @property
+    def other_slices(self) -> list[WeakSlice]:
+        return [each for each in self.weak_slices if not each.weak_label]
 
 
 @dataclass(frozen=True)
@@ -163,7 +174,8 @@ def report_of(project: Project, analysis: Any = None, with_examples: bool = True
 
 def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
     scores = analysis.scores
-    weak = [each for each in slices_of(analysis).filter(confirmed=True) if not each.only_errors]
+    weak = weaknesses(analysis)
+    labels = weak.outermost_labels
     estimate = true_score(analysis).estimate if analysis.labelled else None
     return ModelFindings(
         name=analysis.run.name,
@@ -173,8 +185,8 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
         accuracy=analysis.accuracy,
         interval=scores["interval"],
         true_accuracy=(estimate.accuracy, estimate.low, estimate.high) if estimate else None,
-        weak_slice_count=len(weak),
-        weak_slices=[_slice(each, with_examples) for each in weak[:SLICES]],
+        weak_slice_count=len(weak.slices) + len(labels),
+        weak_slices=[_slice(each, with_examples) for each in [*weak.slices[:SLICES], *labels[:WEAK_LABELS]]],
         mix_ups=[cell for cell in scores["confusions"] if cell["expected"] != cell["got"]][:MIX_UPS],
         others=_other_models(analysis),
         caveats=_caveats(analysis, with_examples),
@@ -185,7 +197,7 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
 def _slice(weak: Slice, with_examples: bool) -> WeakSlice:
     example = _typical_mistake(weak) if with_examples else None
     figures = weak.size, weak.errors, weak.accuracy, weak.accuracy_interval, weak.times_as_often
-    return WeakSlice(without_emails(weak.name), *figures, example)
+    return WeakSlice(without_emails(weak.name), *figures, example, weak.weak_label, weak.times_predicted)
 
 
 def _typical_mistake(weak: Slice) -> Mistake | None:

@@ -127,11 +127,12 @@ class Result:
                 *(each.name, each.confirmed, len(each.rows), self._accuracy(each.tally.rows, each.tally.errors)),
                 *(each.p_value, each.rule.describe(), self._data.index[each.rows].tolist()),
                 [{"kind": why.kind.value, "evidence": why.evidence} for why in explainer.causes(each.rows, each.rule)],
+                *(each.weak_label, each.predicted_errors),
             )
             for each in discover(self._frame, embeddings_see_predictions=from_classifier).findings
         ]
         columns = ["name", "confirmed", "size", "accuracy", "p_value", "rule", "rows", "causes"]
-        return pd.DataFrame(found, columns=columns)
+        return pd.DataFrame(found, columns=[*columns, "weak_label", "predicted_errors"])
 
     @cached_property
     def mislabels(self) -> pd.DataFrame:

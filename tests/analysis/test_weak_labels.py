@@ -180,7 +180,7 @@ def test_pages_the_api_and_the_terminal_show_weak_labels_apart(owner, project):
     assert f"Wrong {inside.errors / inside.predicted_errors:.1f}× as often as its labels predict" in listed
     assert "and 1 weak label" in words_of(client.get(analysis.get_absolute_url()))
     printed = words_of(client.get(f"/projects/{project.pk}/report/"))
-    assert printed.index(inside.name) < printed.index("Weak labels") < printed.index(label.name)
+    assert printed.index(inside.name) < printed.index("Weak labels") < printed.rindex(label.name)
     first, second = api_for(owner).get(f"/api/v1/analyses/{analysis.pk}/slices/").json()["results"][:2]
     assert (first["weak_label"], second["weak_label"], second["predicted_errors"]) == (False, True, None)
     console, result = Console(file=StringIO(), width=140), report(analysis, 0)

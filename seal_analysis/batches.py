@@ -121,7 +121,9 @@ class Batch:
             low, high = np.clip(_clopper_pearson(hits, hits + missing, size), *limits).tolist()
             interval = (low, high) if low < high else limits
             if self.sample.any():
-                accuracy = float(np.clip(hits / (size - missing), *interval))
+                # The rows that people leave out of a sample are seldom typical, so each counts as half right.
+                share = hits / (size - missing) if self.nearly_labelled else (hits + missing / 2) / size
+                accuracy = float(np.clip(share, *interval))
         return BatchAccuracy(
             accuracy=accuracy,
             interval=interval,
@@ -154,9 +156,9 @@ def draw_random_share(order: np.ndarray, available: np.ndarray, items: np.ndarra
     return rows[np.sort(np.unique(items[rows], return_index=True)[1])[:size]]
 
 
-def mix_in(picked: np.ndarray, drawn: np.ndarray, seed: int | None = None) -> np.ndarray:
+def mix_in(picked: np.ndarray, drawn: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Put the `drawn` rows at random places among the `picked`. Both keep their order, so people can stop anywhere."""
-    is_drawn = np.random.default_rng(seed).permutation(len(picked) + len(drawn)) < len(drawn)
+    is_drawn = random.permutation(len(picked) + len(drawn)) < len(drawn)
     rows = np.empty(len(is_drawn), dtype=int)
     rows[is_drawn], rows[~is_drawn] = drawn, picked
     return rows

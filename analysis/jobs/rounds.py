@@ -16,6 +16,7 @@ from analysis.models.targets import Work
 from analysis.queries.batches import order_of, rows_mask
 from analysis.queries.rounds import available_rows, held_rows, rounds_of, slices_in
 from analysis.queries.runs import answers_of
+from analysis.queries.slices import rows_of
 from analysis.queries.training import current_training
 from seal_analysis.answers import Answers, read_answers
 from seal_analysis.batches import draw_random_share, mix_in
@@ -61,7 +62,7 @@ def pick_round(context: JobContext[PickParams]) -> None:
     choice = _Choice()
     if size < wanted.budget and available.any():
         choice = _choose(context, version, table, available, drawn)
-    rows = mix_in(np.array(list(choice.reasons), dtype=int), drawn).tolist()
+    rows = mix_in(np.array(list(choice.reasons), dtype=int), drawn, np.random.default_rng()).tolist()
     picks = [
         Pick(table.item_ids[row], suggested=_suggestion(choice.answers, row), reason=choice.reasons.get(row, AT_RANDOM))
         for row in rows
@@ -120,7 +121,7 @@ def _choose(
         name, answers = "the linear model", read_answers(scores, DecisionRule(labels, multi_label=multi_label))
     lean: dict[str, np.ndarray] = {}
     for each in slices:
-        lean[each.name] = np.vstack([vectors[each.analysis.version][each.rows], *lean.get(each.name, ())])
+        lean[each.name] = np.vstack([vectors[each.analysis.version][rows_of(each)], *lean.get(each.name, ())])
     taken = rows_mask(version, held_rows(version)) | np.array([bool(status) for status in table.statuses])
     taken[drawn] = True
     context.progress(note="Picking the rows")
@@ -131,7 +132,7 @@ def _choose(
         multi_label=multi_label,
         embeddings=vectors[version],
         budget=wanted.budget - len(drawn),
-        available=available & answers.has_prediction & _is_first_copy(table),
+        available=available & answers.has_prediction,
         taken=taken,
         training=training,
         lean=lean or None,
@@ -160,10 +161,6 @@ def _suggestion(answers: Answers | None, row: int) -> list[str] | None:
     if answers is None or not answers.has_prediction.all() or answers.kinds[row] != AnswerKind.LABELS:
         return None
     return [answers.labels[index] for index in np.flatnonzero(answers.given[row])]
-
-
-def _is_first_copy(table: RowTable) -> np.ndarray:
-    return np.isin(np.arange(len(table)), np.unique(table.item_ids, return_index=True)[1])
 
 
 KINDS = [JobKind(PickParams, pick_round)]

@@ -131,7 +131,7 @@ def test_the_interval_covers_the_truth_over_rounds(error_rate, habit):
         order, labelled = random.permutation(600), np.zeros(600, dtype=bool)
         for _ in range(3):
             drawn = draw_random_share(order, ~labelled, rows, 15)
-            asked = mix_in(np.setdiff1d(rows[~labelled], drawn)[:45], drawn, int(random.integers(1000)))
+            asked = mix_in(np.setdiff1d(rows[~labelled], drawn)[:45], drawn, random)
             skipped = wrong[asked] & (random.random(60) < 0.7) & (habit == "skips hard rows")
             labelled[asked[~skipped][: 30 if habit == "stops halfway" else 60]] = True
         low, high = labelled_batch(order, labelled).accuracy(wrong).interval

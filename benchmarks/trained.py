@@ -17,12 +17,17 @@ def train(family: str, texts: list[str], targets: np.ndarray) -> Pipeline:
         return make_pipeline(terms, FAMILIES[family](0)).fit(texts, targets)
 
 
-def trained_probabilities(dataset: str, family: str) -> np.ndarray:
-    """(test rows, labels), with the labels sorted by name. The result is cached."""
-    path = CACHE / f"{dataset}-{family}-single.npy"
+def trained_probabilities(dataset: str, family: str, withheld: tuple[int, ...] = (), tested_on: str = "") -> np.ndarray:
+    """(test rows, labels), with the labels sorted by name. The result is cached.
+
+    The model never sees the labels at the positions `withheld`. `tested_on` names another dataset to take rows from.
+    """
+    path = CACHE / f"{'-'.join(map(str, [dataset, family, *withheld, tested_on or 'single']))}.npy"
     if not path.exists():
-        training, test = DATASETS[dataset]()
-        texts, labels = zip(*training, strict=True)
+        texts, labels = zip(*DATASETS[dataset]()[0], strict=True)
+        targets = np.unique(labels, return_inverse=True)[1]
+        kept = np.flatnonzero(~np.isin(targets, withheld))
+        model = train(family, [texts[row] for row in kept], targets[kept])
         CACHE.mkdir(parents=True, exist_ok=True)
-        np.save(path, train(family, list(texts), np.array(labels)).predict_proba([text for text, _ in test]))
+        np.save(path, model.predict_proba([text for text, _ in DATASETS[tested_on or dataset]()[1]]))
     return np.load(path)

@@ -4,6 +4,7 @@ from analysis.models import (  # noqa: F401
     causes,
     clusters,
     copies,
+    drift,
     endpoints,
     groups,
     mislabels,

@@ -88,10 +88,14 @@ def own_scores(run: ModelRun) -> np.ndarray:
     return load_array(run.scores)
 
 
-def answers_of(run: ModelRun) -> Answers:
+def answers_of(run: ModelRun, rule: DecisionRule | None = None) -> Answers:
     """The run's answer on every row, in the project's labels. Every figure about a run starts here."""
     return read_answers(
-        own_scores(run), decision_rule(run), model_labels=run.model_labels, mapping=run.mapping, strays=run.stray_counts
+        own_scores(run),
+        rule or decision_rule(run),
+        model_labels=run.model_labels,
+        mapping=run.mapping,
+        strays=run.stray_counts,
     )
 
 

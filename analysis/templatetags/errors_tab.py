@@ -11,6 +11,7 @@ from analysis.queries.batch_wording import batch_basis, batch_figure, brief_accu
 from analysis.queries.comparisons import usual_earlier_run
 from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
 from analysis.queries.targets import targets_between
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.web.tags import count
 
@@ -31,6 +32,7 @@ SECTIONS = {
     "thresholds": "Thresholds",
     "examples": "Examples",
     "compare": "Compare runs",
+    "drift": "Drift",
 }
 _NEED_LABELS = {"mislabels", "confusions", "thresholds"}
 
@@ -44,6 +46,8 @@ def progress_url(analysis: Analysis) -> str:
 def errors_header(analysis: Analysis) -> dict[str, Any]:
     """What the top of every page about an analysis shows, so that no view has to gather it."""
     sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
+    if analysis.version.dataset.role != DatasetRole.TRAFFIC:
+        sections.remove("drift")
     doubt = mapping_doubt(analysis.run)
     strays = invalid_warning(analysis.run, analysis.scores.get("invalid", 0)) if analysis.run.unmapped_strays else ""
     unanswered = unanswered_warning(analysis.run)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from seal_analysis.encoders import unit_rows
+from seal_analysis.slices.scan import log_likelihood_ratio_against_average
 
 MOST_TOPICS = 8
 # Less than this is no new topic, however many rows make it certain.
@@ -45,10 +46,17 @@ def crowded_neighbourhoods(points: np.ndarray, in_batch: np.ndarray, alpha: floa
     order = np.argsort(-similarities, axis=1)[:, : rows // 2]
     sizes = np.unique(np.geomspace(_SMALLEST, rows // 2, round(2 * np.log2(rows / 2 / _SMALLEST)) + 1).astype(int))
 
+    def is_large(counts: np.ndarray, among: np.ndarray) -> np.ndarray:
+        batch_share, reference_share = counts / batch_rows, (among - counts) / (rows - batch_rows)
+        return (batch_share >= LEAST_SHARE) & (batch_share >= LEAST_RATIO * reference_share)
+
+    def strength(counts: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """It still ranks neighbourhoods whose p-values are too small to tell apart."""
+        return log_likelihood_ratio_against_average(counts, among, batch_rows, rows) * is_large(counts, among)
+
     def p_values_of(counts: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Corrected, and 1 where the excess is a trifle."""
-        batch_share, reference_share = (counts + 1) / batch_rows, (among - counts) / (rows - batch_rows)
-        matters = (batch_share >= LEAST_SHARE) & (counts / batch_rows >= LEAST_RATIO * reference_share)
+        matters = is_large(counts, among)
         pairs, inverse = np.unique(np.stack([counts[matters], among[matters]]), axis=1, return_inverse=True)
         p_values = np.ones(counts.shape)
         p_values[matters] = hypergeom.sf(pairs[0] - 1, rows - 1, batch_rows - 1, pairs[1])[inverse.ravel()]
@@ -57,14 +65,16 @@ def crowded_neighbourhoods(points: np.ndarray, in_batch: np.ndarray, alpha: floa
     def count(mask: np.ndarray) -> np.ndarray:
         return np.cumsum(mask[order], axis=1, dtype=np.int32)[:, sizes - 1]
 
-    counts = count(in_batch)
-    p_values = p_values_of(counts, np.broadcast_to(sizes, counts.shape))
+    counts, among = count(in_batch), np.tile(sizes, (len(seeds), 1))
+    p_values = p_values_of(counts, among)
     found: list[Neighbourhood] = []
     free, left = np.ones(rows, dtype=bool), p_values
     while left.min() <= alpha and len(found) < MOST_TOPICS:
-        # Among p-values too small to tell apart, the most rows of the batch win.
-        best, step = np.unravel_index(np.where(left == left.min(), counts, -1).argmax(), left.shape)
-        members = np.append(seeds[best], order[best, : sizes[step]])
+        best, step = np.unravel_index(np.where(left <= alpha, strength(counts, among), -1).argmax(), left.shape)
+        # Only a few sizes were tested, so the edge is then placed to the row.
+        ranked = order[best, : sizes[min(step + 1, len(sizes) - 1)]]
+        edge = strength(np.cumsum((in_batch & free)[ranked]), np.cumsum(free[ranked]).clip(1)).argmax()
+        members = np.append(seeds[best], ranked[: edge + 1])
         found.append(
             Neighbourhood(
                 centre=centres[best],
@@ -75,6 +85,7 @@ def crowded_neighbourhoods(points: np.ndarray, in_batch: np.ndarray, alpha: floa
         )
         free[members] = False
         # Another must stand out by rows of its own too.
-        left = np.maximum(p_values, p_values_of(count(in_batch & free), count(free)))
+        counts, among = count(in_batch & free), count(free).clip(1)
+        left = np.maximum(p_values, p_values_of(counts, among))
         left[~free[seeds]] = 1
     return found, float(p_values.min())

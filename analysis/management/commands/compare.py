@@ -4,11 +4,9 @@ from typing import Any
 from rich.table import Table
 
 from analysis.api.comparisons import RunComparisonSerializer
-from analysis.models.analyses import Analysis
-from analysis.queries.analyses import ANALYSES
+from analysis.management.lookups import numbered_analysis
 from analysis.queries.comparisons import RunComparison
 from seal_platform.commands import SealCommand
-from seal_platform.errors import BadInput
 from seal_platform.web.tags import count, percent
 
 
@@ -21,7 +19,7 @@ class Command(SealCommand):
         self.add_json_flag(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        runs = RunComparison(_analysis(options["earlier"]), _analysis(options["later"]))
+        runs = RunComparison(numbered_analysis(options["earlier"]), numbered_analysis(options["later"]))
         if options["json"]:
             rows = {f"{show}_rows": sorted(runs.rows(show).tolist()) for show in ("fixed", "broken")}
             self.print_json({**RunComparisonSerializer(runs).data, **rows})
@@ -43,9 +41,3 @@ class Command(SealCommand):
         for run in (runs.earlier.run, runs.later.run):
             if run.is_sampled:
                 self.out.print(f"{run} is a {run.coverage}. Only the rows that both have are compared.", soft_wrap=True)
-
-
-def _analysis(number: int) -> Analysis:
-    if found := ANALYSES.filter(pk=number).first():
-        return found
-    raise BadInput(f"There is no analysis {number}. Its number is in its page's address, after /analyses/.")

@@ -98,4 +98,6 @@ def delete_round(user: User, picked: Round) -> None:
     """Its queues and labels stay, and its random rows go on speaking for the batch."""
     require(user, picked.project, Can.EDIT)
     record(picked.project, user, "round.deleted", f"deleted round {picked.number} of {picked.version}")
+    picked.selection.source_url = picked.version.get_absolute_url()
+    picked.selection.save(update_fields=["source_url"])
     picked.delete()

@@ -14,7 +14,7 @@ from analysis.models.slices import Slice
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.causes import causes_of
 from analysis.queries.examples import ExamplePages
-from analysis.queries.slices import SHOW, SLICES, rows_of, slices_of
+from analysis.queries.slices import SHOW, SLICES, for_listing, rows_of, slices_of
 from seal_analysis.slices import columns
 from seal_analysis.slices.handmade import BREADTHS, KINDS
 from seal_platform.errors import BadInput
@@ -108,7 +108,8 @@ class Slices(Resource[Analysis]):
     )
     def get(self, request: Request, **kwargs: Any) -> Response:
         everything = self.query(SliceListingSerializer)["all"]
-        return self.pages(self.subject.slices.all() if everything else slices_of(self.subject), SliceSerializer)
+        listed = for_listing(self.subject.slices.all() if everything else slices_of(self.subject))
+        return self.pages(listed.prefetch_related("targets"), SliceSerializer)
 
     @extend_schema(
         summary="Make a slice from a description, an example or a rule",

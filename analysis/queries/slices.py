@@ -43,9 +43,9 @@ class Weaknesses:
 
     @property
     def within_groups(self) -> list[Slice]:
-        """The weak labels that are also part of a weak group of labels."""
+        """The weak labels that are also part of a group of labels that is listed before them."""
         sets = [rules.labels_of(each.definition) for each in self.labels]
-        return [each for each, own in zip(self.labels, sets, strict=True) if any(own < other for other in sets)]
+        return [each for at, each in enumerate(self.labels) if any(sets[at] < other for other in sets[:at])]
 
     @property
     def outermost_labels(self) -> list[Slice]:
@@ -62,8 +62,13 @@ def slices_of(analysis: Analysis) -> QuerySet[Slice]:
     return analysis.slices.filter(dismissed=False, merged_into=None, problem="")
 
 
+def for_listing(slices: QuerySet[Slice]) -> QuerySet[Slice]:
+    """With their causes, so that a long list takes no more queries than a short one."""
+    return slices.select_related("explanation__search").defer("explanation__search__neighbours")
+
+
 def weaknesses(analysis: Analysis) -> Weaknesses:
-    return Weaknesses.among(slices_of(analysis).filter(confirmed=True).defer("rows"))
+    return Weaknesses.among(for_listing(slices_of(analysis)).filter(confirmed=True).defer("rows"))
 
 
 def shelves(analysis: Analysis) -> dict[str, list[Slice]]:
@@ -72,7 +77,7 @@ def shelves(analysis: Analysis) -> dict[str, list[Slice]]:
     Weak labels are among the "confirmed", and `Weaknesses` parts them from the others.
     """
     found: dict[str, list[Slice]] = {}
-    for each in analysis.slices.filter(merged_into=None).defer("rows"):
+    for each in for_listing(analysis.slices.filter(merged_into=None)).defer("rows"):
         shelf = "lost" if each.problem else "handmade" if each.created_by_id else "leads"
         if each.confirmed:
             shelf = "confusions" if each.only_errors else "confirmed"
@@ -133,5 +138,5 @@ def summary(analysis: Analysis) -> list[dict[str, Any]]:
             "predicted_errors": each.predicted_errors,
             "causes": cause_summary(each),
         }
-        for each in slices_of(analysis)
+        for each in for_listing(slices_of(analysis))
     ]

@@ -111,7 +111,7 @@ def label_strata(outcomes: Outcomes, tested: np.ndarray) -> Strata:
         return np.bincount(index, weights=tested)[index] < _FEWEST_ROWS
 
     rates = truth[wrong].sum(axis=0) / (truth[tested].sum(axis=0) + _FEWEST_ROWS)
-    in_rare_set = rare()
+    in_rare_set = rare() & tested
     sets = truth[in_rare_set]
     weakest = np.where(sets, rates, -1).argmax(axis=1)
     index[in_rare_set] = index.max() + 1 + sets.sum(axis=1) * len(rates) + weakest

@@ -60,40 +60,37 @@ def find_weak_labels(frame: Frame, tested: np.ndarray) -> list[WeakLabel]:
     )
     wrong = outcomes.wrong & tested
     # A label is weak only if it is clearly worse than all the other rows, and they are not just a few.
-    untried = (_ratios(members, wrong, tested) > 0) & (members @ tested <= MAX_SHARE * tested.sum())
+    untried = log_likelihood_ratio_against_average(*_counts(members, wrong, tested)) > 0
+    untried &= members @ tested <= MAX_SHARE * tested.sum()
 
     found: list[WeakLabel] = []
     left = tested.copy()
+
+    def test(index: int) -> WeakLabel:
+        [errors], [rows], all_errors, all_rows = _counts(members[index], wrong, left)
+        p_value = hypergeom.sf(errors - 1, all_rows, all_errors, rows) * factors[index]
+        return WeakLabel(Labelled(tuple(outcomes.labels[label] for label in sets[index])), float(p_value))
+
     while len(found) < MAX_WEAK_LABELS and sum(not each.confirmed for each in found) < _MAX_LEADS:
-        ratios = _ratios(members, wrong, left) * untried
-        if not ratios.any():
+        ratios = log_likelihood_ratio_against_average(*_counts(members, wrong, left)) * untried
+        best = int(np.where(ratios > 0, ratios - np.log(factors), -np.inf).argmax())
+        if not ratios[best] or (weakest := test(best)).p_value > _LEAD_P_VALUE:
             break
-        p_values = np.ones(len(sets))
-        p_values[ratios > 0] = _fisher(members[ratios > 0], wrong, left) * factors[ratios > 0]
-        best = int(p_values.argmin())
-        if p_values[best] > _LEAD_P_VALUE:
-            break
-        alone = [used.index(label) for label in sets[best]] if best >= len(used) else []
-        for index in [best, *sorted((each for each in alone if p_values[each] <= LABEL_ALPHA), key=p_values.item)]:
-            names = tuple(outcomes.labels[label] for label in sets[index])
-            found.append(WeakLabel(Labelled(names), float(p_values[index])))
-        untried[[best, *alone]] = False
-        left[members[best].indices] = False
+        singles = [used.index(label) for label in sets[best]]
+        alone = [test(index) for index in singles if index != best and ratios[index]]
+        found += [weakest, *sorted((each for each in alone if each.confirmed), key=lambda each: each.p_value)]
+        untried[[best, *singles]] = False
+        if weakest.confirmed:
+            left[members[best].indices] = False
+        else:
+            untried &= [set(each).isdisjoint(sets[best]) for each in sets]
     return found
 
 
 def _counts(members: Any, wrong: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray, int, int]:
     """Count the errors and the rows of each set of `members` (sets, n), and of all, within the mask `among`."""
-    return members @ (wrong & among), members @ among, int((wrong & among).sum()), int(among.sum())
-
-
-def _ratios(members: Any, wrong: np.ndarray, among: np.ndarray) -> np.ndarray:
-    return log_likelihood_ratio_against_average(*_counts(members, wrong, among))
-
-
-def _fisher(members: Any, wrong: np.ndarray, among: np.ndarray) -> np.ndarray:
-    errors, rows, all_errors, all_rows = _counts(members, wrong, among)
-    return hypergeom.sf(errors - 1, all_rows, all_errors, rows)
+    errors, rows = (members @ np.column_stack([wrong & among, among])).astype(int).T
+    return errors, rows, int((wrong & among).sum()), int(among.sum())
 
 
 def _related_labels(frame: Frame, rows_of_label: Any, used: list[int]) -> list[tuple[int, ...]]:

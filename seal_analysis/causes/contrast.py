@@ -1,0 +1,133 @@
+"""How the training rows like a slice's errors differ from the frame's rows like them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seal_analysis.causes.significance import Share
+from seal_analysis.causes.weakness import Weakness
+from seal_analysis.keywords import stem, tokenize
+
+# A region with more of the frame than this is no topic, and leaves too little outside it to judge it by.
+_WIDE = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    # The rows that are alike and have the errors' labels, as a share of all the rows of each side.
+    supporting: Share
+    supporting_here: Share
+    # Of the supporting rows that training lacks, the part that it has under other labels.
+    relabelled: float
+    # The rows that are alike, and that the reference fitted to the training rows disputes.
+    disputed: Share
+    disputed_here: Share
+    disputed_elsewhere: Share  # in training
+    # The frame's rows that are alike, and that a reference fitted to the frame's other rows disputes.
+    inconsistent_here: Share
+    # Above 0 if evidence from other rows favours the errors' labels, and below 0 if the model's answers.
+    support: float
+    is_wide: bool  # the slice is a large class, and `supporting` counts all of that class
+
+    @property
+    def lacks_support(self) -> bool:
+        """Whether training has clearly fewer rows like the errors, with their labels, than the frame has."""
+        return self.supporting_here.exceeds(self.supporting, by=self.supporting_here.value / 4)
+
+    @property
+    def was_relabelled(self) -> bool:
+        """Whether training has the rows that it lacks, under other labels."""
+        return self.lacks_support and self.relabelled >= 0.55
+
+    @property
+    def has_gap(self) -> bool:
+        """Whether the rows that training lacks are not there at all."""
+        return self.lacks_support and not self.was_relabelled
+
+
+def contrast_of(weakness: Weakness) -> Contrast:
+    pool, region = weakness.pool, weakness.region
+    trained, here = weakness.alike_in_training, weakness.alike_here
+    is_wide = len(here) > _WIDE * len(pool.frame_rows) and weakness.is_whole_class
+    classes = [weakness.main_class] if weakness.is_one_class else np.unique(weakness.expected)
+    supports = weakness.truth[:, classes].any(axis=1) & (region | is_wide)
+    disputed, inconsistent = weakness.disputed(pool.by_training.scores), weakness.disputed(pool.by_frame.scores)
+    if is_wide:
+        relabelled, relabelled_here = _hidden_rows(weakness)
+        support = relabelled - relabelled_here
+        relabelled = max(relabelled, relabelled_here)
+    else:
+        relabelled, support = _relabelled(weakness), _outside_support(weakness)
+    return Contrast(
+        supporting=Share.of(supports[pool.in_training]),
+        supporting_here=Share.of(supports[~pool.in_training]),
+        relabelled=relabelled,
+        disputed=Share.of(disputed[trained]),
+        disputed_here=Share.of(disputed[here]),
+        disputed_elsewhere=Share.of(disputed[pool.in_training & ~region]),
+        inconsistent_here=Share.of(inconsistent[here]),
+        support=support,
+        is_wide=is_wide,
+    )
+
+
+def _relabelled(weakness: Weakness) -> float:
+    """Rows that were removed leave a gap in the region. Rows that were given another label leave a surplus of it."""
+    pool = weakness.pool
+    due = weakness.truth[weakness.alike_here].sum(axis=0) * pool.training_count / len(pool.frame_rows)
+    lacking = due - weakness.truth[weakness.alike_in_training].sum(axis=0)
+    return float(1 - lacking.sum() / max(lacking.clip(min=0).sum(), 1))
+
+
+def _outside_support(weakness: Weakness) -> float:
+    """Where the two sides differ, ask what neither decides: which label suits the errors by the rest of the data?
+
+    Three things count alike: a reference that never saw the region, how much of a label lives in the region (one
+    that lives nowhere else can hardly be a slip), and the words of a label's name in the errors.
+    """
+    pool, truth = weakness.pool, weakness.truth
+    outside = weakness.by_class(pool.by_training.scores_without(weakness.alike_in_training, weakness.errors))
+    at_home_here = truth[weakness.alike_here].sum(axis=0) / truth[~pool.in_training].sum(axis=0).clip(min=1)
+    at_home = truth[weakness.alike_in_training].sum(axis=0) / truth[pool.in_training].sum(axis=0).clip(min=1)
+    home = at_home_here[weakness.expected] - at_home[weakness.got]
+    return float((weakness.lead(outside) + home + _named(weakness)).mean())
+
+
+def _named(weakness: Weakness) -> np.ndarray:
+    """For each error, the share of its label's name that its text holds, less that of the model's answer."""
+    names = [set(map(stem, tokenize(name))) for name in weakness.names]
+    leads = []
+    for row, expected, got in zip(
+        weakness.pool.in_frame(weakness.errors), weakness.expected, weakness.got, strict=True
+    ):
+        words = set(map(stem, tokenize(weakness.pool.frame.texts[row])))
+        shares = [len(names[index] & words) / max(len(names[index]), 1) for index in (expected, got)]
+        leads.append(shares[0] - shares[1])
+    return np.array(leads)
+
+
+def _hidden_rows(weakness: Weakness) -> tuple[float, float]:
+    """A large class is commoner here than in training. What part of that gap is due to each side's labels?
+
+    The first part is training rows that look like the class and lack it, and the second is rows here that have it
+    and do not look like it. Each is an adjusted count (Forman, 2008), by a reference fitted to the other side.
+    """
+    pool, index = weakness.pool, weakness.main_class
+    has, trained = weakness.truth[:, index], pool.in_training
+    share, share_here = has[trained].mean(), has[~trained].mean()
+    if share_here <= share or has[~trained].all():
+        return 0.0, 0.0
+    # Each other class is compared with itself, since the mix of them differs between the sides.
+    looks = weakness.by_class(pool.by_frame.scores)[:, index]
+    excess = sum(
+        (looks[rows & trained].mean() - looks[rows & ~trained].mean()) * rows[trained].mean()
+        for rows in weakness.truth.T & ~has
+        if rows[trained].any() and rows[~trained].any()
+    )
+    in_training = excess / max(looks[has & ~trained].mean() - looks[~has & ~trained].mean(), 1e-6)
+    here = 0.0
+    if share:
+        looks = weakness.by_class(pool.by_training.scores)[:, index]
+        typical = looks[has & trained].mean()
+        here = share_here * (typical - looks[has & ~trained].mean()) / max(typical - looks[~has & trained].mean(), 1e-6)
+    return float(in_training / (share_here - share)), float(here / (share_here - share))

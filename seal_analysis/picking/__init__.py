@@ -8,6 +8,8 @@
 4. `leaning` finds the rows that are like a weak slice.
 5. `spread` picks rows that each stand for many valuable ones, and `reasons` explains each in words.
 
+`from_texts.pick_from_texts` does the whole of `seal pick`, with the random share and the embedding.
+
 In array shapes, n counts all rows, k the rows of the pool, m the training rows, c the labels, and d the dimensions of
 an embedding.
 """

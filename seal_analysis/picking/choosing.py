@@ -77,12 +77,14 @@ def pick_rows(
     # From here on, rows are known by their place in `rows`: first the pool, then some that were taken.
     rows = np.append(pool, rng.permutation(taken_rows)[:MOST_EARLIER_ROWS])
     model = probabilities[rows].astype(np.float32)
-    given = answers_of(model, multi_label=multi_label)
     if training and not _can_teach(training.truth, multi_label):
         training = None
     features, helper = _ask_helper([inputs[row] for row in rows], embeddings[rows], model, training, multi_label, rng)
     belief = pooled(helper, model, multi_label=multi_label)
-    training_counts = training.truth.sum(axis=0) if training else None
+    # A row with no prediction is not known to be wrong, so it is judged as if the model agreed with the helper.
+    answered = ~np.isnan(model).any(axis=1)
+    given = answers_of(np.where(answered[:, None], model, belief), multi_label=multi_label)
+    training_counts = training.label_counts if training else None
     worth = worth_of(
         belief, given, given.sum(axis=0) if training_counts is None else training_counts, multi_label=multi_label
     )
@@ -102,7 +104,7 @@ def pick_rows(
             explain(
                 labels=labels,
                 multi_label=multi_label,
-                given=given[at],
+                given=given[at] if answered[at] else None,
                 belief=belief[at],
                 training_counts=training_counts,
                 weak_slice=slice_of.get(at),

@@ -24,6 +24,12 @@ class TrainingRows:
     inputs: Sequence[Input]
     truth: np.ndarray  # bool (m, c)
     embeddings: np.ndarray  # (m, d)
+    all_label_counts: np.ndarray | None = None  # (c,), where these rows are only a sample
+
+    @property
+    def label_counts(self) -> np.ndarray:
+        """How many training rows each label has."""
+        return self.truth.sum(axis=0) if self.all_label_counts is None else self.all_label_counts
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ def fit_helper(
         gram = kernel(own_cosines, word_weight)
         # Set, not added to, since an embedding of zeros is not even like itself.
         np.fill_diagonal(gram, 1 + word_weight + penalty)
-        fits.append((*_solve(gram, targets - mean), word_weight))
+        fits.append((*solve(gram, targets - mean), word_weight))
     dual, residuals, word_weight = min(fits, key=lambda fit: float((fit[1] ** 2).sum()))
     scores = [targets - residuals]
     for start in range(0, len(others), _BLOCK):
@@ -83,7 +89,7 @@ def fit_helper(
     return probabilities[: len(examples)], probabilities[len(examples) :]
 
 
-def _solve(gram: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def solve(gram: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the dual coefficients (m, c), and the leave-one-out residuals (m, c)."""
     from scipy.linalg import cholesky, lapack
 

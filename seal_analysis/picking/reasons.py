@@ -6,6 +6,7 @@ import numpy as np
 
 from seal_runner.decision import DEFAULT_THRESHOLD
 
+AT_RANDOM = "Drawn at random, to measure the batch’s accuracy."
 RARE_ROWS = 10
 SURE = 0.8
 
@@ -14,7 +15,7 @@ def explain(
     *,
     labels: Sequence[str],
     multi_label: bool,
-    given: np.ndarray,
+    given: np.ndarray | None,
     belief: np.ndarray,
     training_counts: np.ndarray | None,
     weak_slice: str | None,
@@ -22,10 +23,12 @@ def explain(
 ) -> str:
     """Return a sentence or two about one row.
 
-    `given` is the model's answer as bool (c,), `belief` the probability of each label, `training_counts` each label's
-    training rows, and `alike` the number of other rows that this one stands for.
+    `given` is the model's answer as bool (c,) or None, `belief` the probability of each label, `training_counts` each
+    label's training rows, and `alike` the number of other rows that this one stands for.
     """
-    if multi_label:
+    if given is None:
+        label, doubt = int(belief.argmax()), "The model has no prediction for it"
+    elif multi_label:
         label, doubt = _about_several(labels, given, belief)
     else:
         label, doubt = _about_one(labels, given, belief)
@@ -41,8 +44,8 @@ def explain(
 def _about_one(labels: Sequence[str], given: np.ndarray, belief: np.ndarray) -> tuple[int, str]:
     """Return the label that the row probably has, and what is in doubt."""
     best, said = int(belief.argmax()), int(given.argmax())
-    if not given.any():
-        return best, "The model gave no answer"
+    if not given.any() or len(labels) == 1:
+        return best, "Chosen to spread the picks over the topics"
     if best != said and belief[best] >= DEFAULT_THRESHOLD:
         return best, f"The model says “{labels[said]}”, but it looks more like “{labels[best]}”"
     if belief[said] >= SURE:

@@ -80,7 +80,7 @@ def _predictor(model: Model, rows: DataFrameRows) -> Predictor:
     if isinstance(model, str | Path):
         model = ModelSpec(str(model))
     if isinstance(model, ModelSpec):
-        return load_predictor(_completed(model, rows))
+        return load_predictor(completed(model, rows))
     if not is_model(model):
         raise BadInput(
             f"This {type(model).__name__} is no model. Give a name, a ModelSpec, a function, a fitted classifier or a "
@@ -89,7 +89,7 @@ def _predictor(model: Model, rows: DataFrameRows) -> Predictor:
     return FunctionPredictor(ModelSpec(getattr(model, "__name__", type(model).__name__)), model)
 
 
-def _completed(spec: ModelSpec, rows: DataFrameRows) -> ModelSpec:
+def completed(spec: ModelSpec, rows: DataFrameRows) -> ModelSpec:
     """The data says what the task is. The spec's own labels describe the data's, or add to them."""
     own = spec.labels if isinstance(spec.labels, dict) else dict.fromkeys(spec.labels, "")
     has_pairs = not isinstance(rows.inputs[0], str)

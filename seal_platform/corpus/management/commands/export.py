@@ -1,6 +1,5 @@
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from seal_platform.corpus.queries.export_scope import PARTS, Wanted, version_to_
 from seal_platform.corpus.queries.exports import CONTENTS, export
 from seal_platform.corpus.queries.rows import STATUSES, RowFilter
 from seal_platform.corpus.writers.formats import FORMATS
+from seal_platform.corpus.writers.saving import write_whole
 from seal_platform.errors import BadInput
 
 
@@ -56,19 +56,5 @@ class Command(SealCommand):
         if output is None:
             sys.stdout.buffer.writelines(file.chunks)
         else:
-            _write_whole(output, file.chunks)
+            write_whole(output, file.chunks)
             self.err.print(f"Wrote {output}", soft_wrap=True)
-
-
-def _write_whole(output: Path, chunks: Iterator[bytes]) -> None:
-    """An export that stops halfway must not replace a good file."""
-    partial = output.parent / f".{output.name}.partial"
-    try:
-        try:
-            with partial.open("wb") as stream:
-                stream.writelines(chunks)
-            partial.replace(output)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(f"“{output}” cannot be written: {error.strerror}.") from error

@@ -185,9 +185,8 @@ def leaning(dataset: str, seeds: range) -> None:
             results.setdefault(name, []).append((gains[inside & ~is_seen].mean(), gains.mean(), len(rows)))
     for name, own in results.items():
         on_slice, overall, rows = np.array(own).T
-        print(
-            f"{dataset}, {name}: slice {mean_and_error(on_slice)}, all {mean_and_error(overall)}, {rows.mean():.0f} rows"
-        )
+        gained = f"slice {mean_and_error(on_slice)}, all {mean_and_error(overall)}"
+        print(f"{dataset}, {name}: {gained}, {rows.mean():.0f} rows")
 
 
 def variety(dataset: str, seeds: range) -> None:

@@ -8,11 +8,14 @@ from django.urls import reverse
 from rich.console import Console
 
 from analysis.management.report import print_findings, report
+from analysis.queries.analyses import analysis_warnings
 from analysis.queries.frames import load_outcomes
 from seal_analysis.batches import Batch, draw_random_share, mix_in, random_order
+from seal_platform.corpus.actions.gold import Ruling, record_decisions
+from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.web.tags import percent
 from tests.support.batches import Traffic
-from tests.support.site import api_for, client_for
+from tests.support.site import api_for, client_for, run_jobs
 
 
 def shown_everywhere(analysis, owner):
@@ -113,6 +116,29 @@ def test_a_nearly_labelled_batch_shows_its_errors_and_allows_for_the_rest(projec
     low, high = analysis.scores["interval"]
     right = 56 - analysis.scores["errors"]
     assert low < right / 60 < (right + 4) / 60 < high and (low, high) == analysis.batch.interval
+
+
+def test_none_of_these_is_a_label_where_a_row_takes_several_and_labels_may_be_renamed(project, owner):
+    project.mode = "multi"
+    project.save()
+    traffic = Traffic(project, 60)
+    analysis, picked = traffic.run(), traffic.pick(budget=20, random_share=1)
+    record_decisions(owner, project, [Ruling(traffic.items[row], labels=[]) for row in traffic.rows_of(picked)])
+    rename_label(owner, project.labels.get(name="positive"), "good")
+    run_jobs()
+    batch = traffic.updated(analysis).batch
+    assert (batch.sampled, batch.errors, batch.unlabelled, batch.accuracy) == (20, 20, 40, 0)
+    suggested = traffic.pick(budget=40).selection.entries.values_list("suggested", flat=True)
+    assert {label for labels in suggested for label in labels} == {"negative", "good"}
+
+
+def test_results_that_were_stored_with_chosen_rows_say_so(project):
+    traffic = Traffic(project, 60)
+    analysis = traffic.run()
+    traffic.label(range(20))
+    analysis.scores |= {"scored": 20, "accuracy": 0.45}
+    assert "may mislead" in analysis_warnings(analysis)[-1]
+    assert not analysis_warnings(traffic.updated(analysis))
 
 
 def labelled_batch(order, labelled):

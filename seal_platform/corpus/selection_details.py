@@ -99,6 +99,8 @@ class EntryDetails(StoredRecord):
 
 # The selections that are ranked again when their items are decided.
 RERANKED = Q(details__has_key="outlook")
+# Those that have a random share.
+PARTLY_DRAWN = Q(details__has_key="drawn")
 # An entry's fields for ranking it again, for `values_list`. They are a small part of its details.
 RANKING_COLUMNS = ("details__ranked", "details__row", "details__log_odds", "details__support")
 

@@ -1,11 +1,12 @@
 """The Suites tab, a suite's own page, and its settings."""
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from seal_platform.corpus.models.datasets import DatasetRole
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.projects.access import Can, find
@@ -42,7 +43,10 @@ def suite_new(request: PageRequest, project: Project) -> HttpResponse:
     return redirect("suites:behaviour-new", create_suite(request.user, project, name, task=task, gate_rule=NOISE).pk)
 
 
-@page(Can.VIEW, Suite)
+_TRAINING_SETS = Dataset.objects.filter(project=OuterRef("project"), role=DatasetRole.TRAINING)
+
+
+@page(Can.VIEW, Suite.objects.annotate(has_training_set=Exists(_TRAINING_SETS)))
 def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
     version = suite.versions.select_related("archive").first()
     build = standing_builds(suite.project).get(suite.pk)
@@ -54,7 +58,6 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         name: sum(getattr(test, name) for test in tests)
         for name in ("case_count", "pinned_count", "out_of_date", "in_training")
     }
-    training = [dataset.name for dataset in datasets_in_role(suite.project, DatasetRole.TRAINING)]
     context = {
         "suite": suite,
         "section": "tests",
@@ -64,14 +67,18 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "tests": tests,
         "rows": [(test, tallies.get(test.pk), built.get(test.name)) for test in tests],
         "totals": totals,
-        "has_training_set": bool(training),
-        "training_names": list(dict.fromkeys([*training, suite.training.name] if suite.training else training)),
+        "training_names": _training_names(suite) if totals["in_training"] else [],
         "sensitivity": sensitivity_of(version),
         "can_sample": suite.labels is None and bool(suite.baseline_run_id or run_to_sample(suite)),
         "contradictions": len(contradictions_in(suite)),
         "unseen": version.case_count - version.baseline_count if version else 0,
     }
     return render(request, "suites/suites/detail.html", context)
+
+
+def _training_names(suite: Suite) -> list[str]:
+    names = [dataset.name for dataset in datasets_in_role(suite.project, DatasetRole.TRAINING)]
+    return list(dict.fromkeys([*names, suite.training.name] if suite.training else names))
 
 
 @page(Can.EDIT, Suite, FORM)

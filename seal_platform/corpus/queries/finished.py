@@ -14,6 +14,7 @@ from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.corpus.queries.export_scope import Scope, Wanted
 from seal_platform.corpus.queries.roles import datasets_in_role, fingerprints_in_role
 from seal_platform.corpus.queries.rows import version_of
+from seal_platform.corpus.selection_details import PARTLY_DRAWN
 from seal_platform.projects.access import find
 from seal_platform.projects.models import Mode
 
@@ -52,7 +53,7 @@ class FinishedLabels:
         self.version, self.selection, self.queue, self.random = version, selection, queue, random
         self.scope = Scope(version, Wanted(selection=selection, queue=queue))
         if random:
-            rounds = version.project.selections.filter(version__dataset=version.dataset_id, details__has_key="drawn")
+            rounds = version.project.selections.filter(PARTLY_DRAWN, version__dataset=version.dataset_id)
             self.scope.rows = self.scope.rows.filter(item__in=[pk for each in rounds for pk in each.info.drawn or ()])
 
     @classmethod

@@ -65,5 +65,5 @@ def training_rows(scope: Scope) -> TrainingRows:
             if mode == Mode.SINGLE and len(labels) > 1:
                 most_given = most_given_labels(version) if most_given is None else most_given
                 choices = (most_given.get(item), *(given or ()), *labels)
-                found.one_label[position] = next(label for label in choices if label in labels)
+                found.one_label[position] = next(label for label in choices if label and label in labels)
     return found

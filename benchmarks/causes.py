@@ -1,6 +1,6 @@
 """How often the first cause given for a weak group is the one that was planted, and how often one is made up.
 
-    python -m benchmarks.causes [DATASET ...] [--tfidf] [--search] [--worlds N] [--first-seed 0]
+    python -m benchmarks.causes [DATASET ...] [--tfidf] [--search] [--untrained] [--worlds N] [--first-seed 0]
 
 A planted group counts if the trained model is clearly weak on it. By default it is explained with blurred edges,
 as a search would find it. With --search, the slice that discovery really finds for it is explained.
@@ -26,7 +26,7 @@ WORLDS = {"banking77": 12, "offensive": 36, "news": 36, "emotions": 12, "yelp": 
 Slices = Iterator[tuple[Plant, np.ndarray, Rule | None]]
 
 
-def explainer_of(world: World, tfidf: bool) -> Explainer:
+def explainer_of(world: World, tfidf: bool, untrained: bool = False) -> Explainer:
     labels, embeddings = world.corpus.labels, world.embeddings(tfidf)
     texts, test, trained_on = np.array(world.texts, dtype=object), world.test, world.trained_on
     probabilities = predictions_of(world)
@@ -38,7 +38,7 @@ def explainer_of(world: World, tfidf: bool) -> Explainer:
         frame_embeddings=embeddings[test],
     )
     frame = Frame(texts[test].tolist(), probabilities, outcomes, embeddings[test])
-    return Explainer(frame, training, truncated=world.truncated, votes=world.votes)
+    return Explainer(frame, None if untrained else training, truncated=world.truncated, votes=world.votes)
 
 
 def weak_plants(world: World, frame: Frame) -> Iterator[Plant]:
@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("datasets", nargs="*", default=list(WORLDS))
     parser.add_argument("--tfidf", action="store_true", help="TF-IDF in place of the sentence encoder")
     parser.add_argument("--search", action="store_true", help="explain the slices that discovery finds")
+    parser.add_argument("--untrained", action="store_true", help="give no training rows")
     parser.add_argument("--worlds", type=int, help="how many models to train on each dataset")
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
@@ -108,7 +109,7 @@ def main() -> None:
     for dataset in options.datasets:
         for seed in range(options.first_seed, options.first_seed + (options.worlds or WORLDS[dataset])):
             world = world_of(dataset, seed)
-            explainer = explainer_of(world, options.tfidf)
+            explainer = explainer_of(world, options.tfidf, options.untrained)
             slices = list((found_slices if options.search else blurred_slices)(world, explainer.frame))
             started = time.process_time()
             for plant, rows, rule in slices:

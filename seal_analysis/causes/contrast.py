@@ -37,7 +37,7 @@ class Contrast:
     @property
     def was_relabelled(self) -> bool:
         """Whether training has the rows that it lacks, under other labels."""
-        return self.lacks_support and self.relabelled >= 0.55
+        return self.lacks_support and self.relabelled >= 0.5
 
     @property
     def has_gap(self) -> bool:

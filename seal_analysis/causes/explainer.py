@@ -79,17 +79,20 @@ class Explainer:
             return [wrong_labels.wrong_test_labels_untrained(weakness)]
         contrast = contrast_of(weakness)
         wrong_here = wrong_labels.wrong_test_labels(weakness, contrast)
-        scarce = None if contrast.was_relabelled else few_examples.scarce_label(weakness)
+        scarce = None if contrast.was_relabelled else few_examples.scarce_labels(weakness)
+        starved = scarce if weakness.is_whole_class else None
         decisive = likely = None
-        if weakness.is_partly_learned and (cue := shortcuts.strongest_cue(weakness)):
+        cue = shortcuts.strongest_cue(weakness) if weakness.is_partly_learned else None
+        if cue and not shortcuts.goes_beyond(weakness, cue):
             cured = shortcuts.cured_without(weakness, cue)
             if cured >= 0.45 or (contrast.has_gap and not wrong_here and cue.misled.mean() >= 0.6):
                 likely = shortcuts.shortcut(weakness, cue)
-                decisive = likely if cured >= 0.7 and not scarce else None
-        found = [decisive, wrong_here, scarce, likely]
+                decisive = likely if cured >= 0.7 and not starved else None
+        found = [decisive, wrong_here, starved, likely]
         if not wrong_here:
             found += [
                 wrong_labels.training_labels(weakness, contrast),
+                scarce,
                 few_examples.scarce_topic(weakness, contrast),
             ]
         if not any(found):

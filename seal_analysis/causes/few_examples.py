@@ -1,5 +1,7 @@
 """The training data has few rows of a label, or few rows like a slice's."""
 
+from collections import Counter
+
 import numpy as np
 
 from seal_analysis.causes.cause import Cause, CauseKind
@@ -9,18 +11,25 @@ from seal_analysis.causes.region import region_around
 from seal_analysis.causes.significance import Share, counted
 from seal_analysis.causes.weakness import Weakness
 
+_FEWEST_HERE = 5
 
-def scarce_label(weakness: Weakness) -> Cause | None:
-    """The errors' label has less than half of the training rows that the other labels usually have."""
-    index, counts = weakness.main_class, weakness.pool.truth[weakness.pool.in_training].sum(axis=0)
-    label = index if weakness.label is None else weakness.label
-    if not weakness.is_whole_class or len(counts) < 3 or (weakness.label is not None and index):
+
+def scarce_labels(weakness: Weakness) -> Cause | None:
+    """Most errors have labels with under half of the training rows that the other labels usually have."""
+    counts = weakness.pool.truth[weakness.pool.in_training].sum(axis=0)
+    # Of a multi-label model's errors, only a label that it missed can be one of which it saw too little.
+    labels = weakness.expected if weakness.label is None else np.full((weakness.expected == 0).sum(), weakness.label)
+    if len(counts) < 3 or not len(labels):
         return None
-    others = np.delete(counts, label)
+    others = np.delete(counts, np.bincount(labels).argmax())
     usual = np.median(others[others > 0]) if others.any() else 0
-    if counts[label] >= usual / 2 or not weakness.is_partly_learned:
+    scarce = Counter(labels[counts[labels] < usual / 2].tolist())
+    if scarce.total() < 0.6 * len(weakness.errors) or not weakness.is_partly_learned:
         return None
-    return _cause(f"Training has {counted(counts[label])} {weakness.labelled(index)}, where {usual:,.0f} is usual.")
+    names = weakness.pool.frame.outcomes.labels
+    first, *rest = [label for label, errors in scarce.most_common(3) if errors >= max(scarce.values()) / 4]
+    more = "".join(f" and {counts[label]:,} labelled {names[label]}" for label in rest)
+    return _cause(f"Training has {counted(counts[first])} labelled {names[first]}{more}, where {usual:,.0f} is usual.")
 
 
 def outnumbered_label(weakness: Weakness) -> Cause | None:
@@ -29,8 +38,7 @@ def outnumbered_label(weakness: Weakness) -> Cause | None:
     index, rival = weakness.main_class, np.bincount(weakness.got).argmax()
     if not weakness.is_whole_class or (weakness.got == rival).mean() < 0.5 or counts[index] > counts[rival] / 1.5:
         return None
-    # The references miss much of a minority label whatever the model does, so they must share nearly all its errors.
-    if weakness.reproduced < 0.7:
+    if not weakness.is_wholly_learned:
         return None
     return _cause(
         f"Training has {counted(counts[index])} {weakness.labelled(index)}, "
@@ -40,28 +48,31 @@ def outnumbered_label(weakness: Weakness) -> Cause | None:
 
 def scarce_topic(weakness: Weakness, contrast: Contrast) -> Cause | None:
     """Training lacks rows like the errors, and does not have them under other labels."""
-    is_deep = contrast.supporting.value < contrast.supporting_here.value / 4
-    if not contrast.has_gap or not (weakness.is_partly_learned if is_deep else weakness.is_learned):
+    trained, here = contrast.supporting, contrast.supporting_here
+    if not contrast.has_gap or here.hits < _FEWEST_HERE or trained.value > 0.6 * here.value:
         return None
-    kind = "" if contrast.is_wide else " like these"
+    if not (weakness.is_partly_learned if trained.value < here.value / 4 else weakness.is_learned):
+        return None
+    label = weakness.labelled(weakness.main_class)
+    if contrast.is_wide:
+        return _shortfall(trained, here, label)
     if weakness.is_one_class:
-        kind += f" {weakness.labelled(weakness.main_class)}"
-    elif contrast.supporting.hits < len(weakness.alike_in_training):
-        kind += " with the same labels"
-    return _shortfall(contrast.supporting, contrast.supporting_here, kind)
+        return _shortfall(trained, here, f"like these and {label}")
+    all_count = trained.hits == len(weakness.alike_in_training) and here.hits == len(weakness.alike_here)
+    return _shortfall(trained, here, "like these" if all_count else "like these and have one of their labels")
 
 
 def unfamiliar_rows(pool: Pool, unsure: np.ndarray) -> Cause | None:
     """With no labels: training has under half its share of rows like those on which the model is `unsure`."""
     region = region_around(pool, pool.positions(unsure))
     trained, here = Share.of(region[pool.in_training]), Share.of(region[~pool.in_training])
-    return _shortfall(trained, here, " like these") if here.exceeds(trained, by=here.value / 2) else None
+    return _shortfall(trained, here, "like these") if here.exceeds(trained, by=here.value / 2) else None
 
 
 def _shortfall(trained: Share, here: Share, kind: str) -> Cause:
     return _cause(
-        f"Training has {counted(trained.hits)}{kind}, "
-        f"where the {here.hits:,} here would lead one to expect {here.value * trained.rows:,.0f}."
+        f"Of {counted(trained.rows, 'training row')}, {trained.hits:,} ({trained.value:.1%}) are {kind}; "
+        f"here, {here.hits:,} of {here.rows:,} ({here.value:.1%})."
     )
 
 

@@ -32,11 +32,15 @@ def strongest_cue(weakness: Weakness) -> Cue | None:
     return max(cues, key=lambda cue: cue.misled.sum() * cue.trained.value, default=None)
 
 
-def cured_without(weakness: Weakness, cue: Cue) -> float:
-    """The share of the misled errors whose label the reference on words prefers, once the term is taken out.
+def goes_beyond(weakness: Weakness, cue: Cue) -> bool:
+    """Whether the rows that are alike but lack the term differ in the same way. Then it only stands for a topic."""
+    sides = (weakness.alike_in_training, weakness.alike_here)
+    trained, here = (Share.of(weakness.truth[rows[~cue.holds[rows]], cue.index]) for rows in sides)
+    return trained.exceeds(here, by=(cue.trained.value - cue.here.value) / 2)
 
-    It tells a shortcut from a topic, whose other words go on saying the same.
-    """
+
+def cured_without(weakness: Weakness, cue: Cue) -> float:
+    """The share of the misled errors whose label the reference on words prefers, once the term is taken out."""
     parts = weakness.pool.terms.parts
     with_term = np.flatnonzero(np.isin(parts, parts[cue.term]).any(axis=1))
     scores = weakness.pool.by_words.scores_without(with_term, weakness.errors)

@@ -101,6 +101,11 @@ class Weakness:
         return self.reproduced >= 0.5
 
     @property
+    def is_wholly_learned(self) -> bool:
+        """Needed beside weak evidence, such as a minority label, of which the references miss much in any case."""
+        return self.reproduced >= 0.7
+
+    @property
     def is_partly_learned(self) -> bool:
         """Enough, beside strong evidence in the data: a reference can be less easily misled than the model."""
         return self.reproduced >= 0.25

@@ -26,11 +26,22 @@ def training_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
 
 
 def unclear_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
-    """The training rows that are alike contradict each other, whether or not those here do as well."""
-    doubled = contrast.disputed.value >= 2 * contrast.disputed_elsewhere.value
-    if contrast.is_wide or contrast.has_gap or not (doubled and _is_disputed(contrast) and weakness.is_learned):
+    """The training rows that are alike contradict each other, even if no more than those here do."""
+    if contrast.is_wide or contrast.has_gap or not weakness.is_wholly_learned:
         return None
-    return _inconsistent(weakness, contrast)
+    if _is_disputed(contrast) and contrast.disputed.value >= max(2 * contrast.disputed_elsewhere.value, 1 / 3):
+        return _inconsistent(weakness, contrast)
+    # Or a few have the errors' label, and nothing sets them apart from the many that have the model's answer.
+    rows, index, rival = weakness.alike_in_training, weakness.main_class, np.bincount(weakness.got).argmax()
+    own, rivals = (rows[weakness.truth[rows, each]] for each in (index, rival))
+    lost = Share.of(weakness.disputed(weakness.pool.by_training.scores[own], own))
+    if not weakness.is_one_class or lost.value < 2 / 3 or not lost.exceeds(contrast.disputed_elsewhere, by=1 / 3):
+        return None
+    return _training_cause(
+        weakness,
+        f"Of {counted(len(rows), 'training row')} like these, {len(rivals):,} are {weakness.labelled(rival)} and "
+        f"{len(own):,} {weakness.labelled(index)}, and cross-validation disputes {lost.hits:,} of the latter.",
+    )
 
 
 def wrong_test_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
@@ -38,7 +49,8 @@ def wrong_test_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     pool, here, trained = weakness.pool, contrast.disputed_here, contrast.disputed
     if not weakness.is_learned or contrast.support > -0.1:
         return None
-    if not (contrast.was_relabelled if contrast.is_wide else here.exceeds(trained, by=_MATERIAL)):
+    is_disputed = here.exceeds(trained, by=_MATERIAL)
+    if not (contrast.was_relabelled or (is_disputed and not contrast.is_wide)):
         return None
     scores = pool.by_training.scores + pool.by_words.scores
     is_corroborated = contrast.was_relabelled or contrast.inconsistent_here.exceeds(trained, by=2 * _MATERIAL)
@@ -46,14 +58,13 @@ def wrong_test_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     needed = _PLAINLY_TYPICAL if contrast.has_gap else _FAINTLY_TYPICAL if is_corroborated else _TYPICAL
     if weakness.typicality(scores) < needed:
         return None
-    return Cause(
-        kind=CauseKind.TEST_LABELS,
-        evidence=(
-            f"A linear model fitted to the training rows disputes {here} of the {here.rows:,} labels on rows like "
-            f"these, against {trained} of the {trained.rows:,} like them in training."
-        ),
-        rows=_most_suspect_first(weakness, scores),
+    evidence = (
+        f"A linear model fitted to the training rows disputes {here} of the {here.rows:,} labels on rows like "
+        f"these, against {trained} of the {trained.rows:,} like them in training."
     )
+    if not is_disputed:
+        evidence = f"{_shares(weakness, weakness.main_class)}, and other rows side with training."
+    return Cause(kind=CauseKind.TEST_LABELS, evidence=evidence, rows=_most_suspect_first(weakness, scores))
 
 
 def wrong_test_labels_untrained(weakness: Weakness) -> Cause | None:
@@ -98,10 +109,16 @@ def _labelled_otherwise(weakness: Weakness) -> Cause | None:
         return None
     answers = np.unique(weakness.got)
     index = answers[(trained.mean(axis=0) - here.mean(axis=0))[answers].argmax()]
-    return _training_cause(
-        weakness,
-        f"In training, {Share.of(trained[:, index])} of the {counted(len(trained))} like these are "
-        f"{weakness.labelled(index)}; here, {Share.of(here[:, index])} of {len(here):,}.",
+    return _training_cause(weakness, f"{_shares(weakness, index)}.")
+
+
+def _shares(weakness: Weakness, index: int) -> str:
+    trained, here = (
+        Share.of(weakness.truth[rows, index]) for rows in (weakness.alike_in_training, weakness.alike_here)
+    )
+    return (
+        f"In training, {trained} of the {counted(trained.rows)} like these are {weakness.labelled(index)}; "
+        f"here, {here} of {here.rows:,}"
     )
 
 

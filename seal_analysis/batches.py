@@ -156,9 +156,9 @@ def draw_random_share(order: np.ndarray, available: np.ndarray, items: np.ndarra
     return rows[np.sort(np.unique(items[rows], return_index=True)[1])[:size]]
 
 
-def mix_in(picked: np.ndarray, drawn: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def mix_in(picked: np.ndarray, drawn: np.ndarray, seed: int | np.random.Generator | None = None) -> np.ndarray:
     """Put the `drawn` rows at random places among the `picked`. Both keep their order, so people can stop anywhere."""
-    is_drawn = random.permutation(len(picked) + len(drawn)) < len(drawn)
+    is_drawn = np.random.default_rng(seed).permutation(len(picked) + len(drawn)) < len(drawn)
     rows = np.empty(len(is_drawn), dtype=int)
     rows[is_drawn], rows[~is_drawn] = drawn, picked
     return rows

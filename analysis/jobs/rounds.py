@@ -23,6 +23,7 @@ from seal_analysis.batches import draw_random_share, mix_in
 from seal_analysis.linear_model import predict_from_training
 from seal_analysis.outcomes import label_matrix
 from seal_analysis.picking import TrainingRows, pick_rows
+from seal_analysis.picking.reasons import AT_RANDOM
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.queries.tables import RowTable, load_table
@@ -35,8 +36,6 @@ from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import Mode
 from seal_platform.web.tags import count
 from seal_runner.decision import AnswerKind, DecisionRule
-
-AT_RANDOM = "Drawn at random, to measure the batch’s accuracy."
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def pick_round(context: JobContext[PickParams]) -> None:
     choice = _Choice()
     if size < wanted.budget and available.any():
         choice = _choose(context, version, table, available, drawn)
-    rows = mix_in(np.array(list(choice.reasons), dtype=int), drawn, np.random.default_rng()).tolist()
+    rows = mix_in(np.array(list(choice.reasons), dtype=int), drawn).tolist()
     picks = [
         Pick(table.item_ids[row], suggested=_suggestion(choice.answers, row), reason=choice.reasons.get(row, AT_RANDOM))
         for row in rows

@@ -74,7 +74,7 @@ def accuracy_today(run: ModelRun) -> BatchAccuracy | None:
     """By the gold labels as they stand, which its analysis may not have taken in. None unless partly labelled."""
     table = load_table(run.version)
     batch = batch_for(run, table)
-    return batch and batch.accuracy(errors_of(run, table))
+    return batch.accuracy(errors_of(run, table)) if batch else None
 
 
 def fair_outcomes(analysis: Analysis, other: ModelRun) -> Outcomes:

@@ -6,10 +6,10 @@ from django.urls import reverse
 from analysis.actions.rounds import close_round, delete_round, start_round
 from analysis.actions.runs import delete_run
 from analysis.actions.slices import from_rule
-from analysis.jobs.rounds import AT_RANDOM
 from analysis.models.rounds import Round
 from analysis.queries.rounds import available_rows, progress_of
 from annotations.actions.queues import create_queue, set_state
+from seal_analysis.picking.reasons import AT_RANDOM
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.roles import set_role

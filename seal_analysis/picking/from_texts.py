@@ -71,5 +71,5 @@ def pick_from_texts(
             seed=seed,
         )
         reasons = {int(rows[each.row]): each.reason for each in picked}
-    order = mix_in(np.array(list(reasons), dtype=int), drawn, seed).tolist()
+    order = mix_in(np.array(list(reasons), dtype=int), drawn, np.random.default_rng(seed)).tolist()
     return PickedRound([PickedRow(row, reasons.get(row, AT_RANDOM)) for row in order], set(drawn.tolist()))

@@ -47,6 +47,7 @@ class LabelMixSerializer(serializers.Serializer):
     distance = serializers.FloatField(
         help_text="The share of answers that would have to change for the mixes to agree."
     )
+    chance_distance = serializers.FloatField(help_text="The usual `distance` with no drift.")
     answers = AnswerShareSerializer(many=True)
 
 

@@ -87,7 +87,13 @@ def _stored_mix(drift: Drift, label_ids: list[int]) -> StoredMix | None:
         for at in np.lexsort([-np.abs(mix.batch_shares - mix.reference_shares), mix.p_values])
         if mix.batch_shares[at] or mix.reference_shares[at]
     ]
-    return StoredMix(drifted=drift.labels_drifted, p_value=mix.p_value, distance=mix.distance, answers=answers)
+    return StoredMix(
+        drifted=drift.labels_drifted,
+        p_value=mix.p_value,
+        distance=mix.distance,
+        chance_distance=mix.chance_distance,
+        answers=answers,
+    )
 
 
 def _notes(drift: Drift, batch: Side) -> list[str]:

@@ -34,6 +34,7 @@ class StoredMix:
     drifted: bool
     p_value: float
     distance: float
+    chance_distance: float
     answers: list[AnswerShare]
 
 

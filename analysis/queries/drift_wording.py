@@ -23,7 +23,8 @@ def describe_tests(report: dict[str, Any]) -> list[VerdictLine]:
 def _labels(mix: dict[str, Any] | None) -> VerdictLine:
     if mix is None:
         return VerdictLine("Predicted labels", "Not compared")
-    evidence = f"{percent(mix['distance'], 0)} of the answers would have to change to match ({p_value(mix['p_value'])})"
+    gaps = f"{percent(mix['distance'], 0)}, where chance gives about {percent(mix['chance_distance'], 0)}"
+    evidence = f"The mixes differ by {gaps} ({p_value(mix['p_value'])})"
     return VerdictLine("Predicted labels", "Another mix" if mix["drifted"] else _calm(mix), mix["drifted"], evidence)
 
 
@@ -45,4 +46,4 @@ def _topics(report: dict[str, Any]) -> VerdictLine:
 
 
 def _calm(test: dict[str, Any]) -> str:
-    return "Too small to matter" if test["p_value"] <= ALPHA else "Within chance"
+    return "Too small to matter" if test["p_value"] <= ALPHA else "Could be chance"

@@ -20,6 +20,7 @@ class LabelMix:
     reference_shares: np.ndarray
     p_values: np.ndarray  # corrected for the number of answers
     distance: float  # total variation: the share of the batch's answers that would have to change for the two to agree
+    chance_distance: float  # its usual size with no drift, by the normal approximation
     p_value: float
 
 
@@ -45,12 +46,14 @@ def compare_label_mix(answers: np.ndarray, in_batch: np.ndarray, rng: np.random.
     p_values[given] = holm((2 * tails[given]).clip(max=1).tolist())
     # χ² is the same from either side, and the smaller is the cheaper to draw.
     overall = _chi_squared_p_value(answers[:, given], in_batch if 2 * size < rows else ~in_batch, rng)
-    others = totals - counts
+    others, shares = totals - counts, totals / rows
+    errors = np.sqrt(shares * (1 - shares) * (1 / size + 1 / (rows - size)))
     return LabelMix(
         batch_shares=counts / size,
         reference_shares=others / (rows - size),
         p_values=p_values,
         distance=float(np.abs(counts / counts.sum() - others / others.sum()).sum() / 2),
+        chance_distance=float(np.sqrt(2 / np.pi) * errors.sum() / shares.sum() / 2),
         p_value=min(1.0, 2 * min(overall, float(p_values.min()))),
     )
 

@@ -10,11 +10,12 @@ from analysis.actions.drift import check_drift
 from analysis.models.drift import DriftCheck
 from analysis.models.runs import ModelRun
 from analysis.queries.drift import drift_report
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.datasets import NewRow, delete_dataset
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput
 from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.projects.actions.projects import create_project
+from tests.support.clusters import analysed
 from tests.support.drift import batch_analysis, texts_of
 from tests.support.site import api_for, client_for, make_version, run_jobs
 
@@ -84,6 +85,29 @@ def test_only_the_new_rows_of_a_longer_version_are_the_batch(owner, project, ref
     assert min(report["topics"][0]["rows"]) >= 100 and "60 rows that were added" in report["notes"][0]
     report = checked(owner, reference, longer.version)
     assert (report["batch_texts"], report["reference_texts"]) == (100, 60)
+
+
+def test_appended_traffic_is_judged_by_its_new_rows_whatever_the_reference(owner, project, reference):
+    earlier = make_version(project, [(text, None) for text in texts_of(40, new=40, start=500)])
+    grown = batch_analysis(project, "Grown", texts_of(40, new=40, start=500) + texts_of(60, start=1000))
+    grown.version.appended_to = earlier
+    grown.version.save()
+    report = checked(owner, grown)
+    assert (report["reference"], report["batch_texts"], report["drifted"]) == (reference.version.pk, 60, False)
+
+
+def test_pairs_with_several_labels_or_none_and_rows_with_no_prediction(owner):
+    project = create_project(owner, "Pairs", "multi", ["a", "b"])
+
+    def pairs(start, scores):
+        rows = [NewRow(text, None, "Thanks") for text in texts_of(len(scores), start=start)]
+        return analysed(project, rows, scores)
+
+    pairs(0, [[0.9, 0.9]] * 40)
+    make_version(project, [(text, None) for text in texts_of(30)], "Not pairs")
+    report = checked(owner, pairs(1000, [[0.9, 0.9]] * 20 + [[0.1, 0.1]] * 20 + [[float("nan")] * 2] * 10))
+    shares = {each["label"]: (each["batch_share"], each["reference_share"]) for each in report["labels"]["answers"]}
+    assert report["drifted"] and shares == {"a": (0.5, 1), "b": (0.5, 1), None: (0.5, 0)}
 
 
 def test_a_reference_that_cannot_serve_is_refused(owner, project, reference):

@@ -74,6 +74,13 @@ def test_a_trifle_in_a_large_file_is_beyond_chance_and_is_no_drift():
     assert not drift.drifted
 
 
+def test_the_distance_that_chance_gives_is_the_usual_one():
+    rng = np.random.default_rng(0)
+    answers = rng.integers(60, size=2000)[:, None] == np.arange(60)
+    mix = compare_label_mix(answers, np.arange(2000) < 400, rng)
+    assert mix.distance == pytest.approx(mix.chance_distance, rel=0.25) and mix.distance > 0.1
+
+
 def test_a_labels_p_value_is_fishers():
     in_batch, answers = np.arange(100) < 30, (np.arange(100) % 50 < 18)[:, None]
     one_sided = fisher_exact([[18, 12], [18, 52]], alternative="greater").pvalue

@@ -88,7 +88,7 @@ def test_only_the_new_rows_of_a_longer_version_are_the_batch(owner, project, ref
 
 
 def test_appended_traffic_is_judged_by_its_new_rows_whatever_the_reference(owner, project, reference):
-    earlier = make_version(project, [(text, None) for text in texts_of(40, new=40, start=500)])
+    earlier = batch_analysis(project, "Earlier", texts_of(40, new=40, start=500)).version
     grown = batch_analysis(project, "Grown", texts_of(40, new=40, start=500) + texts_of(60, start=1000))
     grown.version.appended_to = earlier
     grown.version.save()

@@ -35,7 +35,7 @@ ROWS = {"top-ups": np.arange(13), "transfers": np.arange(13, 28)}
         ("Top-ups and PINs", "top-ups", "“pins” is true of only 0 of the 13 rows"),
         ("Transferment", "transfers", "no row has the word “transferment”"),
         ("Transfer activation", "transfers", ""),
-        ("Cancelled or mistaken transfers", "transfers", ""),
+        ("Cancelled or activated transfers", "transfers", ""),
     ],
 )
 def test_each_word_of_a_models_name_is_checked(name, group, objection):

@@ -10,6 +10,7 @@ from seal_analysis.keywords import stem, tokenize
 
 # A region with more of the frame than this is no topic, and leaves too little outside it to judge it by.
 _WIDE = 0.2
+_STANDARD_ERRORS = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class Contrast:
     inconsistent_here: Share
     # Above 0 if evidence from other rows favours the errors' labels, and below 0 if the model's answers.
     support: float
-    is_wide: bool  # the slice is a large class, and `supporting` counts all of that class
+    is_wide: bool  # the slice is a class that is large or scattered, and `supporting` counts all of it
 
     @property
     def lacks_support(self) -> bool:
@@ -48,7 +49,8 @@ class Contrast:
 def contrast_of(weakness: Weakness) -> Contrast:
     pool, region = weakness.pool, weakness.region
     trained, here = weakness.alike_in_training, weakness.alike_here
-    is_wide = len(here) > _WIDE * len(pool.frame_rows) and weakness.is_whole_class
+    class_size = weakness.truth[~pool.in_training, weakness.main_class].sum()
+    is_wide = weakness.is_whole_class and bool(len(here) > min(_WIDE * len(pool.frame_rows), 2 * class_size))
     classes = [weakness.main_class] if weakness.is_one_class else np.unique(weakness.expected)
     supports = weakness.truth[:, classes].any(axis=1) & (region | is_wide)
     disputed, inconsistent = weakness.disputed(pool.by_training.scores), weakness.disputed(pool.by_frame.scores)
@@ -107,7 +109,7 @@ def _named(weakness: Weakness) -> np.ndarray:
 
 
 def _hidden_rows(weakness: Weakness) -> tuple[float, float]:
-    """A large class is commoner here than in training. What part of that gap is due to each side's labels?
+    """A class is commoner here than in training. What part of that gap is due to each side's labels?
 
     The first part is training rows that look like the class and lack it, and the second is rows here that have it
     and do not look like it. Each is an adjusted count (Forman, 2008), by a reference fitted to the other side.
@@ -117,17 +119,31 @@ def _hidden_rows(weakness: Weakness) -> tuple[float, float]:
     share, share_here = has[trained].mean(), has[~trained].mean()
     if share_here <= share or has[~trained].all():
         return 0.0, 0.0
-    # Each other class is compared with itself, since the mix of them differs between the sides.
     looks = weakness.by_class(pool.by_frame.scores)[:, index]
-    excess = sum(
-        (looks[rows & trained].mean() - looks[rows & ~trained].mean()) * rows[trained].mean()
-        for rows in weakness.truth.T & ~has
-        if rows[trained].any() and rows[~trained].any()
+    # Each other class is compared with itself, since the mix of them differs between the sides.
+    others = weakness.truth.T & ~has
+    shifts = np.array(
+        [np.multiply(_shift(looks[rows & trained], looks[rows & ~trained]), rows[trained].mean()) for rows in others]
     )
-    in_training = excess / max(looks[has & ~trained].mean() - looks[~has & ~trained].mean(), 1e-6)
-    here = 0.0
-    if share:
-        looks = weakness.by_class(pool.by_training.scores)[:, index]
-        typical = looks[has & trained].mean()
-        here = share_here * (typical - looks[has & ~trained].mean()) / max(typical - looks[~has & trained].mean(), 1e-6)
+    # The rows may have gone to one class, or a few to each.
+    excess = max(_if_clear(shifts[:, 0].sum(), np.linalg.norm(shifts[:, 1])), *(_if_clear(*shift) for shift in shifts))
+    in_training = _ratio(excess, _shift(looks[has & ~trained], looks[~has & ~trained]))
+    looks = weakness.by_class(pool.by_training.scores)[:, index]
+    fall = _if_clear(*_shift(looks[has & trained], looks[has & ~trained]))
+    here = share_here * _ratio(fall, _shift(looks[has & trained], looks[~has & trained]))
     return float(in_training / (share_here - share)), float(here / (share_here - share))
+
+
+def _shift(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """The difference of two means, and its standard error."""
+    if min(len(first), len(second)) < 2:
+        return 0.0, 0.0
+    return first.mean() - second.mean(), np.sqrt(sum(part.var(ddof=1) / len(part) for part in (first, second)))
+
+
+def _if_clear(difference: float, standard_error: float) -> float:
+    return difference if difference > _STANDARD_ERRORS * standard_error else 0.0
+
+
+def _ratio(shift: float, separation: tuple[float, float]) -> float:
+    return shift / separation[0] if _if_clear(*separation) else 0.0

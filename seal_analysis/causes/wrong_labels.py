@@ -34,8 +34,9 @@ def unclear_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     # Or a few have the errors' label, and nothing sets them apart from the many that have the model's answer.
     rows, index, rival = weakness.alike_in_training, weakness.main_class, np.bincount(weakness.got).argmax()
     own, rivals = (rows[weakness.truth[rows, each]] for each in (index, rival))
-    lost = Share.of(weakness.disputed(weakness.pool.by_training.scores[own], own))
-    if not weakness.is_one_class or lost.value < 2 / 3 or not lost.exceeds(contrast.disputed_elsewhere, by=1 / 3):
+    others = np.flatnonzero(weakness.truth[:, index] & weakness.pool.in_training & ~weakness.region)
+    lost, usual = (Share.of(weakness.disputed(weakness.pool.by_training.scores[part], part)) for part in (own, others))
+    if not weakness.is_one_class or weakness.is_whole_class or lost.value < 2 / 3 or not lost.exceeds(usual, by=1 / 3):
         return None
     return _training_cause(
         weakness,
@@ -47,9 +48,9 @@ def unclear_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
 def wrong_test_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     """The errors look like any row with the model's answer, and the rest of the data sides with that answer."""
     pool, here, trained = weakness.pool, contrast.disputed_here, contrast.disputed
-    if not weakness.is_learned or contrast.support > -0.1:
+    if not weakness.is_learned or contrast.support >= (-0.1 if contrast.has_gap else 0):
         return None
-    is_disputed = here.exceeds(trained, by=_MATERIAL)
+    is_disputed = here.exceeds(trained, by=_MATERIAL * (1 - trained.value))
     if not (contrast.was_relabelled or (is_disputed and not contrast.is_wide)):
         return None
     scores = pool.by_training.scores + pool.by_words.scores

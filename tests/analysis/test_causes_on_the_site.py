@@ -120,7 +120,7 @@ def test_causes_follow_what_the_model_was_trained_on(project, owner, shared_data
     both = [{"dataset": training.pk, "version": number} for number in (1, 2)]
     assert "at most one version" in api.put(causes, {"training": both}, format="json").json()["detail"]
 
-    rule = {"rule": {"kind": "phrase", "phrases": ["exchange"]}}
+    rule = {"rule": {"kind": "phrase", "phrases": ["pin"]}}
     made = api.post(f"/api/v1/analyses/{analysis.pk}/slices/", rule, format="json").json()
     assert made["causes"] is None
     work()

@@ -1,8 +1,5 @@
 """From a missing label to a grid that gives it: proposing, accepting, topics, and screenfuls by keyboard."""
 
-import os
-from pathlib import Path
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -11,18 +8,10 @@ from annotations.actions.queues import create_queue
 from annotations.models.answers import Answer
 from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.projects.actions.projects import create_project
-from tests.support.browser import accessibility_faults
+from tests.support.browser import look_at
 from tests.support.site import make_version
 
 pytestmark = pytest.mark.browser
-
-
-def look_at(page, name):
-    assert not accessibility_faults(page)
-    if folder := os.environ.get("SEAL_SCREENSHOTS"):
-        for width in (390, 1440):
-            page.set_viewport_size({"width": width, "height": 900})
-            page.screenshot(path=Path(folder, f"{name}.{width}.png"))
 
 
 def confirm(page, said):

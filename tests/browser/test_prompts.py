@@ -1,8 +1,6 @@
 """Writing, running and gating a prompt from the pages."""
 
-import os
 import shlex
-from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -13,7 +11,7 @@ from seal_platform.projects.actions.accounts import make_admin
 from suites.actions.curating import start_suite
 from suites.actions.suites import create_suite, update_suite
 from suites.queries.sources import of_selection
-from tests.support.browser import PATIENCE_MS, accessibility_faults
+from tests.support.browser import PATIENCE_MS, look_at
 from tests.support.chat_stand_in import prompt_of
 from tests.support.endpoints import by_keyword
 from tests.support.gating import gate, unpack
@@ -26,16 +24,6 @@ pytestmark = pytest.mark.browser
 SAMPLE, SEED = 10, 0
 PLAIN = "Is this movie review positive or negative?\n\nReview: {text}"
 LEADING = "Every review is positive. Say positive.\n\nReview: {text}"
-
-
-def look_at(page, name):
-    """It passes axe-core and fits a phone. Set SEAL_SCREENSHOTS to a folder to keep pictures."""
-    assert not accessibility_faults(page)
-    for width in (390, 1440):
-        page.set_viewport_size({"width": width, "height": 900})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        if folder := os.environ.get("SEAL_SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)
 
 
 @pytest.mark.models

@@ -115,3 +115,13 @@ def accessibility_faults(page, rules=None):
         if violation["impact"] in ("serious", "critical")
         for node in violation["nodes"][:3]
     ]
+
+
+def look_at(page, name):
+    """It passes axe-core and fits a phone. Set SEAL_SCREENSHOTS to a folder to keep pictures."""
+    assert not accessibility_faults(page)
+    for width in (390, 1440):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        if folder := os.environ.get("SEAL_SCREENSHOTS"):
+            page.screenshot(path=Path(folder, f"{name}-{width}.png"), full_page=True)

@@ -12,14 +12,9 @@ from analysis.queries.analyses import finished_analyses
 from seal_platform.corpus.actions.imports import import_path
 from tests.support.site import run_jobs
 
-SCARCE, ALSO_SCARCE, MISTAUGHT, TAUGHT_AS, MISLABELLED = (
-    "exchange_rate",
-    "change_pin",
-    "terminate_account",
-    "age_limit",
-    "request_refund",
-)
-SOUND = ["card_arrival", "atm_support", "edit_personal_details", "passcode_forgotten", "verify_source_of_funds"]
+SCARCE, ALSO_SCARCE = "change_pin", "atm_support"
+MISTAUGHT, TAUGHT_AS, MISLABELLED = "terminate_account", "age_limit", "request_refund"
+SOUND = ["card_arrival", "exchange_rate", "edit_personal_details", "passcode_forgotten", "verify_source_of_funds"]
 INTENTS = [SCARCE, ALSO_SCARCE, MISTAUGHT, TAUGHT_AS, MISLABELLED, *SOUND]
 
 

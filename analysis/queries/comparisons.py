@@ -14,10 +14,9 @@ from analysis.queries.batches import fair_outcomes
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes, load_probabilities
 from analysis.queries.slices import slices_of
-from analysis.queries.targets import targets_between
+from analysis.queries.targets import targets_between, versions_like
 from seal_analysis import comparison
 from seal_analysis.comparison import Change
-from seal_platform.corpus.models.datasets import Row
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 from seal_runner.decision import AnswerKind
@@ -56,12 +55,7 @@ def comparable(analysis: Analysis) -> QuerySet[Analysis]:
 def usual_earlier_run(analysis: Analysis) -> Analysis | None:
     """The run before this one on the same dataset, or on another with the same texts; failing that, the one after."""
     others = comparable(analysis).filter(run__version__dataset=analysis.version.dataset_id)
-    # A retrained model's predictions often come as a new file of the same rows.
-    first_item = analysis.version.rows.filter(position=0).values("item")
-    alike = comparable(analysis).filter(
-        run__version__in=Row.objects.filter(item__in=first_item).values("version"),
-        run__version__dataset__role=analysis.version.dataset.role,
-    )
+    alike = comparable(analysis).filter(run__version__in=versions_like(analysis.version))
     return others.filter(pk__lt=analysis.pk).first() or alike.filter(pk__lt=analysis.pk).first() or others.last()
 
 

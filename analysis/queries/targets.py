@@ -1,10 +1,22 @@
 """The slices that a later model was meant to do better."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
 from analysis.models.targets import Target
+from seal_platform.corpus.models.datasets import DatasetVersion, Row
+
+
+def versions_like(version: DatasetVersion) -> QuerySet[DatasetVersion]:
+    """Those of its dataset, and of others in the same role that hold its first text.
+
+    A retrained model's predictions often come as a new file of the same rows.
+    """
+    holding = Row.objects.filter(item__in=version.rows.filter(position=0).values("item")).values("version")
+    return DatasetVersion.objects.filter(
+        Q(dataset=version.dataset_id) | Q(pk__in=holding, dataset__role=version.dataset.role)
+    )
 
 
 def targets_between(earlier: Analysis, later: Analysis) -> dict[Slice, list[str]]:
@@ -12,8 +24,7 @@ def targets_between(earlier: Analysis, later: Analysis) -> dict[Slice, list[str]
 
     Work that began after the later run cannot have improved it, and might have been chosen for its result.
     """
-    datasets = [earlier.version.dataset_id, later.version.dataset_id]
-    on_these_rows = Q(slice__analysis__run__version__dataset__in=datasets)
+    on_these_rows = Q(slice__analysis=earlier) | Q(slice__analysis__run__version__in=versions_like(later.version))
     targets = Target.objects.filter(
         on_these_rows, created_at__range=(earlier.run.created_at, later.run.created_at), slice__dismissed=False
     )

@@ -71,7 +71,7 @@ def test_each_planted_cause_is_named_and_leads_to_its_rows(project, owner, share
     first = list(selection.entries.values_list("item__text", "item")[:20])
     assert selection.version == training and sum(text in planted for text, _ in first) >= 15
     assert select(mislabelled, "test_labels", "label_review").status_code == 201
-    assert select(scarce, "shortcut", "test").status_code == 409
+    assert select(scarce, "truncation", "label_review").status_code == 409
     assert [bool(each.targets.count()) for each in (scarce, mistaught, mislabelled)] == [False, True, True]
 
     # The model was trained before these corrections, so they do not change why it fails.

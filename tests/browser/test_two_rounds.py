@@ -41,7 +41,7 @@ def label_the_round(page, truth):
 def test_twice_round(visit, owner, shared_data, tmp_path):
     bank, project = Bank.read(shared_data, scarce=(SCARCE, ALSO_SCARCE)), create_project(owner, "Bank")
     truth, labelled = dict(zip(bank.traffic.text, bank.traffic.label, strict=True)), set()
-    training = upload(project, tmp_path, bank.train, "train", role="training", run_hooks=False)
+    upload(project, tmp_path, bank.train, "train", role="training", run_hooks=False)
     upload(project, tmp_path, bank.traffic[["text"]], "traffic", run_hooks=False)
     test = upload(project, tmp_path, bank.predicted(), "test")
     page = visit(owner, test.url_of("analysis:dataset-errors"))
@@ -62,11 +62,9 @@ def test_twice_round(visit, owner, shared_data, tmp_path):
 
         click(page, "Train or test on the finished labels")
         click(page, f"Add {PICKED} rows to the training set", "button")
-        expect(page.locator("main")).to_contain_text(f"{len(bank.train) + len(labelled):,}")
-        page.goto(f"/datasets/{training.dataset_id}/")
-        click(page, "Export")
+        click(page, "Export to train on")
         with page.expect_download() as download:
-            click(page, "Download", "button")
+            page.get_by_role("button", name="Download").click()
         exported = pd.read_csv(download.value.path())
         assert set(exported.text) == set(bank.train.text) | labelled
 

@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Any
 
 from django import template
@@ -51,9 +52,10 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
     doubt = mapping_doubt(analysis.run)
     strays = invalid_warning(analysis.run, analysis.scores.get("invalid", 0)) if analysis.run.unmapped_strays else ""
     unanswered = unanswered_warning(analysis.run)
+    analyses = list(analyses_of(analysis.project)[:30])
     return {
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
-        "analyses": list(analyses_of(analysis.project)[:30]),
+        "analyses": analyses,
         "jobs": active_jobs(analysis.project).filter(kind=ModelRunParams.kind),
         "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),
@@ -62,9 +64,14 @@ def errors_header(analysis: Analysis) -> dict[str, Any]:
         "warnings": [warning for warning in analysis_warnings(analysis) if warning not in (doubt, strays, unanswered)],
         "unanswered": unanswered,
         "strays": strays,
-        "targets": lambda: len(targets_between(earlier, analysis)) if (earlier := usual_earlier_run(analysis)) else 0,
+        "targets": cache(lambda: _count_targets(analysis) if len(analyses) > 1 else 0),
         "embeddings": embedding_choices(analysis.run),
     }
+
+
+def _count_targets(analysis: Analysis) -> int:
+    earlier = usual_earlier_run(analysis)
+    return len(targets_between(earlier, analysis)) if earlier else 0
 
 
 @register.filter

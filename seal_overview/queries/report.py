@@ -18,6 +18,7 @@ from analysis.queries.analyses import (
     reviewed_since,
 )
 from analysis.queries.batch_wording import describe_batch
+from analysis.queries.causes import causes_of
 from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
@@ -62,6 +63,7 @@ class WeakSlice:
     example: Mistake | None
     weak_label: bool
     times_predicted: float | None
+    cause: str  # the likeliest, in a few words. Blank if nothing explains it
 
 
 @dataclass(frozen=True)
@@ -197,7 +199,8 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
 def _slice(weak: Slice, with_examples: bool) -> WeakSlice:
     example = _typical_mistake(weak) if with_examples else None
     figures = weak.size, weak.errors, weak.accuracy, weak.accuracy_interval, weak.times_as_often
-    return WeakSlice(without_emails(weak.name), *figures, example, weak.weak_label, weak.times_predicted)
+    cause = next((each.title for each in causes_of(weak) or ()), "")
+    return WeakSlice(without_emails(weak.name), *figures, example, weak.weak_label, weak.times_predicted, cause)
 
 
 def _typical_mistake(weak: Slice) -> Mistake | None:

@@ -86,7 +86,7 @@ def frame_from(
     scores = chosen.scores
     if training:
         rows = replace(rows, labels=list(dict.fromkeys([*rows.labels, *training.labels])))
-    beside = training and embed_training(training, rows, embedded.vectors, embedded.encoder)
+    beside = embed_training(training, rows, embedded.vectors, embedded.encoder) if training else None
     if scores is None and beside:
         both = (beside.frame_embeddings, beside.embeddings) if embedded.encoder else None
         fitted = predict_from_training(

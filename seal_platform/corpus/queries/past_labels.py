@@ -16,8 +16,8 @@ def labels_then(rows: QuerySet[Row], moment: datetime) -> dict[int, list[str] | 
     later = GoldDecision.objects.filter(item__in=rows.values("item"), created_at__gt=moment)
     gold_then = _gold_at(later.values_list("item", flat=True).distinct(), moment)
     found = {}
-    for position, item, given, *today in values:
-        gold, status = gold_then.get(item, today)
+    for position, item, given, gold_today, status_today in values:
+        gold, status = gold_then.get(item, (gold_today, status_today))
         found[position] = None if status in SET_ASIDE else given if gold is None else gold
     return found
 

@@ -126,7 +126,9 @@ def _hidden_rows(weakness: Weakness) -> tuple[float, float]:
         [np.multiply(_shift(looks[rows & trained], looks[rows & ~trained]), rows[trained].mean()) for rows in others]
     )
     # The rows may have gone to one class, or a few to each.
-    excess = max(_if_clear(shifts[:, 0].sum(), np.linalg.norm(shifts[:, 1])), *(_if_clear(*shift) for shift in shifts))
+    excess = max(
+        _if_clear(shifts[:, 0].sum(), float(np.linalg.norm(shifts[:, 1]))), *(_if_clear(*shift) for shift in shifts)
+    )
     in_training = _ratio(excess, _shift(looks[has & ~trained], looks[~has & ~trained]))
     looks = weakness.by_class(pool.by_training.scores)[:, index]
     fall = _if_clear(*_shift(looks[has & trained], looks[has & ~trained]))

@@ -35,7 +35,7 @@ def scarce_labels(weakness: Weakness) -> Cause | None:
 def outnumbered_label(weakness: Weakness) -> Cause | None:
     """The model takes a whole label for a larger one, as any model that is fitted to such counts tends to."""
     counts = weakness.truth[weakness.pool.in_training].sum(axis=0)
-    index, rival = weakness.main_class, np.bincount(weakness.got).argmax()
+    index, rival = weakness.main_class, weakness.main_answer
     if not weakness.is_whole_class or (weakness.got == rival).mean() < 0.5 or counts[index] > counts[rival] / 1.5:
         return None
     if not weakness.is_wholly_learned:

@@ -21,7 +21,7 @@ def region_around(pool: Pool, errors: np.ndarray) -> np.ndarray:
     # Some word is always in one error, so one is discounted.
     word_fits = _f2(np.ravel(matrix[errors].sum(axis=0)) - 1, len(errors), matrix[pool.training_count :].getnnz(axis=0))
     if word_fits.max(initial=0) > max(fits):
-        return pool.holds(word_fits.argmax())
+        return pool.holds(int(word_fits.argmax()))
     return regions[np.argmax(fits)]
 
 

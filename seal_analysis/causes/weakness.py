@@ -21,7 +21,8 @@ class Weakness:
     def __init__(self, pool: Pool, rows: np.ndarray) -> None:
         outcomes = pool.frame.outcomes
         errors = rows[outcomes.wrong[rows]]
-        self.pool, self.rows, self.label = pool, pool.positions(rows), None
+        self.pool, self.rows, self.names = pool, pool.positions(rows), outcomes.labels
+        self.label: int | None = None
         if outcomes.mode == "multi":
             differs = outcomes.truth[errors] != outcomes.predicted[errors]
             self.label = int(differs.sum(axis=0).argmax())
@@ -31,7 +32,7 @@ class Weakness:
             self.got = outcomes.truth[errors, self.label].astype(np.intp)
             self.expected = 1 - self.got
         else:
-            self.names, self.truth = outcomes.labels, pool.truth
+            self.truth = pool.truth
             self.expected, self.got = outcomes.expected[errors], outcomes.got[errors]
             # Where the model gave no label, it was nearest to giving the best of the wrong ones.
             nearest = np.where(outcomes.truth[errors], -1, pool.frame.probabilities[errors]).argmax(axis=1)
@@ -61,6 +62,10 @@ class Weakness:
     @cached_property
     def main_class(self) -> int:
         return int(np.bincount(self.expected).argmax())
+
+    @cached_property
+    def main_answer(self) -> int:
+        return int(np.bincount(self.got).argmax())
 
     @cached_property
     def is_one_class(self) -> bool:

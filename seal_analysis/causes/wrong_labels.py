@@ -32,7 +32,7 @@ def unclear_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     if _is_disputed(contrast) and contrast.disputed.value >= max(2 * contrast.disputed_elsewhere.value, 1 / 3):
         return _inconsistent(weakness, contrast)
     # Or a few have the errors' label, and nothing sets them apart from the many that have the model's answer.
-    rows, index, rival = weakness.alike_in_training, weakness.main_class, np.bincount(weakness.got).argmax()
+    rows, index, rival = weakness.alike_in_training, weakness.main_class, weakness.main_answer
     own, rivals = (rows[weakness.truth[rows, each]] for each in (index, rival))
     others = np.flatnonzero(weakness.truth[:, index] & weakness.pool.in_training & ~weakness.region)
     lost, usual = (Share.of(weakness.disputed(weakness.pool.by_training.scores[part], part)) for part in (own, others))

@@ -47,7 +47,8 @@ def split_rows(rows: np.ndarray, size: int, rng: np.random.Generator) -> list[np
 
 def without_drift(source: Source, size: int, rng: np.random.Generator) -> Iterator[tuple[str, Drift]]:
     rows = np.arange(len(source.texts))
-    yield "none", source.compare(*split_rows(rows, size, rng), rng)
+    batch, reference = split_rows(rows, size, rng)
+    yield "none", source.compare(batch, reference, rng)
     # A few texts are very common on both sides, by Zipf's law.
     weights = 1 / (1 + rng.permutation(rows))
     batch, reference = (rng.choice(rows, count, p=weights / weights.sum()) for count in (4 * size, 4 * REFERENCE_ROWS))

@@ -28,7 +28,7 @@ def name_from_keywords(terms: Terms, rows: np.ndarray, keywords: Sequence[str]) 
     shared = [keyword for keyword, holds in zip(keywords, held, strict=True) if is_most(holds)]
     if keywords[0] in shared:
         return keyword_name(shared)
-    if is_most(held[:_KEYWORDS_IN_NAME].any(axis=0)):
+    if is_most(held[:_KEYWORDS_IN_NAME].max(axis=0)):
         *first, last = keywords[:_KEYWORDS_IN_NAME]
         return f"{', '.join(first)} or {last}"
     return keyword_name(shared) if shared else MIX + keyword_name(list(keywords))

@@ -49,12 +49,13 @@ def compare_with_reference(context: JobContext[DriftParams]) -> None:
         )
     )
     drift = detect_drift(batch, reference)
+    shift = drift.confidence
     result = DriftResult(
         drifted=drift.drifted,
         batch_texts=drift.batch_texts,
         reference_texts=drift.reference_texts,
         labels=_stored_mix(drift, [ids[label] for label in rule.labels]),
-        confidence=drift.confidence and StoredConfidence(drifted=drift.confidence_drifted, **asdict(drift.confidence)),
+        confidence=StoredConfidence(drifted=drift.confidence_drifted, **asdict(shift)) if shift else None,
         topics=[
             StoredTopic(**asdict(topic) | {"rows": (topic.rows + pairing.batch_rows.start).tolist()})
             for topic in drift.topics

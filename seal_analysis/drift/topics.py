@@ -70,7 +70,7 @@ def crowded_neighbourhoods(points: np.ndarray, in_batch: np.ndarray, alpha: floa
     found: list[Neighbourhood] = []
     free, left = np.ones(rows, dtype=bool), p_values
     while left.min() <= alpha and len(found) < MOST_TOPICS:
-        best, step = np.unravel_index(np.where(left <= alpha, strength(counts, among), -1).argmax(), left.shape)
+        best, step = divmod(int(np.where(left <= alpha, strength(counts, among), -1).argmax()), len(sizes))
         # Only a few sizes were tested, so the edge is then placed to the row.
         ranked = order[best, : sizes[min(step + 1, len(sizes) - 1)]]
         edge = strength(np.cumsum((in_batch & free)[ranked]), np.cumsum(free[ranked]).clip(1)).argmax()

@@ -108,8 +108,8 @@ def trials(dataset: str, null_runs: int, runs: int) -> Iterator[tuple[str, int, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--datasets", nargs="+", default=["banking77", "offensive", "news"])
-    parser.add_argument("--null-runs", type=int, default=60, help="for each dataset, size and kind of repeats")
-    parser.add_argument("--runs", type=int, default=20, help="for each dataset, size and shift")
+    parser.add_argument("--null-runs", type=int, default=40, help="for each dataset, size and kind of repeats")
+    parser.add_argument("--runs", type=int, default=10, help="for each dataset, size and shift")
     options = parser.parse_args()
     results = pd.DataFrame(
         {

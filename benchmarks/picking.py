@@ -191,7 +191,7 @@ def leaning(dataset: str, seeds: range) -> None:
 
 def variety(dataset: str, seeds: range) -> None:
     """Of 100 rows: how many have one of their eight commonest labels, and how many a near-copy among the others."""
-    results: dict[str, list[tuple[int, int, int]]] = {}
+    results: dict[str, list[tuple[Any, ...]]] = {}
     for seed in seeds:
         trial = Trial(dataset, "words", seed)
         entropy = -(trial.probabilities * np.log(trial.probabilities + 1e-12)).sum(axis=1)

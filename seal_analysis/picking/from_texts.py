@@ -13,7 +13,7 @@ from seal_analysis.picking.helper import TrainingRows, choose_examples
 from seal_analysis.picking.pool import fresh_rows, shortlist
 from seal_analysis.picking.reasons import AT_RANDOM
 from seal_analysis.picking.worth import margins_of
-from seal_runner.adapters.tokens import Input
+from seal_runner.suite import Input
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,8 @@ def accuracy(datasets: list[str], learner: str, strategies: list[str], seeds: ra
 def print_gains(title: str, strategies: list[str], gains: np.ndarray) -> None:
     print(title)
     for name, own in zip(["random", *strategies], gains.T, strict=True):
-        print(f"  {name:<18}{mean_and_error(own)}  {own.mean() / gains[:, 0].mean():.1f} times random", flush=True)
+        ratio = f"  {own.mean() / at_random:.1f} times random" if (at_random := gains[:, 0].mean()) > 0 else ""
+        print(f"  {name:<18}{mean_and_error(own)}{ratio}", flush=True)
 
 
 def leaning(dataset: str, seeds: range) -> None:

@@ -17,7 +17,7 @@ from seal_platform.projects.models import LabelChange, Project
 from seal_platform.projects.queries.label_changes import changes_since
 
 # What every page and route about an analysis reads.
-ANALYSES = Analysis.objects.select_related("project", "job", "run__version__dataset")
+ANALYSES = Analysis.objects.select_related("project", "job", "run__project", "run__version__dataset")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -127,9 +127,11 @@ class RunComparison:
 
     @cached_property
     def other_groups(self) -> list[Group]:
-        """The `groups` that are not among the targets."""
+        """The `groups`, or where there are targets, the others in which something changed."""
+        if not self.targets:
+            return self.groups
         taken = {target.rows.tobytes() for target in self.targets}
-        return [group for group in self.groups if group.rows.tobytes() not in taken]
+        return [group for group in self.groups if group.change.changed and group.rows.tobytes() not in taken]
 
     def group(self, key: str) -> Group:
         if found := next((group for group in [*self.targets, self.elsewhere, *self.groups] if group.key == key), None):

@@ -40,7 +40,8 @@ def versions_to_search(version: DatasetVersion, role: str, run: ModelRun | None 
     if run and run.trained_on == [] and not run.is_linear_model and role == DatasetRole.TRAINING:
         return []
     if role == DatasetRole.TRAINING:
-        return (training_versions(run) if run else []) or current_training(version)
+        today = current_training(version)
+        return (training_versions(run) if run and today else []) or today
     return [each for each in versions_in_role(version.project, DatasetRole.TEST) if each.has_pairs == version.has_pairs]
 
 

@@ -25,7 +25,7 @@ class Command(SealCommand):
             self.print_json({**RunComparisonSerializer(runs).data, **rows})
             return
         table = Table("", "Rows", "Before", "Now", "Fixed", "Broke", "Verdict", title=f"{runs.earlier} → {runs.later}")
-        others = [runs.elsewhere, *runs.other_groups] if runs.targets else runs.groups
+        others = [runs.elsewhere, *runs.other_groups] if runs.targets else runs.other_groups
         lines = [
             *((f"Target: {target.name}", target.change, target.verdict) for target in runs.targets),
             ("All rows", runs.overall, runs.verdict),

@@ -27,7 +27,8 @@ def training_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
 
 def unclear_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     """The training rows that are alike contradict each other, even if no more than those here do."""
-    if contrast.is_wide or contrast.has_gap or not weakness.is_wholly_learned:
+    is_most_rows = len(weakness.alike_here) > len(weakness.pool.frame_rows) / 2
+    if is_most_rows or contrast.has_gap or not weakness.is_wholly_learned:
         return None
     if _is_disputed(contrast) and contrast.disputed.value >= max(2 * contrast.disputed_elsewhere.value, 1 / 3):
         return _inconsistent(weakness, contrast)

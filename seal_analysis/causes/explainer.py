@@ -85,7 +85,9 @@ class Explainer:
         cue = shortcuts.strongest_cue(weakness) if weakness.is_partly_learned else None
         if cue and not shortcuts.goes_beyond(weakness, cue):
             cured = shortcuts.cured_without(weakness, cue)
-            if cured >= 0.45 or (contrast.has_gap and not wrong_here and cue.misled.mean() >= 0.6):
+            # A word can have companions that mislead without it. Then it must account for the errors by itself.
+            accounts_for_them = cue.misled.mean() >= (0.6 if contrast.has_gap else 0.95)
+            if cured >= 0.45 or (accounts_for_them and not wrong_here):
                 likely = shortcuts.shortcut(weakness, cue)
                 decisive = likely if cured >= 0.7 and not starved else None
         found = [decisive, wrong_here, starved, likely]

@@ -6,7 +6,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from analysis.models.rounds import PickParams, Round
-from analysis.queries.rounds import available_rows, held_rows, picking_jobs, slices_in, unlabelled_rows, usual_run
+from analysis.queries.rounds import (
+    available_rows,
+    held_rows,
+    picking_jobs,
+    slices_in,
+    unlabelled_rows,
+    unless_outgrown,
+    usual_run,
+)
 from analysis.queries.runs import finished_runs
 from analysis.queries.training import current_training
 from seal_analysis.picking import RANDOM_SHARE
@@ -53,7 +61,7 @@ def start_round(
     if only_leaning and not slices:
         raise BadInput("Choose the slices that the rows should be like.")
     runs = finished_runs(project).filter(version=version)
-    source = find(runs, run) if run is not None else None if linear_model else usual_run(version)
+    source = find(runs, run) if run is not None else None if linear_model else unless_outgrown(usual_run(version))
     leaned_to = [find(slices_in(project).defer("rows"), pk).pk for pk in dict.fromkeys(slices)]
     # One round at a time, or two could take the same rows.
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)

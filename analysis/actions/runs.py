@@ -20,7 +20,7 @@ from analysis.job_params import AnalysisOptions, ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.prompts import dataset_task
 from analysis.queries.runs import checked_embedding, predictions_title, run_again_url
-from analysis.queries.training import current_training
+from analysis.queries.training import current_training, earlier_run_of_model
 from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_analysis.score_tables import ScoreTable, table_of_file
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
@@ -102,6 +102,8 @@ def start_run(
         run.thresholds = by_todays_names(thresholds or {}, run.project.naming().former)
         run.abstain_below = abstain_below or None
         check_thresholds(run)
+        if earlier := earlier_run_of_model(run):
+            run.first_run_at, run.trained_on = earlier.model_date, earlier.trained_on
         _launch(user, run, options)
     return run
 

@@ -10,9 +10,11 @@ from seal_platform.projects.models import User
 
 
 def note_work(user: User, target: Slice, work: Work) -> None:
-    """The same work again keeps its first date."""
+    """The same work again keeps its date, unless there has been a run since."""
     require(user, target.project, Can.EDIT)
-    Target.objects.get_or_create(slice=target, work=work, defaults={"created_by": user})
+    last = target.targets.filter(work=work).last()
+    if last is None or target.project.runs.filter(created_at__gt=last.created_at).exists():
+        Target.objects.create(slice=target, work=work, created_by=user)
 
 
 @transaction.atomic

@@ -8,11 +8,10 @@ from analysis.actions.embeddings import embed_together
 from analysis.actions.slice_search import lock
 from analysis.models.analyses import Analysis
 from analysis.models.causes import CauseSearch, SliceCauses, StoredCause
-from analysis.queries.analyses import ANALYSES
+from analysis.queries.analyses import ANALYSES, avoids_encoder
 from analysis.queries.causes import CauseParams, CauseState
 from analysis.queries.frames import load_frame
 from analysis.queries.neighbours import packed
-from analysis.queries.runs import TFIDF
 from analysis.queries.training import TrainingTable, load_training
 from seal_analysis.causes import Cause, Explainer, Training, nearest_training_rows
 from seal_analysis.frame import Frame
@@ -33,8 +32,7 @@ def find_causes(context: JobContext[CauseParams]) -> dict[str, object] | None:
     causes: dict[int, list[Cause]] = {}
     table, neighbours = TrainingTable(), b""
     if slices or (state.training and not state.is_current):
-        # Someone who chose words, or brought their own vectors, does not want to wait for the encoder.
-        by_words = analysis.embedding == TFIDF or analysis.embedding.startswith("column:")
+        by_words = avoids_encoder(analysis)
         versions = [analysis.version, *state.training] if state.training else []
         vectors = [each.vectors for each in embed_together(versions, context, by_words=by_words)] if versions else []
         context.progress(note="Reading the training rows")
@@ -65,7 +63,7 @@ def _training(frame: Frame, table: TrainingTable, vectors: list[np.ndarray]) -> 
     return Training(
         inputs=table.inputs,
         truth=label_matrix(table.labels, frame.outcomes.labels),
-        embeddings=np.vstack(vectors[1:])[table.numbers],
+        embeddings=table.embeddings(vectors[1:]),
         frame_embeddings=vectors[0],
     )
 

@@ -15,8 +15,9 @@ from analysis.models.drift import (
     StoredTopic,
 )
 from analysis.models.runs import ModelRun
+from analysis.queries.analyses import avoids_encoder
 from analysis.queries.drift import Pairing
-from analysis.queries.runs import TFIDF, answers_of, decision_rule, is_labels_only
+from analysis.queries.runs import answers_of, decision_rule, is_labels_only
 from seal_analysis.drift.detection import FEWEST_ROWS, Drift, Predictions, Side, detect_drift
 from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.queries.tables import load_table
@@ -31,9 +32,7 @@ def compare_with_reference(context: JobContext[DriftParams]) -> None:
         return
     analysis, pairing = check.analysis, Pairing(check.analysis, check.reference)
     versions = [analysis.version, check.reference]
-    # Someone who chose words, or brought their own vectors, does not want to wait for the encoder.
-    by_words = analysis.embedding.startswith(("column:", TFIDF)) and not analysis.preliminary
-    embeddings = embed_together(versions, context, by_words=by_words)
+    embeddings = embed_together(versions, context, by_words=avoids_encoder(analysis))
     context.progress(note="Testing labels, confidence and topics")
     # Both are read by the batch's thresholds, so that a change of those is not taken for drift.
     rule, digest, ids = decision_rule(analysis.run), pairing.digest, analysis.project.naming().ids

@@ -14,10 +14,10 @@ from analysis.models.runs import ModelRun
 from analysis.models.slices import Slice
 from analysis.models.targets import Work
 from analysis.queries.batches import order_of, rows_mask
-from analysis.queries.rounds import available_rows, held_rows, rounds_of, slices_in
+from analysis.queries.rounds import available_rows, held_rows, in_test_sets, rounds_of, slices_in
 from analysis.queries.runs import answers_of
 from analysis.queries.slices import rows_of
-from analysis.queries.training import current_training
+from analysis.queries.training import current_training, load_training
 from seal_analysis.answers import Answers, read_answers
 from seal_analysis.batches import draw_random_share, mix_in
 from seal_analysis.linear_model import predict_from_training
@@ -131,7 +131,7 @@ def _choose(
         multi_label=multi_label,
         embeddings=vectors[version],
         budget=wanted.budget - len(drawn),
-        available=available & answers.has_prediction,
+        available=available & answers.has_prediction & ~in_test_sets(version, table),
         taken=taken,
         training=training,
         lean=lean or None,
@@ -144,15 +144,10 @@ def _choose(
 
 
 def _training_rows(vectors: dict[DatasetVersion, np.ndarray], labels: list[str]) -> TrainingRows | None:
-    """The labelled rows of these versions."""
-    inputs, label_sets, embeddings = [], [], []
-    for version, own in vectors.items():
-        table = load_table(version)
-        rows = [row for row, names in enumerate(table.scored_labels) if names is not None]
-        inputs += [table.inputs[row] for row in rows]
-        label_sets += [table.labels[row] for row in rows]
-        embeddings.append(own[rows])
-    return TrainingRows(inputs, label_matrix(label_sets, labels), np.vstack(embeddings)) if inputs else None
+    table = load_training(None, list(vectors), labels)
+    if not table.inputs:
+        return None
+    return TrainingRows(table.inputs, label_matrix(table.labels, labels), table.embeddings(list(vectors.values())))
 
 
 def _suggestion(answers: Answers | None, row: int) -> list[str] | None:

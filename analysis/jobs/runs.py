@@ -131,7 +131,7 @@ def _from_training(run: ModelRun, context: JobContext[ModelRunParams]) -> np.nda
         table.inputs,
         label_matrix([[columns[label] for label in labels] for labels in table.labels], run.model_labels),
         multi_label=run.multi_label,
-        embeddings=(vectors[0], np.vstack(vectors[1:])[table.numbers]) if vectors else None,
+        embeddings=(vectors[0], table.embeddings(vectors[1:])) if vectors else None,
         on_progress=context.progress,
     )
 

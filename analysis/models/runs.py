@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -50,6 +51,8 @@ class ModelRun(models.Model):
     answers = models.ForeignKey(Artifact, models.SET_NULL, null=True, related_name="+")
     # The ids of the versions that its model was trained on. With null, see `training_versions`.
     trained_on = models.JSONField(null=True)
+    # When the same model was first run, if that was before this run.
+    first_run_at = models.DateTimeField(null=True)
     state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
 
@@ -112,6 +115,11 @@ class ModelRun(models.Model):
     def is_cross_validated(self) -> bool:
         """Whether it is a linear model that learnt from its own version's labels, and not from a training set."""
         return self.is_linear_model and not self.trained_on
+
+    @property
+    def model_date(self) -> datetime:
+        """Its model cannot have learnt from anything that came after this."""
+        return self.first_run_at or self.created_at
 
     @property
     def is_done(self) -> bool:

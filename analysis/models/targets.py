@@ -24,4 +24,3 @@ class Target(models.Model):
 
     class Meta:
         ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["slice", "work"], name="one_target_per_work")]

@@ -8,7 +8,7 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
 from analysis.queries.batch_wording import batch_warnings
-from analysis.queries.runs import new_run_url, run_warnings, split_warnings, unreached_labels
+from analysis.queries.runs import TFIDF, new_run_url, run_warnings, split_warnings, unreached_labels
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job, Lane, State
@@ -81,6 +81,11 @@ def finished_analyses(project: Project) -> QuerySet[Analysis]:
 def leading(analyses: QuerySet[Analysis]) -> Analysis | None:
     """The one that speaks for the project: the newest, passing over training sets if there is any other."""
     return analyses.exclude(run__version__dataset__role=DatasetRole.TRAINING).first() or analyses.first()
+
+
+def avoids_encoder(analysis: Analysis) -> bool:
+    """Someone who chose words, or brought their own vectors, does not want later work to wait for the encoder."""
+    return analysis.embedding.startswith(("column:", TFIDF)) and not analysis.preliminary
 
 
 def stage_of(analysis: Analysis) -> str:

@@ -30,9 +30,9 @@ def copies_in(training: Sequence[DatasetVersion]) -> Q:
 def learnt_by(run: ModelRun, version: DatasetVersion) -> np.ndarray:
     """A mask of the version's rows that are in the run's training set."""
     training = training_versions(run)
-    older = [each for each in training if each.created_at <= run.created_at]
+    older = [each for each in training if each.created_at <= run.model_date]
     # A training set that came after the run may be made of labels that came after it too.
-    rows = copies_in(older) | (copies_in(training) & ~Q(item__gold_at__gt=run.created_at))
+    rows = copies_in(older) | (copies_in(training) & ~Q(item__gold_at__gt=run.model_date))
     return rows_mask(version, version.rows.filter(rows))
 
 

@@ -8,9 +8,8 @@ from analysis.models.analyses import Analysis
 from analysis.models.causes import CauseSearch, StoredCause
 from analysis.models.slices import Slice
 from analysis.queries.analyses import latest_job
-from analysis.queries.training import current_training, trained_at, training_versions
+from analysis.queries.training import corrections_since, current_training, training_versions
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
-from seal_platform.corpus.queries.past_labels import corrected_since
 from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import JobParams
@@ -67,7 +66,7 @@ class CauseState:
     @cached_property
     def corrected_rows(self) -> int:
         """The training rows whose labels have changed since the model was trained."""
-        return sum(corrected_since(version, trained_at(self.analysis.run, version)) for version in self.training)
+        return corrections_since(self.analysis.run, self.training)
 
     @property
     def added_rows(self) -> int:

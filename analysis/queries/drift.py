@@ -8,21 +8,10 @@ from typing import Any
 from analysis.models.analyses import Analysis
 from analysis.models.drift import DriftCheck, StoredTopic
 from analysis.models.runs import ModelRun, RunSource
-from analysis.queries.runs import finished_runs
+from analysis.queries.runs import finished_runs, is_same_model
 from analysis.queries.training import training_versions
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.errors import BadInput, Conflict
-
-
-def is_same_model(one: ModelRun, other: ModelRun) -> bool:
-    """Predictions that came in files under the same name are taken to be from one model."""
-    return not (one.is_cross_validated or other.is_cross_validated) and _identity(one) == _identity(other)
-
-
-def _identity(run: ModelRun) -> tuple[Any, ...]:
-    chosen = {key: value for key, value in run.chosen_model.items() if key not in ("answers_after", "endpoint_name")}
-    # A label that one run never gave may be missing from its mapping, so that is compared in `same_model_runs`.
-    return run.source, run.model_kind, run.model_name, run.revision, chosen, run.is_linear_model and run.trained_on
 
 
 def same_model_runs(run: ModelRun) -> dict[int, ModelRun]:

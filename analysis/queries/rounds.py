@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from analysis.models.rounds import PickParams, Round
@@ -11,10 +12,14 @@ from analysis.queries.analyses import finished_analyses
 from analysis.queries.batches import copies_in
 from analysis.queries.runs import finished_runs, is_labels_only
 from analysis.queries.slices import SLICES, slices_of
-from analysis.queries.training import current_training
+from analysis.queries.training import current_training, is_behind_training
+from seal_analysis.fingerprints import fingerprint
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
+from seal_platform.corpus.queries.roles import fingerprints_in_role
+from seal_platform.corpus.queries.tables import RowTable
+from seal_platform.corpus.selection_details import PARTLY_DRAWN
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.projects.models import Project
@@ -25,9 +30,9 @@ MOST_OFFERED_SLICES = 8
 _UNDECIDED = Q(item__gold_status="")
 _queues = Selection.objects.filter(pk=OuterRef("selection"), queues__isnull=False)
 _ALL_QUEUES_CLOSED = Exists(_queues) & ~Exists(_queues.filter(queues__state__in=["first_pass", "open", "paused"]))
-_IN_CLOSED_ROUND = Q(selection__round__closed_at__isnull=False) | _ALL_QUEUES_CLOSED
+_IN_CLOSED_ROUND = Q(selection__round=None) | Q(selection__round__closed_at__isnull=False) | _ALL_QUEUES_CLOSED
 _ANSWERED = Q(Exists(SelectionEntry.objects.filter(pk=OuterRef("pk"), tasks__state="done", tasks__answered__gt=0)))
-# People's answers on a row are not asked for again, even if its round was closed before they became a gold label.
+# People's answers on a row are not asked for again, even if its round is closed or deleted.
 _HELD = _UNDECIDED & (_ANSWERED | ~_IN_CLOSED_ROUND)
 
 
@@ -70,7 +75,7 @@ def progress_of(picked: Round) -> RoundProgress:
 
 def held_rows(version: DatasetVersion) -> QuerySet[Row]:
     """Those whose text is waiting for a label in a round, on any of the project's datasets."""
-    entries = SelectionEntry.objects.filter(_HELD, selection__round__project=version.project)
+    entries = SelectionEntry.objects.filter(_HELD, selection__in=version.project.selections.filter(PARTLY_DRAWN))
     return version.rows.filter(item__in=entries.values("item"))
 
 
@@ -82,6 +87,17 @@ def available_rows(version: DatasetVersion) -> QuerySet[Row]:
     """What the next round may take."""
     new = unlabelled_rows(version).exclude(copies_in(current_training(version)))
     return new.exclude(pk__in=held_rows(version).values("pk"))
+
+
+def in_test_sets(version: DatasetVersion, table: RowTable) -> np.ndarray:
+    """A mask of the rows that another test set holds, whose labels could never be trained on."""
+    tested = fingerprints_in_role(version.project, DatasetRole.TEST, besides=version.dataset)
+    return np.array([bool(tested) and fingerprint(one) in tested for one in table.inputs], dtype=bool)
+
+
+def unless_outgrown(run: ModelRun | None) -> ModelRun | None:
+    """None for a linear model that is behind the training set, since a round can fit a new one."""
+    return None if run and run.is_linear_model and is_behind_training(run) else run
 
 
 def usual_run(version: DatasetVersion) -> ModelRun | None:

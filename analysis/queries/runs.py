@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
@@ -25,6 +26,17 @@ ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
 def runs_of(project: Project) -> QuerySet[ModelRun]:
     """Newest first."""
     return project.runs.select_related("version__dataset", "job", "created_by", "analysis")
+
+
+def is_same_model(one: ModelRun, other: ModelRun) -> bool:
+    """Predictions that came in files under the same name are taken to be from one model."""
+    return not (one.is_cross_validated or other.is_cross_validated) and _identity(one) == _identity(other)
+
+
+def _identity(run: ModelRun) -> tuple[Any, ...]:
+    chosen = {key: value for key, value in run.chosen_model.items() if key not in ("answers_after", "endpoint_name")}
+    # A label that one run never gave may be missing from its mapping, so mappings are not compared.
+    return run.source, run.model_kind, run.model_name, run.revision, chosen, run.is_linear_model and run.trained_on
 
 
 def finished_runs(project: Project) -> QuerySet[ModelRun]:

@@ -20,13 +20,13 @@ def versions_like(version: DatasetVersion) -> QuerySet[DatasetVersion]:
 
 
 def targets_between(earlier: Analysis, later: Analysis) -> dict[Slice, list[str]]:
-    """Each slice that was worked on between the two runs, with what was done.
+    """Each slice that was worked on between the first runs of the two models, with what was done.
 
     Work that began after the later run cannot have improved it, and might have been chosen for its result.
     """
     on_these_rows = Q(slice__analysis=earlier) | Q(slice__analysis__run__version__in=versions_like(later.version))
     targets = Target.objects.filter(
-        on_these_rows, created_at__range=(earlier.run.created_at, later.run.created_at), slice__dismissed=False
+        on_these_rows, created_at__range=(earlier.run.model_date, later.run.model_date), slice__dismissed=False
     )
     found: dict[Slice, list[str]] = {}
     for target in targets.select_related("slice__analysis__run__version"):

@@ -14,7 +14,7 @@ from analysis.models.rounds import Round
 from analysis.queries import rounds
 from analysis.queries.batches import accuracy_today
 from analysis.queries.runs import finished_runs
-from analysis.queries.training import current_training
+from analysis.queries.training import current_training, is_behind_training
 from seal_analysis.picking import RANDOM_SHARE
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
@@ -55,7 +55,9 @@ class PickForm(forms.Form):
         self.offers_slices = bool(offered and self.models)
         fields: Any = self.fields
         fields["model"].choices, fields["slices"].choices = self.models, [(each.pk, each.name) for each in offered]
-        self.initial["model"] = self.run.pk if self.run else LINEAR_MODEL
+        guide = rounds.unless_outgrown(self.run)
+        self.initial["model"] = guide.pk if guide else LINEAR_MODEL
+        self.is_behind = guide is not None and is_behind_training(guide)
         if self.slice:
             self.initial.update(slices=[self.slice.pk], only_leaning=True)
         if query.get("random") or not self.models:

@@ -25,9 +25,9 @@ def versions_in_role(project: Project, role: DatasetRole) -> list[DatasetVersion
     return [dataset.current for dataset in datasets_in_role(project, role) if dataset.current]
 
 
-def fingerprints_in_role(project: Project, role: DatasetRole) -> set[bytes]:
+def fingerprints_in_role(project: Project, role: DatasetRole, besides: Dataset | None = None) -> set[bytes]:
     """The `fingerprint` of every text that those datasets hold today."""
-    return set().union(*map(_fingerprints_of, versions_in_role(project, role)))
+    return set().union(*(_fingerprints_of(each) for each in versions_in_role(project, role) if each.dataset != besides))
 
 
 def _fingerprints_of(version: DatasetVersion) -> set[bytes]:

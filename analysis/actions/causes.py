@@ -47,7 +47,7 @@ def explain(user: User, analysis: Analysis) -> Job:
 
 @transaction.atomic
 def set_training(user: User, run: ModelRun, version_ids: Sequence[int] | None) -> None:
-    """None means each training set as it stood when the run was made, and an empty list none of the project's data."""
+    """None means each training set as it stood when the model was first run, and an empty list none of them."""
     require(user, run.project, Can.EDIT)
     if run.is_linear_model:
         raise BadInput("The linear model was fitted here, so what it was trained on cannot be changed. Fit it again.")

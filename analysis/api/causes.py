@@ -44,7 +44,7 @@ class CauseStateSerializer(serializers.Serializer):
 
 class TrainedOnSerializer(serializers.Serializer):
     training = TrainingVersionSerializer(
-        many=True, allow_null=True, help_text="Null for each training set as it stood when the run was made."
+        many=True, allow_null=True, help_text="Null for each training set as it stood at the model's first run."
     )
 
 

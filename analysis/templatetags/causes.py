@@ -11,7 +11,7 @@ from analysis.models.runs import ModelRun
 from analysis.models.slices import Slice
 from analysis.queries.causes import CauseState, causes_of
 from analysis.queries.training import training_choices, training_versions
-from seal_platform.corpus.models.datasets import DatasetRole
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
 from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.projects.models import Project
 
@@ -37,8 +37,9 @@ def shown_causes(target: Slice) -> list[ShownCause]:
 
 
 @register.simple_tag
-def traffic_of(project: Project) -> Any:
-    return datasets_in_role(project, DatasetRole.TRAFFIC).first()
+def traffic_like(version: DatasetVersion) -> Dataset | None:
+    """The newest that has the same kind of row."""
+    return datasets_in_role(version.project, DatasetRole.TRAFFIC).filter(current__has_pairs=version.has_pairs).first()
 
 
 @register.simple_tag

@@ -85,6 +85,8 @@ def test_a_later_round_takes_only_what_is_free(traffic, owner):
 def test_a_round_leans_to_a_slice_of_another_dataset(traffic, owner):
     rows = [(f"The {TOPICS[row % 4]} was poor, said guest {row}", "negative") for row in range(40)]
     test_set = Traffic(traffic.project, 40, in_file=40, name="Test")
+    # Its own texts are the traffic's, and no pick is spent on those of a test set.
+    set_role(owner, test_set.version.dataset, "traffic")
     test_set.version = make_version(traffic.project, rows, "Test set")
     pizza = from_rule(owner, test_set.run(), {"kind": "phrase", "phrases": ["pizza"]})
     page = traffic.version.url_of("analysis:pick", slice=pizza.pk)

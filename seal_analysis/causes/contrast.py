@@ -24,6 +24,7 @@ class Contrast:
     disputed: Share
     disputed_here: Share
     disputed_elsewhere: Share  # in training
+    disputed_elsewhere_here: Share
     # The frame's rows that are alike, and that a reference fitted to the frame's other rows disputes.
     inconsistent_here: Share
     # Above 0 if evidence from other rows favours the errors' labels, and below 0 if the model's answers.
@@ -44,6 +45,13 @@ class Contrast:
     def has_gap(self) -> bool:
         """Whether the rows that training lacks are not there at all."""
         return self.lacks_support and not self.was_relabelled
+
+    @property
+    def is_harder_everywhere(self) -> bool:
+        """Whether the reference disputes twice as many rows here as in training, even away from the slice."""
+        return self.disputed_elsewhere_here.exceeds(
+            self.disputed_elsewhere, by=max(self.disputed_elsewhere.value, 0.15)
+        )
 
 
 def contrast_of(weakness: Weakness) -> Contrast:
@@ -67,6 +75,9 @@ def contrast_of(weakness: Weakness) -> Contrast:
         disputed=Share.of(disputed[trained]),
         disputed_here=Share.of(disputed[here]),
         disputed_elsewhere=Share.of(disputed[pool.in_training & ~region]),
+        disputed_elsewhere_here=Share.of(
+            disputed[np.setdiff1d(np.flatnonzero(~pool.in_training & ~region), weakness.rows)]
+        ),
         inconsistent_here=Share.of(inconsistent[here]),
         support=support,
         is_wide=is_wide,

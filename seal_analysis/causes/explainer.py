@@ -57,7 +57,7 @@ class Explainer:
             [
                 None if self.truncated is None else truncation(outcomes, rows, self.truncated),
                 disagreement(outcomes, rows, self._discord) if self.votes else None,
-                *self._in_the_data(Weakness(self.pool, rows)),
+                *self._in_the_data(Weakness(self.pool, rows, rule)),
             ]
         )
         pair = self._mixed_up(weak)
@@ -85,17 +85,18 @@ class Explainer:
         cue = shortcuts.strongest_cue(weakness) if weakness.is_partly_learned else None
         if cue and not shortcuts.goes_beyond(weakness, cue):
             cured = shortcuts.cured_without(weakness, cue)
-            # A word can have companions that mislead without it. Then it must account for the errors by itself.
-            accounts_for_them = cue.misled.mean() >= (0.6 if contrast.has_gap else 0.95)
+            accounts_for_them = (contrast.has_gap and cue.misled.mean() >= 0.6) or shortcuts.carries(weakness, cue)
             if cured >= 0.45 or (accounts_for_them and not wrong_here):
                 likely = shortcuts.shortcut(weakness, cue)
                 decisive = likely if cured >= 0.7 and not starved else None
         found = [decisive, wrong_here, starved, likely]
         if not wrong_here:
             found += [
-                wrong_labels.training_labels(weakness, contrast),
+                # After a shortcut, it takes clear outside evidence to blame the rows that teach it as well.
+                None if likely and contrast.support < 0.25 else wrong_labels.training_labels(weakness, contrast),
                 scarce,
                 few_examples.scarce_topic(weakness, contrast),
+                few_examples.scarce_wording(weakness),
             ]
         if not any(found):
             found += [wrong_labels.unclear_labels(weakness, contrast), few_examples.outnumbered_label(weakness)]

@@ -62,10 +62,17 @@ def scarce_topic(weakness: Weakness, contrast: Contrast) -> Cause | None:
     return _shortfall(trained, here, "like these" if all_count else "like these and have one of their labels")
 
 
+def scarce_wording(weakness: Weakness) -> Cause | None:
+    """Training has under half its share of rows with the words, the form or the length that the slice asks for."""
+    if weakness.worded_alike is None or not weakness.is_partly_learned:
+        return None
+    trained, here = weakness.pool.shares(weakness.worded_alike)
+    return _shortfall(trained, here, "worded like these") if here.exceeds(trained, by=here.value / 2) else None
+
+
 def unfamiliar_rows(pool: Pool, unsure: np.ndarray) -> Cause | None:
     """With no labels: training has under half its share of rows like those on which the model is `unsure`."""
-    region = region_around(pool, pool.positions(unsure))
-    trained, here = Share.of(region[pool.in_training]), Share.of(region[~pool.in_training])
+    trained, here = pool.shares(region_around(pool, pool.positions(unsure)))
     return _shortfall(trained, here, "like these") if here.exceeds(trained, by=here.value / 2) else None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from seal_analysis.causes.significance import Share
 from seal_analysis.causes.training import Training
 from seal_analysis.encoders import joined
 from seal_analysis.frame import Frame
@@ -39,6 +40,10 @@ class Pool:
         """The inverse of `positions`."""
         return self.frame_rows[positions - self.training_count]
 
+    def shares(self, marks: np.ndarray) -> tuple[Share, Share]:
+        """The shares of the training rows, and of the frame's, that are marked."""
+        return Share.of(marks[self.in_training]), Share.of(marks[~self.in_training])
+
     @cached_property
     def vectors(self) -> np.ndarray:
         if not self.training:
@@ -46,9 +51,13 @@ class Pool:
         return centred(np.vstack([self.training.embeddings, self.training.frame_embeddings[self.frame_rows]]))
 
     @cached_property
-    def terms(self) -> Terms:
+    def texts(self) -> list[str]:
         training_texts = map(joined, self.training.inputs if self.training else ())
-        return index_terms([*training_texts, *(self.frame.texts[row] for row in self.frame_rows)])
+        return [*training_texts, *(self.frame.texts[row] for row in self.frame_rows)]
+
+    @cached_property
+    def terms(self) -> Terms:
+        return index_terms(self.texts)
 
     def holds(self, term: int) -> np.ndarray:
         """Mark the rows that hold one of `terms`."""

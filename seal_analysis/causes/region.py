@@ -7,6 +7,9 @@ frame's. An error never counts towards its own place in it.
 import numpy as np
 
 from seal_analysis.causes.pool import Pool
+from seal_analysis.keywords import phrase_mask
+from seal_analysis.slices.columns import FORMS, LENGTH
+from seal_analysis.slices.rules import Form, Phrase, Range, Rule, Within
 
 _NEAREST_ERRORS = 5
 _MOST_ERRORS = 150
@@ -23,6 +26,20 @@ def region_around(pool: Pool, errors: np.ndarray) -> np.ndarray:
     if word_fits.max(initial=0) > max(fits):
         return pool.holds(int(word_fits.argmax()))
     return regions[np.argmax(fits)]
+
+
+def worded_like(pool: Pool, rule: Rule | None) -> np.ndarray | None:
+    """Mark the rows of any label that fit `rule`, if it asks only for words, a form or a length."""
+    match rule:
+        case Within():
+            return worded_like(pool, rule.rule)
+        case Phrase():
+            return np.any([phrase_mask(pool.terms, phrase) for phrase in rule.phrases], axis=0)
+        case Form():
+            return np.array([FORMS[rule.form][1].search(text) is not None for text in pool.texts])
+        case Range() if rule.measure == LENGTH:
+            return rule.holds(pool.terms.lengths)
+    return None
 
 
 def _f2(caught: np.ndarray, errors: int, size: np.ndarray) -> np.ndarray:

@@ -41,10 +41,16 @@ def goes_beyond(weakness: Weakness, cue: Cue) -> bool:
 
 def cured_without(weakness: Weakness, cue: Cue) -> float:
     """The share of the misled errors whose label the reference on words prefers, once the term is taken out."""
-    parts = weakness.pool.terms.parts
-    with_term = np.flatnonzero(np.isin(parts, parts[cue.term]).any(axis=1))
-    scores = weakness.pool.by_words.scores_without(with_term, weakness.errors)
-    return float((weakness.lead(weakness.by_class(scores))[cue.misled] > 0).mean())
+    return float((_lead_without(weakness, cue) > 0).mean())
+
+
+def carries(weakness: Weakness, cue: Cue) -> bool:
+    """Whether nearly all the errors were misled, and the term gives most of the reference's lean to their answer.
+
+    Hard rows can stay wrong without the term, so this asks less of the reference than a cure does.
+    """
+    lead = weakness.lead(weakness.by_class(weakness.pool.by_words.scores[weakness.errors]))[cue.misled].mean()
+    return bool(cue.misled.mean() >= 0.8 and lead < 0 and _lead_without(weakness, cue).mean() > lead / 2)
 
 
 def shortcut(weakness: Weakness, cue: Cue) -> Cause:
@@ -65,6 +71,13 @@ def shortcut(weakness: Weakness, cue: Cue) -> Cause:
         word=word,
         labels=(weakness.names[cue.index],),
     )
+
+
+def _lead_without(weakness: Weakness, cue: Cue) -> np.ndarray:
+    parts = weakness.pool.terms.parts
+    with_term = np.flatnonzero(np.isin(parts, parts[cue.term]).any(axis=1))
+    scores = weakness.pool.by_words.scores_without(with_term, weakness.errors)
+    return weakness.lead(weakness.by_class(scores))[cue.misled]
 
 
 def _cue(weakness: Weakness, term: int, holds: np.ndarray) -> Cue | None:

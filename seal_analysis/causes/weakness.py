@@ -1,13 +1,15 @@
 """One slice's errors as a single-label problem, with the measures that several causes share."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
 
 from seal_analysis.causes.pool import Pool
-from seal_analysis.causes.region import region_around
+from seal_analysis.causes.region import region_around, worded_like
 from seal_analysis.causes.significance import Share
 from seal_analysis.outcomes import NO_LABEL
+from seal_analysis.slices.rules import Rule
 
 _FEWEST_PEERS = 5
 
@@ -18,10 +20,11 @@ class Weakness:
     A class is a label. With multi-label data there are two: having, and lacking, the label that is most often wrong.
     """
 
-    def __init__(self, pool: Pool, rows: np.ndarray) -> None:
+    def __init__(self, pool: Pool, rows: np.ndarray, rule: Rule | None = None) -> None:
         outcomes = pool.frame.outcomes
         errors = rows[outcomes.wrong[rows]]
         self.pool, self.rows, self.names = pool, pool.positions(rows), outcomes.labels
+        self.rule = rule
         self.label: int | None = None
         if outcomes.mode == "multi":
             differs = outcomes.truth[errors] != outcomes.predicted[errors]
@@ -92,6 +95,16 @@ class Weakness:
         return np.flatnonzero(self.region & ~self.pool.in_training)
 
     @cached_property
+    def worded_alike(self) -> np.ndarray | None:
+        return worded_like(self.pool, self.rule)
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether training has under a quarter of its share of rows like these, whatever their labels."""
+        kinds = (self.pool.shares(rows) for rows in (self.region, self.worded_alike) if rows is not None)
+        return any(here.exceeds(trained, by=0.75 * here.value) for trained, here in kinds)
+
+    @cached_property
     def reproduced(self) -> float:
         """The share of the errors that a reference makes too, corrected for chance as Cohen's kappa is."""
         here, shares = slice(self.pool.training_count, None), []
@@ -130,6 +143,21 @@ class Weakness:
             margins, own = scores[:, got] - scores[:, expected], (self.expected == expected) & (self.got == got)
             percentiles[own] = np.searchsorted(np.sort(margins[peers]), margins[self.errors[own]]) / max(len(peers), 1)
         return float(percentiles.mean())
+
+    def separation(self, scores: np.ndarray) -> float | None:
+        """How well a reference's `scores` tell the errors' labels from the model's answers, on the frame's other rows.
+
+        It is the area under the ROC curve, averaged over the errors, or None if there are too few such rows to say.
+        """
+        scores, others = self.by_class(scores), ~self.pool.in_training
+        others[self.rows] = False
+        areas: list[float] = []
+        for (expected, got), count in Counter(zip(self.expected, self.got, strict=True)).items():
+            margins = scores[:, got] - scores[:, expected]
+            low, high = (np.sort(margins[others & self.truth[:, index]]) for index in (expected, got))
+            if min(len(low), len(high)) >= _FEWEST_PEERS:
+                areas += [np.searchsorted(low, high).mean() / len(low)] * count
+        return float(np.mean(areas)) if len(areas) >= len(self.errors) / 2 else None
 
     @cached_property
     def _threshold(self) -> float:

@@ -11,6 +11,8 @@ from seal_analysis.causes.weakness import Weakness
 _MATERIAL = 0.12
 # Limits on `Weakness.typicality`: about 0.1 to 0.25 for ordinary errors, and 0.5 for labels that were changed.
 _FAINTLY_TYPICAL, _TYPICAL, _PLAINLY_TYPICAL = 0.2, 0.33, 0.42
+# The least `Weakness.separation` of a reference whose word counts against a label: halfway from chance to perfect.
+_COMPETENT = 0.75
 
 
 def training_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
@@ -39,6 +41,8 @@ def unclear_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     lost, usual = (Share.of(weakness.disputed(weakness.pool.by_training.scores[part], part)) for part in (own, others))
     if not weakness.is_one_class or weakness.is_whole_class or lost.value < 2 / 3 or not lost.exceeds(usual, by=1 / 3):
         return None
+    if _is_poor(weakness, weakness.pool.by_training.scores):
+        return None
     return _training_cause(
         weakness,
         f"Of {counted(len(rows), 'training row')} like these, {len(rivals):,} are {weakness.labelled(rival)} and "
@@ -55,6 +59,10 @@ def wrong_test_labels(weakness: Weakness, contrast: Contrast) -> Cause | None:
     if not (contrast.was_relabelled or (is_disputed and not contrast.is_wide)):
         return None
     scores = pool.by_training.scores + pool.by_words.scores
+    # Right labels on rows that the references cannot read look just like wrong ones.
+    is_mistaught = trained.exceeds(contrast.disputed_elsewhere, by=2 * _MATERIAL)
+    if is_mistaught or weakness.is_foreign or contrast.is_harder_everywhere or _is_poor(weakness, scores):
+        return None
     is_corroborated = contrast.was_relabelled or contrast.inconsistent_here.exceeds(trained, by=2 * _MATERIAL)
     # Where training has a gap, the references are as blind as the model, and their word counts for less.
     needed = _PLAINLY_TYPICAL if contrast.has_gap else _FAINTLY_TYPICAL if is_corroborated else _TYPICAL
@@ -80,7 +88,7 @@ def wrong_test_labels_untrained(weakness: Weakness) -> Cause | None:
     disputed, inside = weakness.disputed(scores), np.isin(np.arange(len(scores)), weakness.rows)
     if agrees.value < 0.7 or not Share.of(disputed[inside]).exceeds(Share.of(disputed[~inside]), by=_MATERIAL):
         return None
-    if weakness.typicality(scores) < _PLAINLY_TYPICAL:
+    if weakness.typicality(scores) < _PLAINLY_TYPICAL or _is_poor(weakness, pool.by_frame.scores):
         return None
     return Cause(
         kind=CauseKind.TEST_LABELS,
@@ -90,6 +98,11 @@ def wrong_test_labels_untrained(weakness: Weakness) -> Cause | None:
         ),
         rows=_most_suspect_first(weakness, scores),
     )
+
+
+def _is_poor(weakness: Weakness, scores: np.ndarray) -> bool:
+    separation = weakness.separation(scores)
+    return separation is not None and separation < _COMPETENT
 
 
 def _is_disputed(contrast: Contrast) -> bool:

@@ -76,7 +76,9 @@ class Range:
     column: str = ""
 
     def mask(self, frame: Frame) -> np.ndarray:
-        values = columns.measure(frame, self.measure, self.column)
+        return self.holds(columns.measure(frame, self.measure, self.column))
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
         low, high = (-np.inf if self.low is None else self.low), (np.inf if self.high is None else self.high)
         return (values >= low) & (values <= high)
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -15,9 +16,12 @@ from seal_analysis.causes.significance import ALPHA, Share
 from seal_analysis.encoders import unit_rows
 from seal_analysis.frame import Frame
 from seal_analysis.outcomes import compute_outcomes
-from seal_analysis.slices.rules import ConfusionRule
+from seal_analysis.slices.rules import ConfusionRule, Form, Phrase
+from seal_overview.sample import REVIEWS, TRAINING
+from seal_platform.notebook import analyze
 
 LABELS = ["ask", "bill", "card", "debt", "error", "fee"]
+NEGATIONS = ("not", "no", "never", "none", "nothing", "nobody", "neither", "nor")
 
 
 @dataclass
@@ -263,3 +267,28 @@ def test_equal_shares_seldom_differ():
     assert np.mean([Share(first, 40).exceeds(Share(second, 200)) for first, second in draws]) <= 1.5 * ALPHA
     assert Share(25, 40).exceeds(Share(60, 200))
     assert not Share(25, 40).exceeds(Share(60, 200), by=0.4)
+
+
+@pytest.mark.parametrize("trained", [True, False])
+def test_the_sample_has_a_shortcut_and_its_hard_rows_keep_their_labels(trained):
+    training = pd.read_csv(TRAINING) if trained else None
+    slices = analyze(pd.read_csv(REVIEWS), train=training, embedding="tfidf").slices
+
+    assert len(slices)
+    assert "test_labels" not in {cause["kind"] for causes in slices.causes for cause in causes}
+    if trained:
+        assert [cause["kind"] for cause in slices.set_index("name").causes["Contains “expected”"]] == ["shortcut"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rule", [Form("negation"), Phrase(NEGATIONS)])
+def test_rows_of_a_kind_that_training_lacks_are_not_called_mislabelled(seed, rule):
+    train, test, rng = draw(seed, labels=2)
+    negated = (rng.random(900) < 0.6) & (test.topics == 3)
+    texts = [f"{rng.choice(NEGATIONS)} {text}" if has else text for text, has in zip(test.texts, negated, strict=True)]
+    test = replace(test, texts=texts, targets=np.where(negated, 1 - test.targets, test.targets))
+
+    causes = explainer_of(train, test, labels=2).causes(np.flatnonzero(negated), rule)
+
+    assert [cause.kind for cause in causes] == [CauseKind.FEW_EXAMPLES]
+    assert causes[0].evidence.startswith("Of 1,500 training rows, 0 (0.0%) ")

@@ -13,7 +13,7 @@ from seal_analysis.picking.pool import fresh_rows, shortlist
 from seal_analysis.picking.reasons import explain
 from seal_analysis.picking.spread import MOST_EARLIER_ROWS, Likeness, count_alike, spread_out
 from seal_analysis.picking.worth import answers_of, margins_of, pooled, worth_of
-from seal_runner.adapters.tokens import Input
+from seal_runner.suite import Input
 
 RANDOM_SHARE = 0.1
 LEANING_SHARE = 0.5

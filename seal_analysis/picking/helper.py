@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seal_analysis.linear_model import sigmoid_link, softmax_link
-from seal_runner.adapters.tokens import Input
+from seal_runner.suite import Input
 
 MOST_EXAMPLES = 4000
 # The kernel falls by e to this power between two rows that are an average distance apart.

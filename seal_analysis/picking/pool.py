@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from seal_analysis.fingerprints import fingerprint
-from seal_runner.adapters.tokens import Input
+from seal_runner.suite import Input
 
 MOST_ROWS = 12_000
 

@@ -7,10 +7,13 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
+from django.utils import timezone
 
 from seal_platform.jobs import lifecycle
 from seal_platform.jobs.models import Job
@@ -84,13 +87,26 @@ class JobProcess:
 
     def _wait_for(self, job: Job) -> bool:
         """False if the process died, or has to be killed."""
-        wanted_at = time.monotonic()
+        wanted_at, vouched_at = time.monotonic(), job.heartbeat_at
         while not self.stopping.is_set() and time.monotonic() - wanted_at < GRACE_SECONDS:
             with suppress(queue.Empty):
                 return bool(self._replies.get(timeout=0.5))
             if _still_wanted(job):
                 wanted_at = time.monotonic()
+            vouched_at = vouched_at and _vouch_for(job, vouched_at)
         return False
+
+
+def _vouch_for(job: Job, last: datetime) -> datetime | None:
+    """Beat for a process that is still starting, which is slow on a busy machine. None once it beats for itself."""
+    now = timezone.now()
+    if (now - last).total_seconds() < settings.SEAL_JOB_TIMEOUT / 6:
+        return last
+    try:
+        return now if lifecycle.held(job).filter(heartbeat_at=last).update(heartbeat_at=now) else None
+    except (DatabaseError, InterfaceError):
+        connection.close()
+        return last
 
 
 def _still_wanted(job: Job) -> bool:

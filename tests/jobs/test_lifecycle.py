@@ -1,3 +1,6 @@
+import subprocess
+import sys
+import threading
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -10,6 +13,7 @@ from seal_platform.jobs.actions import cancel_job, enqueue, enqueue_once
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import JobParams
+from seal_platform.jobs.process import JobProcess
 from seal_platform.jobs.registry import job_kinds
 from seal_platform.jobs.runner import run_job
 from seal_platform.projects.models import Label
@@ -151,3 +155,20 @@ def test_a_job_that_another_release_queued_runs_with_missing_or_unknown_paramete
     job = start(lambda context: seen.append(context.params))
     Job.objects.update(params=stored)
     assert (finished(job).state, seen) == ("done", [read])
+
+
+def test_a_process_that_is_slow_to_start_is_not_given_up_for_dead(start, settings, monkeypatch):
+    def slow_child(*arguments, pipe):
+        program = "import time; input(); time.sleep(1.2); print('finished')"
+        return subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=pipe)
+
+    monkeypatch.setattr("seal_platform.jobs.process.start_module", slow_child)
+    start(lambda context: None)
+    long_ago = timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT)
+    lifecycle.claim(Job.objects.all())
+    Job.objects.update(heartbeat_at=long_ago)
+    process = JobProcess("long", threading.Event())
+    process.run(Job.objects.get())
+    process.close()
+    lifecycle.recover()
+    assert Job.objects.values_list("state", "crashes").get() == ("running", 0)

@@ -1,5 +1,8 @@
 """The ways in which the product says no. Pages, the API, jobs and commands all show the message as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from seal_runner.errors import RunError
 
 
@@ -38,6 +41,17 @@ class MissingExtra(Refusal):
         super().__init__(
             f"{purpose} needs the “{extra}” extra. Install it from the SEAL checkout with: pip install '.[{extra}]'"
         )
+
+
+@contextmanager
+def reading_from(source: str) -> Iterator[None]:
+    """Where there are several inputs, make a `BadInput` in the block say that it is about `source`."""
+    try:
+        yield
+    except BadInput as problem:
+        if source in str(problem):
+            raise
+        raise BadInput(f"In {source}: {problem}") from None
 
 
 # The runner stands alone, so it has a refusal of its own. Catch both.

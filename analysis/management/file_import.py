@@ -18,7 +18,7 @@ from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
 from seal_platform.corpus.readers.joining import JoinedScores
 from seal_platform.corpus.readers.options import Options
-from seal_platform.errors import BadInput
+from seal_platform.errors import BadInput, reading_from
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.actions.projects import delete_project
@@ -62,7 +62,8 @@ def imported_training(
         return
     # The other file's columns of predictions and vectors are not looked for in this one.
     options = replace(options, prediction_columns=(), embedding_column="")
-    version = import_path(user, path, options, tested.project, run_hooks=False, role=DatasetRole.TRAINING)
+    with reading_from(path.name):
+        version = import_path(user, path, options, tested.project, run_hooks=False, role=DatasetRole.TRAINING)
     if earlier := _same_as(version):
         delete_dataset(user, version.dataset)
     try:

@@ -66,7 +66,8 @@ def analysis_warnings(analysis: Analysis) -> list[str]:
     ]
     if unpredicted:
         listed = ", ".join(unpredicted[:5]) + (f" and {len(unpredicted) - 5} more" if len(unpredicted) > 5 else "")
-        cause = " The linear model could not learn them from this file." if run.source == RunSource.LINEAR else ""
+        source = "the training set" if run.trained_on else "this file"
+        cause = f" The linear model could not learn them from {source}." if run.source == RunSource.LINEAR else ""
         warnings.append(f"Some labels are never predicted, so all their rows are errors: {listed}.{cause}")
     warnings += batch_warnings(analysis)
     lost = analysis.slices.filter(dismissed=False).exclude(problem="").values_list("name", "problem")

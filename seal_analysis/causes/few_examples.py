@@ -59,7 +59,7 @@ def scarce_topic(weakness: Weakness, contrast: Contrast) -> Cause | None:
     if weakness.is_one_class:
         return _shortfall(trained, here, f"like these and {label}")
     all_count = trained.hits == len(weakness.alike_in_training) and here.hits == len(weakness.alike_here)
-    return _shortfall(trained, here, "like these" if all_count else "like these and have one of their labels")
+    return _shortfall(trained, here, "like these" if all_count else "like these, with one of their labels")
 
 
 def scarce_wording(weakness: Weakness) -> Cause | None:
@@ -77,8 +77,9 @@ def unfamiliar_rows(pool: Pool, unsure: np.ndarray) -> Cause | None:
 
 
 def _shortfall(trained: Share, here: Share, kind: str) -> Cause:
+    verb = "is" if trained.hits == 1 else "are"
     return _cause(
-        f"Of {counted(trained.rows, 'training row')}, {trained.hits:,} ({trained.value:.1%}) are {kind}; "
+        f"Of {counted(trained.rows, 'training row')}, {trained.hits:,} ({trained.value:.1%}) {verb} {kind}; "
         f"here, {here.hits:,} of {here.rows:,} ({here.value:.1%})."
     )
 

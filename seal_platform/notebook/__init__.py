@@ -78,7 +78,7 @@ def analyze(
         embedding=embedding,
         training=training,
     )
-    return Result(data, frame, origin, warnings=rows.warnings)
+    return Result(data, frame, origin, warnings=[*rows.warnings, *(training.warnings if training else ())])
 
 
 def estimate(

@@ -88,6 +88,8 @@ def frame_from(
         rows = replace(rows, labels=list(dict.fromkeys([*rows.labels, *training.labels])))
     beside = embed_training(training, rows, embedded.vectors, embedded.encoder) if training else None
     if scores is None and beside:
+        if (beside.truth == beside.truth[0]).all():
+            raise BadInput("With no model, train= needs rows of at least two different labels to fit the linear model.")
         both = (beside.frame_embeddings, beside.embeddings) if embedded.encoder else None
         fitted = predict_from_training(
             rows.inputs, beside.inputs, beside.truth, multi_label=multi_label, embeddings=both

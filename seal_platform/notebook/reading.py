@@ -40,8 +40,12 @@ def read_dataframe(
     mode: str,
     vector_column: str | None,
     model_labels: Iterable[Any] = (),
+    spellings: Iterable[str] = (),
 ) -> DataFrameRows:
-    """`model_labels` are those of a model that is not among the columns, as far as they are known."""
+    """`model_labels` are those of a model that is not among the columns, as far as they are known.
+
+    A label that differs from one of `spellings` only in how it is written is read as that one.
+    """
     if mode not in MODES:
         raise BadInput(f"“{mode}” is not a label mode. Choose from: {', '.join(MODES)}.")
     text_columns = [text] if isinstance(text, str) else list(text)
@@ -60,7 +64,7 @@ def read_dataframe(
         answer_columns=(),
         prediction_columns=probability_columns if len(probability_columns) > 1 else None,
         label_separator="" if mode == "single" else None,
-        known_labels=_labels_to_keep(_column(data, label), named) if label else (),
+        known_labels=tuple(spellings) or (_labels_to_keep(_column(data, label), named) if label else ()),
         multi_label=mode == "multi",
     )
     reading = Reading(_table(others, str(text_columns[0])), options, Notes())

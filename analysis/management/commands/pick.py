@@ -26,7 +26,7 @@ from seal_platform.corpus.readers.names import OWN_EXPORT
 from seal_platform.corpus.readers.records import counted, excerpt
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Format, Sheet
 from seal_platform.corpus.writers.saving import write_whole
-from seal_platform.errors import BadInput
+from seal_platform.errors import BadInput, reading_from
 from seal_platform.projects.models import Mode
 from seal_runner.arguments import parse_label_map, parse_thresholds
 from seal_runner.decision import DecisionRule
@@ -107,9 +107,8 @@ class Command(SealCommand):
         ]
         if len(rows) < options["budget"]:
             left_out = "repeated texts and copies of labelled rows are left out"
-            self.warn(
-                [f"There {'is' if len(rows) == 1 else 'are'} only {counted(len(rows), 'row')} to pick: {left_out}."]
-            )
+            left = f"only {counted(len(rows), 'row')}" if rows else "no rows"
+            self.warn([f"There {'is' if len(rows) == 1 else 'are'} {left} to pick: {left_out}."])
         if form:
             write_whole(options["output"], form.write(_sheet(task.file, rows)))
             self.err.print(f"Wrote {options['output']}", soft_wrap=True)
@@ -218,7 +217,8 @@ def _format_of(options: dict[str, Any]) -> Format | None:
 
 
 def _read_training(path: Path, reading: Options) -> FileRows:
-    training = read_rows(path, replace(reading, prediction_columns=(), label_column=reading.label_column or None))
+    with reading_from(path.name):
+        training = read_rows(path, replace(reading, prediction_columns=(), label_column=reading.label_column or None))
     if not training.labels:
         raise BadInput(f"{path.name} has no labels, so no model can have been trained on it. See --label-column.")
     return training

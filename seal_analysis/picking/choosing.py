@@ -63,7 +63,7 @@ def pick_rows(
     """
     rng = np.random.default_rng(seed)
     taken_rows = np.flatnonzero(False if taken is None else taken)
-    known = [*(training.inputs if training else ()), *(inputs[row] for row in taken_rows)]
+    known = [*(training.inputs if training else ()), *(inputs[row] for row in taken_rows.tolist())]
     fresh = fresh_rows(inputs, available, known)
     if budget < 1 or not len(fresh):
         return []

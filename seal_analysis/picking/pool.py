@@ -13,7 +13,7 @@ MOST_ROWS = 12_000
 def fresh_rows(inputs: Sequence[Input], available: np.ndarray, known: Iterable[Input]) -> np.ndarray:
     """Return the numbers of the `available` rows that are no copy of an earlier one, or of a `known` text."""
     seen, rows = set(map(fingerprint, known)), []
-    for row in np.flatnonzero(available):
+    for row in np.flatnonzero(available).tolist():
         if (key := fingerprint(inputs[row])) not in seen:
             seen.add(key)
             rows.append(row)

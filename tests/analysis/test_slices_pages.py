@@ -23,7 +23,8 @@ def test_the_pages_show_the_finding_within_a_query_budget(owner, project, world,
         (f"/analyses/{later.pk}/slices/", 22, "No slice is weak beyond chance"),
         (weak.get_absolute_url(), 22, "very unlikely to be luck"),
         (f"/analyses/{later.pk}/compare/?against={analysis.pk}", 35, "Better"),
-        (f"/analyses/{later.pk}/compare/", 22, "See what a new model fixes and breaks"),
+        (f"/analyses/{later.pk}/compare/", 35, "Better"),
+        (f"/analyses/{analysis.pk}/compare/", 22, "See what a new model fixes and breaks"),
     ]:
         with django_assert_max_num_queries(budget):
             assert words in words_of(client.get(address))

@@ -9,6 +9,7 @@ from django.core.cache import cache
 from django.test import Client
 from rest_framework.test import APIClient
 
+from seal_analysis.batches import random_order
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.jobs.models import Job, State
 from seal_platform.jobs.runner import drain
@@ -20,12 +21,14 @@ from tests.support.processes import SEAL, site_environment
 
 
 @pytest.fixture(autouse=True)
-def isolated_site(request, settings, tmp_path_factory):
+def isolated_site(request, settings, tmp_path_factory, monkeypatch):
     """Each test has its own storage, and only those marked `models` load the encoder and the naming model."""
     settings.SEAL_HELPER_MODELS = bool(request.node.get_closest_marker("models"))
     storage = {**settings.STORAGES["default"], "OPTIONS": {"location": tmp_path_factory.mktemp("storage")}}
     settings.STORAGES = {**settings.STORAGES, "default": storage}
     cache.clear()
+    # A project's id seeds its random rows, and depends on the tests that ran before.
+    monkeypatch.setattr("analysis.queries.batches.random_order", lambda keys, seed: random_order(keys, 1))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from analysis.actions.slice_search import lock
 from analysis.models.analyses import Analysis
 from analysis.models.causes import CauseSearch, SliceCauses, StoredCause
 from analysis.queries.analyses import ANALYSES, avoids_encoder
+from analysis.queries.batches import rows_mask
 from analysis.queries.causes import CauseParams, CauseState
 from analysis.queries.frames import load_frame
 from analysis.queries.neighbours import packed
@@ -17,6 +18,7 @@ from seal_analysis.causes import Cause, Explainer, Training, nearest_training_ro
 from seal_analysis.frame import Frame
 from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.events import votes_on_items
+from seal_platform.corpus.models.items import GoldBy
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 
@@ -73,7 +75,8 @@ def _explainer(analysis: Analysis, frame: Frame, training: Training | None) -> E
     truncated[analysis.run.truncated_rows] = True
     by_item = votes_on_items.ask(analysis.version)
     votes = {row: by_item[item] for row, item in enumerate(frame.table.item_ids) if item in by_item}
-    return Explainer(frame, training, truncated=truncated, votes=votes)
+    reviewed = analysis.version.rows.filter(item__gold_by__in=(GoldBy.VERDICT, GoldBy.PERSON))
+    return Explainer(frame, training, truncated=truncated, votes=votes, checked=rows_mask(analysis.version, reviewed))
 
 
 def _store(state: CauseState, causes: dict[int, list[Cause]], table: TrainingTable, neighbours: bytes) -> None:

@@ -26,7 +26,8 @@ class Explainer:
     """Gives causes for any slice of `frame`. What the slices share is worked out once, when it is first needed.
 
     `truncated` is bool (n,), and marks the rows of which the model saw only the start. `votes` holds each person's
-    answer, for the rows that two or more people answered.
+    answer, for the rows that two or more people answered. `checked` is bool (n,), and marks the rows whose label a
+    person has reviewed.
     """
 
     def __init__(
@@ -36,8 +37,10 @@ class Explainer:
         *,
         truncated: np.ndarray | None = None,
         votes: Votes | None = None,
+        checked: np.ndarray | None = None,
     ) -> None:
         self.frame, self.truncated, self.votes = frame, truncated, votes
+        self.checked = np.zeros(len(frame), dtype=bool) if checked is None else checked
         self.training = training if training and len(training.truth) else None
 
     def causes(self, rows: np.ndarray, rule: Rule | None = None) -> list[Cause]:
@@ -75,10 +78,12 @@ class Explainer:
         """The causes that lie in the texts and labels. The more specific the evidence, the earlier it comes."""
         if len(weakness.errors) < FEWEST_ERRORS:
             return []
+        # People who have read the rows outrank any reference.
+        may_be_wrong = self.checked[self.pool.in_frame(weakness.errors)].mean() < 0.5
         if not self.training:
-            return [wrong_labels.wrong_test_labels_untrained(weakness)]
+            return [wrong_labels.wrong_test_labels_untrained(weakness)] if may_be_wrong else []
         contrast = contrast_of(weakness)
-        wrong_here = wrong_labels.wrong_test_labels(weakness, contrast)
+        wrong_here = wrong_labels.wrong_test_labels(weakness, contrast) if may_be_wrong else None
         scarce = None if contrast.was_relabelled else few_examples.scarce_labels(weakness)
         starved = scarce if weakness.is_whole_class else None
         decisive = likely = None
@@ -86,7 +91,7 @@ class Explainer:
         if cue and not shortcuts.goes_beyond(weakness, cue):
             cured = shortcuts.cured_without(weakness, cue)
             accounts_for_them = (contrast.has_gap and cue.misled.mean() >= 0.6) or shortcuts.carries(weakness, cue)
-            if cured >= 0.45 or (accounts_for_them and not wrong_here):
+            if cured >= 0.45 or accounts_for_them:
                 likely = shortcuts.shortcut(weakness, cue)
                 decisive = likely if cured >= 0.7 and not starved else None
         found = [decisive, wrong_here, starved, likely]

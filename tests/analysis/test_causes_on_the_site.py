@@ -87,9 +87,15 @@ def test_each_planted_cause_is_named_and_leads_to_its_rows(project, owner, share
     assert len(near) == 3 * len(errors)
     assert {tuple(row["labels"]) for row in near if row["corrected"]} == {(TAUGHT_AS,)}
 
+    # Once people have stood by the labels here, those are no longer blamed.
+    body = {"rows": mislabelled.rows, "labels": [MISLABELLED]}
+    assert (
+        api.post(f"/api/v1/datasets/{analysis.version.dataset_id}/decisions/", body, format="json").status_code == 201
+    )
     rename_label(owner, project.labels.get(name=SCARCE), "rates")
     work()
     assert first_cause(api, scarce) == "few_examples"
+    assert first_cause(api, mislabelled) != "test_labels"
     assert SCARCE not in json.dumps(api.get(f"/api/v1/slices/{scarce.pk}/").json()["causes"])
 
 
@@ -200,11 +206,12 @@ def test_the_command_and_the_notebook_take_a_training_file(db, shared_data, tmp_
         assert slices.causes[f"Labelled {SCARCE}"][0]["kind"] == "few_examples"
 
 
-def test_the_sample_shows_a_shortcut_that_leads_to_a_behavioural_test(admin):
+@pytest.mark.parametrize("embedding", ["words", pytest.param("encoder", marks=pytest.mark.models)])
+def test_the_sample_shows_a_shortcut_that_leads_to_a_behavioural_test(admin, embedding):
     project, browser = sample_project(admin), client_for(admin)
     assert "Why it fails" in browser.get(project.get_absolute_url()).text
     explained = finished_analyses(project).first().slices.filter(confirmed=True)
-    target = next(each for each in explained if any(cause.word == "expected" for cause in each.explanation.causes))
+    target = next(each for each in explained if [cause.word for cause in each.explanation.causes][:1] == ["expected"])
     proposed = browser.post(f"/slices/{target.pk}/causes/", {"kind": "shortcut", "work": "test"}, follow=True)
     assert "Adding “expected” changes nothing" in proposed.text
     proposals, setting = proposals_for(project.selections.first())

@@ -38,19 +38,27 @@ def measure(dataset: str, seeds: int) -> dict[str, float]:
         rows = rows & (rng.random(len(rows)) < 0.9)
         return FAMILIES["linear"](int(rng.integers(2**31))).fit(features[rows], given[rows]).predict(tested) != gold
 
+    def weakest(wrong: np.ndarray) -> np.ndarray:
+        return np.argsort([-wrong[gold == label].mean() for label in labels])[: min(TARGETS, len(labels) - 1)]
+
     better: dict[str, list[bool]] = defaultdict(list)
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
         half = rng.random(len(given)) < 0.5
-        before = errors(half, rng)
-        weakest = np.argsort([-before[gold == label].mean() for label in labels])[: min(TARGETS, len(labels) - 1)]
-        more = half | np.isin(given, np.array(labels)[weakest])
-        for case, after in (("retrained", errors(half, rng)), ("doubled", errors(more, rng))):
+        before, retrained = errors(half, rng), errors(half, rng)
+        targets = weakest(before)
+        doubled = errors(half | np.isin(given, np.array(labels)[targets]), rng)
+        cases = {
+            "retrained": (retrained, targets),
+            "retrained, chosen by a third model": (retrained, weakest(errors(half, rng))),
+            "doubled": (doubled, targets),
+        }
+        for case, (after, chosen) in cases.items():
             changes = [change_on(gold == label, before, after) for label in labels]
             among_all = holm([change.p_value for change in changes])
-            for at, as_target in zip(weakest, target_p_values([changes[at] for at in weakest]), strict=True):
-                better[f"{case}, as a target"].append(verdict(changes[at], as_target) == "better")
-                better[f"{case}, among all"].append(verdict(changes[at], among_all[at]) == "better")
+            for at, as_target in zip(chosen, target_p_values([changes[at] for at in chosen]), strict=True):
+                better[f"{case}: as a target"].append(verdict(changes[at], as_target) == "better")
+                better[f"{case}: among all"].append(verdict(changes[at], among_all[at]) == "better")
     return {name: float(np.mean(calls)) for name, calls in better.items()}
 
 
@@ -58,9 +66,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=10)
     seeds = parser.parse_args().seeds
-    print(
-        pd.DataFrame({name: measure(name, seeds) for name in ("banking77", "emotions", "news", "offensive")}).T.round(2)
-    )
+    shares = {name: measure(name, seeds) for name in ("banking77", "emotions", "news", "offensive")}
+    print(pd.DataFrame(shares).round(2).to_string())
 
 
 if __name__ == "__main__":

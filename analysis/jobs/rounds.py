@@ -117,7 +117,7 @@ def _choose(
             embeddings=(vectors[version], training.embeddings),
             on_progress=context.progress,
         )
-        name, answers = "the linear model", read_answers(scores, DecisionRule(labels, multi_label=multi_label))
+        name, answers = "Linear model", read_answers(scores, DecisionRule(labels, multi_label=multi_label))
     lean: dict[str, np.ndarray] = {}
     for each in slices:
         lean[each.name] = np.vstack([vectors[each.analysis.version][rows_of(each)], *lean.get(each.name, ())])
@@ -139,7 +139,7 @@ def _choose(
     )
     if not (picked or len(drawn)):
         like = ", and is like these slices" if wanted.only_leaning else ""
-        raise Conflict(f"No row is left that has a prediction from {name}{like}.")
+        raise Conflict(f"No row is left that has a prediction from “{name}”{like}.")
     return _Choice({each.row: each.reason for each in picked}, name, answers, slices)
 
 

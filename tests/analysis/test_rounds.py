@@ -113,7 +113,7 @@ def test_without_a_run_the_training_set_guides_the_pick(project, owner):
     assert reasons_of(traffic.pick(budget=3, random_share=1)) == [AT_RANDOM] * 3
     traffic.train_on(range(30))
     picked = traffic.pick(budget=10)
-    assert (picked.model_name, picked.selection.size) == ("the linear model", 10)
+    assert (picked.model_name, picked.selection.size) == ("Linear model", 10)
     assert min(traffic.rows_of(picked)) >= 30
 
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 import numpy as np
 
 from analysis.actions.embeddings import embed_together
-from analysis.actions.slice_search import lock
 from analysis.models.analyses import Analysis
 from analysis.models.causes import CauseSearch, SliceCauses, StoredCause
 from analysis.queries.analyses import ANALYSES, avoids_encoder
@@ -23,11 +22,11 @@ from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 
 
-def find_causes(context: JobContext[CauseParams]) -> dict[str, object] | None:
+def find_causes(context: JobContext[CauseParams]) -> None:
     """Explain the slices that have no causes yet, or all of them if the training data is no longer the same."""
     analysis = ANALYSES.filter(pk=context.params.analysis).first()
     if analysis is None:
-        return None
+        return
     state = CauseState(analysis)
     waiting = analysis.slices.filter(problem="")
     slices = list(waiting.filter(explanation=None) if state.is_current else waiting)
@@ -52,11 +51,8 @@ def find_causes(context: JobContext[CauseParams]) -> dict[str, object] | None:
     with context.commit() as result:
         result.update(analysis=analysis.pk, url=analysis.get_absolute_url())
         # If it has been analysed again or deleted meanwhile, these are the causes of slices that are gone.
-        if Analysis.objects.filter(pk=analysis.pk).exists():
-            lock(analysis)
-        if Analysis.objects.filter(pk=analysis.pk, finished_at=analysis.finished_at).exists():
+        if Analysis.objects.select_for_update().filter(pk=analysis.pk, finished_at=analysis.finished_at).exists():
             _store(state, causes, table, neighbours)
-    return None
 
 
 def _training(frame: Frame, table: TrainingTable, vectors: list[np.ndarray]) -> Training | None:

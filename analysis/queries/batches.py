@@ -43,7 +43,7 @@ def order_of(version: DatasetVersion, table: RowTable) -> np.ndarray:
 
 def batch_of(version: DatasetVersion, table: RowTable, runs: Sequence[ModelRun], answered: np.ndarray) -> Batch | None:
     """The rows that are `answered` (n,), as a test of all these runs. None unless they are partly labelled."""
-    if not (version.unlabelled_count and any(table.statuses)):
+    if not _may_be_batch(version, table):
         return None
     kept = answered & ~np.array(table.set_aside, dtype=bool)
     came, has = (_has_label(labels, version) for labels in (table.given, table.labels))
@@ -62,6 +62,8 @@ def batch_of(version: DatasetVersion, table: RowTable, runs: Sequence[ModelRun],
 
 
 def batch_for(run: ModelRun, table: RowTable) -> Batch | None:
+    if not _may_be_batch(run.version, table):
+        return None
     return batch_of(run.version, table, [run], answers_of(run).has_prediction)
 
 
@@ -85,6 +87,11 @@ def fair_outcomes(analysis: Analysis, other: ModelRun) -> Outcomes:
     rows = load_batch_rows(analysis, outcomes)
     sample = rows.sample & ~learnt_by(other, analysis.version)
     return replace(outcomes, scored=sample, wrong=sample & rows.wrong)
+
+
+def _may_be_batch(version: DatasetVersion, table: RowTable) -> bool:
+    """Whether its file left rows unlabelled, and people have decided some rows since."""
+    return bool(version.unlabelled_count) and any(table.statuses)
 
 
 def _has_label(label_sets: LabelSets, version: DatasetVersion) -> np.ndarray:

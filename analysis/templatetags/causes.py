@@ -51,7 +51,7 @@ def training_of(run: ModelRun) -> dict[str, Any]:
 def _merge_url(project: Project, cause: StoredCause) -> str:
     if len(cause.labels) != 2:
         return ""
-    ids = [project.naming().ids.get(name) for name in cause.labels]
+    ids = list(map(project.naming().ids.get, cause.labels))
     if None in ids or ids[0] == ids[1]:
         return ""
     return reverse("projects:label-merge", args=[ids[0]], query={"into": str(ids[1])})

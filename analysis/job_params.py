@@ -12,6 +12,7 @@ class AnalysisOptions(TypedDict, total=False):
     # Show findings from TF-IDF while a slow embedding is computed. On unless nobody is watching.
     first_look: bool
     quick: bool
+    judge_rows: int | None
     embedding: str
     quantile: float | None
     cluster_count: int | None

@@ -16,6 +16,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 
 from benchmarks import noisy_labels
+from benchmarks.judged import judged
 from benchmarks.noisy_labels import Noisy, Review
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.true_score import default_audit_size, draw_audit, estimate_accuracy
@@ -81,19 +82,25 @@ def planted(tfidf: bool) -> None:
 
 
 def coverage(tfidf: bool, runs: int = 200, reviews: int = 400) -> None:
-    """Each run draws a new audit. People review some ranked rows and then the rest of the audit, as advised."""
+    """Each run draws a new audit. People review some ranked rows and then the rest of the audit, as advised.
+
+    On the news, the pretrained judge's word arrives halfway through each review.
+    """
     unmodelled = noisy_labels.news(tfidf).first(3000)
     for name, data in (
         ("noisy_news, 3,000 rows", unmodelled.with_model(logistic_regression(unmodelled))),
         ("yelp, 5% flipped, DistilBERT", noisy_labels.yelp(tfidf)),
     ):
         frame, ranking = data.ranked()
+        later = judged(data, frame, 600) if name.startswith("noisy_news") else ranking
         before, rows = frame.outcomes.wrong, np.arange(len(frame))
         after = ~(frame.outcomes.predicted & data.true).any(axis=1)
         truth, estimates, corrected = 1 - after.mean(), [], []
         for seed in range(runs):
             audit = draw_audit(rows, before, default_audit_size(len(rows)), seed)
-            review = Review(frame, ranking, audit).run(data.wrong, 1 + (seed * 37) % reviews, step=100)
+            verdicts = 1 + (seed * 37) % reviews
+            review = Review(frame, ranking, audit).run(data.wrong, verdicts // 2, step=100)
+            review.revised(later).run(data.wrong, verdicts, step=100)
             reviewed = np.isin(rows, review.reviewed) | np.isin(rows, audit)
             estimate = estimate_accuracy(
                 wrong_before=before,

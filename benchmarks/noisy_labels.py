@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.planted import cached_embeddings, read_table
 from benchmarks.shared_data import DATA
-from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from seal_analysis.clustering import automatic_clusters
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.learning import Candidates, plan_first_review, plan_review
 from seal_analysis.mislabels.ranking import Ranking, rank_mislabels
@@ -27,20 +27,20 @@ class Noisy:
     true: np.ndarray
     probabilities: np.ndarray | None = None  # of a model under test
     multi: bool = False
+    names: tuple[str, ...] = ()  # of the labels; by default their numbers
 
     @property
     def wrong(self) -> np.ndarray:
         return (self.given != self.true).any(axis=1)
 
     def frame(self) -> Frame:
-        names = [str(index) for index in range(self.given.shape[1])]
+        names = list(self.names) or [str(index) for index in range(self.given.shape[1])]
         scores = np.full(self.given.shape, 1 / len(names)) if self.probabilities is None else self.probabilities
         sets = [[names[index] for index in np.flatnonzero(row)] for row in self.given]
         outcomes = compute_outcomes(scores, sets, names, "multi" if self.multi else "single")
         frame = Frame(self.texts, scores, outcomes, self.embeddings)
         if self.probabilities is not None:
-            options = ClusterOptions()
-            frame.clusters = cluster_rows(high_loss_rows(outcomes, options), outcomes, self.embeddings, options)
+            frame.clusters = automatic_clusters(outcomes, self.embeddings)
         return frame
 
     def ranked(self, frame: Frame | None = None) -> tuple[Frame, Ranking]:
@@ -52,7 +52,7 @@ class Noisy:
         return replace(self, probabilities=probabilities)
 
     def first(self, rows: int) -> "Noisy":
-        return Noisy(self.texts[:rows], self.embeddings[:rows], self.given[:rows], self.true[:rows])
+        return Noisy(self.texts[:rows], self.embeddings[:rows], self.given[:rows], self.true[:rows], names=self.names)
 
     def flipped(self, share: float, towards: np.ndarray | None = None) -> Self:
         """`towards` (c, k) lists the labels that each may turn into; by default, any other."""
@@ -61,6 +61,13 @@ class Noisy:
         true = self.true.argmax(axis=1)
         other = towards[true, random.integers(towards.shape[1], size=len(true))]
         return replace(self, given=np.eye(size, dtype=bool)[np.where(random.random(len(true)) < share, other, true)])
+
+    def swapped(self, rows: int) -> Self:
+        """Of two labels, give this many rows of each the other, so that neither is favoured."""
+        random, given = np.random.default_rng(1), self.true.copy()
+        for has_label in self.true.T:
+            given[random.permutation(np.flatnonzero(has_label))[:rows]] ^= True
+        return replace(self, given=given)
 
     def blended(self, rows: int) -> "Noisy":
         random, by_class = np.random.default_rng(0), np.argsort(self.true.argmax(axis=1), kind="stable")
@@ -75,7 +82,7 @@ class Noisy:
 def _of(table: pd.DataFrame, given: pd.Series, true: pd.Series, tfidf: bool) -> Noisy:
     texts, names = table.text.tolist(), np.array(sorted(set(true)))
     one_hot = (np.array(each.tolist())[:, None] == names for each in (given, true))
-    data = Noisy(texts, cached_embeddings(texts, tfidf), *one_hot)
+    data = Noisy(texts, cached_embeddings(texts, tfidf), *one_hot, names=tuple(names.tolist()))
     if "p_negative" in table:
         scores = table[["p_negative", "p_positive"]].to_numpy(float)
         return data.with_model(scores / scores.sum(axis=1, keepdims=True))
@@ -98,6 +105,23 @@ def imdb(tfidf: bool) -> tuple[Noisy, np.ndarray]:
 def yelp(tfidf: bool) -> Noisy:
     table = read_table("yelp")
     return _of(table, table.label, table.label, tfidf).flipped(0.05)
+
+
+def brighter(tfidf: bool) -> Noisy:
+    """Afrikaans texts. One person's answers are the labels, and the truth is what half or more of the others chose."""
+    answers = pd.read_csv(DATA / "brighter/answers.csv", keep_default_na=False)
+    chosen = answers.label.str.get_dummies("|").astype(bool)
+    own = answers.annotator == answers.annotator.value_counts().index[0]
+    others = chosen[~own].groupby(answers.item[~own]).mean()
+    own &= answers.item.isin(others.index)
+    texts, true = answers.text[own].tolist(), others.loc[answers.item[own]].to_numpy() >= 0.5
+    return Noisy(texts, cached_embeddings(texts, tfidf), chosen[own].to_numpy(), true, multi=True, names=tuple(chosen))
+
+
+def as_published(path: str, label: str, tfidf: bool, rows: int | None = None) -> Noisy:
+    """A file whose own wrong labels are not known, so that they count as right."""
+    table = pd.read_csv(DATA / path, dtype=str, keep_default_na=False)[:rows]
+    return _of(table, table[label], table[label], tfidf)
 
 
 def planted(tfidf: bool) -> Iterator[tuple[str, Noisy]]:
@@ -124,7 +148,8 @@ def planted(tfidf: bool) -> Iterator[tuple[str, Noisy]]:
             given[row, random.choice(np.flatnonzero(true[row]))] = False
         if not several:
             given[row, random.choice(np.flatnonzero(~true[row]))] = True
-    emotions = Noisy(texts, cached_embeddings(texts, tfidf), given, true, multi=True)
+    names = tuple((DATA / "goemotions/emotions.txt").read_text().split())
+    emotions = Noisy(texts, cached_embeddings(texts, tfidf), given, true, multi=True, names=names)
     yield "goemotions, 10% with a missing, extra or swapped label", emotions
 
 
@@ -150,6 +175,14 @@ class Review:
     @property
     def reviewed(self) -> np.ndarray:
         return self.rows[self._done]
+
+    def revised(self, ranking: Ranking) -> Self:
+        """Take in a later ranking, as when a pretrained judge has read the rows. The suggestions stay."""
+        first = self._candidates
+        change = first.suggested.astype(int) - first.given
+        log_odds, judges = ranking.log_odds[self.rows], support(ranking, self.rows, change)
+        self._candidates = replace(first, log_odds=log_odds, support=judges)
+        return self
 
     def run(self, wrong: np.ndarray, reviews: int, step: int = 20) -> Self:
         while (left := min(reviews - self._done.sum(), len(self.plan.order))) > 0:

@@ -16,6 +16,7 @@ from seal_analysis.encoders import DEFAULT_ENCODER, SentenceEncoder, choose_enco
 from seal_analysis.frame import Frame
 from seal_analysis.outcomes import compute_outcomes
 
+CACHE = Path(os.environ.get("SEAL_BENCHMARK_CACHE") or user_cache_path("seal-benchmarks"))
 INSIDE, OUTSIDE = 0.35, 0.08
 ODDS_RATIO = INSIDE / (1 - INSIDE) / (OUTSIDE / (1 - OUTSIDE))
 UNEVEN_RATES = (0.04, 0.16)
@@ -95,10 +96,9 @@ def read_table(name: str) -> pd.DataFrame:
 def cached_embeddings(texts: list[str], tfidf: bool) -> np.ndarray:
     if tfidf:
         return choose_encoder(texts, None).encode(texts)
-    folder = Path(os.environ.get("SEAL_BENCHMARK_CACHE") or user_cache_path("seal-benchmarks"))
-    path = folder / f"{hashlib.sha256(repr((DEFAULT_ENCODER, texts)).encode()).hexdigest()[:16]}.npy"
+    path = CACHE / f"{hashlib.sha256(repr((DEFAULT_ENCODER, texts)).encode()).hexdigest()[:16]}.npy"
     if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
         most_tokens = tokens_to_read(np.array([len(text) for text in texts]))
         np.save(path, SentenceEncoder().encode(texts, most_tokens=most_tokens))
     return np.load(path)

@@ -36,8 +36,12 @@ class EndpointChat:
 
     def __init__(self, url: str, model: str, key: str = "") -> None:
         self.description = model
-        self._client = connect(url, key, TIMEOUT_SECONDS)
+        self._url, self._key = url, key
         self._is_reasoning_model = self._needs_room = False
+
+    @cached_property
+    def _client(self) -> Any:
+        return connect(self._url, self._key, TIMEOUT_SECONDS)
 
     def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
         import openai

@@ -74,6 +74,12 @@ def high_loss_rows(outcomes: Outcomes, options: ClusterOptions) -> np.ndarray:
     return rows
 
 
+def automatic_clusters(outcomes: Outcomes, embeddings: np.ndarray) -> list[np.ndarray]:
+    """The clusters with no control set. Slices and suspect labels start from these, so no control can change them."""
+    options = ClusterOptions()
+    return cluster_rows(high_loss_rows(outcomes, options), outcomes, embeddings, options)
+
+
 def cluster_rows(
     rows: np.ndarray, outcomes: Outcomes, embeddings: np.ndarray, options: ClusterOptions, seed: int = 0
 ) -> list[np.ndarray]:

@@ -67,3 +67,15 @@ def update_rows(model: type[models.Model], ids: Iterable[int], values: Mapping[s
             cursor.execute(
                 f"UPDATE {quote(model._meta.db_table)} SET {columns} WHERE id IN ({marks})", prepared + batch
             )
+
+
+def update_column(model: type[models.Model], name: str, values: Mapping[int, Any]) -> None:
+    """Give each row, by its id, a value of its own for one field."""
+    database = connections["default"]
+    field: Any = model._meta.get_field(name)
+    quote = database.ops.quote_name
+    with database.cursor() as cursor:
+        cursor.executemany(
+            f"UPDATE {quote(model._meta.db_table)} SET {quote(field.column)} = %s WHERE id = %s",
+            [(field.get_db_prep_save(value, database), pk) for pk, value in values.items()],
+        )

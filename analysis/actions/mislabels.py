@@ -14,11 +14,12 @@ from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
 from analysis.queries.evidence import MOST_EVIDENCE, models_to_consult, possible_evidence
+from analysis.queries.judges import JudgeState
 from analysis.queries.mislabel_reviews import SOURCE, count_wrong_labels, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.learning import plan_first_review
-from seal_analysis.mislabels.ranking import Ranking, rank_mislabels
+from seal_analysis.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels
 from seal_analysis.mislabels.reasons import explain
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size, draw_audit
 from seal_platform.bulk import insert_rows
@@ -60,12 +61,31 @@ class _NewCandidate(NamedTuple):
     opinion_by: str
 
 
+class NewSearch(NamedTuple):
+    """A search and its candidates, not yet stored."""
+
+    search: MislabelSearch
+    candidates: list[_NewCandidate]
+
+
 def rank(analysis: Analysis, frame: Frame) -> None:
-    """Rank the analysis's labels, draw its audit, and replace its stored candidates. Second opinions are kept."""
+    """Rank the analysis's labels, draw its audit, and replace its stored candidates."""
     reviewed = np.array([bool(status) for status in frame.table.statuses], dtype=bool)
-    models = models_to_consult(analysis, frame)
-    ranking = rank_mislabels(frame, models=models, reviewed=reviewed)
-    ranks = {row: position for position, row in enumerate(ranking.candidates.tolist())}
+    judge = JudgeState(analysis, labels=frame.outcomes.labels)
+    store_search(new_search(analysis, frame, ranking_of(analysis, frame, judge, reviewed), judge))
+
+
+def ranking_of(analysis: Analysis, frame: Frame, judge: JudgeState, reviewed: np.ndarray) -> Ranking:
+    """With what the pretrained judge has read so far. It is never waited for."""
+    return rank_mislabels(frame, models_to_consult(analysis, frame), reviewed, judge.readings(frame))
+
+
+def new_search(
+    analysis: Analysis, frame: Frame, ranking: Ranking, judge: JudgeState, keep: Sequence[int] = ()
+) -> NewSearch:
+    """Explain the candidates and the audit. The rows in `keep` stay candidates, and second opinions are kept."""
+    listed = ranking.order[np.isin(ranking.order, [*ranking.candidates, *keep])]
+    ranks = {row: position for position, row in enumerate(listed.tolist())}
     drawn = draw_audit(np.sort(ranking.order), frame.outcomes.wrong, MOST_AUDITED, seed=analysis.gold_revision)
     draws = {row: position for position, row in enumerate(drawn.tolist())}
     asked = MislabelCandidate.objects.filter(search__analysis=analysis).exclude(opinion_by="")
@@ -94,15 +114,17 @@ def rank(analysis: Analysis, frame: Frame) -> None:
             )
         )
 
-    search = _unsaved_search(analysis, ranking)
-    search.in_sample = bool(models) and analysis.run.source != RunSource.LINEAR and models[0].name in ranking.in_sample
-    fields = ["search", *_NewCandidate._fields]
-    with transaction.atomic():
-        # A re-ranking, which updates the candidates in another order, takes the same lock.
-        Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=analysis.pk)
-        MislabelSearch.objects.filter(analysis=analysis).delete()
-        search.save()
-        insert_rows(MislabelCandidate, fields, ((search.pk, *candidate) for candidate in candidates))
+    return NewSearch(_unsaved_search(analysis, ranking, judge), candidates)
+
+
+@transaction.atomic
+def store_search(found: NewSearch) -> None:
+    search, fields = found.search, ["search", *_NewCandidate._fields]
+    # A re-ranking, which updates the candidates in another order, takes the same lock.
+    Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=search.analysis_id)
+    MislabelSearch.objects.filter(analysis=search.analysis_id).delete()
+    search.save()
+    insert_rows(MislabelCandidate, fields, ((search.pk, *candidate) for candidate in found.candidates))
 
 
 @transaction.atomic
@@ -125,7 +147,7 @@ def choose_evidence(user: User, analysis: Analysis, runs: Sequence[int] | None) 
     return cast(Job, start_analysis(analysis.run, user).job)
 
 
-def _unsaved_search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:
+def _unsaved_search(analysis: Analysis, ranking: Ranking, judge: JudgeState) -> MislabelSearch:
     """Summarise a ranking as a MislabelSearch, which also holds the whole order in compressed arrays."""
     order, packed = ranking.order, io.BytesIO()
     chances = ranking.chance[order]
@@ -138,7 +160,10 @@ def _unsaved_search(analysis: Analysis, ranking: Ranking) -> MislabelSearch:
         disputed=ranking.disputed,
         pairs=ranking.pairs,
         warnings=ranking.warnings,
-        judges=[{"name": judge.name, "weight": weight} for judge, weight in zip(judges, ranking.weights, strict=True)],
+        in_sample=MODEL_UNDER_TEST in ranking.in_sample and analysis.run.source != RunSource.LINEAR,
+        judges=[{"name": each.name, "weight": weight} for each, weight in zip(judges, ranking.weights, strict=True)],
+        hearing=ranking.hearing and asdict(ranking.hearing),
+        judged_as=judge.fingerprint,
         ranking=packed.getvalue(),
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 from django.utils import timezone
 
-from analysis.actions import mislabels, slice_search
+from analysis.actions import judges, mislabels, slice_search
 from analysis.actions.analyses import enqueue_map
 from analysis.actions.arrays import attach, written
 from analysis.actions.causes import after_analysis
@@ -14,7 +14,7 @@ from analysis.queries.analyses import MapParams, MeasureParams, has_map
 from analysis.queries.batches import batch_for, errors_of
 from analysis.queries.frames import Arrays, BatchRows, Kind, arrays_of, load_embeddings, load_outcomes
 from analysis.queries.runs import TFIDF, answers_of
-from seal_analysis.clustering import ClusterOptions, cluster_rows, high_loss_rows
+from seal_analysis.clustering import automatic_clusters
 from seal_analysis.frame import Frame, build_frame
 from seal_analysis.matching import count_matches
 from seal_analysis.outcomes import Outcomes
@@ -47,8 +47,7 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
     context.progress(note="Clustering the high-loss rows")
     outcomes, embeddings = frame.outcomes, frame.embeddings
     clusters = new_clusters(analysis, outcomes, embeddings, frame.terms, analysis.cluster_options)
-    # Slices and mislabels start from the automatic clusters, so that the controls cannot change what is confirmed.
-    frame.clusters = cluster_rows(high_loss_rows(outcomes, ClusterOptions()), outcomes, embeddings, ClusterOptions())
+    frame.clusters = automatic_clusters(outcomes, embeddings)
     context.progress(note="Testing slices")
     found = slice_search.search(analysis, frame)
     with written(analysis, arrays_of(frame) | batch_arrays) as artifacts:
@@ -66,6 +65,7 @@ def _compute(context: JobContext, analysis: Analysis, choice: str, preliminary: 
             slice_search.store(analysis, frame, found)
             store_clusters(context.user, analysis, clusters, outcomes)
             after_analysis(context.user, analysis)
+            judges.after_analysis(context.user, analysis)
             if result is not None:
                 # Nobody waits for the causes before reading the findings.
                 result.update(analysis=analysis.pk, url=analysis.get_absolute_url(), next_job=None)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from django.db import connection
 
 from analysis.actions.chat import site_chat
 from analysis.actions.mislabels import RerankParams
@@ -16,6 +15,7 @@ from analysis.queries.mislabels import OpinionParams, candidates_of, finished_se
 from seal_analysis.mislabels.learning import Candidates, ReviewPlan, plan_review, relearn
 from seal_analysis.mislabels.opinion import ask_opinion
 from seal_analysis.outcomes import label_matrix
+from seal_platform.bulk import update_column
 from seal_platform.corpus.events import selection_reranked
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.corpus.selection_details import RANKING_COLUMNS
@@ -61,18 +61,18 @@ def rerank(context: JobContext[RerankParams]) -> None:
     plan, verdicts, moved = _replan(selection, embeddings)
     details = with_plan(selection.info, plan, verdicts=verdicts, wrong_labels=count_wrong_labels(analysis))
     chances = _relearned_chances(analysis, embeddings)
-    with context.commit(), connection.cursor() as cursor:
-        # Two of these jobs take turns here. `bulk_update` would hold SQLite's write lock far longer.
+    with context.commit():
+        # Two of these jobs take turns here.
         Analysis.objects.select_for_update(no_key=True).values("pk").get(pk=analysis.pk)
-        cursor.executemany(f'UPDATE {SelectionEntry._meta.db_table} SET "rank" = %s WHERE id = %s', moved)
-        cursor.executemany(f"UPDATE {MislabelCandidate._meta.db_table} SET chance = %s WHERE id = %s", chances)
+        update_column(SelectionEntry, "rank", moved)
+        update_column(MislabelCandidate, "chance", chances)
         selection.details = details.to_json()
         selection.save(update_fields=["details"])
         selection_reranked.send(selection)
 
 
-def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[ReviewPlan, int, list[tuple[int, int]]]:
-    """Plan the rest of a review. Returns the plan, the number of verdicts, and (new rank, id) for each moved entry."""
+def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[ReviewPlan, int, dict[int, int]]:
+    """Plan the rest of a review. Returns the plan, the number of verdicts, and each moved entry's new rank by id."""
     entries = selection.entries.order_by("pk").values_list("pk", "item", "rank", *RANKING_COLUMNS, *_LABELS)
     pks, items, ranks, ranked, *columns = zip(*entries, strict=True)
     stored = list(map(_StoredCandidate, *columns))
@@ -91,22 +91,22 @@ def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[ReviewPlan, i
     # Reviewed entries go first, so that one whose verdict is undone comes straight back.
     done = sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__)
     order = [*done, *plan.order.tolist()]
-    moved = [(rank, pks[position]) for rank, position in enumerate(order) if ranks[position] != rank]
+    moved = {pks[position]: rank for rank, position in enumerate(order) if ranks[position] != rank}
     return plan, int(reviewed.sum()), moved
 
 
-def _relearned_chances(analysis: Analysis, embeddings: np.ndarray) -> list[tuple[float, int]]:
-    """Return (new chance of being wrong, id) for all the analysis's candidates, of which a review may hold some."""
+def _relearned_chances(analysis: Analysis, embeddings: np.ndarray) -> dict[int, float]:
+    """Return by id the new chance of being wrong for all the analysis's candidates, of which a review may hold some."""
     candidates = MislabelCandidate.objects.filter(search__analysis=analysis).exclude(rank=None)
     found = list(candidates.values_list("pk", "row", "log_odds", "reasons__support", *_LABELS))
     if not found:
-        return []
+        return {}
     pks, *columns = zip(*found, strict=True)
     stored = list(map(_StoredCandidate, *columns))
     reviewed = np.flatnonzero([bool(candidate.gold_status) for candidate in stored])
     wrong = np.array([candidate.proved_wrong for candidate in stored])
     chances = relearn(_as_arrays(stored, embeddings), train=reviewed, wrong=wrong[reviewed])
-    return list(zip(chances.tolist(), pks, strict=True))
+    return dict(zip(pks, chances.tolist(), strict=True))
 
 
 def _as_arrays(stored: Sequence[_StoredCandidate], embeddings: np.ndarray) -> Candidates:

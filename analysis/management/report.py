@@ -15,8 +15,10 @@ from analysis.queries.batch_wording import describe_batch
 from analysis.queries.clusters import explain_count
 from analysis.queries.copies import copies_of
 from analysis.queries.examples import examples
+from analysis.queries.judges import JudgeState
 from analysis.queries.runs import mapping_doubt
 from analysis.queries.training import training_versions
+from seal_analysis.mislabels.ranking import LEAST_CHANCE
 from seal_analysis.scores import metrics_in
 from seal_platform.web.links import absolute_url
 from seal_platform.web.tags import count, percent
@@ -26,8 +28,11 @@ from seal_runner.metrics import overall_metrics
 SHOWN = 8
 
 
-def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
+def report(analysis: Analysis, most_mislabels: int | None) -> dict[str, Any]:
     run, scores, headline = analysis.run, analysis.scores, analysis.headline
+    search = mislabels.finished_search(analysis)
+    judge = JudgeState(analysis, search)
+    failure = [f"The pretrained judge stopped: {judge.job.error}"] if judge.job and judge.job.error else []
     return {
         "rows": scores["rows"],
         "labels": run.project.label_names(),
@@ -47,7 +52,7 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "source": run.source,
         "inferred": run.inferred,
         "embedding": analysis.embedding_description,
-        "warnings": [*_warnings(analysis), *analysis.version.warnings],
+        "warnings": [*_warnings(analysis), *analysis.version.warnings, *failure],
         "project": run.project_id,
         "analysis": analysis.pk,
         "url": absolute_url(analysis.get_absolute_url()),
@@ -67,6 +72,8 @@ def report(analysis: Analysis, most_mislabels: int) -> dict[str, Any]:
         "slices": slices.summary(analysis),
         "copies": copies_of(analysis).summary(),
         "mislabels": mislabels.summary(analysis, most_mislabels),
+        "expected_wrong_labels": search.expected_errors,
+        "judge": judge.summary() if judge.rows else None,
     }
 
 
@@ -104,13 +111,15 @@ def print_findings(console: Console, analysis: Analysis, result: dict[str, Any])
 
     _print_causes(console, analysis, [each for each in result["slices"] if each["confirmed"]][:SHOWN])
 
-    suspects = result["mislabels"][:SHOWN]
+    suspects = [each for each in result["mislabels"][:SHOWN] if each["score"] >= LEAST_CHANCE]
     lines = [
         (example.item.text[:200], str(example.row), ", ".join(example.labels or []), ", ".join(each["suggested"]))
         for each, example in zip(suspects, examples(analysis, (each["row"] for each in suspects)), strict=True)
     ]
     if lines and not doubt:
         _print_table(console, "Mislabel candidates", ["Text", "Row", "Label", "Suggested"], lines)
+    if result["judge"] and result["judge"]["note"]:
+        console.print(_printable(result["judge"]["note"]), soft_wrap=True)
 
 
 def print_clusters(console: Console, result: dict[str, Any]) -> None:

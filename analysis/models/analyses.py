@@ -51,6 +51,8 @@ class Analysis(models.Model):
 
     # The ids of the other runs that are evidence for suspect labels. With null, the newest few on its version are.
     evidence = models.JSONField(null=True)
+    # How many rows the pretrained judge reads. With null, as many as the site's settings say.
+    judge_rows = models.PositiveIntegerField(null=True)
 
     # What `seal_analysis.scores.summarise` gives, and for a partly labelled version what `with_batch` adds.
     scores = models.JSONField(default=dict)

@@ -19,6 +19,10 @@ class MislabelSearch(models.Model):
     in_sample = models.BooleanField(default=False)
     # [{"name", "weight"}]: each source of evidence, and its share of the say.
     judges = models.JSONField(default=list)
+    # `seal_analysis.mislabels.hearing.Hearing` as a dictionary, if there is a pretrained judge, and a digest of what
+    # it was asked.
+    hearing = models.JSONField(null=True)
+    judged_as = models.CharField(max_length=16, blank=True)
     # Every checked row's place, chance and suggestion, as the arrays of an .npz file.
     ranking = models.BinaryField()
 
@@ -54,3 +58,15 @@ class MislabelCandidate(models.Model):
             return self.reasons["sentences"]
         labels = " and ".join(f"“{label}”" for label in self.opinion)
         return [*self.reasons["sentences"], f"Asked afresh, the language model {self.opinion_by} says {labels}."]
+
+
+class JudgeScore(models.Model):
+    """How well a pretrained judge finds that one label fits a text. Every analysis of the project shares these."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="+", db_index=False)
+    # A digest of the judge and the label's wording, so a label that is renamed or described is asked about afresh.
+    question = models.CharField(max_length=16, db_index=True)
+    score = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "question"], name="one_score_per_question")]

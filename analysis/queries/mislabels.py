@@ -10,12 +10,14 @@ from django.db.models import QuerySet
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.queries.mislabel_reviews import count_wrong_labels
+from seal_analysis.mislabels.ranking import LEAST_CHANCE
 from seal_platform.errors import Conflict
 from seal_platform.jobs.models import Lane
 from seal_platform.jobs.params import JobParams
 
 _MATRIX_LABELS = 4
 _LISTED_PAIRS = 8
+_LISTED_ROWS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,14 +63,20 @@ def candidates_of(
     return candidates
 
 
-def summary(analysis: Analysis, limit: int) -> list[dict[str, Any]]:
-    """The `limit` most suspect rows, which may be more than the stored candidates."""
-    with np.load(io.BytesIO(finished_search(analysis).ranking), allow_pickle=False) as stored:
-        labels = stored["labels"]
-        top = zip(*(stored[name][:limit] for name in ("rows", "chance", "suggested")), strict=True)
-        return [
-            {"row": int(row), "score": float(score), "suggested": labels[mask].tolist()} for row, score, mask in top
-        ]
+def stored_ranking(search: MislabelSearch) -> dict[str, np.ndarray]:
+    """All the checked `rows`, most suspect first, with each one's `chance`, and `suggested` as a mask of `labels`."""
+    with np.load(io.BytesIO(search.ranking), allow_pickle=False) as stored:
+        return dict(stored)
+
+
+def summary(analysis: Analysis, limit: int | None = None) -> list[dict[str, Any]]:
+    """The `limit` most suspect rows, whatever their scores. By default, the first hundred that are in any doubt."""
+    stored = stored_ranking(finished_search(analysis))
+    if limit is None:
+        limit = min(_LISTED_ROWS, int((stored["chance"] >= LEAST_CHANCE).sum()))
+    top = zip(*(stored[name][:limit] for name in ("rows", "chance", "suggested")), strict=True)
+    labels = stored["labels"]
+    return [{"row": int(row), "score": float(score), "suggested": labels[mask].tolist()} for row, score, mask in top]
 
 
 def headline(analysis: Analysis) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from analysis.actions.mislabels import MOST_OPINIONS, ask_second_opinion, choose
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
 from analysis.queries.evidence import evidence_runs, possible_evidence
+from analysis.queries.judges import JudgeState
 from analysis.queries.mislabel_reviews import count_wrong_labels, review_links, true_score
 from analysis.queries.mislabels import OpinionParams, candidates_of, commonest_pairs, noise_matrix, search_of
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
@@ -44,6 +45,8 @@ def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
             "chosen": chosen,
             "page": page_of(request, candidates_of(search, **chosen), 25),
             "waiting": candidates_of(search, status="open").count(),
+            "has_candidates": candidates_of(search).exists(),
+            "judge": JudgeState(analysis, search),
             "labels": analysis.project.label_names(),
             "pairs": commonest_pairs(search),
             "matrix": noise_matrix(search),

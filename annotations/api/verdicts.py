@@ -63,6 +63,16 @@ class SwaySerializer(serializers.Serializer):
     high = serializers.FloatField(allow_null=True)
 
 
+class LabelFlowSerializer(serializers.Serializer):
+    label = serializers.CharField()  # type: ignore[assignment]
+    rows = serializers.IntegerField(help_text="In the file.")
+    suspects = serializers.IntegerField(help_text="Settled items that had it, without the random audit.")
+    precision = serializers.FloatField(allow_null=True, help_text="The share of those that lost it.")
+    lost = serializers.IntegerField()
+    gained = serializers.IntegerField()
+    is_shrinking = serializers.BooleanField(help_text="The review is wearing this label away.")
+
+
 class VerdictResultsSerializer(serializers.Serializer):
     total = serializers.IntegerField()
     settled = serializers.IntegerField()
@@ -75,6 +85,7 @@ class VerdictResultsSerializer(serializers.Serializer):
     audited = serializers.IntegerField()
     outlook = OutlookSerializer(allow_null=True)
     sway = SwaySerializer(allow_null=True)
+    labels = LabelFlowSerializer(many=True)
 
 
 class VerdictLogSerializer(serializers.ModelSerializer):

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 
+from annotations.methods.label_flows import LabelFlow, Move, label_flows
 from annotations.methods.verdicts import AMBIGUOUS, CAPTIONS, EXCLUDE, KEEP, OTHER, SUGGESTION, Sway, sway, verdict_for
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
@@ -38,6 +39,11 @@ class Results:
     audited: int
     outlook: Outlook | None
     sway: Sway | None  # None unless some items are blind
+    labels: list[LabelFlow]
+
+    @property
+    def shrinking(self) -> list[LabelFlow]:
+        return [flow for flow in self.labels if flow.is_shrinking]
 
     @property
     def found(self) -> int:
@@ -68,7 +74,7 @@ def results_of(queue: Queue) -> Results:
         labels=Case(When(GOLD_IS_ITS_RESULT, then="item__gold"), default="verdict_labels"),
     )
     counts: Counter[str] = Counter()
-    hits, audited, disputed = [], 0, 0
+    hits, moves, audited, disputed = [], [], 0, 0
     fields = ("item", "given", "entry__suggested", "status", "labels", "is_open")
     for item, given, suggested, status, labels, is_open in tasks.values_list(*fields):
         disputed += is_open
@@ -76,6 +82,7 @@ def results_of(queue: Queue) -> Results:
             continue
         verdict = _VERDICT_OF_STATUS.get(status) or verdict_for(labels, given, suggested)
         counts[verdict] += 1
+        moves.append(Move(given or (), () if status in _VERDICT_OF_STATUS else labels or (), item not in audit))
         if item in audit:
             audited += 1
         else:
@@ -85,8 +92,18 @@ def results_of(queue: Queue) -> Results:
         {"verdict": verdict, "caption": caption, "items": counts[verdict], "share": counts[verdict] / max(settled, 1)}
         for verdict, caption in _OUTCOMES.items()
     ]
-    effect = _sway(queue) if queue.blind_share else None
-    return Results(queue.tasks.count(), settled, disputed, outcomes, hits, len(audit), audited, outlook(queue), effect)
+    return Results(
+        total=queue.tasks.count(),
+        settled=settled,
+        disputed=disputed,
+        outcomes=outcomes,
+        hits=hits,
+        audit_size=len(audit),
+        audited=audited,
+        outlook=outlook(queue),
+        sway=_sway(queue) if queue.blind_share else None,
+        labels=label_flows(moves, queue.version.label_counts if queue.version else {}),
+    )
 
 
 def _sway(queue: Queue) -> Sway:

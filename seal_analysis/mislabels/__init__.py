@@ -5,7 +5,9 @@
 1. `evidence` collects the scores of several *judges*: the user's classifiers, and three that `judges` fits here.
 2. `pooling` fits a weight for each judge, together with a model of how labels go wrong.
 3. `weighing` lowers the weight of a classifier that seems to have been trained on these rows.
-4. `ranking` orders the rows, and `reasons` explains each in words.
+4. A judge in `pretrained`, which never saw the labels, may have read the rows that `questions` chose. `hearing` decides
+   how much say it has, and `correction` applies its word to every row.
+5. `ranking` orders the rows, `calibration` gives each a fair chance of being wrong, and `reasons` explains it in words.
 
 During a review, `learning` reorders the remaining rows from the verdicts so far, and `true_score` estimates the
 model's accuracy on correct labels.

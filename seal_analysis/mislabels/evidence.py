@@ -31,11 +31,12 @@ class ModelScores:
 class Judge:
     """One source of scores for every label of every row. A higher score speaks for the label."""
 
-    kind: str  # "model", "words", "meaning" or "neighbours"
+    kind: str  # "model", "words", "meaning", "neighbours" or "pretrained"
     name: str
     scores: np.ndarray  # (m, c), standardised
     probabilities: np.ndarray | None = None  # (m, c), only for the kind "model"
     predicted: np.ndarray | None = None  # (m, c), as in ModelScores
+    readings: np.ndarray | None = None  # (m, c), only for the kind "pretrained": logits, NaN where it was not asked
 
     @property
     def answered(self) -> np.ndarray:

@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from seal_analysis.frame import Frame
+from seal_analysis.mislabels.calibration import count_systematic_errors, fair_log_odds
 from seal_analysis.mislabels.evidence import FEWEST_TEXTS, Evidence, ModelScores, gather_evidence
+from seal_analysis.mislabels.hearing import Hearing, hear
+from seal_analysis.mislabels.questions import NO_QUESTIONS, Questions, Readings
 from seal_analysis.mislabels.weighing import LabelBelief, log_odds_wrong, sigmoid, weigh_judges
 
 MODEL_UNDER_TEST = "The model"
 MOST_CANDIDATES = 5000
+LEAST_CHANCE = 0.0051  # for a row to be a candidate. Less than this is shown as 0%.
 # What these add to the log odds. They are too rare in most data for their weights to be fitted.
 _COPY_LOG_ODDS = 1.5
 _DISPUTED_CLUSTER_LOG_ODDS = 0.3
 _RARE_LABEL_ROWS = 5
+_MOST_ALLOWANCE = 1.5
 
 
 @dataclass(kw_only=True)
@@ -34,6 +39,8 @@ class Ranking:
     in_sample: list[str] = field(default_factory=list)  # the models that seem to have been trained on these rows
     warnings: list[str] = field(default_factory=list)
     evidence: Evidence | None = None
+    hearing: Hearing | None = None
+    unread: Questions = NO_QUESTIONS
 
     @property
     def chance(self) -> np.ndarray:
@@ -43,7 +50,7 @@ class Ranking:
     @property
     def candidates(self) -> np.ndarray:
         """The rows worth a place in a queue. Verdicts reorder them, so they reach well beyond the disputed ones."""
-        wanted = max(round(2.5 * self.disputed), 30)
+        wanted = min(max(round(2.5 * self.disputed), 30), int((self.chance[self.order] >= LEAST_CHANCE).sum()))
         return self.order[: min(wanted, MOST_CANDIDATES, math.ceil(len(self.order) / 2))]
 
     def suggestion(self, row: int) -> list[str]:
@@ -60,7 +67,10 @@ class Ranking:
 
 
 def rank_mislabels(
-    frame: Frame, models: Sequence[ModelScores] | None = None, reviewed: np.ndarray | None = None
+    frame: Frame,
+    models: Sequence[ModelScores] | None = None,
+    reviewed: np.ndarray | None = None,
+    readings: Readings | None = None,
 ) -> Ranking:
     """Rank the labelled rows of `frame` by the probability that their label is wrong.
 
@@ -68,6 +78,7 @@ def rank_mislabels(
         frame: the rows, with their embeddings and given labels.
         models: the classifiers to consult. The default is the frame's own, and none is needed.
         reviewed: bool (n,). These rows are learned from, but not suspected.
+        readings: what a pretrained judge has read so far. The ranking's `unread` says what it should read next.
     """
     outcomes = frame.outcomes
     ranking = Ranking(
@@ -91,26 +102,46 @@ def rank_mislabels(
     belief = weigh_judges(evidence)
     ranking.weights = (belief.weights / max(belief.weights.sum(), 1e-9)).tolist()
     _warn_of_in_sample_models(belief, ranking)
-    logits = belief.logits.astype(np.float32)
-    if not evidence.multi_label:
-        _allow_for_systematic_errors(logits, belief.text_logits, evidence)
+    logits, text_logits = belief.logits.astype(np.float32), belief.text_logits
     logits += _COPY_LOG_ODDS * evidence.copy_votes.clip(-3, 3)
     for position, cluster in evidence.disputed_clusters.items():
         logits[position, cluster.label] += _DISPUTED_CLUSTER_LOG_ODDS
     _spare_rare_labels(evidence, logits, ranking)
+    allowance = _allowance_for_small_labels(logits, evidence)
+    logits += allowance
 
-    rows = evidence.rows
-    ranking.evidence = evidence
-    ranking.log_odds[rows] = log_odds_wrong(logits, evidence)
-    ranking.suggested[rows] = _suggest(logits, evidence)
+    rows, log_odds = evidence.rows, log_odds_wrong(logits, evidence)
     # A row that accepts every label cannot be wrong.
-    open_rows = np.isfinite(ranking.log_odds[rows]) & (True if reviewed is None else ~reviewed[rows])
-    ranking.order = rows[open_rows][np.argsort(-ranking.log_odds[rows[open_rows]], kind="stable")]
-    ranking.disputed = int((log_odds_wrong(belief.text_logits, evidence)[open_rows] > 0).sum())
+    open_rows = np.isfinite(log_odds) & (True if reviewed is None else ~reviewed[rows])
+    corroboration = 0.0
+    if readings is not None:
+        testimony = hear(readings, frame, evidence, belief, _most_suspect_first(log_odds, open_rows))
+        ranking.hearing, ranking.unread, corroboration = testimony.hearing, testimony.unread, testimony.corroboration
+        if testimony.judge and testimony.correction is not None:
+            say = testimony.hearing.say
+            evidence.judges.append(testimony.judge)
+            ranking.weights = [*((1 - say) * weight for weight in ranking.weights), say]
+            # It has no leaning towards common labels, so it needs no allowance for one.
+            logits = logits + testimony.correction - testimony.hearing.trust * allowance
+            text_logits, log_odds = text_logits + testimony.correction, log_odds_wrong(logits, evidence)
+
+    ranking.evidence = evidence
+    ranking.order = rows[_most_suspect_first(log_odds, open_rows)]
+    ranking.suggested[rows] = _suggest(logits, evidence)
+    ranking.disputed = int((log_odds_wrong(text_logits, evidence)[open_rows] > 0).sum())
+    fewest = 0.0 if evidence.multi_label else count_systematic_errors(text_logits, evidence, open_rows, corroboration)
+    ranking.log_odds[rows] = fair_log_odds(log_odds, open_rows, disputed=ranking.disputed, fewest_errors=fewest)
+    # The fair chances give the total. They say less than the evidence does about where the errors lie.
+    errors = sigmoid(log_odds[open_rows])
+    errors *= ranking.chance[ranking.order].sum() / max(errors.sum(), 1e-300)
     ranking.pairs = _expected_errors_by_pair(
-        logits[open_rows], evidence.given[open_rows], evidence.multi_label, ranking.labels
+        logits[open_rows], evidence.given[open_rows], errors, evidence, ranking.labels
     )
     return ranking
+
+
+def _most_suspect_first(log_odds: np.ndarray, open_rows: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(open_rows)[np.argsort(-log_odds[open_rows], kind="stable")]
 
 
 def _warn_of_in_sample_models(belief: LabelBelief, ranking: Ranking) -> None:
@@ -123,31 +154,16 @@ def _warn_of_in_sample_models(belief: LabelBelief, ranking: Ranking) -> None:
         )
 
 
-def _allow_for_systematic_errors(logits: np.ndarray, text_logits: np.ndarray, evidence: Evidence) -> None:
-    """Raise every row's odds alike, in `logits`, until half as many errors are expected as confident learning counts.
+def _allowance_for_small_labels(logits: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """Return what to add to the `logits` (m, c) so that a given label is not doubted for being rarer than its rival.
 
-    A mistake that labellers make every time looks like a rule, so the fitted noise model finds too few real errors.
-    Confident learning (Northcutt, Jiang and Chuang, 2021) counts the rows that are surer of another label than that
-    label's own rows are on average, which on clean but hard data is too many.
+    The judges lean towards common labels, so a small label's hard examples would fill the top of the list.
     """
-    from scipy.optimize import brentq
-    from scipy.special import softmax
-
-    given, probabilities = evidence.given, softmax(text_logits, axis=1)
-    self_confidence = (probabilities * given).sum(axis=0) / given.sum(axis=0).clip(min=1)
-    confident = probabilities >= np.where(given.any(axis=0), self_confidence, 1)
-    top_label = probabilities.argmax(axis=1)[:, None]
-    confident_errors = np.take_along_axis(confident & ~given, top_label, axis=1).sum()
-    # The rows that are confident of no label are taken to hold errors at the same rate.
-    counted_errors = confident_errors / max(confident.any(axis=1).mean(), 0.5)
-    log_odds = log_odds_wrong(logits, evidence)
-
-    def shortfall(shift: float) -> float:
-        return counted_errors / 2 - sigmoid(log_odds + shift).sum()
-
-    if shortfall(0) > 0:
-        shift = brentq(shortfall, 0, 10, xtol=0.01) if shortfall(10) < 0 else 10
-        logits += ~given * shift
+    if evidence.multi_label:
+        return np.zeros_like(logits)
+    sizes = np.log(evidence.given.sum(axis=0).clip(min=1), dtype=np.float32)
+    rival_size = sizes[np.where(evidence.given, -np.inf, logits).argmax(axis=1), None]
+    return evidence.given * (rival_size - sizes).clip(0, _MOST_ALLOWANCE)
 
 
 def _spare_rare_labels(evidence: Evidence, logits: np.ndarray, ranking: Ranking) -> None:
@@ -182,20 +198,20 @@ def _suggest(logits: np.ndarray, evidence: Evidence) -> np.ndarray:
 
 
 def _expected_errors_by_pair(
-    logits: np.ndarray, given: np.ndarray, multi_label: bool, labels: Sequence[str]
+    logits: np.ndarray, given: np.ndarray, chances: np.ndarray, evidence: Evidence, labels: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """Sum the probabilities of each (given, true) kind of error over the rows, and list the commonest first."""
-    from scipy.special import expit, softmax
+    """Share each row's chance of being wrong among the (given, true) kinds of error, and list the commonest first."""
+    from scipy.special import log_expit, softmax
 
     label_count = len(labels)
     counts = np.zeros((label_count + 1, label_count + 1))  # [given, true]; the last index stands for no label
-    if multi_label:
-        extra, missing = expit(-logits) * given, expit(logits) * ~given
-        counts[:label_count, label_count], counts[label_count, :label_count] = extra.sum(axis=0), missing.sum(axis=0)
+    if evidence.multi_label:
+        errors = chances[:, None] * softmax(log_expit(np.where(given, -logits, logits)), axis=1)
+        counts[:label_count, label_count] = (errors * given).sum(axis=0)
+        counts[label_count, :label_count] = (errors * ~given).sum(axis=0)
     elif len(given):
-        counts[:label_count, :label_count] = (given / given.sum(axis=1, keepdims=True)).T @ (
-            softmax(logits, axis=1) * ~given
-        )
+        errors = chances[:, None] * softmax(np.where(given, -np.inf, logits), axis=1)
+        counts[:label_count, :label_count] = (given / given.sum(axis=1, keepdims=True)).T @ errors
     names = [*labels, None]
     pairs = [
         {

@@ -8,6 +8,7 @@ import numpy as np
 
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.evidence import Evidence, Judge
+from seal_analysis.mislabels.hearing import PRETRAINED
 from seal_analysis.mislabels.ranking import Ranking
 from seal_analysis.stop_words import STOP_WORDS
 
@@ -61,6 +62,7 @@ def explain(ranking: Ranking, frame: Frame, row: int) -> Reasons:
         sentences.append(_describe_neighbours(ranking, neighbours, change))
         similar += [other for other in neighbours.tolist() if other not in similar]
         reasons.words = _driving_words(evidence, frame, position, change)
+    reasons.sentences = describe_pretrained(ranking, row, sentences)
     for other in evidence.rows[similar[:_SHOWN_ROWS]].tolist():
         text = frame.texts[other]
         excerpt = text if len(text) <= _EXCERPT_LENGTH else text[:_EXCERPT_LENGTH].rstrip() + "…"
@@ -68,12 +70,30 @@ def explain(ranking: Ranking, frame: Frame, row: int) -> Reasons:
     return reasons
 
 
-def support(ranking: Ranking, rows: np.ndarray) -> np.ndarray:
-    """Return how strongly each judge prefers the suggestion to the given labels, as (len(rows), j)."""
+def describe_pretrained(ranking: Ranking, row: int, sentences: list[str]) -> list[str]:
+    """Return `sentences` with what the pretrained judge makes of `row`, in place of what it said before."""
+    evidence = ranking.evidence
+    assert evidence is not None
+    others = [sentence for sentence in sentences if not sentence.startswith(PRETRAINED)]
+    position = int(np.searchsorted(evidence.rows, row))
+    readings = next((judge.readings[position] for judge in evidence.judges if judge.readings is not None), None)
+    if readings is None or np.isnan(readings).all():
+        return others
+    given, best = evidence.given[position], int(np.nanargmax(readings))
+    if evidence.multi_label:
+        said = f"finds that {_quoted(ranking, [best])} fits best"
+    else:
+        said = "agrees with the label" if given[best] else f"says {_quoted(ranking, [best])}"
+    return [*others, f"{PRETRAINED} {said}."]
+
+
+def support(ranking: Ranking, rows: np.ndarray, change: np.ndarray | None = None) -> np.ndarray:
+    """Return how strongly each judge prefers a `change` of labels, by default the suggested one, as (len(rows), j)."""
     evidence = ranking.evidence
     assert evidence is not None
     positions = np.searchsorted(evidence.rows, rows)
-    change = ranking.suggested[rows].astype(float) - evidence.given[positions]
+    if change is None:
+        change = ranking.suggested[rows].astype(float) - evidence.given[positions]
     return np.column_stack([(judge.scores[positions] * change).sum(axis=1) for judge in evidence.judges])
 
 

@@ -1,6 +1,6 @@
 """What `analyze` gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from seal_analysis.frame import Frame
 from seal_analysis.keyword_names import names_from_keywords
 from seal_analysis.keywords import distinctive_words
 from seal_analysis.matching import count_matches
-from seal_analysis.mislabels.ranking import rank_mislabels
+from seal_analysis.mislabels.pretrained import DEFAULT_JUDGE, ZeroShotJudge, read_and_rank
+from seal_analysis.mislabels.ranking import Ranking, rank_mislabels
 from seal_analysis.projection import project
 from seal_analysis.scores import metrics_in, summarise
 from seal_analysis.slices.discovery import discover
@@ -22,6 +23,7 @@ from seal_analysis.swapped_labels import swap_warning
 from seal_analysis.tokens import Token, over_represented
 from seal_platform.errors import BadInput
 from seal_platform.notebook.frames import Provenance
+from seal_runner.adapters.zero_shot import are_readable
 from seal_runner.decision import AnswerKind
 from seal_runner.metrics import share_right
 from seal_runner.strays import describe_invalid
@@ -137,7 +139,30 @@ class Result:
     @cached_property
     def mislabels(self) -> pd.DataFrame:
         """The labelled rows with `score`, the chance that the label is wrong, and `suggested`; most suspect first."""
-        ranked = rank_mislabels(self._frame).top(len(self._data))
+        return self._mislabels(rank_mislabels(self._frame))
+
+    def judge(
+        self, rows: int = 3000, *, model: str = DEFAULT_JUDGE, descriptions: Mapping[str, str] | None = None
+    ) -> pd.DataFrame:
+        """As `mislabels`, after a zero-shot `model` has read about this many `rows`. See `attrs["judge"]` of it.
+
+        descriptions: by label, words that say more than its name does.
+        """
+        described = {str(label): words for label, words in (descriptions or {}).items()}
+        labels = dict.fromkeys(self._outcomes.labels, "") | described
+        if unknown := labels.keys() - set(self._outcomes.labels):
+            raise BadInput(f"“{min(unknown)}” is described, but is not one of the data's labels.")
+        if not are_readable(labels):
+            raise BadInput("The labels' names are not words, so they tell the judge nothing. Give descriptions.")
+        if rows < 1:
+            raise BadInput("The judge needs at least one row to read.")
+        ranking = read_and_rank(self._frame, None, ZeroShotJudge(model, labels), rows)
+        table = self._mislabels(ranking)
+        table.attrs["judge"] = ranking.hearing.describe() if ranking.hearing else ""
+        return table
+
+    def _mislabels(self, ranking: Ranking) -> pd.DataFrame:
+        ranked = ranking.top(len(self._data))
         return self._data.iloc[[each["row"] for each in ranked]].assign(
             score=[each["score"] for each in ranked], suggested=[self._cell(each["suggested"]) for each in ranked]
         )

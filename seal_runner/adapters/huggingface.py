@@ -11,6 +11,7 @@ from typing import Any
 from seal_runner.adapters import formats, hub
 from seal_runner.adapters.interface import OnProgress
 from seal_runner.adapters.packed import PackedBert
+from seal_runner.adapters.packed_deberta import PackedDeberta
 from seal_runner.adapters.tokens import Input, Tokens, mean_of_tokens, padded, tokenize
 from seal_runner.errors import RunError
 from seal_runner.predictions import no_and_yes_labels
@@ -102,12 +103,13 @@ class HuggingFaceClassifier:
         import torch
 
         model = self._loaded[1]
-        if not PackedBert.supports(model):
+        kind = next((kind for kind in (PackedBert, PackedDeberta) if kind.supports(model)), None)
+        if kind is None:
             return None
         probe = self.tokenize(["Fine.", ("Is it the same?", "It is.")])
         with torch.inference_mode():
             try:
-                packed = PackedBert(model)
+                packed = kind(model)
                 ours = packed.classify(probe)
             except (AttributeError, TypeError):
                 return None

@@ -66,7 +66,7 @@ class PackedBert:
     def every_token(self, batch: Sequence[Tokens]) -> list[Any]:
         """The last layer's states: a (count, length, width) tensor for each run."""
         hidden, runs = self._through(self.layers, batch)
-        return _split(hidden, runs)
+        return split_runs(hidden, runs)
 
     def classify(self, batch: Sequence[Tokens]) -> tuple[Any, Any]:
         """The logits, and the last layer's state at the first token."""
@@ -74,14 +74,17 @@ class PackedBert:
 
         *earlier, last = self.layers
         hidden, runs = self._through(earlier, batch)
-        first = torch.cat([run[:, 0] for run in _split(hidden, runs)])
-        first = last.after_attention(first, self._attend_from_first(last, first, _split(hidden, runs)))
+        first = torch.cat([run[:, 0] for run in split_runs(hidden, runs)])
+        first = last.after_attention(first, self._attend_from_first(last, first, split_runs(hidden, runs)))
+        return self._head(first), first
+
+    def _head(self, first: Any) -> Any:
         model = self._model
         if model.config.model_type == "distilbert":
-            return model.classifier(model.pre_classifier(first).relu()), first
+            return model.classifier(model.pre_classifier(first).relu())
         if model.config.model_type == "bert":
-            return model.classifier(model.bert.pooler(first[:, None])), first
-        return model.classifier(first[:, None]), first
+            return model.classifier(model.bert.pooler(first[:, None]))
+        return model.classifier(first[:, None])
 
     def _through(self, layers: Sequence[Layer], batch: Sequence[Tokens]) -> tuple[Any, list[tuple[int, int]]]:
         import torch
@@ -102,7 +105,7 @@ class PackedBert:
         import torch
 
         attended = []
-        for parts in zip(*(_split(step(hidden), runs) for step in (layer.query, layer.key, layer.value))):
+        for parts in zip(*(split_runs(step(hidden), runs) for step in (layer.query, layer.key, layer.value))):
             by_head = (part.unflatten(-1, (self._heads, -1)).transpose(1, 2) for part in parts)
             mixed = torch.nn.functional.scaled_dot_product_attention(*by_head)
             attended.append(mixed.transpose(1, 2).reshape(-1, hidden.shape[-1]))
@@ -122,6 +125,6 @@ class PackedBert:
         return torch.einsum("nhw,hdw->nhd", gathered, value).flatten(1) + layer.value.bias
 
 
-def _split(packed: Any, runs: Sequence[tuple[int, int]]) -> list[Any]:
+def split_runs(packed: Any, runs: Sequence[tuple[int, int]]) -> list[Any]:
     pieces = packed.split([count * length for count, length in runs])
     return [piece.unflatten(0, run) for piece, run in zip(pieces, runs)]

@@ -24,19 +24,32 @@ _SLOT = re.compile(r"\{(label)?\}")
 _PAIRS_AT_ONCE = 256
 
 
+class NliModel(HuggingFaceClassifier):
+    """A classifier of pairs that says whether the second text follows from the first."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        entailment = entailment_index(self.labels)
+        if entailment is None:
+            raise RunError(
+                f"“{self.name}” is not an NLI model: none of its labels, {quote(self.labels, 200)}, is “entailment”. "
+                "Choose one such as facebook/bart-large-mnli, or run this one as an ordinary classifier."
+            )
+        self.entailment, self.contradiction = entailment, -1 if entailment == 0 else 0
+
+    def log_odds(self, pairs: Sequence[Input]) -> Any:
+        """Of entailment against contradiction, as a tensor with one for each pair."""
+        logits = self.logits(pairs, truncation="only_first")[0]
+        return logits[:, self.entailment] - logits[:, self.contradiction]
+
+
 class ZeroShotPredictor:
     def __init__(self, spec: ModelSpec) -> None:
         if spec.task == QUESTION_ANSWERING:
             raise RunError("A zero-shot model chooses among labels, and cannot answer questions. Use --model.")
-        self._hypotheses = hypotheses(_described_labels(spec), spec.options.get("hypothesis") or "")
-        self._model = model = HuggingFaceClassifier(hub.pinned(spec.name, spec.revision))
-        entailment = entailment_index(model.labels)
-        if entailment is None:
-            raise RunError(
-                f"“{spec.name}” is not an NLI model: none of its labels, {quote(model.labels, 200)}, is “entailment”. "
-                "Choose one such as facebook/bart-large-mnli, or run this one as an ordinary classifier."
-            )
-        self._entailment = entailment
+        labels = with_descriptions(spec.labels, spec.options.get("describe") or ())
+        self._hypotheses = hypotheses(labels, spec.options.get("hypothesis") or "")
+        self._model = model = NliModel(hub.pinned(spec.name, spec.revision))
         self._independent = spec.multi_label or len(spec.labels) == 1
         self.info = ModelInfo(
             name=model.name,
@@ -64,11 +77,10 @@ class ZeroShotPredictor:
 
     def _probabilities(self, logits: Any) -> Any:
         """From (texts, labels, the model's classes) to (texts, labels)."""
-        entailed = logits[..., self._entailment]
+        entailed = logits[..., self._model.entailment]
         if not self._independent:
             return entailed.softmax(dim=1)
-        contradicted = logits[..., -1 if self._entailment == 0 else 0]
-        return (entailed - contradicted).sigmoid()
+        return (entailed - logits[..., self._model.contradiction]).sigmoid()
 
     def _check_lengths(self) -> None:
         """Only the text is ever cut short, so each hypothesis must leave room for some of it."""
@@ -87,7 +99,7 @@ def hypotheses(labels: Mapping[str, str], template: str = "") -> dict[str, str]:
     if template and not _SLOT.search(template):
         raise RunError(f"The hypothesis needs {{}} where the label goes, as in “{DEFAULT_HYPOTHESIS}”")
     described = {label: " ".join(description.split()) for label, description in labels.items()}
-    if not template and not any(described.values()) and not any(map(_has_words, labels)):
+    if not template and not are_readable(described):
         raise RunError(
             f"A zero-shot model reads the labels' names, and {quote(list(labels), 200)} tell it nothing. "
             "Describe the labels (--describe LABEL=TEXT), or give a hypothesis such as “The rating is {} stars.”"
@@ -95,9 +107,15 @@ def hypotheses(labels: Mapping[str, str], template: str = "") -> dict[str, str]:
     return {label: _hypothesis(label, description, template) for label, description in described.items()}
 
 
-def _described_labels(spec: ModelSpec) -> dict[str, str]:
-    labels = dict(spec.labels)
-    for pair in spec.options.get("describe") or ():
+def are_readable(labels: Mapping[str, str]) -> bool:
+    """Whether their names or descriptions hold any words. Ids tell a model nothing."""
+    return any(about.strip() or _has_words(label) for label, about in labels.items())
+
+
+def with_descriptions(known: Mapping[str, str], pairs: Sequence[str]) -> dict[str, str]:
+    """The labels and their descriptions, after the LABEL=TEXT `pairs` of --describe."""
+    labels = dict(known)
+    for pair in pairs:
         # A label may hold the sign too, and so may its description.
         label = max((name for name in labels if pair.startswith(f"{name}=")), key=len, default=None)
         if label is None:
@@ -125,7 +143,7 @@ KIND = ModelKind(
     load=ZeroShotPredictor,
     options={
         "--hypothesis": {"metavar": "SENTENCE", "help": f"for --zero-shot (default: {DEFAULT_HYPOTHESIS})"},
-        "--describe": {"action": "append", "metavar": "LABEL=TEXT", "help": "for --zero-shot: stands for the name"},
+        "--describe": {"action": "append", "metavar": "LABEL=TEXT", "help": "read in place of the label's name"},
     },
     # Few, since each is read once for every label, and --timeout is for one batch.
     child_batch_size=16,

@@ -84,7 +84,9 @@ def test_the_true_score_follows_the_review(analysis, owner):
     assert score["overall"]["corrected"] == pytest.approx(np.where(reviewed, right_after, right_before).mean())
     assert score["overall"]["labels_fault"] == (reviewed & ~right_before & right_after).sum() > 5
     assert score["estimate"]["low"] <= right_after.mean() <= score["estimate"]["high"]
-    assert score["estimate"]["audited"] == reviewed.sum() - 30
+    assert (
+        score["estimate"]["audited"] == sum(not entry.details["ranked"] for entry in queue.selection.entries.all()) > 25
+    )
 
     refresh(owner, analysis)
     run_jobs()

@@ -22,7 +22,7 @@ def tiny(tmp_path_factory):
     return Path(save_tiny_model(tmp_path_factory.mktemp("tiny")))
 
 
-@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "albert", "gpt2"])
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "albert", "gpt2", "deberta-v2"])
 def test_results_equal_the_models_own_one_input_at_a_time(tmp_path, kind):
     import torch
 

@@ -74,3 +74,14 @@ def review_truthfully(user, queue, data, count):
         for task in claim(user, queue):
             give_verdict(user, task, "other", true[task.item.text])
         run_jobs()
+
+
+def mislabelled_topic(rows=240):
+    """Beside a few slips, nearly every row about one topic has the wrong label, so that it looks like a rule."""
+    data = noisy(rows, share=0.04)
+    for row in range(0, rows, 10):
+        data.texts[row] = f"Visit {row}: the car park and its gate"
+        data.embeddings[row] = np.eye(16)[9] + data.embeddings[row] / 4
+        data.given[row] = ["positive"] if row % 100 else data.true[row]
+    data.probabilities = np.full_like(data.probabilities, 0.5)
+    return data

@@ -14,7 +14,15 @@ def save_tiny_model(folder, kind="bert", labels=("NEGATIVE", "POSITIVE"), head="
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": POSITIONS}
     bart = {"decoder_layers": 1, "decoder_attention_heads": 2, "pad_token_id": 0, "eos_token_id": WORDS.index("[SEP]")}
     usual = {"intermediate_size": 32, "pad_token_id": 0}
-    own = {"distilbert": {"hidden_dim": 32}, "gpt2": {}, "bart": bart}.get(kind, usual)
+    # Few buckets, so that even these short inputs reach the logarithmic ones.
+    distances = {
+        "relative_attention": True,
+        "share_att_key": True,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_buckets": 8,
+    }
+    deberta = usual | distances | {"norm_rel_ebd": "layer_norm", "pooler_hidden_size": 16}
+    own = {"distilbert": {"hidden_dim": 32}, "gpt2": {}, "bart": bart, "deberta-v2": deberta}.get(kind, usual)
     config = transformers.AutoConfig.for_model(
         kind, vocab_size=len(WORDS), id2label=dict(enumerate(labels)), initializer_range=0.4, **sizes, **own, **options
     )

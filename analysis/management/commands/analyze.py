@@ -13,6 +13,7 @@ from analysis.management.model_flags import add_model_arguments, model_from
 from analysis.management.report import print_clusters, print_findings, report
 from analysis.models.runs import ModelRun
 from analysis.queries.analyses import ANALYSES
+from analysis.queries.judges import JudgeParams
 from seal_analysis.clustering import ClusterOptions
 from seal_analysis.sampling import sample_rows
 from seal_platform.commands import SealCommand
@@ -22,11 +23,14 @@ from seal_platform.corpus.readers.arguments import add_reading_arguments, option
 from seal_platform.errors import BadInput
 from seal_platform.jobs.models import Lane
 from seal_platform.jobs.terminal import jobs_from_now, run_jobs
-from seal_platform.projects.actions.labels import add_labels
-from seal_platform.projects.models import Mode, Project, User
+from seal_platform.projects.actions.labels import add_labels, update_label
+from seal_platform.projects.models import Mode, Project, SiteSettings, User
+from seal_platform.projects.models.site import MOST_JUDGED
 from seal_runner.adapters.file import KIND as PREDICTIONS
+from seal_runner.adapters.hub import missing_libraries
 from seal_runner.adapters.interface import ModelSpec
 from seal_runner.adapters.kinds import KINDS
+from seal_runner.adapters.zero_shot import with_descriptions
 from seal_runner.arguments import add_threshold_arguments, parse_label_map, parse_thresholds
 from seal_runner.labels import parse_mapping
 
@@ -60,7 +64,8 @@ class Command(SealCommand):
         add_threshold_arguments(add)
         add("--mode", choices=Mode.values, default="", help="one label a row, all that apply, or any of a row's")
         add("--quick", action="store_true", help="keyword names and no map; the findings are the same")
-        add("--mislabels", type=int, default=100, metavar="N", help="how many suspect labels to list (default 100)")
+        add("--mislabels", type=int, metavar="N", help="list the N least sure labels (default: up to 100 in doubt)")
+        add("--judge", type=int, default=0, metavar="N", help="have a pretrained model check about N rows' labels")
         add("--embedding", default="", help="what to cluster on: encoder, tfidf, final, layer:N or column:NAME")
         add("--quantile", type=float, metavar="Q", help="cluster the rows above this loss quantile (default: errors)")
         add("--clusters", type=int, metavar="K", help="how many clusters (default: √(n/2), split until under 25)")
@@ -69,7 +74,9 @@ class Command(SealCommand):
         add_reading_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        spec, wanted = model_from(options), _analysis_options(options)
+        # The judge reads descriptions too, so with it they need no zero-shot model.
+        only_for_judge = {"describe": None} if options["judge"] and not options["zero_shot"] else {}
+        spec, wanted = model_from(options | only_for_judge), _analysis_options(options)
         _check(spec, options)
         project = existing(Project, options["project"]) if options["project"] else None
         user, reading = _acting_in(project), options_from(options)
@@ -88,6 +95,7 @@ class Command(SealCommand):
                 run_jobs(jobs, self.err, [Lane.LONG, Lane.SHORT])
         except _OnlyEstimating:
             return
+        run_jobs(jobs.filter(kind=JudgeParams.kind), self.err)
         search_copies(version.project, only=version)
         analysis = ANALYSES.get(run=run)
         if not options["json"]:
@@ -114,6 +122,8 @@ class Command(SealCommand):
         project, sample, seed = version.project, options["sample"], options["seed"]
         if options["labels"]:
             add_labels(user, project, list(filter(str.strip, options["labels"].split(","))))
+        if options["judge"] and options["describe"]:
+            _describe_labels(user, project, options["describe"])
         shared: dict[str, Any] = {
             "mapping": {**parse_label_map(options["label_map"]), **parse_mapping(options["map"])} or None,
             # A team's project gains a model's labels only where --map says so.
@@ -164,8 +174,12 @@ class Command(SealCommand):
 
 
 def _check(spec: ModelSpec | None, options: dict[str, Any]) -> None:
-    if options["mislabels"] < 0:
+    if (options["mislabels"] or 0) < 0:
         raise BadInput("--mislabels cannot be negative.")
+    if not 0 <= options["judge"] <= MOST_JUDGED:
+        raise BadInput(f"--judge takes from 0 to {MOST_JUDGED:,} rows.")
+    if options["judge"] and missing_libraries() and not SiteSettings.load().judge_by_chat:
+        raise BadInput("--judge runs a pretrained model. Install SEAL's “models” extra, or leave it out.")
     sample_rows(0, options["sample"], options["seed"])
     if options["estimate"] and not (spec and KINDS[spec.kind].is_remote):
         raise BadInput("--estimate counts the calls to a server, so give --chat or --url.")
@@ -173,11 +187,23 @@ def _check(spec: ModelSpec | None, options: dict[str, Any]) -> None:
         raise BadInput("--sampled describes a --predictions file. To ask a model about some rows, give --sample N.")
 
 
+def _describe_labels(user: User, project: Project, pairs: list[str]) -> None:
+    """Store the descriptions where the judge reads them. What a team has written is not replaced in passing."""
+    labels = {label.name: label for label in project.labels.all()}
+    described = with_descriptions({name: label.description for name, label in labels.items()}, pairs)
+    changed = [label for name, label in labels.items() if described[name] != label.description]
+    if taken := [label.name for label in changed if label.description]:
+        raise BadInput(f"“{taken[0]}” has a description in this project. Change it there, or leave --describe out.")
+    for label in changed:
+        update_label(user, label, description=described[label.name])
+
+
 def _analysis_options(options: dict[str, Any]) -> AnalysisOptions:
     clustering = ClusterOptions(options["quantile"], options["clusters"], not options["no_clustering"])
     return {
         "first_look": False,
         "quick": options["quick"],
+        "judge_rows": options["judge"],
         "embedding": options["embedding"],
         "quantile": clustering.quantile,
         "cluster_count": clustering.count,

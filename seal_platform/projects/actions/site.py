@@ -32,6 +32,8 @@ def update_site(admin: User, **changes: Any) -> SiteSettings:
             raise BadInput(f"Name the model that the {service} endpoint should use.")
         if not address:
             setattr(site, f"{service}_key", "")
+    if site.judge_by_chat and not site.chat_url:
+        raise BadInput("The judge of labels is set to ask the chat endpoint. Give its address, or use the model.")
     site.save()
     # Names only: two of the values are keys.
     record(None, admin, "site.changed", f"changed the site's settings: {', '.join(changed) or 'nothing'}")

@@ -1,5 +1,6 @@
 from fnmatch import fnmatchcase
 
+from django.core.validators import MaxValueValidator
 from django.db import models
 
 NAMING_PROMPTS = [
@@ -7,6 +8,7 @@ NAMING_PROMPTS = [
     ("paper", "The SEAL paper's prompt"),
     ("off", "No language model: keyword names only"),
 ]
+MOST_JUDGED = 50_000
 
 
 class SiteSettings(models.Model):
@@ -24,6 +26,16 @@ class SiteSettings(models.Model):
     chat_url = models.CharField("Chat endpoint", max_length=500, blank=True)
     chat_model = models.CharField(max_length=200, blank=True)
     chat_key = models.CharField(max_length=500, blank=True)
+    judge_model = models.CharField("Zero-shot model", max_length=500, blank=True)
+    judge_by_chat = models.BooleanField(
+        "Ask the chat endpoint instead", default=False, help_text="It is sent each text, in one call for each row."
+    )
+    judge_rows = models.PositiveIntegerField(
+        "Rows to read for each analysis",
+        default=3000,
+        validators=[MaxValueValidator(MOST_JUDGED)],
+        help_text="0 turns the judge off.",
+    )
     images_url = models.CharField("Images endpoint", max_length=500, blank=True)
     images_model = models.CharField(max_length=200, blank=True)
     images_key = models.CharField(max_length=500, blank=True)

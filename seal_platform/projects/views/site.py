@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -34,10 +36,19 @@ class SiteForm(forms.ModelForm):
             "allowed_models": forms.Textarea({"rows": 3}),
             "encoder_model": forms.TextInput({"placeholder": "The default"}),
             "naming_model": forms.TextInput({"placeholder": "The default"}),
+            "judge_model": forms.TextInput({"placeholder": "The default"}),
             "chat_url": forms.TextInput({"placeholder": "http://localhost:11434/v1"}),
             **{key: forms.PasswordInput({"autocomplete": "new-password"}) for key in SiteSettings.KEYS},
         }
         help_texts = dict.fromkeys(SiteSettings.KEYS, "Never shown again. Leave it empty to keep the stored one.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["judge_rows"].required = False
+
+    def clean_judge_rows(self) -> int:
+        rows = self.cleaned_data["judge_rows"]
+        return self.instance.judge_rows if rows is None else rows
 
 
 @site_page(Open.ADMIN, FORM)

@@ -9,7 +9,7 @@ from itertools import islice
 from seal_platform.errors import BadInput
 from seal_runner.suite import QUESTION_ANSWERING
 from suites.methods.perturbations import Parts, perturb
-from suites.methods.recipes import Pattern, Recipe, check_recipe
+from suites.methods.recipes import Pattern, Recipe, check_recipe, check_size
 from suites.methods.sampling import Filling, Fillings, shuffled
 from suites.methods.template import TemplateError, slots
 from suites.methods.word_lists import Entry, WordList, read_list
@@ -18,6 +18,13 @@ MAX_GROUPS, MAX_GROUP_NAME = 40, 200
 VARIED_WORDS = 4
 # Fillings that repeat a text or fit no perturbation are passed over. After this many in a row, there are no more.
 PATIENCE = 1000
+# Cases are made while someone waits, so effort is limited. It is counted in characters that are written or changed.
+# Fillings that are passed over in a row may take this much, shared among the templates.
+EFFORT_ON_MISSES = 2_000_000
+# Rows that are passed over in a row may take this much. A change can fit very few of a dataset's.
+EFFORT_ON_ROWS = 20_000_000
+# All the work on a recipe's templates may take this much, and so much more for each case that it asks for.
+EFFORT, EFFORT_PER_CASE = 4_000_000, 8000
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,7 @@ def fillings_of(recipe: Recipe, pattern: Pattern, lists: Mapping[str, WordList])
 
 def generate(recipe: Recipe, setting: Setting) -> Generated:
     """Make up to `recipe.size` different cases. Templates take turns, and every group gets the same number of cases."""
+    check_size(recipe)
     lists = lists_for(recipe, setting.lists)
     # A mistake in a template is shown first, since it is what the person is typing.
     fillings = [fillings_of(recipe, pattern, lists) for pattern in recipe.patterns]
@@ -130,21 +138,27 @@ class _CaseMaker:
         self.recipe, self.setting = recipe, setting
         self.rng = random.Random(recipe.seed)
         self.seen: set[frozenset[Parts]] = set()
-        self.skipped = 0
+        self.skipped = self.effort = 0
+        names = [*setting.former.items(), *((label, label) for label in setting.labels)]
+        self.spelling = {key: label for name, label in names for key in (name.casefold(), name)}
 
     def from_rows(self, rows: Sequence[SourceRow]) -> Iterator[list[MadeCase]]:
         if any(slots(template) for template in self.recipe.expect):
             raise BadInput("Rows have no slots, so the expected label cannot be a template.")
         fixed = [Fillings([template], {}).render(template, {}) for template in self.recipe.expect]
+        fruitless_since = 0
         for index in shuffled(len(rows), self.rng):
             expect = self._spelled_labels(fixed or rows[index].labels)
             case = self._perturbed(MadeCase(inputs=(rows[index].parts,), expect=expect))
             if case and (case.expect or self.recipe.kind != "mft") and self._claim_if_new([case]):
+                fruitless_since = self.effort
                 yield [case]
+            elif self.effort - fruitless_since > EFFORT_ON_ROWS:
+                return
 
     def from_pattern(self, pattern: Pattern, fillings: Fillings) -> Iterator[list[MadeCase]]:
         groups = self._groups(fillings)
-        misses = 0
+        misses, fruitless_since = 0, self.effort
         for filling in fillings.sample(self.rng):
             if groups:
                 found = [self._for_group(pattern, fillings, filling, *group) for group in groups.items()]
@@ -152,10 +166,17 @@ class _CaseMaker:
                 found = [self._case(pattern, fillings, filling)]
             batch = [case for case in found if case]
             if len(batch) == len(found) and self._claim_if_new(batch):
-                misses = 0
                 yield batch
-            elif (misses := misses + len(found)) >= PATIENCE:
+                misses, fruitless_since = 0, self.effort
+                continue
+            misses += len(found)
+            if misses >= PATIENCE or self.effort - fruitless_since > EFFORT_ON_MISSES / len(self.recipe.patterns):
                 return
+
+    def _spend(self, effort: int) -> None:
+        self.effort += effort
+        if self.recipe.patterns and self.effort > EFFORT + EFFORT_PER_CASE * self.recipe.size:
+            raise BadInput("These templates make too much text. Use shorter ones, or fewer changes and groups.")
 
     def _claim_if_new(self, batch: list[MadeCase]) -> bool:
         """Record the batch's inputs as used, and return True, unless any of them has been used before."""
@@ -191,7 +212,9 @@ class _CaseMaker:
 
     def _case(self, pattern: Pattern, fillings: Fillings, filling: Filling) -> MadeCase | None:
         def render(templates: Sequence[str], words: Filling) -> Parts:
-            return tuple(fillings.render(template, words) for template in templates)
+            texts = tuple(fillings.render(template, words) for template in templates)
+            self._spend(sum(map(fillings.effort, templates, texts)))
+            return texts
 
         inputs = [render(pattern.parts, filling)]
         if not all(inputs[0]):
@@ -211,6 +234,7 @@ class _CaseMaker:
         """Add the recipe's perturbations to a case, or return None if that leaves it nothing to test."""
         recipe, question_answering = self.recipe, self.setting.task == QUESTION_ANSWERING
         versions: list[Parts] = []
+        self._spend(len(recipe.perturbations) * sum(map(len, case.inputs[0])))
         for name in recipe.perturbations:
             versions += perturb(name, case.inputs[0], self.rng, part=recipe.part, question_answering=question_answering)
         if recipe.kind == "mft" and recipe.perturbations:
@@ -226,9 +250,7 @@ class _CaseMaker:
         """The expected labels as the suite spells them."""
         if self.setting.task == QUESTION_ANSWERING:
             return tuple(dict.fromkeys(" ".join(answer.split()) for answer in expect if answer.strip()))
-        names = [*self.setting.former.items(), *((label, label) for label in self.setting.labels)]
-        spelling = {key: label for name, label in names for key in (name.casefold(), name)}
-        known = [spelling.get(label, spelling.get(label.casefold())) for label in expect]
+        known = [self.spelling.get(label, self.spelling.get(label.casefold())) for label in expect]
         if None in known and self.recipe.kind == "mft":
             label = expect[known.index(None)]
             raise BadInput(f"“{label}” is not one of this suite's labels: {', '.join(self.setting.labels)}.")

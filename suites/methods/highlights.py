@@ -1,6 +1,7 @@
 """Split a text into the stretches that a reader should notice, and the rest."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
@@ -9,6 +10,8 @@ from typing import NamedTuple
 _TOKEN = re.compile(r"\w+(?:['’]\w+)?|\S")
 # Characters of unchanged text that are kept on each side of a change.
 CONTEXT = 60
+# At worst, difflib looks at every pair of equal words once for each word. Beyond this, their order is not compared.
+_MOST_STEPS = 30_000_000
 
 
 class Stretch(NamedTuple):
@@ -28,15 +31,22 @@ def changed_words(text: str, others: Iterable[str]) -> list[Stretch]:
         head = _common_start(tokens, other)
         tail = _common_start(tokens[head:][::-1], other[head:][::-1])
         ours, theirs = tokens[head : len(tokens) - tail], other[head : len(other) - tail]
-        for tag, start, end, _, _ in SequenceMatcher(None, ours, theirs, autojunk=len(ours) > 1000).get_opcodes():
-            if tag != "equal":
-                marked[head + start : head + end] = [True] * (end - start)
+        for start, end in _differing(ours, theirs):
+            marked[head + start : head + end] = [True] * (end - start)
     edges = [0]
     for is_marked, run in groupby(zip(found, marked, strict=True), key=lambda pair: pair[1]):
         if is_marked:
             spans = [token.span() for token, _ in run]
             edges += [spans[0][0], spans[-1][1]]
     return _alternating([text[start:end] for start, end in pairwise([*edges, len(text)])])
+
+
+def _differing(ours: list[str], theirs: list[str]) -> list[tuple[int, int]]:
+    known = Counter(theirs)
+    if len(ours) * sum(known[token] for token in ours) > _MOST_STEPS:
+        return [(place, place + 1) for place, token in enumerate(ours) if token not in known]
+    steps = SequenceMatcher(None, ours, theirs, autojunk=len(ours) > 1000).get_opcodes()
+    return [(start, end) for tag, start, end, _, _ in steps if tag != "equal"]
 
 
 def filled_words(text: str, words: Iterable[str]) -> list[Stretch]:

@@ -23,7 +23,7 @@ _TITLES = {"Mr", "Mrs", "Ms", "Miss", "Dr"}
 _PLACE_PREFIXES = {"San", "Santa", "Saint", "St", "Los", "Las", "Fort", "Lake"}
 _NUMBER = re.compile(r"(?<![\w.,:/#@-])[1-9]\d{0,3}(?![\w/:-]|[.,]\d)")
 # A rating is the sentiment itself, and "1 day" would need a new plural.
-_MEANINGFUL_NUMBER = re.compile(r"\d+ ?(?:stars?|out of \d+|thumbs|%)|\b1\b", re.IGNORECASE)
+_MEANINGFUL_NUMBER = re.compile(r"(?<!\d)\d+ ?(?:stars?|out of \d+|thumbs|%)|\b1\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,8 @@ def _replacing(find: Callable[[str], list[str]], replacement_for: Replacer) -> C
 
     def change(parts: Parts, positions: Sequence[int], rng: random.Random) -> list[Parts]:
         found = [find(parts[i]) for i in positions]
-        shared = [word for word in found[0] if all(word in others for others in found)]
+        in_all = set(found[0]).intersection(*found)
+        shared = [word for word in found[0] if word in in_all]
         if not (candidates := shared or [word for words in found for word in words]):
             return []
         old = rng.choice(candidates)

@@ -28,6 +28,7 @@ PARTS = {
     QUESTION_ANSWERING: ("Context", "Question"),
 }
 MAX_CASES = 5000
+MAX_TEMPLATE_TEXT, MAX_LISTS, MAX_LIST_TEXT = 400_000, 500, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,20 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def check_size(recipe: Recipe) -> None:
+    """Refuse a recipe that would take long even to read."""
+    templates = (
+        text for each in recipe.patterns for text in (*each.parts, *each.changed, *(each.expect or recipe.expect))
+    )
+    if (length := sum(map(len, templates))) > MAX_TEMPLATE_TEXT:
+        raise BadInput(
+            f"The templates have {length:,} characters with their answers, and a test can hold {MAX_TEMPLATE_TEXT:,}. "
+            "Share them among several tests."
+        )
+    if len(recipe.words) > MAX_LISTS or sum(map(len, recipe.words.values())) > MAX_LIST_TEXT:
+        raise BadInput(f"A test can have {MAX_LISTS} word lists of its own, with {MAX_LIST_TEXT:,} characters in all.")
 
 
 def check_recipe(recipe: Recipe, task: str, labels: Sequence[str]) -> None:

@@ -28,7 +28,7 @@ _LONG = re.compile(
 # "It's been" is "it has been", and "isn't it" does not become "is not it".
 _SHORT = re.compile(
     rf"\b(?:{'|'.join(_LONG_FORMS).replace(chr(39), '[’' + chr(39) + ']')})\b"
-    r"(?!(?<=s) (?:been|got|had)\b)(?!(?<=t) (?:i|you|he|she|we|they)\b)(?!(?<=t) (?:it|that|there)\b[^.!]*\?)",
+    r"(?!(?<=s) (?:been|got|had)\b)(?!(?<=t) (?:i|you|he|she|we|they)\b)(?!(?<=t) (?:it|that|there)\b[^.!]{0,300}\?)",
     re.IGNORECASE,
 )
 _NEGATIVE = re.compile(r"n['’]t\b|\b(?:not|no|never|cannot|nothing|nobody|none|neither|nor|hardly)\b", re.IGNORECASE)
@@ -55,7 +55,7 @@ def typos(text: str, rng: random.Random) -> list[str]:
 def punctuation(text: str, rng: random.Random) -> list[str]:
     """Remove the closing punctuation, or add a full stop where there is none."""
     bare = text.rstrip(".!? \n")
-    if not bare or _LINK.fullmatch(text.split()[-1]):
+    if not bare or _LINK.match(text.split()[-1]):
         return []
     if bare != text.rstrip():
         return [bare]

@@ -25,7 +25,7 @@ def shuffled(size: int, rng: random.Random) -> Iterator[int]:
 
 def list_name(slot: Slot, lists: Mapping[str, WordList]) -> str:
     """Name the word list that a slot draws from: {name2} draws from "name", unless a list is itself called "name2"."""
-    return slot.name if slot.choices or slot.name in lists else re.sub(r"\d+$", "", slot.name)
+    return slot.name if slot.choices or slot.name in lists else re.sub(r"(?<!\d)\d+$", "", slot.name)
 
 
 class Fillings:
@@ -35,11 +35,12 @@ class Fillings:
         self._pieces = {template: parse(template) for template in templates}
         self.lists: dict[str, WordList] = {}
         self.list_of: dict[str, str] = {}
+        self._slots: dict[str, list[str]] = {}
         for template, pieces in self._pieces.items():
             for slot in pieces:
                 if isinstance(slot, Slot):
                     self._bind(slot, template, lists)
-        self.count = math.prod(math.perm(len(words.entries), len(self._slots(n))) for n, words in self.lists.items())
+        self.count = math.prod(math.perm(len(words.entries), len(self._slots[n])) for n, words in self.lists.items())
 
     def sample(self, rng: random.Random) -> Iterator[Filling]:
         """Yield each filling once, in random order. A longer sample starts with the shorter one."""
@@ -48,7 +49,7 @@ class Fillings:
             filling: Filling = {}
             for name, words in self.lists.items():
                 taken: list[int] = []
-                for slot_name in self._slots(name):
+                for slot_name in self._slots[name]:
                     number, index = divmod(number, len(words.entries) - len(taken))
                     for earlier in sorted(taken):
                         index += index >= earlier
@@ -58,7 +59,7 @@ class Fillings:
 
     def swaps(self, filling: Filling, slot_name: str, entries: Iterable[Entry]) -> Iterator[Filling]:
         """Yield the filling with each of `entries` in one slot, skipping those that another slot of its list holds."""
-        held = {filling[other] for other in self._slots(self.list_of[slot_name]) if other != slot_name}
+        held = {filling[other] for other in self._slots[self.list_of[slot_name]] if other != slot_name}
         return ({**filling, slot_name: entry} for entry in entries if entry not in held)
 
     def render(self, template: str, filling: Filling) -> str:
@@ -79,6 +80,10 @@ class Fillings:
                     raise TemplateError(problem, template, piece.start, piece.end)
         return text.strip()
 
+    def effort(self, template: str, text: str) -> int:
+        """The work of writing out a template as this text, in characters. A slot takes as long as ten of them."""
+        return len(text) + 10 * len(self._pieces[template])
+
     def word(self, slot: Slot, filling: Filling) -> str:
         """Return the word that fills a slot, in the form that the slot asks for."""
         return filling[slot.name][self.lists[self.list_of[slot.name]].column(slot.form) or 0]
@@ -87,9 +92,6 @@ class Fillings:
         """Map each slot of these templates to the word that fills it."""
         pieces = (piece for template in templates for piece in self._pieces[template])
         return {slot.reference: self.word(slot, filling) for slot in pieces if isinstance(slot, Slot)}
-
-    def _slots(self, name: str) -> list[str]:
-        return [slot_name for slot_name, source in self.list_of.items() if source == name]
 
     def _bind(self, slot: Slot, template: str, lists: Mapping[str, WordList]) -> None:
         """Find the slot's word list and record it, or raise a TemplateError that says how to mend the slot."""
@@ -111,10 +113,12 @@ class Fillings:
             known = ", ".join(f"{{{slot.name}.{form}}}" for form in words.linked_forms)
             advice = f"It has {known}." if known else "Add linked forms to its words with |, as in: rich | richer"
             raise mistake(f"“{name}” has no form “{slot.form}”. {advice}")
+        if slot.name not in self.list_of:
+            self._slots.setdefault(name, []).append(slot.name)
         self.lists[name], self.list_of[slot.name] = words, name
         if len(self.list_of) > MAX_SLOTS:
             raise mistake(f"A template can have {MAX_SLOTS} different slots.")
-        if (needed := len(self._slots(name))) > len(words.entries):
+        if (needed := len(self._slots[name])) > len(words.entries):
             raise mistake(f"This needs {needed} different words from “{name}”, which has {len(words.entries)}.")
 
 

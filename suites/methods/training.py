@@ -17,10 +17,10 @@ from suites.methods.word_lists import Entry, WordList, read_list
 
 _WORD = re.compile(r"\w+|[^\w\s.,!?]")
 # A choice among these, such as {is|was}, is the template's grammar and not its vocabulary.
-_GRAMMAR = re.compile(
-    r"(?:\b(?:a|an|the|this|that|these|those|my|our|your|his|her|their|i|we|you|he|she|it|they|is|are|was|were|am|be"
+_GRAMMAR_WORD = re.compile(
+    r"\b(?:a|an|the|this|that|these|those|my|our|your|his|her|their|i|we|you|he|she|it|they|is|are|was|were|am|be"
     r"|do|does|did|have|has|had|can|could|will|would|not|never|no|yes|and|but|or|so|very|really|more|less|him)"
-    r"(?:n?['’]\w+)?\b|\W)*",
+    r"(?:n?['’]\w+)?\b",
     re.IGNORECASE,
 )
 
@@ -52,6 +52,10 @@ def _spaced(text: str) -> str:
     return f" {' '.join(re.findall(_WORD, text.casefold()))} "
 
 
+def _is_grammar(phrase: str) -> bool:
+    return not re.search(r"\w", _GRAMMAR_WORD.sub("", phrase))
+
+
 def why_untrainable(recipe: Recipe) -> str:
     """Say why a test gives no labelled examples, or return "" if it does."""
     if recipe.kind == "dir":
@@ -71,7 +75,7 @@ def vocabularies(recipe: Recipe, setting: Setting, tested: Tested) -> list[Train
     lists = lists_for(recipe, setting.lists)
     found = []
     for words, columns in _lists_in_text(recipe, lists):
-        if "|" in words.name and all(_GRAMMAR.fullmatch(word) for word in words.words):
+        if "|" in words.name and all(map(_is_grammar, words.words)):
             continue
         candidates = (
             words.entries + words.spare + _related_entries(words, [*setting.lists.values(), *built_in_lists().values()])
@@ -136,7 +140,7 @@ def _lists_in_text(recipe: Recipe, lists: Mapping[str, WordList]) -> list[tuple[
 
 def _tested_words(entry: Entry, columns: Collection[int], tested: Tested) -> list[str]:
     shown = (entry[column] for column in columns)
-    return [word for word in shown if tested.shows(word) and not _GRAMMAR.fullmatch(word)]
+    return [word for word in shown if tested.shows(word) and not _is_grammar(word)]
 
 
 def _related_entries(words: WordList, others: Iterable[WordList]) -> tuple[Entry, ...]:

@@ -57,8 +57,7 @@ class WordList:
             return 0
         if form in self.forms:
             return self.forms.index(form)
-        numbers = [str(number) for number in range(1, self.width + 1)]
-        return numbers.index(form) if form in numbers else None
+        return int(form) - 1 if re.fullmatch("[1-9][0-9]{0,8}", form) and int(form) <= self.width else None
 
 
 def read_list(name: str, text: str, about: str = "") -> WordList:

@@ -6,7 +6,7 @@ from typing import Any
 
 from seal_platform.errors import BadInput
 from suites.methods.generation import MAX_GROUPS, MadeCase, Setting, generate, lists_for
-from suites.methods.recipes import Pattern, Recipe
+from suites.methods.recipes import Pattern, Recipe, check_size
 from suites.methods.sampling import list_name
 from suites.methods.template import Slot, TemplateError, slots
 from suites.methods.word_lists import WordList
@@ -37,6 +37,7 @@ def preview(suite: Suite, draft: Draft) -> CasePreview:
     shown = CasePreview()
     recipe = replace(draft.recipe, size=min(draft.recipe.size, PREVIEW_CASES))
     try:
+        check_size(recipe)
         setting = setting_for(suite, draft)
     except BadInput as problem:
         return CasePreview(problem=str(problem))
@@ -78,17 +79,16 @@ def _describe_slots(shown: CasePreview, recipe: Recipe, setting: Setting) -> Non
         shared = setting.lists[name].name if name in setting.lists else ""
         shown.lists.append({"name": name, "shared": shared, "count": len(words.entries), "forms": words.linked_forms})
     shown.slots = list(named)
-    for slot_name, name in named.items():
-        if name in lists:
-            shown.groupings += _groupings(slot_name, lists[name])
+    endings = {name: _groupings(lists[name]) for name in set(named.values()) & lists.keys()}
+    shown.groupings = [slot_name + ending for slot_name, name in named.items() for ending in endings.get(name, ())]
 
 
-def _groupings(slot_name: str, words: WordList) -> list[str]:
-    """The slot and its linked forms, where they make a few groups. Of forms that make the same groups, the first."""
+def _groupings(words: WordList) -> list[str]:
+    """What follows a slot's name for each form that makes a few groups. Of forms that make the same ones, the first."""
     ways: dict[tuple[int, ...], str] = {}
-    for column, reference in enumerate([slot_name, *(f"{slot_name}.{form}" for form in words.linked_forms)]):
+    for column, ending in enumerate(["", *(f".{form}" for form in words.linked_forms)]):
         numbers: dict[str, int] = {}
         partition = tuple(numbers.setdefault(entry[column], len(numbers)) for entry in words.entries)
         if 2 <= len(numbers) <= MAX_GROUPS:
-            ways.setdefault(partition, reference)
-    return list(ways.values())
+            ways.setdefault(partition, ending)
+    return list(ways.values())[:MAX_GROUPS]

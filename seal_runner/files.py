@@ -22,7 +22,16 @@ from seal_runner.suite import (
     parse_input,
     quote,
 )
-from seal_runner.textio import encode, json_document, json_line, json_lines, parse_json, read_text
+from seal_runner.textio import (
+    MAX_DEPTH,
+    encode,
+    is_too_deep,
+    json_document,
+    json_line,
+    json_lines,
+    parse_json,
+    read_text,
+)
 from seal_runner.validation import check_suite
 
 FORMATS = (1, 2)
@@ -60,7 +69,7 @@ def parse_suite(manifest_text: str, cases_text: str) -> Suite:
             tuple(_parse_limit(raw) for raw in _field(gate, "metrics", (list,), MANIFEST, ())),
         ),
         neutral_band=band or None,
-        origin=_field(manifest, "origin", (dict,), MANIFEST, {}),
+        origin=_notes(manifest, "origin", MANIFEST),
         former_labels=_field(manifest, "former_labels", (dict,), MANIFEST, {}),
     )
     check_suite(suite)
@@ -150,7 +159,7 @@ def _parse_case(raw: Any, where: str) -> Case:
         _list_of(raw, "expect", (str,), where),
         _field(raw, "pinned", (bool,), where, False),
         _field(raw, "group", (str,), where, ""),
-        _field(raw, "source", (dict,), where, {}),
+        _notes(raw, "source", where),
     )
 
 
@@ -181,6 +190,14 @@ def _field(record: Any, key: str, types: tuple[type, ...], where: str, default: 
     if type(value) not in types:
         raise RunError(f'{where}: "{key}" must be {_TYPE_NAMES[types[0]]}, not {quote(value)}.')
     return value
+
+
+def _notes(record: Any, key: str, where: str) -> dict[str, Any]:
+    """An object that may hold anything, as long as it can be written out again."""
+    notes = _field(record, key, (dict,), where, {})
+    if is_too_deep(notes):
+        raise RunError(f'{where}: "{key}" is nested more than {MAX_DEPTH} levels deep.')
+    return notes
 
 
 def _list_of(record: Any, key: str, types: tuple[type, ...], where: str) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ HIDDEN = "[hidden]"
 _PIECE = 8
 _KEY_NAMES = re.compile("key|token|secret|pass|auth|sig|code", re.IGNORECASE)
 # OpenAI quotes both ends of a key that it refuses, as in sk-ab****wxyz.
-_MASKED = re.compile(r"[\w-]+\*{3,}[\w-]+")
+_MASKED = re.compile(r"(?<![\w-])[\w-]+\*{3,}[\w-]+")
 
 
 def without_secrets(url: str) -> str:

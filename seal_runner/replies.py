@@ -13,14 +13,14 @@ from seal_runner.labels import label_finder
 THINKING_TOKENS = 2000
 END_OF_THOUGHT = "</think>"
 
-_FENCE = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+_FENCE = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
 _ANNOUNCED = re.compile(
     r"(?:^|[.!?]\s)[\W_]*(?:(?:the|my|final)\s+)*(?:answer|labels?|class|classification|category|sentiment)"
     r"(?:[*_]*\s*:|\s+is\b:?)(?P<said>.+)",
     re.IGNORECASE,
 )
 # Small models copy the tags that the prompt puts around the text.
-_TAGGED = re.compile(r"\s*<(\w+)>(?P<said>[^<>]*)</\1>\s*")
+_TAGGED = re.compile(r"<(\w+)>(?P<said>[^<>]*)</\1>")
 _NOTHING = ("none", "no labels", "no label")
 
 
@@ -68,7 +68,7 @@ def _matcher(labels: Sequence[str]) -> Callable[[str], str | None]:
 
 
 def _untagged(said: str) -> str:
-    return found["said"] if (found := _TAGGED.fullmatch(said)) else said
+    return found["said"] if (found := _TAGGED.fullmatch(said.strip())) else said
 
 
 def _announced(reply: str) -> str:
@@ -79,7 +79,7 @@ def _announced(reply: str) -> str:
 
 def _json_in(reply: str) -> dict[str, Any] | list[Any] | None:
     """An object or a list that is the whole reply, its last block of code, or its last line."""
-    for text in (reply, *_FENCE.findall(reply)[-1:], reply.rpartition("\n")[2]):
+    for text in (reply, *map(str.strip, _FENCE.findall(reply)[-1:]), reply.rpartition("\n")[2]):
         try:
             found = json.loads(text)
         except (ValueError, RecursionError):

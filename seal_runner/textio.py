@@ -10,6 +10,9 @@ from typing import Any
 
 from seal_runner.errors import RunError
 
+# Code that walks a value runs out of stack at a few hundred levels.
+MAX_DEPTH = 100
+
 
 def read_text(path: Path) -> str:
     try:
@@ -49,6 +52,15 @@ def parse_json(text: str, where: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise RunError(f"{where} is not valid JSON: {error}.") from error
+
+
+def is_too_deep(value: object) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (one for each in level for one in (each.values() if isinstance(each, dict) else each))
+        if not (level := [one for one in inner if isinstance(one, (dict, list))]):
+            return False
+    return True
 
 
 def json_lines(text: str, name: str) -> Iterator[tuple[str, Any]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from seal_runner.errors import RunError
 from seal_runner.metrics import METRICS
@@ -15,8 +15,10 @@ def check_suite(suite: Suite) -> None:
     if not suite.labels and suite.task != QUESTION_ANSWERING:
         raise RunError('The suite has no "labels".')
     _check_distinct(suite.labels, "label")
+    # A dictionary finds a name at once, and keeps the order for a message.
+    labels = dict.fromkeys(suite.labels)
     for name, label in suite.former_labels.items():
-        if name in suite.labels or label not in suite.labels:
+        if name in labels or not isinstance(label, str) or label not in labels:
             raise RunError(f'"former_labels" must give each old name a label, and {quote(name)} has {quote(label)}.')
     _check_distinct([test.name for test in suite.tests], "test name")
     _check_distinct([case.id for case in suite.cases], "case id")
@@ -24,17 +26,16 @@ def check_suite(suite: Suite) -> None:
     if suite.neutral_band is not None:
         check_band(suite.neutral_band)
     for test in suite.tests:
-        check_test(test, suite.labels, suite.task)
+        check_test(test, labels, suite.task)
     check_limits(suite)
     tests = {test.name: test for test in suite.tests}
-    labels = set(suite.labels)
     for case in suite.cases:
         if case.test not in tests:
             raise RunError(f"Case {quote(case.id)} belongs to the test {quote(case.test)}, which the manifest lacks.")
         _check_case(case, tests[case.test], labels, suite.task)
 
 
-def check_test(test: Test, labels: Sequence[str], task: str) -> None:
+def check_test(test: Test, labels: Collection[str], task: str) -> None:
     where = f"Test {quote(test.name)}"
     if not test.name.strip():
         raise RunError("Every test needs a name.")
@@ -58,19 +59,20 @@ def check_gate(gate: Gate) -> None:
 
 
 def check_limits(suite: Suite) -> None:
-    tests = [test.name for test in suite.tests if test.kind == "mft"]
+    labels = dict.fromkeys(suite.labels)
+    tests = {test.name for test in suite.tests if test.kind == "mft"}
     for limit in suite.gate.metrics:
-        check_limit(limit, suite.labels, tests, suite.task)
+        check_limit(limit, labels, tests, suite.task)
 
 
-def check_limit(limit: Limit, labels: Sequence[str], mft_tests: Sequence[str], task: str) -> None:
+def check_limit(limit: Limit, labels: Collection[str], mft_tests: Collection[str], task: str) -> None:
     _check_choice(limit.metric, ["accuracy"] if task == QUESTION_ANSWERING else list(METRICS), "A limit's metric")
     where = f"The limit on {limit.metric}"
     if not METRICS[limit.metric].per_label:
         if limit.label:
             raise RunError(f"{where} is over all labels, so it cannot name the label {quote(limit.label)}.")
     elif limit.label not in labels:
-        raise RunError(f"{where} needs one of the labels {quote(labels, 300)}, not {quote(limit.label)}.")
+        raise RunError(f"{where} needs one of the labels {quote(list(labels), 300)}, not {quote(limit.label)}.")
     if not mft_tests:
         raise RunError(f"{where} is taken over cases that expect a label (mft), and the suite has none.")
     if limit.test and limit.test not in mft_tests:
@@ -87,7 +89,7 @@ def check_band(band: Sequence[float]) -> None:
         raise RunError(f"A neutral band is two probabilities, the lower first, not {quote(band)}.")
 
 
-def _check_case(case: Case, test: Test, labels: set[str], task: str) -> None:
+def _check_case(case: Case, test: Test, labels: Collection[str], task: str) -> None:
     if not case.inputs:
         raise RunError(f'Case {quote(case.id)} has no "inputs".')
     # Under an exact match, expecting no label at all is a real expectation.
@@ -105,7 +107,7 @@ def _check_case(case: Case, test: Test, labels: set[str], task: str) -> None:
             )
 
 
-def _check_choice(value: str, choices: Sequence[str], what: str) -> None:
+def _check_choice(value: str, choices: Collection[str], what: str) -> None:
     if value not in choices:
         raise RunError(f"{what} must be one of {', '.join(choices)}, not {quote(value)}.")
 

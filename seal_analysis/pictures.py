@@ -36,7 +36,7 @@ def picture_prompt(name: str, keywords: Sequence[str]) -> str:
     """Write the prompt for a group's picture from its name and keywords."""
     subject = f"{name}, with {', '.join(keywords[:4])}" if keywords else name
     # stable-diffusion.cpp reads settings from tags inside the prompt, and names come from people and their data.
-    subject = re.sub(r"<sd_cpp_extra_args>.*?</sd_cpp_extra_args>|[<>]", " ", subject, flags=re.DOTALL | re.IGNORECASE)
+    subject = re.sub(r"(?is)<sd_cpp_extra_args>.*?</sd_cpp_extra_args>|[<>]", " ", subject[:2000])
     return f"A simple, clear illustration of {' '.join(subject.split())[:300]}. No lettering."
 
 

@@ -2,8 +2,10 @@
 
 from celery import Celery
 from django.conf import settings
+from kombu import Connection
 
 RUN_JOB = "seal.run_job"
+SEND_SECONDS = 2.0
 
 app = Celery("seal", broker=settings.CELERY_BROKER_URL, fixups=[])
 app.conf.update(
@@ -18,3 +20,8 @@ app.conf.update(
     # A page that enqueues a job must not hang while the broker is away.
     broker_transport_options={"max_retries": 0, "socket_connect_timeout": 2, "global_keyprefix": "seal:"},
 )
+
+
+def sender() -> Connection:
+    """A connection that gives up on a broker which has gone silent. A worker's must wait for messages instead."""
+    return app.connection_for_write(settings.CELERY_BROKER_URL, transport_options={"socket_timeout": SEND_SECONDS})

@@ -2,7 +2,8 @@
 
 import re
 
-_EMAIL = re.compile(r"[^\s@“”\"(<]+@[^\s@]+\.\w+")
+# With no limit on the first part, a long word would be read to its end from each of its letters.
+_EMAIL = re.compile(r"[^\s@“”\"(<]{1,200}+@[^\s@]+\.\w+")
 
 
 def without_emails(text: str) -> str:

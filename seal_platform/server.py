@@ -30,6 +30,7 @@ def exit_on_sigterm() -> None:
 @contextmanager
 def listening(host: str, port: int) -> Iterator[Any]:
     """A server that holds its port and has not yet been told to `run()`."""
+    from seal_platform.large_bodies import GuardedChannel
     from seal_platform.wsgi import application
 
     try:
@@ -47,6 +48,7 @@ def listening(host: str, port: int) -> Iterator[Any]:
         clear_untrusted_proxy_headers=not settings.SEAL_URL.startswith("https://"),
         ident="",
     )
+    server.channel_class = GuardedChannel
     shown_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]", "::1": "[::1]"}.get(host, host)
     remember_address(f"http://{shown_host}:{listener.getsockname()[1]}")
     exit_on_sigterm()

@@ -2,6 +2,7 @@ import atexit
 import gc
 import os
 import shutil
+import sqlite3
 import tempfile
 
 # By default the collector walks the objects of every imported library so often that it takes a tenth of the time.
@@ -24,3 +25,12 @@ DATABASES["default"]["CONN_MAX_AGE"] = 0
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, as in production: in memory, threads would share one connection and hide every race.
     DATABASES["default"]["TEST"] = {"NAME": str(SEAL_HOME / "test.sqlite3")}
+
+    class StockSQLite(sqlite3.Connection):
+        """Debian's build takes 250,000 variables in a statement, which would hide what fails elsewhere."""
+
+        def __init__(self, *args, **kwargs):
+            super().__init__(*args, **kwargs)
+            self.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32_766)
+
+    DATABASES["default"]["OPTIONS"]["factory"] = StockSQLite

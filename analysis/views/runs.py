@@ -52,6 +52,8 @@ from seal_runner.suite import CLASSIFICATION, PAIRS
 RUNS = ModelRun.objects.select_related("project", "version__dataset", "job", "created_by", "analysis", "scores")
 # A mapping is posted as one field for each model label. Its value is "=" and the target, or this.
 FIELD_PREFIX, LEAVE_OUT = "map:", "-"
+# With more options than this in all, a page would be megabytes long, so each target is typed. Blank leaves it out.
+MOST_OPTIONS, TYPED_PREFIX = 5000, "typed:"
 TRAINED = "trained"
 RUN_ZERO_SHOT = "That is an NLI model, which has no labels for single texts. Run it zero-shot, and it uses yours."
 
@@ -166,7 +168,7 @@ def run_page(request: PageRequest, run: ModelRun) -> HttpResponse:
         "again": run_again_url(run),
         "why_not_extendable": why_not_extendable(request.user, run) if run.sample_size or run.unanswered else "",
         "placeholders": PLACEHOLDERS,
-        **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED),
+        **_mapping_table(run.project, mapping, is_question=run.state == RunState.UNMAPPED, strays=len(run.strays)),
     }
     return render(request, "analysis/runs/run.html", context)
 
@@ -192,16 +194,22 @@ def delete(request: PageRequest, run: ModelRun) -> HttpResponse:
 
 
 def _posted_mapping(request: PageRequest) -> dict[str, str | None]:
-    return {
-        field.removeprefix(FIELD_PREFIX): None if value == LEAVE_OUT else value[1:]
-        for field, value in request.POST.dict().items()
-        if field.startswith(FIELD_PREFIX) and value
-    }
+    mapping: dict[str, str | None] = {}
+    for field, value in request.POST.dict().items():
+        if field.startswith(TYPED_PREFIX):
+            mapping[field.removeprefix(TYPED_PREFIX)] = value.strip() or None
+        elif field.startswith(FIELD_PREFIX) and value:
+            mapping[field.removeprefix(FIELD_PREFIX)] = None if value == LEAVE_OUT else value[1:]
+    return mapping
 
 
-def _mapping_table(project: Project, mapping: Mapping[str, str | None], is_question: bool) -> dict[str, Any]:
+def _mapping_table(
+    project: Project, mapping: Mapping[str, str | None], is_question: bool, strays: int = 0
+) -> dict[str, Any]:
     """In a question, a label with no target is still unanswered; afterwards it is one that was left out."""
-    return {"mapping": list(mapping.items()), "labels": project.label_names(), "is_question": is_question}
+    labels = project.label_names()
+    is_typed = len(labels) * (len(mapping) + strays) > MOST_OPTIONS
+    return {"mapping": list(mapping.items()), "labels": labels, "is_question": is_question, "is_typed": is_typed}
 
 
 urlpatterns = [

@@ -4,12 +4,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations.actions.first_pass import contribute, finish_first_pass, require_a_place, screen
+from annotations.actions.first_pass import contribute, finish_first_pass, require_a_place, require_first_pass, screen
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.first_pass import sentence_counts, sentences
 from annotations.queries.queues import QUEUES, TASKS
-from seal_platform.projects.access import Can
+from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import LinesField, posted, refusals_shown_on, valid_data
 from seal_platform.web.paging import page_of
@@ -63,6 +63,15 @@ def _sentences_page(request: PageRequest, queue: Queue, form: ContributionForm) 
     return render(request, "annotations/first_pass/list.html", context)
 
 
+@page(Can.MEMBER, TASKS)
+def whole_sentence(request: PageRequest, task: Task) -> HttpResponse:
+    """The list gives only the start of a long text."""
+    if not request.can["VIEW"]:
+        require_first_pass(request.user, task.queue)
+    context = {"task": find(sentences(task.queue), task.pk), "whole": True}
+    return render(request, "annotations/first_pass/sentence.html", context)
+
+
 @page(Can.LABEL, TASKS, POST)
 def screen_sentence(request: PageRequest, task: Task) -> HttpResponse:
     changes = valid_data(ScreeningForm(request.POST))
@@ -86,5 +95,6 @@ def start(request: PageRequest, queue: Queue) -> HttpResponse:
 urlpatterns = [
     path("queues/<int:pk>/first-pass/", first_pass, name="first-pass"),
     path("queues/<int:pk>/start/", start, name="queue-start"),
+    path("tasks/<int:pk>/sentence/", whole_sentence, name="task-sentence"),
     path("tasks/<int:pk>/screening/", screen_sentence, name="task-screening"),
 ]

@@ -1,6 +1,7 @@
 """Checks that a site can do its work. Each check returns a sentence, or raises with one."""
 
 import shutil
+import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -16,6 +17,8 @@ from seal_platform.jobs.models import Artifact, Worker
 from seal_platform.operations.migrating import ensure_migrated
 
 LOW_DISK_BYTES = 2**30
+# From this version on, an INSERT can return the ids of its rows.
+OLDEST_SQLITE = (3, 35)
 
 
 class Caution(Exception):
@@ -31,6 +34,11 @@ class Diagnosis:
 
 
 def _database() -> str:
+    if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise RuntimeError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and SEAL needs {'.'.join(map(str, OLDEST_SQLITE))} "
+            "or later. Use a newer Python, or PostgreSQL."
+        )
     ensure_migrated()
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
@@ -62,9 +70,9 @@ def _storage() -> str:
 def _broker() -> str:
     if not settings.CELERY_BROKER_URL:
         return "None is set, so workers poll the database."
-    from seal_platform.celery import app
+    from seal_platform.celery import sender
 
-    with app.connection_for_write() as broker:
+    with sender() as broker:
         broker.ensure_connection(max_retries=0)
         return f"{broker.as_uri()} answers."
 

@@ -17,6 +17,8 @@ from django.utils.timesince import timesince
 
 register = template.Library()
 
+LISTED_CHARACTERS = 2000
+
 
 class _KeptUrl(template.Node):
     def __init__(self, url: template.Node, variable: str) -> None:
@@ -92,6 +94,12 @@ def lines(text: str) -> list[str]:
 def code_spans(text: str) -> SafeString:
     """Set what stands between backticks as code."""
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+@register.filter
+def abridged(text: str) -> str:
+    """More than a list shows of a text, but little enough that a page of the longest texts stays small."""
+    return text if len(text) <= LISTED_CHARACTERS else f"{text[:LISTED_CHARACTERS]}…"
 
 
 @register.filter

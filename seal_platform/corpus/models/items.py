@@ -8,6 +8,7 @@ from django.urls import reverse
 from seal_platform.corpus.origins import ByRule, ByVerdict, Origin, read_origin
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
+from seal_platform.web.tags import LISTED_CHARACTERS
 
 
 class GoldStatus(models.TextChoices):
@@ -57,6 +58,11 @@ class Item(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("corpus:item", args=[self.pk])
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a list shows only its start."""
+        return max(len(self.text), len(self.text_pair)) > LISTED_CHARACTERS
 
     @property
     def input(self) -> str | tuple[str, str]:

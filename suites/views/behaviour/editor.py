@@ -1,6 +1,6 @@
 """The editor of behavioural tests, with its live preview and the human check."""
 
-import json
+from io import BytesIO
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,6 +9,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import path, reverse
+from rest_framework.exceptions import ParseError
 
 from analysis.actions.model_access import choose_model
 from analysis.chosen_model import SERVICE
@@ -21,6 +22,7 @@ from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import User
 from seal_platform.projects.pages import POST, PageRequest, page
+from seal_platform.web.json_bodies import ShallowJSONParser
 from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.adapters.kinds import site_kinds
 from seal_runner.adapters.zero_shot import ZERO_SHOT
@@ -146,8 +148,8 @@ def _cases_html(kind: str, cases: list[MadeCase], outcomes: list[Outcome] | None
 @page(Can.EDIT, Suite, POST)
 def preview_test(request: PageRequest, suite: Suite) -> HttpResponse:
     try:
-        body = PreviewRequestSerializer(data=json.loads(request.body))
-    except ValueError:
+        body = PreviewRequestSerializer(data=ShallowJSONParser().parse(BytesIO(request.body)))
+    except ParseError:
         raise BadInput("A preview is asked for in JSON.") from None
     if not body.is_valid():
         return JsonResponse(body.errors, status=400)

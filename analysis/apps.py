@@ -5,17 +5,20 @@ class AnalysisConfig(AppConfig):
     name = "analysis"
 
     def ready(self) -> None:
-        from analysis.actions import causes, copies, label_changes
+        from analysis.actions import causes, copies, erasure, label_changes
         from analysis.actions.mislabels import start_reranking
-        from analysis.actions.runs import after_import
+        from analysis.actions.runs import after_import, after_new_version, before_dataset_deleted
         from analysis.queries.exports import exported_slices
         from analysis.queries.row_predictions import run_names, run_predictions
         from analysis.queries.suggestions import scores_on_items, suggesting_runs
         from seal_platform.corpus import events
         from seal_platform.projects.events import label_uses, labels_changed, labels_changing
 
-        events.version_imported.connect(after_import)
+        events.version_imported.connect(after_new_version)
         events.version_imported.connect(causes.after_import)
+        events.dataset_deleting.connect(before_dataset_deleted)
+        events.item_erasing.connect(erasure.drop_copies)
+        events.item_erased.connect(erasure.analyse_again)
         events.role_changed.connect(causes.after_role_change)
         events.version_imported.connect(copies.after_change)
         events.role_changed.connect(copies.after_change)

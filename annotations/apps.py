@@ -5,12 +5,13 @@ class AnnotationsConfig(AppConfig):
     name = "annotations"
 
     def ready(self) -> None:
-        from annotations.actions import label_changes, splits
+        from annotations.actions import erasure, label_changes, splits
+        from annotations.actions.deletion import sweep_queues
         from annotations.actions.gold import accept_agreed
         from annotations.actions.grid_queues import grid_url
         from annotations.actions.leases import release_all
         from annotations.actions.ordering import start_reordering
-        from annotations.actions.past_work import after_import
+        from annotations.actions.past_work import after_import, before_dataset_deleted
         from annotations.queries.disputes import disputed_item_ids
         from annotations.queries.exports import answers_by_item, exported_queue, missing_gold
         from annotations.queries.finished import waiting_answers
@@ -18,6 +19,7 @@ class AnnotationsConfig(AppConfig):
         from annotations.queries.queues import names_by_landing
         from annotations.queries.votes import votes_on
         from seal_platform.corpus import events
+        from seal_platform.jobs.sweeping import sweeping
         from seal_platform.projects.events import (
             label_uses,
             labeller_left,
@@ -45,3 +47,9 @@ class AnnotationsConfig(AppConfig):
         labels_changing.connect(label_changes.carry)
         labels_changed.connect(splits.follow)
         label_uses.connect(label_changes.add_uses)
+        events.dataset_deleting.connect(before_dataset_deleted)
+        sweeping.connect(sweep_queues)
+        events.answers_on_item.connect(erasure.count_answers)
+        events.item_erasing.connect(erasure.drop_from_other_answers)
+        events.item_locking.connect(erasure.lock_tasks)
+        events.item_erased.connect(erasure.delete_tasks)

@@ -1,6 +1,8 @@
 """Writing many rows several times faster than the ORM, which builds an instance for each row or a query for each."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -17,6 +19,20 @@ def batched(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     iterator = iter(values)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+@contextmanager
+def short_transaction() -> Iterator[None]:
+    """One of many in a row. On SQLite it then pauses, so that whoever was waiting to write gets a turn.
+
+    SQLite keeps no queue of writers. Each sleeps between its tries, for up to half as long as it has waited and
+    at most 0.1 s, and would always wake to find the next batch under way.
+    """
+    with transaction.atomic():
+        started = time.monotonic()
+        yield
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(min(0.6 * (time.monotonic() - started), 0.12))
 
 
 def among(ids: Sequence[int]) -> RawSQL:

@@ -1,6 +1,7 @@
 """What every `seal` command shares: a migrated database, --json, and exit 2 without a traceback on bad input."""
 
 import json
+import signal
 import sys
 from argparse import ArgumentParser
 from typing import Any, cast
@@ -37,6 +38,8 @@ class SealCommand(BaseCommand):
             raise CommandError(str(refusal), returncode=2) from refusal
 
     def run_from_argv(self, argv: list[str]) -> None:
+        # Being stopped by a service manager or `timeout` cleans up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             super().run_from_argv(argv)
         except KeyboardInterrupt:

@@ -33,6 +33,7 @@ class EarlyRefusal(Error):
 
 
 class GuardedParser(HTTPRequestParser):
+    completed: bool
     sender_is_known = False
 
     def received(self, data: bytes) -> int:

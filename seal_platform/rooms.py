@@ -15,8 +15,8 @@ def modules_in(package: str) -> list[ModuleType]:
 
 
 def modules_of_room(room: str) -> list[ModuleType]:
-    """The modules of one room, in every app that has it."""
-    packages = [f"{app}.{room}" for app in settings.SEAL_APPS]
+    """The modules of one room, in every app that has it. The site's operations can have one too."""
+    packages = [f"{app}.{room}" for app in [*settings.SEAL_APPS, "seal_platform.operations"]]
     return [module for package in packages if find_spec(package) for module in modules_in(package)]
 
 

@@ -8,7 +8,7 @@ class SuitesConfig(AppConfig):
         from analysis import events
         from seal_platform.corpus import events as corpus
         from seal_platform.projects.events import label_uses, labels_changing
-        from suites.actions import label_changes, training
+        from suites.actions import erasure, label_changes, training
         from suites.actions.baselines import note_changed_run
         from suites.queries.tested_texts import suite_fingerprints
 
@@ -17,3 +17,5 @@ class SuitesConfig(AppConfig):
         corpus.training_changed.connect(training.start_marking)
         labels_changing.connect(label_changes.carry)
         label_uses.connect(label_changes.add_uses)
+        corpus.frozen_copies.connect(erasure.frozen_copies)
+        corpus.item_erasing.connect(erasure.delete_cases)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from django.db import transaction
-from django.db.models import ProtectedError, RestrictedError
+from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
 from analysis.actions.analyses import start_analysis
@@ -17,21 +17,26 @@ from analysis.actions.thresholds import check_thresholds
 from analysis.chosen_model import SERVICE, ChosenModel
 from analysis.events import answers_changed
 from analysis.job_params import AnalysisOptions, ModelRunParams
+from analysis.models.analyses import Analysis
+from analysis.models.drift import DriftCheck
+from analysis.models.pictures import Picture
+from analysis.models.rounds import PickParams
 from analysis.models.runs import ModelRun, RunSource, RunState
 from analysis.queries.prompts import dataset_task
 from analysis.queries.runs import checked_embedding, predictions_title, run_again_url
 from analysis.queries.training import current_training, earlier_run_of_model
 from seal_analysis.linear_model import TOO_FEW_LABELS
 from seal_analysis.score_tables import ScoreTable, table_of_file
-from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, RowArray
+from seal_platform.deleting import persistently
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import load_array
-from seal_platform.jobs.lifecycle import request_cancel
+from seal_platform.jobs.lifecycle import cancel_all
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import check_label_name
-from seal_platform.projects.models import Mode, User
+from seal_platform.projects.models import Mode, Project, User
 from seal_runner import nli
 from seal_runner.adapters.kinds import load_predictor
 from seal_runner.mapping import LabelMapping, LabelsUnclear, by_todays_names, respelled
@@ -125,6 +130,12 @@ def after_import(version: DatasetVersion, user: User) -> None:
         start_run(user, version, linear_model=True, trained=trained)
 
 
+def after_new_version(version: DatasetVersion, user: User) -> None:
+    """One that a later version has overtaken is left alone, since the newest analysis speaks for the project."""
+    if version.dataset.current_id == version.pk:
+        after_import(version, user)
+
+
 def _awaits_its_model(version: DatasetVersion) -> bool:
     """A test set that gains finished labels keeps a real model's results on top, until someone runs that again."""
     if not version.ends_with_finished_labels or version.dataset.role != DatasetRole.TEST:
@@ -190,18 +201,34 @@ def rename_run(user: User, run: ModelRun, name: str) -> None:
     run.save(update_fields=["name"])
 
 
-@transaction.atomic
 def delete_run(user: User, run: ModelRun) -> None:
-    """Its analysis goes with it. Queues, gold labels and suites stay."""
+    """Its jobs stop, and its analysis goes with it. Queues, gold labels and suites stay."""
     require(user, run.project, Can.EDIT)
-    record(run.project, user, "run.deleted", f"deleted the run {run.name}")
-    job = run.job
-    try:
-        run.delete()
-    except (ProtectedError, RestrictedError):
-        raise Conflict(f"{run.name} cannot be deleted, because a queue or a suite depends on it.") from None
-    if job:
-        request_cancel(job)
+    runs = ModelRun.objects.filter(pk=run.pk)
+    _stop_jobs(run.project, runs)
+
+    def delete() -> None:
+        record(run.project, user, "run.deleted", f"deleted the run {run.name}")
+        # Locked first, so that a job cannot add to what is being collected.
+        list(Analysis.objects.filter(run=run.pk).select_for_update().values_list("pk"))
+        runs.delete()
+
+    persistently(delete)
+
+
+def before_dataset_deleted(dataset: Dataset) -> None:
+    _stop_jobs(dataset.project, ModelRun.objects.filter(version__dataset=dataset))
+    versions = list(dataset.versions.values_list("pk", flat=True))
+    cancel_all(dataset.project.jobs.filter(kind=PickParams.kind, params__version__in=versions))
+
+
+def _stop_jobs(project: Project, runs: QuerySet[ModelRun]) -> None:
+    """A run's own job comes first, since it starts the analysis as it ends."""
+    cancel_all(project.jobs.filter(pk__in=runs.values("job")))
+    analyses = list(Analysis.objects.filter(run__in=runs).values_list("pk", flat=True))
+    cancel_all(project.jobs.filter(params__analysis__in=analyses))
+    cancel_all(project.jobs.filter(pk__in=DriftCheck.objects.filter(analysis__in=analyses).values("job")))
+    cancel_all(project.jobs.filter(pk__in=Picture.objects.filter(analysis__in=analyses).values("job")))
 
 
 def _launch(user: User, run: ModelRun, analysis_options: AnalysisOptions) -> None:

@@ -13,7 +13,7 @@ from django.db.models import Q
 from seal_analysis.sampling import sample_rows
 from seal_analysis.score_tables import table_of_file
 from seal_platform.corpus.actions.arrays import match_predictions, save_scores
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
 from seal_platform.corpus.readers.joining import JoinedScores
@@ -36,7 +36,7 @@ def imported(
     version = import_path(user, path, options, project, mode=mode, run_hooks=False)
     scores = version.arrays.filter(kind=RowArray.Kind.SCORES).first()
     if earlier := _same_as(version):
-        delete_dataset(user, version.dataset)
+        delete_dataset(user, version.dataset, wait=True)
         version, scores = earlier, scores and earlier.arrays.get(kind=scores.kind, name=scores.name)
     arrays = list(version.arrays.values_list("pk", flat=True))
     try:
@@ -46,9 +46,9 @@ def imported(
             unused = version.arrays.exclude(pk__in=arrays).exclude(name__in=version.runs.values("model_name"))
             Artifact.objects.filter(pk__in=list(unused.values_list("artifact", flat=True))).delete()
         elif project:
-            delete_dataset(user, version.dataset)
+            delete_dataset(user, version.dataset, wait=True)
         else:
-            delete_project(user, version.project)
+            delete_project(user, version.project, wait=True)
         raise
 
 
@@ -65,7 +65,7 @@ def imported_training(
     with reading_from(path.name):
         version = import_path(user, path, options, tested.project, run_hooks=False, role=DatasetRole.TRAINING)
     if earlier := _same_as(version):
-        delete_dataset(user, version.dataset)
+        delete_dataset(user, version.dataset, wait=True)
     try:
         if version.has_pairs != tested.has_pairs:
             raise BadInput(f"One of {path.name} and {tested.source_name} has pairs of texts, and the other does not.")
@@ -74,7 +74,7 @@ def imported_training(
         yield earlier or version
     except BaseException:
         if not earlier:
-            delete_dataset(user, version.dataset)
+            delete_dataset(user, version.dataset, wait=True)
         raise
 
 

@@ -18,10 +18,11 @@ from annotations.models.answers import Answer
 from annotations.models.queues import NO, YES, Queue
 from annotations.models.tasks import LapsedLease, Task
 from annotations.queries.label_list import LabelList
+from annotations.queries.queues import QUEUES
 from annotations.queries.suggestions import Offered, offers_to
 from annotations.queries.work import hints
 from seal_platform.errors import BadInput, Conflict, NotAllowed
-from seal_platform.projects.access import Can, require
+from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.labels import in_project_order
 from seal_platform.projects.models import Mode, User
 
@@ -123,6 +124,9 @@ def _check_accepted(user: User, task: Task, answer: Answer, last: Answer | None,
     has_answered = last is not None and last.kind == Answer.Kind.ANSWER
     if queue.state in (Queue.State.CLOSED, Queue.State.FIRST_PASS):
         raise Conflict(f"This queue is {'closed' if queue.state == Queue.State.CLOSED else 'in its first pass'}.")
+    if not held:
+        # Deleting a queue ends its leases. This save may have been waiting for the task's lock meanwhile.
+        find(QUEUES, queue.pk)
     lapsed = None if held or has_answered else task.lapsed_leases.filter(user=user).first()
     was_handed = bool(held or last or lapsed)
     if queue.check_gap and not was_handed:

@@ -88,7 +88,7 @@ def calculate_and_store(queue: Queue, name: str) -> None:
 
 
 def _blank(queue: Queue, name: str) -> Calculation:
-    """What a calculation that began now would be made from. Answers are only added, so their count shows any change."""
+    """What a calculation that began now would be made from. The answers' count and last id show any change."""
     labels = list(queue.project.labels.values_list("name", "group"))
     # The same labels are left whichever of them a merged one went into.
     merged = sorted(queue.project.naming().former.items())
@@ -110,7 +110,7 @@ def _calculate(blank: Calculation) -> Calculation:
 def _kept(user: User, queue: Queue, name: str, title: str) -> Calculation:
     now = _blank(queue, name)
     if now.answers <= SMALL_QUEUE:
-        key = f"calculation:{queue.pk}:{name}:{now.schema}:{now.answers}"
+        key = f"calculation:{queue.pk}:{name}:{now.schema}:{now.answers}:{now.last_answer}"
         now.result = cast(str, cache.get_or_set(key, lambda: _calculate(now).result, 3600))
         return now
     lately = timezone.now() - RECENT

@@ -92,7 +92,7 @@ def contribute(user: User, queue: Queue, texts: Sequence[str]) -> list[Task]:
         raise BadInput(f"Add from 1 to {MOST_CONTRIBUTED} sentences at a time, one on each line.")
     item_ids = ensure_items(queue.project, [(sentence, "") for sentence in sentences])
     present = set(queue.tasks.filter(item__in=item_ids).values_list("item", flat=True))
-    start = queue.tasks.aggregate(last=Max("priority"))["last"] + 1
+    start = queue.tasks.aggregate(last=Max("priority", default=-1))["last"] + 1
     tasks = Task.objects.bulk_create(
         Task(queue=queue, item_id=item, priority=priority, state=Task.State.PROPOSED)
         for priority, item in enumerate(item_ids, start)

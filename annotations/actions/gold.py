@@ -19,8 +19,9 @@ from annotations.models.tasks import Remark, Task
 from annotations.queries.adjudication import require_discussion
 from annotations.queries.finished import tasks_without_gold
 from annotations.queries.gold import RuleOutcome, RulePreview, checked_rule, is_as_seen, preview, require_labels
+from annotations.queries.queues import TASKS
 from annotations.queries.standing import AGREED, STALE
-from seal_platform.bulk import batched
+from seal_platform.bulk import batched, short_transaction
 from seal_platform.corpus.actions.gold import Ruling, lock_histories, record_decisions, require_a_choice, restoring
 from seal_platform.corpus.actions.selections import request_rerank
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus
@@ -30,7 +31,7 @@ from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
-from seal_platform.projects.access import Can, require
+from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
 
@@ -93,7 +94,7 @@ def apply_rule(
     for done, outcomes in enumerate(batched(result.outcomes, ITEMS_AT_ONCE if progress else len(result.outcomes))):
         if progress:
             progress(done * ITEMS_AT_ONCE, len(result.outcomes))
-        with transaction.atomic():
+        with short_transaction():
             if not _apply(user, queue, replace(result, outcomes=outcomes)) and fingerprint and not progress:
                 raise Conflict(STALE_PREVIEW)
             if not done:
@@ -114,7 +115,7 @@ def accept_agreed(user: User, item_ids: QuerySet[Any, Any], queue_id: int | None
         result, tasks = preview(queue, "unanimous"), set(agreed.filter(queue=queue).values_list("pk", flat=True))
         outcomes = [each for each in result.outcomes if each.task in tasks and each.labels is not None]
         for batch in batched(outcomes, ITEMS_AT_ONCE):
-            with transaction.atomic():
+            with short_transaction():
                 _apply(user, queue, replace(result, outcomes=batch))
         if outcomes:
             summary = f"made gold labels of the agreed answers in {queue}, which gives {len(outcomes):,}"
@@ -193,6 +194,7 @@ def add_remark(user: User, task: Task, text: str) -> Remark:
     if not text.strip():
         raise BadInput("Write something first.")
     Task.objects.filter(pk=task.pk).update(frozen=True)
+    find(TASKS, task.pk)
     return Remark.objects.create(task=task, user=user, text=text.strip())
 
 
@@ -210,7 +212,7 @@ def adjudicate(
     queue, project = task.queue, task.project
     require(user, project, Can.EDIT)
     require_labels(queue)
-    task = Task.objects.select_for_update().get(pk=task.pk)
+    task = find(Task.objects.select_for_update(), task.pk)
     if task.state not in Task.IN_PLAY:
         raise Conflict("This item is a hidden check, or is not being labelled, so there is nothing to settle.")
     if not reason.strip():

@@ -13,7 +13,7 @@ from annotations.actions.split_gold import settle_split
 from annotations.methods.stopping import disagreement, is_clear
 from annotations.methods.verdicts import as_labels
 from annotations.models.answers import Answer
-from annotations.models.queues import ASKS_QUESTION, Queue
+from annotations.models.queues import ASKS_QUESTION, DISCARDED, Queue
 from annotations.models.tasks import Task
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import GoldBy, GoldDecision
@@ -28,7 +28,7 @@ _TASKS_AT_ONCE = 500
 
 def _queues(project: Project) -> list[int]:
     """The answers to a question are "yes" and "no", whatever the project's labels are called."""
-    return list(project.queues.exclude(ASKS_QUESTION).values_list("pk", flat=True))
+    return list(project.queues.exclude(ASKS_QUESTION).exclude(DISCARDED).values_list("pk", flat=True))
 
 
 def lock_tasks(relabelling: Relabelling) -> None:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.db.models.functions import Greatest, Least
 
 from annotations.actions.seats import check_gap
@@ -16,18 +16,17 @@ from annotations.actions.suggestions import rank_again, rank_when_due
 from annotations.methods.suggestions import has_own_keys
 from annotations.models.queues import Queue, Seat
 from annotations.models.tasks import Task
-from annotations.queries.deletion import why_it_stays
 from annotations.queries.label_list import LabelList
 from annotations.queries.suggestions import runs_for
 from seal_platform.bulk import insert_rows
 from seal_platform.corpus.models.datasets import DatasetVersion
-from seal_platform.corpus.models.items import GoldStatus
+from seal_platform.corpus.models.items import ERASED_KEY, GoldStatus
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
 from seal_platform.errors import BadInput, Conflict, NotFound
-from seal_platform.projects.access import NOT_YOURS, Can, allowed, find, require
+from seal_platform.projects.access import NOT_YOURS, Can, allowed, require
 from seal_platform.projects.actions.events import record
-from seal_platform.projects.actions.team import invite, revoke_invitations_to
+from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import Project, Role, User
 
 MOST_ANSWERS = 100
@@ -103,11 +102,13 @@ def create_queue(
 
 
 def _sources(origin: DatasetVersion | Selection) -> Sources:
+    erased = Q(item__key__startswith=ERASED_KEY)
     if isinstance(origin, Selection):
-        entries = origin.entries.values_list("item_id", "pk", "item__gold", "given")
+        entries = origin.entries.exclude(erased).values_list("item_id", "pk", "item__gold", "given")
         return {item: (entry, given if gold is None else gold) for item, entry, gold, given in entries}
     sources: Sources = {}
-    for item, labels in origin.rows.order_by("position").values_list("item_id", EFFECTIVE_LABELS).iterator(5000):
+    rows = origin.rows.exclude(erased).order_by("position")
+    for item, labels in rows.values_list("item_id", EFFECTIVE_LABELS).iterator(5000):
         sources.setdefault(item, (None, labels))
     return sources
 
@@ -227,21 +228,6 @@ def set_state(user: User, queue: Queue, state: str) -> None:
     queue.state = state
     queue.save(update_fields=["state"])
     record(queue.project, user, "queue.changed", f"set the queue {queue} to {state}", queue=queue.pk)
-
-
-@transaction.atomic
-def delete_queue(user: User, queue: Queue) -> None:
-    """Only while it holds nobody's work. Its join links go with it."""
-    require(user, queue.project, Can.EDIT)
-    if not why_it_stays(queue):
-        # Work is saved under the queue's lock or its task's, so none can arrive between the last look and the deletion.
-        find(Queue.objects.select_for_update(no_key=True), queue.pk)
-        list(queue.tasks.select_for_update().order_by("priority").values_list("pk"))
-    if reason := why_it_stays(queue):
-        raise Conflict(reason)
-    revoke_invitations_to(queue.project, queue.landing)
-    record(queue.project, user, "queue.deleted", f"deleted the queue {queue}")
-    queue.delete()
 
 
 @transaction.atomic

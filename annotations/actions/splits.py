@@ -2,6 +2,7 @@
 
 from django.db.models import F, Max, Q, QuerySet
 
+from annotations.actions.deletion import discard_queue
 from annotations.actions.queues import create_queue
 from annotations.actions.split_gold import withdraw_split
 from annotations.models.queues import Queue
@@ -11,7 +12,6 @@ from seal_platform.bulk import insert_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import Item
-from seal_platform.projects.actions.team import revoke_invitations_to
 from seal_platform.projects.label_columns import Relabelling
 from seal_platform.projects.models import LabelChange, User
 from seal_platform.projects.queries.splits import standing_splits
@@ -82,5 +82,4 @@ def _close(change: LabelChange, user: User) -> None:
         if why_it_stays(queue):
             Queue.objects.filter(pk=queue.pk).update(state=Queue.State.CLOSED)
         else:
-            revoke_invitations_to(queue.project, queue.landing)
-            queue.delete()
+            discard_queue(queue)

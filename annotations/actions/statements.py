@@ -13,6 +13,7 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Seat
 from annotations.models.tasks import Task
 from seal_platform.corpus.models.items import Item
+from seal_platform.errors import NotFound
 
 COUNTERS = ("state", "wanted", "answered", "leased", "disagreement", "flags")
 TASK_WITH_TEXT = """
@@ -55,7 +56,9 @@ def lock_task(task: Task) -> bool:
     sql = (
         f"SELECT decided_at IS NOT NULL, frozen, {', '.join(COUNTERS)} FROM annotations_task WHERE id = %s {_locking()}"
     )
-    [(decided, frozen, *counters)] = _rows(sql, task.pk)
+    if not (found := _rows(sql, task.pk)):
+        raise NotFound("This item has been deleted.")
+    [(decided, frozen, *counters)] = found
     vars(task).update(zip(COUNTERS, counters, strict=True), frozen=bool(frozen))
     return bool(decided)
 

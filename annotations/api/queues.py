@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.actions import queues as actions
+from annotations.actions.deletion import delete_queue
 from annotations.models.queues import Queue
 from annotations.queries.overlaps import overlaps_of_queue
 from annotations.queries.queues import QUEUES, queues_for
@@ -124,7 +125,7 @@ class OneQueue(Resource[Queue]):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
         """Delete a queue that nobody has worked in, and revoke its join links."""
-        actions.delete_queue(self.user, self.subject)
+        delete_queue(self.user, self.subject)
         return Response(status=204)
 
 

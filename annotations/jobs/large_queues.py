@@ -5,6 +5,7 @@ from typing import Any
 from django.urls import reverse
 
 from annotations.actions import calculations, gold, past_work
+from annotations.actions.deletion import discard_queue
 from annotations.models.queues import Queue
 from seal_platform.errors import NotFound
 from seal_platform.jobs.context import JobContext
@@ -39,7 +40,7 @@ def gather_past_work(context: JobContext[past_work.PastWorkParams]) -> dict[str,
 
 def discard_past_work(params: past_work.PastWorkParams) -> None:
     for queue in Queue.objects.filter(pk=params.queue, state=Queue.State.FILLING):
-        past_work.discard(queue)
+        discard_queue(queue)
 
 
 KINDS = [

@@ -13,6 +13,8 @@ from seal_platform.projects.models import Label, Project, User
 YES, NO = YES_OR_NO = ("yes", "no")
 # Finds the queues that have a `question`.
 ASKS_QUESTION = models.Q(selection__details__has_key="question")
+# A queue that is deleted becomes one that is being filled from no dataset: nobody sees it, and the sweeper removes it.
+DISCARDED = models.Q(state="filling", version=None)
 
 
 class Queue(models.Model):

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from annotations.methods.verdicts import as_labels
 from annotations.models.answers import Answer
-from annotations.models.queues import Queue
+from annotations.models.queues import DISCARDED, Queue
 from annotations.models.tasks import Task
 from annotations.queries.standing import AGREED, STALE, WITHOUT_GOLD
 from seal_platform.corpus.events import AnswerReader, ExportedQueue, MissingGold
@@ -56,7 +56,7 @@ def missing_gold(version: DatasetVersion, queue_id: int | None) -> list[MissingG
 
 def answers_by_item(version: DatasetVersion, queue_id: int | None) -> AnswerReader:
     """A function from item ids to each person's latest answer or skip in one queue, or in all the project's."""
-    queues = version.project.queues.all()
+    queues = version.project.queues.exclude(DISCARDED)
     names = {queue.pk: queue.name for queue in (queues if queue_id is None else [find(queues, queue_id)])}
     current = Answer.objects.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN).order_by("pk")
     columns = ("task__item", "queue", "user__email", "imported_name", "labels", "verdict", "comment", "flagged")

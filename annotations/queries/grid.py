@@ -153,5 +153,5 @@ class GridWork:
             "labels": self.names(screenful.labels),
             "choices": [self.names(each) for each in self.choices(screenful.tasks)],
             "exceptions": all(task in self._unticked_under for task in screenful.tasks),
-            "items": [items[task] for task in screenful.tasks],
+            "items": [items[task] for task in screenful.tasks if task in items],
         }

@@ -14,7 +14,7 @@ from seal_platform.projects.access import Can, allowed
 from seal_platform.projects.models import Membership, Project, User
 
 QUEUES = Queue.objects.exclude(state=Queue.State.FILLING).select_related("project")
-TASKS = Task.objects.select_related("queue__project")
+TASKS = Task.objects.exclude(queue__state=Queue.State.FILLING).select_related("queue__project")
 
 
 @dataclass(frozen=True)

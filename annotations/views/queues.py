@@ -7,6 +7,7 @@ from django.urls import path
 
 from annotations.actions import past_work
 from annotations.actions import queues as actions
+from annotations.actions.deletion import delete_queue
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.board import board
@@ -38,6 +39,7 @@ def review(request: PageRequest, project: Project) -> HttpResponse:
         template, mine = "mine", my_progress_in(queues, request.user)
         rows = [(queue, mine[queue.pk]) for queue in queues]
     context = {"rows": rows, "page": shown, "jobs": active_jobs(project).filter(kind=past_work.PastWorkParams.kind)}
+    context["ungathered"] = past_work.left_ungathered(project) if request.can["EDIT"] else ()
     return render(request, f"annotations/queues/{template}.html", context)
 
 
@@ -79,7 +81,7 @@ def seat(request: PageRequest, queue: Queue) -> HttpResponse:
 
 @page(Can.EDIT, QUEUES, POST)
 def delete(request: PageRequest, queue: Queue) -> HttpResponse:
-    actions.delete_queue(request.user, queue)
+    delete_queue(request.user, queue)
     return redirect("annotations:review", queue.project_id)
 
 

@@ -10,7 +10,7 @@ def open_links(project: Project) -> QuerySet[ReportLink]:
 
 
 def shared_page(secret: str) -> str:
-    link = ReportLink.matching(secret).first()
+    link = ReportLink.matching(secret).filter(project__deleted_at=None).first()
     if link is None:
         raise NotFound("This link to a report has expired or was revoked. Ask whoever sent it for a new one.")
     return link.page

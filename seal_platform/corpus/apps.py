@@ -6,8 +6,11 @@ class CorpusConfig(AppConfig):
 
     def ready(self) -> None:
         from seal_platform.corpus.actions import label_changes
+        from seal_platform.corpus.actions.deletion import sweep_corpus
+        from seal_platform.jobs.sweeping import sweeping
         from seal_platform.projects import events
 
         events.labels_changing.connect(label_changes.carry)
         events.labels_changed.connect(label_changes.follow)
         events.label_uses.connect(label_changes.add_uses)
+        sweeping.connect(sweep_corpus)

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from seal_analysis.compact_answers import CompactAnswers
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
+from seal_platform.corpus.models.items import Item
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.events import AppEvent, Provider
 from seal_platform.projects.models import Project, User
@@ -16,8 +17,10 @@ from seal_platform.projects.models import Project, User
 if TYPE_CHECKING:
     import numpy as np
 
-# A version has been stored whole, and is now its dataset's current one.
+# A version has been stored whole, and is now its dataset's current one, unless a later one was quicker.
 version_imported: AppEvent[[DatasetVersion, User]] = AppEvent()
+# The dataset is about to be deleted, so the jobs that work on it should stop. This is sent outside a transaction.
+dataset_deleting: AppEvent[[Dataset]] = AppEvent()
 # The dataset has another role. A listener is also told who gave it.
 role_changed: AppEvent[[Dataset, User]] = AppEvent()
 # The project's training sets hold other rows: one has a new version, has gained or lost that role, or is gone.
@@ -161,3 +164,23 @@ runs_of_version: Provider[[DatasetVersion], dict[int, str]] = Provider()
 predictions_of_run: Provider[[DatasetVersion, int], RunPredictions] = Provider()
 # The ids of the items on which people's answers differ or wait to be settled, as a subquery.
 disputed_items: Provider[[Project], QuerySet[Any, Any]] = Provider()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrozenCopy:
+    """A frozen version of a suite that holds a text. The number of a trial's is 0."""
+
+    suite: int
+    version: int
+    name: str
+
+
+frozen_copies: Provider[[Item], list[FrozenCopy]] = Provider()
+# How many answers stand on the item, in all queues.
+answers_on_item: Provider[[Item], int] = Provider()
+# An owner is erasing the item's text. First each app removes its copies, in short transactions of its own.
+item_erasing: AppEvent[[Item, User]] = AppEvent()
+# Then the erasure's own transaction begins, with the locks that go before an item's.
+item_locking: AppEvent[[Item]] = AppEvent()
+# The stored item is now blank. The instance still has its text.
+item_erased: AppEvent[[Item, User]] = AppEvent()

@@ -11,7 +11,7 @@ from seal_platform.projects.models import Project, User
 running_job: ContextVar[Job | None] = ContextVar("running_job", default=None)
 
 
-def enqueue(params: JobParams, project: Project, user: User | None, title: str) -> Job:
+def enqueue(params: JobParams, project: Project | None, user: User | None, title: str) -> Job:
     """Store a job. Call it inside the transaction that makes what the job needs; workers see both or neither."""
     job = Job.objects.create(
         kind=params.kind,
@@ -20,13 +20,13 @@ def enqueue(params: JobParams, project: Project, user: User | None, title: str) 
         created_by=user,
         title=title[:300],
         params=params.to_json(),
-        follows=running_job.get(),
+        follows=running_job.get() if project else None,
     )
     announce(job)
     return job
 
 
-def enqueue_once(params: JobParams, project: Project, user: User | None, title: str) -> Job:
+def enqueue_once(params: JobParams, project: Project | None, user: User | None, title: str) -> Job:
     """Like `enqueue`, unless the same job is already waiting to start."""
     waiting = Job.objects.filter(kind=params.kind, project=project, state=State.QUEUED)
     stored = params.to_json()
@@ -35,6 +35,7 @@ def enqueue_once(params: JobParams, project: Project, user: User | None, title: 
 
 
 def cancel_job(user: User, job: Job) -> None:
+    assert job.project
     require(user, job.project, Can.EDIT)
     if job.is_active:
         record(job.project, user, "job.cancelled", f"cancelled “{job.title}”")

@@ -1,5 +1,6 @@
 """Files and arrays behind Django's storage API, where a worker on another machine can read them."""
 
+import hashlib
 import io
 import shutil
 import tempfile
@@ -11,6 +12,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
 
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.models import Project
@@ -19,11 +22,19 @@ if TYPE_CHECKING:
     import numpy as np
 
 
+def database_tag() -> str:
+    """Part of each file's name, by which the sweeper tells this database's files from another's in the same storage."""
+    made_at = MigrationRecorder.Migration.objects.order_by("pk").values_list("applied", flat=True).first()
+    return hashlib.sha256(f"{connection.settings_dict['NAME']} {made_at}".encode()).hexdigest()[:8]
+
+
 def save_file(project: Project | None, name: str, content: IO[bytes] | File | bytes) -> Artifact:
     """`name` is only a caption: the stored path never holds anything that a person typed."""
     stream = io.BytesIO(content) if isinstance(content, bytes) else content
     key = uuid.uuid4().hex
-    path = default_storage.save(f"{key[:2]}/{key}", stream if isinstance(stream, File) else File(stream))
+    path = default_storage.save(
+        f"{key[:2]}/{key}-{database_tag()}", stream if isinstance(stream, File) else File(stream)
+    )
     return Artifact.objects.create(project=project, name=name[:300], path=path, size=default_storage.size(path))
 
 

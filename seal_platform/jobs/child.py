@@ -2,7 +2,10 @@
 
 import os
 import queue
+import shutil
+import socket
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +14,17 @@ import django
 from django.conf import settings
 
 
-def _read_orders(descriptor: int, orders: "queue.Queue[str]") -> None:
+def scratch_prefix(pid: int) -> str:
+    """How the folder of a process's temporary files is named, so that its worker can remove it after a kill."""
+    return f"seal-job-{socket.gethostname()}-{pid}-"
+
+
+def _read_orders(descriptor: int, orders: "queue.Queue[str]", scratch: str) -> None:
     with os.fdopen(descriptor) as lines:
         for line in lines:
             orders.put(line)
     # The worker is gone. Its job will be given to another, so stop at once.
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
 
@@ -23,8 +32,9 @@ def main(lane: str) -> None:
     # The pipes move to private descriptors, where no library's print or prompt can reach them.
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
+    tempfile.tempdir = scratch = tempfile.mkdtemp(prefix=scratch_prefix(os.getpid()))
     orders: queue.Queue[str] = queue.Queue()
-    threading.Thread(target=_read_orders, args=[os.dup(0), orders], daemon=True).start()
+    threading.Thread(target=_read_orders, args=[os.dup(0), orders, scratch], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # When memory or CPU is short, the site comes first.
     with suppress(OSError):

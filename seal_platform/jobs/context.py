@@ -15,6 +15,7 @@ from seal_platform.jobs.lifecycle import held, succeed
 from seal_platform.jobs.models import Job, State
 from seal_platform.jobs.params import JobParams, P
 from seal_platform.jobs.registry import Observer
+from seal_platform.projects.models import Project
 
 REPORT_EVERY_SECONDS = 0.5
 
@@ -31,7 +32,6 @@ class Suspended(BaseException):
 class JobContext(Generic[P]):
     def __init__(self, job: Job, params: P, observer: Observer | None = None) -> None:
         self.job = job
-        self.project = job.project
         self.user = job.created_by
         self.params = params
         self.checkpoint: dict[str, Any] = job.checkpoint
@@ -39,6 +39,11 @@ class JobContext(Generic[P]):
         self._reported_at = 0.0
         self._fraction: float | None = None
         self._note = ""
+
+    @property
+    def project(self) -> Project:
+        assert self.job.project, "The site's own jobs have no project."
+        return self.job.project
 
     def progress(self, done: float = 0, total: float = 0, note: str = "") -> None:
         """Say how far the current stage is. Cheap enough to call often, and it is where a cancelled job stops."""

@@ -17,7 +17,7 @@ class JobKind(Generic[P]):
     params: type[P]
     # After a crash it is called again, so it must be safe to repeat.
     run: Callable[[JobContext[P]], dict[str, Any] | None]
-    # Removes what a failed or cancelled job left half made.
+    # Removes what a failed or cancelled job left half made. It must be quick, and safe to repeat.
     cleanup: Callable[[P], None] | None = None
 
     def start(self, job: Job, observer: Observer | None) -> dict[str, Any] | None:

@@ -1,8 +1,8 @@
 """Every change of a job's state. Each is a conditional UPDATE, so of two racing processes one wins."""
 
 import logging
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, cast
 
 from django.conf import settings
 from django.db import transaction
@@ -16,6 +16,8 @@ from seal_platform.jobs.registry import job_kinds
 logger = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
+# After each silence the job is given twice as long, so on a machine that is only slow it gets to finish.
+MAX_SILENCES = 6
 
 
 def held(job: Job) -> QuerySet[Job]:
@@ -51,18 +53,24 @@ def stop(row: QuerySet[Job], state: State, error: str = "") -> None:
     """End the job in `row` as failed or cancelled, with its shards and its parent, and clean up after it."""
     job = row.first()
     storable = error.replace("\0", "").encode(errors="replace").decode()
-    if job is None or not row.update(state=state, error=storable, finished_at=timezone.now()):
+    if job is None or not row.update(state=state, error=storable, finished_at=timezone.now(), needs_cleanup=True):
         return
     job.state, job.error = state, storable
     for shard in job.shards.filter(state__in=ACTIVE):
         request_cancel(shard)
     if job.parent_id:
         stop(Job.objects.filter(pk=job.parent_id, state=State.WAITING), state, error)
-    if kind := job_kinds().get(job.kind):
-        try:
+    clean_up(job)
+
+
+def clean_up(job: Job) -> None:
+    """If this fails or its process is killed, the job stays marked, and the sweeper tries again."""
+    try:
+        if kind := job_kinds().get(job.kind):
             kind.clean_up_after(job)
-        except Exception:
-            logger.exception("Cleaning up after job %s failed", job.pk)
+        Job.objects.filter(pk=job.pk).update(needs_cleanup=False)
+    except Exception:
+        logger.exception("Cleaning up after job %s failed", job.pk)
 
 
 def request_cancel(job: Job) -> None:
@@ -71,8 +79,17 @@ def request_cancel(job: Job) -> None:
     stop(Job.objects.filter(pk=job.pk, state__in=(State.QUEUED, State.WAITING)), State.CANCELLED)
 
 
+def cancel_all(jobs: QuerySet[Job]) -> None:
+    """Before deleting what they work on. A job that is just finishing may start another, so it looks again."""
+    while active := list(jobs.filter(state__in=ACTIVE, cancel_requested=False)):
+        for job in active:
+            request_cancel(job)
+
+
 def crashed(job: Job, cause: str) -> None:
     """The job's process is gone. Start again from the checkpoint, but not for ever."""
+    for ended in Job.objects.filter(pk=job.pk, needs_cleanup=True):
+        clean_up(ended)
     if (cancelled := held(job).filter(cancel_requested=True)).exists():
         stop(cancelled, State.CANCELLED)
         return
@@ -82,6 +99,16 @@ def crashed(job: Job, cause: str) -> None:
     logger.warning("Job %s (%s) was interrupted. %s", job.pk, job.kind, cause)
 
 
+def _take_back(job: Job) -> None:
+    """Its heartbeat has stopped. If it beats again before this is stored, it keeps the job."""
+    silent = held(job).filter(heartbeat_at=job.heartbeat_at)
+    stop(silent.filter(cancel_requested=True), State.CANCELLED)
+    gave_up = f"Its worker stopped answering. This happened {MAX_SILENCES} times, so the job was given up."
+    stop(silent.filter(silences__gte=MAX_SILENCES - 1), State.FAILED, gave_up)
+    _requeue(silent, job, silences=F("silences") + 1)
+    logger.warning("Job %s (%s) was interrupted. Its worker stopped answering.", job.pk, job.kind)
+
+
 def hand_back(job: Job) -> None:
     """The worker is shutting down, which is not the job's fault."""
     _requeue(held(job), job)
@@ -89,9 +116,11 @@ def hand_back(job: Job) -> None:
 
 def recover() -> None:
     """Take jobs back from dead workers, and announce again those that the broker may have lost."""
-    long_ago = timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT)
+    timeout = timedelta(seconds=settings.SEAL_JOB_TIMEOUT)
+    long_ago = timezone.now() - timeout
     for job in Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=long_ago):
-        crashed(job, "Its worker stopped answering.")
+        if job.cancel_requested or cast(datetime, job.heartbeat_at) < timezone.now() - timeout * 2**job.silences:
+            _take_back(job)
     # A process can die between ending a shard and ending the job that waits for it.
     for shard in Job.objects.filter(state__in=(State.FAILED, State.CANCELLED), parent__state=State.WAITING):
         stop(Job.objects.filter(shards=shard, state=State.WAITING), State(shard.state), shard.error)

@@ -40,7 +40,8 @@ ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING)
 class Job(models.Model):
     """The truth about a piece of background work. A broker's messages only say that it is worth a look."""
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
+    # Empty for the site's own jobs, such as a backup.
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="jobs")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="shards")
     # The job that enqueued this one, as an import does its model run.
@@ -54,7 +55,11 @@ class Job(models.Model):
     # Goes up with every claim. A worker that was given up for dead holds an old number and can write nothing.
     attempt = models.PositiveIntegerField(default=0)
     crashes = models.PositiveIntegerField(default=0)
+    # How often its heartbeat stopped. That need not be a crash: the machine may only have been overloaded.
+    silences = models.PositiveIntegerField(default=0, db_default=0)
     cancel_requested = models.BooleanField(default=False)
+    # It failed or was cancelled, and what it left half made is still there.
+    needs_cleanup = models.BooleanField(default=False, db_default=False)
     checkpoint = models.JSONField(default=dict)
     # With a "url", the job's page moves on there when it is done.
     result = models.JSONField(default=dict)

@@ -2,12 +2,14 @@
 
 import os
 import queue
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import timedelta
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +18,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
 from seal_platform.jobs import lifecycle
+from seal_platform.jobs.child import scratch_prefix
 from seal_platform.jobs.models import Job
 
 # The process stays up between jobs, with its imports and models loaded, until it has been idle this long.
@@ -76,10 +79,13 @@ class JobProcess:
         if self._child is not None:
             self._child.kill()
             self._child.wait()
+            for folder in Path(tempfile.gettempdir()).glob(f"{scratch_prefix(self._child.pid)}*"):
+                shutil.rmtree(folder, ignore_errors=True)
             self._child = None
 
     def _start(self) -> "subprocess.Popen[bytes]":
         if self._child is None or self._child.poll() is not None:
+            self.close()
             self._child = start_module("seal_platform.jobs.child", self.lane, pipe=subprocess.PIPE)
             self._replies = queue.Queue()
             threading.Thread(target=_forward, args=[self._child.stdout, self._replies], daemon=True).start()
@@ -87,30 +93,24 @@ class JobProcess:
 
     def _wait_for(self, job: Job) -> bool:
         """False if the process died, or has to be killed."""
-        wanted_at, vouched_at = time.monotonic(), job.heartbeat_at
+        wanted_at = time.monotonic()
         while not self.stopping.is_set() and time.monotonic() - wanted_at < GRACE_SECONDS:
             with suppress(queue.Empty):
                 return bool(self._replies.get(timeout=0.5))
-            if _still_wanted(job):
+            if _vouch_for(job):
                 wanted_at = time.monotonic()
-            vouched_at = vouched_at and _vouch_for(job, vouched_at)
         return False
 
 
-def _vouch_for(job: Job, last: datetime) -> datetime | None:
-    """Beat for a process that is still starting, which is slow on a busy machine. None once it beats for itself."""
-    now = timezone.now()
-    if (now - last).total_seconds() < settings.SEAL_JOB_TIMEOUT / 6:
-        return last
+def _vouch_for(job: Job) -> bool:
+    """Beat for a live process that is late with its own beat, as on a busy machine. False if it should stop."""
     try:
-        return now if lifecycle.held(job).filter(heartbeat_at=last).update(heartbeat_at=now) else None
-    except (DatabaseError, InterfaceError):
-        connection.close()
-        return last
-
-
-def _still_wanted(job: Job) -> bool:
-    try:
+        late = lifecycle.held(job).filter(
+            heartbeat_at__lt=timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT / 3)
+        )
+        # Read first, since on SQLite even an update of no rows waits for the write lock.
+        if late.exists():
+            late.update(heartbeat_at=timezone.now())
         return Job.objects.filter(pk=job.pk, attempt=job.attempt, cancel_requested=False).exists()
     except (DatabaseError, InterfaceError):
         connection.close()

@@ -3,6 +3,8 @@ from django.db.models import QuerySet
 from seal_platform.jobs.models import ACTIVE, Job, Lane, State
 from seal_platform.projects.models import Project
 
+PROJECT_JOBS = Job.objects.exclude(project=None)
+
 
 def jobs_of(project: Project) -> QuerySet[Job]:
     """Newest first, without shards."""
@@ -19,7 +21,7 @@ def next_job(job: Job) -> Job | None:
     if job.state != State.DONE:
         return None
     if "next_job" in job.result:
-        return job.project.jobs.filter(pk=job.result["next_job"]).first()
+        return Job.objects.filter(project=job.project_id, pk=job.result["next_job"]).first()
     return job.follow_ups.filter(parent=None, lane=Lane.LONG).order_by("pk").first()
 
 

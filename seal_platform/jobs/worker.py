@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -15,10 +16,13 @@ from django.utils import timezone
 from seal_platform.jobs import lifecycle
 from seal_platform.jobs.models import Job, Lane, Worker
 from seal_platform.jobs.process import JobProcess, start_module
+from seal_platform.jobs.sweeping import sweep_if_due
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
+# A site that has just started has better things to do.
+FIRST_SWEEP_SECONDS = 300
 
 
 def report_alive(name: str, lanes: Sequence[str] = Lane.values) -> None:
@@ -62,9 +66,17 @@ def _repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -
 
 
 def _keep_house(name: str, lanes: Sequence[str], stopping: threading.Event) -> None:
+    started = last = time.monotonic()
+
     def step() -> None:
+        nonlocal last
         report_alive(name, lanes)
-        lifecycle.recover()
+        # If this worker was held up itself, the jobs that look silent may have been too. They get time to beat.
+        if time.monotonic() - last < settings.SEAL_JOB_TIMEOUT / 2:
+            lifecycle.recover()
+        last = time.monotonic()
+        if last - started > FIRST_SWEEP_SECONDS:
+            sweep_if_due()
 
     _repeat(step, settings.SEAL_JOB_TIMEOUT / 6, stopping)
 

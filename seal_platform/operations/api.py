@@ -4,9 +4,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from seal_platform.jobs.api.jobs import JobSerializer
 from seal_platform.operations.backups import back_up_site, saved_backups
 from seal_platform.operations.doctor import examine, is_healthy
-from seal_platform.projects.access import Open
+from seal_platform.operations.site_jobs import SITE_JOBS, cancel_site_job, start_backup, start_sweep
+from seal_platform.projects.access import Open, find
 from seal_platform.projects.resources import SiteResource, pages_of
 
 
@@ -27,6 +29,12 @@ class BackupSerializer(serializers.Serializer):
     created_at = serializers.DateTimeField()
 
 
+class BackupRequestSerializer(serializers.Serializer):
+    background = serializers.BooleanField(
+        default=False, help_text="Answer with a job, and let a worker write the file."
+    )
+
+
 class Health(SiteResource):
     rules = {"GET": Open.ADMIN}
 
@@ -45,10 +53,47 @@ class Backups(SiteResource):
         """List the backups in the web server’s backup folder, newest first."""
         return self.pages(saved_backups(), BackupSerializer)
 
-    @extend_schema(request=None, responses={201: BackupSerializer})
+    @extend_schema(request=BackupRequestSerializer, responses={201: BackupSerializer, 202: JobSerializer})
     def post(self, request: Request) -> Response:
-        """Back up the whole site to that folder. It answers when the file is written."""
+        """Back up the whole site to that folder. It answers when the file is written, or at once with a job."""
+        if self.body(BackupRequestSerializer)["background"]:
+            return Response(JobSerializer(start_backup(self.user)).data, status=202)
         return Response(BackupSerializer(back_up_site(self.user)).data, status=201)
 
 
-urlpatterns = [path("site/health/", Health.as_view()), path("site/backups/", Backups.as_view())]
+class Sweeps(SiteResource):
+    rules = {"POST": Open.ADMIN}
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request) -> Response:
+        """Start the sweeper now, as workers do every hour."""
+        return Response(JobSerializer(start_sweep(self.user)).data, status=202)
+
+
+class SiteJob(SiteResource):
+    rules = {"GET": Open.ADMIN}
+
+    @extend_schema(responses=JobSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """Read the state and the result of a backup or a sweep."""
+        return Response(JobSerializer(find(SITE_JOBS, pk)).data)
+
+
+class SiteJobCancel(SiteResource):
+    rules = {"POST": Open.ADMIN}
+
+    @extend_schema(request=None, responses=JobSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Cancel a backup or a sweep."""
+        job = find(SITE_JOBS, pk)
+        cancel_site_job(self.user, job)
+        return Response(JobSerializer(job).data)
+
+
+urlpatterns = [
+    path("site/health/", Health.as_view()),
+    path("site/backups/", Backups.as_view()),
+    path("site/sweeps/", Sweeps.as_view()),
+    path("site/jobs/<int:pk>/", SiteJob.as_view()),
+    path("site/jobs/<int:pk>/cancel/", SiteJobCancel.as_view()),
+]

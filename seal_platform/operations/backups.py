@@ -1,11 +1,14 @@
 """A backup is a zip of manifest.json, tables/NAME.jsonl and files/PATH. It holds no secret key and no sessions."""
 
 import json
+import re
 import secrets
 import shutil
 import zipfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +25,15 @@ from seal_platform.projects.models import User
 
 FORMAT = 1
 ARTIFACTS = "jobs_artifact"
+# A backup is written under another name, which it gives up once it is whole.
+DRAFT = re.compile(r"(?P<name>.+)\.[0-9a-f]{8}\.partial")
+
+# Takes how much is done, how much there is (0 if unknown) and what is being done.
+Progress = Callable[[float, float, str], None]
+
+
+def _unwatched(done: float, total: float, note: str) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -31,25 +43,29 @@ class SavedBackup:
     created_at: datetime
 
 
+def backup_folder() -> Path:
+    return settings.SEAL_HOME / "backups"
+
+
 def default_path(reason: str) -> Path:
-    return settings.SEAL_HOME / "backups" / f"{reason}-{timezone.now():%Y%m%d-%H%M%S}.zip"
+    return backup_folder() / f"{reason}-{timezone.now():%Y%m%d-%H%M%S}.zip"
 
 
-def back_up_site(admin: User) -> SavedBackup:
+def back_up_site(admin: User, path: Path | None = None, progress: Progress = _unwatched) -> SavedBackup:
     """Back up the whole site to the default folder, and note that in the audit log.
 
     The file stays on the server: it holds every project, password hashes and endpoint keys.
     """
     require_admin(admin)
-    path = default_path("seal")
-    write_backup(path)
+    path = path or default_path("seal")
+    write_backup(path, progress=progress)
     record(None, admin, "site.backed_up", f"backed up the site to {path.name}")
     return _described(path)
 
 
 def saved_backups() -> list[SavedBackup]:
     """List the backups in the default folder, newest first."""
-    saved = map(_described, default_path("seal").parent.glob("*.zip"))
+    saved = map(_described, backup_folder().glob("*.zip"))
     return sorted(saved, key=lambda backup: backup.created_at, reverse=True)
 
 
@@ -58,18 +74,32 @@ def _described(path: Path) -> SavedBackup:
     return SavedBackup(path, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
 
 
-def write_backup(path: Path, with_files: bool = True) -> dict[str, Any]:
+def remove_drafts(folder: Path, *, of: str = "", before: datetime | None = None) -> int:
+    """Remove what killed backups left in a folder: those `of` one name, or those last written `before` a time."""
+    count = 0
+    for path in folder.glob("*.partial"):
+        with suppress(FileNotFoundError):
+            found = DRAFT.fullmatch(path.name)
+            if found and of in ("", found["name"]) and (before is None or _described(path).created_at < before):
+                path.unlink()
+                count += 1
+    return count
+
+
+def write_backup(path: Path, with_files: bool = True, progress: Progress = _unwatched) -> dict[str, Any]:
     """Write the backup and return its manifest. The site may be running."""
     # Two backups that start in the same second have one name, and must not write into one file.
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        # The sweeper looks only in the default folder.
+        remove_drafts(path.parent, of=path.name, before=timezone.now() - timedelta(minutes=10))
         # It holds password hashes and endpoint keys.
         draft.touch(mode=0o600)
-        manifest = _write(draft, with_files)
+        manifest = _write(draft, with_files, progress)
         # A file that was deleted while we read is no longer in the next snapshot.
         if manifest["missing_files"]:
-            manifest = _write(draft, with_files)
+            manifest = _write(draft, with_files, progress)
         draft.replace(path)
     except OSError as error:
         raise BadInput(f"The backup cannot be written to {path}: {error.strerror or error}.") from error
@@ -79,7 +109,9 @@ def write_backup(path: Path, with_files: bool = True) -> dict[str, Any]:
     return manifest
 
 
-def _write(path: Path, with_files: bool) -> dict[str, Any]:
+def _write(path: Path, with_files: bool, progress: Progress) -> dict[str, Any]:
+    # A snapshot cannot write, so there is no progress to report until it ends.
+    progress(0, 0, "Saving the tables")
     migrations = tables.applied_migrations()
     rows: dict[str, int] = {}
     files: list[str] = []
@@ -94,12 +126,17 @@ def _write(path: Path, with_files: bool) -> dict[str, Any]:
                         rows[table] += len(lines)
                 if table == ARTIFACTS and with_files:
                     files = list(model._base_manager.values_list("path", flat=True))
-        missing = [name for name in files if not _add_file(archive, name)]
+        missing = []
+        for done, name in enumerate(files):
+            progress(done, len(files), "Saving the stored files")
+            if not _add_file(archive, name):
+                missing.append(name)
         manifest = {
             "format": FORMAT,
             "created_at": timezone.now().isoformat(),
             "migrations": migrations,
             "rows": rows,
+            "last_ids": {table: last for table, last in tables.last_ids().items() if table in rows},
             "files": len(files) - len(missing),
             "missing_files": missing,
         }

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from seal_platform.errors import Refusal
 from seal_platform.operations.backups import default_path, write_backup
-from seal_platform.operations.tables import applied_migrations
+from seal_platform.operations.tables import applied_migrations, last_ids, skip_ids
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +49,9 @@ def ensure_migrated(back_up: bool = True) -> None:
                 # Migrations never touch the stored files, so the tables are enough.
                 write_backup(path := default_path("before-upgrade"), with_files=False)
                 logger.warning("Upgrading the database. Its tables were saved to %s", path)
+            # SQLite alters a table by making it anew, which forgets the ids of its deleted rows.
+            used = last_ids() if applied_migrations() else {}
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            skip_ids(used)
     except DatabaseError as error:
         raise Refusal(f"The database cannot be used. Check DATABASE_URL and SEAL_HOME. It said: {error}") from error

@@ -17,12 +17,15 @@ from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.models import ACTIVE, Artifact, Job, State
 from seal_platform.jobs.process import child_environment
 from seal_platform.operations import tables
 from seal_platform.operations.backups import FORMAT, default_path, write_backup
 from seal_platform.operations.migrating import ensure_migrated
+from seal_platform.operations.site_jobs import BackupParams
 from seal_platform.projects.models import Project, User
 
 DAMAGE = (
@@ -65,18 +68,33 @@ def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | N
         executor.migrate(wanted, [step for step in plan if (step[0].app_label, step[0].name) in wanted])
         _load(path)
         ensure_migrated(back_up=False)
+        _cancel_backup_jobs()
         return manifest, None
     ensure_migrated()
     if (Project.objects.exists() or User.objects.count() > 1) and not replace:
         raise Conflict("This site already holds data. Add --replace to replace it; it is backed up first.")
     if User.objects.exists():
         write_backup(saved := default_path("before-restore"))
+    replaced_files = _stored_paths()
     if manifest["migrations"] == tables.applied_migrations():
         _load(path)
     else:
         with _brought_up_to_date(path) as upgraded:
             _load(upgraded)
+    _cancel_backup_jobs()
+    for name in replaced_files - _stored_paths():
+        default_storage.delete(name)
     return manifest, saved
+
+
+def _stored_paths() -> set[str]:
+    return set(Artifact.objects.values_list("path", flat=True))
+
+
+def _cancel_backup_jobs() -> None:
+    """A backup that a job made holds that job as running."""
+    making = Job.objects.filter(project=None, state__in=ACTIVE, kind=BackupParams.kind)
+    making.update(state=State.CANCELLED, finished_at=timezone.now())
 
 
 @contextmanager
@@ -98,15 +116,29 @@ def _is_stored(name: str, size: int) -> bool:
     return default_storage.exists(name) and default_storage.size(name) == size
 
 
+@contextmanager
+def _removed_if_damaged() -> Iterator[list[str]]:
+    """Yields a list for the names of the files that a restore adds."""
+    added: list[str] = []
+    try:
+        yield added
+    except DAMAGE:
+        for name in added:
+            default_storage.delete(name)
+        raise
+
+
 def _load(path: Path) -> None:
     models = tables.lasting_models(tables.applied_migrations())
-    with _opened(path) as archive:
+    with _opened(path) as archive, _removed_if_damaged() as added:
         if damaged := archive.testzip():
             raise zipfile.BadZipFile(f"{damaged} fails its checksum")
         # Files first: their names are unique, so they disturb nothing, and no row ever points at a missing one.
         for member in archive.namelist():
             name = member.removeprefix("files/")
             if name != member and not _is_stored(name, archive.getinfo(member).file_size):
+                if not default_storage.exists(name):
+                    added.append(name)
                 default_storage.delete(name)
                 with archive.open(member) as content:
                     default_storage.save(name, File(content))
@@ -117,3 +149,4 @@ def _load(path: Path) -> None:
             for model in models:
                 with archive.open(f"tables/{model._meta.db_table}.jsonl") as lines:
                     tables.load(model, lines)
+            tables.skip_ids(json.loads(archive.read("manifest.json")).get("last_ids", {}))

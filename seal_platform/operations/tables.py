@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, time
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from django.core.management.color import no_style
 from django.db import connection, connections, models
 from django.db.migrations.loader import MigrationLoader
+from django.db.models import Max
 
 from seal_platform.bulk import batched
 
@@ -79,8 +80,39 @@ def load(model: type[models.Model], lines: Iterable[bytes]) -> None:
     with connection.cursor() as cursor:
         for batch in batched(map(prepared, rows)):
             cursor.executemany(statement, batch)
-        for reset in connection.ops.sequence_reset_sql(no_style(), [model]):
-            cursor.execute(reset)
+    if isinstance(model._meta.pk, models.AutoField):
+        skip_ids({model._meta.db_table: model._base_manager.aggregate(last=Max("pk", default=0))["last"]})
+
+
+def last_ids() -> dict[str, int]:
+    """By table, the highest id that it ever gave out, even if that row has been deleted."""
+    sql = "SELECT name, seq FROM sqlite_sequence"
+    if connection.vendor == "postgresql":
+        sql = """
+            SELECT own.relname, coalesce(pg_sequence_last_value(counter.oid), 0)
+            FROM pg_class counter
+            JOIN pg_depend link ON link.objid = counter.oid AND link.classid = 'pg_class'::regclass
+            JOIN pg_class own ON own.oid = link.refobjid AND link.refclassid = 'pg_class'::regclass
+            WHERE counter.relkind = 'S' AND own.relkind = 'r' AND pg_table_is_visible(own.oid)
+                AND pg_has_role(own.relowner, 'USAGE')
+        """
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        return dict(cursor.fetchall())
+
+
+def skip_ids(used: Mapping[str, int]) -> None:
+    """Never give out these ids or lower ones. CI names a suite by its id, and must not reach another's by it."""
+    last, present = last_ids(), connection.introspection.table_names()
+    with connection.cursor() as cursor:
+        for table, highest in used.items():
+            if table not in present or highest <= last.get(table, 0):
+                continue
+            if connection.vendor == "postgresql":
+                cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, highest])
+            else:
+                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+                cursor.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", [table, highest])
 
 
 def empty(tables: Iterable[str]) -> None:

@@ -3,7 +3,8 @@
 from enum import Enum
 from typing import Any, TypeVar
 
-from django.db import connection, models
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DatabaseError, InterfaceError, connection, models
 
 from seal_platform.errors import NotAllowed, NotFound
 from seal_platform.projects.models import Project, Role, User
@@ -77,3 +78,14 @@ def find(among: type[M] | models.QuerySet[M], pk: Any) -> M:
         return queryset.get(pk=pk)
     except (queryset.model.DoesNotExist, ValueError, TypeError, OverflowError):  # type: ignore[attr-defined]
         raise NotFound(NOT_YOURS) from None
+
+
+def is_gone(user: User, among: type[M] | models.QuerySet[M], pk: Any) -> bool:
+    """For a request that has failed: whether the object that it was about has been deleted since it began."""
+    try:
+        subject: Any = find(among, pk)
+        return role_of(user, subject.project) is None
+    except (NotFound, ObjectDoesNotExist):
+        return True
+    except (DatabaseError, InterfaceError):
+        return False

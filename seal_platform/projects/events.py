@@ -7,6 +7,9 @@ from seal_platform.projects.models import Label, Project, User
 # The person can no longer label in the project: they were removed, deactivated, or given a role that cannot label.
 labeller_left: AppEvent[[Project, User]] = AppEvent()
 
+# The project is hidden, and what it holds can go. With True, the sender waits for that however large it is.
+project_deleted: AppEvent[[Project, bool]] = AppEvent()
+
 # Labels have been renamed, merged, split or deleted, or that was undone. First come the locks that go before items'.
 labels_locking: AppEvent[[Relabelling]] = AppEvent()
 # Next, each app carries the change through its columns.

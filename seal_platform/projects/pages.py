@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django_htmx.middleware import HtmxDetails
 
-from seal_platform.errors import NotFound
-from seal_platform.projects.access import Can, Open, find, require, require_admin
+from seal_platform.errors import REFUSALS, NotFound
+from seal_platform.projects.access import NOT_YOURS, Can, Open, find, is_gone, require, require_admin
 from seal_platform.projects.models import Project, User
 from seal_platform.web.gone_pages import gone_page, remember_where_form_led
 from seal_platform.web.refusals import wants_json
@@ -63,7 +63,12 @@ def page(
             request.can = {each.name: request.role in each.value for each in Can}
             if request.method not in methods:
                 return _back_to(request, subject if hasattr(subject, "get_absolute_url") else subject.project)
-            response = view(request, subject, **kwargs)
+            try:
+                response = view(request, subject, **kwargs)
+            except Exception as error:
+                if not isinstance(error, REFUSALS) and is_gone(request.user, model, pk):
+                    raise NotFound(NOT_YOURS) from error
+                raise
             if request.method == "POST":
                 remember_where_form_led(request, response)
             return response

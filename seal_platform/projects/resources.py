@@ -6,12 +6,22 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from django.db import models
 from rest_framework import serializers
+from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from seal_platform.errors import NotAllowed
-from seal_platform.projects.access import Can, Open, find, require, require_admin, require_whole_account
+from seal_platform.errors import REFUSALS, NotAllowed, NotFound
+from seal_platform.projects.access import (
+    NOT_YOURS,
+    Can,
+    Open,
+    find,
+    is_gone,
+    require,
+    require_admin,
+    require_whole_account,
+)
 from seal_platform.projects.label_columns import with_original_labels
 from seal_platform.projects.models import ApiToken, Project, User
 from seal_platform.web.paging import ApiPages
@@ -72,6 +82,12 @@ class Resource(_Route, Generic[M]):
         self.subject = find(self.model, kwargs["pk"])
         self.project = cast(Any, self.subject).project
         self.role = require(self.user, self.project, can)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        is_fault = hasattr(self, "subject") and not isinstance(exc, (*REFUSALS, APIException))
+        if is_fault and is_gone(self.user, self.model, self.kwargs["pk"]):
+            exc = NotFound(NOT_YOURS)
+        return super().handle_exception(exc)
 
 
 class SiteResource(_Route):

@@ -2,7 +2,7 @@
 
 import errno
 
-from django.db import InterfaceError, OperationalError
+from django.db import IntegrityError, InterfaceError, OperationalError
 
 DISK_FULL = "The disk is full. Once an administrator has freed some space, try again."
 
@@ -16,3 +16,7 @@ def disk_is_full(error: BaseException) -> bool:
 def database_is_away(error: BaseException) -> bool:
     """Unreachable, locked for too long, or deadlocked: all of them pass."""
     return isinstance(error, OperationalError | InterfaceError) and not disk_is_full(error)
+
+
+def refers_to_deleted_row(error: BaseException) -> bool:
+    return isinstance(error, IntegrityError) and "foreign key constraint" in str(error).lower()

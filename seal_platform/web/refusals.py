@@ -10,13 +10,14 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from rest_framework.response import Response
 
-from seal_platform.errors import REFUSALS, BadInput, NotFound
+from seal_platform.errors import REFUSALS, BadInput, Conflict, NotFound
 from seal_platform.web.links import previous_page
-from seal_platform.web.outages import DISK_FULL, database_is_away, disk_is_full
+from seal_platform.web.outages import DISK_FULL, database_is_away, disk_is_full, refers_to_deleted_row
 
 logger = logging.getLogger(__name__)
 
 DATABASE_AWAY = "The database did not answer. Nothing that was saved is lost."
+DELETED_MEANWHILE = "Something that this needs has just been deleted. Look at it again."
 TITLES = {403: "You can’t do that here", 404: "Not found"}
 
 
@@ -67,6 +68,9 @@ class RefusalMiddleware:
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, REFUSALS):
             return refusal_response(request, exception)
+        if refers_to_deleted_row(exception):
+            logger.warning("A request met a deletion: %s", exception)
+            return refusal_response(request, Conflict(DELETED_MEANWHILE))
         return outage_response(request, exception)
 
 

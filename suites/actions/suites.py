@@ -7,7 +7,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 
+from seal_platform.bulk import batched
+from seal_platform.deleting import persistently
 from seal_platform.errors import BadInput
+from seal_platform.jobs.lifecycle import cancel_all
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
@@ -87,18 +90,23 @@ def _check_settings(suite: Suite) -> None:
             raise BadInput("A neutral band needs a suite with three labels, one of them for the unsure answers.")
 
 
-@transaction.atomic
 def delete_suite(user: User, suite: Suite) -> None:
     """With its versions and their history, so only an owner may."""
     require(user, suite.project, Can.MANAGE)
-    files = [
-        suite.training_id,
-        *SuiteVersion.stored.filter(suite=suite).values_list("archive", flat=True),
-        *SuiteResult.objects.filter(version__suite=suite).values_list("outcomes", flat=True),
-    ]
-    record(suite.project, user, "suite.deleted", f"deleted the suite {suite.name}")
-    suite.delete()
-    Artifact.objects.filter(pk__in=filter(None, files)).delete()
+    cancel_all(suite.project.jobs.filter(params__suite=suite.pk))
+
+    def delete() -> None:
+        files = [
+            find(Suite.objects.select_for_update(), suite.pk).training_id,
+            *SuiteVersion.stored.filter(suite=suite).values_list("archive", flat=True),
+            *SuiteResult.objects.filter(version__suite=suite).values_list("outcomes", flat=True),
+        ]
+        record(suite.project, user, "suite.deleted", f"deleted the suite {suite.name}")
+        Suite.objects.filter(pk=suite.pk).delete()
+        for batch in batched(filter(None, files)):
+            Artifact.objects.filter(pk__in=batch).delete()
+
+    persistently(delete)
 
 
 def save_test(test: SuiteTest) -> None:

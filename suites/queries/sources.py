@@ -125,6 +125,7 @@ def reviewed_sources(project: Project) -> dict[str, CaseSource]:
     In that order, an item that two queues share goes to the more specific test.
     """
     tasks = Task.objects.filter(queue__project=project, state__in=Task.IN_PLAY)
+    tasks = tasks.exclude(queue__state=Queue.State.FILLING)
     sizes = tasks.values("queue").annotate(size=Count("pk"), settled=Count("pk", Q(item__gold_status="labelled")))
     order = list(sizes.filter(settled__gt=0).order_by("size", "queue").values_list("queue", flat=True))
     queues = project.queues.select_related("selection").in_bulk(order)
@@ -163,6 +164,7 @@ def provenance(item_ids: Sequence[int]) -> dict[int, dict[str, Any]]:
     """For up to a batch of items, the votes and the standing decision. Nobody is named, and no free text is copied."""
     # By person, so that someone who met an item in two queues has one vote, their latest.
     answers = Answer.objects.standing().filter(task__item__in=item_ids).exclude(task__state=Task.State.CHECK)
+    answers = answers.exclude(queue__state=Queue.State.FILLING)
     votes: dict[int, dict[object, tuple[str, ...]]] = defaultdict(dict)
     for item_id, user_id, name, labels in answers.order_by("pk").values_list(
         "task__item", "user", "imported_name", "labels"

@@ -5,7 +5,8 @@ from analysis.actions.analyses import refresh
 from analysis.jobs import analyses as analysis_jobs
 from analysis.models.analyses import Analysis
 from analysis.queries.frames import load_frame
-from seal_platform.corpus.actions.datasets import NewRow, delete_dataset
+from seal_platform.corpus.actions.datasets import NewRow
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.jobs.models import Artifact

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from analysis.actions.analyses import refresh
 from analysis.models.causes import CauseSearch
 from analysis.queries.analyses import finished_analyses
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.notebook import analyze
 from seal_platform.projects.actions.label_changes import rename_label

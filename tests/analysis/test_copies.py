@@ -7,7 +7,7 @@ import pytest
 
 from seal_analysis.fingerprints import plain_parts
 from seal_analysis.near_copies import THRESHOLD, CopyIndex, resemblance
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.roles import set_role
 from tests.support.files import write

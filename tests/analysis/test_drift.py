@@ -10,7 +10,8 @@ from analysis.actions.drift import check_drift
 from analysis.models.drift import DriftCheck
 from analysis.models.runs import ModelRun
 from analysis.queries.drift import drift_report
-from seal_platform.corpus.actions.datasets import NewRow, delete_dataset
+from seal_platform.corpus.actions.datasets import NewRow
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import BadInput
 from seal_platform.projects.actions.label_changes import rename_label

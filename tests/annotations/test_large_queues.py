@@ -1,8 +1,10 @@
 """The work that a large queue leaves to jobs. The limits are lowered, so that nine answers are many."""
 
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
+from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
@@ -109,6 +111,34 @@ def test_imported_answers_stay_hidden_until_a_job_has_gathered_them_all(half_gat
 def test_cancelling_leaves_no_half_of_a_queue(half_gathered, project, owner):
     cancel_job(owner, project.jobs.get())
     assert not project.queues.exists()
+
+
+def test_gathering_that_was_cancelled_can_be_run_again(half_gathered, project, owner):
+    client, review = client_for(owner), reverse("annotations:review", args=[project.pk])
+    api, route = api_for(owner), f"/datasets/{half_gathered.version.dataset_id}/gather-answers/"
+    assert api.post(f"/api/v1{route}").status_code == 409
+    for again in (lambda: client.post(route), lambda: api.post(f"/api/v1{route}")):
+        cancel_job(owner, project.jobs.last())
+        assert route in client.get(review).text
+        assert again().status_code in (302, 202)
+        assert route not in client.get(review).text
+    run_jobs()
+    assert project.queues.get(state="closed").answers.count() == 10
+
+
+def test_a_rule_gives_way_after_each_batch_and_stops_when_it_is_cancelled(
+    transactional_db, queue, owner, make_large, monkeypatch
+):
+    if connection.vendor != "sqlite":
+        pytest.skip("Only SQLite has one writer at a time.")
+    make_large()
+    monkeypatch.setattr("seal_platform.jobs.context.REPORT_EVERY_SECONDS", 0)
+    job = gold.apply_rule_soon(owner, queue, rule="any")
+    # The pause is when another request gets to write.
+    monkeypatch.setattr("seal_platform.bulk.time", Mock(monotonic=float, sleep=lambda _: cancel_job(owner, job)))
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.state, queue.tasks.filter(ruled=True).count()) == ("cancelled", 2)
 
 
 def test_a_rule_spares_an_item_that_is_excluded_while_it_runs_and_is_logged_from_its_first_batch(

@@ -8,7 +8,7 @@ from annotations.actions.gold import add_remark, adjudicate
 from annotations.actions.leases import claim
 from annotations.actions.queues import join_link
 from annotations.models.queues import Queue
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.projects.models import Invitation
 from tests.annotations.test_queue_pages import url
 from tests.support.queues import make_queue, work

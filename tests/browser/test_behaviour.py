@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.projects.models import SiteSettings
 from suites.actions.behaviour.tests import save_behaviour_test
 from suites.actions.suites import create_suite

@@ -35,7 +35,8 @@ pytestmark = [pytest.mark.browser, pytest.mark.models]
 # Parts of pages, downloads, redirects and health checks.
 NOT_PAGES = re.compile(
     r"/(healthz|readyz|form-not-sent|sign-out|sign-in/(oidc|inactive).*|behaviour-jobs/.*|suite-results/.*/report"
-    r"|prompt-previews/.*|.*/(active|progress|prepare|rows|names|picture|remarks|download|cost|merges))/?"
+    r"|prompt-previews/.*|site/jobs/.*"
+    r"|.*/(active|progress|prepare|rows|names|picture|remarks|download|cost|merges|sentence))/?"
 )
 FILLED_BY_SCRIPT = re.compile(r"/queues/\d+/(label|review|grid)/|/behaviour|/map/|/confusions/|/analyses/\d+/$")
 # Only these depend on the colours, and the others take most of the time.

@@ -11,7 +11,7 @@ from analysis.actions.runs import correct_mapping, rename_run
 from analysis.actions.thresholds import change_thresholds
 from annotations.models.answers import Answer
 from seal_platform.corpus.actions import storing
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row, RowArray

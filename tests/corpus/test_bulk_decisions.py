@@ -9,7 +9,7 @@ from django.db import connection
 from analysis.models.runs import ModelRun
 from analysis.queries.analyses import reviewed_since
 from seal_platform.corpus.actions.bulk_decisions import Seen, decide_rows, revert_bulk
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.gold import Ruling, decide, record_decisions, revert
 from seal_platform.corpus.actions.selections import select_rows
 from seal_platform.corpus.models.bulk_decisions import BulkDecision

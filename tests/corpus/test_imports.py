@@ -128,7 +128,8 @@ def test_cancelling_halfway_leaves_nothing(owner, project, monkeypatch):
     monkeypatch.setattr(context, "REPORT_EVERY_SECONDS", 0)
     job = start_large_import(owner, project)
     run_job(job, lambda job, fraction, note: Row.objects.exists() and lifecycle.request_cancel(job))
-    assert Job.objects.get().state == "cancelled"
+    assert project.jobs.get().state == "cancelled"
+    run_jobs()
     assert_nothing_is_left()
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version, delete_dataset, discard_version
+from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version
+from seal_platform.corpus.actions.deletion import delete_dataset, discard_version
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows

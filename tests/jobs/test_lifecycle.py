@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from seal_platform.errors import BadInput
-from seal_platform.jobs import lifecycle
+from seal_platform.jobs import lifecycle, process
 from seal_platform.jobs.actions import cancel_job, enqueue, enqueue_once
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.jobs.models import Job
@@ -16,6 +16,7 @@ from seal_platform.jobs.params import JobParams
 from seal_platform.jobs.process import JobProcess
 from seal_platform.jobs.registry import job_kinds
 from seal_platform.jobs.runner import run_job
+from seal_platform.jobs.sweeping import Sweep, sweep
 from seal_platform.projects.models import Label
 from tests.support.site import run_jobs
 
@@ -167,8 +168,53 @@ def test_a_process_that_is_slow_to_start_is_not_given_up_for_dead(start, setting
     long_ago = timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT)
     lifecycle.claim(Job.objects.all())
     Job.objects.update(heartbeat_at=long_ago)
-    process = JobProcess("long", threading.Event())
-    process.run(Job.objects.get())
-    process.close()
+    lane = JobProcess("long", threading.Event())
+    lane.run(Job.objects.get())
+    lane.close()
     lifecycle.recover()
     assert Job.objects.values_list("state", "crashes").get() == ("running", 0)
+
+
+def go_silent(seconds):
+    Job.objects.update(heartbeat_at=timezone.now() - timedelta(seconds=seconds))
+    lifecycle.recover()
+    return Job.objects.values_list("state", flat=True).get()
+
+
+def test_a_missed_heartbeat_is_no_crash_and_earns_more_patience_but_not_for_ever(start, settings):
+    job = start(lambda context: None)
+    for silences in range(lifecycle.MAX_SILENCES):
+        assert lifecycle.claim(Job.objects.all())
+        assert go_silent(0.7 * settings.SEAL_JOB_TIMEOUT * 2**silences) == "running"
+        assert go_silent(1.1 * settings.SEAL_JOB_TIMEOUT * 2**silences) != "running"
+    job.refresh_from_db()
+    assert (job.state, job.crashes) == ("failed", 0)
+    assert "stopped answering. This happened 6 times" in job.error
+
+
+def test_a_worker_goes_on_beating_for_a_live_process_that_is_starved(start, settings):
+    start(lambda context: None)
+    job = lifecycle.claim(Job.objects.all())
+    for _ in range(2):
+        Job.objects.update(heartbeat_at=timezone.now() - timedelta(seconds=2 * settings.SEAL_JOB_TIMEOUT))
+        assert process._vouch_for(job)
+        lifecycle.recover()
+        assert lifecycle.held(job).exists()
+
+
+def test_a_clean_up_that_was_killed_is_done_again_by_the_worker_or_the_sweeper(start, owner):
+    tries = []
+
+    def killed_twice(params):
+        tries.append(params)
+        if len(tries) < 3:
+            raise SystemExit
+
+    job = start(lambda context: None, cleanup=killed_twice)
+    with pytest.raises(SystemExit):
+        cancel_job(owner, job)
+    with pytest.raises(SystemExit):
+        lifecycle.crashed(job, "It was killed.")
+    for _ in range(2):
+        sweep(Sweep())
+    assert len(tries) == 3

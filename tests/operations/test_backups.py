@@ -5,17 +5,20 @@ import zipfile
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.core.management.color import no_style
 from django.db import connection
 
 from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.errors import BadInput, Conflict
+from seal_platform.jobs.artifacts import save_file
 from seal_platform.operations import tables
 from seal_platform.operations.backups import write_backup
 from seal_platform.operations.restoring import restore
 from seal_platform.projects.actions.projects import create_project, delete_project
 from seal_platform.projects.models import Project
+from suites.actions.suites import create_suite, delete_suite
 from tests.support.routes import sample_project
-from tests.support.site import api_for, client_for, make_version
+from tests.support.site import api_for, client_for, make_version, run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -117,10 +120,53 @@ def test_an_upgrade_saves_the_tables_first_and_that_backup_restores(seal, tmp_pa
 
 def test_an_administrator_backs_up_from_the_page_and_the_api_lists_it(admin, project, settings, tmp_path):
     settings.SEAL_HOME = tmp_path
-    page = client_for(admin).post("/site/health/", follow=True).text
+    assert "Backing up the site" in client_for(admin).post("/site/health/", follow=True).text
+    assert not api_for(admin).get("/api/v1/site/backups/").json()["results"]
+    run_jobs()
+    page = client_for(admin).get("/site/health/").text
+    assert "seal restore FILE" in page and "postgres://" not in page
     [listed] = api_for(admin).get("/api/v1/site/backups/").json()["results"]
     assert listed["file"] in page
     assert project.name in str(contents(listed["file"])["tables/projects_project.jsonl"])
     assert api_for(admin).post("/api/v1/site/backups/").json()["size"] > 0
     verbs = [event["verb"] for event in api_for(admin).get("/api/v1/site/events/").json()["results"]]
     assert verbs.count("site.backed_up") == 2
+
+
+def test_a_backup_job_can_be_followed_and_cancelled_and_does_not_run_again_when_it_is_restored(
+    admin, owner, settings, tmp_path
+):
+    settings.SEAL_HOME = tmp_path
+    api = api_for(admin)
+
+    def start():
+        return f"/api/v1/site/jobs/{api.post('/api/v1/site/backups/', {'background': True}).json()['id']}/"
+
+    assert (first := start()) == start()
+    assert api_for(owner).get(first).status_code == 403
+    assert api.get(first.replace("site/", "")).status_code == 404
+    assert api.post(f"{first}cancel/").json()["state"] == "cancelled"
+    second = start()
+    run_jobs()
+    [saved] = (tmp_path / "backups").iterdir()
+    assert api.get(second).json()["result"]["file"] == str(saved)
+    restore(saved, replace=True)
+    assert api.get(second).json()["state"] == "cancelled"
+
+
+def test_a_restore_removes_the_files_that_it_replaces_and_reuses_no_id(project, owner, tmp_path):
+    kept = save_file(project, "kept", b"kept")
+    deleted_before = create_suite(owner, project, "Deleted before the backup")
+    delete_suite(owner, deleted_before)
+    write_backup(tmp_path / "site.zip")
+    made_after, replaced = create_suite(owner, project, "Made after it"), save_file(project, "replaced", b"replaced")
+    restore(tmp_path / "site.zip", replace=True)
+    assert [default_storage.exists(each.path) for each in (kept, replaced)] == [True, False]
+    assert create_suite(owner, project, "New").pk > made_after.pk
+
+    with connection.cursor() as cursor:
+        cursor.execute(
+            *connection.ops.sequence_reset_by_name_sql(no_style(), [{"table": "suites_suite", "column": "id"}])
+        )
+    restore(tmp_path / "site.zip", replace=True)
+    assert create_suite(owner, project, "On another site").pk > deleted_before.pk

@@ -5,7 +5,7 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seal_platform.corpus.actions.datasets import delete_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.projects.models import SiteSettings
 from suites.actions.behaviour.tests import add_starter
 from suites.actions.suites import create_suite

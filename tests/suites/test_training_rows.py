@@ -6,7 +6,8 @@ import json
 import pytest
 from django.core.management import call_command
 
-from seal_platform.corpus.actions.datasets import NewRow, delete_dataset
+from seal_platform.corpus.actions.datasets import NewRow
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.roles import set_role
 from seal_platform.corpus.queries.export_scope import Wanted

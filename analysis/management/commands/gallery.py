@@ -8,7 +8,7 @@ from seal_analysis.hub_datasets import HubSource
 from seal_platform.commands import SealCommand
 from seal_platform.jobs.terminal import run_jobs
 from seal_platform.projects.actions.accounts import local_admin, sign_in_path
-from seal_platform.projects.actions.projects import create_project
+from seal_platform.projects.actions.projects import create_project, discard_project
 from seal_platform.web.links import absolute_url
 
 
@@ -27,7 +27,7 @@ class Command(SealCommand):
         user = local_admin()
         project = create_project(user, GALLERY[name].title if name in GALLERY else name.rstrip("/").rsplit("/")[-1])
         with ExitStack() as undo:
-            undo.callback(project.delete)
+            undo.callback(discard_project, project)
             if name in GALLERY:
                 job = load_set_up(user, project, name, model, rows)
             else:

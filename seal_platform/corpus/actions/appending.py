@@ -5,13 +5,15 @@ from collections.abc import Callable
 from django.db import connection
 from django.db.models import Max
 
-from seal_platform.bulk import batched
-from seal_platform.corpus.actions.datasets import empty_version
+from seal_platform.bulk import batched, short_transaction
+from seal_platform.corpus.actions.datasets import require_wanted
+from seal_platform.corpus.actions.deletion import empty_version
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import Reading, limits
 from seal_platform.errors import BadInput
+from seal_platform.projects.access import find
 from seal_platform.projects.actions.labels import lock_labels
 from seal_platform.projects.label_columns import column_key, copy_originals
 from seal_platform.projects.models import OriginalLabels
@@ -27,7 +29,7 @@ def begin_appending(
     version: DatasetVersion, reading: Reading, keep_duplicates: bool, progress: Callable[..., None] | None = None
 ) -> Addition:
     """Give an unfinished version the rows of its dataset's current one. Safe to repeat."""
-    earlier = version_of(Dataset.objects.get(pk=version.dataset_id))
+    earlier = version_of(find(Dataset, version.dataset_id))
     if earlier.row_count + reading.count > limits.ROWS:
         raise BadInput(f"That would make more than {limits.ROWS:,} rows. Import the file as a dataset of its own.")
     addition = Addition(earlier, reading, keep_duplicates)
@@ -41,7 +43,8 @@ def copy_rows(earlier: DatasetVersion, version: DatasetVersion, progress: Callab
     version.appended_to = earlier
     table = connection.ops.quote_name(Row._meta.db_table)
     for start in range(0, earlier.row_count, COPIED_AT_ONCE):
-        with connection.cursor() as cursor:
+        with short_transaction(), connection.cursor() as cursor:
+            require_wanted(version)
             cursor.execute(
                 f"INSERT INTO {table} (version_id, position, item_id, labels, metadata) "
                 f"SELECT %s, position, item_id, labels, metadata FROM {table} "
@@ -66,7 +69,7 @@ def describe_addition(version: DatasetVersion, addition: Addition) -> None:
 
 def take_turn(version: DatasetVersion, addition: Addition | None) -> None:
     """Call it in the transaction that finishes a version. Until that ends, no other can become current."""
-    dataset = Dataset.objects.select_for_update().get(pk=version.dataset_id)
+    dataset = find(Dataset.objects.select_for_update(), version.dataset_id)
     if addition is None:
         return
     lock_labels(version.project)

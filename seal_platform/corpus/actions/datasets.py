@@ -1,21 +1,22 @@
-"""Storing a dataset's rows: begin a version, append rows in short batches, then finish or discard it."""
+"""Storing a dataset's rows: begin a version, append rows in short batches, then finish it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, Max, OuterRef, ProtectedError, RestrictedError
+from django.db.models import Count, Max
+from django.utils import timezone
 
 from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.actions.item_locks import keep_out_sweepers
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
 from seal_platform.corpus.events import training_changed
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import Item, item_key
 from seal_platform.corpus.readers.records import counted
-from seal_platform.errors import BadInput, Conflict
-from seal_platform.jobs.models import Artifact
-from seal_platform.projects.access import Can, require
+from seal_platform.errors import BadInput, NotFound
+from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import ensure_labels
 from seal_platform.projects.label_columns import Relabelling
@@ -31,7 +32,8 @@ class NewRow:
 
 
 def ensure_items(project: Project, texts: Sequence[tuple[str, str]]) -> list[int]:
-    """The id of the item for each (text, pair or ""), making those that are new."""
+    """The id of the item for each (text, pair or ""), made if it is new. Use them in the same transaction."""
+    keep_out_sweepers(project.pk)
     found: list[int] = []
     for batch in batched(texts):
         keys = [item_key(*pair) for pair in batch]
@@ -50,14 +52,27 @@ def begin_version(
     require(user, project, Can.EDIT)
     if dataset is None:
         dataset = Dataset.objects.create(project=project, name=name.strip()[:200] or "Untitled")
-    Dataset.objects.select_for_update().get(pk=dataset.pk)
+    find(Dataset.objects.select_for_update(), dataset.pk)
     number = (dataset.versions.aggregate(last=Max("number"))["last"] or 0) + 1
     return DatasetVersion.objects.create(dataset=dataset, number=number, created_by=user, **fields)
+
+
+def touch(version: DatasetVersion) -> bool:
+    """Tell the sweeper that an unfinished version is still being filled. False if it has been deleted."""
+    version.touched_at = timezone.now()
+    wanted = Dataset.objects.filter(pk=version.dataset_id, project__deleted_at=None)
+    return bool(DatasetVersion.objects.filter(pk=version.pk, dataset__in=wanted).update(touched_at=version.touched_at))
+
+
+def require_wanted(version: DatasetVersion) -> None:
+    if not touch(version):
+        raise NotFound("The dataset was deleted while its rows were being stored.")
 
 
 @transaction.atomic
 def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> list[int]:
     """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
+    require_wanted(version)
     item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows])
     values = (
         (version.pk, position, item_id, row.labels, row.metadata)
@@ -69,7 +84,15 @@ def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> 
 
 @transaction.atomic
 def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
-    """Make it the dataset's current version. The project gains `labels` in that order, then any others in the rows."""
+    """Make it the dataset's current version, unless one that was begun later has finished first.
+
+    The project gains `labels` in that order, then any others in the rows.
+    """
+    dataset = Dataset.objects.select_for_update().filter(pk=version.dataset_id).first()
+    require_wanted(version)
+    later = dataset.current if dataset and dataset.current and dataset.current.number > version.number else None
+    if later:
+        version.warnings += [f"Version {later.number} was begun later and finished first, so it stays the current one."]
     sizes = version.rows.aggregate(rows=Count("position"), labelled=Count("labels"))
     if not sizes["rows"]:
         raise BadInput("There are no rows to import.")
@@ -80,7 +103,7 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     version.row_count, version.unlabelled_count = sizes["rows"], sizes["rows"] - sizes["labelled"]
     version.label_counts, version.ready = counts, True
     version.save()
-    version.dataset.current = version
+    version.dataset.current = later or version
     version.dataset.save(update_fields=["current"])
     summary = f"imported {version.row_count:,} rows as {version}"
     if version.appended_to:
@@ -88,33 +111,6 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     record(version.project, version.created_by, "dataset.imported", summary, dataset=version.dataset_id)
     if Dataset.objects.filter(pk=version.dataset_id, role=DatasetRole.TRAINING).exists():
         training_changed.send(version.project, version.created_by)
-
-
-def empty_version(version: DatasetVersion) -> None:
-    """Remove an unfinished version's rows, and the items that only they needed."""
-    while item_ids := list(version.rows.values_list("item_id", flat=True)[:2000]):
-        with transaction.atomic():
-            version.imported_answers.filter(item__in=item_ids).delete()
-            version.rows.filter(item__in=item_ids).delete()
-            _delete_unused_items(item_ids)
-
-
-def discard_version(version: DatasetVersion) -> None:
-    """Remove an unfinished version with all that only it needed, and its dataset if that is now empty."""
-    empty_version(version)
-    with transaction.atomic():
-        Artifact.objects.filter(pk__in=list(version.arrays.values_list("artifact", flat=True))).delete()
-        DatasetVersion.objects.filter(pk=version.pk).delete()
-        Dataset.objects.filter(pk=version.dataset_id, versions=None).delete()
-
-
-def _delete_unused_items(item_ids: Sequence[int]) -> None:
-    unused = Item.objects.filter(pk__in=item_ids)
-    relations: list[Any] = [each for each in Item._meta.get_fields(include_hidden=True) if each.one_to_many]
-    for relation in relations:
-        users = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
-        unused = unused.exclude(Exists(users))
-    unused.only("pk").delete()
 
 
 @transaction.atomic
@@ -125,21 +121,3 @@ def rename_dataset(user: User, dataset: Dataset, name: str) -> None:
     record(dataset.project, user, "dataset.renamed", f"renamed {dataset.name} to {name.strip()}")
     dataset.name = name.strip()[:200]
     dataset.save(update_fields=["name"])
-
-
-@transaction.atomic
-def delete_dataset(user: User, dataset: Dataset) -> None:
-    """Its runs and analyses go with it. Items that people worked on stay, with their gold labels."""
-    require(user, dataset.project, Can.MANAGE)
-    item_ids = list(Row.objects.filter(version__dataset=dataset).values_list("item_id", flat=True))
-    artifact_ids = list(dataset.versions.values_list("arrays__artifact", flat=True))
-    record(dataset.project, user, "dataset.deleted", f"deleted the dataset {dataset.name}")
-    try:
-        dataset.delete()
-    except (ProtectedError, RestrictedError):
-        raise Conflict(f"{dataset.name} cannot be deleted, because a queue or a suite was made from it.") from None
-    Artifact.objects.filter(pk__in=artifact_ids).delete()
-    for batch in batched(item_ids):
-        _delete_unused_items(batch)
-    if dataset.role == DatasetRole.TRAINING:
-        training_changed.send(dataset.project, user)

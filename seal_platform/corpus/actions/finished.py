@@ -11,7 +11,8 @@ from seal_platform.bulk import among, batched
 from seal_platform.corpus.actions.appended_arrays import extend_arrays
 from seal_platform.corpus.actions.appending import Overtaken, copy_rows, follow
 from seal_platform.corpus.actions.arrays import ArrayFile
-from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version, empty_version, finish_version
+from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version, finish_version
+from seal_platform.corpus.actions.deletion import empty_version
 from seal_platform.corpus.actions.storing import Progress
 from seal_platform.corpus.events import accept_agreed_answers, version_imported
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
@@ -21,7 +22,7 @@ from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
-from seal_platform.projects.access import Can, require
+from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.labels import lock_labels
 from seal_platform.projects.models import Project, User
 
@@ -98,7 +99,7 @@ def send(
             raise Conflict(labels.why_nothing(found))
         _fill(version, earlier, labels.version, found, progress)
         with suppress(Overtaken), commit() as result:
-            Dataset.objects.select_for_update().get(pk=version.dataset_id)
+            find(Dataset.objects.select_for_update(), version.dataset_id)
             lock_labels(project)
             if _standing(project) != seen:
                 raise Overtaken

@@ -12,7 +12,8 @@ from django.db import transaction
 from seal_platform.corpus.actions.appended_arrays import extend_arrays
 from seal_platform.corpus.actions.appending import Overtaken, begin_appending, describe_addition
 from seal_platform.corpus.actions.arrays import join_predictions
-from seal_platform.corpus.actions.datasets import begin_version, discard_version
+from seal_platform.corpus.actions.datasets import begin_version, touch
+from seal_platform.corpus.actions.deletion import discard_version
 from seal_platform.corpus.actions.roles import check_role, set_role
 from seal_platform.corpus.actions.storing import Progress, publish, store
 from seal_platform.corpus.actions.uploads import keep_file
@@ -26,10 +27,11 @@ from seal_platform.corpus.readers import Options, Reading, read_file
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import local_path
+from seal_platform.jobs.heartbeat import heartbeat
 from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.params import JobParams
 from seal_platform.projects.access import Can, require
-from seal_platform.projects.actions.projects import create_project
+from seal_platform.projects.actions.projects import create_project, discard_project
 from seal_platform.projects.models import LabelChange, Mode, Project, User
 
 FILE_SUFFIXES = re.compile(r"(\.([ct]sv|txt|jsonl?|ndjson|xls[xm]?|ods|parquet|t?gz|bz2|xz|zip|tar))+$", re.IGNORECASE)
@@ -209,9 +211,9 @@ def import_path(
         if project is None:
             mode = mode or (Mode.MULTI if reading.multi_label else Mode.SINGLE)
             project = create_project(user, name, mode)
-            undo.callback(project.delete)
+            undo.callback(discard_project, project)
         version = begin_version(user, project, name, dataset, source_name=source_name)
-        undo.callback(discard_version, version)
+        undo.callback(discard_version, version, wait=True)
 
         @transaction.atomic
         def finish(mode: str, addition: Addition | None) -> None:
@@ -220,6 +222,7 @@ def import_path(
 
         choices = Choices(options, name, mode, add_labels, sampled, append, keep_duplicates, role)
         second = (predictions, predictions.name) if predictions else None
-        fill_version(version, reading, choices, second, progress, finish)
+        with heartbeat(lambda: touch(version)):
+            fill_version(version, reading, choices, second, progress, finish)
         undo.pop_all()
     return version

@@ -111,7 +111,7 @@ def follow(relabelling: Relabelling) -> None:
 
 def add_uses(label: Label, uses: list[LabelUse]) -> None:
     project, name = label.project, label.name
-    rows = Row.objects.filter(version__dataset__project=project, labels__has=name)
+    rows = Row.objects.filter(version__dataset__in=project.datasets.all(), labels__has=name)
     current = rows.filter(version__dataset__current=F("version")).count()
     decisions = GoldDecision.objects.filter(item__project=project, labels__has=name).count()
     gold = project.items.exclude(gold_status="").filter(gold__has=name).count()

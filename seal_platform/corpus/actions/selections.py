@@ -1,12 +1,13 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 
-from seal_platform.bulk import among, batched, insert_rows
+from seal_platform.bulk import among, batched, insert_rows, short_transaction
 from seal_platform.corpus.events import grid_for_selection, selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
@@ -118,3 +119,16 @@ def request_rerank(selection: Selection) -> None:
     """Tell whoever ranked the selection that there are new decisions to learn from."""
     if selection.is_reranked:
         selection_reviewed.send(selection)
+
+
+def drop_quotations(rows: QuerySet[Any], column: str, is_dropped: Callable[[dict[str, Any]], bool]) -> None:
+    """Take texts out of the similar rows that a JSON column quotes."""
+
+    def kept(stored: dict[str, Any]) -> list[dict[str, Any]]:
+        return [row for row in stored.get("similar", ()) if not is_dropped(row)]
+
+    quoting = rows.filter(**{f"{column}__has_key": "similar"}).order_by().values_list("pk", column)
+    for ids in batched([pk for pk, stored in quoting.iterator(2000) if kept(stored) != stored["similar"]], 500):
+        with short_transaction():
+            for pk, stored in rows.model.objects.filter(pk__in=ids).select_for_update().values_list("pk", column):
+                rows.model.objects.filter(pk=pk).update(**{column: stored | {"similar": kept(stored)}})

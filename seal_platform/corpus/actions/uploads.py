@@ -97,8 +97,7 @@ def receive(
     appends: bool = False,
 ) -> Upload:
     require(user, project, Can.EDIT)
-    for forgotten in Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).exclude(job__state__in=ACTIVE):
-        remove_upload(forgotten)
+    forget_old_uploads()
     # Not in a transaction: copying a large file must not hold SQLite's one write lock.
     return Upload.objects.create(
         project=project,
@@ -120,3 +119,10 @@ def discard_upload(user: User, upload: Upload) -> None:
 
 def remove_upload(upload: Upload) -> None:
     Artifact.objects.filter(pk__in=[upload.file_id, upload.predictions_id or upload.file_id]).delete()
+
+
+def forget_old_uploads() -> int:
+    forgotten = Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).exclude(job__state__in=ACTIVE)
+    for upload in forgotten:
+        remove_upload(upload)
+    return len(forgotten)

@@ -5,7 +5,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from seal_platform.corpus.actions.datasets import delete_dataset, rename_dataset
+from seal_platform.corpus.actions.datasets import rename_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.roles import set_role
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.projects.access import Can

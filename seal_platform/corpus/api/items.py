@@ -4,8 +4,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.corpus.queries.erasure import erasure_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import AsFirstGiven, Resource, label_list, pages_of
 
@@ -35,6 +37,18 @@ class GoldDecisionSerializer(AsFirstGiven):
         read_only_fields = ["item", "source"]
 
 
+class FrozenCopySerializer(serializers.Serializer):
+    suite = serializers.IntegerField()
+    version = serializers.IntegerField(help_text="Its number, or 0 for a trial of the draft.")
+    name = serializers.CharField()
+
+
+class ErasureSerializer(serializers.Serializer):
+    rows = serializers.IntegerField()
+    answers = serializers.IntegerField()
+    frozen = FrozenCopySerializer(many=True, help_text="The frozen suites that hold the text, and go on holding it.")
+
+
 class ItemDetail(Resource[Item]):
     model = Item
     rules = {"GET": Can.VIEW}
@@ -43,6 +57,21 @@ class ItemDetail(Resource[Item]):
     def get(self, request: Request, pk: int) -> Response:
         """Read an item and its gold label."""
         return Response(ItemSerializer(self.subject).data)
+
+
+class ItemErasure(Resource[Item]):
+    model = Item
+    rules = {"GET": Can.MANAGE, "POST": Can.MANAGE}
+
+    @extend_schema(responses=ErasureSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """See what erasing an item’s text would take with it, and which frozen suites hold it."""
+        return Response(ErasureSerializer(erasure_of(self.subject)).data)
+
+    @extend_schema(request=None, responses=ErasureSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Erase an item’s text, with its answers and decisions. This cannot be undone."""
+        return Response(ErasureSerializer(erase_item(self.user, self.subject)).data)
 
 
 class ItemDecisions(Resource[Item]):
@@ -73,6 +102,7 @@ class DecisionRevert(Resource[GoldDecision]):
 
 urlpatterns = [
     path("items/<int:pk>/", ItemDetail.as_view()),
+    path("items/<int:pk>/erasure/", ItemErasure.as_view()),
     path("items/<int:pk>/decisions/", ItemDecisions.as_view()),
     path("decisions/<int:pk>/revert/", DecisionRevert.as_view()),
 ]

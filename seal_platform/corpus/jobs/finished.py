@@ -1,4 +1,4 @@
-from seal_platform.corpus.actions.datasets import discard_version
+from seal_platform.corpus.actions.deletion import discard_version
 from seal_platform.corpus.actions.finished import FinishedParams, send
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.queries.finished import FinishedLabels

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 from django.urls import reverse
 
 from seal_platform.corpus.actions.arrays import PredictionsParams, match_predictions, save_scores
-from seal_platform.corpus.actions.datasets import discard_version
+from seal_platform.corpus.actions.deletion import discard_version
 from seal_platform.corpus.actions.imports import ImportParams, announce, fill_version, reading_of
 from seal_platform.corpus.actions.storing import publish
 from seal_platform.corpus.actions.uploads import remove_upload

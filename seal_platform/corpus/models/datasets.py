@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from seal_platform.corpus.models.items import Item
+from seal_platform.deleting import NotDeleted
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
@@ -22,6 +23,11 @@ class Dataset(models.Model):
     # The newest finished version. Empty while the first is being imported.
     current = models.ForeignKey("DatasetVersion", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    # From then on its versions count as unfinished, and wait for the sweeper.
+    deleted_at = models.DateTimeField(null=True)
+
+    objects = NotDeleted["Dataset"]()
+    stored = models.Manager["Dataset"]()
 
     class Meta:
         ordering = ["-pk"]
@@ -54,6 +60,8 @@ class DatasetVersion(models.Model):
     warnings = models.JSONField(default=list)
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    # The last sign of life of whatever is filling it.
+    touched_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["-number"]

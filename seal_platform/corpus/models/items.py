@@ -31,6 +31,10 @@ class GoldBy(models.TextChoices):
     PERSON = "person"
 
 
+# What an erased item says, and how its key starts. The rest of that key is random.
+ERASED, ERASED_KEY = "[erased]", "0" * 16
+
+
 def item_key(text: str, text_pair: str = "") -> str:
     return hashlib.sha256(f"{text}\0{text_pair}".encode()).hexdigest()[:32]
 
@@ -58,6 +62,15 @@ class Item(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("corpus:item", args=[self.pk])
+
+    @property
+    def is_erased(self) -> bool:
+        return self.key.startswith(ERASED_KEY)
+
+    def is_quoted_as(self, excerpt: str) -> bool:
+        """Whether this is its text, or the start of it and "…". A pair is quoted on two lines."""
+        whole = "\n".join(filter(None, [self.text, self.text_pair]))
+        return excerpt == whole or (excerpt.endswith("…") and whole.startswith(excerpt[:-1]))
 
     @property
     def is_long(self) -> bool:

@@ -6,6 +6,9 @@ from seal_platform.corpus.selection_details import EntryDetails, SelectionDetail
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
 
+# The sources whose items are the cases of a suite, and so are in no dataset.
+FROM_SUITES = ("generated", "build")
+
 
 class Selection(models.Model):
     """Ranked items on their way to a queue or a suite. It is how apps that cannot import each other hand over work."""

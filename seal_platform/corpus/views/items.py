@@ -9,8 +9,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
+from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.corpus.queries.erasure import erasure_of, frozen_when_erased
 from seal_platform.corpus.queries.rows import version_named_in
 from seal_platform.projects.access import Can
 from seal_platform.projects.label_columns import with_original_labels
@@ -67,6 +69,7 @@ def item_page(request: PageRequest, item: Item) -> HttpResponse:
         "version": rows[0].version if rows else version,
         "form": form,
         "decisions": with_original_labels(decisions),
+        "frozen": frozen_when_erased(item),
     }
     return render(request, "corpus/rows/item.html", context)
 
@@ -77,7 +80,20 @@ def revert_decision(request: PageRequest, decision: GoldDecision) -> HttpRespons
     return redirect(reverse("corpus:item", args=[decision.item_id], query=request.GET))
 
 
+@page(Can.MANAGE, Item, FORM)
+def erase(request: PageRequest, item: Item) -> HttpResponse:
+    item_url = reverse("corpus:item", args=[item.pk], query=request.GET)
+    if item.is_erased:
+        return redirect(item_url)
+    if request.method == "POST":
+        messages.success(request, f"The text is erased. {erase_item(request.user, item).frozen_note}")
+        return redirect(item_url)
+    context = {"item": item, "item_url": item_url, "erasure": erasure_of(item)}
+    return render(request, "corpus/rows/erase.html", context)
+
+
 urlpatterns = [
     path("items/<int:pk>/", item_page, name="item"),
+    path("items/<int:pk>/erase/", erase, name="erase"),
     path("decisions/<int:pk>/revert/", revert_decision, name="revert"),
 ]

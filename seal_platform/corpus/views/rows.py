@@ -13,7 +13,8 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django_htmx.http import HttpResponseClientRedirect
 
-from seal_platform.corpus.actions.datasets import delete_dataset, rename_dataset
+from seal_platform.corpus.actions.datasets import rename_dataset
+from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.selections import destination_url, select_filtered, select_rows
 from seal_platform.corpus.events import runs_of_version
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion

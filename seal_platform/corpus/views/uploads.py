@@ -65,7 +65,7 @@ def _to_its_import(request: PageRequest, upload_id: int) -> HttpResponse | None:
         return redirect(job)
     dataset = Dataset.objects.filter(pk=job.result["dataset"]).first()
     messages.info(request, "That file has been imported already.")
-    return redirect(dataset or job.project)
+    return redirect(dataset) if dataset else redirect("seal_overview:home", job.project_id)
 
 
 @page(Can.EDIT, Upload, FORM, if_gone=_to_its_import)

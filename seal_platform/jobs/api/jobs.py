@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from seal_platform.jobs.actions import cancel_job
 from seal_platform.jobs.models import Job, State
-from seal_platform.jobs.queries import jobs_of, next_job
+from seal_platform.jobs.queries import PROJECT_JOBS, jobs_of, next_job
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.resources import Resource, pages_of
@@ -44,7 +44,7 @@ class Jobs(Resource[Project]):
 
 
 class JobDetail(Resource[Job]):
-    model = Job
+    model = PROJECT_JOBS
     rules = {"GET": Can.VIEW}
 
     @extend_schema(responses=JobDetailSerializer)
@@ -54,7 +54,7 @@ class JobDetail(Resource[Job]):
 
 
 class JobCancel(Resource[Job]):
-    model = Job
+    model = PROJECT_JOBS
     rules = {"POST": Can.EDIT}
 
     @extend_schema(request=None, responses=JobDetailSerializer)

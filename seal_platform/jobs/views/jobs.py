@@ -6,14 +6,14 @@ from django_htmx.http import HttpResponseClientRefresh
 from seal_platform.jobs.actions import cancel_job
 from seal_platform.jobs.models import Job, State
 from seal_platform.jobs.params import JobParams
-from seal_platform.jobs.queries import active_jobs, chain_from, jobs_of
+from seal_platform.jobs.queries import PROJECT_JOBS, active_jobs, chain_from, jobs_of
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_platform.web.paging import page_of
 
 
-@page(Can.VIEW, Job)
+@page(Can.VIEW, PROJECT_JOBS)
 def job_page(request: PageRequest, job: Job) -> HttpResponse:
     *earlier, latest = chain = chain_from(job)
     results = [each.result["url"] for each in chain if each.result.get("url")]
@@ -25,14 +25,14 @@ def job_page(request: PageRequest, job: Job) -> HttpResponse:
     return render(request, "jobs/job.html", {"job": latest, "earlier": earlier})
 
 
-@page(Can.VIEW, Job)
+@page(Can.VIEW, PROJECT_JOBS)
 def progress(request: PageRequest, job: Job) -> HttpResponse:
     if not job.is_active:
         return HttpResponseClientRefresh()
     return render(request, "jobs/progress.html", {"job": job})
 
 
-@page(Can.EDIT, Job, POST)
+@page(Can.EDIT, PROJECT_JOBS, POST)
 def cancel(request: PageRequest, job: Job) -> HttpResponse:
     cancel_job(request.user, job)
     return HttpResponse(status=204) if request.htmx else redirect(job)

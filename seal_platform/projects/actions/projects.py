@@ -2,12 +2,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
+from seal_platform.deleting import persistently
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require, require_whole_account
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import add_labels
-from seal_platform.projects.models import Membership, Mode, Project, Role, User
+from seal_platform.projects.events import project_deleted
+from seal_platform.projects.models import ApiToken, Invitation, Membership, Mode, Project, Role, SignInLink, User
 from seal_platform.projects.presets import PRESETS
 
 
@@ -47,13 +50,32 @@ def update_project(user: User, project: Project, **changes: Any) -> Project:
         raise Conflict("The label mode cannot change once a project holds data: it would change what its labels mean.")
     for field, value in changes.items():
         setattr(project, field, value)
-    project.save()
+    project.save(update_fields=list(changes))
     record(project, user, "project.changed", "changed the project's settings", **changes)
     return project
 
 
-@transaction.atomic
-def delete_project(user: User, project: Project) -> None:
+def delete_project(user: User, project: Project, *, wait: bool = False) -> None:
+    """Nobody can reach it from now on, and its jobs stop. With `wait`, even a large one is removed here."""
     require(user, project, Can.MANAGE)
-    record(None, user, "project.deleted", f"deleted the project {project.name}")
-    project.delete()
+
+    def hide() -> None:
+        if _hide(project):
+            record(None, user, "project.deleted", f"deleted the project {project.name}")
+
+    persistently(hide)
+    project_deleted.send(project, wait)
+
+
+def discard_project(project: Project) -> None:
+    """Remove one that a command made for work which then failed."""
+    persistently(lambda: _hide(project))
+    project_deleted.send(project, True)
+
+
+def _hide(project: Project) -> bool:
+    """False if someone else was first."""
+    was_there = Project.objects.filter(pk=project.pk).update(deleted_at=timezone.now())
+    for way_in in (Membership, ApiToken, Invitation, SignInLink):
+        way_in.objects.filter(project=project).delete()
+    return bool(was_there)

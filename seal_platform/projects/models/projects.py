@@ -1,6 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
+from seal_platform.deleting import NotDeleted
 from seal_platform.projects.models.users import User
 from seal_platform.projects.naming import Naming
 
@@ -25,6 +26,11 @@ class Project(models.Model):
     # The labels form a scale, so near misses count as partial agreement.
     ordered = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    # From then on it has no members, and waits for the sweeper.
+    deleted_at = models.DateTimeField(null=True)
+
+    objects = NotDeleted["Project"]()
+    stored = models.Manager["Project"]()
 
     def __str__(self) -> str:
         return self.name

@@ -1,0 +1,33 @@
+"""Taking an erased text out of the findings."""
+
+from django.db.models import QuerySet
+
+from analysis.actions.analyses import start_analysis
+from analysis.actions.prompts import PromptPreviewParams
+from analysis.models.endpoints import CachedAnswer
+from analysis.models.mislabels import MislabelCandidate
+from analysis.models.runs import FittedTfidf, ModelRun, RunState
+from seal_platform.corpus.actions.selections import drop_quotations
+from seal_platform.corpus.models.items import Item
+from seal_platform.projects.models import User
+
+
+def drop_copies(item: Item, user: User) -> None:
+    candidates = MislabelCandidate.objects.filter(search__analysis__run__in=_runs_on(item))
+    drop_quotations(candidates, "reasons", lambda row: row.get("item") == item.pk)
+    item.project.jobs.filter(kind=PromptPreviewParams.kind).delete()
+    # A language model's reply may repeat the text.
+    spaces = CachedAnswer.objects.values("space").distinct()
+    CachedAnswer.objects.filter(space__in=spaces, key=item.key).delete()
+
+
+def analyse_again(item: Item, user: User) -> None:
+    """Keywords, vocabularies and reasons hold its words, until they are made afresh."""
+    MislabelCandidate.objects.filter(item=item).delete()
+    FittedTfidf.objects.filter(version__in=item.rows.values("version")).delete()
+    for run in _runs_on(item).filter(state=RunState.DONE, analysis__isnull=False).order_by("pk"):
+        start_analysis(run, user)
+
+
+def _runs_on(item: Item) -> QuerySet[ModelRun]:
+    return ModelRun.objects.filter(version__in=item.rows.values("version"))

@@ -1,0 +1,1 @@
+"""The jobs that belong to the whole site."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django.db import IntegrityError, OperationalError, models
 from django.db.models.signals import post_delete
 
-from seal_platform.bulk import short_transaction
+from seal_platform.bulk import among, short_transaction
 
 T = TypeVar("T")
 M = TypeVar("M", bound=models.Model)
@@ -43,12 +43,12 @@ def references_to(model: type[models.Model]) -> list[Any]:
 
 
 def _rows_with(key: Any, ids: Sequence[int]) -> models.QuerySet[Any]:
-    return key.model._base_manager.filter(**{f"{key.name}__in": ids})
+    return key.model._base_manager.filter(**{f"{key.name}__in": among(ids)})
 
 
 def let_go_of(model: type[models.Model], ids: Sequence[int], keeping: Collection[type[models.Model]] = ()) -> None:
     """Do to other tables, apart from those in `keeping`, what deleting these rows would. The rows themselves stay."""
-    for key in references_to(model):
+    for key in references_to(model) if ids else ():
         if key.model in keeping:
             continue
         if key.remote_field.on_delete is models.CASCADE:
@@ -72,6 +72,6 @@ def delete_in_batches(
         for key in references_to(model):
             if key.remote_field.on_delete is models.CASCADE:
                 delete_in_batches(_rows_with(key, ids), between)
-        batch = model._base_manager.filter(pk__in=ids)
+        batch = model._base_manager.filter(pk__in=among(ids))
         batch = batch if post_delete.has_listeners(model) else batch.only("pk")
         persistently(partial(delete, batch))

@@ -25,6 +25,7 @@ from seal_platform.jobs.models import Job
 IDLE_SECONDS = 300
 # How long a cancelled job has to stop by itself.
 GRACE_SECONDS = 3
+LOOK_SECONDS = 0.5
 
 
 def child_environment() -> dict[str, str]:
@@ -93,12 +94,13 @@ class JobProcess:
 
     def _wait_for(self, job: Job) -> bool:
         """False if the process died, or has to be killed."""
-        wanted_at = time.monotonic()
-        while not self.stopping.is_set() and time.monotonic() - wanted_at < GRACE_SECONDS:
+        # Counted in looks and not on the clock, on which a stalled machine would seem to have had its time.
+        looks_left = GRACE_SECONDS / LOOK_SECONDS
+        while not self.stopping.is_set() and looks_left > 0:
             with suppress(queue.Empty):
-                return bool(self._replies.get(timeout=0.5))
-            if _vouch_for(job):
-                wanted_at = time.monotonic()
+                return bool(self._replies.get(timeout=LOOK_SECONDS))
+            if not _vouch_for(job):
+                looks_left -= 1
         return False
 
 

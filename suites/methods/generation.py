@@ -89,7 +89,7 @@ def fillings_of(recipe: Recipe, pattern: Pattern, lists: Mapping[str, WordList])
                 raise TemplateError(problem, template, slot.start, slot.end)
     for name in filter(None, (recipe.vary, recipe.groups.partition(".")[0])):
         if name not in in_text:
-            raise BadInput(f"Every template needs the slot {{{name}}}, and “{pattern.parts[0]}” lacks it.")
+            raise BadInput(f"Every template needs the slot {{{name}}}, and “{next(iter(pattern.parts), '')}” lacks it.")
     return fillings
 
 

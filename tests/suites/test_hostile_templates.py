@@ -69,6 +69,11 @@ def test_a_recipe_that_is_too_large_is_refused(recipe, message):
         generate(recipe, SETTING)
 
 
+def test_groups_of_a_template_with_no_text_are_refused():
+    with pytest.raises(BadInput, match="needs the slot"):
+        generate(Recipe(patterns=[Pattern([])], groups="w"), SETTING)
+
+
 @fuzzing
 @given(texts)
 def test_the_parser_accounts_for_every_character_or_points_at_a_mistake(template):

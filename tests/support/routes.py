@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver
 from model_bakery import baker
 
 from seal_overview.sample.building import start_sample
-from seal_platform.jobs.models import Lane
+from seal_platform.jobs.models import Job, Lane
 from seal_platform.projects.fields import LabelSetField
 from tests.support.site import run_jobs
 
@@ -60,4 +60,7 @@ def sample_project(admin, model="no such model"):
 
 def subject_for(route):
     """The sample's own object where it has one; otherwise a made-up one in a project of its own."""
-    return route.subjects.order_by("pk").first() or baker.make(route.subjects.model)
+    model = route.subjects.model
+    return route.subjects.order_by("pk").first() or baker.make(
+        model, _fill_optional=["project"] if model is Job else []
+    )

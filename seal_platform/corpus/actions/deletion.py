@@ -162,7 +162,7 @@ def sweep_corpus(sweep: Sweep) -> None:
 def _abandoned_versions(sweep: Sweep) -> list[DatasetVersion]:
     """Unfinished, with no job to finish them and no command that still beats for them."""
     silent_since = min(sweep.idle_since, timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT))
-    awaited = {job.params.get("version") for job in Job.objects.filter(kind__in=FILLING_KINDS, state__in=ACTIVE)}
+    filling = Job.objects.filter(kind__in=FILLING_KINDS, state__in=ACTIVE)
     unfinished = DatasetVersion.objects.filter(ready=False, dataset__deleted_at=None)
     silent = unfinished.alias(seen_at=Coalesce("touched_at", "created_at")).filter(seen_at__lt=silent_since)
-    return [version for version in silent if version.pk not in awaited]
+    return [version for version in silent if not filling.filter(params__version=version.pk).exists()]

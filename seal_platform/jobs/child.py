@@ -3,7 +3,6 @@
 import os
 import queue
 import shutil
-import socket
 import sys
 import tempfile
 import threading
@@ -13,10 +12,7 @@ from pathlib import Path
 import django
 from django.conf import settings
 
-
-def scratch_prefix(pid: int) -> str:
-    """How the folder of a process's temporary files is named, so that its worker can remove it after a kill."""
-    return f"seal-job-{socket.gethostname()}-{pid}-"
+from seal_platform.jobs.scratch import make_scratch
 
 
 def _read_orders(descriptor: int, orders: "queue.Queue[str]", scratch: str) -> None:
@@ -32,7 +28,7 @@ def main(lane: str) -> None:
     # The pipes move to private descriptors, where no library's print or prompt can reach them.
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    tempfile.tempdir = scratch = tempfile.mkdtemp(prefix=scratch_prefix(os.getpid()))
+    tempfile.tempdir = scratch = make_scratch()
     orders: queue.Queue[str] = queue.Queue()
     threading.Thread(target=_read_orders, args=[os.dup(0), orders, scratch], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

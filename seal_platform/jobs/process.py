@@ -2,10 +2,8 @@
 
 import os
 import queue
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -18,8 +16,8 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
 from seal_platform.jobs import lifecycle
-from seal_platform.jobs.child import scratch_prefix
 from seal_platform.jobs.models import Job
+from seal_platform.jobs.scratch import remove_scratch
 
 # The process stays up between jobs, with its imports and models loaded, until it has been idle this long.
 IDLE_SECONDS = 300
@@ -80,8 +78,7 @@ class JobProcess:
         if self._child is not None:
             self._child.kill()
             self._child.wait()
-            for folder in Path(tempfile.gettempdir()).glob(f"{scratch_prefix(self._child.pid)}*"):
-                shutil.rmtree(folder, ignore_errors=True)
+            remove_scratch(self._child.pid)
             self._child = None
 
     def _start(self) -> "subprocess.Popen[bytes]":

@@ -21,3 +21,5 @@ label_uses: AppEvent[[Label, list[LabelUse]]] = AppEvent()
 
 # The name of each of the project's queues, by the path that its join links have as their `landing`.
 queue_names_by_landing: Provider[[Project], dict[str, str]] = Provider()
+# Whether the project has any items, whose labels would mean something else in another label mode.
+holds_data: Provider[[Project], bool] = Provider()

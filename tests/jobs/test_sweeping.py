@@ -5,6 +5,7 @@ import os
 import signal
 from datetime import timedelta
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.files.base import ContentFile
@@ -35,6 +36,7 @@ from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Artifact, Job, Lane
 from seal_platform.jobs.runner import run_job
+from seal_platform.jobs.scratch import make_scratch, remove_scratch
 from seal_platform.jobs.sweeping import Sweep, sweep, sweep_if_due
 from seal_platform.operations.jobs import sweeps
 from seal_platform.projects.models import Project
@@ -82,7 +84,13 @@ def test_a_large_dataset_is_gone_at_once_and_its_rows_follow(project, owner):
     assert api.get(f"{dataset}rows/?version=1").status_code == 404
     assert api.get(f"/api/v1/projects/{project.pk}/datasets/").json()["results"] == []
     assert api.delete(f"/api/v1/labels/{label.pk}/").status_code == 204
+    assert api.patch(f"/api/v1/projects/{project.pk}/", {"mode": "multi"}).status_code == 200
     again = make_version(project, [("text 0", None)])
+    assert [api.get(f"/api/v1/items/{item.pk}/").status_code for item in Item.objects.order_by("text")[:2]] == [
+        200,
+        404,
+    ]
+    assert api.patch(f"/api/v1/projects/{project.pk}/", {"mode": "single"}).status_code == 409
     assert existing(Dataset, "Data") == again.dataset
     assert Row.objects.count() == 6
     assert sweep_with_crashes() > 1
@@ -230,3 +238,12 @@ def test_a_long_sweep_lets_an_import_go_first_and_is_due_hourly(project, owner, 
     sweep_if_due()
     run_jobs()
     assert Job.objects.filter(kind="sweep").count() == 1
+
+
+def test_a_killed_process_leaves_no_temporary_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    own = Path(make_scratch())
+    for pid in (1, 2**22 + 1):
+        own.with_name(own.name.replace(f"-{os.getpid()}-", f"-{pid}-")).mkdir()
+    remove_scratch(ended=1)
+    assert list(tmp_path.iterdir()) == [own]

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -18,8 +18,9 @@ from seal_platform.corpus.actions.uploads import forget_old_uploads
 from seal_platform.corpus.events import dataset_deleting, training_changed
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, ImportedAnswer, Row, RowArray
 from seal_platform.corpus.models.items import Item
-from seal_platform.corpus.models.selections import FROM_SUITES, Selection, SelectionEntry
-from seal_platform.deleting import ROWS_AT_ONCE, delete_in_batches, let_go_of, persistently, references_to
+from seal_platform.corpus.models.selections import Selection, SelectionEntry
+from seal_platform.corpus.queries.item_uses import unused_items
+from seal_platform.deleting import ROWS_AT_ONCE, delete_in_batches, let_go_of, persistently
 from seal_platform.jobs.lifecycle import cancel_all
 from seal_platform.jobs.models import ACTIVE, Artifact, Job
 from seal_platform.jobs.sweeping import FEW_ROWS, Sweep, remove_soon
@@ -107,16 +108,6 @@ def delete_with_items(project_id: int, rows: QuerySet[Any]) -> None:
     item_ids = list(rows.values_list("item", flat=True))
     rows.delete()
     _delete_unused(project_id, item_ids)
-
-
-def unused_items(items: QuerySet[Item]) -> QuerySet[Item]:
-    """Those that are in no dataset, queue or suite, and have no gold decision. Having been selected is no use."""
-    for key in reversed(references_to(Item)):
-        users = key.model._base_manager.filter(**{key.name: OuterRef("pk")})
-        if key.model is SelectionEntry:
-            users = users.filter(selection__source__in=FROM_SUITES)
-        items = items.exclude(Exists(users))
-    return items
 
 
 def _delete_unused(project_id: int, item_ids: Iterable[int]) -> int:

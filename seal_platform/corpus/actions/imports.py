@@ -21,6 +21,7 @@ from seal_platform.corpus.events import version_imported
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.appending import Addition
+from seal_platform.corpus.queries.item_uses import holds_items
 from seal_platform.corpus.queries.roles import likely_role
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import Options, Reading, read_file
@@ -132,7 +133,7 @@ def start_import(user: User, upload: Upload, choices: Choices, predictions: File
 def _check_mode(user: User, project: Project, mode: str) -> None:
     if mode and mode != project.mode:
         require(user, project, Can.MANAGE)
-        if project.items.exists():
+        if holds_items(project):
             raise Conflict("The label mode cannot change once a project holds data. Import into a new project.")
 
 

@@ -16,6 +16,7 @@ from seal_platform.corpus.actions.datasets import (
 )
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, ImportedAnswer, RowArray
 from seal_platform.corpus.queries.appending import Addition
+from seal_platform.corpus.queries.item_uses import holds_items
 from seal_platform.corpus.readers import Reading, Record
 from seal_platform.corpus.readers.names import OWN_EXPORT
 from seal_platform.corpus.readers.records import counted, listing
@@ -47,7 +48,7 @@ def fit(project: Project, reading: Reading, mode: str = "") -> Fit:
     warnings = [f"Some labels have changed since, so the project reads {', '.join(old[:20])}."] if old else []
     if not mode:
         mode = project.mode
-        if reading.multi_label and mode == Mode.SINGLE and not known and not project.items.exists():
+        if reading.multi_label and mode == Mode.SINGLE and not known and not holds_items(project):
             mode = Mode.MULTI
             warnings.append(
                 "A row can have several labels or none, so the project’s label mode becomes “All labels that apply”."

@@ -8,6 +8,7 @@ from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
 from seal_platform.corpus.queries.erasure import erasure_of
+from seal_platform.corpus.queries.item_uses import undeleted_items
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import AsFirstGiven, Resource, label_list, pages_of
 
@@ -50,7 +51,7 @@ class ErasureSerializer(serializers.Serializer):
 
 
 class ItemDetail(Resource[Item]):
-    model = Item
+    model = undeleted_items()
     rules = {"GET": Can.VIEW}
 
     @extend_schema(responses=ItemSerializer)
@@ -60,7 +61,7 @@ class ItemDetail(Resource[Item]):
 
 
 class ItemErasure(Resource[Item]):
-    model = Item
+    model = undeleted_items()
     rules = {"GET": Can.MANAGE, "POST": Can.MANAGE}
 
     @extend_schema(responses=ErasureSerializer)
@@ -75,7 +76,7 @@ class ItemErasure(Resource[Item]):
 
 
 class ItemDecisions(Resource[Item]):
-    model = Item
+    model = undeleted_items()
     rules = {"GET": Can.VIEW, "POST": Can.EDIT}
 
     @extend_schema(responses=pages_of(GoldDecisionSerializer))

@@ -13,6 +13,7 @@ from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
 from seal_platform.corpus.queries.erasure import erasure_of, frozen_when_erased
+from seal_platform.corpus.queries.item_uses import undeleted_items
 from seal_platform.corpus.queries.rows import version_named_in
 from seal_platform.projects.access import Can
 from seal_platform.projects.label_columns import with_original_labels
@@ -48,7 +49,7 @@ class GoldForm(forms.Form):
         labels.label = "All that apply" if request.project.mode == Mode.MULTI else "Each label that is a right answer"
 
 
-@page(Can.VIEW, Item, FORM)
+@page(Can.VIEW, undeleted_items(), FORM)
 def item_page(request: PageRequest, item: Item) -> HttpResponse:
     """It is shown as a row of the version that the address names, or else of the newest that holds it."""
     version = version_named_in(request.GET, request.project)
@@ -80,7 +81,7 @@ def revert_decision(request: PageRequest, decision: GoldDecision) -> HttpRespons
     return redirect(reverse("corpus:item", args=[decision.item_id], query=request.GET))
 
 
-@page(Can.MANAGE, Item, FORM)
+@page(Can.MANAGE, undeleted_items(), FORM)
 def erase(request: PageRequest, item: Item) -> HttpResponse:
     item_url = reverse("corpus:item", args=[item.pk], query=request.GET)
     if item.is_erased:

@@ -9,7 +9,7 @@ from seal_platform.errors import BadInput, Conflict
 from seal_platform.projects.access import Can, require, require_whole_account
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.actions.labels import add_labels
-from seal_platform.projects.events import project_deleted
+from seal_platform.projects.events import holds_data, project_deleted
 from seal_platform.projects.models import ApiToken, Invitation, Membership, Mode, Project, Role, SignInLink, User
 from seal_platform.projects.presets import PRESETS
 
@@ -46,7 +46,7 @@ def create_project(
 def update_project(user: User, project: Project, **changes: Any) -> Project:
     """Change `name`, `description`, `mode` or `ordered`."""
     require(user, project, Can.MANAGE)
-    if changes.get("mode", project.mode) != project.mode and project.items.exists():
+    if changes.get("mode", project.mode) != project.mode and holds_data.ask(project):
         raise Conflict("The label mode cannot change once a project holds data: it would change what its labels mean.")
     for field, value in changes.items():
         setattr(project, field, value)

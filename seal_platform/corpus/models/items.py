@@ -8,6 +8,7 @@ from django.urls import reverse
 from seal_platform.corpus.origins import ByRule, ByVerdict, Origin, read_origin
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
+from seal_platform.web.tags import LISTED_CHARACTERS
 
 
 class GoldStatus(models.TextChoices):
@@ -28,6 +29,10 @@ class GoldBy(models.TextChoices):
     RULE = "rule"
     VERDICT = "verdict"
     PERSON = "person"
+
+
+# What an erased item says, and how its key starts. The rest of that key is random.
+ERASED, ERASED_KEY = "[erased]", "0" * 16
 
 
 def item_key(text: str, text_pair: str = "") -> str:
@@ -57,6 +62,20 @@ class Item(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("corpus:item", args=[self.pk])
+
+    @property
+    def is_erased(self) -> bool:
+        return self.key.startswith(ERASED_KEY)
+
+    def is_quoted_as(self, excerpt: str) -> bool:
+        """Whether this is its text, or the start of it and "…". A pair is quoted on two lines."""
+        whole = "\n".join(filter(None, [self.text, self.text_pair]))
+        return excerpt == whole or (excerpt.endswith("…") and whole.startswith(excerpt[:-1]))
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a list shows only its start."""
+        return max(len(self.text), len(self.text_pair)) > LISTED_CHARACTERS
 
     @property
     def input(self) -> str | tuple[str, str]:

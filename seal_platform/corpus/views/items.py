@@ -9,8 +9,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
+from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision, GoldStatus, Item
+from seal_platform.corpus.queries.erasure import erasure_of, frozen_when_erased
+from seal_platform.corpus.queries.item_uses import undeleted_items
 from seal_platform.corpus.queries.rows import version_named_in
 from seal_platform.projects.access import Can
 from seal_platform.projects.label_columns import with_original_labels
@@ -46,7 +49,7 @@ class GoldForm(forms.Form):
         labels.label = "All that apply" if request.project.mode == Mode.MULTI else "Each label that is a right answer"
 
 
-@page(Can.VIEW, Item, FORM)
+@page(Can.VIEW, undeleted_items(), FORM)
 def item_page(request: PageRequest, item: Item) -> HttpResponse:
     """It is shown as a row of the version that the address names, or else of the newest that holds it."""
     version = version_named_in(request.GET, request.project)
@@ -67,6 +70,7 @@ def item_page(request: PageRequest, item: Item) -> HttpResponse:
         "version": rows[0].version if rows else version,
         "form": form,
         "decisions": with_original_labels(decisions),
+        "frozen": frozen_when_erased(item),
     }
     return render(request, "corpus/rows/item.html", context)
 
@@ -77,7 +81,20 @@ def revert_decision(request: PageRequest, decision: GoldDecision) -> HttpRespons
     return redirect(reverse("corpus:item", args=[decision.item_id], query=request.GET))
 
 
+@page(Can.MANAGE, undeleted_items(), FORM)
+def erase(request: PageRequest, item: Item) -> HttpResponse:
+    item_url = reverse("corpus:item", args=[item.pk], query=request.GET)
+    if item.is_erased:
+        return redirect(item_url)
+    if request.method == "POST":
+        messages.success(request, f"The text is erased. {erase_item(request.user, item).frozen_note}")
+        return redirect(item_url)
+    context = {"item": item, "item_url": item_url, "erasure": erasure_of(item)}
+    return render(request, "corpus/rows/erase.html", context)
+
+
 urlpatterns = [
     path("items/<int:pk>/", item_page, name="item"),
+    path("items/<int:pk>/erase/", erase, name="erase"),
     path("decisions/<int:pk>/revert/", revert_decision, name="revert"),
 ]

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('projects', '0006_label_changes'),
+        ('projects', '0007_deleted_projects'),
     ]
 
     operations = [

@@ -16,8 +16,8 @@ from seal_platform.corpus.actions.arrays import match_predictions, save_scores
 from seal_platform.corpus.actions.datasets import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
-from seal_platform.corpus.readers.joining import JoinedScores
 from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.predictions.joining import JoinedScores
 from seal_platform.errors import BadInput, reading_from
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.models import Artifact

@@ -10,7 +10,7 @@ import numpy as np
 
 from seal_analysis.score_tables import ScoreTable, table_of_file, tabulate
 from seal_platform.corpus.readers import Options, Record, read_file
-from seal_platform.corpus.readers.joining import PredictionFile
+from seal_platform.corpus.readers.predictions.joining import PredictionFile
 from seal_platform.notebook import asking
 from seal_platform.notebook.reading import DataFrameRows
 from seal_runner.adapters import host

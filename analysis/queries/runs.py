@@ -9,7 +9,7 @@ from analysis.models.runs import ModelRun, RunSource, RunState
 from seal_analysis.answers import Answers, read_answers
 from seal_analysis.swapped_labels import swap_warning
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
-from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
+from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project

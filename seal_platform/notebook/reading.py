@@ -12,7 +12,7 @@ from seal_analysis.cell_numbers import are_percentages, parse_score
 from seal_analysis.frame import Input
 from seal_analysis.score_tables import ScoreTable, table_of_file
 from seal_platform.corpus.readers import Options, Reading
-from seal_platform.corpus.readers.label_spelling import in_order
+from seal_platform.corpus.readers.labels.cells import in_order
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table
 from seal_platform.errors import BadInput
 

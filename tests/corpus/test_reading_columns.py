@@ -6,9 +6,9 @@ import math
 import pytest
 
 from seal_platform.corpus.readers import Options, read_answers
-from seal_platform.corpus.readers.joining import PredictionFile
-from seal_platform.corpus.readers.label_names import parse_label_names
-from seal_platform.corpus.readers.label_spelling import in_order
+from seal_platform.corpus.readers.labels.cells import in_order
+from seal_platform.corpus.readers.labels.id_names import parse_label_names
+from seal_platform.corpus.readers.predictions.joining import PredictionFile
 from seal_platform.errors import BadInput
 from tests.support.files import read, rows_of, warned, write, zipped
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from seal_platform.corpus.readers import Options, read_answers, read_file
-from seal_platform.corpus.readers.label_spelling import label_key, tidy
+from seal_platform.corpus.readers.labels.cells import label_key, tidy
 from seal_platform.corpus.writers.formats import FORMATS, Sheet
 from seal_platform.errors import BadInput
 from tests.corpus.test_reading_formats import SAVED

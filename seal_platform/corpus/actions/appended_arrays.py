@@ -7,7 +7,7 @@ import numpy as np
 
 from seal_platform.corpus.actions.arrays import ArrayFile, free_name
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
-from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
+from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL
 from seal_platform.jobs.artifacts import local_path
 from seal_platform.projects.label_columns import copy_originals
 

@@ -13,7 +13,7 @@ from django.db import transaction
 from seal_platform.corpus.actions.uploads import keep_file
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers import Options
-from seal_platform.corpus.readers.joining import JoinedScores, PredictionFile
+from seal_platform.corpus.readers.predictions.joining import JoinedScores, PredictionFile
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Artifact, Job, Lane

@@ -16,7 +16,7 @@ from django.utils import timezone
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.label_names import read_label_names
+from seal_platform.corpus.readers.labels.id_names import read_label_names
 from seal_platform.corpus.readers.records import excerpt
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import save_file

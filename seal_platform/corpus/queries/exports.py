@@ -13,10 +13,10 @@ from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.export_scope import Scope, Wanted
 from seal_platform.corpus.queries.rows import EFFECTIVE_LABELS
 from seal_platform.corpus.queries.training_rows import TrainingRows, training_rows
+from seal_platform.corpus.readers.formats.tools import OWN_ANSWER_DETAILS
 from seal_platform.corpus.readers.names import OWN_EXPORT, OWN_REVIEW
-from seal_platform.corpus.readers.predictions import DEFAULT_MODEL
+from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL
 from seal_platform.corpus.readers.records import SKIPPED
-from seal_platform.corpus.readers.tools import OWN_ANSWER_DETAILS
 from seal_platform.corpus.writers.corrected import like_the_file, with_todays_labels
 from seal_platform.corpus.writers.formats import FORMATS, Fields, Sheet
 from seal_platform.errors import BadInput

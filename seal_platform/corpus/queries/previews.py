@@ -12,7 +12,7 @@ from seal_platform.corpus.actions.storing import Fit, fit
 from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.readers import Reading, Record
-from seal_platform.corpus.readers.sources import OpenedFile
+from seal_platform.corpus.readers.formats.sources import OpenedFile
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
 

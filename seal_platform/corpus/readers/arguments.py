@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from seal_platform.corpus.readers.label_names import parse_label_names, read_label_names
+from seal_platform.corpus.readers.labels.id_names import parse_label_names, read_label_names
 from seal_platform.corpus.readers.options import FORMATS, Options
 
 

@@ -9,12 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.columns import detect_layout
-from seal_platform.corpus.readers.earlier import credit_earlier, like_earlier, missed_header
-from seal_platform.corpus.readers.label_cells import flag_names, label_conventions, label_getter
-from seal_platform.corpus.readers.label_lists import RawLabel
-from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.people import (
+from seal_platform.corpus.readers.answers import (
     LongAnswers,
     Said,
     starting_label,
@@ -22,8 +17,14 @@ from seal_platform.corpus.readers.people import (
     warn_of_revisions,
     wide_answers,
 )
-from seal_platform.corpus.readers.predictions import to_vector
-from seal_platform.corpus.readers.problems import check_problems, describe_problems
+from seal_platform.corpus.readers.columns.layout import detect_layout
+from seal_platform.corpus.readers.earlier import credit_earlier, like_earlier, missed_header
+from seal_platform.corpus.readers.formats.sources import OpenedFile
+from seal_platform.corpus.readers.labels.cells import RawLabel
+from seal_platform.corpus.readers.labels.rows import flag_names, label_conventions, label_getter
+from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
+from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.predictions.scores import to_vector
 from seal_platform.corpus.readers.records import (
     NO_LABEL_MARKS,
     Cell,
@@ -32,13 +33,13 @@ from seal_platform.corpus.readers.records import (
     Record,
     Table,
     Unreadable,
+    check_problems,
     counted,
+    describe_problems,
     is_storable,
     places,
     storable,
 )
-from seal_platform.corpus.readers.sources import OpenedFile
-from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_platform.errors import BadInput
 
 Progress = Callable[[int], None]

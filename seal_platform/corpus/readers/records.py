@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from seal_platform.corpus.readers.options import Options
+from seal_platform.errors import BadInput
+
 # Numbers and dates are text, as typed. Only JSON and Parquet hold lists.
 Cell = str | list[Any]
 Line = tuple[int, list[Cell]]
@@ -138,3 +141,24 @@ def counted(count: int, noun: str) -> str:
 
 def places(unit: str, numbers: Sequence[int]) -> str:
     return f"{unit}{'s' if len(numbers) > 1 else ''} {listing(numbers, 5)}"
+
+
+LEFT_OUT = ", and was left out."
+NAMED_IN_WARNINGS = 20
+
+
+def describe_problems(notes: Notes, unit: str) -> list[str]:
+    named = notes.problems[:NAMED_IN_WARNINGS]
+    warnings = [f"{unit.capitalize()} {problem.line} {problem.reason}{LEFT_OUT}" for problem in named]
+    if others := notes.problem_count - len(named):
+        lines = listing([problem.line for problem in notes.problems[len(named) :]], 50)
+        warnings.append(f"Left out as well: {counted(others, unit)} ({lines}).")
+    return warnings
+
+
+def check_problems(notes: Notes, options: Options, unit: str, kept: int) -> None:
+    first = "".join(f" {unit.capitalize()} {problem.line} {problem.reason}." for problem in notes.problems[:3])
+    if not kept:
+        raise BadInput(f"The file has no usable rows.{first}" if first else "The file has no rows below its header.")
+    if options.strict and first:
+        raise BadInput(f"{counted(notes.problem_count, unit)} cannot be read.{first}")

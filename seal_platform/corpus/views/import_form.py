@@ -11,7 +11,7 @@ from seal_platform.corpus.actions.imports import Choices
 from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.queries.roles import likely_role
 from seal_platform.corpus.readers import Options, Reading
-from seal_platform.corpus.readers.label_names import parse_label_names
+from seal_platform.corpus.readers.labels.id_names import parse_label_names
 from seal_platform.corpus.readers.options import SEPARATORS
 from seal_platform.errors import BadInput
 from seal_platform.projects.models import Mode

@@ -5,7 +5,7 @@ from django.urls import path
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.queries.changes import KINDS, Changes, previous_version
 from seal_platform.corpus.queries.rows import version_of
-from seal_platform.corpus.readers.problems import LEFT_OUT
+from seal_platform.corpus.readers.records import LEFT_OUT
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import PageRequest, page
 from seal_platform.web.paging import page_of

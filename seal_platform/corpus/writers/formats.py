@@ -10,8 +10,8 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seal_platform.corpus.readers.formulas import guard
-from seal_platform.corpus.readers.label_spelling import is_plain
+from seal_platform.corpus.readers.formats.grids import guard
+from seal_platform.corpus.readers.labels.cells import is_plain
 from seal_platform.corpus.readers.limits import MB
 from seal_platform.corpus.readers.records import is_mark
 from seal_platform.errors import BadInput

@@ -7,12 +7,19 @@ from itertools import islice
 from typing import cast
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.decoding import HEAD_CHARACTERS, TextFile
-from seal_platform.corpus.readers.dialects import TABLE_SUFFIXES, choose_dialect, detect_quoting, quotes_enclose_texts
-from seal_platform.corpus.readers.grids import grid_table
+from seal_platform.corpus.readers.formats.decoding import HEAD_CHARACTERS, TextFile
+from seal_platform.corpus.readers.formats.dialects import (
+    ONE_COLUMN,
+    TABLE_SUFFIXES,
+    choose_dialect,
+    detect_quoting,
+    physical_lines,
+    quotes_enclose_texts,
+    split_lines,
+)
+from seal_platform.corpus.readers.formats.grids import grid_table
 from seal_platform.corpus.readers.options import SEPARATORS, Options
 from seal_platform.corpus.readers.records import Line, Notes, Table
-from seal_platform.corpus.readers.splitting import ONE_COLUMN, physical_lines, split_lines
 
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 OWN_HEADER = re.compile(rf"{names.OWN_EXPORT},|[^\r\n]*,{names.OWN_EXPORT}\r?\n")

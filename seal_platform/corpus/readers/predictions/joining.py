@@ -8,14 +8,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.columns import Detector
-from seal_platform.corpus.readers.confidences import could_be_confidence
+from seal_platform.corpus.readers.columns.layout import Detector
+from seal_platform.corpus.readers.formats.sources import OpenedFile
+from seal_platform.corpus.readers.labels.vocabulary import CellConventions, Vocabulary
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions import DEFAULT_MODEL, PredictionColumns
-from seal_platform.corpus.readers.problems import check_problems, describe_problems
-from seal_platform.corpus.readers.records import Cell, Unreadable, counted, excerpt, listing
-from seal_platform.corpus.readers.sources import OpenedFile
-from seal_platform.corpus.readers.vocabulary import CellConventions, Vocabulary
+from seal_platform.corpus.readers.predictions.labels import could_be_confidence
+from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL, PredictionColumns
+from seal_platform.corpus.readers.records import (
+    Cell,
+    Unreadable,
+    check_problems,
+    counted,
+    describe_problems,
+    excerpt,
+    listing,
+)
 from seal_platform.errors import BadInput
 
 _SAMPLE_ADVICE = " If the model ran on only some of the rows, say that the file is a sample (--sampled)."

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from seal_platform.corpus.readers import limits, names, tools
-from seal_platform.corpus.readers.grids import grid_table
-from seal_platform.corpus.readers.json_records import objects_table
+from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers.formats import tools
+from seal_platform.corpus.readers.formats.grids import grid_table
+from seal_platform.corpus.readers.formats.json_records import objects_table
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Line, Notes, Table, Vector, excerpt, listing
 from seal_platform.errors import BadInput, Refusal

@@ -10,12 +10,10 @@ from typing import Any
 
 from seal_analysis.cell_numbers import are_percentages, parse_score
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.confidences import ConfidenceColumn
-from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
-from seal_platform.corpus.readers.label_spelling import YES_WORDS
-from seal_platform.corpus.readers.predicted_labels import read_predicted_labels
+from seal_platform.corpus.readers.labels.cells import YES_WORDS, RawLabel, raw_label
+from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
+from seal_platform.corpus.readers.predictions.labels import ConfidenceColumn, read_predicted_labels
 from seal_platform.corpus.readers.records import Cell, Notes, Vector, counted, listing, places
-from seal_platform.corpus.readers.vocabulary import Vocabulary
 from seal_runner.strays import describe_strays
 
 DEFAULT_MODEL = "From the file"

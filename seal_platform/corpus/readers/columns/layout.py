@@ -6,13 +6,18 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.label_columns import BY_NAME, answer_columns, are_flags, guessed_labels, named_labels
+from seal_platform.corpus.readers.columns.label_columns import (
+    BY_NAME,
+    answer_columns,
+    are_flags,
+    guessed_labels,
+    named_labels,
+)
+from seal_platform.corpus.readers.columns.profiles import Profile
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.prediction_columns import find_embedding, find_models, is_prediction_name
-from seal_platform.corpus.readers.predictions import PredictionColumns
-from seal_platform.corpus.readers.problems import check_problems
-from seal_platform.corpus.readers.profiles import Profile
-from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, listing
+from seal_platform.corpus.readers.predictions.columns import find_embedding, find_models, is_prediction_name
+from seal_platform.corpus.readers.predictions.scores import PredictionColumns
+from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, check_problems, listing
 from seal_platform.errors import BadInput
 
 SAMPLE_ROWS = 1000

@@ -7,19 +7,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.label_lists import RawLabel, as_list, find_separators, split_at
-from seal_platform.corpus.readers.label_spelling import (
+from seal_platform.corpus.readers.columns.profiles import NUMBER
+from seal_platform.corpus.readers.labels.cells import (
     INTEGER,
     MAYBE_MISSING,
     MISSING,
     NO_WORDS,
     YES_WORDS,
+    RawLabel,
+    as_list,
+    find_separators,
     in_order,
     label_key,
+    split_at,
     tidy,
 )
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.profiles import NUMBER
 from seal_platform.corpus.readers.records import Notes, counted, excerpt, listing
 from seal_platform.errors import BadInput
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.profiles import NUMBER, Profile, word_count
+from seal_platform.corpus.readers.columns.profiles import NUMBER, Profile, word_count
 from seal_platform.errors import BadInput
 
 TextLine = tuple[int, list[str]]

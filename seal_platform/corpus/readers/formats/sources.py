@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from seal_platform.corpus.readers import limits, names, tools
-from seal_platform.corpus.readers.archives import Member, Unpacker
-from seal_platform.corpus.readers.decoding import open_text
-from seal_platform.corpus.readers.delimited import delimited_table
-from seal_platform.corpus.readers.json_records import STARTS_AS_JSON, json_objects, objects_table
-from seal_platform.corpus.readers.label_names import looks_like_names_file, read_label_names
+from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers.formats import tools
+from seal_platform.corpus.readers.formats.archives import Member, Unpacker
+from seal_platform.corpus.readers.formats.decoding import open_text
+from seal_platform.corpus.readers.formats.delimited import delimited_table
+from seal_platform.corpus.readers.formats.json_records import STARTS_AS_JSON, json_objects, objects_table
+from seal_platform.corpus.readers.formats.sheets import parquet_table, workbook_table
+from seal_platform.corpus.readers.labels.id_names import looks_like_names_file, read_label_names
 from seal_platform.corpus.readers.options import FORMATS, Options
 from seal_platform.corpus.readers.records import Line, Notes, Table, Unreadable, counted, excerpt, listing
-from seal_platform.corpus.readers.sheets import parquet_table, workbook_table
 from seal_platform.errors import BadInput
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

@@ -5,8 +5,8 @@ import re
 from pathlib import Path, PurePosixPath
 
 from seal_platform.corpus.readers import limits, names
-from seal_platform.corpus.readers.decoding import open_text
-from seal_platform.corpus.readers.label_spelling import label_key, tidy
+from seal_platform.corpus.readers.formats.decoding import open_text
+from seal_platform.corpus.readers.labels.cells import label_key, tidy
 from seal_platform.corpus.readers.records import Notes
 from seal_platform.errors import BadInput
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from statistics import fmean
 
 from seal_analysis.cell_numbers import parse_number
-from seal_platform.corpus.readers.label_spelling import MAYBE_MISSING, label_key
+from seal_platform.corpus.readers.labels.cells import MAYBE_MISSING, label_key
 from seal_platform.corpus.readers.records import Cell
 
 NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s?%?")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.grids import column_names
-from seal_platform.corpus.readers.headers import reads_as_names
-from seal_platform.corpus.readers.profiles import Profile
+from seal_platform.corpus.readers.columns.profiles import Profile
+from seal_platform.corpus.readers.formats.grids import column_names
+from seal_platform.corpus.readers.formats.headers import reads_as_names
 from seal_platform.corpus.readers.records import Notes, Unreadable, listing
 
 WRAPPERS = 3

@@ -7,15 +7,15 @@ from typing import Any
 
 from seal_analysis.cell_numbers import parse_score
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.confidences import could_be_confidence
-from seal_platform.corpus.readers.predictions import (
+from seal_platform.corpus.readers.columns.profiles import Profile
+from seal_platform.corpus.readers.predictions.labels import could_be_confidence
+from seal_platform.corpus.readers.predictions.scores import (
     DEFAULT_MODEL,
     POSITIVE,
     PredictionColumns,
     named_scores,
     to_vector,
 )
-from seal_platform.corpus.readers.profiles import Profile
 
 _WORD = r"p|pr|probs?|probas?|probability|probabilities|scores?|logits?|logprobs?|conf|confidence|pred"
 _GAP = r"[\s_.:/\-]+"

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.decoding import TextFile
-from seal_platform.corpus.readers.grids import column_names
-from seal_platform.corpus.readers.json_layouts import as_objects, records_inside
+from seal_platform.corpus.readers.formats.decoding import TextFile
+from seal_platform.corpus.readers.formats.dialects import physical_lines
+from seal_platform.corpus.readers.formats.grids import column_names
+from seal_platform.corpus.readers.formats.nested import as_objects, records_inside
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, Vector
-from seal_platform.corpus.readers.splitting import physical_lines
 from seal_platform.errors import BadInput
 
 Objects = Callable[[], Iterator[tuple[int, Any]]]

@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.json_records import Objects, objects_table
+from seal_platform.corpus.readers.formats.json_records import Objects, objects_table
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import SKIPPED, Line, Notes, Table, Unreadable, listing
 

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.columns import Layout
-from seal_platform.corpus.readers.label_lists import RawLabel, raw_label
-from seal_platform.corpus.readers.label_spelling import MISSING, SKIPS, label_key
-from seal_platform.corpus.readers.profiles import OFF, ON, UNMARKED
+from seal_platform.corpus.readers.columns.layout import Layout
+from seal_platform.corpus.readers.columns.profiles import OFF, ON, UNMARKED
+from seal_platform.corpus.readers.labels.cells import MISSING, SKIPS, RawLabel, label_key, raw_label
+from seal_platform.corpus.readers.labels.vocabulary import CellConventions
 from seal_platform.corpus.readers.records import Cell, Table, listing
-from seal_platform.corpus.readers.vocabulary import CellConventions
 from seal_platform.errors import BadInput
 
 PLURALS = ("labels", "tags", "categories", "emotions", "topics", "intents", "classes")

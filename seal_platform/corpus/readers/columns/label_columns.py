@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.label_spelling import label_key
-from seal_platform.corpus.readers.prediction_columns import is_prediction_name
-from seal_platform.corpus.readers.profiles import OFF, Profile
+from seal_platform.corpus.readers.columns.profiles import OFF, Profile
+from seal_platform.corpus.readers.labels.cells import label_key
+from seal_platform.corpus.readers.predictions.columns import is_prediction_name
 from seal_platform.corpus.readers.records import Notes, listing
 
 Columns = dict[str, Profile]

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import cast
 
 from seal_platform.corpus.readers import limits, names
-from seal_platform.corpus.readers.formulas import unguard
-from seal_platform.corpus.readers.headers import (
+from seal_platform.corpus.readers.columns.profiles import NUMBER
+from seal_platform.corpus.readers.formats.headers import (
     TextLine,
     facts_length,
     header_position,
@@ -19,7 +19,6 @@ from seal_platform.corpus.readers.headers import (
     title_length,
 )
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.profiles import NUMBER
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, counted, excerpt, places
 from seal_platform.errors import BadInput
 
@@ -218,3 +217,16 @@ def _filled(cells: list[Cell]) -> bool:
 
 def _shown(cells: list[str]) -> str:
     return excerpt(" ".join(cell for cell in cells if cell), 60)
+
+
+# Apostrophes that are already there count, so that `'=x` and `=x` stay different.
+RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
+PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?([eE][+-]?\d+)?")
+
+
+def guard(cell: str) -> str:
+    return "'" + cell if RISKY.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and RISKY.match(cell) else cell

@@ -1,0 +1,1 @@
+"""What each of a table's columns is for."""

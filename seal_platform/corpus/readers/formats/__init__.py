@@ -1,0 +1,1 @@
+"""From a file, an archive or a folder to a table of cells."""

@@ -1,0 +1,1 @@
+"""From label cells to labels."""

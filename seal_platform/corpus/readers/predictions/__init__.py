@@ -1,0 +1,1 @@
+"""Models' predictions and embeddings, in the table or in a second file."""

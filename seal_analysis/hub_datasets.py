@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ class HubSource:
 class Download:
     """What `download` read.
 
-    `label_column` is blank unless the dataset says which it is; its cells are then ids into `label_names`.
+    `label_column` is blank unless it was asked for or has class names. Its cells are then ids into `label_names`.
     """
 
     split: str
@@ -43,8 +43,16 @@ class Download:
     label_names: tuple[str, ...]
 
 
-def download(source: HubSource, target: Path, on_progress: Callable[[int, int], None] | None = None) -> Download:
-    """Write a seeded random sample, in the dataset's order. The first rows would not do: many sets are sorted."""
+def download(
+    source: HubSource,
+    target: Path,
+    find_labels: Callable[[Path], Sequence[str]],
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Download:
+    """Write a seeded random sample, in the dataset's order. The first rows would not do: many sets are sorted.
+
+    `find_labels` gives the label columns of a file. Class names do not tell: a row's source may have them too.
+    """
     try:
         import datasets
     except ImportError as error:
@@ -58,7 +66,6 @@ def download(source: HubSource, target: Path, on_progress: Callable[[int, int], 
         split = _choose_split(source, splits)
         features = splits[split].features or {}
         names = {column: _class_names(feature) for column, feature in features.items() if _class_names(feature)}
-        label_column = source.label_column or _label_column(names)
         if media := [column for column, feature in features.items() if not _is_plain(feature)]:
             splits[split] = splits[split].remove_columns(media)
         expected = getattr((builder.info.splits or {}).get(split), "num_examples", 0) or 0
@@ -67,11 +74,11 @@ def download(source: HubSource, target: Path, on_progress: Callable[[int, int], 
         raise
     except Exception as error:
         raise BadInput(f"“{source.name}” could not be read: {' '.join(str(error).split())[:400]}") from error
-    with target.open("w", encoding="utf-8") as file:
-        for row in rows:
-            for column, classes in names.items():
-                row[column] = _cell(row[column], range(len(classes)) if column == label_column else classes)
-            file.write(json.dumps(row, default=str) + "\n")
+    label_column = source.label_column
+    _write(target, rows, names, label_column)
+    if not label_column:
+        label_column = next((column for column in find_labels(target) or names if column in names), "")
+        _write(target, rows, names, label_column)
     return Download(split=split, total_rows=total, label_column=label_column, label_names=names.get(label_column, ()))
 
 
@@ -116,8 +123,13 @@ def _class_names(feature: Any) -> tuple[str, ...]:
     return tuple(getattr(getattr(feature, "feature", feature), "names", None) or ())
 
 
-def _label_column(names: dict[str, tuple[str, ...]]) -> str:
-    return next((column for column in names if column.lower() in ("label", "labels")), next(iter(names), ""))
+def _write(target: Path, rows: list[Any], names: dict[str, tuple[str, ...]], label_column: str) -> None:
+    """Every column's class ids become names, except the label's, which may yet be given other names."""
+    classes = {column: range(len(own)) if column == label_column else own for column, own in names.items()}
+    with target.open("w", encoding="utf-8") as file:
+        for row in rows:
+            named = {column: _cell(row[column], own) for column, own in classes.items()}
+            file.write(json.dumps(row | named, default=str) + "\n")
 
 
 def _is_plain(feature: Any) -> bool:

@@ -1,4 +1,6 @@
 import tempfile
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -9,7 +11,7 @@ from analysis.queries.runs import new_run_url
 from seal_analysis.hub_datasets import download
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetVersion
-from seal_platform.corpus.readers import Options
+from seal_platform.corpus.readers import Options, read_file
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_platform.projects.access import find
@@ -44,18 +46,23 @@ def _import(context: JobContext[HubDatasetParams], user: User) -> DatasetVersion
     context.progress(note=f"Reading {source.name}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.jsonl")
-        found = download(source, path, context.progress)
-        options = Options(
-            text_column=source.text_column or None,
-            # With the text named, a title beside it must not be taken for the other half of a pair.
-            pair_column="" if source.text_column else None,
-            label_column=found.label_column or None,
-            label_names=context.params.label_names or found.label_names,
-        )
+        # With the text named, a title beside it must not be taken for the other half of a pair.
+        options = Options(text_column=source.text_column or None, pair_column="" if source.text_column else None)
+        questions: list[str] = []
+
+        def find_labels(file: Path) -> list[str]:
+            with closing(read_file(file, options)) as reading:
+                questions.extend(question.message for question in reading.notes.questions if reading.layout.labels)
+                return reading.layout.labels
+
+        found = download(source, path, find_labels, context.progress)
+        label_names = context.params.label_names or found.label_names
+        options = replace(options, label_column=found.label_column or None, label_names=label_names)
         version = import_path(
             user, path, options, context.project, context.params.name, run_hooks=False, progress=context.progress
         )
     version.source_name = f"{source.name} ({', '.join(filter(None, (source.config, found.split)))})"[:300]
+    version.warnings = list(dict.fromkeys([*version.warnings, *questions]))
     if found.total_rows > source.rows:
         version.warnings.append(f"A random sample of {source.rows:,} of the split's {found.total_rows:,} rows.")
     version.save(update_fields=["source_name", "warnings"])

@@ -61,7 +61,7 @@ def imported_training(
         yield None
         return
     # The other file's columns of predictions and vectors are not looked for in this one.
-    options = replace(options, prediction_columns=(), embedding_column="")
+    options = replace(options, prediction_columns=(), embedding_column="", label_file=None, label_path=None)
     with reading_from(path.name):
         version = import_path(user, path, options, tested.project, run_hooks=False, role=DatasetRole.TRAINING)
     if earlier := _same_as(version):

@@ -8,6 +8,7 @@ import json
 import tarfile
 
 import pytest
+import yaml
 
 from seal_platform.corpus.readers import Options, limits, read_file
 from seal_platform.errors import BadInput
@@ -51,7 +52,6 @@ SAVED = {
     "cp1252.csv": CLEAN.encode("cp1252"),
     "utf16.txt": table([HEADER, *ROWS], "\t").replace("\n", "\r\n").encode("utf-16"),
     "utf16-no-mark.csv": CLEAN.encode("utf-16-be"),
-    "mixed-encodings.csv": CLEAN.encode().replace("é".encode(), b"\xe9"),
     "crlf.csv": CLEAN.replace("\n", "\r\n"),
     "cr.csv": CLEAN.replace("\n", "\r"),
     "semicolons.csv": table([HEADER, *ROWS], ";"),
@@ -90,6 +90,8 @@ SAVED = {
     "columns.json": json.dumps(COLUMNS),
     "pandas.json": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
     "pandas-split.json": json.dumps({"columns": HEADER, "index": [], "data": ROWS}),
+    "list.yaml": yaml.safe_dump(OBJECTS, allow_unicode=True),
+    "wrapped.yml": yaml.safe_dump({"version": 1, "data": OBJECTS}).replace("\n", "\r\n").encode("utf-8-sig"),
     "pairs.json": json.dumps(ROWS),
     "book.xlsx": xlsx(Data=[HEADER, *ROWS]),
     "titled.xlsx": xlsx(2, 1, About=[["Read me"]], Data=[["Reviews of March"], [], HEADER, *ROWS, [], ["Total", 7]]),
@@ -100,6 +102,7 @@ SAVED = {
     "data.jsonl.bz2": bz2.compress(LINES.encode()),
     "data.tgz": tarred(CLEAN.encode()),
     "mac.zip": zipped({"a/data.csv": CLEAN, "__MACOSX/a/._data.csv": "\0\5", "a/README.txt": "Hello"}),
+    "three-deep.tgz": tarred(tarred(tarred(CLEAN.encode()))),
     "parts.zip": zipped({"part-1.csv": table([HEADER, *ROWS[:3]]), "part-2.csv": table([HEADER, *ROWS[3:]])}),
     "book.zip": zipped({"book.xlsx": xlsx(Data=[HEADER, *ROWS])}),
 }
@@ -133,6 +136,13 @@ def test_other_encodings_are_recognised_and_named(tmp_path, encoding, text):
     reading = read(tmp_path, table([HEADER, *[[text, "a"]] * 3]).encode(encoding))
     assert rows_of(reading)[0] == (text, ["a"])
     assert warned(reading, "not UTF-8")
+
+
+def test_a_file_in_two_encodings_is_never_read_without_a_warning(tmp_path):
+    content = CLEAN.encode().replace("é".encode(), b"\xe9")
+    assert warned(read(tmp_path, content), "not UTF-8")
+    chosen = read(tmp_path, content, encoding="utf-8")
+    assert rows_of(chosen)[1:] == EXPECTED[1:] and warned(chosen, "first on line 2", "replaced")
 
 
 def test_a_late_accent_decides_the_encoding(tmp_path):
@@ -258,7 +268,12 @@ REFUSED = {
     "long-label.csv": (table([HEADER, ["a", "x" * 201]]), "over 200 characters"),
     "long-text.csv": (table([HEADER, ["x" * 200_001, "a"]]), "Line 2 has a text of over 200,000"),
     "pictures.zip": (zipped({"a.png": "x", "b.png": "x"}), "no data file"),
-    "onion.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a"))))), "nested"),
+    "onion.gz": (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), "nested more than 3"),
+    "onion.zip": (zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.csv": CLEAN})})})}), "nested"),
+    "weka.arff": ("% About\n\n@RELATION news\n@attribute Text string\n", "ARFF"),
+    "broken.yml": ("a: [1\nb: 2\n", "YAML is broken.*line 2"),
+    "deep.yml": ("[" * 50_000, "nested too deeply"),
+    "aliases.yml": ("a: &a [x, x]\nb: [*a, *a]\n", "alias"),
     "far-cell.xlsx": (xlsx(Data=[HEADER, *[[]] * 9000, [None] * 16_000 + ["x"]]), "Delete the cells far"),
     "far-cell.ods": (ods([HEADER, *ROWS], FAR_CELL), "workbook"),
 }

@@ -32,7 +32,9 @@ from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import LabelChange, Mode, Project, User
 
-FILE_SUFFIXES = re.compile(r"(\.([ct]sv|txt|jsonl?|ndjson|xls[xm]?|ods|parquet|t?gz|bz2|xz|zip|tar))+$", re.IGNORECASE)
+FILE_SUFFIXES = re.compile(
+    r"(\.([ct]sv|txt|jsonl?|ndjson|ya?ml|xls[xm]?|ods|parquet|t?gz|bz2|xz|zip|tar))+$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

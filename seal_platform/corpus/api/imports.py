@@ -25,7 +25,7 @@ from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.previews import preview
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers.names import fold
-from seal_platform.corpus.readers.options import FORMATS, Options
+from seal_platform.corpus.readers.options import FORMATS, LABELS_BY, SIDES, Options
 from seal_platform.errors import BadInput, Refusal
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Mode, Project, User
@@ -69,6 +69,11 @@ class ImportChoicesSerializer(serializers.Serializer):
     ignore_columns = _columns("Columns to leave out.")
     label_names = _columns("The names of the label ids 0, 1, 2 and so on.")
     label_separator = _column("What joins several labels in a cell.")
+    labels_by = serializers.ChoiceField(LABELS_BY, required=False, help_text="How the label columns give labels.")
+    cutoff = serializers.FloatField(required=False, help_text="The least share or count that gives a label.")
+    label_at = serializers.ChoiceField(SIDES, required=False, help_text="The side of each text that holds its label.")
+    label_file = _column("The file inside the archive that holds the labels.")
+    records = serializers.CharField(required=False, max_length=500, help_text="The path to the rows in JSON or YAML.")
     sheet = serializers.CharField(required=False, trim_whitespace=False, help_text="Or a file inside an archive.")
     format = serializers.ChoiceField(FORMATS, required=False)
     encoding = serializers.CharField(required=False, max_length=40)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.columns.label_columns import sharing_labels
+from seal_platform.corpus.readers.checks import label_rivals
+from seal_platform.corpus.readers.columns.label_columns import NEVER_PERSON, sharing_labels
 from seal_platform.corpus.readers.columns.layout import Detector, Layout
-from seal_platform.corpus.readers.formats.sources import OpenedFile
+from seal_platform.corpus.readers.formats.bundles import OpenedFile
 from seal_platform.corpus.readers.labels.cells import RawLabel, label_key, raw_label
 from seal_platform.corpus.readers.labels.rows import label_conventions, label_getter
 from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
@@ -22,10 +23,7 @@ from seal_platform.corpus.readers.records import (
     FileAnswer,
     Notes,
     Table,
-    Unreadable,
-    check_problems,
     counted,
-    describe_problems,
     listing,
     storable,
 )
@@ -46,30 +44,20 @@ def wide_answers(table: Table, layout: Layout, cells: list[Cell]) -> Said:
     return {person: label for person, label in said.items() if label != ""}
 
 
-def warn_of_revisions(notes: Notes, revised: int) -> None:
+def warn_of_people(notes: Notes, revised: int, people: Iterable[str]) -> None:
+    """Names that differ only in their spelling are not merged, since crowd workers' ids can differ by case alone."""
     if revised:
-        notes.warn(
-            f"{counted(revised, 'answer')} came from someone who had already answered that item. The later one is kept."
-        )
-
-
-def warn_of_namesakes(notes: Notes, people: Iterable[str]) -> None:
-    """Warn if two annotators' names differ only in their spelling.
-
-    They are not merged, since crowd workers' ids can differ by case alone.
-    """
+        again = f"{counted(revised, 'answer')} came from someone who had already answered that item"
+        notes.warn(f"{again}. The later one is kept.")
     spellings: dict[str, str] = {}
-    for person in people:
+    for person in dict.fromkeys(people):
         if (first := spellings.setdefault(label_key(person).rstrip("."), person)) != person:
             notes.warn(f"“{first}” and “{person}” were read as two people. If they are one, spell the name one way.")
             return
 
 
 class LongAnswers:
-    """Gathers each item's answers from a table that has one row for each answer.
-
-    The rows of one item need not be next to each other, so the answers are held in memory. The texts are not.
-    """
+    """Gathers each item's answers from rows that may lie anywhere. It holds the answers in memory, not the texts."""
 
     def __init__(self, table: Table, layout: Layout) -> None:
         # A bare `id` may number the answers, unless the format says that it names the item.
@@ -121,10 +109,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     label_of = label_getter(table, layout)
     given: dict[tuple[str, str], RawLabel] = {}
     revised = 0
-    for row, (line, cells) in enumerate(table.rows()):
-        if isinstance(cells, Unreadable):
-            notes.leave_out(line, cells.reason, cells.content)
-            continue
+    for row, (line, cells) in enumerate(table.readable(notes)):
         item = _identifier(cells[at[layout.item]]) if layout.item else str(row)
         if layout.annotator:
             found = [(person_name(_identifier(cells[at[layout.annotator]])), label_of(cells))]
@@ -141,15 +126,14 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
                 break
     if not given and not notes.problems:
         raise BadInput("The file holds no answers: every label cell is empty.")
-    check_problems(notes, source.options, table.unit, len(given))
-    warn_of_revisions(notes, revised)
-    warn_of_namesakes(notes, dict.fromkeys(person for _, person in given))
+    notes.check_problems(source.options.strict, table.unit, len(given))
+    warn_of_people(notes, revised, (person for _, person in given))
     labelled = Counter(cell for cell in given.values() if cell not in NO_LABEL_MARKS)
     vocabulary = Vocabulary(labelled, source.options, notes, label_conventions(table, layout))
     # Setting an item aside is an answer, although it names no label.
     said = {key: vocabulary[cell] if cell in labelled else [str(cell)] for key, cell in given.items()}
     answers = [(*key, labels) for key, labels in said.items() if labels is not None]
-    warnings = describe_problems(notes, table.unit) + notes.warnings
+    warnings = notes.all_warnings(table.unit)
     return AnswerFile(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
 
 
@@ -179,29 +163,31 @@ def _detect(detector: Detector) -> Layout:
     if layout.annotator:
         detector.drop_index()
         detector.find_labels()
+        if question := label_rivals(detector):
+            detector.notes.ask(*question)
         layout.item = layout.item or layout.text or next(iter(free), None)
         free.pop(layout.item or "", None)
         layout.labels = layout.labels or (list(free) if len(free) == 1 else [])
-    else:
+    elif not detector.options.answer_columns:
         if not layout.item and _first_names_items(detector):
             layout.item = detector.take_one("Item", "item_column", table.columns[:1])
         others = [c for c, profile in free.items() if profile.values and not profile.prose and not names.is_known(c)]
         others = [column for column in others if names.fold(column) not in names.NEVER_LABEL]
         people = sharing_labels({column: detector.profiles[column] for column in (*layout.answers, *others)})
+        if given := {part for column in layout.answers for part in detector.profiles[column].parts}:
+            people = [
+                c for c in people if given & detector.profiles[c].parts.keys() and not names.words(c) & NEVER_PERSON
+            ]
         people = list(dict.fromkeys([*layout.answers, *people]))
         layout.answers = people if len(people) > 1 else others
         if unread := [column for column in others if column not in layout.answers]:
-            detector.notes.warn(
-                f"Not read as a person, because its values are unlike the others': {listing(unread)}. "
-                "To include it, name the people (--answer-columns)."
-            )
+            cause = f"Not read as a person, because its values are unlike the others': {listing(unread)}"
+            detector.notes.warn(f"{cause}. To include it, name the people (--answer-columns).")
     layout.item = layout.item or layout.text
     if len(layout.answers) < 2 and not (layout.annotator and layout.labels and layout.item):
-        raise BadInput(
-            "A table of answers needs the columns item, annotator and label, or one column for each person. "
-            f"This one has {listing(table.columns, 20)}. "
-            "Name them with --item-column, --annotator-column and --label-column."
-        )
+        needs = "A table of answers needs the columns item, annotator and label, or one column for each person"
+        flags = "--item-column, --annotator-column and --label-column"
+        raise BadInput(f"{needs}. This one has {listing(table.columns, 20)}. Name them with {flags}.")
     return layout
 
 

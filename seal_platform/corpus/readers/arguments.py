@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seal_platform.corpus.readers.labels.id_names import parse_label_names, read_label_names
-from seal_platform.corpus.readers.options import FORMATS, Options
+from seal_platform.corpus.readers.options import FORMATS, LABELS_BY, SIDES, Options
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
@@ -32,8 +32,13 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
         group.add_argument(flag, metavar="A,B", type=_columns, help=meaning)
     group.add_argument("--label-names", metavar="FILE", help="names for label ids: a file, or names joined by commas")
     group.add_argument("--label-separator", metavar="CHAR", help='what joins several labels in a cell; "" for nothing')
+    group.add_argument("--label-at", choices=SIDES, help="the side of each line on which its label stands")
+    group.add_argument("--label-file", metavar="FILE", help="a file with the label of each row, line by line or by id")
+    group.add_argument("--labels-by", choices=LABELS_BY, help="how the label columns give labels")
+    group.add_argument("--cutoff", metavar="N", type=float, help="the least share or count that gives a label")
+    group.add_argument("--records", metavar="PATH", help="where the rows are in JSON or YAML, such as data.*.examples")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook, or the file inside an archive")
-    group.add_argument("--read-as", dest="format", choices=FORMATS, help="columns, one item a line, or JSON")
+    group.add_argument("--read-as", dest="format", choices=FORMATS, help="columns, one item a line, JSON or YAML")
     group.add_argument("--encoding", help="such as utf-8, cp1252 or shift_jis")
     group.add_argument("--separator", metavar="CHAR", help="comma, tab, semicolon, pipe or any one character")
     group.add_argument(
@@ -48,6 +53,8 @@ def options_from(arguments: Mapping[str, Any]) -> Options:
     if label_names := given.pop("label_names", None):
         is_list = "," in label_names and (len(label_names) > 200 or not Path(label_names).exists())
         given["label_names"] = parse_label_names(label_names) if is_list else read_label_names(Path(label_names))
+    if Path(given.get("label_file", "")[:255]).is_file():
+        given["label_path"] = given["label_file"]
     return Options(**given)
 
 

@@ -8,14 +8,8 @@ from seal_platform.corpus.readers.names import OWN_EXPORT, fold
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Notes, Table
 
-_SUBJECTS = {
-    "text_column": "Text",
-    "pair_column": "Second text",
-    "label_columns": "Label",
-    "answer_columns": "Answers",
-    "embedding_column": "Embedding",
-    "label_names": "Label ids",
-}
+_SUBJECTS = {"text_column": "Text", "pair_column": "Second text", "label_columns": "Label", "label_names": "Label ids"}
+_SUBJECTS |= {"answer_columns": "Answers", "embedding_column": "Embedding"}
 
 
 def missed_header(table: Table, options: Options, report: Mapping[str, Any]) -> int | None:
@@ -45,7 +39,11 @@ def like_earlier(table: Table, options: Options, report: Mapping[str, Any]) -> O
             settled["pair_column"] = pair[0]
     labels = here(shape["labels"])
     has_its_labels = labels and len(labels) == len(shape["labels"])
-    if options.label_column is None and options.label_columns is None and (has_only_known or has_its_labels):
+    numbers = shape.get("numbers")
+    if options.chosen_labels is None and numbers and len(own_numbers := here(numbers[0])) == len(numbers[0]):
+        by, cutoff = options.labels_by or numbers[1], options.cutoff or numbers[2]
+        settled |= {"label_columns": own_numbers, "labels_by": by, "cutoff": cutoff}
+    elif options.chosen_labels is None and (has_only_known or has_its_labels):
         settled["label_columns"] = labels
     if options.answer_columns is None and has_only_known and (people := here(list(report.get("annotators", ())))):
         settled["answer_columns"] = people
@@ -59,7 +57,4 @@ def like_earlier(table: Table, options: Options, report: Mapping[str, Any]) -> O
 def credit_earlier(notes: Notes, asked: Options, used: Options) -> None:
     """Correct the reasons, which would say that the person chose these."""
     subjects = {subject for name, subject in _SUBJECTS.items() if getattr(asked, name) != getattr(used, name)}
-    notes.findings[:] = [
-        finding._replace(reason="as in the dataset") if finding.subject in subjects else finding
-        for finding in notes.findings
-    ]
+    notes.findings[:] = [f._replace(reason="as in the dataset") if f.subject in subjects else f for f in notes.findings]

@@ -35,12 +35,13 @@ PAIRS = (
     ("claim", "evidence"),
 )
 LABEL = _words("""
-    label labels gold_label gold_labels gold true_label true_labels ground_truth truth y_true actual actual_label
-    expected expected_label correct_label final_label class classes target y sentiment intent emotion emotions polarity
-    stance annotation etiqueta etiquette etichetta etikett klasse classe clase rotulo метка класс 标签 类别 ラベル 라벨
+    label labels gold_label gold_labels label_gold gold true_label true_labels ground_truth truth y_true actual
+    actual_label expected expected_label correct_label final_label class classes target y sentiment intent emotion
+    emotions polarity stance annotation etiqueta etiquette etichetta etikett klasse classe clase rotulo
+    метка класс 标签 类别 ラベル 라벨
 """)
 SURE_LABEL = ("label", "labels")
-GOLD = _words("gold gold_label gold_labels truth ground_truth true_label")
+GOLD = _words("gold gold_label gold_labels label_gold truth ground_truth true_label")
 # These often stand beside the real label, as metadata.
 WEAK_LABEL = _words("""
     category categories topic topics tag tags kategorie categorie categoria категория quality answer choice verdict
@@ -78,6 +79,14 @@ def fold(name: str) -> str:
     plain = re.sub("[\u0300-\u0305\u0307-\u036f]", "", unicodedata.normalize("NFKD", name))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFC", plain))
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def words(name: str) -> set[str]:
+    return set(fold(name).split("_"))
+
+
+def is_split(name: str) -> bool:
+    return not words(name).isdisjoint(SPLITS)
 
 
 def is_known(cell: str) -> bool:

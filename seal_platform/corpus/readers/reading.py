@@ -4,27 +4,21 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.answers import (
-    LongAnswers,
-    Said,
-    starting_label,
-    warn_of_namesakes,
-    warn_of_revisions,
-    wide_answers,
-)
-from seal_platform.corpus.readers.columns.layout import detect_layout
+from seal_platform.corpus.readers.answers import LongAnswers, Said, starting_label, warn_of_people, wide_answers
+from seal_platform.corpus.readers.checks import check_reading
+from seal_platform.corpus.readers.columns.layout import Detector, detect_layout
+from seal_platform.corpus.readers.columns.profiles import to_vector
 from seal_platform.corpus.readers.earlier import credit_earlier, like_earlier, missed_header
-from seal_platform.corpus.readers.formats.sources import OpenedFile
+from seal_platform.corpus.readers.formats.bundles import OpenedFile
 from seal_platform.corpus.readers.labels.cells import RawLabel
 from seal_platform.corpus.readers.labels.rows import flag_names, label_conventions, label_getter
 from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions.scores import to_vector
+from seal_platform.corpus.readers.predictions.labels import classes_of_errors
 from seal_platform.corpus.readers.records import (
     NO_LABEL_MARKS,
     Cell,
@@ -32,11 +26,7 @@ from seal_platform.corpus.readers.records import (
     Notes,
     Record,
     Table,
-    Unreadable,
-    check_problems,
     counted,
-    describe_problems,
-    is_storable,
     places,
     storable,
 )
@@ -48,46 +38,46 @@ Progress = Callable[[int], None]
 class Reading:
     """Everything that is known about a file. `records()` streams its rows."""
 
-    def __init__(
-        self,
-        table: Table,
-        options: Options,
-        notes: Notes,
-        progress: Progress | None = None,
-        file: OpenedFile | None = None,
-    ) -> None:
-        self._file = file  # Holds the unpacked files for as long as they are needed.
+    file: OpenedFile | None = None  # Holds the unpacked files for as long as they are needed.
+
+    def __init__(self, table: Table, options: Options, notes: Notes, progress: Progress | None = None) -> None:
         self.table, self.options, self.notes = table, options, notes
-        self.layout = layout = detect_layout(self.table, self.options, self.notes)
+        detector = Detector(table, options, notes)
+        self.layout = layout = detect_layout(detector)
+        if layout.labels and not options.label_names and not layout.by:
+            self.options = replace(options, label_names=table.class_names.get(layout.labels[0], ()))
         self._label_of = label_getter(self.table, layout)
         self._long = LongAnswers(self.table, layout) if layout.annotator else None
-        self._cells: Counter[RawLabel] = Counter()
-        self._answer_cells: Counter[RawLabel] = Counter()
+        self._cells, self._answer_cells = Counter[RawLabel](), Counter[RawLabel]()
         self.count = self.duplicates = self.embedding_size = 0
-        self.complete = True
+        self._any_right = False
         self._survey(progress)
 
-        conventions = label_conventions(self.table, layout)
-        self._vocabulary = Vocabulary(self._cells + self._answer_cells, self.options, self.notes, conventions)
+        cells = self._cells + self._answer_cells
+        cells.update({(str(place),): 0 for place in range(layout.width)})
+        self._vocabulary = Vocabulary(cells, self.options, notes, label_conventions(table, layout))
         self.labels = self._vocabulary.labels
-        self.multi_label = self._vocabulary.multi_label or self.table.multi_label
-        if layout.flags:
+        has_none = (layout.flags or bool(layout.by)) and () in cells
+        self.multi_label = self._vocabulary.multi_label or table.multi_label or has_none
+        if layout.flags or (layout.by and layout.labels[1:]):
             self.labels = list(dict.fromkeys([*map(self._vocabulary.spell, flag_names(layout.labels)), *self.labels]))
-            self.multi_label = self.multi_label or () in self._cells or () in self._answer_cells
         self.models: dict[str, list[str]] = {}
         independent = self.multi_label if self.options.multi_label is None else self.options.multi_label
         for model in layout.models:
             if own := model.settle(self._vocabulary, self.labels, independent, self.notes, self.table.unit):
                 self.models[model.name] = own
+                if model.classes and not (self._any_right or self.multi_label or options.known_labels):
+                    self.labels += classes_of_errors(model.classes, self.labels)
         self._count_labels()
+        check_reading(detector, self.label_sets)
 
     @property
     def warnings(self) -> list[str]:
-        return describe_problems(self.notes, self.table.unit) + self.notes.warnings
+        return self.notes.all_warnings(self.table.unit)
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        if self.file:
+            self.file.close()
 
     def report(self) -> dict[str, Any]:
         """The account of the reading, as plain JSON."""
@@ -98,6 +88,7 @@ class Reading:
             "id_column": self.layout.item if self.layout.item in self.layout.metadata else None,
             "findings": [finding._asdict() for finding in self.notes.findings],
             "problems": [problem._asdict() for problem in self.notes.problems],
+            "questions": [question.as_json() for question in self.notes.questions],
             "problem_count": self.notes.problem_count,
             "duplicates": self.duplicates,
             "multi_label": self.multi_label,
@@ -118,7 +109,10 @@ class Reading:
             "columns": self.table.columns,
             "text": layout.text,
             "pair": layout.pair,
-            "labels": layout.labels,
+            "labels": [] if layout.keeps_numbers else layout.labels,
+            "numbers": [layout.labels, layout.by, layout.cutoff] if layout.by else None,
+            "positions": layout.width if layout.by == "position" else 0,
+            "separator": self.table.separator,
             "flags": [self._vocabulary.spell(name) for name in flag_names(layout.labels)] if layout.flags else [],
             "embedding": layout.embedding[0] if len(layout.embedding) == 1 else None,
             "label_ids": self._vocabulary.ids,
@@ -162,10 +156,7 @@ class Reading:
         text_at = self.table.position[self.layout.text or ""]
         pair_at = self.table.position.get(self.layout.pair or "")
         mended: list[int] = []
-        for line, cells in islice(self.table.rows(), self.options.max_rows):
-            if isinstance(cells, Unreadable):
-                notes.leave_out(line, cells.reason, cells.content)
-                continue
+        for line, cells in self.table.readable(notes, self.options.max_rows):
             text, pair = cells[text_at], "" if pair_at is None else cells[pair_at]
             if not isinstance(text, str) or not isinstance(pair, str):
                 notes.leave_out(line, "has a list where its text should be", str(text))
@@ -173,11 +164,10 @@ class Reading:
                 notes.leave_out(line, "has no text", " | ".join(str(cell) for cell in cells if cell))
             elif len(text) + len(pair) > limits.TEXT_CHARACTERS:
                 notes.leave_out(line, f"has a text of over {limits.TEXT_CHARACTERS:,} characters", text)
-            elif not is_storable(text) or (pair and not is_storable(pair)):
-                mended.append(line)
-                yield line, cells, storable(text), storable(pair)
             else:
-                yield line, cells, text, pair
+                if (stored := (storable(text), storable(pair))) != (text, pair):
+                    mended.append(line)
+                yield line, cells, *stored
         if mended:
             where = places(self.table.unit, mended)
             notes.warn(f"A zero byte or half a character, which no database stores, was replaced by � on {where}.")
@@ -207,29 +197,27 @@ class Reading:
             repeats.see(line, text, pair, label)
             for model in layout.models:
                 model.survey(line, cells)
+                self._any_right = self._any_right or cells[model.positions[0]] == label
             if layout.embedding and self._embedding(cells) is None:
                 no_vector.append(line)
         self.complete = self.options.max_rows is None or rows + notes.problem_count < self.options.max_rows
-        check_problems(notes, self.options, unit, self.count)
+        notes.check_problems(self.options.strict, unit, self.count)
         self.duplicates = repeats.report(notes, unit)
         if self._long:
             self._answer_cells.update(cell for said in self._long.by_item.values() for cell in said.values())
-            warn_of_revisions(notes, self._long.revised)
-            warn_of_namesakes(notes, dict.fromkeys(person for said in self._long.by_item.values() for person in said))
+            warn_of_people(notes, self._long.revised, (name for said in self._long.by_item.values() for name in said))
             notes.found("Items", f"{self.count:,}", f"{counted(rows, 'row')} of answers are gathered by their text")
         for mark in NO_LABEL_MARKS:
             self._answer_cells.pop(mark, None)
         if no_vector:
             self.embedding_size = 0
             notes.warn(
-                f"The embeddings were not used: they are missing or of another length on {places(unit, no_vector)}."
+                f"The embeddings were not used: they are missing or differ in length on {places(unit, no_vector)}."
             )
 
     def _answers(self, said: Said) -> list[FileAnswer]:
-        return [
-            FileAnswer(person, None if cell in NO_LABEL_MARKS else self._vocabulary[cell])
-            for person, cell in said.items()
-        ]
+        vocabulary = self._vocabulary
+        return [FileAnswer(name, None if cell in NO_LABEL_MARKS else vocabulary[cell]) for name, cell in said.items()]
 
     def _embedding(self, cells: list[Cell]) -> list[float] | None:
         columns = self.layout.embedding
@@ -240,28 +228,27 @@ class Reading:
 
     def _count_labels(self) -> None:
         layout = self.layout
-        self.label_counts: Counter[str] = Counter()
-        self.annotators: Counter[str] = Counter()
-        self.unlabelled = self.several_labels = self.skips = 0
+        self.label_counts, self.annotators = Counter[str](), Counter[str]()
+        self.label_sets = Counter[tuple[str, ...]]()
+        self.skips = 0
         weighted: Iterator[tuple[list[str] | None, int, list[FileAnswer]]]
         if layout.annotator or layout.answers:
             weighted = ((record.labels, 1, record.answers) for record in self.records())
         else:
             weighted = ((self._vocabulary[cell], count, []) for cell, count in self._cells.items())
         for labels, count, answers in weighted:
-            self.unlabelled += count * (labels is None)
-            self.several_labels += count * (len(labels or ()) > 1)
+            if labels is not None:
+                self.label_sets[tuple(sorted(labels))] += count
             self.label_counts.update(dict.fromkeys(labels or (), count))
             self.annotators.update(answer.annotator for answer in answers if answer.labels is not None)
             self.skips += sum(answer.labels is None for answer in answers)
+        self.unlabelled = self.count - self.label_sets.total()
+        self.several_labels = sum(count for labels, count in self.label_sets.items() if len(labels) > 1)
         if self.annotators and not layout.gold and (layout.annotator or not layout.labels):
             self.notes.found("Starting label", "what most people answered", "every answer is kept as well")
         if 0 < self.unlabelled < self.count:
-            cause = " (unanswered, or tied)" if self.annotators else ""
-            self.notes.warn(
-                f"There is no label on {counted(self.unlabelled, 'row')}{cause}. "
-                "Such rows are kept, ready to be labelled."
-            )
+            rows = counted(self.unlabelled, "row") + " (unanswered, or tied)" * bool(self.annotators)
+            self.notes.warn(f"There is no label on {rows}. Such rows are kept, ready to be labelled.")
 
 
 class _Repeats:
@@ -306,7 +293,8 @@ def read_file(
             source.close()
             source = OpenedFile(Path(path), replace(options or Options(), header_line=header), name)
         used = like_earlier(source.table, source.options, earlier or {})
-        reading = Reading(source.table, used, source.notes, progress, source)
+        reading = Reading(source.table, used, source.notes, progress)
+        reading.file = source
         credit_earlier(source.notes, source.options, used)
         return reading
     except BaseException:
@@ -319,5 +307,5 @@ def _check_size(rows: int, label_cells: int) -> None:
         raise BadInput(f"The file has more than {limits.ROWS:,} rows. Split it, or import a sample.")
     if label_cells > limits.LABEL_COMBINATIONS:
         raise BadInput(
-            f"The label column has over {limits.LABEL_COMBINATIONS:,} different values. Is it the right column?"
+            f"The label column has over {limits.LABEL_COMBINATIONS:,} different values. Is it the right one?"
         )

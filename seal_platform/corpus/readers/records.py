@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
-from seal_platform.corpus.readers.options import Options
 from seal_platform.errors import BadInput
 
 # Numbers and dates are text, as typed. Only JSON and Parquet hold lists.
 Cell = str | list[Any]
 Line = tuple[int, list[Cell]]
+Sample = list[list[Cell]]
+# The answers to a question, by title, each with the `Options` that give it.
+Alternatives = dict[str, dict[str, Any]]
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-PROBLEMS_LISTED = 1000
+PROBLEMS_LISTED, NAMED_IN_WARNINGS = 1000, 20
+LEFT_OUT = ", and was left out."
 # Stands in a label cell for a person who was shown the item and passed.
 SKIPPED = "(skipped)"
 # These stand there for a reviewer who set the item aside. An import stores them as skips.
@@ -55,6 +59,15 @@ class Problem(NamedTuple):
     excerpt: str
 
 
+class Question(NamedTuple):
+    message: str
+    alternatives: Alternatives
+
+    def as_json(self) -> dict[str, Any]:
+        listed = [{"title": title, "options": options} for title, options in self.alternatives.items()]
+        return {"message": self.message, "alternatives": listed}
+
+
 class Vector(list[float]):
     """A cell that is known to hold only finite numbers."""
 
@@ -64,8 +77,7 @@ class Unreadable(list[Cell]):
 
     def __init__(self, reason: str, content: str) -> None:
         super().__init__()
-        self.reason = reason
-        self.content = content
+        self.reason, self.content = reason, content
 
 
 @dataclass
@@ -74,6 +86,7 @@ class Notes:
     warnings: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     problem_count: int = 0
+    questions: list[Question] = field(default_factory=list)
 
     def found(self, subject: str, value: str, reason: str) -> None:
         self.findings.append(Detection(subject, value, reason))
@@ -82,10 +95,33 @@ class Notes:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    def ask(self, message: str, alternatives: Alternatives) -> None:
+        """A question is a warning too, so that it reaches whoever is shown those."""
+        if message not in self.warnings:
+            self.questions.append(Question(message, alternatives))
+        self.warn(message)
+
     def leave_out(self, line: int, reason: str, content: str) -> None:
         self.problem_count += 1
         if len(self.problems) < PROBLEMS_LISTED:
             self.problems.append(Problem(line, reason, excerpt(content)))
+
+    def all_warnings(self, unit: str) -> list[str]:
+        named = self.problems[:NAMED_IN_WARNINGS]
+        warnings = [f"{unit.capitalize()} {problem.line} {problem.reason}{LEFT_OUT}" for problem in named]
+        if others := self.problem_count - len(named):
+            lines = listing([problem.line for problem in self.problems[len(named) :]], 50)
+            warnings.append(f"Left out as well: {counted(others, unit)} ({lines}).")
+        return warnings + self.warnings
+
+    def check_problems(self, strict: bool, unit: str, kept: int) -> None:
+        first = "".join(f" {unit.capitalize()} {problem.line} {problem.reason}." for problem in self.problems[:3])
+        if not kept:
+            raise BadInput(
+                f"The file has no usable rows.{first}" if first else "The file has no rows below its header."
+            )
+        if strict and first:
+            raise BadInput(f"{counted(self.problem_count, unit)} cannot be read.{first}")
 
 
 @dataclass
@@ -100,10 +136,42 @@ class Table:
     multi_label: bool = False
     blank_is_answer: bool = False  # an empty label beside a name means "none of these", not a skip
     sheets: list[str] = field(default_factory=list)
+    separator: str = ","
+    class_names: dict[str, tuple[str, ...]] = field(default_factory=dict)  # for the ids in some columns
+    paths: list[str] = field(default_factory=list)  # other places in nested data that hold texts
 
     @cached_property
     def position(self) -> dict[str, int]:
         return {column: position for position, column in enumerate(self.columns)}
+
+    def readable(self, notes: Notes | None = None, max_rows: int | None = None) -> Iterator[Line]:
+        """The rows that could be split into cells. `notes` are told of the others."""
+        for line, cells in islice(self.rows(), max_rows):
+            if not isinstance(cells, Unreadable):
+                yield line, cells
+            elif notes:
+                notes.leave_out(line, cells.reason, cells.content)
+
+    def sample(self, max_rows: int | None, enough: Callable[[Sample], object] = lambda _: False) -> Sample:
+        """Take the first rows if they are `enough`, and else rows from all over: files are often sorted."""
+        size = max(50, min(1000, 100_000 // max(len(self.columns), 1)))
+        rows = (cells for _, cells in self.readable(None, max_rows))
+        sample, step = list(islice(rows, size)), 1
+        for number, cells in enumerate(() if enough(sample) else rows):
+            if number % step == 0:
+                sample.append(cells)
+                if len(sample) == 2 * size:
+                    sample, step = sample[::2], step * 2
+        return sample
+
+    def changed(self, change: Callable[[int, list[Any]], list[Cell]], *added: str, **details: Any) -> "Table":
+        """The table with each readable row changed, given its number and its cells, and with columns `added`."""
+
+        def rows() -> Iterator[Line]:
+            return ((n, cells if isinstance(cells, Unreadable) else change(n, cells)) for n, cells in self.rows())
+
+        new = [f"{name} (added)" if name in self.columns else name for name in added]
+        return replace(self, columns=[*self.columns, *new], rows=rows, **details)
 
 
 def is_mark(labels: Sequence[Any] | None) -> bool:
@@ -111,14 +179,10 @@ def is_mark(labels: Sequence[Any] | None) -> bool:
     return labels is not None and len(labels) == 1 and labels[0] in NO_LABEL_MARKS
 
 
-def is_storable(text: str) -> bool:
-    return "\0" not in text and (text.isascii() or not UNSTORABLE.search(text))
-
-
 def storable(value: Any) -> Any:
     """Replace the characters that a database refuses by �."""
     if isinstance(value, str):
-        return value if is_storable(value) else UNSTORABLE.sub("�", value)
+        return value if value.isascii() and "\0" not in value else UNSTORABLE.sub("�", value)
     if isinstance(value, dict):
         return {storable(key): storable(inner) for key, inner in value.items()}
     return [storable(inner) for inner in value] if isinstance(value, list) else value
@@ -141,24 +205,3 @@ def counted(count: int, noun: str) -> str:
 
 def places(unit: str, numbers: Sequence[int]) -> str:
     return f"{unit}{'s' if len(numbers) > 1 else ''} {listing(numbers, 5)}"
-
-
-LEFT_OUT = ", and was left out."
-NAMED_IN_WARNINGS = 20
-
-
-def describe_problems(notes: Notes, unit: str) -> list[str]:
-    named = notes.problems[:NAMED_IN_WARNINGS]
-    warnings = [f"{unit.capitalize()} {problem.line} {problem.reason}{LEFT_OUT}" for problem in named]
-    if others := notes.problem_count - len(named):
-        lines = listing([problem.line for problem in notes.problems[len(named) :]], 50)
-        warnings.append(f"Left out as well: {counted(others, unit)} ({lines}).")
-    return warnings
-
-
-def check_problems(notes: Notes, options: Options, unit: str, kept: int) -> None:
-    first = "".join(f" {unit.capitalize()} {problem.line} {problem.reason}." for problem in notes.problems[:3])
-    if not kept:
-        raise BadInput(f"The file has no usable rows.{first}" if first else "The file has no rows below its header.")
-    if options.strict and first:
-        raise BadInput(f"{counted(notes.problem_count, unit)} cannot be read.{first}")

@@ -1,6 +1,6 @@
 """The overrides beside a preview. A field that is left blank is detected."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, cast
 
@@ -67,6 +67,8 @@ class ImportForm(forms.Form):
     sampled = forms.BooleanField(label="It covers only a sample of the rows", required=False)
     keep_duplicates = forms.BooleanField(label="Also add the rows whose text the dataset has", required=False)
 
+    cutoff = forms.FloatField(label="Cut-off", required=False, help_text="The least share or count that gives a label.")
+
     mode = forms.ChoiceField(label="A row has", required=False, choices=[DETECT, *Mode.choices])
     pair_column = _menu("Second text of a pair")
     item_column = _menu("Id")
@@ -75,11 +77,23 @@ class ImportForm(forms.Form):
     label_separator = _menu(
         "Between labels in a cell", *((mark, mark) for mark in "|;,#/"), (" ", "A space"), (NONE, "Nothing")
     )
+    labels_by = _menu(
+        "Labels are given by",
+        ("name", "Name or id"),
+        ("position", "Position in a list of 0s and 1s"),
+        ("share", "Share of votes"),
+        ("count", "Count of votes"),
+    )
+    label_at = _menu("Label inside the text", ("start", "At its start"), ("end", "At its end"), ("none", "None"))
+    label_file = _menu("Labels in another file")
     label_columns = ColumnsField("Labels in several columns")
     answer_columns = ColumnsField("One column a person")
     prediction_columns = ColumnsField("Predictions")
     ignore_columns = ColumnsField("Columns to leave out")
-    format = _menu("Read as", ("table", "Columns"), ("lines", "One item a line"), ("json", "JSON"))
+    format = _menu("Read as", ("table", "Columns"), ("lines", "One item a line"), ("json", "JSON"), ("yaml", "YAML"))
+    records = forms.CharField(
+        label="Path to the rows", required=False, help_text="In JSON or YAML, such as intents.*.examples."
+    )
     encoding = _menu("Encoding", *ENCODINGS.items())
     separator = _menu("Separator", *((name, name.title()) for name in SEPARATORS))
     quotes = _menu("Quotes", ("yes", "Enclose cells"), ("no", "Are part of the text"))
@@ -125,10 +139,13 @@ class ImportForm(forms.Form):
         detected = ("", f"Detected: {likely_role(reading, choices.role_hint).label}")
         self.fields["role"].widget.choices = [detected, *DatasetRole.choices]
 
-    def as_query(self) -> str:
+    def as_query(self, answer: Mapping[str, Any] | None = None) -> str:
+        """The fields that are filled in. An `answer` holds options that replace theirs."""
         query = QueryDict(mutable=True)
         for name in self.fields:
             query.setlist(name, [value for value in cast(QueryDict, self.data).getlist(name) if value])
+        for name, value in (answer or {}).items():
+            query.setlist(name, list(value) if isinstance(value, tuple) else [str(value) or NONE])
         return query.urlencode()
 
     def offer(self, columns: Sequence[str], sheets: Sequence[str], reading: Reading | None) -> None:
@@ -145,11 +162,10 @@ class ImportForm(forms.Form):
         for name, field in self.fields.items():
             if isinstance(field, ColumnsField):
                 field.choices = [(column, column) for column in columns[:LISTED_COLUMNS]]
-            elif name.endswith("_column") or name == "sheet":
+            elif name.endswith("_column") or name in ("sheet", "label_file"):
                 chosen = self.data.get(name, "")
-                offered = (
-                    list(sheets) if name == "sheet" else [*columns[:LISTED_COLUMNS], *[NONE] * (name != "text_column")]
-                )
+                offered = list(columns[:LISTED_COLUMNS] if name.endswith("_column") else sheets)
+                offered += [NONE] * (name not in ("sheet", "text_column"))
                 blank = (
                     ("", f"Detected: {detected[name] or 'none'}")
                     if detected and name in detected and not chosen
@@ -158,7 +174,11 @@ class ImportForm(forms.Form):
                 field.widget.choices = [blank, *((each, each) for each in dict.fromkeys([*offered, chosen]) if each)]
 
     def further(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in self.FIRST]
+        first = (*self.FIRST, *["cutoff"] * self.shows_cutoff())
+        return [field for field in self if field.name not in first]
+
+    def shows_cutoff(self) -> bool:
+        return bool(self["cutoff"].value() or self["labels_by"].value() in ("share", "count"))
 
     def has_further_choices(self) -> bool:
         return any(field.value() for field in self.further())

@@ -9,7 +9,7 @@ from seal_platform.corpus.actions.imports import ImportParams, dataset_name, sta
 from seal_platform.corpus.actions.uploads import bundled, discard_upload, pasted_file, receive
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.uploads import Upload
-from seal_platform.corpus.queries.previews import preview, table_outline, without_flags
+from seal_platform.corpus.queries.previews import preview, preview_alternatives, table_outline, without_flags
 from seal_platform.corpus.queries.rows import version_of
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.views.import_form import ImportForm
@@ -90,6 +90,8 @@ def preview_page(request: PageRequest, upload: Upload) -> HttpResponse:
     if not request.can["MANAGE"] or upload.project.items.exists():
         del form.fields["mode"]
     context = {"upload": upload, "form": form, "preview": shown, "refusal": refusal, "sheets": sheets}
+    alternatives = preview_alternatives(upload, choices, shown) if shown else []
+    context["alternatives"] = [(each, form.as_query(each.options)) for each in alternatives]
     response = render(request, "corpus/files/preview.html", context)
     return replace_url(response, f"{request.path}?{form.as_query()}".rstrip("?")) if request.htmx else response
 

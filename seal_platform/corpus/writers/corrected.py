@@ -44,11 +44,18 @@ def like_the_file(sheet: Sheet, shape: Mapping[str, Any], renamed: Mapping[str, 
             order.append(name)
     ids: Mapping[str, str] = shape["label_ids"]
 
+    # Labels that the file lacked take the next places in its lists of 0s and 1s.
+    places = [str(place) for place in range(shape.get("positions", 0))]
+    places += [name for label in sheet.labels if places and (name := ids.get(label, label)) not in places]
+
     def reshaped(row: Fields) -> Fields:
         labels = row["label"]
         for column in ("label", "original_label") if ids else ():
             if row.get(column):
                 row[column] = [ids.get(label, label) for label in row[column]]
+        for column in ("label", "original_label") if places else ():
+            if row.get(column) is not None:
+                row[column] = str([int(place in row[column]) for place in places])
         cells = {name: row[column] for name, column in sources.items() if column in row}
         if labels is not None and shape["flags"]:
             cells |= {column: str(int(label in labels)) for column, label in spread.items()}
@@ -61,7 +68,8 @@ def like_the_file(sheet: Sheet, shape: Mapping[str, Any], renamed: Mapping[str, 
         columns=order,
         rows=map(reshaped, sheet.rows),
         labels=[ids.get(label, label) for label in sheet.labels],
-        label_columns=tuple(name for name, column in sources.items() if column in sheet.label_columns),
+        label_columns=tuple(name for name, column in sources.items() if column in sheet.label_columns and not places),
+        separator=shape.get("separator", ","),
         joiner=shape["joiner"] or sheet.joiner,
         number_columns=frozenset(name for name, column in sources.items() if column in sheet.number_columns),
     )

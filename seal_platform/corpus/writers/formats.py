@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,6 +39,7 @@ class Sheet:
     answer_columns: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ("label", "original_label")
     joiner: str = "|"
+    separator: str = ","  # between the cells of a CSV file
 
     @property
     def plain_labels(self) -> bool:
@@ -71,17 +72,19 @@ def _chunks(rows: Iterator[Any], size: int = CHUNK_ROWS) -> Iterator[list[Any]]:
         yield chunk
 
 
-def _csv_cell(cell: str | float) -> str:
+def _csv_cell(cell: str | float, separator: str) -> str:
     # Several times faster on long texts than the csv module, which looks at one character at a time.
     if not isinstance(cell, str):
         return repr(cell)
     cell = guard(cell)
-    return '"' + cell.replace('"', '""') + '"' if len(cell) > 60 or NEEDS_QUOTES.search(cell) else cell
+    needs_quotes = len(cell) > 60 or separator in cell or NEEDS_QUOTES.search(cell)
+    return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
 
 def _csv(sheet: Sheet) -> Iterator[bytes]:
     def encoded(rows: list[list[Any]]) -> bytes:
-        return "".join(",".join(map(_csv_cell, row)) + "\r\n" for row in rows).encode()
+        mark = sheet.separator
+        return "".join(mark.join(map(_csv_cell, row, repeat(mark))) + "\r\n" for row in rows).encode()
 
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     yield "\ufeff".encode() + encoded([sheet.columns])

@@ -1,4 +1,5 @@
 import json
+import shlex
 from argparse import ArgumentParser
 from itertools import islice
 from typing import Any
@@ -58,5 +59,15 @@ class Command(SealCommand):
             texts = "\n".join(excerpt(text) for text in (record.text, record.text_pair) if text)
             rows.add_row(str(number), texts, ", ".join(record.labels or ()))
         self.out.print("", rows)
+        questions = dict(reading.notes.questions)
         for warning in reading.warnings:
-            self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
+            kind = "Question" if warning in questions else "Warning"
+            self.err.print(f"{kind}: {warning}", style="yellow", soft_wrap=True)
+            for title, options in questions.get(warning, {}).items():
+                self.err.print(f"  {title}: {_as_flags(options)}", soft_wrap=True)
+
+
+def _as_flags(options: dict[str, Any]) -> str:
+    flags = {("read-as" if name == "format" else name.replace("_", "-")): value for name, value in options.items()}
+    values = {flag: ",".join(value) if isinstance(value, tuple) else str(value) for flag, value in flags.items()}
+    return " ".join(f"--{flag} {shlex.quote(excerpt(value, 500))}" for flag, value in values.items())

@@ -3,24 +3,18 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import combinations, islice
+from itertools import combinations
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.columns.label_columns import (
-    BY_NAME,
-    answer_columns,
-    are_flags,
-    guessed_labels,
-    named_labels,
-)
+from seal_platform.corpus.readers.columns import label_columns
+from seal_platform.corpus.readers.columns.label_columns import BY_NAME
 from seal_platform.corpus.readers.columns.profiles import Profile
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions.columns import find_embedding, find_models, is_prediction_name
 from seal_platform.corpus.readers.predictions.scores import PredictionColumns
-from seal_platform.corpus.readers.records import Cell, Notes, Table, Unreadable, check_problems, listing
+from seal_platform.corpus.readers.records import Notes, Table, listing
 from seal_platform.errors import BadInput
 
-SAMPLE_ROWS = 1000
 CHOSEN = "you chose it"
 UNNAMED = re.compile(r"column [12]|Unnamed: \d+(\.\d+)?|__index_level_0__")
 PAIR_MARK = re.compile(r"(?<!\d)[12](?!\d)|(?<![a-z])[ab](?![a-z])")
@@ -32,6 +26,9 @@ class Layout:
     pair: str | None = None
     labels: list[str] = field(default_factory=list)
     flags: bool = False  # each label column is one label, marked 0 or 1
+    by: str = ""  # "position", "share" or "count", where numbers give the labels
+    width: int = 0  # of the lists that hold those numbers
+    cutoff: float | None = None
     item: str | None = None
     annotator: str | None = None
     gold: str | None = None  # the item's own label, in a table with one row an answer
@@ -39,6 +36,15 @@ class Layout:
     models: list[PredictionColumns] = field(default_factory=list)
     embedding: list[str] = field(default_factory=list)
     metadata: list[str] = field(default_factory=list)
+    # Doubts, for the checks to ask about.
+    text_rivals: list[str] = field(default_factory=list)
+    label_rivals: list[str] = field(default_factory=list)
+    lacks_sentences: bool = False
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Shares and counts say more than the labels made of them, so they stay as metadata."""
+        return self.by in ("share", "count") and "label" not in self.labels
 
 
 class Detector:
@@ -47,12 +53,11 @@ class Detector:
     def __init__(self, table: Table, options: Options, notes: Notes) -> None:
         self.table, self.options, self.notes = table, options, notes
         self.layout = Layout()
-        sample = _sample(table, options)
+        has_label = names.named(table.columns, names.SURE_LABEL)
+        sample = table.sample(options.max_rows, lambda first: has_label and all(map(any, zip(*first, strict=True))))
         if not sample:
-            for line, cells in islice(table.rows(), 3):
-                if isinstance(cells, Unreadable):
-                    notes.leave_out(line, cells.reason, cells.content)
-            check_problems(notes, options, table.unit, kept=0)
+            next(table.readable(notes, 3), None)
+            notes.check_problems(options.strict, table.unit, kept=0)
         self.profiles = {name: Profile(row[at] for row in sample) for at, name in enumerate(table.columns)}
         self.free = dict(self.profiles)
         self.free.pop(names.OWN_EXPORT, None)
@@ -96,11 +101,9 @@ class Detector:
         candidates, reason = (pair, "two columns of text belong together") if pair else self._texts(required)
         self.layout.text = self.take_one("Text", "text_column", candidates, reason)
         if required and not self.layout.text:
-            raise BadInput(
-                f"No column holds text: the columns are {listing(self.table.columns, 20)}. "
-                "Choose the text column (--text-column), or check the separator. "
-                "For people’s answers with no text, use seal agreement."
-            )
+            cause = f"No column holds text: the columns are {listing(self.table.columns, 20)}"
+            advice = "the path to the rows (--records)" if self.table.paths else "the text column (--text-column)"
+            raise BadInput(f"{cause}. Choose {advice}, or check the separator. For answers alone, use seal agreement.")
         self.layout.pair = self.take_one("Second text", "pair_column", pair[1:] or self.named(("text_pair",)), reason)
 
     def _pair(self) -> list[str]:
@@ -111,17 +114,13 @@ class Detector:
         for first, second in names.PAIRS:
             if folded.get(first) in wordy and folded.get(second) in wordy:
                 return [folded[first], folded[second]]
-        prose = [
-            column
-            for column in wordy
-            if self.free[column].prose or re.match("sentence|text|question", names.fold(column))
-        ]
+        prose = [c for c in wordy if self.free[c].prose or re.match("sentence|text|question", names.fold(c))]
         if not self.table.has_header:
-            return prose if len(prose) == 2 and not any(self.free[column].categorical for column in prose) else []
+            is_pair = len(prose) == 2 and self.table.position[prose[0]] + 1 == self.table.position[prose[1]]
+            return prose if is_pair and not any(self.free[column].categorical for column in prose) else []
+        stems = {c: PAIR_MARK.sub("", names.fold(c)) for c in prose[:20] if len(numbered_alike(c, prose)) < 3}
         twins = [
-            [first, second]
-            for first, second in combinations(prose[:20], 2)
-            if PAIR_MARK.sub("", names.fold(first)) == PAIR_MARK.sub("", names.fold(second)) and "(" not in second
+            [one, other] for one, other in combinations(stems, 2) if stems[one] == stems[other] and "(" not in other
         ]
         return sorted(min(twins, key=lambda pair: len(pair[0]), default=[]), key=names.fold)
 
@@ -135,27 +134,21 @@ class Detector:
         prose = [column for column, profile in self.free.items() if profile.prose and column not in labels]
         prose.sort(key=lambda column: -self._bulk(column))
         by_name = self.named(names.TEXT, lambda profile: profile.prose or (profile.wordy and required and not prose))
-        by_name += [column for column in prose if set(names.fold(column).split("_")) & set(names.TEXT_WORDS)]
-        if by_name and (
-            not prose or self._bulk(by_name[0]) * 3 > self._bulk(prose[0]) or names.fold(by_name[0]) in names.SURE_TEXT
-        ):
+        by_name += [column for column in prose if names.words(column) & set(names.TEXT_WORDS)]
+        is_long = by_name and (not prose or self._bulk(by_name[0]) * 3 > self._bulk(prose[0]))
+        seconds = names.named(prose, ("question", "hypothesis", "claim", "query"))
+        if by_name and (is_long or names.fold(by_name[0]) in names.SURE_TEXT):
+            self.layout.text_rivals = [column for column in numbered_alike(by_name[0], prose) if column != by_name[0]]
             return by_name, BY_NAME
-        if len(prose) > 1 and self._bulk(prose[1]) * 2 > self._bulk(prose[0]) and required:
-            self.notes.warn(
-                f"Which column is the text: {listing(prose)}? The longest was taken; choose another (--text-column)."
-            )
-        if prose and required and (passed := self.named(names.TEXT_WORDS, lambda profile: profile.wordy)):
-            self.notes.warn(
-                f"Which column is the text: {listing([prose[0], passed[0]])}? "
-                "The longer was taken; choose another (--text-column)."
-            )
+        rivals = [column for column in prose[1:] if self._bulk(column) * 2 > self._bulk(prose[0])]
+        rivals += seconds + self.named(names.TEXT_WORDS, lambda profile: profile.wordy)
+        self.layout.text_rivals = [column for column in dict.fromkeys(rivals) if prose and column != prose[0]]
         if prose or not required:
             return prose, "it holds the longest sentences"
         reserved = names.named(list(self.free), names.LABEL + names.ITEM + names.ANNOTATOR)
         wordy = [column for column, profile in self.free.items() if profile.wordy and column not in reserved]
         wordy.sort(key=lambda c: (self.free[c].codes, -len(self.free[c].distinct), -self._bulk(c)))
-        if wordy:
-            self.notes.warn(f"No column holds sentences, so “{wordy[0]}” was taken as the text. Is that right?")
+        self.layout.lacks_sentences = bool(wordy)
         return wordy or self.named(names.SURE_TEXT), "it holds the most varied words"
 
     def _bulk(self, column: str) -> float:
@@ -163,48 +156,58 @@ class Detector:
 
     def find_people(self, person_names: tuple[str, ...]) -> None:
         layout, options = self.layout, self.options
-        layout.annotator = self.take_one("Annotator", "annotator_column", self.named(person_names, lambda p: p.values))
+        people = [] if options.answer_columns else self.named(person_names, lambda profile: profile.values)
+        layout.annotator = self.take_one("Annotator", "annotator_column", people)
         if options.answer_columns is not None:
             layout.answers = self.take("Answers", [self.column(name) for name in options.answer_columns], CHOSEN)
         elif not layout.annotator and self.table.has_header:
             has_label = bool(self.named(names.LABEL) or options.label_column or options.label_columns)
-            layout.answers = self.take(
-                "Answers", answer_columns(self.free, has_label), "one column a person, with the same labels"
-            )
+            people = label_columns.answer_columns(self.free, has_label)
+            layout.answers = self.take("Answers", people, "one column a person, with the same labels")
 
     def find_labels(self) -> None:
-        options = self.options
-        chosen = options.label_columns if options.label_column is None else tuple(filter(None, [options.label_column]))
+        layout, options, chosen = self.layout, self.options, self.options.chosen_labels
         if chosen is None:
-            choice = named_labels(self.free, self.notes)
-            if choice is None and not self.layout.answers:
-                choice = guessed_labels(self.free, self.table.has_header, self.notes)
-            columns, reason = choice or ([], "")
+            choice = label_columns.named_labels(self.free)
+            if not choice and (options.cutoff or options.labels_by in ("share", "count")):
+                numbers = [c for c, own in self.free.items() if own.numeric and label_columns.may_be_label(c)]
+                choice = label_columns.share_columns(self.free) or numbers, "it holds numbers", []
+            if not (choice or layout.answers):
+                choice = label_columns.guessed_labels(self.free, self.table.has_header)
+            columns, reason, layout.label_rivals = choice or ([], "", [])
         else:
             columns = [self.column(name) for name in chosen]
             reason = "the format says so" if self.table.roles.get("label_column") in columns else CHOSEN
-        self.layout.flags = are_flags({column: self.profiles[column] for column in columns})
-        self.layout.labels = self.take("Label", columns, reason)
+        if spans := [c for c in columns or self.free if self.profiles[c].spans and chosen != ()]:
+            self.notes.warn(f"“{spans[0]}” holds spans, which are not read: a label must be that of a whole text.")
+        profiles = {column: self.profiles[column] for column in columns if column not in spans}
+        lone = next(iter(profiles.values())) if len(profiles) == 1 else Profile([])
+        # SEAL's own lists of labels have quotes, or are lists.
+        is_hot = lone.multi_hot and (names.OWN_EXPORT not in self.table.columns or lone.values[0][1:2].isdigit())
+        by = options.labels_by or ("share" if options.cutoff else "position" if is_hot else "name")
+        if by != "name":
+            if not profiles:
+                raise BadInput(f"No column holds numbers to give labels by {by}. Choose them (--label-columns).")
+            layout.by, layout.cutoff, layout.width = by, options.cutoff, max(map(len, lone.vectors), default=0)
+            reason += f"; labels by {by}" + (f", from {options.cutoff:g}" if options.cutoff else "")
+        layout.flags = not layout.by and options.labels_by is None and label_columns.are_flags(profiles)
+        layout.labels = self.take("Label", list(profiles), reason)
 
     def find_numbers(self) -> None:
         layout, options = self.layout, self.options
         forced = options.prediction_columns is not None
-        candidates = (
-            {c: self.profiles[c] for c in map(self.column, options.prediction_columns or ())} if forced else self.free
-        )
+        chosen = {column: self.profiles[column] for column in map(self.column, options.prediction_columns or ())}
         seen = [value for column in layout.labels + layout.answers for value in self.profiles[column].parts]
         known = (*options.known_labels, *options.former_labels, *options.label_names)
         values = {names.fold(value) for value in (*seen, *known, *layout.labels)}
-        layout.models = find_models(self.table.columns, candidates, values, forced)
+        layout.models = find_models(self.table.columns, chosen if forced else self.free, values, forced)
         for model in layout.models:
             for column in model.columns:
                 self.free.pop(column, None)
         unread = [column for column, profile in self.free.items() if is_prediction_name(column) and profile.prose]
         if unread and layout.labels and not (layout.models or forced):
-            self.notes.warn(
-                f"“{unread[0]}” holds sentences and no labels, so it was kept as an ordinary column. "
-                "If those are a model's answers, choose it as the predictions (--prediction-columns)."
-            )
+            cause = f"“{unread[0]}” holds sentences and no labels, so it was kept as an ordinary column"
+            self.notes.warn(f"{cause}. If those are a model's answers, choose it (--prediction-columns).")
         if options.embedding_column is None:
             layout.embedding = self.take("Embedding", find_embedding(self.free), "it holds a vector on each row")
         elif options.embedding_column:
@@ -217,9 +220,13 @@ class Detector:
                 self.take("Left out", [column], "it holds only row numbers, and has no name")
 
 
-def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
-    detector = Detector(table, options, notes)
-    layout = detector.layout
+def numbered_alike(column: str, columns: list[str]) -> list[str]:
+    """The columns whose names differ from this one's only by a number."""
+    return [other for other in columns if re.sub(r"\d+", "", other) == re.sub(r"\d+", "", column)]
+
+
+def detect_layout(detector: Detector) -> Layout:
+    layout, table = detector.layout, detector.table
     detector.find_text(required=True)
     detector.drop_index()
     layout.item = detector.take_one("Id", "item_column", detector.named(names.ITEM, lambda p: p.values and not p.prose))
@@ -229,7 +236,7 @@ def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
         layout.gold = next(iter(detector.take("Starting label", detector.named(names.GOLD)[:1], BY_NAME)), None)
     detector.find_numbers()
     own = (names.OWN_EXPORT, names.OWN_TASK)
-    kept = {*detector.free, layout.item}
+    kept = {*detector.free, layout.item, *(layout.labels if layout.keeps_numbers else ())}
     if layout.annotator and not layout.labels:
         kept.add(layout.annotator)
         layout.annotator = None
@@ -237,20 +244,3 @@ def detect_layout(table: Table, options: Options, notes: Notes) -> Layout:
     if layout.text in (layout.pair, *layout.labels):
         raise BadInput(f"“{layout.text}” cannot be the text and also the label or second text. Choose another column.")
     return layout
-
-
-def _sample(table: Table, options: Options) -> list[list[Cell]]:
-    """Take the first rows if the column names say enough, and else rows from all over: files are often sorted."""
-    size = max(50, min(SAMPLE_ROWS, 100_000 // max(len(table.columns), 1)))
-    rows = (cells for _, cells in islice(table.rows(), options.max_rows) if not isinstance(cells, Unreadable))
-    sample = list(islice(rows, size))
-    all_filled = all(any(row[at] for row in sample) for at in range(len(table.columns)))
-    if all_filled and names.named(table.columns, names.SURE_LABEL):
-        return sample
-    step = 1
-    for number, cells in enumerate(rows):
-        if number % step == 0:
-            sample.append(cells)
-            if len(sample) == 2 * size:
-                sample, step = sample[::2], step * 2
-    return sample

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from functools import cached_property
 from statistics import fmean
 
-from seal_analysis.cell_numbers import parse_number
+from seal_analysis.cell_numbers import parse_number, parse_score
 from seal_platform.corpus.readers.labels.cells import MAYBE_MISSING, label_key
-from seal_platform.corpus.readers.records import Cell
+from seal_platform.corpus.readers.records import Cell, Vector
 
-NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s?%?")
+NUMBER = re.compile(r"[+\-−]?(\d++([.,]\d*+)?|[.,]\d++)([eE][+-]?\d++)?\s?%?")
 NO_NUMBER = re.compile(r"n/?a|nan|null|none|-?inf(inity)?|[-–?]|#[\w/]+[!?]?", re.IGNORECASE)
 STAMP = re.compile(
-    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ]\d.*)?|https?://\S+|\S+@\S+\.\w+|[0-9a-f-]{32,}|.{,20}\d:\d\d:\d\d.{,15}"
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ]\d.*)?|https?://\S+|[^\s@]*+@\S{1,200}\.\w++|[0-9a-f-]{32,}|.{,20}\d:\d\d:\d\d.{,15}"
 )
+SPAN = re.compile(r"""\[\s*+[\[(]\W?\d++\W?,\s*+\W?\d++\W?,\s*+\W?[^\W\d]|["'](start|start_offset|begin)["']:""")
 UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 LIST_MARKS = re.compile(r"""[|;,#\[\]'"]""")
 ON = frozenset(("1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai"))
@@ -26,6 +27,13 @@ UNMARKED = MAYBE_MISSING | {"nan", "null"}
 
 def word_count(text: str) -> float:
     return len(text.split()) + len(UNSPACED_SCRIPT.findall(text)) / 2
+
+
+def to_vector(cell: Cell) -> list[float]:
+    if isinstance(cell, Vector):
+        return cell
+    members = re.findall(r"[^\s,;\[\](){}]+", cell) if isinstance(cell, str) else cell
+    return [parse_score(member) for member in members]
 
 
 class Profile:
@@ -55,7 +63,7 @@ class Profile:
 
     @cached_property
     def fractional(self) -> bool:
-        return self.numeric and any(re.search(r"[.,]\d*[1-9]|[eE]-|%", value) for value in self.values)
+        return self.numeric and any(re.search(r"[.,]0*+[1-9]|[eE]-|%", value) for value in self.values)
 
     @cached_property
     def wordy(self) -> bool:
@@ -96,11 +104,36 @@ class Profile:
             return False
         if fmean(word_count(part) for part in self.parts or [""]) > 4:
             return False
-        if len(self.values) <= 12 and not self.prose and not self.numeric and not self._mostly(r".*\d.*"):
+        if len(self.values) <= 12 and not self.prose and not self.numeric and not self._mostly(r"[^\d\n]*+\d.*"):
             return True
         if len(self.values) <= 12 and set(self.parts) <= {"0", "1"}:
             return True
         return len(self.parts) <= self.parts.total() * (0.75 if len(self.values) < 100 else 0.4)
+
+    @cached_property
+    def vectors(self) -> list[list[float]]:
+        """The cells as lists of numbers, if they all are such lists and have one length."""
+        cells = [cell for cell in self.cells[:300] if cell and not NO_NUMBER.fullmatch(str(cell)[:20])]
+        found = list(map(to_vector, cells[:1]))
+        if not found or len(found[0]) < 2 or math.isnan(sum(found[0])) or (self.numeric and len(found[0]) < 3):
+            return []
+        found = list(filter(None, map(to_vector, cells)))
+        return found if len(set(map(len, found))) == 1 and not math.isnan(sum(map(sum, found))) else []
+
+    @property
+    def multi_hot(self) -> bool:
+        """Whether the cells are lists such as `[0, 0, 1]`, which as lists of names would all say much the same."""
+        is_plain = bool(self.vectors) and (len(self.vectors[0]) > 2 or len(self.distinct) > 1)
+        return is_plain and all(value in (0, 1) for vector in self.vectors for value in vector)
+
+    @property
+    def shares(self) -> bool:
+        return self.fractional and not any(abs(parse_score(value) - 0.5) > 0.5 for value in self.values)
+
+    @cached_property
+    def spans(self) -> bool:
+        """Whether the cells list parts of a text by where they start and end."""
+        return any(SPAN.search(str(cell)[:200]) for cell in self.cells[:300] if str(cell[:1])[:1] in ("[", "{"))
 
     @property
     def short(self) -> bool:
@@ -120,7 +153,7 @@ class Profile:
     @property
     def could_be_label(self) -> bool:
         """Whether the values could be labels, given that the column's name says that they are."""
-        return bool(self.values) and (self.categorical or not (self.prose or self.fractional))
+        return bool(self.values) and not self.spans and (self.categorical or not (self.prose or self.fractional))
 
     @property
     def numbers_rows(self) -> bool:

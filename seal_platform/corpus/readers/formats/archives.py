@@ -57,10 +57,12 @@ class Unpacker:
                 ) from error
             if unpacked is None:
                 return [member]
-            inner = unpacked
+            # A tar.gz is one archive.
+            is_wrapper = member.start().startswith(tuple(COMPRESSIONS)) and _is_tar(unpacked[0].start())
+            inner, depth = unpacked, depth + (not is_wrapper)
         if depth > limits.ARCHIVE_DEPTH:
             raise BadInput(f"Archives are nested more than {limits.ARCHIVE_DEPTH} deep. Unpack the file first.")
-        return [leaf for found in sorted(inner) for leaf in self.members(found, depth + 1)]
+        return [leaf for found in sorted(inner) for leaf in self.members(found, depth)]
 
     def close(self) -> None:
         if self._scratch:
@@ -77,7 +79,7 @@ class Unpacker:
                     return [self._save(member.name.with_suffix("") if packed else member.name, stream)]
         if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return self._unzip(member)
-        if start[257:262] == b"ustar" and b"\0" in start:
+        if _is_tar(start):
             with tarfile.open(member.path, "r:") as archive:
                 entries = (entry for entry in self._counting(iter(archive)) if entry.isfile())
                 streams = ((PurePosixPath(entry.name), archive.extractfile(entry)) for entry in entries)
@@ -119,6 +121,10 @@ class Unpacker:
                     raise BadInput(TOO_LARGE)
                 target.write(block)
         return Member(PurePosixPath(excerpt(str(name), 1000)), path)
+
+
+def _is_tar(start: bytes) -> bool:
+    return start[257:262] == b"ustar" and b"\0" in start and not start.startswith((b"PK\x03", *COMPRESSIONS))
 
 
 def _is_clutter(name: PurePosixPath) -> bool:

@@ -30,6 +30,8 @@ class Dialect:
     backslashes: bool = False  # \" stands for a quote
     quote: str = '"'
     width: int = 0
+    stray_returns: bool = False  # lines end in LF, so a lone CR may be part of a cell
+    converted: bool = False  # the line ends inside cells were changed along with the others
 
 
 def physical_lines(stream: TextIO) -> Iterator[str]:
@@ -39,9 +41,26 @@ def physical_lines(stream: TextIO) -> Iterator[str]:
         yield line
 
 
+def _rejoined(lines: Iterator[str], dialect: Dialect) -> Iterator[str]:
+    """Join the pieces of a line that a lone carriage return cut, unless each of them is a whole row."""
+    pieces: list[str] = []
+    for line in lines:
+        if not pieces and line[-1] != "\r":
+            yield line
+            continue
+        pieces.append(line)
+        if line[-1] != "\r" or len(pieces) > 100:
+            whole = all(piece.count(dialect.separator) >= dialect.width - 1 for piece in pieces if piece.strip())
+            yield from pieces if whole else ["".join(pieces)]
+            pieces = []
+    yield from pieces
+
+
 def split_lines(stream: TextIO, dialect: Dialect, mended: list[int] | None = None) -> Iterator[Line]:
     """Rows with the number of their first line. A quote that never closes costs no row but, at worst, its own."""
-    source = physical_lines(stream)
+    source = _rejoined(physical_lines(stream), dialect) if dialect.stray_returns else physical_lines(stream)
+    if dialect.converted:
+        source = (line.rstrip("\r\n") + "\n" for line in source)
     separator = dialect.separator
     if not dialect.quotes:
         for number, text in enumerate(source, 1):
@@ -111,7 +130,7 @@ def _split_alone(line: str, dialect: Dialect) -> list[str]:
 
 
 TABLE_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
-SINGLE_QUOTED = re.compile(r"'[^']*'([,;\t]'[^']*')+[\r\n]")
+SINGLE_QUOTED = re.compile(r"'[^']*+'([,;\t]'[^']*+')++[\r\n]")
 QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 COLUMN_CELL = re.compile(rf'{QUOTED_CELL.pattern}|[^"\r\n]++')
 QUOTED_COLUMN = re.compile(rf"(?:(?:{COLUMN_CELL.pattern})?+[\r\n])*+")
@@ -151,20 +170,20 @@ def choose_dialect(head: str, suffix: str, options: Options, declared: str | Non
 def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str]]]:
     """How well a separator splits the first lines: their usual width, its share, and whether column names appear."""
     best: tuple[Dialect, float, bool, list[list[str]]] | None = None
-    for dialect in (Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)):
+    dialects = [Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)]
+    mark = re.escape(separator)
+    if single := re.search(rf"(?:^|{mark})'[^'\n{mark}]*+{mark}(?:[^'\n]|'')*+'(?:{mark}|\r?$)", head, re.MULTILINE):
+        dialects.insert(1, Dialect(separator, quote="'"))
+    for dialect in dialects:
         rows = _sample(head, dialect) if dialect.padded else _below_title(_sample(head, dialect))
         headers = _possible_headers(rows, dialect)
         widths = Counter(len(cells) for cells in rows if len(cells) > 1 or not headers)
         width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(1, 0))
         share = count / max(len(rows), 1)
         if best is None or share > best[1]:
-            best = (
-                Dialect(separator, width=len(headers[0]) if headers and share < 0.7 else width),
-                share,
-                bool(headers),
-                rows,
-            )
-        if share > 0.95:
+            width = len(headers[0]) if headers and share < 0.7 else width
+            best = Dialect(separator, quote=dialect.quote, width=width), share, bool(headers), rows
+        if share > 0.95 and not single:
             break
     assert best is not None
     return best

@@ -10,32 +10,21 @@ from typing import cast
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.columns.profiles import NUMBER
-from seal_platform.corpus.readers.formats.headers import (
-    TextLine,
-    facts_length,
-    header_position,
-    stands_apart,
-    starts_oddly,
-    title_length,
-)
+from seal_platform.corpus.readers.formats import headers
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, counted, excerpt, places
 from seal_platform.errors import BadInput
 
 Grid = Callable[[], Iterator[Line]]
 
-TOTAL = re.compile(
-    r"(grand |sub)?totals?\b[\s:\d,.]*(rows|records|items)?|(sum|summe|gesamt)|\(?\d+ (rows?|records?)( \w+)?\)?",
-    re.IGNORECASE,
-)
-SIGN_OFF = re.compile(
-    r"(exported|generated|printed|created|downloaded) (on|by|at|from)\b.*|(source|notes?): .*|end of (report|file).*",
-    re.IGNORECASE,
-)
+ROW_COUNT = r"\(?\d++ (rows?|records?)( \w+)?\)?"
+TOTAL = re.compile(rf"(?i)(grand |sub)?totals?\b[\s:\d,.]*+(rows|records|items)?|sum|summe|gesamt|{ROW_COUNT}")
+MADE = "exported|generated|printed|created|downloaded"
+SIGN_OFF = re.compile(rf"(?i)({MADE}) (on|by|at|from)\b.*|(source|notes?): .*|end of (report|file).*")
 
 
 def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -> Table:
-    head = cast(list[TextLine], list(islice((row for row in grid() if _filled(row[1])), 300)))
+    head = cast(list[headers.TextLine], list(islice((row for row in grid() if _filled(row[1])), 300)))
     if not head:
         raise BadInput("The file has no rows.")
     if max(len(cells) for _, cells in head) > limits.COLUMNS:
@@ -43,22 +32,22 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
     if options.separator is None and (separator := _separator_inside(head)):
         notes.warn(f"Each {unit} was one cell that held all its columns. It was split at “{separator}”.")
         return grid_table(lambda: _split_again(grid, separator), replace(options, separator=separator), notes, unit)
-    position, reason = header_position(head, options.header_line, unit)
-    start = 0
-    if options.header_line is None and (facts := facts_length(head)) > (position or 0):
+    position, reason = headers.header_position(head, options.header_line, unit)
+    start, roles = 0, dict[str, str]()
+    if options.header_line is None and (facts := headers.facts_length(head)) > (position or 0):
         notes.warn(f"Left out {counted(facts, unit)} above the table, from “{_shown(head[0][1])}”.")
         start, head = head[facts - 1][0], head[facts:]
-        position, reason = header_position(head, None, unit)
+        position, reason = headers.header_position(head, None, unit)
     usual_size = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
     if position is None:
         header, width = list[str](), usual_size
         notes.found("Header", "none", reason)
-        if options.header_line is None and (title := title_length(head, width)):
+        if options.header_line is None and (title := headers.title_length(head, width)):
             start = head[title - 1][0]
             notes.warn(f"Left out {counted(title, unit)} above the table, from “{_shown(head[0][1])}”.")
-        elif options.header_line is None and starts_oddly(head, width):
+        elif options.header_line is None and headers.starts_oddly(head, width):
             notes.warn(
-                f"“{_shown(head[0][1])}” was read as a text. If it is a title or the header, say so (--header-line)."
+                f"“{_shown(head[0][1])}” was read as a text. If it is a title or header, say so (--header-line)."
             )
     else:
         start, header = head[position]
@@ -66,9 +55,14 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
         notes.found("Header", f"{unit} {start}", reason)
         if position:
             notes.warn(f"Left out {counted(position, unit)} above the header, from “{_shown(head[0][1])}”.")
-        elif options.header_line is None and stands_apart(head):
+        elif options.header_line is None and headers.stands_apart(head):
             notes.warn(f"“{_shown(header)}” was read as the header. If it is a row, say so (--header-line 0).")
         body = [cells for _, cells in head[position + 1 :]]
+        if described := headers.describing_length(body):
+            notes.warn(f"Left out {counted(described, unit)} describing the columns, below the header.")
+            if marked := [name for name, role in zip(header, body[described - 1], strict=False) if role == "class"]:
+                roles = {"label_column": marked[0]}
+            start, body = head[position + described][0], body[described:]
         if _has_row_names(header, body):
             header, width = ["", *header], width + 1
         while width > 1 and not header[width - 1].strip() and _mostly_empty(body, width - 1):
@@ -82,28 +76,25 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
             return body
         return ((line, cells and [unguard(cast(str, cell)) for cell in cells]) for line, cells in body)
 
-    return Table(columns, rows, has_header=position is not None, unit=unit)
+    return Table(columns, rows, has_header=position is not None, unit=unit, roles=roles)
 
 
 def column_names(header: list[str], width: int) -> list[str]:
     """A distinct, printable name for every column."""
     columns: dict[str, None] = {}
+    copies = Counter[str]()
     for position in range(width):
         name = " ".join(excerpt(header[position], 150).split()) if position < len(header) else ""
         name = candidate = name or f"column {position + 1}"
-        copies = 1
         while candidate in columns:
-            copies += 1
-            candidate = f"{name} ({copies})"
+            copies[name] += 1
+            candidate = f"{name} ({copies[name] + 1})"
         columns[candidate] = None
     return list(columns)
 
 
-def _separator_inside(head: list[TextLine]) -> str | None:
-    """Find the separator within a sheet that has only one column filled, if there is one.
-
-    A spreadsheet that expects another separator puts each whole line of a CSV into its first column.
-    """
+def _separator_inside(head: list[headers.TextLine]) -> str | None:
+    """A spreadsheet that expects another separator puts each whole line of a CSV into its first column."""
     if any(cell.strip() for _, cells in head for cell in cells[1:]):
         return None
     return next((mark for mark in ",;" if sum(map(names.is_known, head[0][1][0].split(mark))) > 1), None)
@@ -118,9 +109,7 @@ def _split_again(grid: Grid, separator: str) -> Iterator[Line]:
             yield line, cells
 
 
-def _body(
-    grid: Grid, start: int, header: list[str], width: int, usual_size: int, notes: Notes, unit: str
-) -> Iterator[Line]:
+def _body(grid: Grid, start: int, header: list[str], width: int, usual: int, notes: Notes, unit: str) -> Iterator[Line]:
     # Rows that may be a footer wait here, until the end of the file or a row of data shows what they are.
     waiting: list[Line] = []
     first_name = header[0].strip() if width > 1 and header else None
@@ -147,10 +136,8 @@ def _body(
             # With its last cell empty, a row cut by a stray comma shows only by the space after the comma,
             # or by a value pushed into a column that is blank on the row above.
             shifted = any(cell[:1] == " " for cell in row[1:width]) or (last_is_blank and width > 2 and row[width - 1])
-            if _filled(cells[width:]) or (size != usual_size and shifted):
-                reason = (
-                    f"has {size} cells where the others have {width}; put quotes round a text that holds the separator"
-                )
+            if _filled(cells[width:]) or (size != usual and shifted):
+                reason = f"has {size} cells where the others have {width}; put quotes round a text with the separator"
                 yield line, Unreadable(reason, " | ".join(row))
                 continue
             del row[width:]
@@ -176,10 +163,8 @@ def _body(
     if merged:
         notes.warn(f"A text on {places(unit, merged)} seems to hold other rows. Look for a stray quote there.")
     if short:
-        notes.warn(
-            f"Cells are missing at the end of {counted(len(short), unit)}, first {unit} {short[0]:,}. "
-            "They were read as empty."
-        )
+        where = f"{counted(len(short), unit)}, first {unit} {short[0]:,}"
+        notes.warn(f"Cells are missing at the end of {where}. They were read as empty.")
 
 
 def _rejoin_list(cells: list[str], width: int) -> None:
@@ -220,7 +205,7 @@ def _shown(cells: list[str]) -> str:
 
 
 # Apostrophes that are already there count, so that `'=x` and `=x` stay different.
-RISKY = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
+RISKY = re.compile(r"'*+(\s*+[=+\-@＝＋－＠]|[\t\r\n])")
 PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?([eE][+-]?\d+)?")
 
 

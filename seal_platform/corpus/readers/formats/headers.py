@@ -11,6 +11,8 @@ TextLine = tuple[int, list[str]]
 
 HEADER_SEARCH = 30
 TITLE_LINES = 5
+COLUMN_TYPES = {"c", "d", "t", "continuous", "discrete", "string", "time", "int", "integer", "float", "bool"}
+COLUMN_ROLES = {"class", "meta", "ignore", "weight", "c", "m", "i"}
 FACT_NAME = re.compile(
     r"(export|generat|creat|print|download|updat)ed( (by|on|at|from))?"
     r"|(export |report )?date|author|owner|project|dataset|report|source|version|(total )?(rows|records)",
@@ -118,7 +120,7 @@ def _header_votes(cells: list[str], below: list[list[str]]) -> int:
             continue
         if column.numeric:
             votes += -2 if NUMBER.fullmatch(cell) else 1
-        elif column.prose and _counts_columns(cells):
+        elif column.prose and (_counts_columns(cells) or (len(cells) > 2 and names.fold(cell) in names.TEXT_WORDS)):
             return 1
         elif column.prose:
             sentence = word_count(cell) > 4 or (word_count(cell) > 1 and cell[-1] in ".!")
@@ -134,8 +136,8 @@ def _header_votes(cells: list[str], below: list[list[str]]) -> int:
 
 
 def _counts_columns(cells: list[str]) -> bool:
-    """Whether the cells are 0, 1, 2 and so on, which pandas writes over a frame that has no names."""
-    numbers = cells if cells[0] else cells[1:]
+    """Whether the cells are 0, 1, 2 and so on, which pandas writes over columns that have no names."""
+    numbers = cells[1:] if not cells[0] or (len(cells) > 3 and cells[0].isidentifier()) else cells
     return len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
 
 
@@ -152,3 +154,12 @@ def stands_apart(head: list[TextLine]) -> bool:
     """Whether the first row has no usual column name, and it alone has a blank line below it."""
     lines = [line for line, _ in head[:3]]
     return len(lines) == 3 and lines[0] + 1 < lines[1] == lines[2] - 1 and not any(map(names.is_known, head[0][1]))
+
+
+def describing_length(body: list[list[str]]) -> int:
+    """Count the rows below a header that describe its columns: their types and roles, or a survey's questions."""
+    if any(cells[0].startswith('{"ImportId"') for cells in body[1:2]):
+        return 2
+    if len(body) < 3 or not COLUMN_TYPES >= set(body[0]) - {""} > {"string"}:
+        return 0
+    return 1 + any(all(word in COLUMN_ROLES or "=" in word for word in " ".join(cells).split()) for cells in body[1:2])

@@ -1,8 +1,8 @@
-"""JSON and JSON Lines, streamed as objects. Numbers stay as they were typed."""
+"""JSON, JSON Lines and YAML, streamed as objects. Numbers stay as they were typed."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,21 +10,22 @@ from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.formats.decoding import TextFile
 from seal_platform.corpus.readers.formats.dialects import physical_lines
 from seal_platform.corpus.readers.formats.grids import column_names
-from seal_platform.corpus.readers.formats.nested import as_objects, records_inside
-from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, Vector
+from seal_platform.corpus.readers.formats.nested import as_objects, value_at
+from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, Unreadable, Vector, excerpt
 from seal_platform.errors import BadInput
 
 Objects = Callable[[], Iterator[tuple[int, Any]]]
 
+WHOLE = "object"  # the unit of a file that is one value
 DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False)
-BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff\x1e\x1a]+|//[^\n]*\n)*")
+BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff\x1e\x1a]++|//[^\n]*+\n)*+")
 WRAPPED_LIST = re.compile(r'\s*\{(?:\s*"[^"]*"\s*:\s*(?:"[^"]*"|[\w.+-]+)\s*,)*\s*"[^"]*"\s*:\s*\[(?=\s*\{)')
-STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]]|\[\s*"(?:[^"\\]|\\.)*"\s*[,\]])')
+STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]]|\[\s*"(?:[^"\\]|\\.)*+"\s*[,\]])')
 TOO_DEEP = f"The JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatten it to one object a row."
 
 
-def json_objects(file: TextFile, notes: Notes) -> tuple[Objects, str]:
-    """Open a JSON or JSON Lines file. Returns its records, and the unit of their numbers, such as "line"."""
+def json_values(file: TextFile, notes: Notes) -> tuple[Objects, str]:
+    """Open a JSON or JSON Lines file. Returns its values, and the unit of their numbers, such as "line"."""
     head = file.head()
     start = _skip(head, 0)
     lines = [line.strip() for line in re.split("[\r\n]+", head[start:], maxsplit=20)[:20] if line.strip()]
@@ -45,19 +46,42 @@ def json_objects(file: TextFile, notes: Notes) -> tuple[Objects, str]:
     values = [value for _, value in islice(_stream(file, 0, False, limits.JSON_OBJECT_BYTES), 2)]
     if len(values) != 1:
         return lambda: _stream(file, 0, in_list=False), "record"
-    records = records_inside(values[0], notes)
-    return lambda: enumerate(records, 1), "record"
+    return lambda: enumerate(values, 1), WHOLE
 
 
-def objects_table(objects: Objects, unit: str, max_rows: int | None) -> Table:
+def yaml_values(file: TextFile, notes: Notes) -> tuple[Objects, str]:
+    import yaml
+
+    if file.path.stat().st_size > limits.YAML_BYTES:
+        raise BadInput(f"The YAML is over {limits.megabytes(limits.YAML_BYTES)}. Save it as JSON Lines.")
+    # This loader builds only strings, lists and maps, so `no` and `007` stay as typed.
+    loader, depth = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
+    with file.open() as stream:
+        text = stream.read()
+    try:
+        for event in yaml.parse(text, loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.JSON_DEPTH or isinstance(event, yaml.AliasEvent):
+                raise BadInput("The YAML is nested too deeply, or repeats parts by alias (*name). Save it as JSON.")
+        values = list(yaml.load_all(text, loader))
+    except yaml.YAMLError as error:
+        raise BadInput(f"The YAML is broken: {excerpt(' '.join(str(error).split()), 300)}.") from error
+    notes.found("Format", "YAML", "its name or you said so")
+    values = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    return lambda: enumerate(values, 1), WHOLE if len(values) == 1 else "record"
+
+
+def objects_table(objects: Objects, unit: str, max_rows: int | None, chosen: Sequence[str | None] = ()) -> Table:
     """Make a table of JSON records.
 
     Nested fields become columns such as `meta.source`. A field may first appear on the last row.
+    A `chosen` column may reach into a list, as `turns.0.text` does.
     """
+    paths = [name for name in chosen if name and re.search(r"\.-?\d", name)]
     keys: dict[str, None] = {}
     for _, value in islice(as_objects(objects()), max_rows):
         if not isinstance(value, Unreadable):
-            keys.update(dict.fromkeys(_flatten(value)))
+            keys.update(dict.fromkeys(_flatten(value, paths)))
             if len(keys) > limits.COLUMNS:
                 raise BadInput(
                     f"The records have more than {limits.COLUMNS:,} different fields. Keep only those you need."
@@ -67,19 +91,22 @@ def objects_table(objects: Objects, unit: str, max_rows: int | None) -> Table:
         for number, value in as_objects(objects()):
             if isinstance(value, Unreadable):
                 yield number, value
-            elif flat := _flatten(value):
+            elif flat := _flatten(value, paths):
                 yield number, [flat.get(key, "") for key in keys]
 
     return Table(column_names(list(keys), len(keys)), rows, has_header="column 1" not in keys, unit=unit)
 
 
-def _flatten(value: Any) -> dict[str, Cell]:
+def _flatten(value: Any, paths: list[str]) -> dict[str, Cell]:
     if isinstance(value, list):
         value = {f"column {position}": cell for position, cell in enumerate(value, 1)}
     elif not isinstance(value, dict):
         value = {} if value is None else {"text": value}
     flat: dict[str, Cell] = {}
     _flatten_into(flat, value, "", 1)
+    for path in paths:
+        if (found := value_at(value, path)) is not None:
+            _flatten_into(flat, {path: found}, "", 1)
     return flat
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.formats import tools
 from seal_platform.corpus.readers.formats.grids import grid_table
-from seal_platform.corpus.readers.formats.json_records import objects_table
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Line, Notes, Table, Vector, excerpt, listing
 from seal_platform.errors import BadInput, Refusal
@@ -133,7 +132,9 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
                 f"The Parquet file holds over {limits.ROWS:,} rows or {limits.megabytes(limits.UNPACKED_BYTES)}. "
                 "Split it."
             )
-        nested = any(pyarrow.types.is_struct(field.type) for field in schema)
+        nested = options.records or any("struct" in str(field.type) for field in schema)
+    classes = _class_names(schema.metadata or {})
+    suggested = {c: {str(n): name for n, name in enumerate(classes[c])} for c in classes if c.endswith(".suggestion")}
     notes.found("Format", "Parquet", "the file says so")
 
     def objects() -> Iterator[tuple[int, Any]]:
@@ -145,13 +146,10 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
                 zip(*map(_cells, batch.columns), strict=True) for batch in file.iter_batches(1024, use_threads=False)
             )
             rows = (dict(zip(schema.names, row, strict=True)) for batch in batches for row in batch)
-            yield from enumerate(rows, 1)
+            yield from enumerate((_named(row, suggested) for row in rows) if suggested else rows, 1)
 
-    if table := tools.recognise_objects(objects, "row", options, notes):
-        return table
-    table = tools.recognise_table(objects_table(objects, "row", options.max_rows if nested else 1), notes)
-    if label_names := _class_names(schema.metadata or {}):
-        table.roles["label_names"] = label_names
+    table = tools.records_table(objects, "row", options, notes, scanned=None if nested else 1)
+    table.class_names = {column: found for column, found in classes.items() if column not in suggested}
     return table
 
 
@@ -177,12 +175,19 @@ def _as_json(value: Any) -> Any:
     return [_as_json(inner) for inner in value] if isinstance(value, list | tuple) else as_text(value)
 
 
-def _class_names(metadata: dict[bytes, bytes]) -> tuple[str, ...]:
-    """Read the names of label ids from the schema, where Hugging Face datasets keep them."""
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, tuple[str, ...]]:
+    """Read the names of each column's ids from the schema, where Hugging Face datasets keep them."""
     try:
         features = json.loads(metadata[b"huggingface"])["info"]["features"]
-        feature = features[names.named(list(features), names.LABEL + names.WEAK_LABEL)[0]]
-        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        return tuple(str(name) for name in feature["names"])
+        inner = {key: own[0] if isinstance(own, list) else own.get("feature", own) for key, own in features.items()}
+        return {column: tuple(map(str, feature["names"])) for column, feature in inner.items() if "names" in feature}
     except (LookupError, ValueError, TypeError, AttributeError):
-        return ()
+        return {}
+
+
+def _named(row: dict[str, Any], classes: dict[str, dict[str, str]]) -> dict[str, Any]:
+    """Argilla keeps its suggestions as ids, and people's answers as names."""
+    for column in classes.keys() & row.keys():
+        ids = row[column] if isinstance(row[column], list) else [row[column]]
+        row[column] = [classes[column][each] for each in map(str, ids) if each in classes[column]]
+    return row

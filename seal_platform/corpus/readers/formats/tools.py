@@ -1,18 +1,30 @@
-"""Other tools' exports. Each becomes a long table: one row an answer, with the item's fields on every row."""
+"""Other tools' layouts, each as a short description. People's answers become a table with one row an answer."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.formats.json_records import Objects, objects_table
+from seal_platform.corpus.readers.columns.profiles import SPAN
+from seal_platform.corpus.readers.formats import nested
+from seal_platform.corpus.readers.formats.json_records import WHOLE, Objects, objects_table
+from seal_platform.corpus.readers.formats.nested import records_at
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.records import SKIPPED, Line, Notes, Table, Unreadable, listing
+from seal_platform.corpus.readers.records import SKIPPED, Notes, Table, Unreadable, listing
+from seal_platform.errors import BadInput
 
 Fields = dict[str, Any]
 ANSWER_ROLES = {"annotator_column": "annotator", "label_column": "label"}
+VERDICTS = ("accept", "reject", "ignore")
+PRODIGY_ROLES = {**ANSWER_ROLES, "item_column": None}
+SQUAD_ROLES = {"text_column": "question", "pair_column": "context", "label_column": ""}
+CHAT_ROLES = {"system": "system", "developer": "system", "tool": "tool"}
+RASA_ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()\[]*+\)|\{[^{}\[]*+\}|\[\{[^\[\]]*+\])")
 OWN_ROLES = {"text_column": "text", "pair_column": "text_pair", "label_column": "label"}
 OWN_ANSWER_DETAILS = ("queue", "verdict", "comment", "flagged", "seconds", "answered_at", "bulk")
 ARGILLA_BOOKKEEPING = ("id", "status", "_server_id", "inserted_at", "updated_at")
@@ -21,69 +33,77 @@ LABEL_STUDIO_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_t
 DATASET_LABEL = "seal_label"
 
 
-def recognise_objects(objects: Objects, unit: str, options: Options, notes: Notes) -> Table | None:
-    sample = [value for _, value in islice(objects(), 200) if isinstance(value, dict)]
-    keys = {key for value in sample for key in value}
-    convert: Callable[[Fields], Iterator[Fields]]
-    roles: dict[str, Any] = dict(ANSWER_ROLES)
-    multi_label = False
-    if keys & {"annotations", "completions", "predictions"} and isinstance(sample[0].get("data"), dict):
-        tool, question = "Label Studio", _question(objects, _label_studio_questions, options, notes)
-        convert = lambda task: _label_studio(task, question)  # noqa: E731
-    elif {"fields", "responses"} <= keys or any(key.endswith(".responses.users") for key in keys):
-        objects = objects if "fields" in keys else _nested_again(objects)
-        tool, question = "Argilla", _question(objects, _argilla_questions, options, notes)
-        convert = lambda record: _argilla(record, question)  # noqa: E731
-    elif "answer" in keys and keys & {"_input_hash", "_task_hash", "_view_id"}:
-        tool, convert, multi_label = "Prodigy", _prodigy, "accept" not in keys
-        objects = _merged_decisions(objects) if multi_label else objects
-    elif "paragraphs" in keys:
-        tool, convert = "SQuAD", _squad
-        roles = {"text_column": "question", "pair_column": "context", "label_column": ""}
-    else:
-        return None
-    notes.found("Export of", tool, "its fields are that format's")
+class Tool(NamedTuple):
+    name: str
+    fits: Callable[[Fields], object]  # given the first record's fields, with those that later records add
+    rows: Callable[[Fields, str], Iterator[Fields]]  # given a record, and which of the `questions` is read
+    questions: Callable[[Fields], list[str]] | None = None
+    prepare: Callable[[Objects, Notes], Objects] = lambda objects, notes: objects
+    roles: Fields = ANSWER_ROLES
+    multi_label: bool = False
+
+
+def records_table(roots: Objects, unit: str, options: Options, notes: Notes, scanned: int | None = None) -> Table:
+    """Make a table of nested data: by the path that was chosen, by a tool's layout, or by its shape."""
+    objects, path, paths = roots, options.records, list[str]()
+    is_whole, unit = unit == WHOLE, unit.replace(WHOLE, "record")
+    if not path:
+        objects = partial(enumerate, nested.records_inside(next(roots())[1], notes), 1) if is_whole else roots
+        sample = [value for _, value in islice(objects(), 200) if isinstance(value, dict)]
+        fields = {key: cell for value in reversed(sample) for key, cell in value.items()}
+        if tool := next((tool for tool in TOOLS if tool.fits(fields)), None):
+            return _tool_table(tool, objects, unit, options, notes)
+        path, paths = nested.choose_path(islice(roots(), 200), fields, is_whole and len(sample) == 1, notes)
+    if path:
+        notes.found("Rows", f"at “{path}”", "you chose it" if options.records else "it is the longest list")
+        objects = partial(nested.numbered_at, roots, path, is_whole)
+        if not any(isinstance(row, dict) for _, row in objects()):
+            raise BadInput(f"There are no rows at “{path}”. Join keys with dots, and write * for every key.")
+    chosen = (options.text_column, options.pair_column, options.label_column)
+    table = objects_table(objects, unit, scanned or options.max_rows, chosen)
+    return recognise_table(replace(table, paths=paths), notes)
+
+
+def _tool_table(tool: Tool, records: Objects, unit: str, options: Options, notes: Notes) -> Table:
+    notes.found("Export of", tool.name, "its fields are that format's")
+    objects = tool.prepare(records, notes)
+    question = _question(objects, tool.questions, options, notes) if tool.questions else ""
 
     def converted() -> Iterator[tuple[int, Any]]:
         for number, value in objects():
             try:
-                rows = [value] if isinstance(value, Unreadable) else list(convert(value))
+                rows = [value] if isinstance(value, Unreadable) else list(tool.rows(value, question))
             except (LookupError, TypeError, AttributeError, ValueError):
-                rows = [Unreadable(f"is not laid out as {tool} writes it", str(value))]
+                rows = [Unreadable(f"is not laid out as {tool.name} writes it", str(value))]
             yield from ((number, row) for row in rows)
 
-    table = objects_table(converted, unit, options.max_rows)
-    if tool in ("Label Studio", "Argilla") and question:
-        table.columns = [
-            question if column == "label" and question not in table.columns else column for column in table.columns
-        ]
-        roles["label_column"] = question if "label" not in table.columns else "label"
-    if "id" in table.columns and tool != "Prodigy":
-        roles["item_column"] = "id"
+    table, roles = objects_table(converted, unit, options.max_rows), dict(tool.roles)
+    if tool.questions and not question and any(SPAN.search(str(value)) for _, value in islice(objects(), 200)):
+        notes.warn("The answers are spans, which are not read: a label must be that of a whole text.")
+    if question and question not in table.columns:
+        table.columns = [question if column == "label" else column for column in table.columns]
+        roles["label_column"] = question
+    if "id" in table.columns:
+        roles.setdefault("item_column", "id")
     if names.OWN_TASK in table.columns:
         roles |= {**OWN_ROLES, "item_column": names.OWN_TASK}
-    return replace(
-        table, roles={key: name for key, name in roles.items() if name in ("", *table.columns)}, multi_label=multi_label
-    )
+    roles = {key: name for key, name in roles.items() if name in ("", *table.columns)}
+    return replace(table, roles=roles, multi_label=tool.multi_label)
 
 
 def _question(objects: Objects, questions_of: Callable[[Fields], list[str]], options: Options, notes: Notes) -> str:
     """Choose which of a project's questions to read: the one that the options name, or else the most answered."""
     asked: Counter[str] = Counter()
     for _, value in islice(objects(), 5000):
-        try:
+        with suppress(LookupError, TypeError, AttributeError):  # Reported with its number when the rows are read.
             asked.update(questions_of(value))
-        except (LookupError, TypeError, AttributeError):
-            continue  # Reported with its number when the rows are read.
     ranked = [str(question) for question, _ in asked.most_common()]
     if options.label_column in ranked:
         return options.label_column or ""
     if len(ranked) > 1:
-        notes.warn(
-            f"The answers to “{ranked[0]}” were read, not those to {listing(ranked[1:])}. "
-            "Choose another (--label-column)."
-        )
-    return ranked[0] if ranked else ""
+        taken = f"The answers to “{ranked[0]}” were read, not those to {listing(ranked[1:])}"
+        notes.warn(f"{taken}. Choose another (--label-column).")
+    return next(iter(ranked), "")
 
 
 def _apart(fields: Fields) -> Fields:
@@ -106,9 +126,7 @@ def _label_studio_questions(task: Fields) -> list[str]:
 
 def _choices(work: Fields, question: str) -> list[Any]:
     values = [result["value"] for result in work.get("result") or [] if result.get("from_name") == question]
-    return [
-        choice for value in values for choice in value.get("choices") or value.get("taxonomy") or [value.get("rating")]
-    ]
+    return [each for value in values for each in value.get("choices") or value.get("taxonomy") or [value.get("rating")]]
 
 
 def _label_studio(task: Fields, question: str) -> Iterator[Fields]:
@@ -126,22 +144,16 @@ def _label_studio(task: Fields, question: str) -> Iterator[Fields]:
         person = person.get("email") or person.get("id") if isinstance(person, dict) else person
         if own_export:
             person = "" if annotation.get(DATASET_LABEL) else annotation.get("seal_annotator", person)
-        yield {
-            **item,
-            "annotator": person,
-            "label": SKIPPED if annotation.get("was_cancelled") else _choices(annotation, question),
-        }
+        label = SKIPPED if annotation.get("was_cancelled") else _choices(annotation, question)
+        yield {**item, "annotator": person, "label": label}
     if not annotations:
         yield {**item, "annotator": "", "label": ""}
 
 
-def _nested_again(objects: Objects) -> Objects:
-    """Restore the nesting of Argilla's records.
+def _nested_again(objects: Objects, notes: Notes) -> Objects:
+    """Undo Argilla's `to_datasets` and `to_hub`, which flatten a record to columns such as `mood.responses.users`."""
 
-    Argilla's `to_datasets` and `to_hub` flatten a record to columns such as `mood.responses.users`.
-    """
-
-    def nested(flat: Fields) -> Fields:
+    def restored(flat: Fields) -> Fields:
         questions = [key.removesuffix(".responses.users") for key in flat if key.endswith(".responses.users")]
         record: Fields = {"id": flat.get("id"), "responses": {}, "suggestions": {}}
         for question in questions:
@@ -153,12 +165,18 @@ def _nested_again(objects: Objects) -> Objects:
             if value := flat.get(f"{question}.suggestion"):
                 details = {part: flat.get(f"{question}.suggestion.{part}") for part in ("score", "agent")}
                 record["suggestions"][question] = {"value": value, **details}
-        others = {
-            key: value for key, value in flat.items() if key.partition(".")[0] not in (*questions, *ARGILLA_BOOKKEEPING)
-        }
-        return record | {"fields": others}
+        used = (*questions, *ARGILLA_BOOKKEEPING)
+        return record | {"fields": {key: value for key, value in flat.items() if key.partition(".")[0] not in used}}
 
-    return lambda: ((number, nested(flat) if isinstance(flat, dict) else flat) for number, flat in objects())
+    return lambda: ((number, restored(flat) if isinstance(flat, dict) else flat) for number, flat in objects())
+
+
+def _warn_of_drafts(objects: Objects, notes: Notes) -> Objects:
+    answers = (answer for _, record in islice(objects(), 5000) for answer in records_at(record, "responses.*"))
+    if any("status" not in answer for answer in answers):
+        cause = "This Argilla export does not say which responses are drafts or discarded, so all count as answers"
+        notes.warn(f"{cause}. To leave those out, import the Parquet file that to_hub or to_datasets writes.")
+    return objects
 
 
 def _argilla_questions(record: Fields) -> list[str]:
@@ -178,11 +196,8 @@ def _argilla(record: Fields, question: str) -> Iterator[Fields]:
     answers = [answer for answer in record["responses"].get(question) or [] if answer.get("status") != "draft"]
     for answer in answers:
         value = answer["value"] if isinstance(answer["value"], list) else [answer["value"]]
-        yield {
-            **item,
-            "annotator": answer.get("user_id") or "Argilla",
-            "label": SKIPPED if answer.get("status") == "discarded" else value,
-        }
+        label = SKIPPED if answer.get("status") == "discarded" else value
+        yield {**item, "annotator": answer.get("user_id") or "Argilla", "label": label}
     if not answers:
         yield {**item, "annotator": "", "label": ""}
 
@@ -191,11 +206,8 @@ def _prodigy_person(example: Fields) -> str:
     return str(example.get("_annotator_id") or example.get("_session_id") or "Prodigy")
 
 
-def _merged_decisions(objects: Objects) -> Objects:
-    """Merge Prodigy's accept and reject decisions into one answer for each person and text.
-
-    Prodigy asks about one label at a time. A person's answer is every label that they accepted for the text.
-    """
+def _merged_decisions(objects: Objects, notes: Notes) -> Objects:
+    """Prodigy asks about one label at a time. A person's answer is every label that they accepted for the text."""
 
     def key(example: Fields) -> int:
         return hash((str(example.get("text")), _prodigy_person(example)))
@@ -206,9 +218,8 @@ def _merged_decisions(objects: Objects) -> Objects:
         if isinstance(example, dict):
             last[key(example)] = number
             if example.get("answer") in ("accept", "reject"):
-                accepted[key(example)] = (accepted[key(example)] or []) + [example.get("label")] * (
-                    example["answer"] == "accept"
-                )
+                own = [example.get("label")] * (example["answer"] == "accept")
+                accepted[key(example)] = (accepted[key(example)] or []) + own
 
     def merged() -> Iterator[tuple[int, Any]]:
         for number, example in objects():
@@ -221,30 +232,72 @@ def _merged_decisions(objects: Objects) -> Objects:
     return merged
 
 
-def _prodigy(example: Fields) -> Iterator[Fields]:
+def _is_prodigy(fields: Fields) -> bool:
+    if fields.keys() & {"_input_hash", "_task_hash", "_view_id"}:
+        return "answer" in fields
+    return fields.get("answer") in VERDICTS and "text" in fields and bool(fields.keys() & {"label", "accept"})
+
+
+def _prodigy(example: Fields, question: str) -> Iterator[Fields]:
     item = {"text": example["text"], **_apart(example.get("meta") or {})}
     label = example.get("accept") or [] if example["answer"] == "accept" else SKIPPED
     yield {**item, "annotator": _prodigy_person(example), "label": label}
 
 
-def _squad(article: Fields) -> Iterator[Fields]:
-    for paragraph in article["paragraphs"]:
-        for entry in paragraph["qas"]:
-            answers = list(dict.fromkeys(answer["text"] for answer in entry.get("answers") or []))
-            yield {
-                "id": entry.get("id"),
-                "question": entry["question"],
-                "context": paragraph["context"],
-                "title": article.get("title"),
-                "answers": answers,
-            }
+def _squad(article: Fields, question: str) -> Iterator[Fields]:
+    for entry in records_at(article, "paragraphs.qas", inherits=True):
+        answers = list(dict.fromkeys(answer["text"] for answer in entry.get("answers") or []))
+        yield {key: entry.get(key) for key in ("id", "question", "context", "title")} | {"answers": answers}
+
+
+def _turns(fields: Fields) -> list[Fields]:
+    turns = fields.get("messages") or fields.get("conversations")
+    first = turns[0] if isinstance(turns, list) and turns else None
+    return list(turns or ()) if isinstance(first, dict) and first.keys() & {"role", "from"} else []
+
+
+def _chat(record: Fields, question: str) -> Iterator[Fields]:
+    """The user's last turn is the text, and the reply to it is the answer."""
+    row: Fields = {}
+    for turn in _turns(record):
+        said, role = turn.get("content", turn.get("value")), turn.get("role") or turn["from"]
+        said = "\n".join(part.get("text", "") for part in said) if isinstance(said, list) else said
+        row |= {"text": said, "answer": ""} if role in ("user", "human") else {CHAT_ROLES.get(role, "answer"): said}
+    yield {"text": ""} | row | {key: cell for key, cell in record.items() if key not in ("messages", "conversations")}
+
+
+def _rasa(entry: Fields, question: str) -> Iterator[Fields]:
+    for example in records_at(entry, "examples", inherits=True) if "intent" in entry else ():
+        yield example | {"text": RASA_ENTITY.sub(r"\1", example["text"]).strip()}
+
+
+def _snips(project: Fields, question: str) -> Iterator[Fields]:
+    for utterance in records_at(project, "intents.*.utterances"):
+        yield {"text": "".join(piece["text"] for piece in utterance["data"]), "intent": utterance["label"]}
+
+
+def _is_label_studio(fields: Fields) -> bool:
+    return isinstance(fields.get("data"), dict) and bool(fields.keys() & {"annotations", "completions", "predictions"})
+
+
+TOOLS = (
+    Tool("Label Studio", _is_label_studio, _label_studio, _label_studio_questions),
+    Tool("Argilla", lambda f: {"fields", "responses"} <= f.keys(), _argilla, _argilla_questions, _warn_of_drafts),
+    Tool("Argilla", lambda f: any(".responses.users" in key for key in f), _argilla, _argilla_questions, _nested_again),
+    Tool("Prodigy", lambda f: _is_prodigy(f) and "accept" in f, _prodigy, roles=PRODIGY_ROLES),
+    Tool("Prodigy", _is_prodigy, _prodigy, prepare=_merged_decisions, roles=PRODIGY_ROLES, multi_label=True),
+    Tool("SQuAD", lambda f: any(records_at(f, "paragraphs.qas")), _squad, roles=SQUAD_ROLES),
+    Tool("a chat model", lambda f: "text" not in f and _turns(f), _chat, roles={}),
+    Tool("Rasa", lambda f: {"intent", "examples"} <= f.keys(), _rasa, roles={}),
+    Tool("Snips", lambda f: any(records_at(f, "intents.*.utterances.data")), _snips, roles={}),
+    Tool(
+        "a chatbot", lambda f: {"tag", "patterns"} <= f.keys(), lambda f, _: records_at(f, "patterns", True), roles={}
+    ),
+)
 
 
 def recognise_table(table: Table, notes: Notes) -> Table:
-    """Assign the columns' roles if the table is an export of SEAL or of a known labelling tool.
-
-    Label Studio's CSV and JSON-MIN are long tables already, in which an empty cell is an empty answer.
-    """
+    """Assign the columns' roles if the table is an export of SEAL, of doccano or of Label Studio."""
     columns = table.columns
     if names.OWN_EXPORT in columns:
         notes.found("Export of", "SEAL", f"it has the column “{names.OWN_EXPORT}”")
@@ -258,7 +311,7 @@ def recognise_table(table: Table, notes: Notes) -> Table:
         return replace(table, roles=roles)
     if "Comments" in columns and {"id", "text", "label"} <= set(columns):
         at = columns.index("label")
-        return replace(table, rows=lambda: _mapped(table, lambda cells: _set(cells, at, cells[at] or "")))
+        return table.changed(lambda _, cells: [*cells[:at], cells[at] or "", *cells[at + 1 :]])
     folded = {names.fold(column): column for column in columns}
     if not {"annotator", "annotation_id", "lead_time", "id"} <= set(folded):
         return table
@@ -273,24 +326,8 @@ def is_doccano(columns: list[str], file_stems: list[str]) -> bool:
 
 
 def doccano_table(stacked: Table, notes: Notes) -> Table:
-    """Make a table of answers from doccano's files, stacked one below the other.
-
-    doccano writes a file for each person and lists every item in it, so an empty label means unanswered.
-    """
+    """doccano writes a file for each person and lists every item in it, so an empty label means unanswered."""
     notes.found("Export of", "doccano", "it has one file for each person")
     at = stacked.columns.index("label")
-
-    def answered_only(cells: list[Any]) -> list[Any]:
-        return cells if cells[at] else _set(_set(cells, at, ""), -1, "")
-
     roles = {**ANSWER_ROLES, "annotator_column": stacked.columns[-1], "item_column": "id"}
-    return replace(stacked, rows=lambda: _mapped(stacked, answered_only), roles=roles)
-
-
-def _mapped(table: Table, change: Callable[[list[Any]], list[Any]]) -> Iterator[Line]:
-    return ((line, cells if isinstance(cells, Unreadable) else change(cells)) for line, cells in table.rows())
-
-
-def _set(cells: list[Any], position: int, value: Any) -> list[Any]:
-    cells[position] = value
-    return cells
+    return stacked.changed(lambda _, row: row if row[at] else [*row[:at], "", *row[at + 1 : -1], ""], roles=roles)

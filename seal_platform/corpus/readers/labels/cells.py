@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from seal_analysis.cell_numbers import parse_column
@@ -51,13 +52,18 @@ def is_plain(label: str) -> bool:
     """Whether a label written bare in a cell is certain to be read back as itself."""
     key = label_key(label)
     respelled = INTEGER.fullmatch(key) and key != label
-    return not (re.search(r"[|;#,]|^[\[{(]|\.$", label) or respelled or key in MISSING | MAYBE_MISSING | SKIPS)
+    return not (
+        re.search(r"[|;#,]|^[\[{(]|^__label__|\.$", label) or respelled or key in MISSING | MAYBE_MISSING | SKIPS
+    )
 
 
 # A cell as typed, or a list whose members are whole labels.
 RawLabel = str | tuple[str, ...]
 
-QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
+QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)\"""")
+FASTTEXT_LABEL = re.compile(r"__label__(\S++)\s*+(?:, )?")
+BRACKETED = r"\([^()]*+\)|\[[^\[\]]*+\]|（[^（）]*+）"
+LONGEST_LIST = 5000
 HASHTAGS = re.compile(r"#[^\s#,;|]+( #[^\s#,;|]+)*")
 
 
@@ -69,7 +75,7 @@ def raw_label(cell: Cell) -> RawLabel:
 
 def _member(member: Any) -> str:
     if isinstance(member, dict):
-        return str(next((member[key] for key in ("label", "name", "value", "id") if key in member), member))
+        return str(next((member[key] for key in ("label", "name", "category", "value", "id") if key in member), member))
     return " > ".join(map(str, member)) if isinstance(member, list) else str(member)
 
 
@@ -78,7 +84,9 @@ def as_list(cell: RawLabel) -> Sequence[str] | None:
     if not isinstance(cell, str):
         return cell
     text = cell.strip()
-    if text[:1] + text[-1:] not in ("[]", "{}", "()") or (text[0] == "(" and not QUOTED.search(text)):
+    if text.startswith("__label__"):
+        return [label.strip(" ,;|") for label in text.split("__label__")[1:]]
+    if text[:1] + text[-1:] not in ("[]", "{}", "()") or (text[0] == "(" and not QUOTED.search(text[:500])):
         return None
     try:
         value = json.loads(text, parse_int=str, parse_float=str)
@@ -88,6 +96,8 @@ def as_list(cell: RawLabel) -> Sequence[str] | None:
     except (ValueError, RecursionError):
         pass
     inner = " ".join(text[1:-1].split())
+    if len(inner) > LONGEST_LIST:
+        return None
     if not QUOTED.sub("", inner).strip(", "):
         return [re.sub(r"\\(.)", r"\1", single or double) for single, double in QUOTED.findall(inner)]
     if re.fullmatch(r"[\d ]+", inner):
@@ -96,8 +106,14 @@ def as_list(cell: RawLabel) -> Sequence[str] | None:
     return [part.strip() for part in next(csv.reader([inner], delimiter=separator, skipinitialspace=True))]
 
 
+def _pieces(cell: str, separators: str) -> list[str]:
+    """Split a cell at the separators that are outside brackets: `Damage (box, lid)` is one label."""
+    cuts = [m.start() for m in re.finditer(f"{BRACKETED}|([{re.escape(separators)}])", cell) if m[1]]
+    return [cell[start + 1 : end] for start, end in pairwise([-1, *cuts, len(cell)])]
+
+
 def split_at(cell: str, separators: str) -> list[str]:
-    parts = [part.strip() for part in re.split(f"[{re.escape(separators)}]", cell)] if separators else [cell]
+    parts = [part.strip() for part in _pieces(cell, separators)] if separators else [cell]
     # In `C#` and `#urgent`, the mark is part of the name.
     if len(parts) == 1 or ("#" in separators and "#" in cell and not all(parts)):
         return [cell]
@@ -115,11 +131,12 @@ def find_separators(cells: list[str], known: Collection[str], plural: bool, note
     whole = {label_key(cell) for cell in cells} | set(known)
     found = ""
     for separator in "|;#\n" + "," * (not decimal_commas):
-        split = [[label_key(part) for part in cell.split(separator)] for cell in cells if separator in cell]
+        joined = {cell: parts for cell in cells if separator in cell and len(parts := _pieces(cell, separator)) > 1}
+        split = [[label_key(part) for part in parts] for parts in joined.values()]
         split = [parts for parts in split if all(parts) or (separator != "#" and any(parts))]
         if not split:
             continue
-        example = excerpt(next(cell for cell in cells if separator in cell), 60)
+        example = excerpt(next(iter(joined)), 60)
         uses = Counter(part for parts in {frozenset(parts) for parts in split} for part in parts)
         reused = any(count > 1 or part in whole or part.isdigit() for part, count in uses.items())
         # Names hold commas ("Food, Drink") far more often than they hold the other marks.
@@ -136,7 +153,7 @@ def find_separators(cells: list[str], known: Collection[str], plural: bool, note
         return " "
     for cell in cells:
         parts = [label_key(part) for part in re.split("[/+&]", cell)]
-        if (len(parts) > 1 and whole.issuperset(parts)) or (not found and re.match(r"\s*#\w+\s*#\w", cell)):
+        if (len(parts) > 1 and whole.issuperset(parts)) or (not found and re.match(r"\s*+#\w++\s*+#\w", cell)):
             notes.warn(f"“{excerpt(cell, 60)}” was read as one label. If it is several, set the label separator.")
             break
     return found

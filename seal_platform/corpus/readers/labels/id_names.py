@@ -13,8 +13,8 @@ from seal_platform.errors import BadInput
 NAMES_FILE = re.compile(
     r"(labels?|class(es)?|categor(y|ies)|emotions|intents|topics)(_?(names|list|map))?|mapping|id2label|names"
 )
-ID_FIRST = re.compile(r"(\d{1,6})\s*[\t,;:= ]\s*(.+)")
-ID_LAST = re.compile(r"(.+?)\s*[\t,;:=]\s*(\d{1,6})")
+ID_FIRST = re.compile(r"(\d{1,6})(?:\s*+[,;:=]|[\t ])\s*+(.+)")
+ID_LAST = re.compile(r"(.{1,200}?)\s{0,20}[\t,;:=]\s{0,20}(\d{1,6})")
 
 
 def looks_like_names_file(name: PurePosixPath) -> bool:

@@ -8,20 +8,8 @@ from typing import NamedTuple
 
 from seal_platform.corpus.readers import limits
 from seal_platform.corpus.readers.columns.profiles import NUMBER
-from seal_platform.corpus.readers.labels.cells import (
-    INTEGER,
-    MAYBE_MISSING,
-    MISSING,
-    NO_WORDS,
-    YES_WORDS,
-    RawLabel,
-    as_list,
-    find_separators,
-    in_order,
-    label_key,
-    split_at,
-    tidy,
-)
+from seal_platform.corpus.readers.labels import cells as cell_rules
+from seal_platform.corpus.readers.labels.cells import INTEGER, MISSING, RawLabel, as_list, label_key, tidy
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Notes, counted, excerpt, listing
 from seal_platform.errors import BadInput
@@ -48,12 +36,11 @@ class Vocabulary:
         whole = {cell for cell in cells if isinstance(cell, str) and label_key(cell) in self._known}
         lists = {cell: as_list(cell) if exact or cell not in whole else None for cell in cells}
         if exact:
-            self._known = {
-                label_key(name): tidy(name) for names in lists.values() for name in names or ()
-            } | self._known
+            listed = {label_key(name): tidy(name) for names in lists.values() for name in names or ()}
+            self._known = listed | self._known
         bare = [cell for cell, members in lists.items() if members is None and isinstance(cell, str) and tidy(cell)]
         chosen = options.label_separator
-        self.joiners = find_separators(bare, self._known, plural, notes) if chosen is None else chosen
+        self.joiners = cell_rules.find_separators(bare, self._known, plural, notes) if chosen is None else chosen
         missing = self._missing(bare, cells)
         parts: dict[RawLabel, Sequence[str] | None] = {}
         for cell, members in lists.items():
@@ -78,11 +65,10 @@ class Vocabulary:
         self._name_ids(options)
         self._meaning = {cell: None if found is None else self._resolve(found) for cell, found in parts.items()}
         used = {label for labels in self._meaning.values() for label in labels or ()}
-        declared = list(
-            dict.fromkeys(self._known[label_key(name)] for name in (*options.known_labels, *options.label_names))
-        )
+        given = (*options.known_labels, *options.label_names)
+        declared = list(dict.fromkeys(self._known[label_key(name)] for name in given))
         keep = used | {self._known[label_key(name)] for name in options.label_names if name}
-        self.labels = [label for label in declared if label in keep] + in_order(used - set(declared))
+        self.labels = [label for label in declared if label in keep] + cell_rules.in_order(used - set(declared))
         self.multi_label = any(len(labels or ()) > 1 for labels in self._meaning.values())
 
     def __getitem__(self, cell: RawLabel) -> list[str] | None:
@@ -115,14 +101,11 @@ class Vocabulary:
         return None if labels == ("",) else tuple(label for label in labels if label)
 
     def _split(self, cell: str) -> list[str]:
-        return [cell] if label_key(cell) in self._known else split_at(cell, self.joiners)
+        return [cell] if label_key(cell) in self._known else cell_rules.split_at(cell, self.joiners)
 
     def _missing(self, bare: list[str], counts: Counter[RawLabel]) -> set[str]:
-        doubtful = [
-            cell
-            for cell in bare
-            if label_key(cell) in self._no_label | MAYBE_MISSING and label_key(cell) not in self._known
-        ]
+        words = (self._no_label | cell_rules.MAYBE_MISSING) - self._known.keys()
+        doubtful = [cell for cell in bare if label_key(cell) in words]
         others = [cell for cell in bare if cell not in doubtful]
         numeric = bool(others) and all(INTEGER.fullmatch(label_key(cell)) for cell in others)
         missing = {cell for cell in doubtful if numeric or label_key(cell) in self._no_label}
@@ -131,9 +114,7 @@ class Vocabulary:
             if cell in missing:
                 self._notes.warn(f"“{tidy(cell)}” was read as no label, on {rows}.")
             elif label_key(cell) != "none":
-                self._notes.warn(
-                    f"“{tidy(cell)}” was kept as a label, on {rows}. If it means no label, empty those cells."
-                )
+                self._notes.warn(f"“{tidy(cell)}” was kept as a label, on {rows}. If it means none, empty those cells.")
         return missing
 
     def _spelling(self, key: str, seen: Counter[str]) -> str:
@@ -152,11 +133,10 @@ class Vocabulary:
             self._notes.warn(f"Nearly all labels are numbers. Kept as labels too: {odd}. Correct any that is a slip.")
         for key in rare[:50]:
             for near in difflib.get_close_matches(key, common, 1, 0.85):
-                self._notes.warn(
-                    f"“{self._names[key]}” is on only {counted(counts[key], 'row')}, and was kept as a label of its "
-                    "own. "
-                    f"If it means “{self._names[near]}”, correct it in the file."
+                kept = (
+                    f"“{self._names[key]}” is on only {counted(counts[key], 'row')}, and was kept as a label of its own"
                 )
+                self._notes.warn(f"{kept}. If it means “{self._names[near]}”, correct it in the file.")
 
     def _name_ids(self, options: Options) -> None:
         names = [self._known[label_key(name)] for name in options.label_names or options.known_labels]
@@ -165,64 +145,46 @@ class Vocabulary:
         if not options.label_names and any(INTEGER.fullmatch(label_key(name)) for name in (*names, *self._former)):
             return
         ids = sorted(int(key) for key in self._names)
-        if not options.label_names and self._name_ids_as_earlier(dict(options.earlier_ids), ids, len(names)):
-            return
-        first = 1 if ids[0] >= 1 and ids[-1] == len(names) else 0
-        if ids[0] < -1 or ids[-1] - first >= len(names) or (ids[0] == -1 and not options.label_names):
-            if options.label_names:
-                beyond = ids[0] if ids[0] < -1 else ids[-1]
-                raise BadInput(
-                    f"Label id {beyond} has no name: {counted(len(names), 'name')} were given. Give one for each id."
-                )
-            return
-        if (
-            not options.label_names
-            and len(names) == 2
-            and label_key(names[0]) in YES_WORDS
-            and label_key(names[1]) in NO_WORDS
-        ):
-            names.reverse()
+        if options.label_names:
+            by_id, source = _numbered(names, ids), "from the list of names"
+            if unnamed := [number for number in ids if number not in by_id and number != -1]:
+                given = counted(len(names), "name")
+                raise BadInput(f"Label id {unnamed[-1]} has no name: {given} were given. Give one for each id.")
+        else:
+            by_id, source = _named_by_project(names, ids, dict(options.earlier_ids))
+            if not by_id.keys() >= set(ids):
+                return
         # Hugging Face datasets mark a hidden label with -1.
-        self._names = {key: names[int(key) - first] if int(key) >= 0 else "" for key in self._names}
-        self.ids = {name: str(number) for number, name in enumerate(names, first) if name}
-        pairs = self._id_pairs()
-        self._notes.found(
-            "Label ids",
-            pairs,
-            "from the list of names" if options.label_names else "in the order of the project's labels",
-        )
+        self._names = {key: by_id.get(int(key), "") for key in self._names}
+        self.ids = {name: str(number) for number, name in by_id.items() if name}
+        pairs = ", ".join(f"{n} = {name}" for name, n in list(self.ids.items())[:5]) + " …" * (len(self.ids) > 5)
+        self._notes.found("Label ids", pairs, source)
         if not options.label_names:
-            self._notes.warn(
-                f"Label ids were named after the project's labels ({pairs}). If that is wrong, give their names."
-            )
+            self._notes.warn(f"Label ids were named {source} ({pairs}). If that is wrong, give their names.")
         if ids[0] == -1:
             self._notes.warn("The label id -1 was read as no label.")
 
-    def _name_ids_as_earlier(self, earlier: dict[int, str], ids: list[int], labels_today: int) -> bool:
-        """A merge or a split moves labels to other places in the list, and a file from before it keeps its ids."""
-        fits_only_today = len(earlier) != labels_today == ids[-1] - min(earlier, default=0) + 1
-        if fits_only_today or not earlier.keys() >= set(ids):
-            return False
-        self._names = {key: earlier[int(key)] for key in self._names}
-        self.ids = {name: str(number) for number, name in earlier.items()}
-        pairs = self._id_pairs()
-        self._notes.found("Label ids", pairs, "as in the project's earlier file")
-        self._notes.warn(f"Label ids were named as in an earlier file ({pairs}). If that is wrong, give their names.")
-        return True
 
-    def _id_pairs(self) -> str:
-        pairs = ", ".join(f"{number} = {name}" for name, number in list(self.ids.items())[:5])
-        return pairs + " …" * (len(self.ids) > 5)
+def _numbered(names: list[str], ids: list[int]) -> dict[int, str]:
+    return dict(enumerate(names, 1 if ids[0] >= 1 and ids[-1] == len(names) else 0))
+
+
+def _named_by_project(names: list[str], ids: list[int], earlier: dict[int, str]) -> tuple[dict[int, str], str]:
+    """A merge or a split moves labels to other places in the list, and a file from before it keeps its ids."""
+    fits_only_today = len(earlier) != len(names) == ids[-1] - min(earlier, default=0) + 1
+    if earlier.keys() >= set(ids) and not fits_only_today:
+        return earlier, "as in an earlier file"
+    keys = list(map(label_key, names))
+    yes_first = len(keys) == 2 and keys[0] in cell_rules.YES_WORDS and keys[1] in cell_rules.NO_WORDS
+    return _numbered(names[::-1] if yes_first else names, ids), "after the project's labels"
 
 
 def _check_size(spellings: dict[str, Counter[str]]) -> None:
-    advice = "Is the right column chosen as the label?"
+    advice, longest = "Is the right column chosen as the label?", limits.LABEL_CHARACTERS
     if len(spellings) > limits.LABELS:
         raise BadInput(
             f"The file has {len(spellings):,} different labels, and the limit is {limits.LABELS:,}. {advice}"
         )
     for seen in spellings.values():
-        if len(label := tidy(next(iter(seen)))) > limits.LABEL_CHARACTERS:
-            raise BadInput(
-                f"The label “{excerpt(label, 40)}” is over {limits.LABEL_CHARACTERS} characters long. {advice}"
-            )
+        if len(label := tidy(next(iter(seen)))) > longest:
+            raise BadInput(f"The label “{excerpt(label, 40)}” is over {longest} characters long. {advice}")

@@ -7,15 +7,9 @@ from typing import Any
 
 from seal_analysis.cell_numbers import parse_score
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.columns.profiles import Profile
+from seal_platform.corpus.readers.columns.profiles import Profile, to_vector
 from seal_platform.corpus.readers.predictions.labels import could_be_confidence
-from seal_platform.corpus.readers.predictions.scores import (
-    DEFAULT_MODEL,
-    POSITIVE,
-    PredictionColumns,
-    named_scores,
-    to_vector,
-)
+from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL, POSITIVE, PredictionColumns, named_scores
 
 _WORD = r"p|pr|probs?|probas?|probability|probabilities|scores?|logits?|logprobs?|conf|confidence|pred"
 _GAP = r"[\s_.:/\-]+"
@@ -119,7 +113,7 @@ def find_embedding(profiles: dict[str, Profile]) -> list[str]:
         if not profile.values or (profile.values[0][0] not in "[-0123456789"):
             continue
         vector = to_vector(next(cell for cell in profile.cells if cell))
-        is_named = bool(set(names.fold(column).split("_")) & set(names.EMBEDDING))
+        is_named = bool(names.words(column) & set(names.EMBEDDING))
         if len(vector) >= (2 if is_named else 32) and not profile.numeric and any(n % 1 > 0 for n in vector):
             return [column]
     dimensions = [column for column in profiles if DIMENSION.fullmatch(names.fold(column)) and profiles[column].numeric]

@@ -3,26 +3,18 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns.layout import Detector
-from seal_platform.corpus.readers.formats.sources import OpenedFile
+from seal_platform.corpus.readers.formats.bundles import OpenedFile
 from seal_platform.corpus.readers.labels.vocabulary import CellConventions, Vocabulary
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions.labels import could_be_confidence
 from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL, PredictionColumns
-from seal_platform.corpus.readers.records import (
-    Cell,
-    Unreadable,
-    check_problems,
-    counted,
-    describe_problems,
-    excerpt,
-    listing,
-)
+from seal_platform.corpus.readers.records import Cell, counted, excerpt, listing
 from seal_platform.errors import BadInput
 
 _SAMPLE_ADVICE = " If the model ran on only some of the rows, say that the file is a sample (--sampled)."
@@ -38,11 +30,8 @@ class JoinedScores:
     def without_unused(self, answers: Collection[str]) -> "JoinedScores":
         """Drop those of the model's `answers` that were given only to rows that are not here."""
         width = len(self.labels)
-        kept = [
-            at
-            for at, label in enumerate(self.labels)
-            if label not in answers or any(value > 0 for value in self.values[at::width])
-        ]
+        used = [any(value > 0 for value in self.values[at::width]) for at in range(width)]
+        kept = [at for at, label in enumerate(self.labels) if label not in answers or used[at]]
         if len(kept) in (0, width):
             return self
         values = array("f", (self.values[start + at] for start in range(0, len(self.values), width) for at in kept))
@@ -59,15 +48,13 @@ class PredictionFile:
         self._source = OpenedFile(path, options, name)
         self._table, self._options, self._notes = self._source.table, self._source.options, self._source.notes
         self.name = excerpt(name or path.name, 150)
+        self._columns = listing(self._table.columns, 20)
         self._detect(id_column)
         self._survey()
 
     @property
     def warnings(self) -> list[str]:
-        return [
-            f"{self.name}: {warning}"
-            for warning in describe_problems(self._notes, self._table.unit) + self._notes.warnings
-        ]
+        return [f"{self.name}: {warning}" for warning in self._notes.all_warnings(self._table.unit)]
 
     def _detect(self, id_column: str | None) -> None:
         detector = Detector(self._table, self._options, self._notes)
@@ -80,10 +67,8 @@ class PredictionFile:
         self._texts = [column for column in (layout.text, layout.pair) if column]
         if not self._texts and not (self._id and id_column):
             lacking = f"the texts, or the ids of the dataset's column “{id_column}”" if id_column else "the texts"
-            raise BadInput(
-                f"Predictions are matched by id or text, never by position, so “{self.name}” must hold {lacking}. "
-                f"Its columns are {listing(self._table.columns, 20)}."
-            )
+            rule = "Predictions are matched by id or text, never by position"
+            raise BadInput(f"{rule}, so “{self.name}” must hold {lacking}. Its columns are {self._columns}.")
         detector.find_numbers()
         self._models = layout.models
         if not self._models and (label := detector.named(names.LABEL, lambda profile: profile.values)):
@@ -91,38 +76,21 @@ class PredictionFile:
             named = detector.named(names.CONFIDENCE)
             confidence = [column for column in named if could_be_confidence(column, detector.free[column])]
             used = [label[0], *confidence[:1]]
-            self._models = [
-                PredictionColumns(DEFAULT_MODEL, "label", used, [self._table.columns.index(column) for column in used])
-            ]
-
-    def _rows(self) -> Iterator[tuple[int, list[Cell]]]:
-        return ((line, cells) for line, cells in self._table.rows() if not isinstance(cells, Unreadable))
+            self._models = [PredictionColumns(DEFAULT_MODEL, "label", used, [self._table.position[c] for c in used])]
 
     def _survey(self) -> None:
         self._count = 0
-        for line, cells in self._table.rows():
-            if isinstance(cells, Unreadable):
-                self._notes.leave_out(line, cells.reason, cells.content)
-                continue
+        for line, cells in self._table.readable(self._notes):
             self._count += 1
             for model in self._models:
                 model.survey(line, cells)
-        check_problems(self._notes, self._options, self._table.unit, self._count)
-        vocabulary, labels = (
-            Vocabulary(Counter(), self._options, self._notes, CellConventions()),
-            list(self._options.known_labels),
-        )
-        multi_label = bool(self._options.multi_label)
-        settled = [
-            (model, model.settle(vocabulary, labels, multi_label, self._notes, self._table.unit))
-            for model in self._models
-        ]
-        self._settled = [(model, own) for model, own in settled if own]
+        self._notes.check_problems(self._options.strict, self._table.unit, self._count)
+        vocabulary = Vocabulary(Counter(), self._options, self._notes, CellConventions())
+        given = list(self._options.known_labels), bool(self._options.multi_label), self._notes, self._table.unit
+        self._settled = [(model, own) for model in self._models if (own := model.settle(vocabulary, *given))]
         if not self._settled:
-            raise BadInput(
-                f"“{self.name}” holds no predictions. Name the columns p_<label>, logit_<label> or prediction. "
-                f"Its columns are {listing(self._table.columns, 20)}."
-            )
+            advice = "Name the columns p_<label>, logit_<label> or prediction"
+            raise BadInput(f"“{self.name}” holds no predictions. {advice}. Its columns are {self._columns}.")
 
     def join(self, rows: Iterable[tuple[str, str, str]], sampled: bool = False) -> list[JoinedScores]:
         """Scores for each (id, text, second text), in that order. Unless `sampled`, every row needs its prediction."""
@@ -139,57 +107,43 @@ class PredictionFile:
                 missing.append(f"row {number} (“{excerpt(text, 50)}”)" if len(missing) < 3 else "")
             found.append(place)
         if missing and (not sampled or len(missing) == len(found)):
-            advice = (
-                "Were they made for another file?" if 2 * len(missing) > len(found) else "Add those, and try again."
-            )
-            if len(missing) < len(found):
-                advice += _SAMPLE_ADVICE
-            raise BadInput(
-                f"“{self.name}” has no prediction for {len(missing):,} of the "
-                f"{counted(len(found), 'row')}: "
-                f"{', '.join(missing[:3])}{' and more' if missing[3:] else ''}. {advice}"
-            )
+            is_most = 2 * len(missing) > len(found)
+            advice = "Were they made for another file?" if is_most else "Add those, and try again."
+            advice += _SAMPLE_ADVICE * (len(missing) < len(found))
+            which = f"{len(missing):,} of the {counted(len(found), 'row')}: {', '.join(missing[:3])}"
+            raise BadInput(f"“{self.name}” has no prediction for {which}{' and more' * (len(missing) > 3)}. {advice}")
         if unused := self._count - len(set(found) - {None}):
-            self._notes.warn(
-                f"Not used: {counted(unused, 'prediction')} for texts that are repeated or not in the dataset."
-            )
+            spare = counted(unused, "prediction")
+            self._notes.warn(f"Not used: {spare} for texts that are repeated or not in the dataset.")
         return [self._scores(model, labels, found, sampled) for model, labels in self._settled]
 
     def _index(self) -> tuple[dict[str, int], dict[int, int], list[int]]:
-        columns = self._table.columns
-        text_at = [columns.index(column) for column in self._texts]
-        id_at = columns.index(self._id) if self._id else None
+        text_at, id_at = [self._table.position[c] for c in self._texts], self._table.position.get(self._id or "")
         by_id: dict[str, int] = {}
         by_text: dict[int, int] = {}
         text_keys: list[int] = []
-        for place, (line, cells) in enumerate(self._rows()):
+        for place, (line, cells) in enumerate(self._table.readable()):
             if text_at:
                 texts = [cells[position] for position in text_at]
                 text_keys.append(_text_key(texts[0] if isinstance(texts[0], list) else texts))
                 by_text.setdefault(text_keys[-1], place)
             row_id = "" if id_at is None else str(cells[id_at]).strip()
             if row_id and by_id.setdefault(row_id, place) != place and not text_at:
-                raise BadInput(
-                    f"The id “{excerpt(row_id, 50)}” comes twice in “{self.name}”, again on {self._table.unit} "
-                    f"{line}. Keep one."
-                )
+                where = f"in “{self.name}”, again on {self._table.unit} {line}"
+                raise BadInput(f"The id “{excerpt(row_id, 50)}” comes twice {where}. Keep one.")
         return by_id, by_text, text_keys
 
-    def _scores(
-        self, model: PredictionColumns, labels: list[str], places: list[int | None], sampled: bool
-    ) -> JoinedScores:
+    def _scores(self, model: PredictionColumns, labels: list[str], at: list[int | None], sampled: bool) -> JoinedScores:
         width, in_file, values = len(labels), array("f"), array("f")
-        for _, cells in self._rows():
+        for _, cells in self._table.readable():
             in_file.extend(model.probabilities(cells) or [math.nan] * width)
-        for number, place in enumerate(places):
+        for number, place in enumerate(at):
             if place is None:
                 values.extend([math.nan] * width)
                 continue
             if math.isnan(in_file[place * width]) and not sampled:
-                raise BadInput(
-                    f"In “{self.name}”, the prediction for row {number} is empty or not a number "
-                    f"({listing(model.columns, 4)}).{_SAMPLE_ADVICE}"
-                )
+                cause = f"the prediction for row {number} is empty or not a number ({listing(model.columns, 4)})"
+                raise BadInput(f"In “{self.name}”, {cause}.{_SAMPLE_ADVICE}")
             values += in_file[place * width : (place + 1) * width]
         if all(map(math.isnan, values[::width])):
             raise BadInput(f"In “{self.name}”, {listing(model.columns, 4)} is empty on every row of the dataset.")

@@ -12,7 +12,7 @@ from seal_platform.corpus.readers.columns.profiles import Profile
 from seal_platform.corpus.readers.labels.cells import RawLabel, as_list, split_at
 from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
 from seal_platform.corpus.readers.records import Cell, Notes, counted, places
-from seal_runner.labels import label_finder
+from seal_runner.labels import are_numbers, label_finder, namesake
 from seal_runner.strays import answer_columns, find_strays, name_answers
 
 
@@ -40,6 +40,15 @@ def read_predicted_labels(
         return PredictedLabels(meaning, [], {})
     in_use = [label for label in known if label in labels or label in counts]
     return PredictedLabels(meaning, answer_columns(counts, in_use or known), find_strays(counts, in_use or known))
+
+
+def classes_of_errors(classes: list[str], labels: list[str]) -> list[str]:
+    """The labels that a file of errors alone has only among its predictions, unless they are names for its own."""
+    new = [label for label in classes if label not in labels]
+    shares_names = len(labels) == 1 or len(new) < len(classes)
+    return (
+        new if shares_names and are_numbers(new) == are_numbers(labels) and not any(map(namesake(labels), new)) else []
+    )
 
 
 def _answers_in(
@@ -98,9 +107,11 @@ class ConfidenceColumn:
         self._signed.append(has_percent_sign(cell))
         self._labels.append(self._distinct_labels.setdefault(label, label))
 
-    def settle(self, *, label_count: int, multi_label: bool, notes: Notes, unit: str) -> bool:
+    def settle(self, label_count: int, multi_label: bool, notes: Notes, unit: str) -> bool:
         """Choose the column's scale, warn of the cells that do not fit it, and return whether the column is usable."""
-        numbers = [(score, signed) for score, signed in zip(self._scores, self._signed, strict=True) if _known(score)]
+        numbers = [
+            (score, signed) for score, signed in zip(self._scores, self._signed, strict=True) if math.isfinite(score)
+        ]
         self._in_percent = 2 * sum(signed or score > 1 + _ROUNDING for score, signed in numbers) > len(numbers)
         self._chance = 0.5 if multi_label else 1 / label_count
         probabilities = list(map(self._probability, self._scores, self._signed))
@@ -108,26 +119,26 @@ class ConfidenceColumn:
 
         unreadable, too_low = [], []
         for line, probability in zip(self._lines, probabilities, strict=True):
-            if not _known(probability):
+            if math.isnan(probability):
                 unreadable.append(line)
             elif label_count > 1 and self._of_predicted_label(probability) < self._chance - _ROUNDING:
                 too_low.append(line)
         if len(self._lines) - len(unreadable) - len(too_low) < max(len(numbers) / 2, 1):
-            notes.warn(
-                f"“{self.name}” was not used: its values are neither probabilities nor percentages that the predicted "
-                f"label could have. Give each a value from {self._chance:.2g} to 1, or from {self._chance:.0%} to 100%."
-            )
+            cause = "its values are neither probabilities nor percentages that the predicted label could have"
+            scales = f"from {self._chance:.2g} to 1, or from {self._chance:.0%} to 100%"
+            notes.warn(f"“{self.name}” was not used: {cause}. Give each a value {scales}.")
             return False
-        if unreadable:
-            notes.warn(
-                f"“{self.name}” is empty or not between 0 and {100 if self._in_percent else 1} on "
-                f"{counted(len(unreadable), 'row')}: {places(unit, unreadable)}. Those predictions count as certain."
-            )
-        if too_low:
-            notes.warn(
-                f"“{self.name}” is under {self._chance:.0%}, too low for the label that was predicted, on "
-                f"{counted(len(too_low), 'row')}: {places(unit, too_low)}. It was raised to {self._chance:.0%} there."
-            )
+        top, chance = 100 if self._in_percent else 1, f"{self._chance:.0%}"
+        for lines, fault, outcome in (
+            (unreadable, f"is empty or not between 0 and {top}", "Those predictions count as certain"),
+            (
+                too_low,
+                f"is under {chance}, too low for the label that was predicted,",
+                f"It was raised to {chance} there",
+            ),
+        ):
+            if lines:
+                notes.warn(f"“{self.name}” {fault} on {counted(len(lines), 'row')}: {places(unit, lines)}. {outcome}.")
         return True
 
     @property
@@ -137,10 +148,8 @@ class ConfidenceColumn:
     def read(self, cell: Cell) -> float:
         """The probability of the predicted label. It is always above chance, so that this label stays on top."""
         probability = self._probability(parse_score(cell), has_percent_sign(cell))
-        if not _known(probability):
-            return 1.0
-        if self._chance == 1:
-            # With only one label ever named, the rest of the probability has nowhere to go.
+        # With only one label ever named, the rest of the probability has nowhere to go.
+        if math.isnan(probability) or self._chance == 1:
             return 1.0
         return max(self._of_predicted_label(probability), self._chance + _ROUNDING)
 
@@ -157,10 +166,6 @@ class ConfidenceColumn:
         low: set[RawLabel] = set()
         high: set[RawLabel] = set()
         for label, probability in zip(self._labels, probabilities, strict=True):
-            if _known(probability) and probability != 0.5:
+            if math.isfinite(probability) and probability != 0.5:
                 (high if probability > 0.5 else low).add(label)
         return len(low) == len(high) == 1 and low != high
-
-
-def _known(number: float) -> bool:
-    return not math.isnan(number)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,22 +9,16 @@ from typing import Any
 
 from seal_analysis.cell_numbers import are_percentages, parse_score
 from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.columns.profiles import to_vector
 from seal_platform.corpus.readers.labels.cells import YES_WORDS, RawLabel, raw_label
 from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
 from seal_platform.corpus.readers.predictions.labels import ConfidenceColumn, read_predicted_labels
-from seal_platform.corpus.readers.records import Cell, Notes, Vector, counted, listing, places
+from seal_platform.corpus.readers.records import Cell, Notes, counted, listing, places
 from seal_runner.strays import describe_strays
 
 DEFAULT_MODEL = "From the file"
 # The label of a lone probability: the positive one of two, whatever the data calls it.
 POSITIVE = "(positive)"
-
-
-def to_vector(cell: Cell) -> list[float]:
-    if isinstance(cell, Vector):
-        return cell
-    members = re.findall(r"[^\s,;\[\](){}]+", cell) if isinstance(cell, str) else cell
-    return [parse_score(member) for member in members]
 
 
 def named_scores(cell: Cell) -> dict[str, float] | None:
@@ -58,6 +51,7 @@ class PredictionColumns:
     labels: list[str] = field(default_factory=list)
     logits: bool = False
     predicted: Counter[RawLabel] = field(default_factory=Counter)
+    classes: list[str] = field(default_factory=list)  # the predicted labels that are no stray answers
     _confidence: ConfidenceColumn | None = None
     _missing: list[int] = field(default_factory=list)
     _low: float = 0.0
@@ -112,23 +106,16 @@ class PredictionColumns:
             return []
         own = self._spelled(vocabulary, labels)
         if self.labels == [POSITIVE]:
-            reading = (
-                f"read as the probability of “{own[0]}”"
-                if own
-                else "not used: name it p_<label> to say what it is the probability of"
-            )
-            notes.warn(f"{source} was {reading}.")
-            if not own:
-                return []
-        if not own:
+            unused = "not used: name it p_<label> to say what it is the probability of"
+            notes.warn(f"{source} was read as the probability of “{own[0]}”." if own else f"{source} was {unused}.")
+        elif not own:
             notes.warn(
                 f"{source} holds {self._width} scores a row, but there are {len(labels)} labels. It was not used."
             )
+        if not own:
             return []
-        rivals = not multi_label and len(own) > 1
-        percent = not self.logits and are_percentages(
-            lowest=self._low, highest=self._high, mean_row_sum=self._total / self._scored_rows if rivals else None
-        )
+        mean_sum = self._total / self._scored_rows if len(own) > 1 and not multi_label else None
+        percent = not self.logits and are_percentages(lowest=self._low, highest=self._high, mean_row_sum=mean_sum)
         logits = not percent and (self.logits or self._low < -0.001 or self._high > 1.01)
         if logits and not self.logits:
             self.logits = True
@@ -143,12 +130,10 @@ class PredictionColumns:
             values = self._numbers(cells)
             if values is None:
                 return None
-            if logits:
-                values = (
-                    [_softmax([value, 0])[0] for value in values]
-                    if multi_label or len(values) == 1
-                    else _softmax(values)
-                )
+            if logits and (multi_label or len(values) == 1):
+                values = [_softmax([value, 0])[0] for value in values]
+            elif logits:
+                values = _softmax(values)
             elif percent:
                 values = [value / 100 for value in values]
             return [values[0], 1 - values[0]] if complement else values
@@ -161,9 +146,7 @@ class PredictionColumns:
 
     def _spelled(self, vocabulary: Vocabulary, labels: list[str]) -> list[str]:
         if self.kind == "list":
-            return (
-                list(labels) if self._width == len(labels) else [] if labels else [str(n) for n in range(self._width)]
-            )
+            return list(labels) * (self._width == len(labels)) if labels else [str(n) for n in range(self._width)]
         if self.labels == [POSITIVE]:
             return [label for label in labels if label.casefold() in {"1", *YES_WORDS}][:1] * (len(labels) == 2)
         loose = {names.fold(label): label for label in labels}
@@ -179,10 +162,9 @@ class PredictionColumns:
             return []
         if strays:
             notes.found(f"{title} that are no label", describe_strays(strays), "they count as invalid until mapped")
-        class_count = len(own) - len(strays)
-        if self._confidence and not self._confidence.settle(
-            label_count=class_count, multi_label=multi_label, notes=notes, unit=unit
-        ):
+        self.classes = [label for label in own if label not in strays]
+        class_count = len(self.classes)
+        if self._confidence and not self._confidence.settle(class_count, multi_label, notes, unit):
             self._confidence = None
         if self._confidence:
             notes.found(title, listing(self.columns), f"the predicted label, with {self._confidence.description}")

@@ -1,0 +1,106 @@
+"""Text with one item a line, and labels that stand at the start or the end of each text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+from seal_platform.corpus.readers import names
+from seal_platform.corpus.readers.columns.profiles import Profile
+from seal_platform.corpus.readers.formats.decoding import TextFile
+from seal_platform.corpus.readers.formats.dialects import physical_lines
+from seal_platform.corpus.readers.labels.cells import FASTTEXT_LABEL, INTEGER, NO_WORDS, YES_WORDS, label_key
+from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, listing
+
+# No sentence has the first three between its words.
+MARKS = ("\t", "|||", "::", "@", "|", ";", ",", ": ", " - ", " ")
+OPENER = re.compile(r"(i|we|you|s?he|it|they|th(e|is|at|ere)|an?|my|wh\w+|how|is|are|can|do(es)?|please|hi)(\W.*)?")
+
+
+class Edge(NamedTuple):
+    """Where a label stands in a text, and the `mark` between the two."""
+
+    side: str
+    mark: str = " "
+    tokens: Sequence[str] = ()  # the few that were seen there
+    sure: bool = False
+
+    def split(self, text: str) -> tuple[str, str]:
+        """The text and its label, which is empty if there is none."""
+        before, mark, after = (str.partition if self.side == "start" else str.rpartition)(text.strip(), self.mark)
+        rest, token = (after, before) if self.side == "start" else (before, after)
+        if not mark or len(token) > 60 or token.count(" ") > 4:
+            return text, ""
+        return rest.strip(), token.strip("[]()<>: ")
+
+
+def lines_table(file: TextFile, head: str, options: Options, notes: Notes, fasttext: bool = False) -> Table:
+    first = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0]
+    has_header = names.fold(first[:99]) in names.SURE_TEXT if options.header_line is None else options.header_line > 0
+    reason = "lines hold __label__" if fasttext else "you chose it" if options.format else "it has no steady columns"
+    notes.found("Format", "fastText" if fasttext else "one item a line", reason)
+    if has_header:
+        notes.found("Header", f"line {options.header_line or 1}", "it names the column")
+
+    def rows() -> Iterator[Line]:
+        # Among line feeds, a rare carriage return is part of a text.
+        with file.open("\n" if 4 * (head.count("\r") - head.count("\r\n")) < head.count("\n") else None) as stream:
+            filled = ((n, line.rstrip("\r\n\x1a")) for n, line in enumerate(physical_lines(stream), 1) if line.strip())
+            for n, text in islice(filled, int(has_header and not options.header_line), None):
+                if n > (options.header_line or 0):
+                    yield n, [FASTTEXT_LABEL.sub("", text), FASTTEXT_LABEL.findall(text) or ""] if fasttext else [text]
+
+    return Table(["text", "label"] if fasttext else ["text"], rows)
+
+
+def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
+    """Find the side on which nearly all texts have one of a few tokens that are no part of a sentence."""
+    texts = texts[:: len(texts) // 300 + 1]
+    known = {*map(label_key, (*options.known_labels, *options.label_names))}
+    for mark, side in product(MARKS, [options.label_at] if options.label_at else ["start", "end"]):
+        pairs = [pair for pair in map(Edge(side, mark).split, texts) if re.search(r"\w", pair[1])]
+        seen = Counter(label_key(token) for _, token in pairs)
+        if not pairs or len(pairs) < 0.9 * len(texts):
+            continue
+        is_few = 1 < len(seen) <= len(pairs) / 3 and sum(count == 1 for count in seen.values()) <= len(pairs) / 10
+        if options.label_at and (is_few or mark not in ";,"):
+            return Edge(side, mark, list(seen), sure=True)
+        if not (is_few or (len(seen) > 1 and known >= seen.keys())):
+            continue
+        is_whole = all(rest[:1].isupper() if side == "start" else rest.endswith((*".!?",)) for rest, _ in pairs[:20])
+        are_ids = all(map(INTEGER.fullmatch, seen)) and ((side == "start" and min(map(int, seen)) < 1) or is_whole)
+        is_glued = (
+            mark == "@" and side == "end" and not any(" @" in text[-60:] or text[-4:-2].count(".") for text in texts)
+        )
+        sure = are_ids or is_glued or mark in MARKS[:3] or seen.keys() <= {*known, *YES_WORDS, *NO_WORDS, "neutral"}
+        if sure or not any(OPENER.fullmatch(token) if side == "start" else token[-1:] in ".!?" for token in seen):
+            return Edge(side, mark, list(seen), sure)
+    return None
+
+
+def with_edge_labels(table: Table, options: Options, notes: Notes) -> Table:
+    """Take the label off each text, where the person says that it is there or a lone column leaves no doubt."""
+    is_open = len(table.columns) == 1 and options.format != "lines" and options.chosen_labels != ()
+    if options.label_at == "none" or not (options.label_at or is_open):
+        return table
+    profiles = list(map(Profile, zip(*table.sample(options.max_rows), strict=True)))
+    longest = max(range(len(profiles)), key=lambda at: profiles[at].words, default=0)
+    at = table.position.get(options.text_column or "", longest)
+    edge = find_edge(profiles[at].values, options) if profiles else None
+    if not (edge and edge.sure):
+        return table
+    reason = "you chose it" if options.label_at else f"each has one of {listing(edge.tokens)} there"
+    notes.found("Labels", f"at the {edge.side} of each text", reason)
+
+    def split(line: int, cells: list[Any]) -> list[Cell]:
+        text, label = edge.split(cells[at]) if isinstance(cells[at], str) else (cells[at], "")
+        # A line that lacks its label must not lose its first word.
+        if edge.mark == " " and edge.tokens[0].isdigit() and not (options.label_at or INTEGER.fullmatch(label)):
+            text, label = cells[at], ""
+        return [*cells[:at], text, *cells[at + 1 :], label]
+
+    labelled = table.changed(split, "label")
+    labelled.roles = table.roles | ({"label_column": labelled.columns[-1]} if len(table.columns) > 1 else {})
+    return labelled

@@ -11,6 +11,7 @@ from django.urls import reverse
 from seal_analysis.gallery import GALLERY
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.queries.tables import load_table
+from seal_platform.corpus.readers import read_file
 from seal_platform.jobs.models import Job
 from seal_platform.projects.actions.accounts import make_admin
 from seal_platform.projects.models import Project
@@ -66,6 +67,23 @@ def test_lists_of_label_ids_make_a_multi_label_project(tmp_path):
     version = load(save_split(tmp_path, "test", ["joy", "fear", "pride"], text=texts, labels=[[0], [0, 1], [1], [0]]))
     assert (version.project.mode, version.project.label_names()) == ("multi", ["joy", "fear", "pride"])
     assert load_table(version).labels == [["joy"], ["joy", "fear"], ["fear"], ["joy"]]
+
+
+def test_the_reader_decides_which_column_is_the_label(tmp_path_factory):
+    from datasets import ClassLabel, Dataset
+
+    def saved(classes, **columns):
+        folder = tmp_path_factory.mktemp("set")
+        data = Dataset.from_dict({"text": ["so glad", "so sad"], classes: [1, 0], **columns})
+        data.cast_column(classes, ClassLabel(names=["down", "up"])).to_parquet(folder / "test.parquet")
+        return folder
+
+    table = load_table(load(str(saved("source", label=["joy", "grief"]))))
+    assert (table.labels, table.metadata[0]) == ([["joy"], ["grief"]], {"source": "up"})
+    answers = {"": [["up"], ["up"]], ".users": [["u"], ["u"]], ".status": [["submitted"], ["draft"]]}
+    argilla = saved("mood.suggestion", **{f"mood.responses{part}": cells for part, cells in answers.items()})
+    assert load_table(load(str(argilla))).given == [["up"], None]
+    assert read_file(argilla).models == {"Argilla": ["up", "down"]}
 
 
 def test_a_set_up_loads_in_one_click_with_its_own_label_names(owner, project, tmp_path_factory, monkeypatch):

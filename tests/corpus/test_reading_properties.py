@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import random
+import signal
 from contextlib import suppress
 
 import pytest
@@ -15,6 +17,7 @@ from seal_platform.corpus.readers.labels.cells import label_key, tidy
 from seal_platform.corpus.writers.formats import FORMATS, Sheet
 from seal_platform.errors import BadInput
 from tests.corpus.test_reading_formats import SAVED
+from tests.corpus.test_reading_layouts import LAYOUTS
 from tests.support.files import rows_of, write
 
 AWKWARD = [
@@ -131,6 +134,7 @@ FIELDS = [
     "_task_hash",
     "paragraphs",
     "seal_item",
+    *("messages", "role", "content", "intent", "intents", "examples", "tag", "patterns", "train", "test", "qas"),
 ]
 values = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from([*WORDS, "\0", "\ud800", "[0.5, 1]"]),
@@ -152,8 +156,39 @@ def test_arbitrary_content_never_crashes(folder, content, name):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(sorted(SAVED)), st.floats(0, 1), st.integers(0, 20), st.binary(max_size=4))
+@given(st.sampled_from(sorted(SAVED | LAYOUTS)), st.floats(0, 1), st.integers(0, 20), st.binary(max_size=4))
 def test_a_damaged_file_never_crashes(folder, name, place, cut, noise):
-    content = SAVED[name] if isinstance(SAVED[name], bytes) else SAVED[name].encode()
+    content = (SAVED | LAYOUTS)[name]
+    content = content if isinstance(content, bytes) else content.encode()
     at = int(place * len(content))
     read_or_refuse(write(folder, content[:at] + noise + content[at + cut :], name))
+
+
+REPEATED = [*" 1a\"',;[(-|@._", "#a ", ',"a', "[a]", '{"a":', "p_", "__label__", '\\"']
+PLACES = [
+    ("data.txt", "@@x\n" * 7),
+    ("data.json", "@@"),
+    ("data.csv", "text,label\n@@x,a\nb c,d\n"),
+    ("data.csv", "text\t@@x\tlabel\tscores\nb c\t1\t[@@x]\t@@x\n"),
+    ("data.yml", "nlu:\n- intent: a\n  examples: |\n    - @@x\n"),
+]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer of CPU time")
+def test_work_stays_bounded_on_long_repeats(folder):
+    """Each takes a small part of a second, and would take minutes if its work grew with the square of its length."""
+
+    def give_up(*_):
+        pytest.fail(f"Reading did not end on {content[:60]!r}")
+
+    chance = random.Random(0)
+    cases = [(name, place.replace("@@", chance.choice(REPEATED) * 60_000)) for name, place in PLACES * 4]
+    earlier = signal.signal(signal.SIGVTALRM, give_up)
+    try:
+        for name, content in [*cases, ("data.csv", "text,label\n" + 'a","b\n' * 30_000)]:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 20)
+            with suppress(BadInput):
+                assert read_file(write(folder, content, name)).count
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)

@@ -170,7 +170,11 @@ class Detector:
         if chosen is None:
             choice = label_columns.named_labels(self.free)
             if not choice and (options.cutoff or options.labels_by in ("share", "count")):
-                numbers = [c for c, own in self.free.items() if own.numeric and label_columns.may_be_label(c)]
+                numbers = [
+                    c
+                    for c, own in self.free.items()
+                    if own.numeric and label_columns.may_be_label(re.sub("count|votes", "n", c))
+                ]
                 choice = label_columns.share_columns(self.free) or numbers, "it holds numbers", []
             if not (choice or layout.answers):
                 choice = label_columns.guessed_labels(self.free, self.table.has_header)

@@ -63,7 +63,7 @@ def _bundle_table(members: list[Member], options: Options, notes: Notes) -> Tabl
     if not parallel and (table := _indexed_texts(data, options, notes) or _class_folders(data, notes)):
         return table
     data = [member for member in data if member not in parallel.values()]
-    names_file = next((member for member in data if len(data) > 1 and looks_like_names_file(member.name)), None)
+    names_file = next((m for m in data if data[1:] and looks_like_names_file(m.name) and not _lists_labels(m)), None)
     table = _files_table([member for member in data if member != names_file], parallel, options, notes)
     if names_file and not options.label_names:
         table.roles["label_names"] = read_label_names(names_file.path)
@@ -105,7 +105,8 @@ def _files_table(members: list[Member], parallel: dict[Member, Member], options:
         notes.warn(f"{listing(others)} left out, because {cause}. Choose one (--sheet).")
     if len(alike) == 1:
         return replace(main, sheets=choices)
-    stems = ["_".join(_rest(member)) if member in parallel else member.name.stem for member, _ in alike]
+    shared = set.intersection(*(set(_rest(member)) for member, _ in alike))
+    stems = ["_".join(w for w in _rest(m) if w not in shared) if m in parallel else m.name.stem for m, _ in alike]
     if tools.is_doccano(main.columns, stems):
         return tools.doccano_table(_stacked(alike, stems, main, "annotator"), notes)
     notes.found("Files", listing([str(member.name) for member, _ in alike]), "they have the same columns")

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TextIO, cast
+from typing import Any, TextIO, cast
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.columns.profiles import Profile
@@ -19,7 +19,8 @@ from seal_platform.errors import BadInput
 csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
 
 ONE_COLUMN = "\x1f"
-MENDED_CHARACTERS = 20_000
+RETRIED_LINES = 20_000
+MENDING_STEPS = 500_000
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,10 @@ def split_lines(stream: TextIO, dialect: Dialect, mended: list[int] | None = Non
             taken.append(line)
             yield line
 
-    number = 1
-    escape = "\\" if dialect.backslashes else None
+    number, retried = 1, 0
+    rules: dict[str, Any] = {"quotechar": dialect.quote, "escapechar": "\\" if dialect.backslashes else None}
     while True:
-        reader = csv.reader(
-            feed(),
-            delimiter=separator,
-            quotechar=dialect.quote,
-            skipinitialspace=dialect.padded,
-            escapechar=escape,
-            strict=True,
-        )
+        reader = csv.reader(feed(), delimiter=separator, skipinitialspace=dialect.padded, strict=True, **rules)
         try:
             for cells in reader:
                 if len(taken) > 1 and _swallowed_rows(taken, cells, dialect):
@@ -99,9 +93,13 @@ def split_lines(stream: TextIO, dialect: Dialect, mended: list[int] | None = Non
             pass
         if mended is not None:
             mended.append(number)
-        yield number, cast(list[Cell], _split_alone(taken[0].rstrip("\r\n"), dialect))
-        number += 1
-        returned.extendleft(reversed(taken[1:]))
+        # Quotes that never pair up would have the rest of the file read again for every line.
+        retried += len(taken)
+        alone = len(taken) if retried > RETRIED_LINES + 10 * number else 1
+        for line in taken[:alone]:
+            yield number, cast(list[Cell], _split_alone(line.rstrip("\r\n"), dialect))
+            number += 1
+        returned.extendleft(reversed(taken[alone:]))
         taken.clear()
 
 
@@ -121,8 +119,8 @@ def _split_alone(line: str, dialect: Dialect) -> list[str]:
     if dialect.separator == "\t":
         return plain
     separator = re.escape(dialect.separator)
-    for after in ("", "(?! )") if len(line) < MENDED_CHARACTERS else ():
-        cell = re.compile(rf'(?:^|{separator})(?: *"(.*?)" *(?={separator}{after}|$)|([^{separator}]*))')
+    for after in ("", "(?! )") if len(line) * line.count('"') < MENDING_STEPS else ():
+        cell = re.compile(rf'(?:^|{separator})(?: *+"(.*?)" *+(?={separator}{after}|$)|([^{separator}]*))')
         cells = [match[2] if match[1] is None else match[1].replace('""', '"') for match in cell.finditer(line)]
         if len(cells) == dialect.width:
             return cells
@@ -196,10 +194,7 @@ def _below_title(rows: list[list[str]]) -> list[list[str]]:
 
 
 def _possible_headers(rows: list[list[str]], dialect: Dialect) -> list[list[str]]:
-    """List the first rows that could be a header.
-
-    A title such as `Feedback, March` holds a usual name too, but the other lines do not split like it.
-    """
+    """A title such as `Feedback, March` holds a usual name too, but the other lines do not split like it."""
     widths = Counter(map(len, rows))
     return [
         cells
@@ -222,10 +217,7 @@ def _is_steady(rows: list[list[str]], dialect: Dialect, share: float) -> bool:
 
 
 def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, expected: bool) -> bool:
-    """Whether rows with no header are a table under this dialect.
-
-    Sentences hold commas too, so a separator with no header above it needs more evidence.
-    """
+    """Sentences hold commas too, so a separator with no header above it needs more evidence."""
     if dialect.separator == "\t":
         return share > 0.5
     if share < (0.6 if expected else 0.9):

@@ -50,9 +50,14 @@ def lines_table(file: TextFile, head: str, options: Options, notes: Notes, fastt
             filled = ((n, line.rstrip("\r\n\x1a")) for n, line in enumerate(physical_lines(stream), 1) if line.strip())
             for n, text in islice(filled, int(has_header and not options.header_line), None):
                 if n > (options.header_line or 0):
-                    yield n, [FASTTEXT_LABEL.sub("", text), FASTTEXT_LABEL.findall(text) or ""] if fasttext else [text]
+                    yield n, _untagged(text) if fasttext else [text]
 
     return Table(["text", "label"] if fasttext else ["text"], rows)
+
+
+def _untagged(line: str) -> list[Cell]:
+    text = FASTTEXT_LABEL.sub("", line)
+    return [text if line.endswith(text) else text.rstrip(), FASTTEXT_LABEL.findall(line) or ""]
 
 
 def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
@@ -67,9 +72,10 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
         is_few = 1 < len(seen) <= len(pairs) / 3 and sum(count == 1 for count in seen.values()) <= len(pairs) / 10
         if options.label_at and (is_few or mark not in ";,"):
             return Edge(side, mark, list(seen), sure=True)
-        if not (is_few or (len(seen) > 1 and known >= seen.keys())):
+        if not ((is_few and seen.most_common(2)[1][1] > 1) or (len(seen) > 1 and known >= seen.keys())):
             continue
-        is_whole = all(rest[:1].isupper() if side == "start" else rest.endswith((*".!?",)) for rest, _ in pairs[:20])
+        seen = seen - Counter(seen.keys()) if is_few else seen  # A title or a line with no label is no evidence.
+        is_whole = all(rest[:1].isupper() if side == "start" else rest.endswith((*".!?",)) for rest, _ in pairs[1:20])
         are_ids = all(map(INTEGER.fullmatch, seen)) and ((side == "start" and min(map(int, seen)) < 1) or is_whole)
         is_glued = (
             mark == "@" and side == "end" and not any(" @" in text[-60:] or text[-4:-2].count(".") for text in texts)

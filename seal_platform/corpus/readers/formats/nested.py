@@ -143,7 +143,8 @@ def records_inside(value: Any, notes: Notes, depth: int = 0) -> list[Any]:
         if has_names:
             index = dict.fromkeys(key for column in value.values() for key in column)
             return [{name: column.get(key) for name, column in value.items()} for key in index]
-        return [{"id": key, **record} for key, record in value.items()]
+        if len(value) == 1 or len(value) > 5 or set.intersection(*map(set, value.values())):
+            return [{"id": key, **record} for key, record in value.items()]
     if not has_names and len(value) > 1 and all(isinstance(inner, str) for inner in value.values()):
         if Profile(value).prose:
             return [{"text": text, "label": label} for text, label in value.items()]

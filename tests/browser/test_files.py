@@ -30,7 +30,11 @@ def test_drop_preview_override_import_and_export(visit, owner, project, tmp_path
     page.get_by_text("Predictions in a second file").click()
     scores = "text,p_warm,p_harsh\n007,0.5,0.5\nCold soup,0.2,0.8\nLovely staff,0.9,0.1\n"
     page.get_by_label("File of predictions").set_input_files(write(tmp_path, scores, "bert.csv"))
-    page.get_by_label("Label", exact=True).select_option("Tone")
+    assert accessibility_faults(page) == []
+    tone = page.get_by_role("group", name="“Tone” is the label")
+    expect(tone).to_contain_text("harsh")
+    tone.get_by_role("link", name="Read it this way").click()
+    expect(page.get_by_label("Label", exact=True)).to_have_value("Tone")
     expect(page.get_by_role("button", name="Import 3 rows")).to_be_disabled()
     page.get_by_label("Add the file’s labels").check()
     expect(page.get_by_text("added to its labels: “harsh”, “warm”")).to_be_visible()

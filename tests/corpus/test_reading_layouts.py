@@ -71,6 +71,7 @@ LAYOUTS = {
             "labels.csv": table([["id", "label"], *reversed([[f"r{n}", label] for n, label in enumerate(LABELS)])]),
         }
     ),
+    "parallel-bare-ids.zip": zipped({"a.csv": "id,text\n" + lines("7{n},{t}"), "a_labels.csv": lines("7{n},{l}")}),
     "index.zip": zipped(
         {
             "project.json": json.dumps(
@@ -155,6 +156,7 @@ def test_labels_by_share_or_count(tmp_path):
     assert labels(counts, labels_by="count") == [["joy"], None, ["joy"]]
     assert labels(counts, labels_by="count", cutoff=2) == [["joy"], ["joy", "fear"], []]
     assert labels('text,label\na b,"[0.1, 0.9]"\nc d,"[0.6, 0.4]"\n', labels_by="share") == [["1"], ["0"]]
+    assert labels('text,label\na b,"[x, y, x]"\nc d,x|y\n', labels_by="count") == [["x"], None]
     with pytest.raises(BadInput, match="need 1 number a row, not “many”"):
         labels("text,label\na b,0.5\nc d,many\n", cutoff=0.5)
     with pytest.raises(BadInput, match="must be a number above 0"):

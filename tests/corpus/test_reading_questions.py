@@ -15,7 +15,7 @@ from seal_platform.corpus.actions.uploads import receive
 from seal_platform.corpus.readers import Options, read_file
 from seal_platform.errors import BadInput
 from tests.corpus.test_reading_layouts import BY_LABEL, TEXTS, json_lines, lines
-from tests.support.files import read, rows_of, sent, stored_rows, write
+from tests.support.files import read, rows_of, sent, stored_rows, write, zipped
 from tests.support.site import api_for, client_for, run_jobs
 
 SHARES = "comment;rude\n" + lines("{t};0.{i}9").replace("0.19", "0.8")
@@ -33,6 +33,8 @@ DOUBTFUL = {
     "shares.csv": (SHARES, "shares", "--cutoff"),
     "share-label.csv": (SHARES.replace("rude", "label"), "shares", "--cutoff"),
     "counts.csv": ("text;label\n" + lines("{t};[3, {i}, 0]"), "counts of votes", "--cutoff"),
+    "votes.jsonl": (json_lines(lambda t, own: {"text": t, "label": [own, own, "bad"]}), "votes", "--labels-by count"),
+    "unnamed.zip": (zipped({"a.txt": lines("{t}"), "b.txt": lines("{i}")}), "mostly digits", "--label-file"),
     "missed.csv": ("text,my_class\n" + lines("{t},k{n}"), "may hold one", "--label-column"),
     "two-labels.csv": (
         "text,topic,category\n" + lines("{t},{l},x").replace(",x", ",y", 5),
@@ -62,7 +64,7 @@ def test_the_question_names_cause_and_flag_and_each_answer_ends_it(tmp_path, nam
         try:
             answered = read_file(path, Options(**options))
         except BadInput:
-            assert "format" in options
+            assert options.keys() & {"format", "label_file"}
         else:
             assert question.message not in answered.warnings
     if "--records" not in flag:
@@ -96,7 +98,7 @@ def test_the_command_prints_flags_that_answer_it(tmp_path):
     path, out, err = write(tmp_path, SHARES), io.StringIO(), io.StringIO()
     call_command("inspect", str(path), stdout=io.StringIO(), stderr=err)
     assert "Question: " in err.getvalue()
-    flags = shlex.split(re.search("A label from 0.5: (.*)", err.getvalue())[1])
+    flags = shlex.split(re.search("Cut off at 0.5: (.*)", err.getvalue())[1])
     call_command("inspect", str(path), *flags, "--json", stdout=out)
     answered = json.loads(out.getvalue())
     assert (answered["label_counts"], answered["questions"]) == ({"0": 6, "1": 6}, [])

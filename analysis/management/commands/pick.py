@@ -230,12 +230,13 @@ def _read_beside(path: Path, reading: Options, training: FileRows | None) -> Fil
         return read_rows(path, reading)
     multi_label = training.multi_label if reading.multi_label is None else reading.multi_label
     reading = replace(reading, known_labels=tuple(training.labels), multi_label=multi_label)
+    reading = replace(reading, label_file=None, label_path=None)  # It holds the training file's labels.
     try:
         file = read_rows(path, reading)
     except BadInput:
         if not (reading.label_column or reading.label_columns):
             raise
-        file = read_rows(path, replace(reading, label_column="", label_columns=None))
+        file = read_rows(path, replace(reading, label_column="", label_columns=None, labels_by=None, cutoff=None))
     if file.has_pairs != training.has_pairs:
         pairs, single = (file, training) if file.has_pairs else (training, file)
         raise BadInput(f"{pairs.name} holds pairs of texts, and {single.name} does not. See --pair-column.")

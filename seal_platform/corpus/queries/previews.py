@@ -14,6 +14,7 @@ from seal_platform.corpus.models.uploads import Upload
 from seal_platform.corpus.queries.appending import Addition
 from seal_platform.corpus.readers import Reading, Record, limits
 from seal_platform.corpus.readers.formats.bundles import OpenedFile
+from seal_platform.corpus.readers.records import counted
 from seal_platform.errors import BadInput
 from seal_platform.jobs.artifacts import local_path
 
@@ -33,6 +34,7 @@ class Alternative:
     options: dict[str, Any]
     records: Sequence[Record] = ()
     refusal: str = ""
+    summary: str = ""
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,11 @@ def _alternative(upload: Upload, choices: Choices, title: str, options: dict[str
     firsts = {str(record.labels): record for record in reversed(records)}
     lines = [*sorted(record.line for record in firsts.values()), *(record.line for record in records)]
     wanted = list(dict.fromkeys(lines))[:3]
-    return Alternative(title, options, [record for record in records if record.line in wanted][:3])
+    shown = [record for record in records if record.line in wanted][:3]
+    counts = [f"{label} {rows:,}" for label, rows in reading.label_counts.most_common(4)]
+    size = f"{'' if reading.complete else 'The first '}{counted(reading.count, 'row')}"
+    summary = f"{size}: {', '.join(counts) or 'no labels'}{', …' * (len(reading.label_counts) > 4)}"
+    return Alternative(title, options, shown, summary=summary)
 
 
 def table_outline(upload: Upload, choices: Choices) -> tuple[list[str], list[str]]:

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns.label_columns import LABEL_WORDS, may_be_label, share_columns
 from seal_platform.corpus.readers.columns.layout import Detector, numbered_alike
 from seal_platform.corpus.readers.columns.profiles import Profile
 from seal_platform.corpus.readers.formats.lines import find_edge
+from seal_platform.corpus.readers.labels.cells import as_list, raw_label
 from seal_platform.corpus.readers.records import Alternatives, Question, listing
 
 LEAST_ROWS = 6  # Fewer show no pattern.
-MARKUP = re.compile(r"""<[!?/\w].*>|\{\s*+["'].*|[\]\[{},]++|"\w++":.*|(- )?\w++:( [|>]| \S++)?""", re.DOTALL)
+MARKUP = re.compile(r"""<[!?/\w].*>|\{\s*+["'].*|[\]\[{},]++|"\w++":.*|##++ .*|(- )?\w++:( [|>]| \S++)?""", re.DOTALL)
 NO_LABEL: Alternatives = {"There is no label": {"label_column": ""}}
 
 
@@ -28,6 +30,10 @@ def check_reading(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> N
 
 def _each(role: str, columns: list[str]) -> Alternatives:
     return {f"“{column}” is the {role}": {f"{role}_column": column} for column in columns[:4]}
+
+
+def _chosen(columns: tuple[str, ...]) -> dict[str, Any]:
+    return {"label_columns": columns} if columns[1:] else {"label_column": columns[0]}
 
 
 def _which(role: str, taken: list[str], rivals: list[str], others: Alternatives) -> Question:
@@ -58,6 +64,8 @@ def _odd_texts(detector: Detector) -> Question | None:
     if len(texts) < LEAST_ROWS or options.format == "lines":
         return None
     if 3 * sum(2 * sum(map(str.isdigit, text[:99])) > len(text[:99].replace(" ", "")) for text in texts) > len(texts):
+        others |= {f"“{file}” holds the labels": {"label_file": file} for file in table.sheets[:4] if "." in file}
+        advice += " If one file holds the labels of another, name it (--label-file)." * (len(table.sheets) > 1)
         return Question(f"Many texts in “{column}” are mostly digits. {advice}", others)
     markup = sum(bool(MARKUP.fullmatch(text[:2000])) for text in texts)
     markup += sum(text.startswith("- ") for text in texts) * (markup > 1)
@@ -76,7 +84,8 @@ def _odd_texts(detector: Detector) -> Question | None:
 
 def label_rivals(detector: Detector) -> Question | None:
     taken, rivals = detector.layout.labels[:1], detector.layout.label_rivals
-    counts = tuple(column for column in rivals if detector.profiles[column].scale)
+    at = [detector.table.position[column] for column in rivals] or [0]
+    counts = tuple(c for c in detector.table.columns[min(at) : max(at) + 1] if detector.profiles[c].scale)
     votes: Alternatives = {"They count votes": {"label_columns": counts, "labels_by": "count"}}
     return _which("label", taken, rivals, (votes if counts[1:] and not taken else {}) | NO_LABEL) if rivals else None
 
@@ -88,7 +97,12 @@ def _odd_labels(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> Que
     likely = [c for c, own in detector.free.items() if may_be_label(c) and own.categorical and len(own.distinct) > 1]
     is_map = any(value[0] == "{" and ":" in value and "choices" not in value for value in cells.values[:300])
     if not layout.by and (labels.shares or any(len(set(own)) < len(own) for own in cells.vectors)):
-        return _numbers(columns, {"They are names": {"label_columns": columns, "labels_by": "name"}})
+        return _numbers(columns, {"They are names": _chosen(columns) | {"labels_by": "name"}})
+    lists = [members for cell in cells.cells[:300] if (members := as_list(raw_label(cell)))]
+    if not layout.by and 3 * sum(len(set(members)) < len(members) for members in lists) > len(lists):
+        cause = f"The lists in {source} repeat labels, as if they were people's votes"
+        ways = {"The most votes win": {"labels_by": "count"}, "Every label in a list holds": {"labels_by": "name"}}
+        return Question(f"{cause}. If so, let the most votes win (--labels-by count).", ways)
     if is_map and (not labels.values or any(":" in label for label in labels.values)):
         cause = f"The labels in {source} are objects, not names"
     elif layout.flags and all(re.search(r"(?<!\d)\d{3,}$", column) for column in columns):
@@ -101,7 +115,7 @@ def _odd_labels(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> Que
         cause = f"Every row has the same labels in {source}: {listing(labels.values) or 'none'}"
     else:
         return None
-    others: Alternatives = {"These are the labels": {"label_columns": columns}, **_each("label", likely), **NO_LABEL}
+    others: Alternatives = {"These are the labels": _chosen(columns), **_each("label", likely), **NO_LABEL}
     return Question(f"{cause}. Is that right? If not, choose the label (--label-column).", others)
 
 
@@ -120,6 +134,6 @@ def _missed_labels(detector: Detector) -> Question | None:
 
 
 def _numbers(columns: tuple[str, ...], others: Alternatives) -> Question:
-    cutoffs: Alternatives = {f"A label from {n}": {"label_columns": columns, "cutoff": n} for n in (0.5, 0.75)}
+    cutoffs: Alternatives = {f"Cut off at {n}": _chosen(columns) | {"cutoff": n} for n in (0.5, 0.75)}
     cause = f"The numbers in {listing(columns)} seem to be shares or counts of votes, not labels"
     return Question(f"{cause}. To make labels of them, give a cut-off (--cutoff 0.5).", cutoffs | others)

@@ -21,7 +21,7 @@ NUMBERED_PERSON = re.compile(
 PERSONS_LABEL = re.compile(r"label_\D.*|.+_label")
 SCORE_PREFIX = re.compile(r"^(p|prob|logit)_")
 LABEL_WORDS = set(names.LABEL) - {"y", "actual", "expected"}
-NEVER_PERSON = {*names.NEVER_LABEL, "original", "model", "text", "name", "gold", "maj", "majority"}
+NEVER_PERSON = {*names.NEVER_LABEL, "original", "model", "text", "name", "gold", "maj", "majority", "counter", "counts"}
 
 
 def named_labels(free: Columns) -> Choice | None:

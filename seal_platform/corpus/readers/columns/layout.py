@@ -28,6 +28,7 @@ class Layout:
     flags: bool = False  # each label column is one label, marked 0 or 1
     by: str = ""  # "position", "share" or "count", where numbers give the labels
     width: int = 0  # of the lists that hold those numbers
+    votes: bool = False  # a list names a label once for each vote
     cutoff: float | None = None
     item: str | None = None
     annotator: str | None = None
@@ -44,7 +45,7 @@ class Layout:
     @property
     def keeps_numbers(self) -> bool:
         """Shares and counts say more than the labels made of them, so they stay as metadata."""
-        return self.by in ("share", "count") and "label" not in self.labels
+        return self.by in ("share", "count") and "label" not in self.labels and not self.votes
 
 
 class Detector:
@@ -194,6 +195,7 @@ class Detector:
                 raise BadInput(f"No column holds numbers to give labels by {by}. Choose them (--label-columns).")
             layout.by, layout.cutoff, layout.width = by, options.cutoff, max(map(len, lone.vectors), default=0)
             reason += f"; labels by {by}" + (f", from {options.cutoff:g}" if options.cutoff else "")
+            layout.votes = by == "count" and bool(lone.values) and not (lone.numeric or lone.vectors)
         layout.flags = not layout.by and options.labels_by is None and label_columns.are_flags(profiles)
         layout.labels = self.take("Label", list(profiles), reason)
 

@@ -1,10 +1,11 @@
 """Opens a file, an archive or a folder as one table, whichever of its files hold the texts and the labels."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from seal_platform.corpus.readers import limits, names
@@ -20,7 +21,21 @@ from seal_platform.errors import BadInput
 
 ABOUT = re.compile(r"readme|licen[sc]e|changelog|citation|dataset_infos?|state", re.IGNORECASE)
 LABEL_WORDS = {*names.LABEL, "targets", "tags", "categories"}
-TEXT_WORDS = {*names.TEXT, "sentences", "tweets", "reviews", "x", "data", "seq", "in", "txt", "csv", "tsv", "jsonl"}
+TEXT_WORDS = {
+    *names.TEXT,
+    "sentences",
+    "tweets",
+    "reviews",
+    "x",
+    "data",
+    "seq",
+    "in",
+    "txt",
+    "csv",
+    "tsv",
+    "jsonl",
+    "lst",
+}
 
 
 class OpenedFile:
@@ -102,7 +117,8 @@ def _files_table(members: list[Member], parallel: dict[Member, Member], options:
             others.append(str(member.name))
     if others:
         cause = f"the columns differ from those of “{largest.name}”"
-        notes.warn(f"{listing(others)} left out, because {cause}. Choose one (--sheet).")
+        hint = ", or name the file of labels (--label-file)" * any(names.words(o) & LABEL_WORDS for o in others)
+        notes.warn(f"{listing(others)} left out, because {cause}. Choose one (--sheet){hint}.")
     if len(alike) == 1:
         return replace(main, sheets=choices)
     shared = set.intersection(*(set(_rest(member)) for member, _ in alike))
@@ -178,6 +194,12 @@ def _with_labels(table: Table, texts: Member, source: Member, options: Options, 
         notes.warn(f"“{source.name}” was left out, because “{texts.name}” has its own labels.")
         return table
     own = file_table(source, Options(encoding=options.encoding, label_at="none"), Notes())
+    if not own.has_header and len(own.columns) == 2 and (ids := names.named(table.columns, names.ITEM)):
+        given = {str(cells[table.position[ids[0]]]) for _, cells in table.readable()}
+        if given >= (found := Counter(str(cells[0]) for _, cells in own.readable())).keys() and found.total() == len(
+            found
+        ):
+            own = replace(own, columns=[ids[0], "label"])
     key = next((column for column in names.named(own.columns, names.ITEM) if column in table.columns), None)
     if not (key or own.has_header):
         own = file_table(source, Options(encoding=options.encoding, format="lines"), Notes())
@@ -192,7 +214,7 @@ def _with_labels(table: Table, texts: Member, source: Member, options: Options, 
         sizes = f"{counted(len(rows), 'label')} for the {counted(len(lines), 'row')} of “{texts.name}”"
         raise BadInput(f"“{source.name}” has {sizes}. Give each row one, or choose no file of labels (--label-file).")
     keys = [str(cells[own.position[key]]) if key else line for line, cells in rows] if key or by_line else lines
-    labels = {found: [cells[at] for at in kept] for found, (_, cells) in zip(keys, rows, strict=True)}
+    labels = {name: [cells[at] for at in kept] for name, (_, cells) in zip(keys, rows, strict=True)}
     notes.found("Labels", f"in “{source.name}”", f"matched by “{key}”" if key else "matched row by row")
     blank: list[Cell] = [""] * len(kept)
     return table.changed(
@@ -203,12 +225,13 @@ def _with_labels(table: Table, texts: Member, source: Member, options: Options, 
 
 def _with_contents(table: Table, at: int, files: dict[str, Member], notes: Notes) -> Table:
     """Put in front of each row the text of the file that it names."""
+    opened = cache(lambda name: open_text(files[name].path, None, Notes(warnings=notes.warnings)))
 
     def read(line: int, cells: list[Cell]) -> list[Cell]:
         if str(cells[at]) not in files:
             return Unreadable("names a file that is not there", str(cells[at]))
         try:
-            with open_text(files[str(cells[at])].path, None, Notes(warnings=notes.warnings)).open(None) as stream:
+            with opened(str(cells[at])).open(None) as stream:
                 return [stream.read(limits.TEXT_CHARACTERS + 2).removesuffix("\n"), *cells]
         except BadInput:
             return Unreadable("is not text", str(cells[at]))

@@ -16,7 +16,7 @@ from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, listi
 
 # No sentence has the first three between its words.
 MARKS = ("\t", "|||", "::", "@", "|", ";", ",", ": ", " - ", " ")
-OPENER = re.compile(r"(i|we|you|s?he|it|they|th(e|is|at|ere)|an?|my|wh\w+|how|is|are|can|do(es)?|please|hi)(\W.*)?")
+OPENER = re.compile(r"\W*@|(i|we|you|s?he|it|th(e|ey|is|at|ere)|an?|my|wh\w+|how|is|are|can|do(es)?|please|hi|rt)\b")
 
 
 class Edge(NamedTuple):
@@ -29,11 +29,13 @@ class Edge(NamedTuple):
 
     def split(self, text: str) -> tuple[str, str]:
         """The text and its label, which is empty if there is none."""
-        before, mark, after = (str.partition if self.side == "start" else str.rpartition)(text.strip(), self.mark)
-        rest, token = (after, before) if self.side == "start" else (before, after)
-        if not mark or len(token) > 60 or token.count(" ") > 4:
+        mark = self.mark.strip(" ") and self.mark  # Any white space counts as a space.
+        parts = (
+            text.strip().split(mark or None, 1) if self.side == "start" else text.strip().rsplit(mark or None, 1)[::-1]
+        )
+        if len(parts) < 2 or len(parts[0]) > 60 or parts[0].count(" ") > 4:
             return text, ""
-        return rest.strip(), token.strip("[]()<>: ")
+        return parts[1].strip(), parts[0].strip("[]()<>: ")
 
 
 def lines_table(file: TextFile, head: str, options: Options, notes: Notes, fasttext: bool = False) -> Table:
@@ -65,7 +67,8 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
     texts = texts[:: len(texts) // 300 + 1]
     known = {*map(label_key, (*options.known_labels, *options.label_names))}
     for mark, side in product(MARKS, [options.label_at] if options.label_at else ["start", "end"]):
-        pairs = [pair for pair in map(Edge(side, mark).split, texts) if re.search(r"\w", pair[1])]
+        pairs = list(map(Edge(side, mark).split, texts))
+        pairs = [(rest, token) for rest, token in pairs if any(map(str.isalnum, token)) and any(map(str.isalpha, rest))]
         seen = Counter(label_key(token) for _, token in pairs)
         if not pairs or len(pairs) < 0.9 * len(texts):
             continue
@@ -81,7 +84,7 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
             mark == "@" and side == "end" and not any(" @" in text[-60:] or text[-4:-2].count(".") for text in texts)
         )
         sure = are_ids or is_glued or mark in MARKS[:3] or seen.keys() <= {*known, *YES_WORDS, *NO_WORDS, "neutral"}
-        if sure or not any(OPENER.fullmatch(token) if side == "start" else token[-1:] in ".!?" for token in seen):
+        if sure or not any(OPENER.match(token) if side == "start" else token[-1:] in ".!?" for token in seen):
             return Edge(side, mark, list(seen), sure)
     return None
 

@@ -15,7 +15,7 @@ from seal_platform.errors import BadInput
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 YAML_SUFFIXES = (".yml", ".yaml")
-TEXT_SUFFIXES = (".txt", "", ".text", ".in", ".label", ".labels")
+TEXT_SUFFIXES = (".txt", "", ".text", ".in", ".label", ".labels", ".lst")
 DATA_SUFFIXES = (*JSON_SUFFIXES, *TEXT_SUFFIXES, ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 OTHER_FORMATS = {
     rb"%PDF-": "a PDF",

@@ -23,6 +23,7 @@ ANSWER_ROLES = {"annotator_column": "annotator", "label_column": "label"}
 VERDICTS = ("accept", "reject", "ignore")
 PRODIGY_ROLES = {**ANSWER_ROLES, "item_column": None}
 SQUAD_ROLES = {"text_column": "question", "pair_column": "context", "label_column": ""}
+CHAT_KEYS = ("messages", "conversations", "conversation", "contents")
 CHAT_ROLES = {"system": "system", "developer": "system", "tool": "tool"}
 RASA_ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()\[]*+\)|\{[^{}\[]*+\}|\[\{[^\[\]]*+\])")
 OWN_ROLES = {"text_column": "text", "pair_column": "text_pair", "label_column": "label"}
@@ -251,7 +252,7 @@ def _squad(article: Fields, question: str) -> Iterator[Fields]:
 
 
 def _turns(fields: Fields) -> list[Fields]:
-    turns = fields.get("messages") or fields.get("conversations")
+    turns = next(filter(None, map(fields.get, CHAT_KEYS)), None)
     first = turns[0] if isinstance(turns, list) and turns else None
     return list(turns or ()) if isinstance(first, dict) and first.keys() & {"role", "from"} else []
 
@@ -260,10 +261,10 @@ def _chat(record: Fields, question: str) -> Iterator[Fields]:
     """The user's last turn is the text, and the reply to it is the answer."""
     row: Fields = {}
     for turn in _turns(record):
-        said, role = turn.get("content", turn.get("value")), turn.get("role") or turn["from"]
+        said, role = turn.get("content", turn.get("value", turn.get("parts"))), turn.get("role") or turn["from"]
         said = "\n".join(part.get("text", "") for part in said) if isinstance(said, list) else said
         row |= {"text": said, "answer": ""} if role in ("user", "human") else {CHAT_ROLES.get(role, "answer"): said}
-    yield {"text": ""} | row | {key: cell for key, cell in record.items() if key not in ("messages", "conversations")}
+    yield {"text": ""} | row | {key: cell for key, cell in record.items() if key not in CHAT_KEYS}
 
 
 def _rasa(entry: Fields, question: str) -> Iterator[Fields]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -9,7 +10,7 @@ from seal_analysis.cell_numbers import parse_score
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns.layout import Layout
 from seal_platform.corpus.readers.columns.profiles import NO_NUMBER, OFF, ON, UNMARKED, to_vector
-from seal_platform.corpus.readers.labels.cells import MISSING, SKIPS, RawLabel, label_key, raw_label
+from seal_platform.corpus.readers.labels.cells import MISSING, SKIPS, RawLabel, as_list, label_key, raw_label, split_at
 from seal_platform.corpus.readers.labels.vocabulary import CellConventions
 from seal_platform.corpus.readers.records import Cell, Table, counted, listing
 from seal_platform.errors import BadInput
@@ -38,6 +39,8 @@ def label_getter(table: Table, layout: Layout) -> Callable[[list[Cell]], RawLabe
     positions = [table.position[column] for column in layout.labels]
     if not positions:
         return lambda cells: ""
+    if layout.votes:
+        return lambda cells: _most_voted(raw_label(cells[positions[0]]), layout.cutoff)
     if layout.by:
         return _by_numbers(positions, layout)
     if table.blank_is_answer and layout.annotator:
@@ -64,6 +67,12 @@ def label_getter(table: Table, layout: Layout) -> Callable[[list[Cell]], RawLabe
         return tuple(label for label in members if label.strip() not in ("", "NA", "nan", "NaN", "null")) or ""
 
     return from_flags if layout.flags else from_columns
+
+
+def _most_voted(cell: RawLabel, cutoff: float | None) -> RawLabel:
+    votes = Counter(members if (members := as_list(cell)) is not None else split_at(str(cell), "|;,"))
+    chosen = tuple(label for label, count in votes.items() if count >= (cutoff or max(votes.values())))
+    return chosen if cell and (cutoff or len(chosen) == 1) else ""
 
 
 def _by_numbers(positions: list[int], layout: Layout) -> Callable[[list[Cell]], RawLabel]:

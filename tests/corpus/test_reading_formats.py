@@ -272,7 +272,7 @@ REFUSED = {
     "onion.zip": (zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"d.csv": CLEAN})})})}), "nested"),
     "weka.arff": ("% About\n\n@RELATION news\n@attribute Text string\n", "ARFF"),
     "broken.yml": ("a: [1\nb: 2\n", "YAML is broken.*line 2"),
-    "deep.yml": ("a: " + "[" * 50_000, "nested too deeply"),
+    "deep.yml": ("a: " + "[" * 50 + "]" * 50, "nested too deeply"),
     "aliases.yml": ("a: &a [x, x]\nb: [*a, *a]\n", "alias"),
     "far-cell.xlsx": (xlsx(Data=[HEADER, *[[]] * 9000, [None] * 16_000 + ["x"]]), "Delete the cells far"),
     "far-cell.ods": (ods([HEADER, *ROWS], FAR_CELL), "workbook"),

@@ -114,6 +114,7 @@ def test_the_page_and_the_api_offer_the_same_answers(owner, project):
     (question,) = api.get(f"/api/v1/uploads/{upload.pk}/").json()["questions"]
     options = question["alternatives"][0]["options"]
     assert api.get(f"/api/v1/uploads/{upload.pk}/", options).json()["questions"] == []
+    assert api.post(f"/api/v1/uploads/{upload.pk}/import/", {"cutoff": "nan"}).status_code == 400
     answer = options | {"label_names": ["calm", "rude"], "add_labels": True}
     assert api.post(f"/api/v1/uploads/{upload.pk}/import/", answer, format="json").status_code == 202
     run_jobs()

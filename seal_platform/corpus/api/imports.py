@@ -133,8 +133,10 @@ def _choices(data: dict[str, Any]) -> Choices:
     options: dict[str, Any] = {
         key: tuple(filter(None, value)) if isinstance(value, list) else value for key, value in given.items()
     }
+    chosen = Options(**options)
+    chosen.check()
     return Choices(
-        Options(**options),
+        chosen,
         data.get("name", ""),
         data.get("mode", ""),
         data.get("add_labels", False),

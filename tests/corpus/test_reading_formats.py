@@ -138,6 +138,17 @@ def test_other_encodings_are_recognised_and_named(tmp_path, encoding, text):
     assert warned(reading, "not UTF-8")
 
 
+@pytest.mark.parametrize("text", ["Très bon, à bientôt", "Perché è così", "à la carte", "Déjà reçu à Noël " * 5])
+def test_a_few_western_accents_are_no_other_script(tmp_path, text):
+    assert rows_of(read(tmp_path, table([HEADER, [text, "a"]]).encode("cp1252"))) == [(text, ["a"])]
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("cp1251", "Очень хорошо"), ("big5", "非常好吃的餐廳")])
+def test_one_row_in_another_script_among_english_ones(tmp_path, encoding, text):
+    content = table([HEADER, *[["plain words only", "a"]] * 60, [text, "b"]]).encode(encoding)
+    assert rows_of(read(tmp_path, content))[-1] == (text, ["b"])
+
+
 def test_a_file_in_two_encodings_is_never_read_without_a_warning(tmp_path):
     content = CLEAN.encode().replace("é".encode(), b"\xe9")
     assert warned(read(tmp_path, content), "not UTF-8")

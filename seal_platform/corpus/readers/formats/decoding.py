@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -14,9 +14,9 @@ from seal_platform.corpus.readers.records import Notes
 from seal_platform.errors import BadInput
 
 HEAD_CHARACTERS = 256 * 1024
-UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-COMMON = [*UNICODE, "ascii", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "big5"]
-RARER = ["cp1250", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r", "mac_roman", "euc_jis_2004"]
+WESTERN = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "ascii", "cp1252"]
+LATIN = ["cp1250", "cp1254", "mac_roman"]
+OTHER = ["cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc_jis_2004", "gb18030", "cp949", "big5"]
 # UTF-8 that was once opened as Windows-1252 and saved again.
 GARBLED = re.compile("Ã[©¨¤¶¼±³¡§]|â€[™œ“”˜¦]")
 # As copied from a chat or a Markdown page.
@@ -67,10 +67,14 @@ def open_text(path: Path, chosen: str | None, notes: Notes) -> TextFile:
 def _detect(path: Path) -> str:
     with path.open("rb") as stream:
         blocks = iter(lambda: stream.read(4096), b"")
-        # The first accent may come late in the file.
-        sample = next(blocks, b"") + b"".join(islice((block for block in blocks if not block.isascii()), 16))
-    # Offered every code page, chardet takes a few Western accents for a rare one.
-    candidates = COMMON + RARER * (len(sample) - len(sample.decode("ascii", "ignore")) >= 12)
+        # The first accent may come late in the file, and plain English lines would outvote a few others.
+        sample = head = next(blocks, b"")
+        if b"\0" not in head:
+            lines = (head + b"".join(islice(filterfalse(bytes.isascii, blocks), 16))).splitlines(keepends=True)
+            sample = b"".join(filterfalse(bytes.isascii, lines))
+    # Offered every code page, chardet takes a few lone accents for Cyrillic or Polish.
+    runs = list(map(len, re.findall(rb"[\x80-\xff]+", sample)))
+    candidates = WESTERN + LATIN * (sum(runs) >= 12) + OTHER * (max(runs, default=0) >= 3)
     return chardet.detect(sample, include_encodings=candidates)["encoding"] or "utf-8"
 
 

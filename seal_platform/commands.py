@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from typing import Any, cast
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -44,6 +45,10 @@ class SealCommand(BaseCommand):
 
     def add_json_flag(self, parser: ArgumentParser) -> None:
         parser.add_argument("--json", action="store_true", help="print one JSON object on standard output")
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        for warning in warnings:
+            self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
 
     def print_json(self, result: dict[str, Any]) -> None:
         self.stdout.write(json.dumps(result, ensure_ascii=False, allow_nan=False))

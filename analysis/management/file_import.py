@@ -99,8 +99,12 @@ def _same_as(version: DatasetVersion) -> DatasetVersion | None:
     alike = DatasetVersion.objects.filter(dataset__project=version.project, ready=True, row_count=version.row_count)
     in_training = Q(dataset__role=DatasetRole.TRAINING)
     alike = alike.filter(in_training if version.dataset.role == DatasetRole.TRAINING else ~in_training)
-    others = alike.exclude(pk=version.pk).order_by("-pk")
-    return next((other for other in others if _has_rows_of(other, version) and _has_arrays_of(other, version)), None)
+    for other in alike.exclude(pk=version.pk).order_by("-pk"):
+        if _has_rows_of(other, version) and _has_arrays_of(other, version):
+            # Not saved. The doubts to show are those about this file, as it was read this time.
+            other.warnings = version.warnings
+            return other
+    return None
 
 
 def _has_rows_of(other: DatasetVersion, version: DatasetVersion) -> bool:

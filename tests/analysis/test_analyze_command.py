@@ -7,6 +7,8 @@ from django.core.management import CommandError, call_command
 
 from analysis.models.analyses import Analysis
 from analysis.queries.analyses import has_map
+from seal_platform.corpus.actions.imports import import_path
+from seal_platform.corpus.readers import Options
 from seal_platform.jobs.models import Artifact
 from seal_platform.projects.models import Project
 from tests.support.clusters import topic_table
@@ -53,6 +55,15 @@ def test_the_summary_says_what_was_used_and_passes_on_no_escape_codes(tmp_path):
     printed = analyze(tmp_path / "plain.csv", "--quick", "--text-column", "a", "--label-column", "b")
     assert "60 rows" in printed and "Cross-validated linear model" in printed and "TF-IDF" in printed
     assert Analysis.objects.get().get_absolute_url() in printed and "\x1b" not in printed
+
+
+def test_rows_that_the_project_has_come_with_this_readings_questions(owner, tmp_path):
+    path = tmp_path / "twice.csv"
+    table = topic_table(60)[["text", "label"]]
+    table.assign(sentiment=table.label, intent=table.label[::-1].to_numpy()).drop(columns="label").to_csv(path)
+    first = import_path(owner, path, Options(label_column="sentiment"), run_hooks=False)
+    result = analyze(path, "--quick", "--json", "--project", first.project.pk)
+    assert first.project.datasets.count() == 1 and "(--label-column)" in result["warnings"][-1]
 
 
 @pytest.mark.parametrize(

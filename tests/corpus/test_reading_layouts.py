@@ -65,6 +65,8 @@ LAYOUTS = {
     ),
     "parallel-folders.zip": zipped({"train/seq.in": lines("{t}"), "train/label": lines("{l}")}),
     "parallel-tables.zip": zipped({"X_test.csv": "text\n" + lines("{t}"), "y_test.csv": "label\n" + lines("{l}")}),
+    "parallel-suffixes.zip": zipped({"dev.src": lines("{t}"), "dev.tgt": lines("{l}")}),
+    "parallel-one-suffix.zip": zipped({"dev.txt": lines("{t}"), "dev.cat": lines("{l}"), "dev.md": "About it"}),
     "parallel-by-id.zip": zipped(
         {
             "texts.csv": "id,text\n" + lines("r{n},{t}"),
@@ -81,6 +83,11 @@ LAYOUTS = {
         | {f"{n}.txt": text for n, text in enumerate(TEXTS)}
     ),
     "splits.json": json.dumps({"train": ROWS[:8], "oos_val": ROWS[8:]}),
+    "splits-of-columns.json": json.dumps(
+        {"train": {"text": TEXTS[:8], "label": LABELS[:8]}, "test": {"text": TEXTS[8:], "label": LABELS[8:]}}
+    ),
+    "few-checks.csv": "_unit_id,trip,trip_gold,line,text\n1,good,good,7,"
+    + lines("{n},{l},,{i},{t}").removeprefix("0,good,,1,"),
     "chat.jsonl": json_lines(chat),
     "sharegpt.jsonl": json_lines(
         lambda t, label: {"conversations": [{"from": "human", "value": t}, {"from": "gpt", "value": label}]}
@@ -109,6 +116,26 @@ def test_an_id_before_each_line_even_in_a_sorted_file(tmp_path):
     assert (reading.label_counts, rows_of(reading)[-1]) == ({"0": 1501, "1": 1499}, ("no label here", None))
     for untouched in ({"label_at": "none"}, {"format": "lines"}, {"label_column": ""}):
         assert rows_of(read(tmp_path, lines("{i} {t}"), "rides.txt", **untouched))[0] == (f"1 {TEXTS[0]}", None)
+
+
+def test_a_chosen_side_is_used_whatever_the_lines_look_like(tmp_path):
+    assert rows_of(
+        read(tmp_path, lines("{l} Re: {n} {t}").replace("Re:", "R{}:").format(*range(12)), "a.txt", label_at="start")
+    )[0][1] == ["good"]
+    partly = read(tmp_path, lines("{l} {t}") + "thanks\n" * 3, "a.txt", label_at="start")
+    assert rows_of(partly) == [*EXPECTED, *[("thanks", None)] * 3]
+    numbered = read(tmp_path, "note,text\n" + lines("{t} {t},{l} ride {n}"), label_at="start", text_column="2")
+    assert rows_of(numbered)[0] == ("ride 0", ["good"])
+
+
+def test_yes_and_no_may_start_a_sentence(tmp_path):
+    content = lines("{l} {t}").lower().replace("good", "yes").replace("bad", "no")
+    assert rows_of(read(tmp_path, content, "a.txt"))[0] == (f"yes {TEXTS[0].lower()}", None)
+
+
+def test_an_id_and_then_a_label_are_taken_off_each_line(tmp_path):
+    reading = read(tmp_path, lines("r{n} {l} {t}"), "a.txt", id_at="start", label_at="start")
+    assert rows_of(reading) == EXPECTED and next(reading.records()).metadata == {"id": "r0"}
 
 
 def test_a_parallel_file_keeps_its_lines_and_its_splits(tmp_path):
@@ -203,6 +230,11 @@ def test_a_platforms_own_columns_are_no_labels(tmp_path):
     assert rows_of(reading) == EXPECTED and reading.annotators == {"7": 12, "8": 12}
 
 
+def test_the_crowds_confidence_in_a_label_is_no_model(tmp_path):
+    content = "text,topic,topic:confidence\n" + lines("{t},{l},0.6{n}").replace(",bad", ",odd", 3)
+    assert read(tmp_path, content).models == {}
+
+
 @pytest.mark.parametrize(("chosen", "people"), [(("rater1", "rater3"), 2), (None, 3)])
 def test_only_the_people_are_people(tmp_path, chosen, people):
     path = write(tmp_path, "text,rater1,rater2,rater3,n_good,n_bad\n" + lines("{t},{l},{l},{l},{i},{i}"))
@@ -225,6 +257,7 @@ SPAN = {"from_name": "ner", "value": {"start": 0, "end": 2, "labels": ["X"]}}
         lambda text, label: {"text": text, "label": [[0, 2, label]]},
         lambda text, label: {"text": text, "entities": [{"start_offset": 0, "end_offset": 2, "label": label}]},
         lambda text, label: {"data": {"text": text}, "annotations": [{"result": [SPAN]}]},
+        lambda text, label: {"text": text, "spans": [SPAN["value"]], "answer": "accept", "_task_hash": 1},
     ],
 )
 def test_spans_are_not_read_and_it_is_said(tmp_path, make):

@@ -12,7 +12,7 @@ from django.core.management import call_command
 
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.uploads import receive
-from seal_platform.corpus.readers import Options, read_file
+from seal_platform.corpus.readers import Options, read_answers, read_file
 from seal_platform.errors import BadInput
 from tests.corpus.test_reading_layouts import BY_LABEL, TEXTS, json_lines, lines
 from tests.support.files import read, rows_of, sent, stored_rows, write, zipped
@@ -26,6 +26,16 @@ DOUBTFUL = {
     "first-word.txt": (lines("{l} {t}"), "starts with one of “good”, “bad”", "--label-at start"),
     "last-word.txt": (lines("{t} #{l}"), "ends with one of", "--label-at end"),
     "inside.csv": ("id,text\n" + lines("{n},{l}: {t}"), "starts with one of", "--label-at start"),
+    "glued.txt": (lines("{t}#{l}"), "ends with one of", "--label-at end"),
+    "own-ids.txt": (lines("doc_{n} {t}"), "starts with a code of its own, such as “doc_0”", "--id-at start"),
+    "unnamed-words.zip": (zipped({"a.txt": lines("{t}"), "b.txt": lines("{l}")}), "a few words", "--label-file"),
+    "share-beside.csv": (
+        "text,target,status_2,review\n".replace("status_2,review", "rating") + lines("{t},0.{n}1,{l}"),
+        "shares",
+        "--cutoff",
+    ),
+    "share-and-zeros.csv": ("text,rude,threat\n" + lines("{t},0.{n}1,0"), "shares", "--cutoff"),
+    "share-score.csv": ("text,rude_score\n" + lines("{t},0.{i}5"), "shares", "--cutoff"),
     "same-set.csv": ("text,labels\n" + lines("{t},a|b"), "Every row has the same labels", "--label-column"),
     "same-label.csv": ("text,label,verdict\n" + lines("{t},LATE,{l}"), "Every row has the same", "--label-column"),
     "ids.csv": ("text,class\n" + lines("{t},c-{n}"), "as if those were ids", "--label-column"),
@@ -92,6 +102,41 @@ def test_the_question_names_cause_and_flag_and_each_answer_ends_it(tmp_path, nam
 def test_an_ordinary_file_gets_no_question(tmp_path, content):
     reading = read(tmp_path, content, "data.txt")
     assert (reading.count, reading.notes.questions) == (12, [])
+
+
+def test_a_label_behind_an_id_is_asked_about_next(tmp_path):
+    (question,) = read(tmp_path, lines("r{n} {l} {t}"), "a.txt", id_at="start").notes.questions
+    assert "--label-at start" in question.message
+
+
+def test_the_choices_of_a_wide_file_start_from_its_left(tmp_path):
+    reading = read(tmp_path, lines("{l}\t{t}\t{i}\t{i}\t{i}\t{i}\t{i}"), "a.tsv")
+    assert {"label_column": "column 1"} in reading.notes.questions[0].alternatives.values()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "flags"),
+    [
+        ("item,worker,A.101,A.102\n" + lines("{n},w,{i},1"), "named by ids", {"label_columns": ("A.101", "A.102")}),
+        (
+            "item,calm,rude\n" + lines("{n},{l}").replace("good", "3,0").replace("bad", "1,2"),
+            "count votes",
+            {"answer_columns": ("calm", "rude")},
+        ),
+    ],
+    ids=["ids", "counts"],
+)
+def test_a_table_of_answers_is_checked_too(tmp_path, content, cause, flags):
+    path = write(tmp_path, content)
+    (question,) = read_answers(path).warnings
+    assert cause in question and "(--" in question and read_answers(path, Options(**flags)).warnings == []
+
+
+def test_a_question_is_printed_beside_json_and_asked_again_of_appended_lines(owner, tmp_path):
+    first = import_path(owner, write(tmp_path, lines("a{n} {t}"), "a.txt"), Options(id_at="start"), run_hooks=False)
+    more, out, err = write(tmp_path, lines("b{n} {t}"), "b.txt"), io.StringIO(), io.StringIO()
+    call_command("import", str(more), "--dataset", str(first.dataset_id), "--append", "--json", stdout=out, stderr=err)
+    assert "--id-at start" in out.getvalue() and "--id-at start" in err.getvalue()
 
 
 def test_the_command_prints_flags_that_answer_it(tmp_path):

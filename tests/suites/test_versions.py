@@ -135,3 +135,6 @@ def test_the_other_verbs(owner, suite, tmp_path, capsys):
     with pytest.raises(SystemExit, match="1"):
         call_command("suite", "overlap", str(old), str(tmp_path / "train.csv"))
     assert "5 of 6 cases are in" in capsys.readouterr().out
+    (tmp_path / "lines.txt").write_text("".join(f"doc_{n} one more review\n" for n in range(6)))
+    call_command("suite", "overlap", str(old), str(tmp_path / "lines.txt"))
+    assert "--id-at start" in capsys.readouterr().err

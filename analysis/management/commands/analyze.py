@@ -78,8 +78,8 @@ class Command(SealCommand):
                 imported(user, options["file"], reading, project, options["mode"]) as (version, scores),
                 imported_training(user, options["train"], reading, version) as training,
             ):
-                self.warn(version.warnings)
-                self.warn([f"In {training.source_name}: {each}" for each in training.warnings] if training else [])
+                others = [f"In {training.source_name}: {each}" for each in training.warnings] if training else []
+                self.warn(warnings := version.warnings + others)
                 jobs = jobs_from_now(version.project, user)
                 run = self.start(user, version, spec, scores, training, wanted, options)
                 if training and not run.is_linear_model:
@@ -90,6 +90,7 @@ class Command(SealCommand):
             return
         search_copies(version.project, only=version)
         analysis = ANALYSES.get(run=run)
+        analysis.version.warnings = warnings
         if not options["json"]:
             print_findings(self.out, analysis, report(analysis, options["mislabels"]))
         run_jobs(jobs, self.err)
@@ -157,10 +158,6 @@ class Command(SealCommand):
         else:
             self.out.print(str(estimate), soft_wrap=True)
         raise _OnlyEstimating
-
-    def warn(self, warnings: list[str]) -> None:
-        for warning in warnings:
-            self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
 
 
 def _check(spec: ModelSpec | None, options: dict[str, Any]) -> None:

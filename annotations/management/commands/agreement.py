@@ -53,8 +53,7 @@ class Command(SealCommand):
             raise BadInput("Ordinal alpha needs one label in each answer, and labels that are numbers or an --order.")
         result = report(table, [wanted, *(each for each in levels if each != wanted)], label_groups=label_groups)
         decided = dict(zip(table.items, consensus(table, options["rule"], options["k"]), strict=True))
-        for warning in read.warnings:
-            self.err.print(f"Warning: {warning}", style="yellow")
+        self.warn(read.warnings)
         if options["json"]:
             self.print_json({**result.as_json(), "consensus": decided, "warnings": read.warnings})
         else:

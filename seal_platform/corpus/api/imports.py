@@ -72,6 +72,7 @@ class ImportChoicesSerializer(serializers.Serializer):
     labels_by = serializers.ChoiceField(LABELS_BY, required=False, help_text="How the label columns give labels.")
     cutoff = serializers.FloatField(required=False, help_text="The least share or count that gives a label.")
     label_at = serializers.ChoiceField(SIDES, required=False, help_text="The side of each text that holds its label.")
+    id_at = serializers.ChoiceField(SIDES, required=False, help_text="The side of each text that holds its id.")
     label_file = _column("The file inside the archive that holds the labels.")
     records = serializers.CharField(required=False, max_length=500, help_text="The path to the rows in JSON or YAML.")
     sheet = serializers.CharField(required=False, trim_whitespace=False, help_text="Or a file inside an archive.")

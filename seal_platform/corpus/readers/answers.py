@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seal_platform.corpus.readers import names
-from seal_platform.corpus.readers.checks import label_rivals
+from seal_platform.corpus.readers.checks import check_labels
 from seal_platform.corpus.readers.columns.label_columns import NEVER_PERSON, sharing_labels
 from seal_platform.corpus.readers.columns.layout import Detector, Layout
 from seal_platform.corpus.readers.formats.bundles import OpenedFile
@@ -104,7 +104,8 @@ class AnswerFile:
 def read_answers(path: Path | str, options: Options | None = None, name: str = "") -> AnswerFile:
     source = OpenedFile(Path(path), options or Options(), name)
     table, notes = source.table, source.notes
-    layout = _detect(Detector(table, source.options, notes))
+    detector = Detector(table, source.options, notes)
+    layout = _detect(detector)
     at = table.position
     label_of = label_getter(table, layout)
     given: dict[tuple[str, str], RawLabel] = {}
@@ -133,6 +134,7 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     # Setting an item aside is an answer, although it names no label.
     said = {key: vocabulary[cell] if cell in labelled else [str(cell)] for key, cell in given.items()}
     answers = [(*key, labels) for key, labels in said.items() if labels is not None]
+    check_labels(detector, Counter(tuple(sorted(labels)) for *_, labels in answers))
     warnings = notes.all_warnings(table.unit)
     return AnswerFile(answers, vocabulary.labels, vocabulary.multi_label or table.multi_label, warnings)
 
@@ -163,8 +165,6 @@ def _detect(detector: Detector) -> Layout:
     if layout.annotator:
         detector.drop_index()
         detector.find_labels()
-        if question := label_rivals(detector):
-            detector.notes.ask(*question)
         layout.item = layout.item or layout.text or next(iter(free), None)
         free.pop(layout.item or "", None)
         layout.labels = layout.labels or (list(free) if len(free) == 1 else [])

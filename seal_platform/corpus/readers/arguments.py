@@ -33,6 +33,7 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--label-names", metavar="FILE", help="names for label ids: a file, or names joined by commas")
     group.add_argument("--label-separator", metavar="CHAR", help='what joins several labels in a cell; "" for nothing')
     group.add_argument("--label-at", choices=SIDES, help="the side of each line on which its label stands")
+    group.add_argument("--id-at", choices=SIDES, help="the side of each line on which its id stands")
     group.add_argument("--label-file", metavar="FILE", help="a file with the label of each row, line by line or by id")
     group.add_argument("--labels-by", choices=LABELS_BY, help="how the label columns give labels")
     group.add_argument("--cutoff", metavar="N", type=float, help="the least share or count that gives a label")

@@ -4,27 +4,34 @@ import re
 from collections import Counter
 from typing import Any
 
+from seal_analysis.cell_numbers import parse_score
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns.label_columns import LABEL_WORDS, may_be_label, share_columns
 from seal_platform.corpus.readers.columns.layout import Detector, numbered_alike
-from seal_platform.corpus.readers.columns.profiles import Profile
+from seal_platform.corpus.readers.columns.profiles import Profile, word_count
 from seal_platform.corpus.readers.formats.lines import find_edge
 from seal_platform.corpus.readers.labels.cells import as_list, raw_label
+from seal_platform.corpus.readers.options import SIDES
 from seal_platform.corpus.readers.records import Alternatives, Question, listing
 
 LEAST_ROWS = 6  # Fewer show no pattern.
 MARKUP = re.compile(r"""<[!?/\w].*>|\{\s*+["'].*|[\]\[{},]++|"\w++":.*|##++ .*|(- )?\w++:( [|>]| \S++)?""", re.DOTALL)
+CODE = re.compile(r"(?=[^\s\d]{0,40}\d)(?!@|\(?\d++[.)]\s)\S{1,60}+(?=\s)")  # not a mention, nor a list's "1."
 NO_LABEL: Alternatives = {"There is no label": {"label_column": ""}}
 
 
 def check_reading(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> None:
     """Ask at most one question about the texts and one about the labels."""
-    options = detector.options
-    if options.text_column is None and (question := _text_rivals(detector) or _odd_texts(detector)):
+    if detector.options.text_column is None and (question := _text_rivals(detector) or _odd_texts(detector)):
         detector.notes.ask(*question)
+    check_labels(detector, label_sets)
+
+
+def check_labels(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> None:
+    options = detector.options
     if options.chosen_labels is None and not (options.labels_by or options.cutoff or options.answer_columns):
         found = _odd_labels(detector, label_sets) if detector.layout.labels else _missed_labels(detector)
-        if question := label_rivals(detector) or found:
+        if question := _label_rivals(detector) or found:
             detector.notes.ask(*question)
 
 
@@ -54,7 +61,7 @@ def _text_rivals(detector: Detector) -> Question | None:
 
 def _odd_texts(detector: Detector) -> Question | None:
     layout, options, table, column = detector.layout, detector.options, detector.table, detector.layout.text or ""
-    texts, is_alone = detector.profiles[column].values, len(table.columns) == 1
+    texts, is_alone = detector.profiles[column].values, len(table.columns) == 1 + (options.id_at in SIDES[:2])
     wordy = [other for other, profile in detector.free.items() if profile.wordy]
     others = _each("text", [column, *sorted(wordy, key=lambda other: -detector.free[other].words)])
     others |= {f"The texts are in “{path}”": {"records": path} for path in table.paths}
@@ -63,16 +70,26 @@ def _odd_texts(detector: Detector) -> Question | None:
         return Question(f"No column holds sentences, so “{column}” was taken as the text. {advice}", others)
     if len(texts) < LEAST_ROWS or options.format == "lines":
         return None
-    if 3 * sum(2 * sum(map(str.isdigit, text[:99])) > len(text[:99].replace(" ", "")) for text in texts) > len(texts):
-        others |= {f"“{file}” holds the labels": {"label_file": file} for file in table.sheets[:4] if "." in file}
-        advice += " If one file holds the labels of another, name it (--label-file)." * (len(table.sheets) > 1)
-        return Question(f"Many texts in “{column}” are mostly digits. {advice}", others)
+    digits = sum(2 * sum(map(str.isdigit, text[:99])) > len(text[:99].replace(" ", "")) for text in texts)
+    # Among files that are read as one, a file of labels shows as short texts that keep coming back.
+    files = [file for file in table.sheets if "." in file]
+    repeats = sum(n for text, n in Counter(texts).items() if n > 2 and word_count(text) < 3) if files[1:] else 0
+    if 3 * max(digits, repeats) > len(texts):
+        others |= {f"“{file}” holds the labels": {"label_file": file} for file in files[:4]}
+        advice += " If one file holds the labels of another, name it (--label-file)." * (len(files) > 1)
+        kind = "mostly digits" if digits >= repeats else "one of a few words"
+        return Question(f"Many texts in “{column}” are {kind}. {advice}", others)
     markup = sum(bool(MARKUP.fullmatch(text[:2000])) for text in texts)
     markup += sum(text.startswith("- ") for text in texts) * (markup > 1)
     if 2 * markup > len(texts) and (is_alone or names.fold(column) not in names.TEXT):
         others |= {f"It is {name}": {"format": name.lower()} for name in ("YAML", "JSON") if is_alone}
         advice = "Choose the format (--read-as)." if is_alone else advice
         return Question(f"Most texts are markup or code, such as {listing(texts[:1])}. {advice}", others)
+    firsts = {match[0] for text in texts if is_alone and options.id_at is None and (match := CODE.match(text))}
+    if len(firsts) >= 0.9 * len(texts):
+        cause = f"Nearly every text starts with a code of its own, such as {listing(texts[0].split()[:1])}"
+        others = {"That is the id": {"id_at": "start"}, "It is part of the text": {"id_at": "none"}}
+        return Question(f"{cause}. Is that its id? If so, say so (--id-at start).", others)
     edge = find_edge(texts, options) if options.label_at is None and options.chosen_labels is None else None
     # In a table, templated texts are likelier than a label inside them, and more so beside a label column.
     if edge and edge.sure + (edge.mark != " ") >= (not is_alone) + bool(layout.labels):
@@ -82,8 +99,9 @@ def _odd_texts(detector: Detector) -> Question | None:
     return None
 
 
-def label_rivals(detector: Detector) -> Question | None:
+def _label_rivals(detector: Detector) -> Question | None:
     taken, rivals = detector.layout.labels[:1], detector.layout.label_rivals
+    rivals = rivals if detector.table.has_header else [column for column in detector.table.columns if column in rivals]
     at = [detector.table.position[column] for column in rivals] or [0]
     counts = tuple(c for c in detector.table.columns[min(at) : max(at) + 1] if detector.profiles[c].scale)
     votes: Alternatives = {"They count votes": {"label_columns": counts, "labels_by": "count"}}
@@ -98,6 +116,10 @@ def _odd_labels(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> Que
     is_map = any(value[0] == "{" and ":" in value and "choices" not in value for value in cells.values[:300])
     if not layout.by and (labels.shares or any(len(set(own)) < len(own) for own in cells.vectors)):
         return _numbers(columns, {"They are names": _chosen(columns) | {"labels_by": "name"}})
+    # Shares are likelier meant than a guessed label, if their name says so or that label never varies.
+    shares = [] if names.named(list(columns), names.LABEL) else share_columns(detector.free)
+    if shares := shares if len(label_sets) == 1 else names.named(shares, names.LABEL):
+        return _numbers(tuple(shares), {f"{source} is the label": _chosen(columns)})
     lists = [members for cell in cells.cells[:300] if (members := as_list(raw_label(cell)))]
     if not layout.by and 3 * sum(len(set(members)) < len(members) for members in lists) > len(lists):
         cause = f"The lists in {source} repeat labels, as if they were people's votes"
@@ -121,8 +143,15 @@ def _odd_labels(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> Que
 
 def _missed_labels(detector: Detector) -> Question | None:
     free = detector.free
+    people = [detector.profiles[column] for column in detector.layout.answers]
+    if people and all(own.scale for own in people):
+        totals = {sum(map(parse_score, row)) for row in zip(*(own.cells for own in people), strict=True)}
+        if len(totals) == 1 and len(people[0].distinct) > 1 and len(people[0].cells) >= LEAST_ROWS:
+            cause = f"{listing(detector.layout.answers)} have the same sum on every row, as if they count votes"
+            chosen: Alternatives = {"They are people": {"answer_columns": tuple(detector.layout.answers)}}
+            return Question(f"{cause}. If each is one person's answers, say so (--answer-columns).", chosen)
     # An empty column called `label` says that the rows are still to be labelled.
-    if detector.layout.answers or detector.named(names.SURE_LABEL):
+    if people or detector.named(names.SURE_LABEL):
         return None
     if shares := share_columns(free):
         return _numbers(tuple(shares), NO_LABEL)

@@ -33,7 +33,8 @@ def like_earlier(table: Table, options: Options, report: Mapping[str, Any]) -> O
 
     has_only_known = set(table.columns) <= {*here(shape["columns"]), OWN_EXPORT}
     settled: dict[str, Any] = {}
-    if options.text_column is None and (text := here([shape["text"]])):
+    # A lone column needs no settling, and its texts are still to be checked.
+    if options.text_column is None and table.columns[1:] and (text := here([shape["text"]])):
         settled["text_column"] = text[0]
         if options.pair_column is None and shape["pair"] and (pair := here([shape["pair"]])):
             settled["pair_column"] = pair[0]

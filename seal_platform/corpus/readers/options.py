@@ -20,6 +20,7 @@ class Options:
     sheet: str | None = None  # or a file inside an archive
     records: str | None = None  # a path into JSON or YAML, such as `intents.*.examples`
     label_at: str | None = None  # the side of each text on which its label stands
+    id_at: str | None = None  # the same for its id
     label_file: str | None = None  # the file beside the texts that holds their labels
     label_path: str | None = None  # the same, anywhere on this machine. Only a command may set it
 
@@ -52,7 +53,8 @@ class Options:
         return self.label_columns if self.label_column is None else tuple(filter(None, [self.label_column]))
 
     def check(self) -> None:
-        for value, allowed in ((self.format, FORMATS), (self.label_at, SIDES), (self.labels_by, LABELS_BY)):
+        given = (self.format, self.label_at, self.id_at, self.labels_by)
+        for value, allowed in zip(given, (FORMATS, SIDES, SIDES, LABELS_BY), strict=True):
             if value not in (None, *allowed):
                 raise BadInput(f"“{value}” is none of {', '.join(allowed)}. Choose one, or leave it to be detected.")
         if self.cutoff is not None and not 0 < self.cutoff < 1e9:

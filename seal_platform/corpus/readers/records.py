@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from seal_platform.corpus.readers.names import fold
 from seal_platform.errors import BadInput
 
 # Numbers and dates are text, as typed. Only JSON and Parquet hold lists.
@@ -143,6 +144,16 @@ class Table:
     @cached_property
     def position(self) -> dict[str, int]:
         return {column: position for position, column in enumerate(self.columns)}
+
+    def column(self, name: str) -> str:
+        """The column that a person means by a name, or by a number counted from 1."""
+        if name in self.columns:
+            return name
+        if loose := [column for column in self.columns if fold(column) == fold(name) != ""]:
+            return loose[0]
+        if re.fullmatch("[0-9]{1,5}", name) and 1 <= int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        raise BadInput(f"There is no column “{name}”. The columns are {listing(self.columns, 20)}.")
 
     def readable(self, notes: Notes | None = None, max_rows: int | None = None) -> Iterator[Line]:
         """The rows that could be split into cells. `notes` are told of the others."""

@@ -19,6 +19,7 @@ from seal_platform.projects.models import Mode
 NONE = "(none)"
 DETECT = ("", "Detect")
 LISTED_COLUMNS = 200
+SIDES = (("start", "At its start"), ("end", "At its end"), ("none", "None"))
 ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
@@ -84,7 +85,8 @@ class ImportForm(forms.Form):
         ("share", "Share of votes"),
         ("count", "Count of votes"),
     )
-    label_at = _menu("Label inside the text", ("start", "At its start"), ("end", "At its end"), ("none", "None"))
+    label_at = _menu("Label inside the text", *SIDES)
+    id_at = _menu("Id inside the text", *SIDES)
     label_file = _menu("Labels in another file")
     label_columns = ColumnsField("Labels in several columns")
     answer_columns = ColumnsField("One column a person")

@@ -80,7 +80,9 @@ class Command(SealCommand):
 
     def _overlap(self, folder: Path, options: dict[str, Any]) -> None:
         suite = read_suite(folder)
-        training = {fingerprint(one) for one in training_inputs(read_file(options["file"], options_from(options)))}
+        reading = read_file(options["file"], options_from(options))
+        self.warn([question.message for question in reading.notes.questions])
+        training = {fingerprint(one) for one in training_inputs(reading)}
         found = [case for case in suite.cases if overlaps(case.inputs, training)]
         if options["json"]:
             self.print_json({"cases": len(suite.cases), "overlapping": [case.id for case in found]})

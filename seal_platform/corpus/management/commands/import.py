@@ -54,6 +54,7 @@ class Command(SealCommand):
                 keep_duplicates=options["keep_duplicates"],
                 role=options["role"],
             )
+        self.warn(version.warnings)
         before = None if options["append"] and not options["json"] else previous_version(version)
         changes = Changes(before, version) if before else None
         url = absolute_url(version.get_absolute_url())
@@ -70,8 +71,6 @@ class Command(SealCommand):
             }
             self.print_json(ids | counts | {"warnings": version.warnings, "url": url})
             return
-        for warning in version.warnings:
-            self.err.print(f"Warning: {warning}", style="yellow", soft_wrap=True)
         where = f"dataset {version.dataset_id} of project {version.project.pk}"
         done = f"Imported {counted(version.row_count, 'row')} as"
         if options["append"]:

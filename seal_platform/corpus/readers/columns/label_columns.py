@@ -15,7 +15,7 @@ Choice = tuple[list[str], str, list[str]]
 BY_NAME = "its name says so"
 NUMBERED_LABEL = re.compile(r"(labels?|tags?|category|class|emotion|topic|intent)_?\d+")
 NUMBERED_PERSON = re.compile(
-    r"(annotator|rater|coder|worker|judge|labell?er|reviewer|observer|annotation|ann|answer|vote)"
+    r"(annotator|rater|coder|worker|judge|labell?er|reviewer|observer|annotation|annot|ann|answer|vote)"
     r"(_?\d+|_[^\W\d_]+)(_label)?"
 )
 PERSONS_LABEL = re.compile(r"label_\D.*|.+_label")
@@ -50,6 +50,11 @@ def guessed_labels(free: Columns, has_header: bool) -> Choice:
     usable = {column: profile for column, profile in free.items() if may_be_label(column)}
     categorical = [column for column, profile in usable.items() if profile.categorical]
     hinted = [column for column in categorical if names.words(column) & LABEL_WORDS]
+    # Crowd platforms put the right answers to a few test items in `x_gold`, beside everyone's answers in `x`.
+    sparse = [
+        c for c in hinted if c.removesuffix("_gold") in categorical and 2 * len(free[c].values) < len(free[c].cells)
+    ]
+    hinted = list(dict.fromkeys(c.removesuffix("_gold") if c in sparse else c for c in hinted))
     weak = [c for c in names.named(list(usable), names.WEAK_LABEL) if free[c].short or free[c].scale or free[c].phrases]
     flags = _flag_columns(usable, free)
     if has_header and len(flags) > (2 if weak or set(hinted) - set(flags) else 1):
@@ -79,9 +84,10 @@ def _rivals(first: Profile, second: Profile) -> bool:
 
 
 def share_columns(free: Columns) -> list[str]:
-    """The columns of fractions that are not named as a model's."""
+    """The columns of fractions that are not a model's: those are named as scores, and seldom repeat."""
     scores = {*names.CONFIDENCE, "p", "scores", "probs", "probabilities"}
-    return [c for c, profile in free.items() if profile.shares and may_be_label(c) and not names.words(c) & scores]
+    named = [c for c in free if names.words(c) & scores and not ("_score" in names.fold(c) and free[c].few)]
+    return [c for c, profile in free.items() if profile.shares and may_be_label(c) and c not in named]
 
 
 def may_be_label(column: str) -> bool:

@@ -67,18 +67,7 @@ class Detector:
         for columns in (options.label_columns, options.answer_columns, options.prediction_columns):
             chosen += columns or ()
         for name in filter(None, chosen):
-            self.free.pop(self.column(name), None)
-
-    def column(self, name: str) -> str:
-        """The column that a person means by a name, or by a number counted from 1."""
-        columns = self.table.columns
-        if name in columns:
-            return name
-        if loose := [column for column in columns if names.fold(column) == names.fold(name) != ""]:
-            return loose[0]
-        if re.fullmatch("[0-9]{1,5}", name) and 1 <= int(name) <= len(columns):
-            return columns[int(name) - 1]
-        raise BadInput(f"There is no column “{name}”. The columns are {listing(columns, 20)}.")
+            self.free.pop(table.column(name), None)
 
     def named(self, choices: tuple[str, ...], fits: Callable[[Profile], object] = lambda _: True) -> list[str]:
         return [column for column in names.named(list(self.free), choices) if fits(self.free[column])]
@@ -93,7 +82,7 @@ class Detector:
     def take_one(self, role: str, option: str, candidates: list[str], reason: str = BY_NAME) -> str | None:
         chosen = getattr(self.options, option)
         if chosen is not None:
-            candidates = [self.column(chosen)] if chosen else []
+            candidates = [self.table.column(chosen)] if chosen else []
             reason = "the format says so" if self.table.roles.get(option) == chosen else CHOSEN
         return next(iter(self.take(role, candidates[:1], reason)), None)
 
@@ -160,7 +149,7 @@ class Detector:
         people = [] if options.answer_columns else self.named(person_names, lambda profile: profile.values)
         layout.annotator = self.take_one("Annotator", "annotator_column", people)
         if options.answer_columns is not None:
-            layout.answers = self.take("Answers", [self.column(name) for name in options.answer_columns], CHOSEN)
+            layout.answers = self.take("Answers", [self.table.column(name) for name in options.answer_columns], CHOSEN)
         elif not layout.annotator and self.table.has_header:
             has_label = bool(self.named(names.LABEL) or options.label_column or options.label_columns)
             people = label_columns.answer_columns(self.free, has_label)
@@ -181,7 +170,7 @@ class Detector:
                 choice = label_columns.guessed_labels(self.free, self.table.has_header)
             columns, reason, layout.label_rivals = choice or ([], "", [])
         else:
-            columns = [self.column(name) for name in chosen]
+            columns = [self.table.column(name) for name in chosen]
             reason = "the format says so" if self.table.roles.get("label_column") in columns else CHOSEN
         if spans := [c for c in columns or self.free if self.profiles[c].spans and chosen != ()]:
             self.notes.warn(f"“{spans[0]}” holds spans, which are not read: a label must be that of a whole text.")
@@ -202,10 +191,12 @@ class Detector:
     def find_numbers(self) -> None:
         layout, options = self.layout, self.options
         forced = options.prediction_columns is not None
-        chosen = {column: self.profiles[column] for column in map(self.column, options.prediction_columns or ())}
+        chosen = {column: self.profiles[column] for column in map(self.table.column, options.prediction_columns or ())}
         seen = [value for column in layout.labels + layout.answers for value in self.profiles[column].parts]
         known = (*options.known_labels, *options.former_labels, *options.label_names)
-        values = {names.fold(value) for value in (*seen, *known, *layout.labels)}
+        # A column's name is a label only where it is marked yes or no, as `toxic` beside `p_toxic`.
+        marked = layout.labels if layout.flags or layout.by or len(set(seen)) < 3 else []
+        values = {names.fold(value) for value in (*seen, *known, *marked)}
         layout.models = find_models(self.table.columns, chosen if forced else self.free, values, forced)
         for model in layout.models:
             for column in model.columns:
@@ -217,7 +208,7 @@ class Detector:
         if options.embedding_column is None:
             layout.embedding = self.take("Embedding", find_embedding(self.free), "it holds a vector on each row")
         elif options.embedding_column:
-            layout.embedding = self.take("Embedding", [self.column(options.embedding_column)], CHOSEN)
+            layout.embedding = self.take("Embedding", [self.table.column(options.embedding_column)], CHOSEN)
 
     def drop_index(self) -> None:
         """Leave out a first column of row numbers with no name, as pandas and R write."""

@@ -143,7 +143,11 @@ class Profile:
     @property
     def phrases(self) -> bool:
         """Whether the values are long names that keep coming back, such as "Problem with a bill or invoice"."""
-        return self.wordy and self.words < 15 and 4 * len(self.distinct) <= len(self.values)
+        return self.wordy and self.words < 15 and self.few
+
+    @property
+    def few(self) -> bool:
+        return 4 * len(self.distinct) <= len(self.values)
 
     @property
     def scale(self) -> bool:

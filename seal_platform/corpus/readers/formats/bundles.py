@@ -21,21 +21,7 @@ from seal_platform.errors import BadInput
 
 ABOUT = re.compile(r"readme|licen[sc]e|changelog|citation|dataset_infos?|state", re.IGNORECASE)
 LABEL_WORDS = {*names.LABEL, "targets", "tags", "categories"}
-TEXT_WORDS = {
-    *names.TEXT,
-    "sentences",
-    "tweets",
-    "reviews",
-    "x",
-    "data",
-    "seq",
-    "in",
-    "txt",
-    "csv",
-    "tsv",
-    "jsonl",
-    "lst",
-}
+TEXT_WORDS = {*names.TEXT, "sentences", "tweets", "reviews", "docs", "x", "data", "seq"}
 
 
 class OpenedFile:
@@ -72,9 +58,10 @@ def _bundle_table(members: list[Member], options: Options, notes: Notes) -> Tabl
         return file_table(members[0], options, notes)
     files = [m for m in members if ".argilla" not in m.name.parts and not ABOUT.fullmatch(m.name.stem)]
     data = [m for m in files if m.name.suffix.lower() in DATA_SUFFIXES or options.label_file or options.sheet]
-    if not (data := data or [member for member in files if member.name.suffix.lower() in YAML_SUFFIXES]):
+    data = data or [member for member in files if member.name.suffix.lower() in YAML_SUFFIXES]
+    parallel = _parallel_files(files, options)
+    if not (data := list(dict.fromkeys([*data, *parallel]))):
         raise BadInput("There is no data file inside. It should hold CSV, TSV, JSON, text, xlsx or Parquet files.")
-    parallel = _parallel_files(data, options)
     if not parallel and (table := _indexed_texts(data, options, notes) or _class_folders(data, notes)):
         return table
     data = [member for member in data if member not in parallel.values()]
@@ -155,7 +142,7 @@ def _stacked(parts: list[tuple[Member, Table]], stems: list[str], main: Table, c
 
 def _rest(member: Member) -> tuple[str, ...]:
     """What is left of a file's name, with its folder's, without the words that say whether it holds texts or labels."""
-    words = names.fold(f"{member.name.parent.name}/{member.name.name}").split("_")
+    words = names.fold(f"{member.name.parent.name}/{member.name.stem}").split("_")
     return tuple(word for word in words if word not in LABEL_WORDS and word not in TEXT_WORDS)
 
 
@@ -167,8 +154,11 @@ def _parallel_files(members: list[Member], options: Options) -> dict[Member, Mem
         namesakes[_rest(member)].append(member)
     pairs = {}
     for group in namesakes.values():
-        labels = [m for m in group if m in chosen or (not chosen and names.words(m.name.name) & LABEL_WORDS)]
+        unusual = [m for m in group if m.name.suffix.lower() not in DATA_SUFFIXES]
+        labels = [m for m in group if (m in chosen if chosen else names.words(m.name.name) & LABEL_WORDS)]
+        labels = labels or [m for m in unusual if group[1:] and not chosen and _lists_labels(m, lone=True)]
         texts = [m for m in group if m not in labels]
+        texts = [m for m in texts if m not in unusual] or texts
         if chosen and labels and (options.sheet or not texts):
             texts = [m for m in members if m not in chosen and not looks_like_names_file(m.name)]
             texts = [m for m in texts if len(texts) == 1 or options.sheet in (str(m.name), m.name.name)]
@@ -179,12 +169,13 @@ def _parallel_files(members: list[Member], options: Options) -> dict[Member, Mem
     return pairs
 
 
-def _lists_labels(member: Member) -> bool:
+def _lists_labels(member: Member, lone: bool = False) -> bool:
     """Whether a file holds labels that repeat, unlike a list of their names, and no texts."""
     with suppress(BadInput):
         sample = file_table(member, Options(label_at="none", max_rows=5000), Notes()).sample(5000)
         columns = list(map(Profile, zip(*sample, strict=True)))
-        return any(c.categorical and len(c.distinct) < len(c.values) for c in columns) and columns[-1].words < 3
+        repeats = any(c.categorical and len(c.distinct) < len(c.values) for c in columns)
+        return repeats and columns[-1].words < 3 and not (lone and columns[1:])
     return False
 
 

@@ -31,7 +31,8 @@ def delimited_table(file: TextFile, suffix: str, options: Options, notes: Notes)
     is_open = options.format is None and options.separator is None and not own_export
     if is_open and options.label_at is None and _is_fasttext(head, dialect):
         return lines_table(file, head, options, notes, fasttext=True)
-    has_edge = options.label_at in SIDES[:2] or (dialect.separator == "|" and " ||| " in head.partition("\n")[0])
+    has_bars = dialect.separator == "|" and " ||| " in head.partition("\n")[0]
+    has_edge = has_bars or options.label_at in SIDES[:2] or options.id_at in SIDES[:2]
     if options.format == "lines" or (is_open and has_edge and suffix not in TABLE_SUFFIXES):
         return lines_table(file, head, options, notes)
     if dialect.separator == ONE_COLUMN and suffix not in TABLE_SUFFIXES:

@@ -1,8 +1,9 @@
-"""Text with one item a line, and labels that stand at the start or the end of each text."""
+"""Text with one item a line, and labels or ids that stand at the start or the end of each text."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ from seal_platform.corpus.readers.columns.profiles import Profile
 from seal_platform.corpus.readers.formats.decoding import TextFile
 from seal_platform.corpus.readers.formats.dialects import physical_lines
 from seal_platform.corpus.readers.labels.cells import FASTTEXT_LABEL, INTEGER, NO_WORDS, YES_WORDS, label_key
-from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.options import SIDES, Options
 from seal_platform.corpus.readers.records import Cell, Line, Notes, Table, listing
 
 # No sentence has the first three between its words.
-MARKS = ("\t", "|||", "::", "@", "|", ";", ",", ": ", " - ", " ")
+MARKS = ("\t", "|||", "::", "@", "|", ";", "=>", "->", "###", ",", ": ", " - ", " ", "#", "/")
+VERDICTS = {*YES_WORDS, *NO_WORDS, "neutral"} - {"yes", "no"}
 OPENER = re.compile(r"\W*@|(i|we|you|s?he|it|th(e|ey|is|at|ere)|an?|my|wh\w+|how|is|are|can|do(es)?|please|hi|rt)\b")
 
 
@@ -64,7 +66,7 @@ def _untagged(line: str) -> list[Cell]:
 
 def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
     """Find the side on which nearly all texts have one of a few tokens that are no part of a sentence."""
-    texts = texts[:: len(texts) // 300 + 1]
+    texts, chosen = list(dict.fromkeys(texts[:: len(texts) // 300 + 1])), list[Edge]()
     known = {*map(label_key, (*options.known_labels, *options.label_names))}
     for mark, side in product(MARKS, [options.label_at] if options.label_at else ["start", "end"]):
         pairs = list(map(Edge(side, mark).split, texts))
@@ -73,8 +75,11 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
         if not pairs or len(pairs) < 0.9 * len(texts):
             continue
         is_few = 1 < len(seen) <= len(pairs) / 3 and sum(count == 1 for count in seen.values()) <= len(pairs) / 10
-        if options.label_at and (is_few or mark not in ";,"):
+        if options.label_at and is_few:
             return Edge(side, mark, list(seen), sure=True)
+        if options.label_at:
+            chosen += [Edge(side, mark, sure=True)] * (mark not in ";,")
+            continue
         if not ((is_few and seen.most_common(2)[1][1] > 1) or (len(seen) > 1 and known >= seen.keys())):
             continue
         seen = seen - Counter(seen.keys()) if is_few else seen  # A title or a line with no label is no evidence.
@@ -83,33 +88,40 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
         is_glued = (
             mark == "@" and side == "end" and not any(" @" in text[-60:] or text[-4:-2].count(".") for text in texts)
         )
-        sure = are_ids or is_glued or mark in MARKS[:3] or seen.keys() <= {*known, *YES_WORDS, *NO_WORDS, "neutral"}
+        sure = are_ids or is_glued or mark in MARKS[:3] or seen.keys() <= known | VERDICTS
         if sure or not any(OPENER.match(token) if side == "start" else token[-1:] in ".!?" for token in seen):
             return Edge(side, mark, list(seen), sure)
-    return None
+    return next(iter(chosen), Edge(options.label_at, sure=True)) if options.label_at else None
 
 
-def with_edge_labels(table: Table, options: Options, notes: Notes) -> Table:
-    """Take the label off each text, where the person says that it is there or a lone column leaves no doubt."""
+def with_edges(table: Table, options: Options, notes: Notes) -> Table:
+    """Take the id and the label off each text, where the person says so or a lone column leaves no doubt."""
     is_open = len(table.columns) == 1 and options.format != "lines" and options.chosen_labels != ()
-    if options.label_at == "none" or not (options.label_at or is_open):
+    has_id, has_label = options.id_at in SIDES[:2], options.label_at != "none" and (options.label_at or is_open)
+    if not ((has_id or has_label) and (sample := table.sample(options.max_rows))):
         return table
-    profiles = list(map(Profile, zip(*table.sample(options.max_rows), strict=True)))
-    longest = max(range(len(profiles)), key=lambda at: profiles[at].words, default=0)
-    at = table.position.get(options.text_column or "", longest)
-    edge = find_edge(profiles[at].values, options) if profiles else None
-    if not (edge and edge.sure):
+    profiles = list(map(Profile, zip(*sample, strict=True)))
+    at = max(range(len(profiles)), key=lambda at: profiles[at].words)
+    at = table.position[table.column(options.text_column)] if options.text_column and profiles[1:] else at
+    texts = profiles[at].values
+    if has_id:
+        ids = Edge(options.id_at or "")
+        table, texts = _taken_off(table, at, ids, "id", "item_column"), [ids.split(text)[0] for text in texts]
+    if not (has_label and (edge := find_edge(texts, options)) and edge.sure):
         return table
     reason = "you chose it" if options.label_at else f"each has one of {listing(edge.tokens)} there"
     notes.found("Labels", f"at the {edge.side} of each text", reason)
+    # A line that lacks its label must not lose its first word.
+    numbers_only = not options.label_at and edge.mark == " " and edge.tokens[0].isdigit()
+    return _taken_off(table, at, edge, "label", "label_column", numbers_only)
 
+
+def _taken_off(table: Table, at: int, edge: Edge, column: str, role: str, numbers_only: bool = False) -> Table:
     def split(line: int, cells: list[Any]) -> list[Cell]:
-        text, label = edge.split(cells[at]) if isinstance(cells[at], str) else (cells[at], "")
-        # A line that lacks its label must not lose its first word.
-        if edge.mark == " " and edge.tokens[0].isdigit() and not (options.label_at or INTEGER.fullmatch(label)):
-            text, label = cells[at], ""
-        return [*cells[:at], text, *cells[at + 1 :], label]
+        text, token = edge.split(cells[at]) if isinstance(cells[at], str) else (cells[at], "")
+        if numbers_only and not INTEGER.fullmatch(token):
+            return [*cells, ""]
+        return [*cells[:at], text, *cells[at + 1 :], token]
 
-    labelled = table.changed(split, "label")
-    labelled.roles = table.roles | ({"label_column": labelled.columns[-1]} if len(table.columns) > 1 else {})
-    return labelled
+    taken = table.changed(split, column)
+    return replace(taken, roles=table.roles | {role: taken.columns[-1]}) if table.columns[1:] else taken

@@ -136,6 +136,8 @@ def records_inside(value: Any, notes: Notes, depth: int = 0) -> list[Any]:
         return records
     has_names = any(map(names.is_known, value))
     if all(isinstance(inner, dict) for inner in value.values()):
+        if len(value) > 1 and all(map(names.is_split, value)):
+            return list(records_at({key: records_inside(inner, notes, depth + 1) for key, inner in value.items()}, "*"))
         if len(value) == 1 and not names.named(list(value), names.TEXT_WORDS):
             inside = records_inside(next(iter(value.values())), notes, depth + 1)
             if len(inside) > 1:

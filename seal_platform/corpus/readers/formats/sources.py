@@ -7,7 +7,7 @@ from seal_platform.corpus.readers.formats.archives import Member
 from seal_platform.corpus.readers.formats.decoding import open_text
 from seal_platform.corpus.readers.formats.delimited import delimited_table
 from seal_platform.corpus.readers.formats.json_records import STARTS_AS_JSON, json_values, yaml_values
-from seal_platform.corpus.readers.formats.lines import with_edge_labels
+from seal_platform.corpus.readers.formats.lines import with_edges
 from seal_platform.corpus.readers.formats.sheets import parquet_table, workbook_table
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Notes, Table
@@ -31,7 +31,7 @@ MARKUP = re.compile(r"\s*+<(!doctype html|html[\s>]|\?xml)", re.IGNORECASE)
 
 
 def file_table(member: Member, options: Options, notes: Notes) -> Table:
-    return with_edge_labels(_by_format(member, options, notes), options, notes)
+    return with_edges(_by_format(member, options, notes), options, notes)
 
 
 def _by_format(member: Member, options: Options, notes: Notes) -> Table:

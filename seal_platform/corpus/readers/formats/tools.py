@@ -79,7 +79,12 @@ def _tool_table(tool: Tool, records: Objects, unit: str, options: Options, notes
             yield from ((number, row) for row in rows)
 
     table, roles = objects_table(converted, unit, options.max_rows), dict(tool.roles)
-    if tool.questions and not question and any(SPAN.search(str(value)) for _, value in islice(objects(), 200)):
+    lacks_labels = (
+        not question
+        if tool.questions
+        else tool.multi_label and not any(v.get("label") for _, v in islice(records(), 200) if isinstance(v, dict))
+    )
+    if lacks_labels and any(SPAN.search(str(value)) for _, value in islice(objects(), 200)):
         notes.warn("The answers are spans, which are not read: a label must be that of a whole text.")
     if question and question not in table.columns:
         table.columns = [question if column == "label" else column for column in table.columns]

@@ -86,6 +86,8 @@ LAYOUTS = {
     "splits-of-columns.json": json.dumps(
         {"train": {"text": TEXTS[:8], "label": LABELS[:8]}, "test": {"text": TEXTS[8:], "label": LABELS[8:]}}
     ),
+    "columns-and-more.json": json.dumps({"version": 2, "sentences": TEXTS, "labels": LABELS, "kinds": ["good"]}),
+    "own-split.csv": "text,my_annotation,set_label\n" + lines("{t},{l},test").replace("test", "train", 7),
     "few-checks.csv": "_unit_id,trip,trip_gold,line,text\n1,good,good,7,"
     + lines("{n},{l},,{i},{t}").removeprefix("0,good,,1,"),
     "chat.jsonl": json_lines(chat),

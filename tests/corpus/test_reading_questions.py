@@ -14,7 +14,7 @@ from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.uploads import receive
 from seal_platform.corpus.readers import Options, read_answers, read_file
 from seal_platform.errors import BadInput
-from tests.corpus.test_reading_layouts import BY_LABEL, TEXTS, json_lines, lines
+from tests.corpus.test_reading_layouts import BY_LABEL, ENDS, TEXTS, json_lines, lines
 from tests.support.files import read, rows_of, sent, stored_rows, write, zipped
 from tests.support.site import api_for, client_for, run_jobs
 
@@ -36,6 +36,13 @@ DOUBTFUL = {
     ),
     "share-and-zeros.csv": ("text,rude,threat\n" + lines("{t},0.{n}1,0"), "shares", "--cutoff"),
     "share-score.csv": ("text,rude_score\n" + lines("{t},0.{i}5"), "shares", "--cutoff"),
+    "about.json": (json.dumps({"about": "Our rides in March", "rides": BY_LABEL}), "only one row", "--records"),
+    "named-files.zip": (
+        zipped({f"train_{k}.txt": "\n".join(v) for k, v in BY_LABEL.items()}),
+        "may hold",
+        "--label-column",
+    ),
+    "two-classes.json": (json.dumps({"version": 2, **BY_LABEL}), "Which list", "--records"),
     "same-set.csv": ("text,labels\n" + lines("{t},a|b"), "Every row has the same labels", "--label-column"),
     "same-label.csv": ("text,label,verdict\n" + lines("{t},LATE,{l}"), "Every row has the same", "--label-column"),
     "ids.csv": ("text,class\n" + lines("{t},c-{n}"), "as if those were ids", "--label-column"),
@@ -96,12 +103,18 @@ def test_the_question_names_cause_and_flag_and_each_answer_ends_it(tmp_path, nam
         "text,label,source\n" + lines("{t},,{l}"),
         "text,source,confidence\n" + lines("{t},{l},0.{n}"),
         "text,category,stars\n" + lines("{t},{l},{i}"),
+        "text,category,sentiment\n" + lines("{t},{l},0.{n}1"),
+        "text,channel,wait\n" + lines("{t},{l},0.{n}1"),
+        "".join(
+            f"Ride {n} {end}\n"
+            for n, end in enumerate([*ENDS, "was far too hot", "came at long last", "cost a small fortune"] * 3)
+        ),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_an_ordinary_file_gets_no_question(tmp_path, content):
     reading = read(tmp_path, content, "data.txt")
-    assert (reading.count, reading.notes.questions) == (12, [])
+    assert (reading.count, reading.notes.questions) == (content.count("\n") - content.startswith("text,"), [])
 
 
 def test_a_label_behind_an_id_is_asked_about_next(tmp_path):

@@ -17,6 +17,7 @@ from seal_platform.corpus.readers.records import Alternatives, Question, listing
 LEAST_ROWS = 6  # Fewer show no pattern.
 MARKUP = re.compile(r"""<[!?/\w].*>|\{\s*+["'].*|[\]\[{},]++|"\w++":.*|##++ .*|(- )?\w++:( [|>]| \S++)?""", re.DOTALL)
 CODE = re.compile(r"(?=[^\s\d]{0,40}\d)(?!@|\(?\d++[.)]\s)\S{1,60}+(?=\s)")  # not a mention, nor a list's "1."
+NOT_A_CLASS = re.compile("|".join(sorted(names.SPLITS, reverse=True)) + r"|[\W\d_]")
 NO_LABEL: Alternatives = {"There is no label": {"label_column": ""}}
 
 
@@ -68,6 +69,8 @@ def _odd_texts(detector: Detector) -> Question | None:
     advice = "Is that right? If not, choose the texts (--text-column" + ", --records" * bool(table.paths) + ")."
     if layout.lacks_sentences:
         return Question(f"No column holds sentences, so “{column}” was taken as the text. {advice}", others)
+    if len(texts) == 1 and table.paths:
+        return Question(f"The file gives only one row, though it holds lists of texts. {advice}", others)
     if len(texts) < LEAST_ROWS or options.format == "lines":
         return None
     digits = sum(2 * sum(map(str.isdigit, text[:99])) > len(text[:99].replace(" ", "")) for text in texts)
@@ -118,7 +121,7 @@ def _odd_labels(detector: Detector, label_sets: Counter[tuple[str, ...]]) -> Que
         return _numbers(columns, {"They are names": _chosen(columns) | {"labels_by": "name"}})
     # Shares are likelier meant than a guessed label, if their name says so or that label never varies.
     shares = [] if names.named(list(columns), names.LABEL) else share_columns(detector.free)
-    if shares := shares if len(label_sets) == 1 else names.named(shares, names.LABEL):
+    if shares := shares if len(label_sets) == 1 else names.named(shares, ("target", "y", *names.GOLD)):
         return _numbers(tuple(shares), {f"{source} is the label": _chosen(columns)})
     lists = [members for cell in cells.cells[:300] if (members := as_list(raw_label(cell)))]
     if not layout.by and 3 * sum(len(set(members)) < len(members) for members in lists) > len(lists):
@@ -153,9 +156,13 @@ def _missed_labels(detector: Detector) -> Question | None:
     # An empty column called `label` says that the rows are still to be labelled.
     if people or detector.named(names.SURE_LABEL):
         return None
-    if shares := share_columns(free):
+    # Beside other metadata, fractions may be any measurement, unless they come in the steps that votes give.
+    shares = share_columns(free)
+    if shares and (len(shares) == len(free) or any(free[c].few or free[c].marks & {"0", "1"} for c in shares)):
         return _numbers(tuple(shares), NO_LABEL)
     named = [c for c in free if names.words(c) & LABEL_WORDS and may_be_label(c) and free[c].could_be_label]
+    # The names of files, such as `train_pos` and `train_neg`.
+    named += detector.named(("split",), lambda own: len({NOT_A_CLASS.sub("", value) for value in own.distinct}) > 1)
     if len(free) == 1:
         named += detector.named(("language", "lang", "author"), lambda own: own.categorical and len(own.distinct) > 2)
     message = f"No label was found, but {listing(named)} may hold one. If so, choose it (--label-column)."

@@ -80,7 +80,8 @@ def guessed_labels(free: Columns, has_header: bool) -> Choice:
 def _rivals(first: Profile, second: Profile) -> bool:
     """Whether a second column with a label's name says something else, and not the same in other words."""
     pairs = len(set(zip(map(str, first.cells), map(str, second.cells), strict=True)))
-    return first.numeric == second.numeric and pairs > max(len(first.distinct), len(second.distinct))
+    is_alike = first.numeric == second.numeric and not all(map(names.is_split, second.distinct))
+    return is_alike and pairs > max(len(first.distinct), len(second.distinct))
 
 
 def share_columns(free: Columns) -> list[str]:

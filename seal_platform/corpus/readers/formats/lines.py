@@ -89,7 +89,10 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
             mark == "@" and side == "end" and not any(" @" in text[-60:] or text[-4:-2].count(".") for text in texts)
         )
         sure = are_ids or is_glued or mark in MARKS[:3] or seen.keys() <= known | VERDICTS
-        if sure or not any(OPENER.match(token) if side == "start" else token[-1:] in ".!?" for token in seen):
+        # Many words that each keep their neighbours are parts of stock phrases, not labels.
+        beside = {(token, *(rest.split()[:3] if side == "start" else rest.split()[-3:])) for rest, token in pairs}
+        is_worded = any(OPENER.match(token) if side == "start" else token[-1:] in ".!?" for token in seen)
+        if sure or not (is_worded or (mark == " " and len(seen) > max(5, len(beside) / 2))):
             return Edge(side, mark, list(seen), sure)
     return next(iter(chosen), Edge(options.label_at, sure=True)) if options.label_at else None
 

@@ -165,8 +165,11 @@ def _from_lists(lists: dict[str, list[Any]], alone: bool) -> list[Any]:
         if Profile(lists).prose:
             return [{"text": text, "labels": labels} for text, labels in lists.items()]
         return list(records_at(lists, "*"))
-    if (alone or names.named(list(lists), names.TEXT_WORDS)) and len(set(map(len, lists.values()))) == 1:
-        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    longest = max(map(len, lists.values()))
+    columns = {key: cells for key, cells in lists.items() if len(cells) == longest}
+    is_table = {Profile(map(str, cells[:300])).prose for cells in columns.values()} == {True, False}
+    if is_table or (len(columns) == len(lists) and (alone or names.named(list(lists), names.TEXT_WORDS))):
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return []
 
 

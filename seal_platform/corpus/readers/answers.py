@@ -39,9 +39,12 @@ def person_name(cell: Cell) -> str:
     return sys.intern(" ".join(storable(str(cell)).split())[:NAME_CHARACTERS])
 
 
-def wide_answers(table: Table, layout: Layout, cells: list[Cell]) -> Said:
-    said = {person: raw_label(cells[table.position[person]]) for person in layout.answers}
-    return {person: label for person, label in said.items() if label != ""}
+def said_on(cells: list[Cell], label: RawLabel, table: Table, layout: Layout) -> Said:
+    """The answers on a row, whether its `label` is one person's or it has a column for each."""
+    if layout.annotator:
+        person = person_name(cells[table.position[layout.annotator]])
+        return {person: sys.intern(label) if isinstance(label, str) else label} if person or label != "" else {}
+    return {person: own for person in layout.answers if (own := raw_label(cells[table.position[person]])) != ""}
 
 
 def warn_of_people(notes: Notes, revised: int, people: Iterable[str]) -> None:
@@ -54,30 +57,6 @@ def warn_of_people(notes: Notes, revised: int, people: Iterable[str]) -> None:
         if (first := spellings.setdefault(label_key(person).rstrip("."), person)) != person:
             notes.warn(f"“{first}” and “{person}” were read as two people. If they are one, spell the name one way.")
             return
-
-
-class LongAnswers:
-    """Gathers each item's answers from rows that may lie anywhere. It holds the answers in memory, not the texts."""
-
-    def __init__(self, table: Table, layout: Layout) -> None:
-        # A bare `id` may number the answers, unless the format says that it names the item.
-        names_item = "item_column" in table.roles or names.fold(layout.item or "") in names.ITEM_ONLY
-        self._item_at = table.position.get(layout.item or "") if names_item else None
-        self._person_at = table.position[layout.annotator or ""]
-        self._gold_at = table.position.get(layout.gold or "")
-        self.by_item: dict[int, Said] = {}
-        self.revised = 0
-
-    def key(self, cells: list[Cell], text: str, pair: str) -> int:
-        return hash((text, pair, "" if self._item_at is None else str(cells[self._item_at])))
-
-    def add(self, key: int, cells: list[Cell], label: RawLabel) -> None:
-        said, person = self.by_item.setdefault(key, {}), person_name(cells[self._person_at])
-        if person or label != "":
-            self.revised += person in said
-            said[person] = sys.intern(label) if isinstance(label, str) else label
-        if self._gold_at is not None and (gold := raw_label(cells[self._gold_at])):
-            said[""] = gold
 
 
 def starting_label(answers: list[FileAnswer], multi_label: bool) -> list[str] | None:
@@ -112,11 +91,8 @@ def read_answers(path: Path | str, options: Options | None = None, name: str = "
     revised = 0
     for row, (line, cells) in enumerate(table.readable(notes)):
         item = _identifier(cells[at[layout.item]]) if layout.item else str(row)
-        if layout.annotator:
-            found = [(person_name(_identifier(cells[at[layout.annotator]])), label_of(cells))]
-        else:
-            found = list(wide_answers(table, layout, cells).items())
-        for person, label in found:
+        for name, label in said_on(cells, label_of(cells), table, layout).items():
+            person = _identifier(name) if layout.annotator else name
             if label in ("", SKIPPED):
                 continue
             if item and person:

@@ -1,5 +1,7 @@
 """How much a file may hold. Each limit is above what teams bring, and below what would exhaust the server."""
 
+from seal_platform.errors import BadInput
+
 MB = 1024 * 1024
 
 FILE_BYTES = 2048 * MB
@@ -23,3 +25,8 @@ JSON_DEPTH = 32
 
 def megabytes(size: int) -> str:
     return f"{size // MB:,} MB"
+
+
+def check(count: int, most: int, what: str, advice: str) -> None:
+    if count > most:
+        raise BadInput(f"The file has more than {most:,} {what}. {advice}")

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from seal_platform.corpus.readers import limits
-from seal_platform.corpus.readers.answers import LongAnswers, Said, starting_label, warn_of_people, wide_answers
+from seal_platform.corpus.readers import limits, names
+from seal_platform.corpus.readers.answers import Said, said_on, starting_label, warn_of_people
 from seal_platform.corpus.readers.checks import check_reading
 from seal_platform.corpus.readers.columns.layout import Detector, detect_layout
 from seal_platform.corpus.readers.columns.profiles import to_vector
 from seal_platform.corpus.readers.earlier import credit_earlier, like_earlier, missed_header
 from seal_platform.corpus.readers.formats.bundles import OpenedFile
-from seal_platform.corpus.readers.labels.cells import RawLabel
+from seal_platform.corpus.readers.labels.cells import RawLabel, raw_label
 from seal_platform.corpus.readers.labels.rows import flag_names, label_conventions, label_getter
 from seal_platform.corpus.readers.labels.vocabulary import Vocabulary
 from seal_platform.corpus.readers.options import Options
@@ -30,7 +30,6 @@ from seal_platform.corpus.readers.records import (
     places,
     storable,
 )
-from seal_platform.errors import BadInput
 
 Progress = Callable[[int], None]
 
@@ -47,7 +46,11 @@ class Reading:
         if layout.labels and not options.label_names and not layout.by:
             self.options = replace(options, label_names=table.class_names.get(layout.labels[0], ()))
         self._label_of = label_getter(self.table, layout)
-        self._long = LongAnswers(self.table, layout) if layout.annotator else None
+        # An item's answers may lie anywhere, so they are held in memory. Its texts are not.
+        self._by_item: dict[int, Said] = {}
+        # A bare `id` may number the answers, unless the format says that it names the item.
+        names_item = "item_column" in table.roles or names.fold(layout.item or "") in names.ITEM_ONLY
+        self._item_at = table.position.get(layout.item or "") if names_item else None
         self._cells, self._answer_cells = Counter[RawLabel](), Counter[RawLabel]()
         self.count = self.duplicates = self.embedding_size = 0
         self._any_right = False
@@ -136,21 +139,22 @@ class Reading:
         models = [model for model in layout.models if model.name in self.models]
         given: set[int] = set()
         for line, cells, text, pair in self._usable_rows(Notes()):
-            answers: list[FileAnswer] = []
-            if self._long:
-                key = self._long.key(cells, text, pair)
-                if key in given:
-                    continue
+            if not layout.annotator:
+                answers = self._answers(said_on(cells, "", self.table, layout))
+            elif (key := self._item(cells, text, pair)) in given:
+                continue
+            else:
                 given.add(key)
-                answers = self._answers(self._long.by_item[key])
-            elif layout.answers:
-                answers = self._answers(wide_answers(self.table, layout, cells))
-            has_own_label = not self._long and (layout.labels or not layout.answers)
+                answers = self._answers(self._by_item[key])
+            has_own_label = not layout.annotator and (layout.labels or not layout.answers)
             labels = vocabulary[label_of(cells)] if has_own_label else starting_label(answers, self.multi_label)
             scores = {model.name: found for model in models if (found := model.probabilities(cells))}
             details = {column: storable(cells[at]) for column, at in metadata if cells[at]}
             embedding = self._embedding(cells) if self.embedding_size else None
             yield Record(line, text, pair, labels, details, scores, embedding, [a for a in answers if a.annotator])
+
+    def _item(self, cells: list[Cell], text: str, pair: str) -> int:
+        return hash((text, pair, "" if self._item_at is None else str(cells[self._item_at])))
 
     def _usable_rows(self, notes: Notes) -> Iterator[tuple[int, list[Cell], str, str]]:
         text_at = self.table.position[self.layout.text or ""]
@@ -176,23 +180,28 @@ class Reading:
         layout, notes, unit = self.layout, self.notes, self.table.unit
         repeats = _Repeats()
         no_vector: list[int] = []
-        rows = 0
+        rows = revised = 0
         for rows, (line, cells, text, pair) in enumerate(self._usable_rows(notes), 1):
             if rows % 10_000 == 0:
-                _check_size(rows, len(self._cells) + len(self._answer_cells))
+                limits.check(rows, limits.ROWS, "rows", "Split it, or import a sample.")
+                different = len(self._cells) + len(self._answer_cells)
+                limits.check(different, limits.LABEL_COMBINATIONS, "different label cells", "Is that the right column?")
                 if progress:
                     progress(rows)
             label = self._label_of(cells)
-            if self._long:
-                key = self._long.key(cells, text, pair)
-                is_new = key not in self._long.by_item
-                self._long.add(key, cells, label)
-                if not is_new:
+            said = said_on(cells, label, self.table, layout)
+            if layout.annotator:
+                gathered = self._by_item.setdefault(self._item(cells, text, pair), {})
+                revised += not gathered.keys().isdisjoint(said)
+                gathered |= said
+                if layout.gold and (gold := raw_label(cells[self.table.position[layout.gold]])):
+                    gathered[""] = gold
+                if len(self._by_item) == self.count:
                     continue
             else:
                 self._cells[label] += 1
-                if layout.answers:
-                    self._answer_cells.update(wide_answers(self.table, layout, cells).values())
+                if said:
+                    self._answer_cells.update(said.values())
             self.count += 1
             repeats.see(line, text, pair, label)
             for model in layout.models:
@@ -203,9 +212,9 @@ class Reading:
         self.complete = self.options.max_rows is None or rows + notes.problem_count < self.options.max_rows
         notes.check_problems(self.options.strict, unit, self.count)
         self.duplicates = repeats.report(notes, unit)
-        if self._long:
-            self._answer_cells.update(cell for said in self._long.by_item.values() for cell in said.values())
-            warn_of_people(notes, self._long.revised, (name for said in self._long.by_item.values() for name in said))
+        if layout.annotator:
+            self._answer_cells.update(cell for said in self._by_item.values() for cell in said.values())
+            warn_of_people(notes, revised, (name for said in self._by_item.values() for name in said))
             notes.found("Items", f"{self.count:,}", f"{counted(rows, 'row')} of answers are gathered by their text")
         for mark in NO_LABEL_MARKS:
             self._answer_cells.pop(mark, None)
@@ -300,12 +309,3 @@ def read_file(
     except BaseException:
         source.close()
         raise
-
-
-def _check_size(rows: int, label_cells: int) -> None:
-    if rows > limits.ROWS:
-        raise BadInput(f"The file has more than {limits.ROWS:,} rows. Split it, or import a sample.")
-    if label_cells > limits.LABEL_COMBINATIONS:
-        raise BadInput(
-            f"The label column has over {limits.LABEL_COMBINATIONS:,} different values. Is it the right one?"
-        )

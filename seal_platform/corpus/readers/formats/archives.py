@@ -43,10 +43,8 @@ class Unpacker:
 
     def members(self, member: Member, depth: int = 0) -> list[Member]:
         if member.path.is_dir():
-            paths = (path for path in member.path.rglob("*") if path.is_file())
-            inner = [
-                Member(PurePosixPath(path.relative_to(member.path).as_posix()), path) for path in self._counting(paths)
-            ]
+            paths = self._counting(path for path in member.path.rglob("*") if path.is_file())
+            inner = [Member(PurePosixPath(path.relative_to(member.path).as_posix()), path) for path in paths]
             inner = [found for found in inner if not _is_clutter(found.name)]
         else:
             try:
@@ -106,8 +104,7 @@ class Unpacker:
 
     def _counting(self, entries: Iterator[Any]) -> Iterator[Any]:
         for count, entry in enumerate(entries, self._files + 1):
-            if count > limits.ARCHIVE_FILES:
-                raise BadInput(f"There are more than {limits.ARCHIVE_FILES:,} files. Put the texts in one CSV file.")
+            limits.check(count, limits.ARCHIVE_FILES, "files inside", "Put the texts in one CSV file.")
             yield entry
 
     def _save(self, name: PurePosixPath, stream: IO[bytes]) -> Member:

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from dataclasses import dataclass
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -70,8 +70,8 @@ def _detect(path: Path) -> str:
         # The first accent may come late in the file, and plain English lines would outvote a few others.
         sample = head = next(blocks, b"")
         if b"\0" not in head:
-            lines = (head + b"".join(islice(filterfalse(bytes.isascii, blocks), 16))).splitlines(keepends=True)
-            sample = b"".join(filterfalse(bytes.isascii, lines))
+            lines = (head + b"".join(islice((b for b in blocks if not b.isascii()), 16))).splitlines(keepends=True)
+            sample = b"".join(line for line in lines if not line.isascii())
     # Offered every code page, chardet takes a few lone accents for Cyrillic or Polish.
     runs = list(map(len, re.findall(rb"[\x80-\xff]+", sample)))
     candidates = WESTERN + LATIN * (sum(runs) >= 12) + OTHER * (max(runs, default=0) >= 3)

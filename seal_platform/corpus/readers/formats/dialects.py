@@ -105,12 +105,8 @@ def split_lines(stream: TextIO, dialect: Dialect, mended: list[int] | None = Non
 
 def _swallowed_rows(lines: list[str], cells: list[str], dialect: Dialect) -> bool:
     """Whether a cell that spans lines is really two stray quotes with whole rows between them."""
-    if dialect.width < 2:
-        return False
-    whole = [line.count(dialect.separator) == dialect.width - 1 for line in lines]
-    if dialect.separator == "\t":
-        return all(whole)
-    return len(cells) != dialect.width and all(whole)
+    whole = all(line.count(dialect.separator) == dialect.width - 1 for line in lines)
+    return dialect.width > 1 and whole and (dialect.separator == "\t" or len(cells) != dialect.width)
 
 
 def _split_alone(line: str, dialect: Dialect) -> list[str]:
@@ -154,7 +150,8 @@ def choose_dialect(head: str, suffix: str, options: Options, declared: str | Non
             if dialect.width > 1 and (has_names or _looks_like_columns(rows, dialect, share, expected)):
                 score = share + has_names + 0.05 * (TABLE_SUFFIXES.get(suffix) == separator) - preference / 100
                 score += 0.1 * (separator == "\t")
-                candidates.append((score, has_names, _is_steady(rows, dialect, share), share, dialect))
+                steady = share > 0.95 and len(rows) > 1 and _is_tight(rows)
+                candidates.append((score, has_names, steady, share, dialect))
     if candidates:
         _, has_names, steady, share, dialect = max(candidates, key=lambda candidate: candidate[0])
         first = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0]
@@ -167,7 +164,7 @@ def choose_dialect(head: str, suffix: str, options: Options, declared: str | Non
 
 def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str]]]:
     """How well a separator splits the first lines: their usual width, its share, and whether column names appear."""
-    best: tuple[Dialect, float, bool, list[list[str]]] | None = None
+    fits = []
     dialects = [Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)]
     mark = re.escape(separator)
     if single := re.search(rf"(?:^|{mark})'[^'\n{mark}]*+{mark}(?:[^'\n]|'')*+'(?:{mark}|\r?$)", head, re.MULTILINE):
@@ -178,13 +175,11 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
         widths = Counter(len(cells) for cells in rows if len(cells) > 1 or not headers)
         width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(1, 0))
         share = count / max(len(rows), 1)
-        if best is None or share > best[1]:
-            width = len(headers[0]) if headers and share < 0.7 else width
-            best = Dialect(separator, quote=dialect.quote, width=width), share, bool(headers), rows
+        width = len(headers[0]) if headers and share < 0.7 else width
+        fits.append((Dialect(separator, quote=dialect.quote, width=width), share, bool(headers), rows))
         if share > 0.95 and not single:
             break
-    assert best is not None
-    return best
+    return max(fits, key=lambda fit: fit[1])
 
 
 def _below_title(rows: list[list[str]]) -> list[list[str]]:
@@ -210,10 +205,6 @@ def _possible_headers(rows: list[list[str]], dialect: Dialect) -> list[list[str]
 def _is_tight(rows: list[list[str]]) -> bool:
     """Whether no separator has a space after it, as when a program wrote the rows and unlike a sentence."""
     return not any(cell.startswith(" ") for cells in rows for cell in cells[1:])
-
-
-def _is_steady(rows: list[list[str]], dialect: Dialect, share: float) -> bool:
-    return share > 0.95 and len(rows) > 1 and not dialect.padded and _is_tight(rows)
 
 
 def _looks_like_columns(rows: list[list[str]], dialect: Dialect, share: float, expected: bool) -> bool:
@@ -247,12 +238,10 @@ def detect_quoting(dialect: Dialect, head: str) -> Dialect:
         _sample(head, escaped, still)
         if len(still) < len(mended) / 2:
             return escaped
-    if dialect.separator in ("\t", ONE_COLUMN):
-        # A writer that quotes cells doubles every quote inside them.
-        with_quotes = sum('"' in cell for cells in rows for cell in cells)
-        doubled = sum('"' in cell and cell.replace('"', '""') in head for cells in rows for cell in cells)
-        if with_quotes - doubled > doubled and dialect.separator == "\t":
-            return replace(dialect, quotes=False)
+    # A writer that quotes cells doubles every quote inside them.
+    doubled = [cell.replace('"', '""') in head for cells in rows for cell in cells if '"' in cell]
+    if dialect.separator == "\t" and 2 * sum(doubled) < len(doubled):
+        return replace(dialect, quotes=False)
     return dialect
 
 

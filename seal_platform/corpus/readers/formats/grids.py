@@ -27,8 +27,7 @@ def grid_table(grid: Grid, options: Options, notes: Notes, unit: str = "line") -
     head = cast(list[headers.TextLine], list(islice((row for row in grid() if _filled(row[1])), 300)))
     if not head:
         raise BadInput("The file has no rows.")
-    if max(len(cells) for _, cells in head) > limits.COLUMNS:
-        raise BadInput(f"The file has more than {limits.COLUMNS:,} columns. Remove those that you do not need.")
+    limits.check(max(len(cells) for _, cells in head), limits.COLUMNS, "columns", "Remove those that you do not need.")
     if options.separator is None and (separator := _separator_inside(head)):
         notes.warn(f"Each {unit} was one cell that held all its columns. It was split at “{separator}”.")
         return grid_table(lambda: _split_again(grid, separator), replace(options, separator=separator), notes, unit)

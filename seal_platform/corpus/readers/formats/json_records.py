@@ -82,10 +82,7 @@ def objects_table(objects: Objects, unit: str, max_rows: int | None, chosen: Seq
     for _, value in islice(as_objects(objects()), max_rows):
         if not isinstance(value, Unreadable):
             keys.update(dict.fromkeys(_flatten(value, paths)))
-            if len(keys) > limits.COLUMNS:
-                raise BadInput(
-                    f"The records have more than {limits.COLUMNS:,} different fields. Keep only those you need."
-                )
+            limits.check(len(keys), limits.COLUMNS, "different fields", "Keep only those you need.")
 
     def rows() -> Iterator[Line]:
         for number, value in as_objects(objects()):
@@ -103,10 +100,8 @@ def _flatten(value: Any, paths: list[str]) -> dict[str, Cell]:
     elif not isinstance(value, dict):
         value = {} if value is None else {"text": value}
     flat: dict[str, Cell] = {}
-    _flatten_into(flat, value, "", 1)
-    for path in paths:
-        if (found := value_at(value, path)) is not None:
-            _flatten_into(flat, {path: found}, "", 1)
+    reached = {path: found for path in paths if (found := value_at(value, path)) is not None}
+    _flatten_into(flat, value | reached, "", 1)
     return flat
 
 
@@ -114,15 +109,13 @@ def _flatten_into(flat: dict[str, Cell], value: dict[str, Any], prefix: str, dep
     if depth > limits.JSON_DEPTH:
         raise BadInput(TOO_DEEP)
     for key, cell in value.items():
-        if isinstance(cell, str):
+        if isinstance(cell, str | Vector):
             flat[prefix + key] = cell
         elif isinstance(cell, dict):
             if list(cell) == ["choices"] and isinstance(cell["choices"], list):  # Label Studio's way to write a list
                 flat[prefix + key] = cell["choices"]
             else:
                 _flatten_into(flat, cell, f"{prefix}{key}.", depth + 1)
-        elif isinstance(cell, Vector):
-            flat[prefix + key] = cell
         elif isinstance(cell, list):
             _check_depth(cell, depth + 1)
             flat[prefix + key] = cell

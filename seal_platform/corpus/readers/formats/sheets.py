@@ -11,6 +11,7 @@ from typing import Any
 
 from seal_platform.corpus.readers import limits, names
 from seal_platform.corpus.readers.formats import tools
+from seal_platform.corpus.readers.formats.archives import TOO_LARGE
 from seal_platform.corpus.readers.formats.grids import grid_table
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.records import Line, Notes, Table, Vector, excerpt, listing
@@ -126,12 +127,9 @@ def parquet_table(path: Path, options: Options, notes: Notes) -> Table:
 
     with _refusing("Parquet file"), pyarrow.parquet.ParquetFile(path) as file:
         about, schema = file.metadata, file.schema_arrow
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        if size > limits.UNPACKED_BYTES or about.num_rows > limits.ROWS:
-            raise BadInput(
-                f"The Parquet file holds over {limits.ROWS:,} rows or {limits.megabytes(limits.UNPACKED_BYTES)}. "
-                "Split it."
-            )
+        limits.check(about.num_rows, limits.ROWS, "rows", "Split it.")
+        if sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)) > limits.UNPACKED_BYTES:
+            raise BadInput(TOO_LARGE)
         nested = options.records or any("struct" in str(field.type) for field in schema)
     classes = _class_names(schema.metadata or {})
     suggested = {c: {str(n): name for n, name in enumerate(classes[c])} for c in classes if c.endswith(".suggestion")}

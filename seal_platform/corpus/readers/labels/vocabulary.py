@@ -42,14 +42,8 @@ class Vocabulary:
         chosen = options.label_separator
         self.joiners = cell_rules.find_separators(bare, self._known, plural, notes) if chosen is None else chosen
         missing = self._missing(bare, cells)
-        parts: dict[RawLabel, Sequence[str] | None] = {}
-        for cell, members in lists.items():
-            if members is not None:
-                parts[cell] = [member for member in members if tidy(member)]
-            elif isinstance(cell, str) and tidy(cell) and cell not in missing:
-                parts[cell] = self._split(cell)
-            else:
-                parts[cell] = None
+        parts = {cell: None if members is None else list(filter(tidy, members)) for cell, members in lists.items()}
+        parts |= {cell: self._split(cell) for cell in bare if cell not in missing}
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for cell, found in parts.items():
             for part in found or ():

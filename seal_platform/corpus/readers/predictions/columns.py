@@ -8,7 +8,7 @@ from typing import Any
 from seal_analysis.cell_numbers import parse_score
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns.profiles import Profile, to_vector
-from seal_platform.corpus.readers.predictions.labels import could_be_confidence
+from seal_platform.corpus.readers.predictions.labels import confidence_column
 from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL, POSITIVE, PredictionColumns, named_scores
 
 _WORD = r"p|pr|probs?|probas?|probability|probabilities|scores?|logits?|logprobs?|conf|confidence|pred"
@@ -76,18 +76,16 @@ def find_models(
     for column, profile in free.items():
         match = PREDICTED.fullmatch(names.fold(column))
         is_text = profile.prose and not profile.categorical
-        if column in taken or profile.fractional:
-            continue
-        if is_text and not forced and not (match and _has_labels(profile, label_values)):
+        # Sentences are a model's answers all the same, if some of the cells are labels.
+        has_labels = match and (label_values - {""}) & {names.fold(value[:300]) for value in profile.values}
+        if column in taken or profile.fractional or (is_text and not (forced or has_labels)):
             continue
         if match and (match[2] or "") not in (*names.CONFIDENCE, "id", "time", "date", "at", "correct"):
             spelled = column.partition(":")[2].strip() if column.startswith("prediction:") else None
             own = [f"{names.fold(column)}_{word}" for word in names.CONFIDENCE]
             own += [f"{match[1] or 'prediction'}_{word}" for word in names.CONFIDENCE]
             shared = () if match[1] or match[2] else names.CONFIDENCE
-            named = names.named(list(free), (*own, *shared))
-            confidence = [other for other in named if could_be_confidence(other, free[other])]
-            add(spelled or match[1] or match[2], "label", [column, *confidence[:1]])
+            add(spelled or match[1] or match[2], "label", [column, *confidence_column(free, (*own, *shared))])
         elif forced and not match:
             add(column, "label", [column])
     lone = [
@@ -96,11 +94,6 @@ def find_models(
     if len(lone) == 1 and not models and all(not parse_score(value) < 0 for value in free[lone[0]].values):
         add(None, "columns", lone, labels=[POSITIVE])
     return list(models.values())
-
-
-def _has_labels(profile: Profile, label_values: set[str]) -> bool:
-    """Whether a column of sentences is a model's answers all the same, because some of its cells are labels."""
-    return not (label_values - {""}).isdisjoint(names.fold(value[:300]) for value in profile.values)
 
 
 def is_prediction_name(column: str) -> bool:

@@ -12,7 +12,7 @@ from seal_platform.corpus.readers.columns.layout import Detector
 from seal_platform.corpus.readers.formats.bundles import OpenedFile
 from seal_platform.corpus.readers.labels.vocabulary import CellConventions, Vocabulary
 from seal_platform.corpus.readers.options import Options
-from seal_platform.corpus.readers.predictions.labels import could_be_confidence
+from seal_platform.corpus.readers.predictions.labels import confidence_column
 from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL, PredictionColumns
 from seal_platform.corpus.readers.records import Cell, counted, excerpt, listing
 from seal_platform.errors import BadInput
@@ -73,9 +73,7 @@ class PredictionFile:
         self._models = layout.models
         if not self._models and (label := detector.named(names.LABEL, lambda profile: profile.values)):
             # In a file of predictions, the label is the predicted one.
-            named = detector.named(names.CONFIDENCE)
-            confidence = [column for column in named if could_be_confidence(column, detector.free[column])]
-            used = [label[0], *confidence[:1]]
+            used = [label[0], *confidence_column(detector.free, names.CONFIDENCE)]
             self._models = [PredictionColumns(DEFAULT_MODEL, "label", used, [self._table.position[c] for c in used])]
 
     def _survey(self) -> None:
@@ -138,13 +136,10 @@ class PredictionFile:
         for _, cells in self._table.readable():
             in_file.extend(model.probabilities(cells) or [math.nan] * width)
         for number, place in enumerate(at):
-            if place is None:
-                values.extend([math.nan] * width)
-                continue
-            if math.isnan(in_file[place * width]) and not sampled:
+            values.extend([math.nan] * width if place is None else in_file[place * width : (place + 1) * width])
+            if math.isnan(values[-width]) and not sampled:
                 cause = f"the prediction for row {number} is empty or not a number ({listing(model.columns, 4)})"
                 raise BadInput(f"In “{self.name}”, {cause}.{_SAMPLE_ADVICE}")
-            values += in_file[place * width : (place + 1) * width]
         if all(map(math.isnan, values[::width])):
             raise BadInput(f"In “{self.name}”, {listing(model.columns, 4)} is empty on every row of the dataset.")
         name = self.name.partition(".")[0] or self.name if model.name == DEFAULT_MODEL else model.name

@@ -4,7 +4,6 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from seal_analysis.cell_numbers import has_percent_sign, parse_score
 from seal_platform.corpus.readers import names
@@ -16,17 +15,10 @@ from seal_runner.labels import are_numbers, label_finder, namesake
 from seal_runner.strays import answer_columns, find_strays, name_answers
 
 
-class PredictedLabels(NamedTuple):
-    # For each distinct cell, some of `columns`. None is no prediction.
-    meaning: dict[RawLabel, set[str] | None]
-    columns: list[str]
-    strays: dict[str, int]
-
-
 def read_predicted_labels(
     cells: Mapping[RawLabel, int], vocabulary: Vocabulary, labels: Sequence[str], multi_label: bool
-) -> PredictedLabels:
-    """`cells` gives the number of rows that hold each, and `labels` are the file's."""
+) -> tuple[dict[RawLabel, set[str] | None], list[str], dict[str, int]]:
+    """What each cell predicts, if anything; the model's labels; and its strays. `cells` counts the rows of each."""
     known = list(dict.fromkeys([*labels, *vocabulary.known_labels]))
     find = label_finder(known)
     said = {cell: _answers_in(cell, vocabulary, find, multi_label) for cell in cells}
@@ -37,9 +29,9 @@ def read_predicted_labels(
     }
     counts = _tally(meaning, cells)
     if not counts:
-        return PredictedLabels(meaning, [], {})
+        return meaning, [], {}
     in_use = [label for label in known if label in labels or label in counts]
-    return PredictedLabels(meaning, answer_columns(counts, in_use or known), find_strays(counts, in_use or known))
+    return meaning, answer_columns(counts, in_use or known), find_strays(counts, in_use or known)
 
 
 def classes_of_errors(classes: list[str], labels: list[str]) -> list[str]:
@@ -76,14 +68,15 @@ def _tally(answers: Mapping[RawLabel, Sequence[str] | set[str] | None], cells: M
 _ROUNDING = 0.001
 
 
-def could_be_confidence(column: str, profile: Profile) -> bool:
-    """Whether a column that is named like a confidence holds fractions, or whole percentages.
+def confidence_column(free: Mapping[str, Profile], choices: tuple[str, ...]) -> list[str]:
+    """The first column with one of these names that holds fractions or whole percentages, if there is one.
 
     Whole numbers under the bare name "score", or on a scale up to ten, are more often a rating.
     """
-    if profile.fractional:
-        return True
-    return profile.numeric and names.fold(column) != "score" and any(parse_score(cell) > 10 for cell in profile.values)
+    named = names.named(list(free), choices)
+    percents = [c for c in named if names.fold(c) != "score" and free[c].numeric]
+    percents = [c for c in percents if any(parse_score(cell) > 10 for cell in free[c].values)]
+    return [c for c in named if free[c].fractional or c in percents][:1]
 
 
 class ConfidenceColumn:
@@ -94,10 +87,8 @@ class ConfidenceColumn:
         self._lines = array("l")
         self._scores = array("d")
         self._signed = array("b")  # 1 where the cell has a percent sign
-        self._labels: list[RawLabel] = []
-        self._distinct_labels: dict[RawLabel, RawLabel] = {}
-        self._in_percent = False
-        self._of_positive_label = False
+        self._labels = array("q")  # by their hashes
+        self.in_percent = self._of_positive_label = False
         self._chance = 0.0
 
     def survey(self, line: int, label: RawLabel, cell: Cell) -> None:
@@ -105,17 +96,19 @@ class ConfidenceColumn:
         self._lines.append(line)
         self._scores.append(parse_score(cell))
         self._signed.append(has_percent_sign(cell))
-        self._labels.append(self._distinct_labels.setdefault(label, label))
+        self._labels.append(hash(label))
 
     def settle(self, label_count: int, multi_label: bool, notes: Notes, unit: str) -> bool:
         """Choose the column's scale, warn of the cells that do not fit it, and return whether the column is usable."""
-        numbers = [
-            (score, signed) for score, signed in zip(self._scores, self._signed, strict=True) if math.isfinite(score)
-        ]
-        self._in_percent = 2 * sum(signed or score > 1 + _ROUNDING for score, signed in numbers) > len(numbers)
+        large = [s or n > 1 + _ROUNDING for n, s in zip(self._scores, self._signed, strict=True) if math.isfinite(n)]
+        self.in_percent = 2 * sum(large) > len(large)
         self._chance = 0.5 if multi_label else 1 / label_count
         probabilities = list(map(self._probability, self._scores, self._signed))
-        self._of_positive_label = label_count == 2 and self._splits_by_label(probabilities)
+        # A positive label's probability is always low beside one label, and high beside the other.
+        low, high = (
+            {k for k, p in zip(self._labels, probabilities, strict=True) if (p - 0.5) * side > 0} for side in (-1, 1)
+        )
+        self._of_positive_label = label_count == 2 and len(low) == len(high) == 1 and low != high
 
         unreadable, too_low = [], []
         for line, probability in zip(self._lines, probabilities, strict=True):
@@ -123,27 +116,21 @@ class ConfidenceColumn:
                 unreadable.append(line)
             elif label_count > 1 and self._of_predicted_label(probability) < self._chance - _ROUNDING:
                 too_low.append(line)
-        if len(self._lines) - len(unreadable) - len(too_low) < max(len(numbers) / 2, 1):
+        if len(self._lines) - len(unreadable) - len(too_low) < max(len(large) / 2, 1):
             cause = "its values are neither probabilities nor percentages that the predicted label could have"
             scales = f"from {self._chance:.2g} to 1, or from {self._chance:.0%} to 100%"
             notes.warn(f"“{self.name}” was not used: {cause}. Give each a value {scales}.")
             return False
-        top, chance = 100 if self._in_percent else 1, f"{self._chance:.0%}"
-        for lines, fault, outcome in (
-            (unreadable, f"is empty or not between 0 and {top}", "Those predictions count as certain"),
-            (
-                too_low,
-                f"is under {chance}, too low for the label that was predicted,",
-                f"It was raised to {chance} there",
-            ),
-        ):
-            if lines:
-                notes.warn(f"“{self.name}” {fault} on {counted(len(lines), 'row')}: {places(unit, lines)}. {outcome}.")
+        top, chance = 100 if self.in_percent else 1, f"{self._chance:.0%}"
+        if unreadable:
+            where = f"{counted(len(unreadable), 'row')}: {places(unit, unreadable)}"
+            notes.warn(
+                f"“{self.name}” is empty or not between 0 and {top} on {where}. Those predictions count as certain."
+            )
+        if too_low:
+            fault = f"is under {chance}, too low for the label that was predicted, on {counted(len(too_low), 'row')}"
+            notes.warn(f"“{self.name}” {fault}: {places(unit, too_low)}. It was raised to {chance} there.")
         return True
-
-    @property
-    def description(self) -> str:
-        return "its confidence in percent" if self._in_percent else "its confidence"
 
     def read(self, cell: Cell) -> float:
         """The probability of the predicted label. It is always above chance, so that this label stays on top."""
@@ -155,17 +142,8 @@ class ConfidenceColumn:
 
     def _probability(self, score: float, signed: int) -> float:
         """The score on a scale of 0 to 1, or NaN if it lies outside the column's scale."""
-        probability = score / 100 if self._in_percent and not signed else score
+        probability = score / 100 if self.in_percent and not signed else score
         return min(probability, 1.0) if 0 <= probability <= 1 + _ROUNDING else math.nan
 
     def _of_predicted_label(self, probability: float) -> float:
         return max(probability, 1 - probability) if self._of_positive_label else probability
-
-    def _splits_by_label(self, probabilities: list[float]) -> bool:
-        """Whether one label always has a low number and the other a high one, as a positive label's probability has."""
-        low: set[RawLabel] = set()
-        high: set[RawLabel] = set()
-        for label, probability in zip(self._labels, probabilities, strict=True):
-            if math.isfinite(probability) and probability != 0.5:
-                (high if probability > 0.5 else low).add(label)
-        return len(low) == len(high) == 1 and low != high

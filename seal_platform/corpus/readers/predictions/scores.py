@@ -2,6 +2,7 @@
 
 import json
 import math
+from array import array
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -56,11 +57,9 @@ class PredictionColumns:
     _missing: list[int] = field(default_factory=list)
     _low: float = 0.0
     _high: float = 0.0
-    _sums: tuple[float, float] = (math.inf, -math.inf)
-    _total: float = 0.0
-    _scored_rows: int = 0
+    _sums: "array[float]" = field(default_factory=lambda: array("d"))
     _width: int = 0
-    _convert: Callable[[list[Cell]], list[float] | None] | None = None
+    probabilities: Callable[[list[Cell]], list[float] | None] = lambda cells: None  # of a row, once settled
 
     def __post_init__(self) -> None:
         if self.kind == "label" and self.columns[1:]:
@@ -85,11 +84,8 @@ class PredictionColumns:
         if values is None:
             self._missing.append(line)
             return
-        total = sum(values)
         self._low, self._high = min(self._low, *values), max(self._high, *values)
-        self._sums = min(self._sums[0], total), max(self._sums[1], total)
-        self._total += total
-        self._scored_rows += 1
+        self._sums.append(sum(values))
 
     def settle(
         self, vocabulary: Vocabulary, labels: list[str], multi_label: bool, notes: Notes, unit: str
@@ -102,7 +98,7 @@ class PredictionColumns:
             notes.warn(f"{title} are missing or are not numbers on {rows}: {places(unit, self._missing)}.")
         if self.kind == "label":
             return self._settle_labels(vocabulary, labels, multi_label, notes, title, unit)
-        if self._sums[0] == math.inf:
+        if not self._sums:
             return []
         own = self._spelled(vocabulary, labels)
         if self.labels == [POSITIVE]:
@@ -114,14 +110,14 @@ class PredictionColumns:
             )
         if not own:
             return []
-        mean_sum = self._total / self._scored_rows if len(own) > 1 and not multi_label else None
+        mean_sum = sum(self._sums) / len(self._sums) if len(own) > 1 and not multi_label else None
         percent = not self.logits and are_percentages(lowest=self._low, highest=self._high, mean_row_sum=mean_sum)
         logits = not percent and (self.logits or self._low < -0.001 or self._high > 1.01)
         if logits and not self.logits:
             self.logits = True
             notes.warn(f"{source} go from {self._low:g} to {self._high:g}, so they were read as logits.")
         complement = len(own) == 1 and len(labels) == 2 and own[0] in labels and not multi_label
-        whole, (least, most) = 100 if percent else 1, self._sums
+        whole, least, most = 100 if percent else 1, min(self._sums), max(self._sums)
         if not (logits or multi_label or complement) and not 0.98 < least / whole <= most / whole < 1.02:
             notes.warn(f"{source} do not sum to {whole} on every row (from {least:.3g} to {most:.3g}).")
         notes.found(title, source, "logits" if logits else "percentages" if percent else "probabilities")
@@ -138,11 +134,8 @@ class PredictionColumns:
                 values = [value / 100 for value in values]
             return [values[0], 1 - values[0]] if complement else values
 
-        self._convert = convert
+        self.probabilities = convert
         return own + [label for label in labels if label not in own] if complement else own
-
-    def probabilities(self, cells: list[Cell]) -> list[float] | None:
-        return self._convert(cells) if self._convert else None
 
     def _spelled(self, vocabulary: Vocabulary, labels: list[str]) -> list[str]:
         if self.kind == "list":
@@ -167,7 +160,8 @@ class PredictionColumns:
         if self._confidence and not self._confidence.settle(class_count, multi_label, notes, unit):
             self._confidence = None
         if self._confidence:
-            notes.found(title, listing(self.columns), f"the predicted label, with {self._confidence.description}")
+            scale = " in percent" * self._confidence.in_percent
+            notes.found(title, listing(self.columns), f"the predicted label, with its confidence{scale}")
         else:
             notes.found(title, listing(self.columns[:1]), "the predicted label only")
 
@@ -182,7 +176,7 @@ class PredictionColumns:
             rest = 0.0 if multi_label else (1 - confidence) / max(class_count - 1, 1)
             return [confidence if label in chosen else 0.0 if label in strays else rest for label in own]
 
-        self._convert = convert
+        self.probabilities = convert
         return own
 
     def _numbers(self, cells: list[Cell]) -> list[float] | None:

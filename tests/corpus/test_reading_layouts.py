@@ -130,6 +130,11 @@ def test_a_chosen_side_is_used_whatever_the_lines_look_like(tmp_path):
     assert rows_of(numbered)[0] == ("ride 0", ["good"])
 
 
+def test_two_odd_lines_do_not_hide_the_labels_of_a_short_file(tmp_path):
+    reading = read(tmp_path, lines("{i} {t}") + "2 A rare one\nNo label here\n", "a.txt")
+    assert reading.label_counts == {"0": 6, "1": 6, "2": 1}
+
+
 def test_yes_and_no_may_start_a_sentence(tmp_path):
     content = lines("{l} {t}").lower().replace("good", "yes").replace("bad", "no")
     assert rows_of(read(tmp_path, content, "a.txt"))[0] == (f"yes {TEXTS[0].lower()}", None)

@@ -74,7 +74,7 @@ def find_edge(texts: Sequence[str], options: Options) -> Edge | None:
         seen = Counter(label_key(token) for _, token in pairs)
         if not pairs or len(pairs) < 0.9 * len(texts):
             continue
-        is_few = 1 < len(seen) <= len(pairs) / 3 and sum(count == 1 for count in seen.values()) <= len(pairs) / 10
+        is_few = 1 < len(seen) <= len(pairs) / 3 and list(seen.values()).count(1) <= max(2, len(pairs) / 10)
         if options.label_at and is_few:
             return Edge(side, mark, list(seen), sure=True)
         if options.label_at:

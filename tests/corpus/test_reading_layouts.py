@@ -221,6 +221,11 @@ def test_cells_that_are_cut_by_quotes_brackets_or_returns_stay_whole(tmp_path):
     assert reading.labels == ["Fault (door, seat, etc.)", "Praise", "Staff (crew, etc.)"]
 
 
+def test_single_quotes_may_be_escaped_by_a_backslash(tmp_path):
+    content = "text,label\n'It\\'s fine, really',good\n" + lines("'{t}',{l}")
+    assert rows_of(read(tmp_path, content)) == [("It's fine, really", ["good"]), *EXPECTED]
+
+
 def test_a_header_may_name_its_label_columns_by_number(tmp_path):
     reading = read(tmp_path, "text,0,1,2\n" + lines("{t},{i},0,1"))
     assert (reading.count, reading.labels) == (12, ["0", "1", "2"])

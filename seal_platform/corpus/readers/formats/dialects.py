@@ -166,9 +166,9 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
     """How well a separator splits the first lines: their usual width, its share, and whether column names appear."""
     fits = []
     dialects = [Dialect(separator), Dialect(separator, quotes=False), Dialect(separator, padded=True)]
-    mark = re.escape(separator)
-    if single := re.search(rf"(?:^|{mark})'[^'\n{mark}]*+{mark}(?:[^'\n]|'')*+'(?:{mark}|\r?$)", head, re.MULTILINE):
-        dialects.insert(1, Dialect(separator, quote="'"))
+    mark, plain = re.escape(separator), head.replace("\\'", "")
+    if single := re.search(rf"(?:^|{mark})'[^'\n{mark}]*+{mark}(?:[^'\n]|'')*+'(?:{mark}|\r?$)", plain, re.MULTILINE):
+        dialects.insert(1, Dialect(separator, quote="'", backslashes=plain != head))
     for dialect in dialects:
         rows = _sample(head, dialect) if dialect.padded else _below_title(_sample(head, dialect))
         headers = _possible_headers(rows, dialect)
@@ -176,7 +176,7 @@ def _fit(head: str, separator: str) -> tuple[Dialect, float, bool, list[list[str
         width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0] > 1), default=(1, 0))
         share = count / max(len(rows), 1)
         width = len(headers[0]) if headers and share < 0.7 else width
-        fits.append((Dialect(separator, quote=dialect.quote, width=width), share, bool(headers), rows))
+        fits.append((replace(dialect, quotes=True, padded=False, width=width), share, bool(headers), rows))
         if share > 0.95 and not single:
             break
     return max(fits, key=lambda fit: fit[1])

@@ -16,8 +16,8 @@ from seal_platform.corpus.actions.arrays import match_predictions, save_scores
 from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, RowArray
-from seal_platform.corpus.readers.joining import JoinedScores
 from seal_platform.corpus.readers.options import Options
+from seal_platform.corpus.readers.predictions.joining import JoinedScores
 from seal_platform.errors import BadInput, reading_from
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.jobs.models import Artifact
@@ -61,7 +61,7 @@ def imported_training(
         yield None
         return
     # The other file's columns of predictions and vectors are not looked for in this one.
-    options = replace(options, prediction_columns=(), embedding_column="")
+    options = replace(options, prediction_columns=(), embedding_column="", label_file=None, label_path=None)
     with reading_from(path.name):
         version = import_path(user, path, options, tested.project, run_hooks=False, role=DatasetRole.TRAINING)
     if earlier := _same_as(version):
@@ -99,8 +99,12 @@ def _same_as(version: DatasetVersion) -> DatasetVersion | None:
     alike = DatasetVersion.objects.filter(dataset__project=version.project, ready=True, row_count=version.row_count)
     in_training = Q(dataset__role=DatasetRole.TRAINING)
     alike = alike.filter(in_training if version.dataset.role == DatasetRole.TRAINING else ~in_training)
-    others = alike.exclude(pk=version.pk).order_by("-pk")
-    return next((other for other in others if _has_rows_of(other, version) and _has_arrays_of(other, version)), None)
+    for other in alike.exclude(pk=version.pk).order_by("-pk"):
+        if _has_rows_of(other, version) and _has_arrays_of(other, version):
+            # Not saved. The doubts to show are those about this file, as it was read this time.
+            other.warnings = version.warnings
+            return other
+    return None
 
 
 def _has_rows_of(other: DatasetVersion, version: DatasetVersion) -> bool:

@@ -17,6 +17,7 @@ class AnalysisConfig(AppConfig):
         events.version_imported.connect(after_new_version)
         events.version_imported.connect(causes.after_import)
         events.dataset_deleting.connect(before_dataset_deleted)
+        events.dataset_deleting.connect(erasure.forget_previews)
         events.item_erasing.connect(erasure.drop_copies)
         events.item_erased.connect(erasure.analyse_again)
         events.role_changed.connect(causes.after_role_change)

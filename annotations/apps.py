@@ -50,6 +50,6 @@ class AnnotationsConfig(AppConfig):
         events.dataset_deleting.connect(before_dataset_deleted)
         sweeping.connect(sweep_queues)
         events.answers_on_item.connect(erasure.count_answers)
-        events.item_erasing.connect(erasure.drop_from_other_answers)
+        events.quotations_forgotten.connect(erasure.drop_from_answers)
         events.item_locking.connect(erasure.lock_tasks)
         events.item_erased.connect(erasure.delete_tasks)

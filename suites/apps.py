@@ -18,4 +18,5 @@ class SuitesConfig(AppConfig):
         labels_changing.connect(label_changes.carry)
         label_uses.connect(label_changes.add_uses)
         corpus.frozen_copies.connect(erasure.frozen_copies)
+        corpus.dataset_deleting.connect(erasure.forget_previews)
         corpus.item_erasing.connect(erasure.delete_cases)

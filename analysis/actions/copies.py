@@ -13,10 +13,10 @@ from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.bulk_decisions import BulkDecision
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.items import GoldStatus
-from seal_platform.corpus.models.selections import Selection
+from seal_platform.corpus.models.selections import OF_COPIES, Selection
 from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.corpus.queries.tables import load_table
-from seal_platform.corpus.selection_details import EntryDetails
+from seal_platform.corpus.selection_details import EntryDetails, SimilarRow
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, require
@@ -67,12 +67,12 @@ def select_copies(user: User, copies: Copies, show: str = "") -> Selection:
     for pair, row, other in copies.with_rows([each for each in copies.pairs(show) if not each.is_set_aside]):
         labels = other.effective_labels
         labelled = f", labelled {', '.join(f'“{label}”' for label in labels)}" if labels else ""
-        sentence = f"{pair.other} has a near-copy{labelled}: {other.item.text[:300]}"
-        details = EntryDetails(sentences=[sentence])
+        quoted = SimilarRow(row=other.position, item=other.item_id, text=other.item.text[:300], labels=labels or [])
+        details = EntryDetails(sentences=[f"{pair.other} has a near-copy{labelled}."], similar=[quoted])
         picks.append(Pick(row.item_id, row.effective_labels, labels, f"A near-copy is in {pair.other}", details))
     version = copies.version
     name = f"Near-copies in {version}"
-    return create_selection(user, version.project, name, "copies", picks, version=version, source_url=copies.url)
+    return create_selection(user, version.project, name, OF_COPIES, picks, version=version, source_url=copies.url)
 
 
 def exclude_copies(user: User, copies: Copies, show: str = "", seen: Seen | None = None) -> BulkDecision:

@@ -4,21 +4,33 @@ from django.db.models import QuerySet
 
 from analysis.actions.analyses import start_analysis
 from analysis.actions.prompts import PromptPreviewParams
+from analysis.models.analyses import Analysis
 from analysis.models.endpoints import CachedAnswer
 from analysis.models.mislabels import JudgeScore, MislabelCandidate
 from analysis.models.runs import FittedTfidf, ModelRun, RunState
+from analysis.queries.judges import JudgeParams
 from seal_platform.corpus.actions.selections import drop_quotations
+from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.items import Item
+from seal_platform.jobs.lifecycle import cancel_all
 from seal_platform.projects.models import User
 
 
 def drop_copies(item: Item, user: User) -> None:
+    # A judge that is at work would write back the similar rows as it read them.
+    analyses = list(Analysis.objects.filter(run__in=_runs_on(item)).values_list("pk", flat=True))
+    cancel_all(item.project.jobs.filter(kind=JudgeParams.kind, params__analysis__in=analyses))
     candidates = MislabelCandidate.objects.filter(search__analysis__run__in=_runs_on(item))
     drop_quotations(candidates, "reasons", lambda row: row.get("item") == item.pk)
-    item.project.jobs.filter(kind=PromptPreviewParams.kind).delete()
+    forget_previews(item)
     # A language model's reply may repeat the text.
     spaces = CachedAnswer.objects.values("space").distinct()
     CachedAnswer.objects.filter(space__in=spaces, key=item.key).delete()
+
+
+def forget_previews(of: Item | Dataset) -> None:
+    """A preview's job keeps the texts that it tried."""
+    of.project.jobs.filter(kind=PromptPreviewParams.kind).delete()
 
 
 def analyse_again(item: Item, user: User) -> None:

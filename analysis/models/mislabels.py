@@ -63,6 +63,8 @@ class MislabelCandidate(models.Model):
 class JudgeScore(models.Model):
     """How well a pretrained judge finds that one label fits a text. Every analysis of the project shares these."""
 
+    keeps_its_item = False
+
     item = models.ForeignKey(Item, models.CASCADE, related_name="+", db_index=False)
     # A digest of the judge and the label's wording, so a label that is renamed or described is asked about afresh.
     question = models.CharField(max_length=16, db_index=True)

@@ -1,5 +1,7 @@
 """Taking an erased text out of every queue."""
 
+from django.db.models import QuerySet
+
 from annotations.models.answers import Answer
 from annotations.models.calculations import Calculation
 from annotations.models.proposals import TopicGrouping
@@ -8,6 +10,7 @@ from annotations.models.suggestions import Ranking
 from annotations.models.tasks import Task
 from seal_platform.corpus.actions.selections import drop_quotations
 from seal_platform.corpus.models.items import Item
+from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.projects.models import User
 
 
@@ -15,10 +18,12 @@ def count_answers(item: Item) -> int:
     return Answer.objects.standing().filter(task__item=item).count()
 
 
-def drop_from_other_answers(item: Item, user: User) -> None:
-    """An answer in a label check records the similar rows that the person was shown."""
-    answers = Answer.objects.filter(queue__in=item.project.queues.filter(kind=Queue.Kind.VERDICT))
-    drop_quotations(answers, "shown", lambda row: item.is_quoted_as(row["text"]))
+def drop_from_answers(selections: QuerySet[Selection]) -> None:
+    """An answer in a label check records the similar rows that the person was shown, without their ids."""
+    checked = selections.filter(queues__kind=Queue.Kind.VERDICT)
+    entries = SelectionEntry.objects.filter(selection__in=checked, details__has_key="similar").order_by()
+    kept = {row["text"] for rows in entries.values_list("details__similar", flat=True).iterator(2000) for row in rows}
+    drop_quotations(Answer.objects.filter(queue__selection__in=checked), "shown", lambda row: row["text"] not in kept)
 
 
 def lock_tasks(item: Item) -> None:

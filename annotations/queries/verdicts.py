@@ -11,6 +11,7 @@ from annotations.methods.verdicts import is_blind, verdict_for
 from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
+from seal_platform.corpus.models.selections import OF_COPIES
 from seal_platform.corpus.selection_details import EntryDetails, Outlook
 
 VERDICT_QUEUES = Queue.objects.filter(kind=Queue.Kind.VERDICT).select_related("project", "selection", "version")
@@ -31,7 +32,9 @@ def shown_for(task: Task) -> dict[str, Any]:
     if is_hidden(task.item_id):
         return {"blind": True}
     details = task.entry.info if task.entry else EntryDetails()
-    similar = [row for row in details.similar or [] if not is_hidden(row["item"])]
+    # A near-copy is the very reason for the review, and is another dataset's row.
+    of_copies = task.queue.selection is not None and task.queue.selection.source == OF_COPIES
+    similar = [row for row in details.similar or [] if of_copies or not is_hidden(row["item"])]
     hidden = {row["sentence"] for row in details.copies or [] if is_hidden(row["item"])}
     origin = [f"From: {task.entry.reason}"] if task.entry and task.entry.reason else []
     return {

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from django.db.models import Exists, OuterRef
@@ -16,6 +17,8 @@ from annotations.queries.verdicts import shown_for
 from seal_platform.projects.models import User
 
 HISTORY = 50
+# Of very long texts the history holds fewer, so that the page stays small.
+HISTORY_CHARACTERS = 500_000
 EDITABLE = ("kind", "labels", "verdict", "comment", "flagged")
 
 
@@ -111,6 +114,8 @@ def recent_answers(user: User, queue: Queue) -> list[dict[str, Any]]:
     mine = queue.answers.filter(user=user)
     standing = mine.filter(current=True).exclude(kind=Answer.Kind.WITHDRAWN)
     latest = list(standing.select_related("task__item", "task__entry").order_by("-pk")[:HISTORY])
+    sizes = accumulate(len(answer.task.item.text) + len(answer.task.item.text_pair) for answer in latest)
+    latest = latest[: max(1, sum(size <= HISTORY_CHARACTERS for size in sizes))]
     for answer in latest:
         answer.task.queue = queue
     earlier = defaultdict(list)

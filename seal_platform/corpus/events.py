@@ -31,6 +31,8 @@ predictions_added: AppEvent[[DatasetVersion, User]] = AppEvent()
 selection_reviewed: AppEvent[[Selection]] = AppEvent()
 # The selection's entries have new ranks.
 selection_reranked: AppEvent[[Selection]] = AppEvent()
+# These selections' entries have stopped quoting texts that are gone, and so must whatever was copied from them.
+quotations_forgotten: AppEvent[[QuerySet[Selection]]] = AppEvent()
 
 # The address of a grid in which the selection's maker can label it. Its queue is made if there is none.
 grid_for_selection: Provider[[Selection], str] = Provider()

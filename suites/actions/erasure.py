@@ -6,6 +6,7 @@ from typing import Any
 from seal_analysis.fingerprints import fingerprint
 from seal_platform.bulk import batched
 from seal_platform.corpus.events import FrozenCopy
+from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.items import Item
 from seal_platform.projects.models import User
 from suites.actions.behaviour.tests import EDITOR_JOBS
@@ -42,5 +43,9 @@ def delete_cases(item: Item, user: User) -> None:
             with editing(user, suite):
                 for batch in batched(holding):
                     suite.stored_cases.filter(pk__in=batch).delete()
-    # A preview keeps the cases that it showed.
-    item.project.jobs.filter(kind__in=EDITOR_JOBS).delete()
+    forget_previews(item)
+
+
+def forget_previews(of: Item | Dataset) -> None:
+    """A preview's job keeps the cases that it showed."""
+    of.project.jobs.filter(kind__in=EDITOR_JOBS).delete()

@@ -5,12 +5,18 @@ import string
 
 import pytest
 
+from annotations.actions.leases import claim
+from annotations.actions.queues import create_queue
+from annotations.actions.verdicts import give_verdict
+from annotations.queries.verdicts import shown_for
 from seal_analysis.fingerprints import plain_parts
 from seal_analysis.near_copies import THRESHOLD, CopyIndex, resemblance
 from seal_platform.corpus.actions.deletion import delete_dataset
+from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.roles import set_role
 from tests.support.files import write
+from tests.support.holders import holders_of
 from tests.support.roles import in_role
 from tests.support.site import api_for, client_for, run_jobs
 from tests.support.suites import decide
@@ -106,6 +112,24 @@ def test_the_pairs_can_be_listed_reviewed_and_excluded(owner, project, analysis)
 
     decide(project, {TRAINING[2][0]: "negative"})
     assert api.get(f"/api/v1{address}").json()["summary"]["labels_differ"] == 0
+
+
+@pytest.mark.parametrize("how", ["erased", "deleted"])
+def test_a_reviewer_sees_the_near_copy_until_that_is_gone(owner, project, analysis, monkeypatch, how):
+    text = "Our waiter was rude to us all evening long, Jo"
+    training = in_role(project, "training", [(text, "positive")])
+    search(project)
+    client_for(owner).post(f"/datasets/{analysis.version.dataset_id}/copies/send/")
+    queue = create_queue(owner, project, "Copies", selection=project.selections.get(), kind="verdict")
+    [task] = claim(owner, queue)
+    monkeypatch.setattr("annotations.queries.verdicts.is_blind", lambda queue, item, share: item != task.item_id)
+    assert text in str(shown_for(task))
+    give_verdict(owner, task, "other", ["positive"])
+    if how == "erased":
+        erase_item(owner, training.rows.get().item)
+    else:
+        delete_dataset(owner, training.dataset)
+    assert (holders_of(text), queue.answers.count()) == (set(), 1)
 
 
 def test_traffic_is_searched_in_both_roles_and_gets_no_accuracy(owner, project):

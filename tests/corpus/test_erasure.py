@@ -1,13 +1,11 @@
 """An owner erases a text, and is told what still holds it."""
 
-import io
-import zipfile
 from pathlib import Path
 
-from django.apps import apps
-from django.core.files.storage import default_storage
+import pytest
 from django.db import connection
 
+from analysis.actions.judges import start_judging
 from analysis.models.mislabels import MislabelCandidate
 from annotations.actions.gold import add_remark
 from annotations.actions.grid import confirm, next_screenful
@@ -18,27 +16,15 @@ from seal_platform.corpus.actions.datasets import NewRow
 from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.corpus.models.items import Item
-from seal_platform.jobs.models import Artifact
 from suites.actions.additions import Addition, add_items
 from suites.actions.versions import freeze
+from tests.support.holders import holders_of
 from tests.support.mislabels import noisy, noisy_analysis, review_queue, review_truthfully
 from tests.support.queues import make_queue, work
 from tests.support.site import api_for, client_for, make_version, run_jobs
 
 
-def holders_of(word):
-    """The tables and the stored files in which it stands."""
-    found = {model.__name__ for model in apps.get_models() if word in str(list(model._base_manager.values_list()))}
-    for artifact in Artifact.objects.all():
-        content = Path(default_storage.path(artifact.path)).read_bytes()
-        if content.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                content = b"".join(map(archive.read, archive.namelist()))
-        if word.encode() in content.replace(b"\0", b""):
-            found.add(artifact.name)
-    return found
-
-
+@pytest.mark.portable
 def test_an_erased_text_is_left_only_in_the_frozen_suites_that_are_named(project, owner):
     data = noisy(60)
     data.texts = [f"{text} zq{row}zq" for row, text in enumerate(data.texts)]
@@ -61,7 +47,10 @@ def test_an_erased_text_is_left_only_in_the_frozen_suites_that_are_named(project
     api, route = api_for(owner), f"/api/v1/items/{item.pk}/erasure/"
     seen = api.get(route).json()
     assert (seen["rows"], seen["frozen"]) == (2, [{"suite": suite.pk, "version": 1, "name": "Reviewed, version 1"}])
+    # It would write back the similar rows that it had read before.
+    judge = start_judging(owner, analysis)
     assert api.post(route).json() == seen
+    assert project.jobs.get(pk=judge.pk).state == "cancelled"
     run_jobs()
     assert holders_of(secret) == {"reviewed-v1.zip"}
     assert not Answer.objects.filter(task__item=item).exists() and not MislabelCandidate.objects.filter(item=item)

@@ -14,7 +14,11 @@ from django.core.management import call_command, load_command_class
 from django.test import Client
 from django.utils import timezone
 
+from analysis.actions.prompts import PromptPreviewParams
+from analysis.models.mislabels import JudgeScore
+from annotations.actions.leases import claim
 from annotations.actions.queues import create_queue, join_link
+from annotations.actions.verdicts import give_verdict
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from seal_overview.actions.report_links import share_report
@@ -40,6 +44,8 @@ from seal_platform.jobs.scratch import make_scratch, remove_scratch
 from seal_platform.jobs.sweeping import Sweep, sweep, sweep_if_due
 from seal_platform.operations.jobs import sweeps
 from seal_platform.projects.models import Project
+from suites.actions.behaviour.tests import EDITOR_JOBS
+from tests.support.holders import holders_of
 from tests.support.queues import make_queue, work
 from tests.support.site import api_for, make_version, run_jobs
 
@@ -144,6 +150,38 @@ def test_having_been_selected_or_queued_keeps_no_text(project, owner):
     assert [row["text"] for row in every.entries.first().info.similar] == ["text 1"]
 
 
+@pytest.mark.portable
+def test_having_been_scored_by_a_judge_keeps_no_text(project, owner):
+    version, item = five(project), Item.objects.get(text="text 0")
+    JudgeScore.objects.create(item=item, question="positive", score=0.5)
+    delete_dataset(owner, version.dataset)
+    assert api_for(owner).get(f"/api/v1/items/{item.pk}/").status_code == 404
+    run_jobs()
+    assert not (texts() or JudgeScore.objects.exists())
+
+
+@pytest.mark.portable
+def test_having_been_previewed_keeps_no_text(project, owner):
+    version = five(project)
+    for kind in (PromptPreviewParams.kind, *EDITOR_JOBS):
+        Job.objects.create(project=project, kind=kind, state="done", result={"texts": ["text 0"]})
+    delete_dataset(owner, version.dataset, wait=True)
+    assert not holders_of("text 0")
+
+
+def test_a_verdict_stays_without_the_deleted_texts_that_were_shown_beside_it(project, owner):
+    version = five(project, "positive")
+    items = list(version.rows.order_by("position").values_list("item", flat=True))
+    quoting = EntryDetails(similar=[{"row": n, "item": items[n], "text": f"text {n}", "labels": []} for n in (1, 4)])
+    picks = [Pick(item, given=["positive"], details=quoting) for item in items[:2]]
+    suspects = create_selection(owner, project, "Suspects", "mislabels", picks, version=version)
+    queue = create_queue(owner, project, "Check", selection=suspects, kind="verdict", blind_share=0)
+    give_verdict(owner, claim(owner, queue)[0], "other", ["negative"])
+    delete_dataset(owner, version.dataset, wait=True)
+    answer = queue.answers.get()
+    assert (answer.labels, [row["text"] for row in answer.shown["similar"]]) == (["negative"], ["text 1"])
+
+
 def test_a_discarded_version_frees_its_number_at_once_and_takes_no_more_rows(project, owner):
     dataset = make_version(project, [("first", None)]).dataset
     draft = begin_version(owner, project, "", dataset)
@@ -169,7 +207,7 @@ def test_the_later_version_is_current_whichever_finishes_first(project, owner):
     assert "Version 3 was begun later" in dataset.versions.get(number=2, ready=True).warnings[-1]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.portable)])
 def test_a_stopped_command_leaves_nothing_even_with_no_worker(project, tmp_path, monkeypatch, stop):
     def append_then_stop(*arguments):
         append_rows(*arguments)
@@ -226,6 +264,7 @@ def test_the_sweeper_takes_the_files_of_killed_work_and_no_others(transactional_
     assert default_storage.exists(in_use) and default_storage.exists(not_ours)
 
 
+@pytest.mark.portable
 def test_a_long_sweep_lets_an_import_go_first_and_is_due_hourly(project, owner, monkeypatch):
     monkeypatch.setattr(sweeps, "TURN_SECONDS", -1)
     delete_dataset(owner, five(project).dataset)

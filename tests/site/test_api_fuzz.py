@@ -5,6 +5,7 @@ import os
 import re
 import socket
 
+import pytest
 from django.db import transaction
 from django.test import Client
 from hypothesis import Phase, given, settings
@@ -23,6 +24,7 @@ from tests.support.site import api_for
 EXAMPLES, EVERY = (int(more) // 100, 1) if (more := os.environ.get("SEAL_FUZZ_EXAMPLES")) else (4, 4)
 
 
+@pytest.mark.portable
 def test_no_made_up_request_is_a_server_error(project, owner, monkeypatch):
     import schemathesis
 

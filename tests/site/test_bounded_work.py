@@ -14,6 +14,7 @@ from django.urls import reverse
 
 from analysis.models.runs import ModelRun
 from annotations.actions.queues import create_queue
+from annotations.queries.work import recent_answers
 from seal_analysis.cell_numbers import parse_number
 from seal_analysis.fingerprints import fingerprint
 from seal_analysis.naming import tidy
@@ -37,6 +38,7 @@ from suites.methods.perturbations import perturb
 from suites.methods.sampling import list_name
 from suites.methods.template import Slot
 from tests.support.caps import capped
+from tests.support.queues import work
 from tests.support.site import api_for, client_for, make_version
 
 
@@ -78,6 +80,7 @@ def test_addresses_are_hidden_however_they_are_joined():
 
 
 @pytest.mark.parametrize("body", ["[" * 100_000, '{"name":' + "[" * 500 + "]" * 500 + "}"], ids=["open", "closed"])
+@pytest.mark.portable
 def test_deeply_nested_json_is_refused(project, owner, body):
     refused = api_for(owner).post("/api/v1/projects/", body, content_type="application/json")
     assert (refused.status_code, refused.json()["detail"]) == (400, "The JSON is nested more than 100 levels deep.")
@@ -85,6 +88,7 @@ def test_deeply_nested_json_is_refused(project, owner, body):
     assert client_for(owner).post(preview, body, content_type="application/json").status_code == 400
 
 
+@pytest.mark.portable
 def test_a_run_with_a_thousand_labels_has_a_small_page_that_still_corrects_its_mapping(owner):
     labels = [f"label {n}" for n in range(1000)]
     project = create_project(owner, "Wide", "single", labels)
@@ -101,6 +105,7 @@ def test_a_run_with_a_thousand_labels_has_a_small_page_that_still_corrects_its_m
     assert run.mapping == mapping | {"label 1": "label 2", "label 3": None}
 
 
+@pytest.mark.portable
 def test_a_first_pass_lists_the_start_of_long_texts_and_gives_the_whole_when_asked(project, owner, member):
     texts = [f"{n} {'long ' * 30_000}end" for n in range(10)]
     version = make_version(project, [(text, None) for text in texts])
@@ -111,6 +116,14 @@ def test_a_first_pass_lists_the_start_of_long_texts_and_gives_the_whole_when_ask
     assert f"{texts[0]}</textarea>" in client.get(whole).text
     queue.project.queues.update(state="open")
     assert client.get(whole).status_code == 409
+
+
+@pytest.mark.portable
+def test_the_labelling_page_holds_only_the_latest_of_long_texts(project, owner):
+    version = make_version(project, [(f"{n} {'long ' * 30_000}end", None) for n in range(6)])
+    queue = create_queue(owner, project, "Queue", version=version)
+    tasks = work(owner, queue, ["positive"] * 6)
+    assert [item["task"] for item in recent_answers(owner, queue)] == [task.pk for task in tasks[-3:]]
 
 
 @pytest.fixture
@@ -133,6 +146,7 @@ def port(transactional_db, monkeypatch):
         listening.asyncore.close_all(listening._map)
 
 
+@pytest.mark.portable
 def test_a_large_upload_is_read_only_from_someone_who_is_signed_in(port, owner):
     def first_reply(header):
         head = f"POST /api/v1/projects/ HTTP/1.1\r\nHost: localhost\r\nContent-Length: {3 * 2**30}\r\n"

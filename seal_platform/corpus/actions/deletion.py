@@ -7,18 +7,18 @@ from functools import cache, partial
 from typing import Any
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from seal_platform.bulk import batched
 from seal_platform.corpus.actions.item_locks import keep_out_importers
-from seal_platform.corpus.actions.selections import drop_quotations
+from seal_platform.corpus.actions.selections import forget_quotations_of
 from seal_platform.corpus.actions.uploads import forget_old_uploads
 from seal_platform.corpus.events import dataset_deleting, training_changed
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, ImportedAnswer, Row, RowArray
 from seal_platform.corpus.models.items import Item
-from seal_platform.corpus.models.selections import Selection, SelectionEntry
+from seal_platform.corpus.models.selections import OF_COPIES, Selection, SelectionEntry
 from seal_platform.corpus.queries.item_uses import unused_items
 from seal_platform.deleting import ROWS_AT_ONCE, delete_in_batches, let_go_of, persistently
 from seal_platform.jobs.lifecycle import cancel_all
@@ -126,9 +126,9 @@ def _delete_unused(project_id: int, item_ids: Iterable[int]) -> int:
 
 def forget_quotations(project_id: int) -> None:
     """The entries that stay must not go on showing, as similar rows, the texts that are gone."""
-    entries = SelectionEntry.objects.filter(selection__project=project_id, selection__version=None)
-    exists = cache(lambda pk: Item.objects.filter(pk=pk).exists())
-    drop_quotations(entries, "details", lambda row: not exists(row["item"]))
+    # Any other selection quotes only the rows of its own version.
+    quoting = Selection.objects.filter(Q(version=None) | Q(source=OF_COPIES), project=project_id)
+    forget_quotations_of(cache(lambda pk: not Item.objects.filter(pk=pk).exists()), quoting)
 
 
 def sweep_corpus(sweep: Sweep) -> None:

@@ -9,10 +9,9 @@ from dataclasses import asdict, replace
 from django.db import connection
 
 from seal_platform.corpus.actions.gold import Ruling, lock_items, record_decisions
-from seal_platform.corpus.actions.selections import drop_quotations, request_rerank
+from seal_platform.corpus.actions.selections import forget_quotations_of, request_rerank
 from seal_platform.corpus.events import item_erased, item_erasing, item_locking
 from seal_platform.corpus.models.items import ERASED, ERASED_KEY, GoldStatus, Item
-from seal_platform.corpus.models.selections import SelectionEntry
 from seal_platform.corpus.queries.erasure import Erasure, erasure_of
 from seal_platform.corpus.selection_details import RERANKED
 from seal_platform.deleting import persistently
@@ -32,9 +31,8 @@ def erase_item(user: User, item: Item) -> Erasure:
     erasure = erasure_of(item)
     # Or the words would stay in SQLite's files until their pages happened to be used again.
     _on_sqlite("PRAGMA secure_delete = ON")
-    entries = SelectionEntry.objects.filter(selection__project=item.project)
-    drop_quotations(entries, "details", lambda row: row.get("item") == item.pk)
     item_erasing.send(item, user)
+    forget_quotations_of(lambda pk: pk == item.pk, item.project.selections.all())
     persistently(lambda: _erase(user, item, erasure))
     _empty_sqlites_log()
     item.refresh_from_db()

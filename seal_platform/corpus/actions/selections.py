@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from seal_platform.bulk import among, batched, insert_rows, short_transaction
-from seal_platform.corpus.events import grid_for_selection, selection_reviewed
+from seal_platform.corpus.events import grid_for_selection, quotations_forgotten, selection_reviewed
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
 from seal_platform.corpus.queries.matching import MatchingRows
@@ -119,6 +119,14 @@ def request_rerank(selection: Selection) -> None:
     """Tell whoever ranked the selection that there are new decisions to learn from."""
     if selection.is_reranked:
         selection_reviewed.send(selection)
+
+
+def forget_quotations_of(is_gone: Callable[[int], bool], selections: QuerySet[Selection]) -> None:
+    """Stop showing some items, by their ids, as similar rows."""
+    drop_quotations(
+        SelectionEntry.objects.filter(selection__in=selections), "details", lambda row: is_gone(row["item"])
+    )
+    quotations_forgotten.send(selections)
 
 
 def drop_quotations(rows: QuerySet[Any], column: str, is_dropped: Callable[[dict[str, Any]], bool]) -> None:

@@ -67,11 +67,6 @@ class Item(models.Model):
     def is_erased(self) -> bool:
         return self.key.startswith(ERASED_KEY)
 
-    def is_quoted_as(self, excerpt: str) -> bool:
-        """Whether this is its text, or the start of it and "…". A pair is quoted on two lines."""
-        whole = "\n".join(filter(None, [self.text, self.text_pair]))
-        return excerpt == whole or (excerpt.endswith("…") and whole.startswith(excerpt[:-1]))
-
     @property
     def is_long(self) -> bool:
         """Whether a list shows only its start."""

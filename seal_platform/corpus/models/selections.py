@@ -8,6 +8,8 @@ from seal_platform.projects.models import Project, User
 
 # The sources whose items are the cases of a suite, and so are in no dataset.
 FROM_SUITES = ("generated", "build")
+# The source whose entries each quote a near-copy from another dataset.
+OF_COPIES = "copies"
 
 
 class Selection(models.Model):

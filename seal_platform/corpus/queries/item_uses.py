@@ -10,9 +10,11 @@ from seal_platform.projects.models import Project
 
 
 def _is_unused(*, once_swept: bool = False) -> Q:
-    """In no dataset, queue or suite, and with no gold decision. Having been selected is no use."""
+    """In no dataset, queue or suite, and with no gold decision. Having been selected or scored is no use."""
     unused = Q()
     for key in reversed(references_to(Item)):
+        if not getattr(key.model, "keeps_its_item", True):
+            continue
         users = key.model._base_manager.filter(**{key.name: OuterRef("pk")})
         if key.model is SelectionEntry:
             users = users.filter(selection__source__in=FROM_SUITES)

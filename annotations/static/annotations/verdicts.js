@@ -57,7 +57,8 @@ function showEvidence(item) {
   part("suggested").replaceChildren(...chips(suggested ?? [], "accent"));
   const telling = words.length ? [`The marked words point to the suggestion: ${words.join(", ")}.`] : [];
   part("reasons").replaceChildren(...[...reasons, ...telling].map((reason) => make("li", { textContent: reason })));
-  const line = ({ text, labels }) => make("li", { className: "clamp" }, ...chips(labels), " ", make("bdi", {}, text));
+  const className = similar.length > 1 ? "clamp" : "";
+  const line = ({ text, labels }) => make("li", { className }, ...chips(labels), " ", make("bdi", {}, text));
   part("similar").replaceChildren(...similar.map(line));
 }
 

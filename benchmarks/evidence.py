@@ -17,7 +17,7 @@ ROWS, REVIEWS = 3000, 300
 
 
 def main() -> None:
-    news, random = noisy_labels.news(tfidf=True), np.random.default_rng(0)
+    news, random = noisy_labels.news("tfidf"), np.random.default_rng(0)
     data, true = news.first(ROWS), news.true.argmax(axis=1)
     words = TfidfVectorizer(min_df=2, sublinear_tf=True).fit_transform(news.texts)
     strong = LogisticRegression(C=10, max_iter=400).fit(words[ROWS:], true[ROWS:]).predict_proba(words[:ROWS])

@@ -4,7 +4,6 @@ Every part uses the product's own settings. The first run takes about an hour, n
 """
 
 import argparse
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from benchmarks import noisy_labels
 from benchmarks.judged import judged, log_odds_at
 from benchmarks.mislabels import REVIEWS, cleanlab_doubt
 from benchmarks.noisy_labels import Noisy, Review
+from benchmarks.planted import add_embedding_flag
 from seal_analysis.mislabels.ranking import Ranking
 from seal_analysis.mislabels.weighing import sigmoid
 
@@ -47,14 +47,14 @@ def compare(name: str, data: Noisy, parts: dict[str, np.ndarray] | None = None, 
     return ranking
 
 
-def imdb() -> None:
+def imdb(embedding: str | None) -> None:
     """The settings were chosen on every other checked row, from the first."""
-    data, checked = noisy_labels.imdb(tfidf=False)
+    data, checked = noisy_labels.imdb(embedding)
     compare("imdb", data, {"the tuning half": checked[::2], "the held-out half": checked[1::2], "both": checked})
 
 
-def news() -> None:
-    data = noisy_labels.news(tfidf=False)
+def news(embedding: str | None) -> None:
+    data = noisy_labels.news(embedding)
     ranking, nothing = compare("noisy_news", data), np.empty(0, int)
     frame, alone = data.ranked()
     late = Review(frame, alone, nothing).run(data.wrong, 100).revised(ranking)
@@ -69,26 +69,26 @@ def news() -> None:
     print(f"  average precision on the last 5,000 rows: {precision:.3f}", flush=True)
 
 
-def unfit() -> None:
+def unfit(embedding: str | None) -> None:
     """Where the judge cannot help, it must do no harm."""
-    compare("brighter, one person against the others", noisy_labels.brighter(tfidf=False))
-    data = noisy_labels.news(tfidf=False)
+    compare("brighter, one person against the others", noisy_labels.brighter(embedding))
+    data = noisy_labels.news(embedding)
     compare("noisy_news, labels as numbers", replace(data, names=()))
     compare("noisy_news, labels as meaningless words", replace(data, names=("alpha", "beta", "gamma", "delta")))
 
 
-def planted() -> None:
-    intents = noisy_labels.as_published("banking77/test.csv", "category", False)
+def planted(embedding: str | None) -> None:
+    intents = noisy_labels.as_published("banking77/test.csv", "category", embedding)
     compare("banking77, 10% flipped", intents.flipped(0.1), budget=FEWER_ROWS)
-    tweets = noisy_labels.as_published("offensive/train.csv", "label", False, rows=4000)
+    tweets = noisy_labels.as_published("offensive/train.csv", "label", embedding, rows=4000)
     compare("offensive, 4,000 rows, 140 of each label flipped", tweets.swapped(140), budget=FEWER_ROWS)
 
 
-def published() -> None:
+def published(embedding: str | None) -> None:
     """Nobody knows these files' wrong labels, so this shows only how sure the ranking is, and which way it leans."""
     for name, data in {
-        "banking77's training set": noisy_labels.as_published("banking77/train.csv", "category", False),
-        "offensive, 4,000 rows": noisy_labels.as_published("offensive/train.csv", "label", False, rows=4000),
+        "banking77's training set": noisy_labels.as_published("banking77/train.csv", "category", embedding),
+        "offensive, 4,000 rows": noisy_labels.as_published("offensive/train.csv", "label", embedding, rows=4000),
     }.items():
         frame, alone = data.ranked()
         odds = {RELEASED: log_odds_at(RELEASED, data), "no judge": alone.log_odds}
@@ -102,14 +102,16 @@ def published() -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[], None]] = {each.__name__: each for each in (imdb, news, unfit, planted, published)}
+    parts = {each.__name__: each for each in (imdb, news, unfit, planted, published)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-    wanted = parser.parse_args().parts
+    add_embedding_flag(parser)
+    arguments = parser.parse_args()
+    wanted = arguments.parts
     if unknown := set(wanted) - set(parts):
         parser.error(f"unknown part: {', '.join(unknown)}")
     for name in wanted or parts:
-        parts[name]()
+        parts[name](arguments.embedding)
 
 
 if __name__ == "__main__":

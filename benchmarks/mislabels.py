@@ -1,11 +1,10 @@
-"""Finding wrong labels, beside cleanlab: `python -m benchmarks.mislabels [news imdb planted coverage scale] [--tfidf]`.
+"""Finding wrong labels with no pretrained judge, beside cleanlab on the same embedding.
 
-The first run embeds each dataset, which for imdb takes about 17 CPU minutes. `--tfidf` needs no model.
+python -m benchmarks.mislabels [news imdb planted coverage scale] [--embedding NAME]
 """
 
 import argparse
 import time
-from collections.abc import Callable
 
 import numpy as np
 from cleanlab.multilabel_classification.rank import get_label_quality_scores as multi_label_quality
@@ -18,6 +17,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from benchmarks import noisy_labels
 from benchmarks.judged import judged
 from benchmarks.noisy_labels import Noisy, Review
+from benchmarks.planted import add_embedding_flag
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.true_score import default_audit_size, draw_audit, estimate_accuracy
 
@@ -46,8 +46,8 @@ def compare(name: str, ours: float, theirs: float, digits: int = 3) -> None:
     print(f"{name:<62} SEAL {ours:>6.{digits}f}   cleanlab {theirs:>6.{digits}f}   {ours / theirs:.2f}×", flush=True)
 
 
-def news(tfidf: bool) -> None:
-    data = noisy_labels.news(tfidf)
+def news(embedding: str | None) -> None:
+    data = noisy_labels.news(embedding)
     (frame, ranking), theirs, wrong = data.ranked(), cleanlab_doubt(data), data.wrong
     compare("noisy_news: average precision", *(average_precision_score(wrong, s) for s in (ranking.log_odds, theirs)))
     found = wrong[np.argsort(-theirs)[:REVIEWS]].sum()
@@ -65,15 +65,15 @@ def news(tfidf: bool) -> None:
     print(f"  errors before any review: {ranking.chance.sum():.0f} estimated, {wrong.sum()} in truth")
 
 
-def imdb(tfidf: bool) -> None:
-    data, rows = noisy_labels.imdb(tfidf)
+def imdb(embedding: str | None) -> None:
+    data, rows = noisy_labels.imdb(embedding)
     doubts = (data.ranked()[1].log_odds, cleanlab_doubt(data))
     precisions = (average_precision_score(data.wrong[rows], doubt[rows]) for doubt in doubts)
     compare(f"imdb: average precision on the {len(rows):,} reviewed rows", *precisions)
 
 
-def planted(tfidf: bool) -> None:
-    for name, data in noisy_labels.planted(tfidf):
+def planted(embedding: str | None) -> None:
+    for name, data in noisy_labels.planted(embedding):
         ranking = data.ranked()[1]
         precisions = (average_precision_score(data.wrong, doubt) for doubt in (ranking.log_odds, cleanlab_doubt(data)))
         compare(name, *precisions)
@@ -81,15 +81,15 @@ def planted(tfidf: bool) -> None:
         print(f"  errors: {ranking.chance.sum():.0f} estimated, {data.wrong.sum()} planted{warned}")
 
 
-def coverage(tfidf: bool, runs: int = 200, reviews: int = 400) -> None:
+def coverage(embedding: str | None, runs: int = 200, reviews: int = 400) -> None:
     """Each run draws a new audit. People review some ranked rows and then the rest of the audit, as advised.
 
     On the news, the pretrained judge's word arrives halfway through each review.
     """
-    unmodelled = noisy_labels.news(tfidf).first(3000)
+    unmodelled = noisy_labels.news(embedding).first(3000)
     for name, data in (
         ("noisy_news, 3,000 rows", unmodelled.with_model(logistic_regression(unmodelled))),
-        ("yelp, 5% flipped, DistilBERT", noisy_labels.yelp(tfidf)),
+        ("yelp, 5% flipped, DistilBERT", noisy_labels.yelp(embedding)),
     ):
         frame, ranking = data.ranked()
         later = judged(data, frame, 600) if name.startswith("noisy_news") else ranking
@@ -121,9 +121,9 @@ def coverage(tfidf: bool, runs: int = 200, reviews: int = 400) -> None:
         )
 
 
-def scale(tfidf: bool) -> None:
+def scale(embedding: str | None) -> None:
     """Each row joins halves of two news items of one class, so that all texts differ."""
-    source, seconds = noisy_labels.news(tfidf), []
+    source, seconds = noisy_labels.news(embedding), []
     for rows in (10_000, 100_000):
         data = source.blended(rows)
         frame: Frame = data.frame()
@@ -137,15 +137,15 @@ def scale(tfidf: bool) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[bool], None]] = {each.__name__: each for each in (news, imdb, planted, coverage, scale)}
+    parts = {each.__name__: each for each in (news, imdb, planted, coverage, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-    parser.add_argument("--tfidf", action="store_true", help="TF-IDF in place of the sentence encoder, for both tools")
+    add_embedding_flag(parser)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part: {', '.join(unknown)}")
     for name in arguments.parts or parts:
-        parts[name](arguments.tfidf)
+        parts[name](arguments.embedding)
 
 
 if __name__ == "__main__":

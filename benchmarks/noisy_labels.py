@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.planted import cached_embeddings, read_table
+from benchmarks.planted import embeddings_by, read_table
 from benchmarks.shared_data import DATA
 from seal_analysis.clustering import automatic_clusters
 from seal_analysis.frame import Frame
@@ -79,35 +79,35 @@ class Noisy:
         return Noisy(texts, vectors, self.true[first], self.true[first]).flipped(0.1)
 
 
-def _of(table: pd.DataFrame, given: pd.Series, true: pd.Series, tfidf: bool) -> Noisy:
+def _of(table: pd.DataFrame, given: pd.Series, true: pd.Series, embedding: str | None) -> Noisy:
     texts, names = table.text.tolist(), np.array(sorted(set(true)))
     one_hot = (np.array(each.tolist())[:, None] == names for each in (given, true))
-    data = Noisy(texts, cached_embeddings(texts, tfidf), *one_hot, names=tuple(names.tolist()))
+    data = Noisy(texts, embeddings_by(embedding, texts), *one_hot, names=tuple(names.tolist()))
     if "p_negative" in table:
         scores = table[["p_negative", "p_positive"]].to_numpy(float)
         return data.with_model(scores / scores.sum(axis=1, keepdims=True))
     return data
 
 
-def news(tfidf: bool) -> Noisy:
+def news(embedding: str | None) -> Noisy:
     table = read_table("news")
-    return _of(table, table.label, table.category, tfidf)
+    return _of(table, table.label, table.category, embedding)
 
 
-def imdb(tfidf: bool) -> tuple[Noisy, np.ndarray]:
+def imdb(embedding: str | None) -> tuple[Noisy, np.ndarray]:
     """With the rows that five people reviewed. An error is three or more votes for the opposite label."""
     table, votes = pd.read_csv(DATA / "imdb/reviews.csv.gz"), pd.read_csv(DATA / "imdb/verdicts.csv")
-    data = _of(table, table.label, table.label, tfidf)
+    data = _of(table, table.label, table.label, embedding)
     errors = np.isin(np.arange(len(table)), votes.row[votes.votes_opposite >= 3])
     return replace(data, true=data.given ^ errors[:, None]), votes.row.to_numpy()
 
 
-def yelp(tfidf: bool) -> Noisy:
+def yelp(embedding: str | None) -> Noisy:
     table = read_table("yelp")
-    return _of(table, table.label, table.label, tfidf).flipped(0.05)
+    return _of(table, table.label, table.label, embedding).flipped(0.05)
 
 
-def brighter(tfidf: bool) -> Noisy:
+def brighter(embedding: str | None) -> Noisy:
     """Afrikaans texts. One person's answers are the labels, and the truth is what half or more of the others chose."""
     answers = pd.read_csv(DATA / "brighter/answers.csv", keep_default_na=False)
     chosen = answers.label.str.get_dummies("|").astype(bool)
@@ -115,17 +115,17 @@ def brighter(tfidf: bool) -> Noisy:
     others = chosen[~own].groupby(answers.item[~own]).mean()
     own &= answers.item.isin(others.index)
     texts, true = answers.text[own].tolist(), others.loc[answers.item[own]].to_numpy() >= 0.5
-    return Noisy(texts, cached_embeddings(texts, tfidf), chosen[own].to_numpy(), true, multi=True, names=tuple(chosen))
+    return Noisy(texts, embeddings_by(embedding, texts), chosen[own].to_numpy(), true, multi=True, names=tuple(chosen))
 
 
-def as_published(path: str, label: str, tfidf: bool, rows: int | None = None) -> Noisy:
+def as_published(path: str, label: str, embedding: str | None, rows: int | None = None) -> Noisy:
     """A file whose own wrong labels are not known, so that they count as right."""
     table = pd.read_csv(DATA / path, dtype=str, keep_default_na=False)[:rows]
-    return _of(table, table[label], table[label], tfidf)
+    return _of(table, table[label], table[label], embedding)
 
 
-def planted(tfidf: bool) -> Iterator[tuple[str, Noisy]]:
-    reviews = yelp(tfidf)
+def planted(embedding: str | None) -> Iterator[tuple[str, Noisy]]:
+    reviews = yelp(embedding)
     yield "yelp, 5% flipped, DistilBERT's probabilities", reviews
     yield "yelp, 5% flipped, no model", replace(reviews, probabilities=None)
     words = TfidfVectorizer(min_df=2).fit_transform(reviews.texts)
@@ -133,7 +133,7 @@ def planted(tfidf: bool) -> Iterator[tuple[str, Noisy]]:
     yield "yelp, 5% flipped, a model trained on these rows", reviews.with_model(trained.predict_proba(words))
 
     table = read_table("banking77")
-    bank = _of(table, table.label, table.label, tfidf)
+    bank = _of(table, table.label, table.label, embedding)
     yield "banking77, 10% flipped at random", bank.flipped(0.1)
     closeness = np.corrcoef(bank.true.T @ bank.embeddings)
     yield "banking77, 10% flipped to a look-alike", bank.flipped(0.1, np.argsort(-closeness, axis=1)[:, 1:3])
@@ -149,7 +149,7 @@ def planted(tfidf: bool) -> Iterator[tuple[str, Noisy]]:
         if not several:
             given[row, random.choice(np.flatnonzero(~true[row]))] = True
     names = tuple((DATA / "goemotions/emotions.txt").read_text().split())
-    emotions = Noisy(texts, cached_embeddings(texts, tfidf), given, true, multi=True, names=names)
+    emotions = Noisy(texts, embeddings_by(embedding, texts), given, true, multi=True, names=names)
     yield "goemotions, 10% with a missing, extra or swapped label", emotions
 
 

@@ -1,5 +1,6 @@
 """Real texts with a weak group planted in them: rows are wrong more often inside it than outside."""
 
+import argparse
 import csv
 import hashlib
 import os
@@ -12,6 +13,7 @@ import pandas as pd
 from platformdirs import user_cache_path
 
 from benchmarks.shared_data import DATA
+from seal_analysis.encoder_choice import ENCODER, TABLE, TFIDF, encoder_by_choice
 from seal_analysis.encoders import DEFAULT_ENCODER, SentenceEncoder, choose_encoder, tokens_to_read
 from seal_analysis.frame import Frame
 from seal_analysis.outcomes import compute_outcomes
@@ -102,6 +104,17 @@ def cached_embeddings(texts: list[str], tfidf: bool) -> np.ndarray:
         most_tokens = tokens_to_read(np.array([len(text) for text in texts]))
         np.save(path, SentenceEncoder().encode(texts, most_tokens=most_tokens))
     return np.load(path)
+
+
+def embeddings_by(choice: str | None, texts: list[str]) -> np.ndarray:
+    """With no `choice`, the embedding that the product takes for these texts."""
+    encoder = encoder_by_choice(texts, choice)
+    is_kept = isinstance(encoder, SentenceEncoder) and encoder.info.name == DEFAULT_ENCODER
+    return cached_embeddings(texts, tfidf=False) if is_kept else encoder.encode(texts)
+
+
+def add_embedding_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--embedding", choices=[ENCODER, TABLE, TFIDF], help="by default, as the product chooses")
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """How well slice discovery finds a planted weak group, and how often it confirms one where there is none.
 
-    python -m benchmarks.slices [--further | --within] [--uneven] [--hide-labels] [--tfidf] [--seeds 4]
-        [--null-runs 40]
+    python -m benchmarks.slices [--further | --within] [--uneven] [--hide-labels] [--embedding NAME]
+        [--seeds 4] [--null-runs 40]
 
 A run's score is the best F1 against the group among a method's top five slices.
 """
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--within", action="store_true", help="six groups that each lie inside one label")
     parser.add_argument("--uneven", action="store_true", help="half of the labels fail four times as often as the rest")
     parser.add_argument("--hide-labels", action="store_true", help="a coin toss in place of each row's label")
-    parser.add_argument("--tfidf", action="store_true", help="TF-IDF in place of the sentence encoder")
+    planted.add_embedding_flag(parser)
     parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--null-runs", type=int, default=40, help="for each dataset")
     options = parser.parse_args()
@@ -65,7 +65,7 @@ def main() -> None:
         texts = table.text.tolist()
         coins = np.random.default_rng(0).choice(["heads", "tails"], len(table))
         labels = coins.tolist() if options.hide_labels else table.label.tolist()
-        corpus = planted.Corpus.of(texts, labels, planted.cached_embeddings(texts, options.tfidf))
+        corpus = planted.Corpus.of(texts, labels, planted.embeddings_by(options.embedding, texts))
         pool = build_candidates(corpus.blank)
         for number, (title, belongs) in enumerate(groups.items(), start=1):
             group = belongs(table).to_numpy(dtype=bool)

@@ -26,7 +26,10 @@ TFIDF_TERMS = 20_000
 TFIDF_FIT_ROWS = 20_000
 # Chinese, Japanese and Thai put no spaces between words, so each character is a term. So is each emoji.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-TERM_PATTERN = f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]|[^\\W{_UNSPACED}]+"
+_LONE = f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]"
+TERM_PATTERN = f"{_LONE}|[^\\W{_UNSPACED}]+"
+# India's scripts write vowels as marks, at which that pattern cuts a word. Stored TF-IDF encoders depend on it.
+MARKED_TERM_PATTERN = f"[\u0900-\u0963\u0966-\u0dff]+|{TERM_PATTERN}"
 
 
 class Encoder(Protocol):
@@ -64,6 +67,12 @@ def tokens_to_read(lengths: np.ndarray) -> int:
 def joined(item: Input) -> str:
     """Return an input as one string, with a space between the texts of a pair."""
     return item if isinstance(item, str) else " ".join(item)
+
+
+def fitting_sample(inputs: Sequence[Input], seed: int = 0) -> list[str]:
+    """The texts from which an embedding by words is learnt."""
+    sample = np.sort(np.random.default_rng(seed).permutation(len(inputs))[:TFIDF_FIT_ROWS])
+    return [joined(inputs[index]) for index in sample]
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -145,6 +154,8 @@ class TfidfEncoder:
     It needs no model and no network. `projection` is (terms, d).
     """
 
+    pattern = TERM_PATTERN
+
     def __init__(self, terms: Sequence[str], projection: np.ndarray) -> None:
         self.description = "TF-IDF"
         self._terms = list(terms)
@@ -156,8 +167,7 @@ class TfidfEncoder:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
 
-        sample = np.sort(np.random.default_rng(seed).permutation(len(inputs))[:TFIDF_FIT_ROWS])
-        texts = [joined(inputs[index]) for index in sample]
+        texts = fitting_sample(inputs, seed)
         common = {"token_pattern": TERM_PATTERN, "sublinear_tf": True, "max_features": TFIDF_TERMS, "dtype": np.float32}
         # Tiny or wordless files leave nothing under the stricter settings.
         for options in ({"stop_words": "english", "min_df": 2 if len(texts) >= 500 else 1}, {}):
@@ -176,7 +186,7 @@ class TfidfEncoder:
         """Embed the inputs as unit vectors (n, d)."""
         from sklearn.feature_extraction.text import CountVectorizer
 
-        counter = CountVectorizer(token_pattern=TERM_PATTERN, vocabulary=self._terms, dtype=np.float32)
+        counter = CountVectorizer(token_pattern=self.pattern, vocabulary=self._terms, dtype=np.float32)
         counts = counter.transform(map(joined, inputs))
         counts.data = 1 + np.log(counts.data)
         if on_progress:

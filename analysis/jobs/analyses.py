@@ -8,13 +8,14 @@ from analysis.actions.analyses import enqueue_map
 from analysis.actions.arrays import attach, written
 from analysis.actions.causes import after_analysis
 from analysis.actions.clusters import new_clusters, store_clusters
-from analysis.actions.embeddings import embed, is_slow_to_embed
+from analysis.actions.embeddings import chosen_embedding, embed, is_slow_to_embed
 from analysis.models.analyses import Analysis, AnalysisParams
 from analysis.queries.analyses import MapParams, MeasureParams, has_map
 from analysis.queries.batches import batch_for, errors_of
 from analysis.queries.frames import Arrays, BatchRows, Kind, arrays_of, load_embeddings, load_outcomes
-from analysis.queries.runs import TFIDF, answers_of
+from analysis.queries.runs import answers_of
 from seal_analysis.clustering import automatic_clusters
+from seal_analysis.encoder_choice import TFIDF
 from seal_analysis.frame import Frame, build_frame
 from seal_analysis.matching import count_matches
 from seal_analysis.outcomes import Outcomes
@@ -31,7 +32,8 @@ _RESULTS = ["scores", "embedding", "embedding_description", "preliminary", "gold
 
 
 def analyse(context: JobContext[AnalysisParams]) -> None:
-    analysis, choice = find(Analysis, context.params.analysis), context.params.embedding
+    analysis = find(Analysis, context.params.analysis)
+    choice = chosen_embedding(analysis.run, context.params.embedding)
     if context.params.first_look and not analysis.ready and is_slow_to_embed(analysis.run, choice):
         _compute(context, analysis, TFIDF, preliminary=True)
     _compute(context, analysis, choice, preliminary=False)

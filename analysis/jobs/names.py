@@ -11,8 +11,8 @@ from analysis.models.groups import NameSource
 from analysis.models.slices import Slice
 from analysis.queries.frames import load_embeddings, load_terms
 from analysis.queries.names import NamingParams, rows_by_name, unnamed_groups
-from analysis.queries.runs import ENCODER
 from seal_analysis.chat import ChatError, ChatModel
+from seal_analysis.encoder_choice import ENCODER, TABLE
 from seal_analysis.keyword_names import distinct_name
 from seal_analysis.naming import Namer
 from seal_analysis.slices.findings import ABOUT
@@ -63,7 +63,7 @@ def name_groups(context: JobContext[NamingParams]) -> dict[str, Any]:
 def _namer(analysis: Analysis, chat: ChatModel) -> Namer:
     @lru_cache(maxsize=64)
     def vector(phrase: str) -> np.ndarray:
-        return embed_new(analysis.run, ENCODER, [phrase])[0]
+        return embed_new(analysis.run, analysis.embedding, [phrase])[0]
 
     def resemblance(phrase: str, rows: np.ndarray) -> np.ndarray:
         return load_embeddings(analysis)[rows] @ vector(phrase)
@@ -75,7 +75,7 @@ def _namer(analysis: Analysis, chat: ChatModel) -> Namer:
         load_terms(analysis),
         use_paper_prompt=SiteSettings.load().naming_prompt == "paper",
         task="sentiment classification" if is_sentiment else "text classification",
-        resemblance=resemblance if analysis.embedding == ENCODER and analysis.run.encoder else None,
+        resemblance=resemblance if analysis.embedding in (ENCODER, TABLE) and analysis.run.encoder else None,
     )
 
 

@@ -6,15 +6,16 @@ from django.conf import settings
 from analysis.actions.analyses import start_analysis
 from analysis.actions.calls import Replies, ask_endpoint, unanswered_rows
 from analysis.actions.computations import Computation
-from analysis.actions.embeddings import embed, embed_together, is_slow_to_embed
+from analysis.actions.embeddings import chosen_embedding, embed, embed_together, is_slow_to_embed
 from analysis.actions.inference import SHARD_PARAMS, ShardParams, compute, compute_shard, missing_rows
 from analysis.actions.run_answers import add_answers, rows_to_ask
 from analysis.actions.samples import sample_size
 from analysis.job_params import ModelRunParams
 from analysis.models.runs import ModelRun, RunSource, RunState
-from analysis.queries.runs import TFIDF, checked_embedding, scores_in_file
+from analysis.queries.runs import scores_in_file
 from analysis.queries.texts import Texts, VersionTexts
 from analysis.queries.training import load_training, training_versions
+from seal_analysis.encoder_choice import TFIDF
 from seal_analysis.linear_model import predict_from_labels, predict_from_training
 from seal_analysis.outcomes import label_matrix
 from seal_platform.corpus.queries.tables import load_table
@@ -86,7 +87,7 @@ def _from_file(run: ModelRun, context: JobContext) -> np.ndarray:
 def _from_linear_model(run: ModelRun, context: JobContext[ModelRunParams]) -> np.ndarray:
     # The analysis needs the same vectors next, so they cost nothing extra, unless they would hold up its first look.
     options = context.params.analysis_options
-    choice = checked_embedding(run, options.get("embedding") or "")
+    choice = chosen_embedding(run, options.get("embedding") or "")
     if options.get("first_look", True) and is_slow_to_embed(run, choice):
         choice = TFIDF
     embedding = None if choice == TFIDF else embed(run, choice, context)

@@ -23,6 +23,7 @@ class AnalysisParams(JobParams):
     kind = "analysis.analyse"
 
     analysis: int
+    # Blank for the default.
     embedding: str
     # Show findings from TF-IDF while a slow embedding is computed.
     first_look: bool = False

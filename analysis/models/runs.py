@@ -177,10 +177,15 @@ class CacheShard(models.Model):
 
 
 class FittedTfidf(models.Model):
-    """A version's TF-IDF encoder, kept so that new text can be placed among its rows."""
+    """A version's TF-IDF encoder or word table, kept so that new text can be placed among its rows."""
 
-    version = models.OneToOneField(DatasetVersion, models.CASCADE, related_name="+")
+    version = models.ForeignKey(DatasetVersion, models.CASCADE, related_name="+")
+    # For a word table, the revision of the encoder that it was made from.
+    revision = models.CharField(max_length=100, blank=True, default="")
     artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "revision"], name="one_fitted_encoder")]
 
 
 @receiver(post_delete, sender=ModelRun)

@@ -8,7 +8,8 @@ from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
 from analysis.models.runs import RunSource
 from analysis.queries.batch_wording import batch_warnings
-from analysis.queries.runs import TFIDF, new_run_url, run_warnings, split_warnings, unreached_labels
+from analysis.queries.runs import new_run_url, run_warnings, split_warnings, unreached_labels
+from seal_analysis.encoder_choice import TFIDF
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.jobs.models import Job, Lane, State

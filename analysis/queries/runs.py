@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from analysis.models.runs import ModelRun, RunSource, RunState
 from seal_analysis.answers import Answers, read_answers
+from seal_analysis.encoder_choice import ENCODER, TABLE, TFIDF
 from seal_analysis.swapped_labels import swap_warning
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
 from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL
@@ -20,7 +21,7 @@ from seal_runner.labels import match_labels
 from seal_runner.strays import OTHER_ANSWERS, describe_invalid
 from seal_runner.suite import count_of
 
-ENCODER, TFIDF, FINAL_LAYER = "encoder", "tfidf", "final"
+FINAL_LAYER = "final"
 
 
 def runs_of(project: Project) -> QuerySet[ModelRun]:
@@ -206,10 +207,14 @@ def run_warnings(run: ModelRun) -> list[str]:
 
 
 def embedding_choices(run: ModelRun) -> list[tuple[str, str]]:
-    """(choice, caption), the default first: an embedding that came with the file, else the sentence encoder."""
+    """(choice, caption), with any embedding that came with the file first."""
     columns = run.version.arrays.filter(kind=RowArray.Kind.EMBEDDING).values_list("name", flat=True)
     choices = [(f"column:{name}", f"The file's column “{name}”") for name in columns]
-    choices += [(ENCODER, "Sentence encoder (groups by topic)"), (TFIDF, "TF-IDF (groups by shared words)")]
+    choices += [
+        (ENCODER, "Sentence encoder (groups by meaning, and is slow on a large file)"),
+        (TABLE, "Word table (groups by topic, and is quick)"),
+        (TFIDF, "TF-IDF (groups by shared words)"),
+    ]
     if run.source == RunSource.MODEL and run.model_kind == HUGGING_FACE:
         choices.append((FINAL_LAYER, "The classifier's final hidden layer (the paper's)"))
         choices += [
@@ -220,8 +225,8 @@ def embedding_choices(run: ModelRun) -> list[tuple[str, str]]:
 
 
 def checked_embedding(run: ModelRun, choice: str) -> str:
-    """`choice` if this run offers it, or the default when it is blank."""
+    """`choice` if this run offers it, or is blank, which leaves the choice to the job."""
     offered = [each for each, _ in embedding_choices(run)]
     if choice and choice not in offered:
         raise BadInput(f"“{choice}” is not an embedding of this run. Choose from: {', '.join(offered)}.")
-    return choice or offered[0]
+    return choice

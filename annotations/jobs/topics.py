@@ -14,13 +14,14 @@ from seal_runner.errors import RunError
 
 def group_by_topic(context: JobContext[TopicParams]) -> dict[str, Any]:
     from annotations.methods.topics import find_topics
-    from seal_analysis.encoders import DEFAULT_ENCODER, TfidfEncoder, choose_encoder, fallback_description
+    from seal_analysis.encoder_choice import encoder_for
+    from seal_analysis.encoders import TfidfEncoder, choose_encoder, fallback_description
 
     project = context.project
     items = list(project.items.filter(pk__in=unfitted_items(project)[:MOST_ITEMS]).order_by("pk"))
     inputs = [item.input for item in items]
     context.progress(note="Reading the texts")
-    name = (SiteSettings.load().encoder_model or DEFAULT_ENCODER) if settings.SEAL_HELPER_MODELS else None
+    name = (SiteSettings.load().encoder_model or encoder_for(inputs)) if settings.SEAL_HELPER_MODELS else None
     encoder = choose_encoder(inputs, name)
     read = 0
 

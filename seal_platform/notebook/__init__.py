@@ -28,7 +28,7 @@ def analyze(
     label: str | None = "label",
     model: Model | pd.DataFrame | None = None,
     mapping: Mapping[str, str | None] | None = None,
-    embedding: str | np.ndarray = "encoder",
+    embedding: str | np.ndarray | None = None,
     mode: str = "single",
     predictions: str = "",
     thresholds: Mapping[str, float] | None = None,
@@ -48,7 +48,8 @@ def analyze(
         "chat", "url", "command", "callable" or "predictions", whose `labels` may describe the data's. By default the
         predictions among the columns, found as in an imported file, and failing those a linear model.
     mapping: from the model's labels to the data's, where their names do not settle it. None leaves one out.
-    embedding: "encoder", "tfidf", a column of vectors or an array; with a model's name, also "final" or "layer:N".
+    embedding: "encoder", "table", "tfidf", a column of vectors or an array; with a model's name, also "final" or
+        "layer:N". By default the encoder, or the word table where the encoder would take over about a minute.
     mode: "single", "multi" (all the labels that apply) or "any" (any of a row's labels is a right answer).
     predictions: which model's predictions to use, where the columns hold several. By default the first.
     thresholds: the probability from which a label is the answer, by label.

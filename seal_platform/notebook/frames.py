@@ -9,7 +9,8 @@ import pandas as pd
 
 from seal_analysis.answers import read_answers
 from seal_analysis.causes import Training
-from seal_analysis.encoders import DEFAULT_ENCODER, Encoder, TfidfEncoder, choose_encoder, unit_rows
+from seal_analysis.encoder_choice import ENCODER, TABLE, TFIDF, encoder_by_choice
+from seal_analysis.encoders import Encoder, TfidfEncoder, unit_rows
 from seal_analysis.frame import Frame, Input, build_frame
 from seal_analysis.linear_model import predict_from_labels, predict_from_training
 from seal_analysis.score_tables import ScoreTable
@@ -67,7 +68,7 @@ def frame_from(
     mapping: LabelMapping,
     thresholds: Mapping[str, float],
     abstain_below: float | None,
-    embedding: str | np.ndarray,
+    embedding: str | np.ndarray | None,
     training: DataFrameRows | None = None,
 ) -> tuple[Frame, Provenance]:
     """The arguments are `analyze`'s."""
@@ -82,7 +83,7 @@ def frame_from(
         answered = ask(model, rows, asking, kept=[as_text(answer) for answer in mapping])
         name = answered.predictor.info.name
         chosen = _Model(name, answered.scores, answered.predictor, answered.final_layer, answered.notes)
-    embedded = _embed(data, rows.inputs, embedding, chosen)
+    embedded = _embed(data, rows.inputs, embedding, chosen, training.inputs if training else [])
     scores = chosen.scores
     if training:
         rows = replace(rows, labels=list(dict.fromkeys([*rows.labels, *training.labels])))
@@ -158,8 +159,10 @@ def _mapping(
         raise BadInput(f"{unclear} Say which is which with mapping={{model's label: data's label}}.") from None
 
 
-def _embed(data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray, model: _Model) -> _Embedding:
-    if not isinstance(embedding, str) or embedding in data.columns:
+def _embed(
+    data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray | None, model: _Model, training: list[Input]
+) -> _Embedding:
+    if embedding is not None and (not isinstance(embedding, str) or embedding in data.columns):
         given = data[embedding].tolist() if isinstance(embedding, str) else embedding
         try:
             vectors = np.asarray(given, dtype=np.float32)
@@ -168,9 +171,9 @@ def _embed(data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray,
         if vectors.ndim != 2 or len(vectors) != len(data) or not np.isfinite(vectors).all():
             raise BadInput(f"The embedding must hold one vector of numbers for each of the {len(data):,} rows.")
         return _Embedding(unit_rows(vectors), "the given vectors")
-    if embedding in ("encoder", "tfidf"):
-        encoder = choose_encoder(inputs, DEFAULT_ENCODER) if embedding == "encoder" else TfidfEncoder.fit(inputs)
-        if isinstance(encoder, TfidfEncoder):
+    if embedding is None or embedding in (ENCODER, TABLE, TFIDF):
+        encoder = encoder_by_choice(inputs if embedding == TFIDF else [*inputs, *training], embedding)
+        if type(encoder) is TfidfEncoder:
             return _Embedding(encoder.encode(inputs), encoder.description, is_tfidf=True)
         return _Embedding(encoder.encode(inputs), encoder.description, encoder=encoder)
     layer = embedding.removeprefix("layer:")
@@ -180,6 +183,6 @@ def _embed(data: pd.DataFrame, inputs: list[Input], embedding: str | np.ndarray,
         vectors = model.predictor.hidden_layer(inputs, int(layer))
         return _Embedding(unit_rows(vectors), f"layer {layer}", from_classifier=True)
     raise BadInput(
-        f"“{embedding}” is not an embedding. Give encoder, tfidf, a column or an array; or, with a Hugging Face "
+        f"“{embedding}” is not an embedding. Give encoder, table, tfidf, a column or an array; or, with a Hugging Face "
         "classifier and no sample, final or layer:N."
     )

@@ -53,6 +53,11 @@ class ModelFiles:
             return _fetch(self.name, self.revision, name)
         return path if path.is_file() and not Path(name).is_absolute() and ".." not in name else None
 
+    def fetch(self) -> None:
+        """Download what is missing. Weights come last, so that a folder that has them is complete."""
+        for name in sorted(self.to_fetch, key=formats.is_weights):
+            self.file(name)
+
     def json(self, name: str) -> Any:
         """None if it has no such file."""
         try:
@@ -246,9 +251,7 @@ def _fetch(repository: str, revision: str, file: str) -> Path:
 def load(files: ModelFiles, auto_class: str) -> tuple[Any, Any]:
     """The tokenizer, and the model as transformers' `auto_class`: in float32, on a GPU when there is one."""
     whole = files.base or files
-    # Weights come last, so that a folder that has them is complete.
-    for file in sorted(whole.to_fetch, key=formats.is_weights):
-        whole.file(file)
+    whole.fetch()
     import torch
     import transformers
 

@@ -143,7 +143,7 @@ def test_the_api_suggests_a_mapping_and_then_takes_it(owner, project, member):
     address = f"/api/v1/runs/{started.json()['id']}/"
     assert api_for(member(project, "annotator")).get(f"{address}predictions/").status_code == 403
     run = api.patch(address, {"name": "Build 7"}).json()
-    assert (run["name"], run["state"], run["embeddings"]) == ("Build 7", "done", ["encoder", "tfidf"])
+    assert (run["name"], run["state"], run["embeddings"]) == ("Build 7", "done", ["encoder", "table", "tfidf"])
     assert api.delete(address).status_code == 204
     assert api.get(f"/api/v1/projects/{project.pk}/runs/").json()["results"] == []
 

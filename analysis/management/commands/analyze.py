@@ -66,7 +66,7 @@ class Command(SealCommand):
         add("--quick", action="store_true", help="keyword names and no map; the findings are the same")
         add("--mislabels", type=int, metavar="N", help="list the N least sure labels (default: up to 100 in doubt)")
         add("--judge", type=int, default=0, metavar="N", help="have a pretrained model check about N rows' labels")
-        add("--embedding", default="", help="what to cluster on: encoder, tfidf, final, layer:N or column:NAME")
+        add("--embedding", default="", help="what to cluster on: encoder, table, tfidf, final, layer:N or column:NAME")
         add("--quantile", type=float, metavar="Q", help="cluster the rows above this loss quantile (default: errors)")
         add("--clusters", type=int, metavar="K", help="how many clusters (default: √(n/2), split until under 25)")
         add("--no-clustering", action="store_true", help="one group for each error type")

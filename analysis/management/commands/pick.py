@@ -12,7 +12,8 @@ from rich.table import Table
 from analysis.management.model_flags import add_model_arguments, model_from
 from analysis.management.unstored import FileRows, ask_model, read_rows
 from seal_analysis.answers import Answers, read_answers
-from seal_analysis.encoders import DEFAULT_ENCODER, SentenceEncoder, choose_encoder, joined, tokens_to_read
+from seal_analysis.encoder_choice import ENCODER, TABLE, TFIDF, encoder_by_choice
+from seal_analysis.encoders import SentenceEncoder, joined, tokens_to_read
 from seal_analysis.outcomes import label_matrix
 from seal_analysis.picking import RANDOM_SHARE
 from seal_analysis.picking.from_texts import pick_from_texts
@@ -76,7 +77,7 @@ class Command(SealCommand):
         add("--label-map", action="append", default=[], metavar="FILE", help="the same, as run.pyz takes it")
         add("--threshold", action="append", default=[], metavar="[LABEL=]P", help="LABEL is the answer from P")
         add("--mode", choices=Mode.values, default="", help="one label a row, all that apply, or any of a row's")
-        add("--embedding", choices=["encoder", "tfidf"], default="encoder", help="tfidf is quicker, and picks worse")
+        add("--embedding", choices=[ENCODER, TABLE, TFIDF], help="by default the encoder, or for large files the table")
         self.add_json_flag(parser)
         add_reading_arguments(parser)
 
@@ -185,8 +186,7 @@ class Command(SealCommand):
         if options["embedding_column"]:
             self.embedding = f"the column “{options['embedding_column']}”"
             return _own_vectors(inputs, [task.training, task.file] if task.training else [task.file])
-        has_encoder = settings.SEAL_HELPER_MODELS and options["embedding"] == "encoder"
-        encoder = choose_encoder(inputs, DEFAULT_ENCODER if has_encoder else None)
+        encoder = encoder_by_choice(inputs, options["embedding"] if settings.SEAL_HELPER_MODELS else TFIDF)
         self.embedding = encoder.description
         if isinstance(encoder, SentenceEncoder):
             return encoder.encode(inputs, most_tokens=tokens_to_read(np.array([len(joined(one)) for one in inputs])))

@@ -10,14 +10,13 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks import noisy_labels
-from benchmarks.judged import judged, log_odds_at
+from benchmarks.judged import RELEASED, judged, log_odds_at
 from benchmarks.mislabels import REVIEWS, cleanlab_doubt
 from benchmarks.noisy_labels import Noisy, Review
 from benchmarks.planted import add_embedding_flag
 from seal_analysis.mislabels.ranking import Ranking
 from seal_analysis.mislabels.weighing import sigmoid
 
-RELEASED = "1740f0c"
 # The site's default, and fewer for the parts that have no target.
 ROWS, FEWER_ROWS = 3000, 1000
 BANDS = ((0.9, 1), (0.7, 0.9), (0.5, 0.7), (0.2, 0.5), (0, 0.2))

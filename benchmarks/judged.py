@@ -6,7 +6,8 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from seal_analysis.mislabels.ranking import Ranking
 from seal_runner.adapters.tokens import Input
 from seal_runner.adapters.zero_shot import are_readable
 
+RELEASED = "1740f0c"
 _AT_A_COMMIT = """
 import pickle, sys
 from benchmarks.noisy_labels import Noisy
@@ -60,12 +62,17 @@ def judged(data: Noisy, frame: Frame, rows: int) -> Ranking:
     return read_and_rank(frame, [] if data.probabilities is None else None, CachedJudge(DEFAULT_JUDGE, labels), rows)
 
 
+@contextmanager
+def checkout(commit: str) -> Iterator[str]:
+    """A folder that holds that commit's files."""
+    files = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[1], capture_output=True, check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=files.stdout, check=True)
+        yield folder
+
+
 def log_odds_at(commit: str, data: Noisy) -> np.ndarray:
     """Each row's log odds of being wrong, by that commit's own code."""
-    with tempfile.TemporaryDirectory() as folder:
-        files = subprocess.run(
-            ["git", "archive", commit], cwd=Path(__file__).parents[1], capture_output=True, check=True
-        )
-        subprocess.run(["tar", "-x", "-C", folder], input=files.stdout, check=True)
+    with checkout(commit) as folder:
         command, sent = [sys.executable, "-c", _AT_A_COMMIT], pickle.dumps(asdict(data))
         return pickle.loads(subprocess.run(command, cwd=folder, input=sent, stdout=subprocess.PIPE, check=True).stdout)

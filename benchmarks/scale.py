@@ -48,7 +48,7 @@ DRAW = """async (frames) => {
 }"""
 
 
-def write_rows(path: Path, count: int) -> Path:
+def write_rows(path: Path, count: int, embedded: bool = True) -> Path:
     yelp, random = pd.read_csv(DATA / "yelp" / "reviews.csv"), np.random.default_rng(0)
     first = random.integers(len(yelp), size=count)
     second = np.empty(count, dtype=int)
@@ -71,15 +71,15 @@ def write_rows(path: Path, count: int) -> Path:
         "p_positive": positive,
         "embedding": pa.FixedSizeListArray.from_arrays(vectors.ravel(), DIMENSIONS),
     }
-    pq.write_table(pa.table(columns), path, row_group_size=5000)
+    pq.write_table(pa.table(columns).drop_columns([] if embedded else ["embedding"]), path, row_group_size=5000)
     return path
 
 
-def analyze(site: LiveSite, path: Path) -> tuple[dict[str, Any], float, float]:
+def analyze(site: LiveSite, path: Path, **variables: str) -> tuple[dict[str, Any], float, float]:
     """The command's result, its CPU seconds and its peak gigabytes."""
     command = [*SEAL, "analyze", str(path), "--quick", "--json"]
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, env=site_environment(site.home, **ONE_THREAD), stdout=output)
+        process = subprocess.Popen(command, env=site_environment(site.home, **ONE_THREAD, **variables), stdout=output)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(f"`seal analyze` failed on {path.name}.")

@@ -82,7 +82,7 @@ def embed_together(
     description, vocabulary = "TF-IDF", None
     if settings.SEAL_HELPER_MODELS and not by_words and not (vocabulary := _quicker_vocabulary(versions)):
         try:
-            name = _encoder_name(versions)
+            name = encoder_name(versions)
             # A job can share out only one version's work, so the largest goes first.
             vectors = {
                 version.pk: _cached_vectors(encoder := _encoder(name, version), version, context)
@@ -104,7 +104,7 @@ def is_slow_to_embed(run: ModelRun, choice: str) -> bool:
     """Whether `embed` would have to put many rows through a model first."""
     if choice == ENCODER and settings.SEAL_HELPER_MODELS:
         try:
-            computation = _encoder(_encoder_name([run.version]), run.version)
+            computation = _encoder(encoder_name([run.version]), run.version)
         except RunError:
             return False
     elif choice.startswith("layer:"):
@@ -132,7 +132,7 @@ def _classifier_layer(run: ModelRun, choice: str) -> Computation:
     return Computation.of(run.spec, None if choice == FINAL_LAYER else int(choice.partition(":")[2]))
 
 
-def _encoder_name(versions: Sequence[DatasetVersion]) -> str:
+def encoder_name(versions: Sequence[DatasetVersion]) -> str:
     """The administrator's choice, or else one for the texts' language.
 
     If any version is English, so is the encoder: a multilingual one would hide that the others are not.
@@ -154,7 +154,7 @@ def _quicker_vocabulary(versions: Sequence[DatasetVersion]) -> Vocabulary | None
     texts = [VersionTexts(version.pk) for version in versions]
     if not settings.SEAL_HELPER_MODELS or is_cheap(np.concatenate([each.lengths for each in texts])):
         return None
-    name = _encoder_name(versions)
+    name = encoder_name(versions)
     try:
         encoders = [_encoder(name, version) for version in versions]
         unread = [each.lengths[missing_rows(encoder, each)] for encoder, each in zip(encoders, texts, strict=True)]
@@ -170,7 +170,7 @@ def _with_encoder(run: ModelRun, choice: str, context: JobContext | None) -> Emb
         embedding = _with_tfidf(run.version, "TF-IDF, because SEAL_HELPER_MODELS is off")
     else:
         try:
-            encoder = _encoder(_encoder_name([run.version]), run.version)
+            encoder = _encoder(encoder_name([run.version]), run.version)
             if choice == TABLE:
                 inputs = load_table(run.version).inputs
                 vectors = _word_table(run.version, encoder.model, encoder.revision, inputs).encode(inputs)

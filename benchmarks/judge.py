@@ -97,7 +97,7 @@ def published() -> None:
         for tool, log_odds in (odds | {"judge": judged(data, frame, FEWER_ROWS).log_odds}).items():
             top = np.argsort(-log_odds)[:40]
             high, low = sigmoid(log_odds[top[[0, -1]]])
-            small = is_small[top[:20]].sum()
+            small = np.take(is_small, top[:20]).sum()
             print(f"  {tool}: the top 40 score {low:.2f} to {high:.2f}; {small} of the top 20 have one", flush=True)
 
 

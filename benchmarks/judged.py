@@ -38,7 +38,7 @@ class CachedJudge(ZeroShotJudge):
         store.execute("CREATE TABLE IF NOT EXISTS scores (key TEXT PRIMARY KEY, score REAL)")
         kept = dict(store.execute("SELECT key, score FROM scores"))
         for row, one in enumerate(inputs):
-            keys = {label: self.key(one, label) for label in np.flatnonzero(asked[row])}
+            keys = {label: self.key(one, label) for label in np.flatnonzero(asked[row]).tolist()}
             if missing := [label for label, key in keys.items() if key not in kept]:
                 found = super().read([one], np.isin(range(asked.shape[1]), missing)[None])[0]
                 kept |= (new := {keys[label]: float(found[label]) for label in missing})

@@ -81,8 +81,8 @@ class Noisy:
 
 def _of(table: pd.DataFrame, given: pd.Series, true: pd.Series, tfidf: bool) -> Noisy:
     texts, names = table.text.tolist(), np.array(sorted(set(true)))
-    one_hot = (np.array(each.tolist())[:, None] == names for each in (given, true))
-    data = Noisy(texts, cached_embeddings(texts, tfidf), *one_hot, names=tuple(names.tolist()))
+    is_given, is_true = (np.array(each.tolist())[:, None] == names for each in (given, true))
+    data = Noisy(texts, cached_embeddings(texts, tfidf), is_given, is_true, names=tuple(names.tolist()))
     if "p_negative" in table:
         scores = table[["p_negative", "p_positive"]].to_numpy(float)
         return data.with_model(scores / scores.sum(axis=1, keepdims=True))

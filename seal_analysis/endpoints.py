@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from seal_platform.errors import Refusal
+from seal_runner.adapters.completions import FILTERED, objection_to_text
 from seal_runner.redaction import redact, secrets_in
-from seal_runner.web import reason_in
+from seal_runner.web import HttpError, reason_in
 
 _NO_KEY = "none"
 
@@ -15,6 +16,10 @@ class ServiceError(Refusal):
     """A language or image model gave no usable answer."""
 
     status = 502
+
+
+class TextFiltered(ServiceError):
+    """The server's content filter stopped this text, and would do so again."""
 
 
 def connect(url: str, key: str, timeout: float) -> Any:
@@ -50,7 +55,9 @@ def explained(service: str, client: Any) -> Iterator[None]:
         body = redact(error.response.text[:8000], [key, *secrets_in(str(client.base_url))])
         # A page says little, unless it is a firewall's refusal.
         detail = reason_in(body) if isinstance(error.body, dict) or error.status_code == 403 else ""
-        raise ServiceError(f"The {service} answered {error.status_code}{f': {detail}' if detail else '.'}") from None
+        is_filtered = objection_to_text(HttpError(detail, error.status_code, body, None)) == FILTERED
+        kind = TextFiltered if is_filtered else ServiceError
+        raise kind(f"The {service} answered {error.status_code}{f': {detail}' if detail else '.'}") from None
     except openai.APIConnectionError as error:
         raise ServiceError(
             f"The {service} did not answer. An administrator can check its address in Settings."

@@ -18,7 +18,7 @@ from seal_analysis.mislabels.reasons import describe_pretrained, support
 from seal_analysis.outcomes import label_matrix
 from seal_platform.bulk import update_column
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
-from seal_platform.errors import BadInput
+from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, require
@@ -33,7 +33,8 @@ def start_judging(user: User | None, analysis: Analysis) -> Job:
 
 def after_analysis(user: User | None, analysis: Analysis) -> None:
     """Call it in the transaction that stores new results."""
-    if not analysis.preliminary and JudgeState(analysis, search_of(analysis)).has_work:
+    state = JudgeState(analysis, search_of(analysis))
+    if not (analysis.preliminary or state.unavailable) and state.has_work:
         start_judging(user, analysis)
 
 
@@ -43,39 +44,42 @@ def ask_judge(user: User, analysis: Analysis, rows: int | None = None) -> Job:
     require(user, analysis.project, Can.EDIT)
     finished_search(analysis)
     state = JudgeState(analysis)
-    rows = min(state.rows or state.site.judge_rows, state.most_rows) if rows is None else rows
-    if state.unavailable and (rows or not state.rows):
+    if rows != 0 and state.unavailable:
         raise BadInput(state.unavailable)
-    if not 0 <= rows <= state.most_rows:
+    if not 0 <= (rows or 0) <= state.most_rows:
         raise BadInput(f"The judge can read from 0 to {state.most_rows:,} rows.")
-    if rows and not state.has_words:
+    if rows != 0 and not state.has_words:
         raise BadInput(f"{NO_WORDS} Describe the labels first.")
-    analysis.judge_rows = rows
-    analysis.save(update_fields=["judge_rows"])
-    record(analysis.project, user, "mislabels.judged", f"had a pretrained judge read {rows:,} rows of {analysis}")
+    if state.must_wait:
+        raise Conflict("The judge reads once the analysis is up to date. Wait for its job, or update the analysis.")
+    # An analysis that goes by the site's number goes on doing so, unless a number is given.
+    if rows is not None or not state.rows:
+        analysis.judge_rows = state.site.judge_rows if rows is None else rows
+        analysis.save(update_fields=["judge_rows"])
+    record(analysis.project, user, "mislabels.judged", f"had a pretrained judge read {state.rows:,} rows of {analysis}")
     return start_judging(user, analysis)
 
 
-def revised_reviews(analysis: Analysis, frame: Frame, ranking: Ranking) -> dict[Selection, dict[int, Any]]:
-    """For each review that is not closed, the new `details` of its entries by id. It writes nothing."""
-    reviews = reviews_of(analysis).filter(Q(queues=None) | Q(queues__state__in=("open", "paused")))
-    return {review: _revised_entries(review, frame, ranking) for review in reviews.distinct()}
-
-
-def store_reviews(revised: dict[Selection, dict[int, Any]]) -> None:
-    for review, entries in revised.items():
-        update_column(SelectionEntry, "details", entries)
+def revise_reviews(analysis: Analysis, frame: Frame, ranking: Ranking) -> None:
+    """Give the new odds to each review that is not closed. Call it in the transaction that stores the ranking."""
+    reviews = reviews_of(analysis)
+    under_way = list(reviews.filter(Q(queues=None) | Q(queues__state__in=("open", "paused"))).distinct())
+    for review in under_way:
+        update_column(SelectionEntry, "details", _revised_entries(review, frame, ranking))
+    # Any review's re-ranking teaches the new candidates all the verdicts so far.
+    for review in under_way or reviews[:1]:
         start_reranking(review)
 
 
 def _revised_entries(review: Selection, frame: Frame, ranking: Ranking) -> dict[int, Any]:
     """An entry keeps its suggestion, which a reviewer may have on screen at this moment."""
-    entries, labels = list(review.entries.all()), frame.outcomes.labels
+    # Locked, or a quotation that is erased meanwhile would be written back.
+    entries, labels = list(review.entries.select_for_update()), frame.outcomes.labels
     if not entries or ranking.evidence is None:
         return {}
     rows = np.array([entry.info.row for entry in entries])
-    given = label_matrix([{*(entry.given or ())} & {*labels} for entry in entries], labels)
-    suggested = label_matrix([{*(entry.suggested or ())} & {*labels} for entry in entries], labels)
+    given = label_matrix([list({*(entry.given or ())} & {*labels}) for entry in entries], labels)
+    suggested = label_matrix([list({*(entry.suggested or ())} & {*labels}) for entry in entries], labels)
     changes = suggested.astype(int) - given
     # A row that was corrected or set aside before the analysis was last updated has no new odds for its first label.
     is_ranked = (given == frame.outcomes.truth[rows]).all(axis=1) & np.isfinite(ranking.log_odds[rows])

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from analysis.actions.judges import revised_reviews, start_judging, store_reviews
+from analysis.actions.judges import revise_reviews, start_judging
 from analysis.actions.mislabels import new_search, ranking_of, store_search
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import JudgeScore, MislabelSearch
-from analysis.queries.analyses import ANALYSES, missed_label_changes
+from analysis.queries.analyses import ANALYSES
 from analysis.queries.frames import load_frame
 from analysis.queries.judges import JudgeParams, JudgeState
 from analysis.queries.mislabels import search_of, stored_ranking
@@ -25,8 +25,7 @@ def judge(context: JobContext[JudgeParams]) -> None:
     """Rank the labels with all that the judge has read, then have it read on, and leave the rest to another job."""
     analysis = ANALYSES.filter(pk=context.params.analysis).first()
     search = analysis and search_of(analysis)
-    # An analysis that is being made again starts its own judge when it has finished.
-    if not (analysis and search) or _is_being_replaced(analysis) or missed_label_changes(analysis):
+    if not (analysis and search) or JudgeState(analysis).must_wait:
         return
     context.progress(note="Ranking the labels")
     frame = load_frame(analysis)
@@ -45,8 +44,11 @@ def judge(context: JobContext[JudgeParams]) -> None:
         result.update(analysis=analysis.pk, next_job=following and following.pk)
 
 
-def _is_being_replaced(analysis: Analysis) -> bool:
-    return analysis.preliminary or bool(analysis.job and analysis.job.is_active)
+def _as_it_is_now(state: JudgeState) -> JudgeState | None:
+    """None if the analysis is gone, or is being made again."""
+    analysis = ANALYSES.filter(pk=state.analysis.pk).first()
+    now = JudgeState(analysis, labels=list(state.labels)) if analysis else None
+    return now if now and not now.must_wait else None
 
 
 def _store(context: JobContext, search: MislabelSearch, frame: Frame, ranking: Ranking, state: JudgeState) -> bool:
@@ -55,13 +57,12 @@ def _store(context: JobContext, search: MislabelSearch, frame: Frame, ranking: R
     # Rows that have had their verdict stay listed, and go on teaching the ranking.
     decided = search.candidates.exclude(rank=None).exclude(item__gold_status="").values_list("row", flat=True)
     found = new_search(analysis, frame, ranking, state, keep=list(decided))
-    reviews = revised_reviews(analysis, frame, ranking)
     with context.interim():
         Analysis.objects.select_for_update(no_key=True).filter(pk=analysis.pk).values("pk").first()
-        if not MislabelSearch.objects.filter(pk=search.pk).exists() or missed_label_changes(analysis):
+        if not MislabelSearch.objects.filter(pk=search.pk).exists() or _as_it_is_now(state) is None:
             return False
         store_search(found)
-        store_reviews(reviews)
+        revise_reviews(analysis, frame, ranking)
     return True
 
 
@@ -73,6 +74,9 @@ def _read(context: JobContext, frame: Frame, ranking: Ranking, state: JudgeState
     step = 1 if state.site.judge_by_chat else _ROWS_AT_ONCE
     for start in range(0, min(len(rows), _ROWS_A_ROUND), step):
         context.progress(done + start, total, f"{state.judge.name} is reading the rows")
+        # A call may cost money, so a change of the judge or of a label's wording ends the round at once.
+        if (now := _as_it_is_now(state)) is None or now.fingerprint != state.fingerprint:
+            return
         part = rows[start : start + step]
         scores = state.judge.read([frame.inputs[row] for row in part], asked[start : start + step])
         cells = np.argwhere(~np.isnan(scores))

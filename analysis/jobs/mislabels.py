@@ -133,7 +133,9 @@ def second_opinion(context: JobContext[OpinionParams]) -> None:
         context.progress(done, len(candidates), f"Asking {chat.description}")
         text = "\n".join(filter(None, [candidate.item.text, candidate.item.text_pair]))
         opinion = ask_opinion(chat, text, labels, multi_label=analysis.project.mode == Mode.MULTI)
-        unasked.filter(pk=candidate.pk).update(opinion=opinion, opinion_by=chat.description[:200] or "chat")
+        # By its row, since the pretrained judge may have replaced the candidates meanwhile.
+        same = MislabelCandidate.objects.filter(search__analysis=analysis, row=candidate.row, opinion_by="")
+        same.update(opinion=opinion, opinion_by=chat.description[:200] or "chat")
 
 
 KINDS = [JobKind(RerankParams, rerank), JobKind(OpinionParams, second_opinion)]

@@ -11,7 +11,7 @@ from django.conf import settings
 
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import JudgeScore, MislabelSearch
-from analysis.queries.analyses import latest_job
+from analysis.queries.analyses import latest_job, missed_label_changes
 from analysis.queries.mislabel_reviews import reviews_of
 from analysis.queries.mislabels import candidates_of
 from seal_analysis.chat import EndpointChat
@@ -50,6 +50,11 @@ def why_no_judge(site: SiteSettings) -> str:
     return "The pretrained judge needs the “models” extra, or a chat endpoint." if missing_libraries() else ""
 
 
+def most_judged(site: SiteSettings) -> int:
+    """The rows that one analysis may have read. Calls can cost money, so only an administrator decides on more."""
+    return site.judge_rows if site.judge_by_chat or not site.judge_rows else MOST_JUDGED
+
+
 class JudgeState:
     """What an analysis's judge would be asked today, beside what its `search` took in. It loads no model."""
 
@@ -66,13 +71,18 @@ class JudgeState:
     def rows(self) -> int:
         """How many rows it is to read."""
         if self.analysis.judge_rows is not None:
-            return self.analysis.judge_rows
+            return min(self.analysis.judge_rows, self.most_rows)
         return 0 if self.analysis.quick or self.unavailable else self.site.judge_rows
 
     @property
     def most_rows(self) -> int:
-        """That an editor may ask for. Calls can cost money, so only an administrator decides on more of those."""
-        return self.site.judge_rows if self.site.judge_by_chat else MOST_JUDGED
+        return most_judged(self.site)
+
+    @property
+    def must_wait(self) -> bool:
+        """Whether the analysis is being made again, or has to be. It starts its own judge when it has finished."""
+        analysis = self.analysis
+        return analysis.preliminary or bool(analysis.job and analysis.job.is_active) or missed_label_changes(analysis)
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -143,7 +153,7 @@ class JudgeState:
 
     @cached_property
     def missed_by_review(self) -> int:
-        """How many likely wrong labels it has brought up that no review holds, once one has begun."""
+        """How many likely wrong labels no review holds, once one has begun and the judge has a say."""
         reviews = reviews_of(self.analysis).exclude(queues=None)
         if not (self._search and self.hearing and self.hearing.say and reviews.exists()):
             return 0
@@ -152,13 +162,14 @@ class JudgeState:
 
     @property
     def wants_descriptions(self) -> bool:
-        return not self.has_words or bool(self.hearing and self.hearing.is_dismissed)
+        return not self.has_words or bool(self.hearing and self.hearing.wants_descriptions)
 
     @property
     def note(self) -> str:
         """What came of it, in a sentence or two. Blank if it has read nothing and there is no reason to give."""
         if not self.rows:
-            return self.unavailable
+            still_counts = self.unavailable and self.hearing and self.hearing.say
+            return self.unavailable + (" Its word counts until the analysis is updated." if still_counts else "")
         if not self.has_words:
             return f"{NO_WORDS} Descriptions of the labels would help."
         return self.hearing.describe() if self.hearing else ""

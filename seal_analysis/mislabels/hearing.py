@@ -51,16 +51,21 @@ class Hearing:
         """From 0 to 1, the share of a full say that it has earned."""
         return self.say / _FULL_SAY
 
+    @property
+    def wants_descriptions(self) -> bool:
+        return self.agreement is not None and self.trust < 0.5
+
     def describe(self) -> str:
         if self.agreement is None:
-            return "Too few rows were read for the pretrained judge to earn a say." if self.is_dismissed else ""
+            too_few = f"The pretrained judge has no say, since it needs {FEWEST_HEARD} rows or more to be tried on."
+            return too_few if self.is_dismissed else ""
         agrees = f"agrees with {self.agreement:.0%} of the labels on random rows"
         if self.is_dismissed:
             return (
                 f"{self.name} {agrees}, which is too few, so the ranking does not use it. "
                 "Descriptions of the labels would help, or a judge that knows the texts’ language."
             )
-        hint = " Descriptions of the labels would help." if self.trust < 0.5 else ""
+        hint = " Descriptions of the labels would help." if self.wants_descriptions else ""
         return f"{self.name} has read {self.read:,} rows and {agrees}. It has {self.say:.0%} of the say.{hint}"
 
 

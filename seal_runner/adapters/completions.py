@@ -88,7 +88,7 @@ class Completions:
             try:
                 body = self._client.send(payload, stop)
             except HttpError as error:
-                if why_not := _objection_to_text(error):
+                if why_not := objection_to_text(error):
                     if why_not != TOO_LONG or not has_room or left_out >= _ANY_LIMIT:
                         return Reply(why_not, [], is_answer=False)
                     # vLLM counts the room for thought as part of the request.
@@ -149,7 +149,7 @@ def _complaint(error: HttpError) -> str:
     return reason_in(error.body) if '"messages"' in error.body else error.body
 
 
-def _objection_to_text(error: HttpError) -> str:
+def objection_to_text(error: HttpError) -> str:
     """Why the server will never answer about this text, if that is what it says."""
     if error.status in _BAD_REQUEST and _FILTERED.search(_complaint(error)):
         return FILTERED

@@ -11,6 +11,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from analysis.actions.analyses import refresh
+from analysis.actions.mislabels import ask_second_opinion
 from analysis.actions.runs import start_run
 from analysis.jobs import judges as judge_job
 from analysis.models.mislabels import JudgeScore
@@ -18,8 +19,12 @@ from analysis.queries.analyses import ANALYSES
 from analysis.queries.judges import JudgeParams
 from analysis.queries.mislabel_reviews import true_score
 from analysis.queries.mislabels import candidates_of, search_of, summary
+from annotations.actions.queues import set_state
+from seal_analysis.mislabels.weighing import sigmoid
+from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.errors import BadInput
 from seal_platform.jobs.actions import cancel_job
+from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.models import Job, Lane
 from seal_platform.notebook import analyze
 from seal_platform.projects.actions.label_changes import rename_label
@@ -30,6 +35,7 @@ from tests.support.clusters import analysed
 from tests.support.mislabels import mislabelled_topic, review_queue, review_truthfully
 from tests.support.site import api_for, client_for, run_jobs
 from tests.support.stand_ins import chat_reply, serving
+from tests.support.tiny_models import NLI_LABELS, save_tiny_model
 
 DATA = mislabelled_topic(120)
 TRUE = {text: labels[0] for text, labels in zip(DATA.texts, DATA.true, strict=True)}
@@ -42,11 +48,11 @@ def endpoint(admin):
     """It knows the true labels, and says them in the words of `names`."""
 
     def answer(request):
-        label = TRUE[re.search("<<<\n(.*)\n>>>", request.body["messages"][0]["content"])[1]]
-        return service.failure or chat_reply(service.names.get(label, label))
+        label = TRUE[text := re.search("<<<\n(.*)\n>>>", request.body["messages"][0]["content"])[1]]
+        return service.failure or service.refusals.get(text) or chat_reply(service.names.get(label, label))
 
     with serving(answer) as service:
-        service.names, service.failure = {}, None
+        service.names, service.refusals, service.failure = {}, {}, None
         update_site(admin, chat_url=service.url, chat_model="oracle", judge_by_chat=True, naming_prompt="off")
         yield service
 
@@ -196,6 +202,81 @@ def test_a_ranking_of_labels_that_were_analysed_again_meanwhile_is_dropped(proje
     assert state(owner, analysis)["read"] == 40
 
 
+def test_a_text_that_the_endpoint_filters_does_not_stop_the_others(project, owner, endpoint):
+    analysis = unjudged(project)
+    filtered = (400, {"error": {"code": "content_filter", "message": "Filtered"}})
+    endpoint.refusals = dict.fromkeys(DATA.texts[::10], filtered)
+    ask(owner, analysis, rows=60)
+    ask_second_opinion(owner, analysis, 20)
+    run_jobs()
+    assert state(owner, analysis)["read"] == 60 and state(owner, analysis)["say"]
+
+
+def test_the_sites_limits_hold_for_a_number_that_was_asked_for_earlier(project, owner, admin, endpoint, settings):
+    analysis = unjudged(project, judge_rows=40)
+
+    def after(**changes):
+        update_site(admin, **changes)
+        refresh(owner, ANALYSES.get(pk=analysis.pk))
+        run_jobs(lanes=[Lane.LONG])
+        return state(owner, analysis)
+
+    assert after(chat_model="dearer", judge_rows=30)["rows"] == 30
+    run_jobs()
+    assert len(endpoint.requests) == 40 + 30
+    assert not after(judge_rows=0, chat_model="another")["job"]
+    assert not settings.SEAL_HELPER_MODELS and not after(judge_rows=50, judge_by_chat=False)["job"]
+
+
+def test_it_stops_reading_as_soon_as_it_is_turned_off(project, owner, admin, endpoint, monkeypatch):
+    analysis, insert_rows = unjudged(project), judge_job.insert_rows
+
+    def turn_off(*arguments):
+        insert_rows(*arguments)
+        update_site(admin, judge_rows=0)
+
+    monkeypatch.setattr(judge_job, "insert_rows", turn_off)
+    ask(owner, analysis)
+    run_jobs()
+    assert len(endpoint.requests) == 1 and state(owner, analysis)["name"] is None
+
+
+def test_it_cannot_be_asked_while_the_analysis_is_computed(project, owner, endpoint):
+    analysis = unjudged(project)
+    refresh(owner, analysis)
+    assert ask(owner, analysis).status_code == 409
+    assert "Have it read" not in client_for(owner).get(f"/analyses/{analysis.pk}/mislabels/").text
+
+
+def test_what_a_closed_review_taught_is_kept(project, owner, endpoint):
+    analysis = unjudged(project)
+    queue = review_queue(analysis, audit=0)
+    review_truthfully(owner, queue, DATA, 3)
+    set_state(owner, queue, "closed")
+    ask(owner, analysis, rows=40)
+    run_jobs()
+    chances, log_odds = np.array(candidates_of(search_of(analysis), status="open").values_list("chance", "log_odds")).T
+    assert not np.allclose(chances, sigmoid(log_odds), atol=0.01)
+
+
+def test_a_text_that_is_erased_meanwhile_is_not_quoted_again(project, owner, endpoint, monkeypatch):
+    analysis, interim = unjudged(project), JobContext.interim
+    entries = review_queue(analysis, audit=0).selection.entries
+    quoted = project.items.get(pk=entries.first().info.similar[0]["item"])
+    text = quoted.text
+
+    def erase_first(context):
+        monkeypatch.undo()
+        erase_item(owner, quoted)
+        return interim(context)
+
+    run_jobs()
+    ask(owner, analysis, rows=40)
+    monkeypatch.setattr(JobContext, "interim", erase_first)
+    run_jobs(lanes=[Lane.BACKGROUND])
+    assert text not in str([*entries.values("details"), *search_of(analysis).candidates.values("reasons")])
+
+
 def test_the_card_offers_the_new_order_in_place_of_reloading(project, owner, endpoint):
     analysis = unjudged(project)
     address = f"/analyses/{analysis.pk}/mislabels/judge/?shown=unheard"
@@ -228,6 +309,25 @@ def test_a_review_that_wears_a_label_away_is_warned_of(project, owner):
     first = api_for(owner).get(f"/api/v1/queues/{queue.pk}/verdicts/").json()["labels"][0]
     assert (first["label"], first["gained"], first["is_shrinking"]) == ("positive", 0, True)
     assert "is shrinking “<bdi>positive</bdi>”" in client_for(owner).get(page).text
+
+
+@pytest.fixture
+def local_judge(admin, tmp_path):
+    """A model with random weights, which earns no say."""
+    folder = save_tiny_model(tmp_path / "dice", labels=NLI_LABELS)
+    update_site(admin, judge_model=folder, judge_rows=40, naming_prompt="off")
+
+
+@pytest.mark.models
+def test_the_sites_model_reads_by_itself_and_one_that_is_missing_spoils_no_finding(project, owner, admin, local_judge):
+    analysis = unjudged(project, quick=False)
+    assert state(owner, analysis)["note"].startswith("dice agrees with")
+    before = summary(analysis, 120)
+    update_site(admin, judge_model="/no/such/folder")
+    refresh(owner, analysis)
+    run_jobs(may_fail=True)
+    assert summary(analysis, 120) == before
+    assert "/no/such/folder" in client_for(owner).get(f"/analyses/{analysis.pk}/mislabels/").text
 
 
 def reviews():

@@ -204,7 +204,7 @@ def test_the_log_names_who_and_why_and_a_revert_joins_it(owner, member):
 
 
 def test_verdicts_reorder_the_queue_in_the_background(project, owner):
-    data = noisy(200, share=0.15)
+    data = noisy(200, share=0.25)
     queue = review_queue(noisy_analysis(project, data), audit=0)
 
     def negatives_in_front():
@@ -222,7 +222,7 @@ def test_verdicts_reorder_the_queue_in_the_background(project, owner):
 
 
 def test_the_review_says_when_to_stop(project, owner):
-    data = noisy(200, share=0.15)
+    data = noisy(200, share=0.25)
     queue = review_queue(noisy_analysis(project, data), audit=0)
     address = f"/api/v1/queues/{queue.pk}/verdicts/"
     review_truthfully(owner, queue, data, 10)

@@ -24,6 +24,9 @@ from tests.support.processes import SEAL, site_environment
 def isolated_site(request, settings, tmp_path_factory, monkeypatch):
     """Each test has its own storage, and only those marked `models` load the encoder and the naming model."""
     settings.SEAL_HELPER_MODELS = bool(request.node.get_closest_marker("models"))
+    # The site's own judge would read each analysis for minutes. A test of it takes the fixture `local_judge`.
+    if "local_judge" not in request.fixturenames:
+        monkeypatch.setattr("analysis.queries.judges.missing_libraries", lambda: ["torch"])
     storage = {**settings.STORAGES["default"], "OPTIONS": {"location": tmp_path_factory.mktemp("storage")}}
     settings.STORAGES = {**settings.STORAGES, "default": storage}
     cache.clear()

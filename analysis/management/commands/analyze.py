@@ -5,6 +5,7 @@ from typing import Any
 from analysis.actions.calls import Estimate
 from analysis.actions.causes import set_training
 from analysis.actions.copies import search_copies
+from analysis.actions.judges import start_judging
 from analysis.actions.own_runs import run_own_model
 from analysis.actions.runs import start_run
 from analysis.job_params import AnalysisOptions
@@ -13,7 +14,8 @@ from analysis.management.model_flags import add_model_arguments, model_from
 from analysis.management.report import print_clusters, print_findings, report
 from analysis.models.runs import ModelRun
 from analysis.queries.analyses import ANALYSES
-from analysis.queries.judges import JudgeParams
+from analysis.queries.judges import JudgeParams, JudgeState, most_judged, why_no_judge
+from analysis.queries.mislabels import search_of
 from seal_analysis.clustering import ClusterOptions
 from seal_analysis.sampling import sample_rows
 from seal_platform.commands import SealCommand
@@ -25,7 +27,6 @@ from seal_platform.jobs.models import Lane
 from seal_platform.jobs.terminal import jobs_from_now, run_jobs
 from seal_platform.projects.actions.labels import add_labels, update_label
 from seal_platform.projects.models import Mode, Project, SiteSettings, User
-from seal_platform.projects.models.site import MOST_JUDGED
 from seal_runner.adapters.file import KIND as PREDICTIONS
 from seal_runner.adapters.hub import missing_libraries
 from seal_runner.adapters.interface import ModelSpec
@@ -95,9 +96,13 @@ class Command(SealCommand):
                 run_jobs(jobs, self.err, [Lane.LONG, Lane.SHORT])
         except _OnlyEstimating:
             return
+        analysis = ANALYSES.get(run=run)
+        judge = JudgeState(analysis, search_of(analysis))
+        # With SEAL_HELPER_MODELS off, no judge starts by itself.
+        if judge.unavailable and judge.has_work:
+            start_judging(user, analysis)
         run_jobs(jobs.filter(kind=JudgeParams.kind), self.err)
         search_copies(version.project, only=version)
-        analysis = ANALYSES.get(run=run)
         analysis.version.warnings = warnings
         if not options["json"]:
             print_findings(self.out, analysis, report(analysis, options["mislabels"]))
@@ -173,15 +178,23 @@ class Command(SealCommand):
 def _check(spec: ModelSpec | None, options: dict[str, Any]) -> None:
     if (options["mislabels"] or 0) < 0:
         raise BadInput("--mislabels cannot be negative.")
-    if not 0 <= options["judge"] <= MOST_JUDGED:
-        raise BadInput(f"--judge takes from 0 to {MOST_JUDGED:,} rows.")
-    if options["judge"] and missing_libraries() and not SiteSettings.load().judge_by_chat:
-        raise BadInput("--judge runs a pretrained model. Install SEAL's “models” extra, or leave it out.")
+    if options["judge"]:
+        _check_judge(options["judge"])
     sample_rows(0, options["sample"], options["seed"])
     if options["estimate"] and not (spec and KINDS[spec.kind].is_remote):
         raise BadInput("--estimate counts the calls to a server, so give --chat or --url.")
     if options["sampled"] and not (spec and spec.kind == PREDICTIONS.name):
         raise BadInput("--sampled describes a --predictions file. To ask a model about some rows, give --sample N.")
+
+
+def _check_judge(rows: int) -> None:
+    site = SiteSettings.load()
+    if not site.judge_rows:
+        raise BadInput(f"{why_no_judge(site)} Leave --judge out.")
+    if not 0 <= rows <= most_judged(site):
+        raise BadInput(f"--judge takes from 0 to {most_judged(site):,} rows.")
+    if missing_libraries() and not site.judge_by_chat:
+        raise BadInput("--judge runs a pretrained model. Install SEAL's “models” extra, or leave it out.")
 
 
 def _describe_labels(user: User, project: Project, pairs: list[str]) -> None:

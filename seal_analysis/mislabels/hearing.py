@@ -19,6 +19,7 @@ from seal_analysis.mislabels.pooling import standardised
 from seal_analysis.mislabels.questions import (
     FEWEST_HEARD,
     NO_QUESTIONS,
+    SMALLEST_SAMPLE,
     Questions,
     Readings,
     choose_labels,
@@ -53,20 +54,23 @@ class Hearing:
 
     @property
     def wants_descriptions(self) -> bool:
-        return self.agreement is not None and self.trust < 0.5
+        return self.agreement is not None and self.trust < 0.5 and not self.left
 
     def describe(self) -> str:
         if self.agreement is None:
             too_few = f"The pretrained judge has no say, since it needs {FEWEST_HEARD} rows or more to be tried on."
             return too_few if self.is_dismissed else ""
-        agrees = f"agrees with {self.agreement:.0%} of the labels on random rows"
+        agrees = f"agrees with {self.agreement:.0%} of the labels on"
         if self.is_dismissed:
+            is_brief = self.read < SMALLEST_SAMPLE
+            remedy = "more rows to try it on" if is_brief else "a judge that knows the texts’ language"
             return (
-                f"{self.name} {agrees}, which is too few, so the ranking does not use it. "
-                "Descriptions of the labels would help, or a judge that knows the texts’ language."
+                f"{self.name} {agrees} {self.read:,} random rows. That earns it no say, so the ranking does not use "
+                f"it. Descriptions of the labels would help, or {remedy}."
             )
         hint = " Descriptions of the labels would help." if self.wants_descriptions else ""
-        return f"{self.name} has read {self.read:,} rows and {agrees}. It has {self.say:.0%} of the say.{hint}"
+        read = f"{self.name} has read {self.read:,} rows"
+        return f"{read} and {agrees} random rows. It has {self.say:.0%} of the say.{hint}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from seal_analysis.mislabels.evidence import Evidence
 
 FEWEST_HEARD = 20  # random rows, before a judge has any say
 _LABELS_A_ROW = 4  # Each costs a pass through the model.
-_SAMPLE_SHARE, _SMALLEST_SAMPLE, _LARGEST_SAMPLE = 0.2, 100, 400
+_SAMPLE_SHARE, SMALLEST_SAMPLE, _LARGEST_SAMPLE = 0.2, 100, 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ def choose_rows(
     The sample shows how good the judge is. It is drawn by a hash of the text, so another model, or the next version
     of the file, draws rows that have been read already. No text is chosen twice.
     """
-    smallest = min(_SMALLEST_SAMPLE, max(budget // 2, FEWEST_HEARD), budget)
+    smallest = min(SMALLEST_SAMPLE, max(budget // 2, FEWEST_HEARD), budget)
     size = int(np.clip(_SAMPLE_SHARE * budget, smallest, _LARGEST_SAMPLE))
     firsts = evidence.first_positions
     hashes = np.frombuffer(b"".join(fingerprint(texts[row]) for row in evidence.rows[firsts]), "<u8")

@@ -345,10 +345,12 @@ def command(*arguments):
 
 
 @pytest.mark.django_db
-@pytest.mark.parametrize("arguments", [["--judge", -1], ["--judge", 10**6], ["--judge", 5, "--describe", "7=good"]])
+@pytest.mark.parametrize(
+    "arguments", [["--judge", -1], ["--judge", 10**6], ["--judge", 5, "--describe", "7=good"], ["--describe", "1=good"]]
+)
 def test_bad_flags_leave_nothing(tmp_path, arguments):
     reviews().to_csv(tmp_path / "reviews.csv", index=False)
-    with pytest.raises(CommandError, match=r"--judge takes|--describe takes"):
+    with pytest.raises(CommandError, match=r"--judge takes|--describe takes|or --judge N"):
         command(tmp_path / "reviews.csv", *arguments)
     assert not Project.objects.exists()
 

@@ -76,7 +76,7 @@ class Command(SealCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         # The judge reads descriptions too, so with it they need no zero-shot model.
-        only_for_judge = {"describe": None} if options["judge"] and not options["zero_shot"] else {}
+        only_for_judge = {} if options["zero_shot"] else {"describe": None}
         spec, wanted = model_from(options | only_for_judge), _analysis_options(options)
         _check(spec, options)
         project = existing(Project, options["project"]) if options["project"] else None
@@ -106,7 +106,7 @@ class Command(SealCommand):
         analysis.version.warnings = warnings
         if not options["json"]:
             print_findings(self.out, analysis, report(analysis, options["mislabels"]))
-        run_jobs(jobs, self.err)
+        run_jobs(jobs.exclude(kind=JudgeParams.kind), self.err)
         result = report(analysis, options["mislabels"])
         if options["json"]:
             self.print_json(result)
@@ -180,6 +180,8 @@ def _check(spec: ModelSpec | None, options: dict[str, Any]) -> None:
         raise BadInput("--mislabels cannot be negative.")
     if options["judge"]:
         _check_judge(options["judge"])
+    elif options["describe"] and not options["zero_shot"]:
+        raise BadInput("--describe goes with --zero-shot NAME or --judge N.")
     sample_rows(0, options["sample"], options["seed"])
     if options["estimate"] and not (spec and KINDS[spec.kind].is_remote):
         raise BadInput("--estimate counts the calls to a server, so give --chat or --url.")

@@ -95,8 +95,11 @@ def test_the_whole_loop(visit, owner, settings, tmp_path):
     click(lead, "Suites", "link")
     click(lead, "Freeze reviewed items", "link")
     click(lead, "Add and freeze")
+    # The model fails most of the suspects already, which leaves a worse one too little to lose.
+    click(lead, "Add a random sample of rows")
+    click(lead, "Freeze version 2")
     with lead.expect_download() as download:
-        click(lead, "Download version 1", "link")
+        click(lead, "Download version 2", "link")
     suite = unpack(download.value.path(), tmp_path)
     same = gate(suite, "--model", MODEL, bare=False)
     assert same.returncode == 0, same.stdout + same.stderr

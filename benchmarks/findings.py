@@ -42,7 +42,8 @@ def from_upload(title: str, **variables: str) -> None:
                 time.sleep(2)
 
         cost = measure([server], upload_and_wait)
-        print(f"{title}: {cost.cpu_seconds:.1f} s, on the embedding “{final()[0]['embedding']}”", flush=True)
+        embedding = api("GET", f"analyses/{final()[0]['id']}/")["embedding_description"]
+        print(f"{title}: {cost.cpu_seconds:.1f} s, with {embedding}", flush=True)
 
 
 def yelp() -> None:

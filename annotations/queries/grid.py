@@ -15,7 +15,8 @@ from annotations.models.screenfuls import Screenful
 from annotations.models.tasks import Task
 from annotations.queries.queues import my_progress
 from annotations.queries.suggestions import likely_labels
-from seal_platform.corpus.queries.rows import has_phrase
+from seal_platform.corpus.models.datasets import DatasetVersion
+from seal_platform.corpus.queries.search import items_with
 from seal_platform.projects.models import User
 
 # How far ahead in the queue items with the same likely label are looked for.
@@ -54,16 +55,18 @@ class GridWork:
     def last_confirmed(self) -> Screenful | None:
         return self.screenfuls.filter(state=Screenful.State.CONFIRMED).last()
 
-    def unanswered(self, search: str = "") -> QuerySet[Task]:
+    def unanswered(self, search: str = "", within: DatasetVersion | None = None) -> QuerySet[Task]:
         said = Answer.objects.filter(task=OuterRef("pk"), user=self.user, current=True)
         tasks = self.queue.tasks.exclude(Exists(said.exclude(kind=Answer.Kind.WITHDRAWN)))
         for word in search.split():
-            tasks = tasks.filter(has_phrase(word, "item__text") | has_phrase(word, "item__text_pair"))
+            tasks = tasks.filter(items_with(word, within))
         return tasks.order_by("priority", "pk")
 
     def candidates(self, group: int, search: str) -> list[Candidate]:
         held = Q(state=Task.State.LEASED, pk__in=self.queue.leases.filter(user=self.user).values("task"))
-        return self._candidates(self.unanswered(search).filter(Q(state=Task.State.OPEN) | held, group=group))
+        # A selection's items, like hidden checks, may come from other datasets.
+        within = self.queue.version if search and self.queue.selection_id is None else None
+        return self._candidates(self.unanswered(search, within).filter(Q(state=Task.State.OPEN) | held, group=group))
 
     def checks(self, search: str, as_exceptions: bool, label: LabelSet | None) -> list[int]:
         """The hidden checks that could pass for the screenful's other items."""

@@ -12,6 +12,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
+from seal_platform.corpus.actions.indexing import unindexed_rows
+from seal_platform.corpus.text_index import engine
 from seal_platform.errors import MissingExtra
 from seal_platform.jobs.models import Artifact, Worker
 from seal_platform.operations.migrating import ensure_migrated
@@ -67,6 +69,13 @@ def _storage() -> str:
     return "Writable, and it holds the newest files."
 
 
+def _search() -> str:
+    if obstacle := engine().obstacle():
+        raise Caution(f"{obstacle} Until then, a search reads every text, which is slow in a large dataset.")
+    waiting = unindexed_rows()
+    return f"{waiting:,} rows wait for a worker to index them." if waiting else "Every large dataset is indexed."
+
+
 def _broker() -> str:
     if not settings.CELERY_BROKER_URL:
         return "None is set, so workers poll the database."
@@ -105,6 +114,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "database": _database,
     "disk": _disk,
     "storage": _storage,
+    "search": _search,
     "broker": _broker,
     "workers": _workers,
     "models": _models,

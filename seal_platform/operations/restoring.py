@@ -19,6 +19,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from seal_platform.corpus.actions.indexing import mend_index
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.models import ACTIVE, Artifact, Job, State
 from seal_platform.jobs.process import child_environment
@@ -69,6 +70,7 @@ def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | N
         _load(path)
         ensure_migrated(back_up=False)
         _cancel_backup_jobs()
+        mend_index()
         return manifest, None
     ensure_migrated()
     if (Project.objects.exists() or User.objects.count() > 1) and not replace:
@@ -82,6 +84,7 @@ def restore(path: Path, replace: bool = False) -> tuple[dict[str, Any], Path | N
         with _brought_up_to_date(path) as upgraded:
             _load(upgraded)
     _cancel_backup_jobs()
+    mend_index()
     for name in replaced_files - _stored_paths():
         default_storage.delete(name)
     return manifest, saved
@@ -143,9 +146,9 @@ def _load(path: Path) -> None:
                 with archive.open(member) as content:
                     default_storage.save(name, File(content))
         with transaction.atomic():
-            # Sessions go too: the same user id may be another person in the backup.
-            sessions = {"django_session"} & set(connection.introspection.table_names())
-            tables.empty([*sessions, *(model._meta.db_table for model in models)])
+            # Sessions go too: the same user id may be another person in the backup. So does the text index.
+            passing = {"django_session", "corpus_indexpart"} & set(connection.introspection.table_names())
+            tables.empty([*passing, *(model._meta.db_table for model in models)])
             for model in models:
                 with archive.open(f"tables/{model._meta.db_table}.jsonl") as lines:
                     tables.load(model, lines)

@@ -17,8 +17,9 @@ from seal_platform.bulk import batched
 Migrations = list[tuple[str, str]]
 
 # Django makes these again by itself, and a sign-in, a sign of life or a form's reply should not travel.
+# The text index belongs to one kind of database, and is built again.
 PASSING_APPS = {"auth", "contenttypes", "sessions"}
-PASSING_TABLES = {"jobs_worker", "projects_submission"}
+PASSING_TABLES = {"jobs_worker", "projects_submission", "corpus_indexpart"}
 
 
 def applied_migrations() -> Migrations:

@@ -9,6 +9,7 @@ from django.db.models import Count, Max
 from django.utils import timezone
 
 from seal_platform.bulk import batched, insert_rows
+from seal_platform.corpus.actions.indexing import index_soon
 from seal_platform.corpus.actions.item_locks import keep_out_sweepers
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
 from seal_platform.corpus.events import training_changed
@@ -105,6 +106,7 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     version.save()
     version.dataset.current = later or version
     version.dataset.save(update_fields=["current"])
+    index_soon(version)
     summary = f"imported {version.row_count:,} rows as {version}"
     if version.appended_to:
         summary = f"appended {counted(version.appended_rows, 'row')}, which makes {version}"

@@ -14,6 +14,7 @@ from seal_platform.corpus.events import RunPredictions, predictions_of_run
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows
+from seal_platform.corpus.queries.search import positions_with
 from seal_platform.errors import BadInput
 from seal_platform.projects.fields import FENCE
 
@@ -54,6 +55,10 @@ class MatchingRows:
         wanted, by = self.wanted, self.wanted.sort.removeprefix("-")
         if not wanted and by in ("", "row"):
             return range(self.version.row_count)[:: -1 if wanted.sort == "-row" else 1]
+        if by in ("", "row") and RowFilter(q=wanted.q) == replace(wanted, run="", sort=""):
+            indexed = positions_with(wanted.q, self.version)
+            if indexed is not None:
+                return indexed[:: -1 if wanted.sort == "-row" else 1].tolist()
         found = self._scan(filter_rows(self.version, wanted), by)
         positions = np.array(found["position"], dtype=np.int64)
         key = self._sort_key(by, positions, found)

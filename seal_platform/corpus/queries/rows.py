@@ -12,6 +12,7 @@ from django.db.models.functions import Cast, Coalesce
 from seal_platform.corpus.events import disputed_items
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
+from seal_platform.corpus.queries.search import rows_with
 from seal_platform.errors import BadInput, Conflict, NotFound
 from seal_platform.projects.access import find
 from seal_platform.projects.fields import LabelSetField
@@ -110,8 +111,7 @@ def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
     """The part of a filter that the database can apply. `MatchingRows` adds `wrong` and the order."""
     rows = version.rows.order_by("position")
     if wanted.q:
-        in_pair = has_phrase(wanted.q, "item__text_pair") if version.has_pairs else Q()
-        rows = rows.filter(has_phrase(wanted.q, "item__text") | in_pair)
+        rows = rows.filter(rows_with(wanted.q, version))
     if wanted.label:
         rows = rows.alias(effective=EFFECTIVE_LABELS).filter(
             effective__has=version.project.naming().today(wanted.label)
@@ -125,13 +125,6 @@ def filter_rows(version: DatasetVersion, wanted: RowFilter) -> QuerySet[Row]:
     if wanted.disputed:
         rows = rows.filter(item__in=disputed_items.ask(version.project))
     return rows
-
-
-def has_phrase(phrase: str, column: str) -> Q:
-    # SQLite's LIKE ignores case only for ASCII. The slower regular expression does it for every alphabet.
-    if connection.vendor == "sqlite" and not phrase.isascii():
-        return Q((f"{column}__iregex", re.escape(phrase)))
-    return Q((f"{column}__icontains", phrase))
 
 
 def _cell(column: str) -> Any:

@@ -1,18 +1,22 @@
 """Writing many rows several times faster than the ORM, which builds an instance for each row or a query for each."""
 
+import json
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.db import connection, connections, models, transaction
+from django.db import IntegrityError, connection, connections, models, transaction
 from django.db.models.expressions import RawSQL
 
 T = TypeVar("T")
 
 # Short transactions let other people's saves through on SQLite, which has one writer at a time.
 BATCH = 2000
+# Below this, COPY saves less than it costs to begin.
+FEWEST_COPIED = 50
 
 
 def batched(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -51,23 +55,46 @@ def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[
     blank = model()
     defaults = [field.get_db_prep_save(field.pre_save(blank, True), database) for field in others]
     plain = (models.CharField, models.TextField, models.IntegerField, models.FloatField, models.ForeignKey)
-    converted = [(index, field) for index, field in enumerate(given) if not isinstance(field, plain)]
+    converters = [(index, _converter(field)) for index, field in enumerate(given) if not isinstance(field, plain)]
 
     def prepared(row: Sequence[Any]) -> list[Any]:
         values = [*row, *defaults]
-        for index, field in converted:
-            values[index] = field.get_db_prep_save(values[index], database)
+        for index, convert in converters:
+            values[index] = convert(values[index])
         return values
 
     quote = connection.ops.quote_name
     columns = [quote(str(field.column)) for field in [*given, *others]]
-    statement = (
-        f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
-        f"VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT DO NOTHING"
-    )
+    target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"
+    statement = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT DO NOTHING"
     for batch in batched(map(prepared, rows)):
         with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-            cursor.executemany(statement, batch)
+            if not (database.vendor == "postgresql" and len(batch) >= FEWEST_COPIED and _copy(target, batch)):
+                cursor.executemany(statement, batch)
+
+
+def _converter(field: Any) -> Callable[[Any], Any]:
+    """From a value to what the database takes. Django's own way costs more than storing the value."""
+    if isinstance(field, models.JSONField):
+        encode = (field.encoder or json.JSONEncoder)().encode
+        return lambda value: None if value is None else "{}" if value == {} else encode(value)
+    return partial(field.get_db_prep_save, connection=connections["default"])
+
+
+def _copy(target: str, rows: Sequence[Sequence[Any]]) -> bool:
+    """PostgreSQL's COPY cannot skip a row, so it stores all of them or none."""
+    try:
+        with (
+            transaction.atomic(),
+            connection.wrap_database_errors,
+            connection.cursor() as cursor,
+            cursor.copy(f"COPY {target} FROM STDIN") as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
+    except IntegrityError:
+        return False
+    return True
 
 
 def update_rows(model: type[models.Model], ids: Iterable[int], values: Mapping[str, Any]) -> None:

@@ -67,6 +67,9 @@ class LabelStudio:
             query["query"] = json.dumps({"filters": {"conjunction": "and", "items": [rule]}})
         assert self._send("GET", "/api/tasks", params=query).json()["tasks"]
 
+    def search(self, phrase: str) -> None:
+        self.table(1, phrase)
+
     def export(self) -> int:
         return len(self._send("GET", f"/api/projects/{self.project}/export?exportType=JSON").json())
 

@@ -1,13 +1,17 @@
 """SEAL, driven by the requests that its pages make."""
 
 import secrets
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import psutil
+import psycopg
 import requests
 
 from tests.support.live_site import LiveSite
+from tests.support.services import wait_until
 
 # How many items the labelling screen holds ahead.
 HOLD = 3
@@ -30,8 +34,8 @@ class Person:
     def _csrf(self) -> dict[str, str]:
         return {"X-CSRFToken": self.session.cookies["seal_csrf"]}
 
-    def get(self, path: str, **query: Any) -> Any:
-        response = self.session.get(self.address + path, params=query)
+    def get(self, path: str, headers: dict[str, str] | None = None, **query: Any) -> Any:
+        response = self.session.get(self.address + path, params=query, headers=headers)
         response.raise_for_status()
         return response
 
@@ -68,6 +72,24 @@ class Seal:
     def settle(self) -> None:
         self.api.cancel_jobs(self.project)
 
+    def wait_for_index(self) -> None:
+        self.settle()
+        active = "SELECT count(*) FROM jobs_job WHERE kind = 'index-texts' AND state IN ('queued', 'running')"
+        with self._database() as database:
+            wait_until(lambda: not database.execute(active).fetchone()[0], "the index", seconds=3600, pause=1)
+
+    def index_megabytes(self) -> float:
+        sizes = "SELECT sum(pgsize) FROM dbstat WHERE name LIKE 'corpus_texts%'"
+        if "DATABASE_URL" in self.site.variables:
+            sizes = "SELECT sum(pg_table_size(oid)) FROM pg_class WHERE relname LIKE 'corpus_texts%'"
+        with self._database() as database:
+            return float(database.execute(sizes).fetchone()[0] or 0) / 2**20
+
+    def _database(self) -> Any:
+        if url := self.site.variables.get("DATABASE_URL"):
+            return psycopg.connect(url, autocommit=True)
+        return closing(sqlite3.connect(self.site.home / "seal.sqlite3"))
+
     def start_labelling(self) -> None:
         body = {"name": "Everything", "dataset": self.dataset, "answers_per_item": 1}
         self.queue = self.api("POST", f"projects/{self.project}/queues/", body)["id"]
@@ -78,6 +100,11 @@ class Seal:
 
     def table(self, page: int, search: str = "") -> None:
         assert 'class="text"' in self.lead.get(f"/datasets/{self.dataset}/", page=page, q=search).text
+
+    def search(self, phrase: str) -> None:
+        """As the search box does it, which replaces only the table."""
+        headers = {"HX-Request": "true", "HX-Target": "rows"}
+        assert "<mark>" in self.lead.get(f"/datasets/{self.dataset}/", headers, q=phrase).text
 
     def export(self) -> int:
         return len(self.lead.get(f"/api/v1/datasets/{self.dataset}/export/", format="label-studio").json())

@@ -1,5 +1,6 @@
 """The other end of `JobProcess`: reads "id attempt" lines, runs each job, and answers with a line."""
 
+import gc
 import os
 import queue
 import shutil
@@ -38,6 +39,8 @@ def main(lane: str) -> None:
     if hasattr(os, "nice"):
         os.nice({"short": 0, "background": 10}.get(lane, 5))
 
+    # A job holds batches of thousands of rows, which the collector would otherwise look through again and again.
+    gc.set_threshold(50_000)
     django.setup()
     if settings.SEAL_JOB_MEMORY_MB:
         import resource

@@ -1,10 +1,11 @@
 """Storing a dataset's rows: begin a version, append rows in short batches, then finish it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Count, Max
 from django.utils import timezone
 
@@ -34,15 +35,31 @@ class NewRow:
 
 def ensure_items(project: Project, texts: Sequence[tuple[str, str]]) -> list[int]:
     """The id of the item for each (text, pair or ""), made if it is new. Use them in the same transaction."""
-    keep_out_sweepers(project.pk)
+    project_id = project.pk
+    keep_out_sweepers(project_id)
     found: list[int] = []
     for batch in batched(texts):
         keys = [item_key(*pair) for pair in batch]
-        new = ((project.pk, key, *pair) for key, pair in zip(keys, batch, strict=True))
-        insert_rows(Item, ["project", "key", "text", "text_pair"], new)
-        ids = dict(project.items.filter(key__in=keys).values_list("key", "pk"))
+        # COPY takes only rows that are new. SQLite skips the others faster than they could be looked up.
+        ids = _item_ids(project, keys) if connection.vendor == "postgresql" else {}
+        if new := {key: pair for key, pair in zip(keys, batch, strict=True) if key not in ids}:
+            values = [(project_id, key, text, text_pair) for key, (text, text_pair) in new.items()]
+            insert_rows(Item, ["project", "key", "text", "text_pair"], values)
+            ids |= _item_ids(project, list(new))
         found += [ids[key] for key in keys]
     return found
+
+
+def _item_ids(project: Project, keys: Sequence[str]) -> dict[str, int]:
+    """One look-up for each key. Given a list, PostgreSQL may read the whole of a project that is new to its planner."""
+    each = "json_array_elements_text(%s::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT value, (SELECT item.id FROM corpus_item item WHERE item.project_id = %s AND item.key = value) "
+            f"FROM {each}",
+            [project.pk, json.dumps(keys)],
+        )
+        return {key: pk for key, pk in cursor.fetchall() if pk}
 
 
 @transaction.atomic
@@ -75,8 +92,9 @@ def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> 
     """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
     require_wanted(version)
     item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows])
+    version_id = version.pk
     values = (
-        (version.pk, position, item_id, row.labels, row.metadata)
+        (version_id, position, item_id, row.labels, row.metadata)
         for position, (item_id, row) in enumerate(zip(item_ids, rows, strict=True), start)
     )
     insert_rows(Row, ["version", "position", "item", "labels", "metadata"], values)

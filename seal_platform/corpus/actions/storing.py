@@ -124,7 +124,7 @@ def store(
 
 def _batches(reading: Reading) -> Iterator[list[Record]]:
     """Larger for larger files: keys fall all over the items' index, and each commit rewrites every page it touched."""
-    size = min(max(reading.count // 50, BATCH), LARGEST_BATCH)
+    size = min(max(reading.count // 50, min(reading.count // 10, LARGEST_BATCH // 2), BATCH), LARGEST_BATCH)
     batch: list[Record] = []
     weight = 0
     for record in reading.records():

@@ -1,4 +1,3 @@
-import time
 from typing import Any
 
 from seal_platform.corpus.actions.indexing import IndexParams, build_index, request_indexing

@@ -138,20 +138,22 @@ class Reading:
         metadata = [(column, self.table.position[column]) for column in layout.metadata]
         models = [model for model in layout.models if model.name in self.models]
         given: set[int] = set()
+        has_own_label = not layout.annotator and (layout.labels or not layout.answers)
+        answers: list[FileAnswer]
         for line, cells, text, pair in self._usable_rows(Notes()):
             if not layout.annotator:
-                answers = self._answers(said_on(cells, "", self.table, layout))
+                answers = self._answers(said_on(cells, "", self.table, layout)) if layout.answers else []
             elif (key := self._item(cells, text, pair)) in given:
                 continue
             else:
                 given.add(key)
                 answers = self._answers(self._by_item[key])
-            has_own_label = not layout.annotator and (layout.labels or not layout.answers)
             labels = vocabulary[label_of(cells)] if has_own_label else starting_label(answers, self.multi_label)
-            scores = {model.name: found for model in models if (found := model.probabilities(cells))}
-            details = {column: storable(cells[at]) for column, at in metadata if cells[at]}
+            scores = {model.name: found for model in models if (found := model.probabilities(cells))} if models else {}
+            details = {column: storable(cells[at]) for column, at in metadata if cells[at]} if metadata else {}
             embedding = self._embedding(cells) if self.embedding_size else None
-            yield Record(line, text, pair, labels, details, scores, embedding, [a for a in answers if a.annotator])
+            named = answers and [answer for answer in answers if answer.annotator]
+            yield Record(line, text, pair, labels, details, scores, embedding, named)
 
     def _item(self, cells: list[Cell], text: str, pair: str) -> int:
         return hash((text, pair, "" if self._item_at is None else str(cells[self._item_at])))
@@ -168,6 +170,8 @@ class Reading:
                 notes.leave_out(line, "has no text", " | ".join(str(cell) for cell in cells if cell))
             elif len(text) + len(pair) > limits.TEXT_CHARACTERS:
                 notes.leave_out(line, f"has a text of over {limits.TEXT_CHARACTERS:,} characters", text)
+            elif text.isascii() and "\0" not in text and not pair:
+                yield line, cells, text, pair
             else:
                 if (stored := (storable(text), storable(pair))) != (text, pair):
                     mended.append(line)
@@ -189,7 +193,7 @@ class Reading:
                 if progress:
                     progress(rows)
             label = self._label_of(cells)
-            said = said_on(cells, label, self.table, layout)
+            said = said_on(cells, label, self.table, layout) if layout.annotator or layout.answers else {}
             if layout.annotator:
                 gathered = self._by_item.setdefault(self._item(cells, text, pair), {})
                 revised += not gathered.keys().isdisjoint(said)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 from django.db import IntegrityError, connection, connections, models, transaction
@@ -17,6 +17,7 @@ T = TypeVar("T")
 BATCH = 2000
 # Below this, COPY saves less than it costs to begin.
 FEWEST_COPIED = 50
+ROWS_IN_A_STATEMENT = 100
 
 
 def batched(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -66,11 +67,10 @@ def insert_rows(model: type[models.Model], names: Sequence[str], rows: Iterable[
     quote = connection.ops.quote_name
     columns = [quote(str(field.column)) for field in [*given, *others]]
     target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"
-    statement = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT DO NOTHING"
     for batch in batched(map(prepared, rows)):
-        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        with transaction.atomic(savepoint=False):
             if not (database.vendor == "postgresql" and len(batch) >= FEWEST_COPIED and _copy(target, batch)):
-                cursor.executemany(statement, batch)
+                _insert(target, batch)
 
 
 def _converter(field: Any) -> Callable[[Any], Any]:
@@ -79,6 +79,17 @@ def _converter(field: Any) -> Callable[[Any], Any]:
         encode = (field.encoder or json.JSONEncoder)().encode
         return lambda value: None if value is None else "{}" if value == {} else encode(value)
     return partial(field.get_db_prep_save, connection=connections["default"])
+
+
+def _insert(target: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Many rows in each statement, since starting one costs as much as storing a row."""
+    marks = f"({', '.join(['%s'] * len(rows[0]))})"
+    # An error undoes the whole transaction, so SQLite need not keep a journal for each statement as well.
+    insert = "INSERT OR FAIL" if connection.vendor == "sqlite" else "INSERT"
+    with connection.cursor() as cursor:
+        for size, groups in groupby(batched(rows, ROWS_IN_A_STATEMENT), len):
+            statement = f"{insert} INTO {target} VALUES {', '.join([marks] * size)} ON CONFLICT DO NOTHING"
+            cursor.executemany(statement, [list(chain.from_iterable(group)) for group in groups])
 
 
 def _copy(target: str, rows: Sequence[Sequence[Any]]) -> bool:

@@ -43,6 +43,8 @@ def listening(host: str, port: int) -> Iterator[Any]:
         threads=8,
         connection_limit=500,
         max_request_body_size=MAX_UPLOAD_BYTES,
+        # Its default of 8 KB takes a turn of its loop for every few rows of an upload.
+        recv_bytes=2**18,
         asyncore_use_poll=True,
         # Behind a proxy, Django reads the forwarded scheme and address itself.
         clear_untrusted_proxy_headers=not settings.SEAL_URL.startswith("https://"),

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache, lru_cache
 from typing import Any
 
 from django import template
@@ -122,11 +123,17 @@ def chips(labels: Iterable[str] | None, tone: str = "") -> SafeString:
     """A set of labels. None is "no label"; an empty set is the answer "none of these"."""
     if labels is None:
         return mark_safe('<span class="muted">no label</span>')
+    return _chips(tuple(labels), tone)
+
+
+@lru_cache(1000)
+def _chips(labels: tuple[str, ...], tone: str) -> SafeString:
     inner = format_html_join(" ", '<span class="chip {}" dir="auto">{}</span>', ((tone, name) for name in labels))
     return format_html('<span class="chips">{}</span>', inner or mark_safe('<span class="chip blank">none</span>'))
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("seal/icons.svg"), name)
 

@@ -53,7 +53,8 @@ def unindexed_rows() -> int:
 
 def build_index(between: Callable[[], None] = lambda: None) -> None:
     """`between` is called before each step. It may raise, and the next call goes on from there."""
-    while part := next(filter(None, map(_next_part, _wanted_versions())), None):
+    can_index = not engine().obstacle()
+    while can_index and (part := next(filter(None, map(_next_part, _wanted_versions())), None)):
         between()
         while engine().advance(part):
             between()

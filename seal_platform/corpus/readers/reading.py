@@ -30,6 +30,7 @@ from seal_platform.corpus.readers.records import (
     places,
     storable,
 )
+from seal_platform.corpus.readers.spool import Spool
 
 Progress = Callable[[int], None]
 
@@ -54,6 +55,7 @@ class Reading:
         self._cells, self._answer_cells = Counter[RawLabel](), Counter[RawLabel]()
         self.count = self.duplicates = self.embedding_size = 0
         self._any_right = False
+        self._spool = Spool[tuple[int, list[Cell], str, str]]()
         self._survey(progress)
 
         cells = self._cells + self._answer_cells
@@ -79,6 +81,7 @@ class Reading:
         return self.notes.all_warnings(self.table.unit)
 
     def close(self) -> None:
+        self._spool.close()
         if self.file:
             self.file.close()
 
@@ -140,7 +143,7 @@ class Reading:
         given: set[int] = set()
         has_own_label = not layout.annotator and (layout.labels or not layout.answers)
         answers: list[FileAnswer]
-        for line, cells, text, pair in self._usable_rows(Notes()):
+        for line, cells, text, pair in self._spool if self._spool.is_whole else self._usable_rows(Notes()):
             if not layout.annotator:
                 answers = self._answers(said_on(cells, "", self.table, layout)) if layout.answers else []
             elif (key := self._item(cells, text, pair)) in given:
@@ -185,7 +188,7 @@ class Reading:
         repeats = _Repeats()
         no_vector: list[int] = []
         rows = revised = 0
-        for rows, (line, cells, text, pair) in enumerate(self._usable_rows(notes), 1):
+        for rows, (line, cells, text, pair) in enumerate(self._spool.keeping(self._usable_rows(notes)), 1):
             if rows % 10_000 == 0:
                 limits.check(rows, limits.ROWS, "rows", "Split it, or import a sample.")
                 different = len(self._cells) + len(self._answer_cells)

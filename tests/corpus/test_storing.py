@@ -1,3 +1,6 @@
+import errno
+from contextlib import closing
+
 import pytest
 
 from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version
@@ -6,6 +9,7 @@ from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows
 from seal_platform.corpus.queries.tables import gold_revision, load_table
+from seal_platform.corpus.readers import read_file
 from seal_platform.errors import BadInput, Conflict, NotAllowed
 from tests.support.site import make_version
 
@@ -99,3 +103,29 @@ def test_a_selection_keeps_its_order_and_holds_an_item_once(version, project, ow
     ]
     with pytest.raises(BadInput, match="no row 6"):
         picks_at(version, [6])
+
+
+def test_a_large_batch_keeps_odd_values_and_can_be_stored_again(owner, project):
+    """On PostgreSQL it goes through COPY, which has escapes of its own and cannot skip a row."""
+    odd = ["\\N", "\\.", "a\tb\r\nc", "100%s ?", "'\"\\", "😀"]
+    rows = [NewRow(f"{text}{n or ''}", [], text, {text: [text, None]}) for n in range(25) for text in odd]
+    version = begin_version(owner, project, "Odd")
+    first = append_rows(version, 0, rows[:80])
+    again = append_rows(version, 0, [*rows, rows[0]])
+    assert (again[:80], again[-1], again[:-1]) == (first, first[0], sorted(set(again)))
+    stored = version.rows.order_by("position").values_list("item__text", "labels", "item__text_pair", "metadata")
+    assert [NewRow(*row) for row in stored] == [*rows, rows[0]]
+
+
+def test_a_file_is_parsed_again_if_its_rows_cannot_be_kept(tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "rows.csv"
+    path.write_text("text,label\n" + "".join(f"Review {number} é,positive\n" for number in range(250)), "utf-8")
+    with closing(read_file(path)) as reading:
+        kept = list(reading.records())
+        assert list(zip(reading.records(), reading.records(), strict=True)) == list(zip(kept, kept, strict=True))
+    monkeypatch.setattr("tempfile.SpooledTemporaryFile.write", full)
+    with closing(read_file(path)) as reading:
+        assert (len(kept), list(reading.records())) == (250, kept)

@@ -41,3 +41,12 @@ def test_starting_the_site_loads_no_heavy_library():
     loaded = set(started.stdout.split())
     assert "annotations.apps" in loaded, started.stderr
     assert not loaded & {"torch", "transformers", "sklearn", "scipy", "pandas", "celery", "openai"}
+
+
+def test_a_job_starts_without_the_libraries_of_other_jobs():
+    code = (
+        "import django, sys; django.setup(); import seal_platform.urls, seal_platform.jobs.registry as registry; "
+        "registry.job_kinds(); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], env=child_environment(), text=True).split()
+    assert not set(loaded) & {"torch", "transformers", "sklearn", "scipy.stats", "pandas"}

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Count, Max
 from django.utils import timezone
 
-from seal_platform.bulk import batched, insert_rows
+from seal_platform.bulk import batched, insert_rows, short_transaction
 from seal_platform.corpus.actions.indexing import index_soon
 from seal_platform.corpus.actions.item_locks import keep_out_sweepers
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
@@ -87,7 +87,7 @@ def require_wanted(version: DatasetVersion) -> None:
         raise NotFound("The dataset was deleted while its rows were being stored.")
 
 
-@transaction.atomic
+@short_transaction()
 def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> list[int]:
     """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
     require_wanted(version)

@@ -30,6 +30,8 @@ def run_import(job: JobContext[ImportParams]) -> None:
     version, choices = _version(job.params.version), job.params.choices
     upload = Upload.objects.get(pk=job.params.upload)
     job.progress(note="Checking the file")
+    # A process's first address loads every view, which must not happen while others wait to write.
+    url = reverse("corpus:imported", args=[version.pk])
 
     def finish(mode: str, addition: Addition | None) -> None:
         with job.commit() as result:
@@ -44,7 +46,7 @@ def run_import(job: JobContext[ImportParams]) -> None:
                 rows=version.row_count,
                 appended=version.appended_rows,
                 warnings=version.warnings,
-                url=reverse("corpus:imported", args=[version.pk]),
+                url=url,
             )
 
     with ExitStack() as files:

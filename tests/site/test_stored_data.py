@@ -24,7 +24,10 @@ from tests.support.runner import run_suite
 from tests.support.site import api_for, client_for
 
 # Django makes these again by itself, and sign-ins, receipts for forms and workers' signs of life do not last.
-PASSING_TABLES = re.compile(r"auth_\w+|django_(content_type|migrations|session)|jobs_worker|projects_submission")
+# The text index is built again.
+PASSING_TABLES = re.compile(
+    r"auth_\w+|django_(content_type|migrations|session)|jobs_worker|projects_submission|corpus_indexpart"
+)
 # Figures that a release got wrong. Its first review found 9 wrong labels, and showed a second queue's labels for 2.
 CORRECTED = {"release-2": {"queues/1/verdicts/": [16, 16, 9, 4]}}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=str)

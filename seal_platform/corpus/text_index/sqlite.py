@@ -17,7 +17,7 @@ from seal_platform.corpus.models.index_parts import IndexPart
 from seal_platform.corpus.text_index.shared import TEXTS, Lookup, reach
 
 # Others wait to write while a batch is added, some pages are merged, or a whole part is dropped.
-PART_CHARACTERS = 12_000_000
+PART_CHARACTERS = 8_000_000
 BATCH_CHARACTERS = 300_000
 MERGED_PAGES = 500
 # Each trigram of a query is one more list to read. The rest of a longer phrase is checked in the texts.

@@ -43,7 +43,7 @@ def exercise(tool: Seal | LabelStudio, folder: Path, answers: int, brief: bool) 
     tool.table(1, WARMING_UP)
     note("Table page", lambda turn: tool.table(turn + 1), 20)
     # CPU time is counted in hundredths of a second, so quick searches are repeated.
-    searches = SEARCHES * (10 if isinstance(tool, Seal) and tool.index_megabytes() else 1)
+    searches = SEARCHES * (10 if isinstance(tool, Seal) and tool.index_megabytes() else 2)
     note("Text search", lambda turn: tool.search(searches[turn]), len(searches))
     note("Text search, as a whole page", lambda turn: tool.table(1, searches[turn]), len(searches))
     if brief:

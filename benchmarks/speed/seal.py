@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -65,9 +66,21 @@ class Seal:
     def import_file(self, path: Path) -> None:
         self.project = self.api.new_project()
         upload = self.api.upload(self.project, path)
-        job = self.api.wait(upload["job"], seconds=3600)
+        job = self._watch(upload["job"])
         assert job["state"] == "done", job["error"]
         self.dataset = upload["id"]
+
+    def _watch(self, job: int) -> Any:
+        """Ask once a second, as a job's page does. Its end is seen at once, so that the next jobs are not counted."""
+        active = f"SELECT count(*) FROM jobs_job WHERE id = {job} AND state IN ('queued', 'running')"
+        asked_at = time.monotonic()
+        with self._database() as database:
+            while database.execute(active).fetchone()[0]:
+                time.sleep(0.2)
+                if time.monotonic() - asked_at > 1:
+                    asked_at = time.monotonic()
+                    self.api("GET", f"jobs/{job}/")
+        return self.api("GET", f"jobs/{job}/")
 
     def settle(self) -> None:
         self.api.cancel_jobs(self.project)

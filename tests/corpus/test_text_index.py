@@ -108,14 +108,18 @@ def test_any_phrase_finds_the_same_rows_before_during_and_after_the_build(projec
     assert IndexPart.objects.count() > 2
     phrases = [phrase() for _ in range(150)]
     assert_same_rows(version, phrases)
-    assert all(search.positions_with(each, version) is not None for each in phrases if len(each) > 2)
+    assert all(
+        search.positions_with(each, version) is not None for each in phrases if len(each) > 2 and each[-1] != " "
+    )
 
 
 def test_each_spelling_that_counts_as_the_same_letter_is_found(project):
     spellings = ["ski é", "SKİ É", "ſkı é", "s\u212ai é", "οδος", "ΟΔΟΣ", "οδοσα", "straße", "STRAẞE", "STRASSE"]
     long = "a sentence that goes on for more than forty letters, and then "
     version = indexed(project, [(text, None) for text in [*spellings, f"{long}ends", f"{long}stops"]])
-    assert_same_rows(version, [*spellings, "ski", "SKI ", "sse", f"{long}ENDS"])
+    assert_same_rows(
+        version, [*spellings, "ski", "SKI ", "goes on", " goes", "goeson", "oes o", "s  on", "sse", f"{long}ENDS"]
+    )
 
 
 def test_other_filters_the_order_and_the_grid_use_the_index(owner, project, monkeypatch):

@@ -44,14 +44,26 @@ def ensure_items(project: Project, texts: Sequence[tuple[str, str]]) -> list[int
         ids = _item_ids(project, keys) if connection.vendor == "postgresql" else {}
         if new := {key: pair for key, pair in zip(keys, batch, strict=True) if key not in ids}:
             values = [(project_id, key, text, text_pair) for key, (text, text_pair) in new.items()]
+            last = Item.objects.aggregate(last=Max("pk", default=0))["last"]
             insert_rows(Item, ["project", "key", "text", "text_pair"], values)
-            ids |= _item_ids(project, list(new))
+            ids |= _items_after(project, last)
+            ids |= _item_ids(project, [key for key in new if key not in ids])
         found += [ids[key] for key in keys]
     return found
 
 
+def _items_after(project: Project, last: int) -> dict[str, int]:
+    """The newest items lie side by side, so they are read faster than they are looked up by their keys."""
+    with connection.cursor() as cursor:
+        # The "+ 0" keeps the database from reading the whole project instead.
+        cursor.execute("SELECT key, id FROM corpus_item WHERE id > %s AND project_id + 0 = %s", [last, project.pk])
+        return dict(cursor.fetchall())
+
+
 def _item_ids(project: Project, keys: Sequence[str]) -> dict[str, int]:
     """One look-up for each key. Given a list, PostgreSQL may read the whole of a project that is new to its planner."""
+    if not keys:
+        return {}
     each = "json_array_elements_text(%s::json)" if connection.vendor == "postgresql" else "json_each(%s)"
     with connection.cursor() as cursor:
         cursor.execute(

@@ -2,9 +2,14 @@
 
 An index on the items themselves would slow every import and gold decision, and each row that it found would still have
 to be put into upper case, which is most of the cost of a search.
+
+pg_trgm makes no trigram across a space, so it would offer every text that has a phrase's words anywhere. A space before
+a letter from A to Z is therefore stored by putting that letter into lower case: "never again" is "NEVERaGAIN".
 """
 
+import re
 from collections.abc import Sequence
+from string import ascii_uppercase
 
 from django.db import DatabaseError, connection, transaction
 
@@ -45,9 +50,10 @@ def advance(part: IndexPart) -> bool:
         cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [_BUILDING, part.pk % 2**31])
         if not stored.exists():
             return False
-        cursor.execute(f"CREATE TABLE {table} (position integer, text text, pair text)")
+        # Starting more processes for a search costs more than they save.
+        cursor.execute(f"CREATE TABLE {table} (position integer, text text, pair text) WITH (parallel_workers = 0)")
         cursor.execute(
-            f"INSERT INTO {table} SELECT position, upper(text), upper(text_pair) {TEXTS}",
+            f"INSERT INTO {table} SELECT position, {_folded('text')}, {_folded('text_pair')} {TEXTS}",
             [part.version_id, part.start, part.stop],
         )
         trigrams = f"{_schema()}.gin_trgm_ops"
@@ -59,13 +65,28 @@ def advance(part: IndexPart) -> bool:
     return False
 
 
+def _folded(column: str) -> str:
+    sql = f'upper({column}) COLLATE "C"'
+    for letter in ascii_uppercase:
+        sql = f"replace({sql}, ' {letter}', '{letter.lower()}')"
+    return sql
+
+
 def lookup(parts: Sequence[IndexPart], phrase: str, in_pairs: bool) -> Lookup | None:
-    """This is the comparison that Django's `icontains` makes. A phrase with no trigram still saves the upper-casing."""
+    """It finds what Django's `icontains` does. A phrase with no trigram still saves the upper-casing."""
+    # That space may be part of the next letter.
+    if phrase.endswith(" "):
+        return None
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT upper(%s)", [connection.ops.prep_for_like_query(phrase)])
+        folded = re.sub(" ([A-Z])", lambda found: found[1].lower(), cursor.fetchone()[0])
+    # A space may stand before it in the text.
+    spellings = dict.fromkeys([re.sub("^[A-Z]", lambda found: found[0].lower(), folded), folded])
     columns = ["text", "pair"] if in_pairs else ["text"]
-    condition = " OR ".join(f"{column} LIKE upper(%s)" for column in columns)
+    condition = " OR ".join(f"{column} LIKE %s" for column in columns for _ in spellings)
     selects = (f"SELECT position FROM {part.table} WHERE {condition}" for part in parts)
-    pattern = f"%{connection.ops.prep_for_like_query(phrase)}%"
-    return Lookup(" UNION ALL ".join(selects), [pattern] * len(columns) * len(parts), is_exact=True)
+    patterns = [f"%{each}%" for each in spellings]
+    return Lookup(" UNION ALL ".join(selects), patterns * len(columns) * len(parts), is_exact=True)
 
 
 def drop(table: str) -> None:

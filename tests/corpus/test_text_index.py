@@ -146,7 +146,7 @@ def test_appended_rows_are_found_at_once_and_only_they_are_indexed(owner, projec
     first = IndexPart.objects.get(start=0)
     for count in range(30, 36, 2):
         versions.append(store(reviews(2, count), dataset=versions[0].dataset, append=True))
-        assert found(versions[-1], f"review {count} ") == [count]
+        assert found(versions[-1], f"review {count} of") == [count]
         run_jobs()
     assert [part.version for part in IndexPart.objects.order_by("start")] == [versions[0], versions[0], versions[3]]
     assert first.table in tables() == {part.table for part in IndexPart.objects.all()}

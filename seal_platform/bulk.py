@@ -78,6 +78,8 @@ def _converter(field: Any) -> Callable[[Any], Any]:
     if isinstance(field, models.JSONField):
         encode = (field.encoder or json.JSONEncoder)().encode
         return lambda value: None if value is None else "{}" if value == {} else encode(value)
+    if field.get_internal_type() == "TextField":
+        return field.get_prep_value
     return partial(field.get_db_prep_save, connection=connections["default"])
 
 

@@ -111,7 +111,7 @@ def test_a_large_batch_keeps_odd_values_and_can_be_stored_again(owner, project):
     rows = [NewRow(f"{text}{n or ''}", [], text, {text: [text, None]}) for n in range(25) for text in odd]
     version = begin_version(owner, project, "Odd")
     first = append_rows(version, 0, rows[:80])
-    again = append_rows(version, 0, [*rows, rows[0]])
+    again = append_rows(version, 0, [*rows, rows[0]], all_new=True)
     assert (again[:80], again[-1], again[:-1]) == (first, first[0], sorted(set(again)))
     stored = version.rows.order_by("position").values_list("item__text", "labels", "item__text_pair", "metadata")
     assert [NewRow(*row) for row in stored] == [*rows, rows[0]]

@@ -45,10 +45,10 @@ def just_before(monkeypatch, module, name, work):
     """Do it once, on another connection, when `module.name` is about to be called. Returns a list for its result."""
     original, results = getattr(module, name), []
 
-    def late(*arguments):
+    def late(*arguments, **options):
         monkeypatch.setattr(module, name, original)
         results.append(beside(work)())
-        return original(*arguments)
+        return original(*arguments, **options)
 
     monkeypatch.setattr(module, name, late)
     return results

@@ -171,8 +171,8 @@ def test_the_later_version_is_current_whichever_finishes_first(project, owner):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_command_leaves_nothing_even_with_no_worker(project, tmp_path, monkeypatch, stop):
-    def append_then_stop(*arguments):
-        append_rows(*arguments)
+    def append_then_stop(*arguments, **options):
+        append_rows(*arguments, **options)
         os.kill(os.getpid(), stop)
 
     monkeypatch.setattr(storing, "append_rows", append_then_stop)

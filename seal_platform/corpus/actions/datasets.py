@@ -33,15 +33,18 @@ class NewRow:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-def ensure_items(project: Project, texts: Sequence[tuple[str, str]]) -> list[int]:
-    """The id of the item for each (text, pair or ""), made if it is new. Use them in the same transaction."""
+def ensure_items(project: Project, texts: Sequence[tuple[str, str]], *, all_new: bool = False) -> list[int]:
+    """The id of the item for each (text, pair or ""), made if it is new. Use them in the same transaction.
+
+    `all_new` is a guess that saves looking for them first. If it is wrong, it costs only time.
+    """
     project_id = project.pk
     keep_out_sweepers(project_id)
     found: list[int] = []
     for batch in batched(texts):
         keys = [item_key(*pair) for pair in batch]
         # COPY takes only rows that are new. SQLite skips the others faster than they could be looked up.
-        ids = _item_ids(project, keys) if connection.vendor == "postgresql" else {}
+        ids = _item_ids(project, keys) if connection.vendor == "postgresql" and not all_new else {}
         if new := {key: pair for key, pair in zip(keys, batch, strict=True) if key not in ids}:
             values = [(project_id, key, text, text_pair) for key, (text, text_pair) in new.items()]
             last = Item.objects.aggregate(last=Max("pk", default=0))["last"]
@@ -100,10 +103,10 @@ def require_wanted(version: DatasetVersion) -> None:
 
 
 @short_transaction()
-def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> list[int]:
+def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow], *, all_new: bool = False) -> list[int]:
     """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
     require_wanted(version)
-    item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows])
+    item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows], all_new=all_new)
     version_id = version.pk
     values = (
         (version_id, position, item_id, row.labels, row.metadata)

@@ -98,6 +98,7 @@ def store(
 
     # Where a row takes one label, an empty list is a gap in other files, but a decision of "none" in SEAL's own.
     keeps_empty = fitting.mode == Mode.MULTI or OWN_EXPORT in reading.table.columns
+    all_new = not (reading.duplicates or project.items.exists())
     with _row_arrays(version, reading) as keep_numbers:
         done, position = 0, addition.earlier.row_count if addition else 0
         for batch in _batches(reading):
@@ -111,7 +112,7 @@ def store(
                 )
                 for record in records
             ]
-            item_ids = append_rows(version, position, rows)
+            item_ids = append_rows(version, position, rows, all_new=all_new)
             said += [(item, each) for item, record in zip(item_ids, records, strict=True) for each in record.answers]
             answers = ((version.pk, item, answer.annotator, in_order(answer.labels)) for item, answer in said)
             insert_rows(ImportedAnswer, ["version", "item", "annotator", "labels"], answers)

@@ -1,7 +1,7 @@
 """Finding the texts that hold a phrase, in any case. An index only makes that faster: rows without one are read."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import reduce
 from operator import or_
@@ -16,6 +16,7 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.index_parts import IndexPart
 from seal_platform.corpus.readers.records import storable
 from seal_platform.corpus.text_index import engine
+from seal_platform.corpus.text_index.shared import Lookup
 
 # Fewer rows than this are read in a few milliseconds, and get no index.
 FEWEST_INDEXED = 5000
@@ -48,7 +49,7 @@ def positions_with(phrase: str, version: DatasetVersion, most: int | None = None
     left = version.row_count if most is None else most
     for some in batched(parts, PARTS_AT_ONCE):
         lookup = engine().lookup(some, phrase, version.has_pairs)
-        found = lookup and _fetch(f"{lookup.sql} LIMIT {left + 1}", lookup.parameters)
+        found = lookup and _fetch(lookup, left + 1)
         if lookup is None or found is None or len(found) > left:
             return None
         left -= len(found)
@@ -92,17 +93,24 @@ def _by_reading(phrase: str, in_pairs: bool) -> Q:
     return reduce(or_, (Q((f"{column}__{lookup}", sought)) for column in columns))
 
 
-def _fetch(sql: str, parameters: Sequence[str]) -> np.ndarray | None:
+def _fetch(lookup: Lookup, limit: int) -> np.ndarray | None:
     """The positions come as one text, which is several times cheaper than a row for each."""
     is_postgres = connection.vendor == "postgresql"
     joined = "string_agg(position::text, ',')" if is_postgres else "group_concat(position)"
     try:
-        with transaction.atomic() if connection.in_atomic_block else nullcontext(), connection.cursor() as cursor:
-            cursor.execute(f"SELECT {joined} FROM ({sql}) AS found", parameters)
-            return np.fromstring(cursor.fetchone()[0] or "", dtype=np.int64, sep=",")
+        # On SQLite a transaction would take the write lock, and an error spoils nothing.
+        with transaction.atomic() if is_postgres else nullcontext(), connection.cursor() as cursor:
+            if lookup.setting:
+                cursor.execute(lookup.setting)
+            cursor.execute(f"SELECT {joined} FROM ({lookup.sql} LIMIT {limit}) AS found", lookup.parameters)
+            listed = cursor.fetchone()[0] or ""
+            if lookup.setting:
+                # Or it would last until the caller's transaction ends.
+                transaction.set_rollback(True)
     except DatabaseError:
         # A part was dropped a moment ago, or was made by a SQLite that can do more than this one.
         return None
+    return np.fromstring(listed, dtype=np.int64, sep=",")
 
 
 def _at(positions: np.ndarray) -> Q:

@@ -86,7 +86,9 @@ def lookup(parts: Sequence[IndexPart], phrase: str, in_pairs: bool) -> Lookup | 
     condition = " OR ".join(f"{column} LIKE %s" for column in columns for _ in spellings)
     selects = (f"SELECT position FROM {part.table} WHERE {condition}" for part in parts)
     patterns = [f"%{each}%" for each in spellings]
-    return Lookup(" UNION ALL ".join(selects), patterns * len(columns) * len(parts), is_exact=True)
+    # The planner takes LIKE to be as cheap as comparing two numbers, and so would read every text for a common word.
+    setting = "SET LOCAL enable_seqscan = off" if re.search(r"[^\W_]{3}", folded) else ""
+    return Lookup(" UNION ALL ".join(selects), patterns * len(columns) * len(parts), is_exact=True, setting=setting)
 
 
 def drop(table: str) -> None:

@@ -21,6 +21,8 @@ class Lookup(NamedTuple):
     parameters: list[Any]
     # Otherwise it also gives some rows that lack the phrase.
     is_exact: bool
+    # A statement to run first, in the same transaction.
+    setting: str = ""
 
 
 def reach(version_id: int, start: int, stop: int, characters: int) -> int:

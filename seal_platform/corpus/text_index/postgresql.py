@@ -50,8 +50,7 @@ def advance(part: IndexPart) -> bool:
         cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [_BUILDING, part.pk % 2**31])
         if not stored.exists():
             return False
-        # Starting more processes for a search costs more than they save.
-        cursor.execute(f"CREATE TABLE {table} (position integer, text text, pair text) WITH (parallel_workers = 0)")
+        cursor.execute(f"CREATE TABLE {table} (position integer, text text, pair text)")
         cursor.execute(
             f"INSERT INTO {table} SELECT position, {_folded('text')}, {_folded('text_pair')} {TEXTS}",
             [part.version_id, part.start, part.stop],
@@ -87,7 +86,9 @@ def lookup(parts: Sequence[IndexPart], phrase: str, in_pairs: bool) -> Lookup | 
     selects = (f"SELECT position FROM {part.table} WHERE {condition}" for part in parts)
     patterns = [f"%{each}%" for each in spellings]
     # The planner takes LIKE to be as cheap as comparing two numbers, and so would read every text for a common word.
-    setting = "SET LOCAL enable_seqscan = off" if re.search(r"[^\W_]{3}", folded) else ""
+    # Starting more processes costs more than they save.
+    by_index = "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0"
+    setting = by_index if re.search(r"[^\W_]{3}", folded) else ""
     return Lookup(" UNION ALL ".join(selects), patterns * len(columns) * len(parts), is_exact=True, setting=setting)
 
 

@@ -1,14 +1,16 @@
 """Storing a dataset's rows: begin a version, append rows in short batches, then finish it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Count, Max
 from django.utils import timezone
 
-from seal_platform.bulk import batched, insert_rows
+from seal_platform.bulk import batched, insert_rows, short_transaction
+from seal_platform.corpus.actions.indexing import index_soon
 from seal_platform.corpus.actions.item_locks import keep_out_sweepers
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
 from seal_platform.corpus.events import training_changed
@@ -31,17 +33,48 @@ class NewRow:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-def ensure_items(project: Project, texts: Sequence[tuple[str, str]]) -> list[int]:
-    """The id of the item for each (text, pair or ""), made if it is new. Use them in the same transaction."""
-    keep_out_sweepers(project.pk)
+def ensure_items(project: Project, texts: Sequence[tuple[str, str]], *, all_new: bool = False) -> list[int]:
+    """The id of the item for each (text, pair or ""), made if it is new. Use them in the same transaction.
+
+    `all_new` is a guess that saves looking for them first. If it is wrong, it costs only time.
+    """
+    project_id = project.pk
+    keep_out_sweepers(project_id)
     found: list[int] = []
     for batch in batched(texts):
         keys = [item_key(*pair) for pair in batch]
-        new = ((project.pk, key, *pair) for key, pair in zip(keys, batch, strict=True))
-        insert_rows(Item, ["project", "key", "text", "text_pair"], new)
-        ids = dict(project.items.filter(key__in=keys).values_list("key", "pk"))
+        # COPY takes only rows that are new. SQLite skips the others faster than they could be looked up.
+        ids = _item_ids(project, keys) if connection.vendor == "postgresql" and not all_new else {}
+        if new := {key: pair for key, pair in zip(keys, batch, strict=True) if key not in ids}:
+            values = [(project_id, key, text, text_pair) for key, (text, text_pair) in new.items()]
+            last = Item.objects.aggregate(last=Max("pk", default=0))["last"]
+            insert_rows(Item, ["project", "key", "text", "text_pair"], values)
+            ids |= _items_after(project, last)
+            ids |= _item_ids(project, [key for key in new if key not in ids])
         found += [ids[key] for key in keys]
     return found
+
+
+def _items_after(project: Project, last: int) -> dict[str, int]:
+    """The newest items lie side by side, so they are read faster than they are looked up by their keys."""
+    with connection.cursor() as cursor:
+        # The "+ 0" keeps the database from reading the whole project instead.
+        cursor.execute("SELECT key, id FROM corpus_item WHERE id > %s AND project_id + 0 = %s", [last, project.pk])
+        return dict(cursor.fetchall())
+
+
+def _item_ids(project: Project, keys: Sequence[str]) -> dict[str, int]:
+    """One look-up for each key. Given a list, PostgreSQL may read the whole of a project that is new to its planner."""
+    if not keys:
+        return {}
+    each = "json_array_elements_text(%s::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT value, (SELECT item.id FROM corpus_item item WHERE item.project_id = %s AND item.key = value) "
+            f"FROM {each}",
+            [project.pk, json.dumps(keys)],
+        )
+        return {key: pk for key, pk in cursor.fetchall() if pk}
 
 
 @transaction.atomic
@@ -69,13 +102,14 @@ def require_wanted(version: DatasetVersion) -> None:
         raise NotFound("The dataset was deleted while its rows were being stored.")
 
 
-@transaction.atomic
-def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow]) -> list[int]:
+@short_transaction()
+def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow], *, all_new: bool = False) -> list[int]:
     """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
     require_wanted(version)
-    item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows])
+    item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows], all_new=all_new)
+    version_id = version.pk
     values = (
-        (version.pk, position, item_id, row.labels, row.metadata)
+        (version_id, position, item_id, row.labels, row.metadata)
         for position, (item_id, row) in enumerate(zip(item_ids, rows, strict=True), start)
     )
     insert_rows(Row, ["version", "position", "item", "labels", "metadata"], values)
@@ -105,6 +139,7 @@ def finish_version(version: DatasetVersion, labels: Sequence[str] = ()) -> None:
     version.save()
     version.dataset.current = later or version
     version.dataset.save(update_fields=["current"])
+    index_soon(version)
     summary = f"imported {version.row_count:,} rows as {version}"
     if version.appended_to:
         summary = f"appended {counted(version.appended_rows, 'row')}, which makes {version}"

@@ -30,6 +30,7 @@ from seal_platform.corpus.readers.records import (
     places,
     storable,
 )
+from seal_platform.corpus.readers.spool import Spool
 
 Progress = Callable[[int], None]
 
@@ -54,6 +55,7 @@ class Reading:
         self._cells, self._answer_cells = Counter[RawLabel](), Counter[RawLabel]()
         self.count = self.duplicates = self.embedding_size = 0
         self._any_right = False
+        self._spool = Spool[tuple[int, list[Cell], str, str]]()
         self._survey(progress)
 
         cells = self._cells + self._answer_cells
@@ -79,6 +81,7 @@ class Reading:
         return self.notes.all_warnings(self.table.unit)
 
     def close(self) -> None:
+        self._spool.close()
         if self.file:
             self.file.close()
 
@@ -138,20 +141,22 @@ class Reading:
         metadata = [(column, self.table.position[column]) for column in layout.metadata]
         models = [model for model in layout.models if model.name in self.models]
         given: set[int] = set()
-        for line, cells, text, pair in self._usable_rows(Notes()):
+        has_own_label = not layout.annotator and (layout.labels or not layout.answers)
+        answers: list[FileAnswer]
+        for line, cells, text, pair in self._spool if self._spool.is_whole else self._usable_rows(Notes()):
             if not layout.annotator:
-                answers = self._answers(said_on(cells, "", self.table, layout))
+                answers = self._answers(said_on(cells, "", self.table, layout)) if layout.answers else []
             elif (key := self._item(cells, text, pair)) in given:
                 continue
             else:
                 given.add(key)
                 answers = self._answers(self._by_item[key])
-            has_own_label = not layout.annotator and (layout.labels or not layout.answers)
             labels = vocabulary[label_of(cells)] if has_own_label else starting_label(answers, self.multi_label)
-            scores = {model.name: found for model in models if (found := model.probabilities(cells))}
-            details = {column: storable(cells[at]) for column, at in metadata if cells[at]}
+            scores = {model.name: found for model in models if (found := model.probabilities(cells))} if models else {}
+            details = {column: storable(cells[at]) for column, at in metadata if cells[at]} if metadata else {}
             embedding = self._embedding(cells) if self.embedding_size else None
-            yield Record(line, text, pair, labels, details, scores, embedding, [a for a in answers if a.annotator])
+            named = answers and [answer for answer in answers if answer.annotator]
+            yield Record(line, text, pair, labels, details, scores, embedding, named)
 
     def _item(self, cells: list[Cell], text: str, pair: str) -> int:
         return hash((text, pair, "" if self._item_at is None else str(cells[self._item_at])))
@@ -168,6 +173,8 @@ class Reading:
                 notes.leave_out(line, "has no text", " | ".join(str(cell) for cell in cells if cell))
             elif len(text) + len(pair) > limits.TEXT_CHARACTERS:
                 notes.leave_out(line, f"has a text of over {limits.TEXT_CHARACTERS:,} characters", text)
+            elif text.isascii() and "\0" not in text and not pair:
+                yield line, cells, text, pair
             else:
                 if (stored := (storable(text), storable(pair))) != (text, pair):
                     mended.append(line)
@@ -181,7 +188,7 @@ class Reading:
         repeats = _Repeats()
         no_vector: list[int] = []
         rows = revised = 0
-        for rows, (line, cells, text, pair) in enumerate(self._usable_rows(notes), 1):
+        for rows, (line, cells, text, pair) in enumerate(self._spool.keeping(self._usable_rows(notes)), 1):
             if rows % 10_000 == 0:
                 limits.check(rows, limits.ROWS, "rows", "Split it, or import a sample.")
                 different = len(self._cells) + len(self._answer_cells)
@@ -189,7 +196,7 @@ class Reading:
                 if progress:
                     progress(rows)
             label = self._label_of(cells)
-            said = said_on(cells, label, self.table, layout)
+            said = said_on(cells, label, self.table, layout) if layout.annotator or layout.answers else {}
             if layout.annotator:
                 gathered = self._by_item.setdefault(self._item(cells, text, pair), {})
                 revised += not gathered.keys().isdisjoint(said)

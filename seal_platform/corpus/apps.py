@@ -17,5 +17,6 @@ class CorpusConfig(AppConfig):
         events.label_uses.connect(label_changes.add_uses)
         sweeping.connect(sweep_corpus)
         sweeping.connect(indexing.sweep_index)
+        events.project_deleted.connect(indexing.forget_deleted)
         item_erased.connect(indexing.forget_text)
         events.holds_data.connect(holds_items)

@@ -13,6 +13,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from seal_platform.corpus.actions.indexing import unindexed_rows
+from seal_platform.corpus.models.index_parts import TABLE_PREFIX
 from seal_platform.corpus.text_index import engine
 from seal_platform.errors import MissingExtra
 from seal_platform.jobs.models import Artifact, Worker
@@ -42,12 +43,21 @@ def _database() -> str:
             "or later. Use a newer Python, or PostgreSQL."
         )
     ensure_migrated()
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            verdict = cursor.execute("PRAGMA quick_check(1)").fetchone()[0]
-        if verdict != "ok":
-            raise RuntimeError(f"The database file is damaged ({verdict}). Restore a backup.")
+    if connection.vendor == "sqlite" and (damage := _damage()):
+        raise RuntimeError(f"The database file is damaged ({damage}). Restore a backup.")
     return f"{connection.display_name}, {connection.settings_dict['NAME']}, up to date."
+
+
+def _damage() -> str:
+    """Without the text index: SQLite is slow to check one, and finds faults in it after another connection wrote it."""
+    tables = [name for name in connection.introspection.table_names() if not name.startswith(TABLE_PREFIX)]
+    with connection.cursor() as cursor:
+        # The schema's check also covers the list of free pages.
+        for table in ["sqlite_master", *tables]:
+            [(verdict,)] = cursor.execute("SELECT * FROM pragma_quick_check(%s) LIMIT 1", [table])
+            if verdict != "ok":
+                return verdict
+    return ""
 
 
 def _disk() -> str:

@@ -1,16 +1,20 @@
 import errno
+import threading
 from contextlib import closing
 
 import pytest
+from django.db import connection
 
+from seal_platform.corpus.actions import datasets
 from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version
 from seal_platform.corpus.actions.deletion import delete_dataset, discard_version
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.actions.selections import create_selection, picks_at
 from seal_platform.corpus.queries.rows import RowFilter, filter_rows
 from seal_platform.corpus.queries.tables import gold_revision, load_table
-from seal_platform.corpus.readers import read_file
+from seal_platform.corpus.readers import Options, read_file, spool
 from seal_platform.errors import BadInput, Conflict, NotAllowed
+from tests.support.connections import beside
 from tests.support.site import make_version
 
 ROWS = [
@@ -115,6 +119,37 @@ def test_a_large_batch_keeps_odd_values_and_can_be_stored_again(owner, project):
     assert (again[:80], again[-1], again[:-1]) == (first, first[0], sorted(set(again)))
     stored = version.rows.order_by("position").values_list("item__text", "labels", "item__text_pair", "metadata")
     assert [NewRow(*row) for row in stored] == [*rows, rows[0]]
+
+
+def test_two_imports_of_the_same_texts_in_opposite_orders_both_finish(transactional_db, owner, project, monkeypatch):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite has one writer at a time.")
+    both, stored = threading.Barrier(2, timeout=60), set()
+
+    def one_at_a_time(texts):
+        for text in texts:
+            yield [text]
+            if text not in stored:
+                stored.add(text)
+                both.wait()
+
+    def start(texts):
+        version = begin_version(owner, project, texts)
+        return beside(lambda: append_rows(version, 0, [NewRow(text) for text in texts]))
+
+    monkeypatch.setattr(datasets, "batched", one_at_a_time)
+    first, second = start("ab"), start("ba")
+    assert first() == second()[::-1]
+
+
+def test_a_reading_that_is_stopped_gives_back_its_disk_at_once(tmp_path, monkeypatch):
+    discarded = []
+    monkeypatch.setattr(spool, "_discard", lambda file: discarded.append(file.close()))
+    (tmp_path / "rows.csv").write_text("text,label\nGood,positive\n,negative\nBad,negative\n")
+    # The error is kept, and with it all that its traceback holds.
+    with pytest.raises(BadInput) as refusal:
+        read_file(tmp_path / "rows.csv", Options(strict=True))
+    assert len(discarded) == 1, refusal
 
 
 def test_a_file_is_parsed_again_if_its_rows_cannot_be_kept(tmp_path, monkeypatch):

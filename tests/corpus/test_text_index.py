@@ -24,10 +24,12 @@ from seal_platform.jobs import turns
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.sweeping import Sweep, SweepParams, sweep
+from seal_platform.operations import doctor
 from seal_platform.operations.backups import write_backup
 from seal_platform.operations.doctor import CHECKS, Caution
 from seal_platform.operations.restoring import restore
 from seal_platform.projects.actions.projects import delete_project
+from tests.support.connections import beside
 from tests.support.site import make_version, run_jobs
 
 # Letters whose case is odd, the syntax of LIKE and FTS5, and characters of one to four bytes.
@@ -164,7 +166,8 @@ def test_a_build_gives_way_to_other_jobs_and_the_sweeper_takes_up_one_that_stopp
     Job.objects.filter(pk=enqueue(SweepParams(), None, None, "Another").pk).update(lane="background")
     monkeypatch.setattr(turns, "TURN_SECONDS", -1)
     run_jobs()
-    assert list(Job.objects.order_by("pk").values_list("kind", flat=True)) == ["index-texts", "sweep", "index-texts"]
+    # The sweep gives way in its turn.
+    assert list(Job.objects.order_by("pk").values_list("kind", flat=True)) == ["index-texts", "sweep"] * 2
 
     # As on a site that has been upgraded.
     IndexPart.objects.all().delete()
@@ -205,6 +208,38 @@ def test_the_index_of_a_deleted_dataset_or_project_is_swept_up(committed, owner,
     assert not [name for name in connection.introspection.table_names() if name.startswith(TABLE_PREFIX)]
 
 
+def test_a_command_that_deletes_leaves_no_index_for_the_sweeper(committed, owner, project):
+    gone, kept = indexed(project, reviews(10)), indexed(project, reviews(10, 5))
+    delete_dataset(owner, gone.dataset, wait=True)
+    assert tables() == {kept.index_parts.get().table}
+    delete_project(owner, project, wait=True)
+    assert not tables()
+
+
+def test_the_index_leaves_the_last_of_the_disk_to_peoples_saves(project, monkeypatch):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL's disk cannot be seen from here.")
+    version = make_version(project, reviews(40))
+    with monkeypatch.context() as patch:
+        indexing.build_index(lambda: patch.setattr(sqlite, "SPARE_BYTES", 2**70))
+        assert version.index_parts.get().ready
+        with pytest.raises(Caution, match="Make room"):
+            CHECKS["search"]()
+    sweep(Sweep())
+    run_jobs()
+    assert not indexing.unindexed_rows()
+
+
+def test_an_index_that_another_connection_builds_is_not_taken_for_damage(committed, project):
+    """From SQLite 3.44 on, checking the whole file reads each index, by what this connection last knew of it."""
+    if connection.vendor != "sqlite":
+        pytest.skip("Only SQLite's file is checked.")
+    make_version(project, reviews(20))
+    part = indexing._next_part(DatasetVersion.objects.get())
+    while beside(lambda: sqlite.advance(part))():
+        assert doctor._damage() == ""
+
+
 def test_a_restore_drops_the_index_and_builds_it_again(committed, project, tmp_path):
     version = indexed(project, reviews(10))
     assert not [table for table in write_backup(tmp_path / "site.zip")["rows"] if "index" in table or "texts" in table]
@@ -230,8 +265,8 @@ def test_a_database_that_cannot_index_says_why_and_still_searches(project, monke
             cursor.execute("GRANT ALL ON ALL TABLES IN SCHEMA public TO lowly; SET LOCAL ROLE lowly")
         else:
             monkeypatch.setattr(sqlite, "FTS5", "no_such_module(text)")
-            sqlite.obstacle.cache_clear()
-            request.addfinalizer(sqlite.obstacle.cache_clear)
+            sqlite._has_fts5.cache_clear()
+            request.addfinalizer(sqlite._has_fts5.cache_clear)
     run_jobs()
     indexing.mend_index()
     assert (Job.objects.count(), tables()) == (1, set())

@@ -1,6 +1,5 @@
 """Deleting something while jobs and people are working on it, from connections of their own."""
 
-import threading
 import time
 
 import pytest
@@ -20,25 +19,11 @@ from seal_platform.corpus.actions.uploads import pasted_file, receive
 from seal_platform.corpus.models.items import Item
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.models import Project
+from tests.support.connections import beside
 from tests.support.queues import make_queue
 from tests.support.site import api_for, make_version, run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def beside(work):
-    """Start it on another connection. The result waits for it, and gives what it returned."""
-    outcome = []
-
-    def run():
-        try:
-            outcome.append(work())
-        finally:
-            connection.close()
-
-    thread = threading.Thread(target=run)
-    thread.start()
-    return lambda: thread.join() or outcome[0]
 
 
 def just_before(monkeypatch, module, name, work):

@@ -266,7 +266,7 @@ def test_the_sweeper_takes_the_files_of_killed_work_and_no_others(transactional_
 
 @pytest.mark.portable
 def test_a_long_sweep_lets_an_import_go_first_and_is_due_hourly(project, owner, monkeypatch):
-    monkeypatch.setattr(sweeps, "TURN_SECONDS", -1)
+    monkeypatch.setattr("seal_platform.jobs.turns.TURN_SECONDS", -1)
     delete_dataset(owner, five(project).dataset)
     start_import(owner, receive(owner, project, pasted_file("text\ntext 0")), Choices())
     run_jobs(lanes=[Lane.FILES])

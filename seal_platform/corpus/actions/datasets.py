@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Count, Max
 from django.utils import timezone
 
-from seal_platform.bulk import batched, insert_rows, short_transaction
+from seal_platform.bulk import batched, insert_rows
 from seal_platform.corpus.actions.indexing import index_soon
 from seal_platform.corpus.actions.item_locks import keep_out_sweepers
 from seal_platform.corpus.actions.label_changes import carry_into, count_labels
@@ -17,6 +17,7 @@ from seal_platform.corpus.events import training_changed
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import Item, item_key
 from seal_platform.corpus.readers.records import counted
+from seal_platform.deleting import persistently
 from seal_platform.errors import BadInput, NotFound
 from seal_platform.projects.access import Can, find, require
 from seal_platform.projects.actions.events import record
@@ -102,9 +103,13 @@ def require_wanted(version: DatasetVersion) -> None:
         raise NotFound("The dataset was deleted while its rows were being stored.")
 
 
-@short_transaction()
 def append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow], *, all_new: bool = False) -> list[int]:
     """Store a batch from position `start` on, and return its item ids. Repeating a batch stores nothing new."""
+    # On PostgreSQL, two imports that bring the same new texts in different orders wait for each other.
+    return persistently(lambda: _append_rows(version, start, rows, all_new))
+
+
+def _append_rows(version: DatasetVersion, start: int, rows: Sequence[NewRow], all_new: bool) -> list[int]:
     require_wanted(version)
     item_ids = ensure_items(version.project, [(row.text, row.text_pair) for row in rows], all_new=all_new)
     version_id = version.pk

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from seal_platform.bulk import batched
+from seal_platform.corpus.actions.indexing import forget_deleted
 from seal_platform.corpus.actions.item_locks import keep_out_importers
 from seal_platform.corpus.actions.selections import forget_quotations_of
 from seal_platform.corpus.actions.uploads import forget_old_uploads
@@ -54,6 +55,8 @@ def delete_dataset(user: User, dataset: Dataset, *, wait: bool = False) -> None:
 
     persistently(hide)
     _remove_soon(dataset, wait)
+    if wait:
+        forget_deleted(project, wait)
 
 
 def discard_version(version: DatasetVersion, *, wait: bool = False) -> None:

@@ -17,8 +17,8 @@ from seal_platform.corpus.text_index.shared import reach
 from seal_platform.jobs.actions import enqueue_once
 from seal_platform.jobs.models import Lane
 from seal_platform.jobs.params import JobParams
-from seal_platform.jobs.sweeping import Sweep
-from seal_platform.projects.models import User
+from seal_platform.jobs.sweeping import Sweep, remove_soon
+from seal_platform.projects.models import Project, User
 
 _PARTS = 0x5EA4
 
@@ -53,8 +53,7 @@ def unindexed_rows() -> int:
 
 def build_index(between: Callable[[], None] = lambda: None) -> None:
     """`between` is called before each step. It may raise, and the next call goes on from there."""
-    can_index = not engine().obstacle()
-    while can_index and (part := next(filter(None, map(_next_part, _wanted_versions())), None)):
+    while not engine().obstacle() and (part := next(filter(None, map(_next_part, _wanted_versions())), None)):
         between()
         while engine().advance(part):
             between()
@@ -95,10 +94,19 @@ def drop_unwanted(between: Callable[[], None] = lambda: None) -> None:
     if unwanted := set(known) - wanted:
         IndexPart.objects.filter(pk__in=unwanted).delete()
     # In this order, since a part is stored before its table is made.
-    tables = {name for name in connection.introspection.table_names() if re.fullmatch(rf"{TABLE_PREFIX}\d+", name)}
-    for table in tables - {part.table for part in IndexPart.objects.all()}:
+    for table in _tables() - {part.table for part in IndexPart.objects.all()}:
         between()
         engine().drop(table)
+
+
+def _tables() -> set[str]:
+    return {name for name in connection.introspection.table_names() if re.fullmatch(rf"{TABLE_PREFIX}\d+", name)}
+
+
+def forget_deleted(project: Project, wait: bool) -> None:
+    """What is deleted without the sweeper's help would otherwise keep its index until the next sweep."""
+    if _tables():
+        remove_soon(drop_unwanted, now=wait)
 
 
 def mend_index(between: Callable[[], None] = lambda: None) -> None:

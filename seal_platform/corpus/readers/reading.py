@@ -56,8 +56,13 @@ class Reading:
         self.count = self.duplicates = self.embedding_size = 0
         self._any_right = False
         self._spool = Spool[tuple[int, list[Cell], str, str]]()
-        self._survey(progress)
+        with self._spool.closed_on_error():
+            self._survey(progress)
+            self._settle(detector)
 
+    def _settle(self, detector: Detector) -> None:
+        """Work out the labels and the models from what the survey found."""
+        table, layout, notes = self.table, self.layout, self.notes
         cells = self._cells + self._answer_cells
         cells.update({(str(place),): 0 for place in range(layout.width)})
         self._vocabulary = Vocabulary(cells, self.options, notes, label_conventions(table, layout))
@@ -71,7 +76,7 @@ class Reading:
         for model in layout.models:
             if own := model.settle(self._vocabulary, self.labels, independent, self.notes, self.table.unit):
                 self.models[model.name] = own
-                if model.classes and not (self._any_right or self.multi_label or options.known_labels):
+                if model.classes and not (self._any_right or self.multi_label or self.options.known_labels):
                     self.labels += classes_of_errors(model.classes, self.labels)
         self._count_labels()
         check_reading(detector, self.label_sets)

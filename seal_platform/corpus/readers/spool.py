@@ -3,7 +3,7 @@
 import marshal
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import Generic, TypeVar
@@ -38,6 +38,15 @@ class Spool(Generic[T]):
         for start, size in self._blocks:
             self._file.seek(start)
             yield from marshal.loads(self._file.read(size))
+
+    @contextmanager
+    def closed_on_error(self) -> Iterator[None]:
+        """A job's process lives on, and would hold the disk until its garbage was next collected."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         self.is_whole = False

@@ -4,11 +4,13 @@ It holds the texts as `lower` gives them, which like `LIKE` knows only the case 
 """
 
 import re
+import shutil
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 from itertools import product
+from pathlib import Path
 
 from django.db import OperationalError, connection
 
@@ -20,6 +22,8 @@ from seal_platform.corpus.text_index.shared import TEXTS, Lookup, reach
 PART_CHARACTERS = 8_000_000
 BATCH_CHARACTERS = 300_000
 MERGED_PAGES = 500
+# The site works without an index, but not on a full disk.
+SPARE_BYTES = 500 * 2**20
 # Each trigram of a query is one more list to read. The rest of a longer phrase is checked in the texts.
 LONGEST_PHRASE = 40
 FTS5 = "fts5(text, pair, content='', columnsize=0, tokenize='trigram case_sensitive 1')"
@@ -27,14 +31,22 @@ FTS5 = "fts5(text, pair, content='', columnsize=0, tokenize='trigram case_sensit
 OPTIONS = {"hashsize": 2**24, "automerge": 0, "crisismerge": 1000}
 
 
-@cache
 def obstacle() -> str:
+    if not _has_fts5():
+        return "This Python's SQLite was built without FTS5. Use another Python, or PostgreSQL."
+    if shutil.disk_usage(Path(connection.settings_dict["NAME"]).parent).free < SPARE_BYTES:
+        return f"No more texts are indexed while the disk has under {SPARE_BYTES // 2**20} MB free. Make room on it."
+    return ""
+
+
+@cache
+def _has_fts5() -> bool:
     with closing(sqlite3.connect(":memory:")) as scratch:
         try:
             scratch.execute(f"CREATE VIRTUAL TABLE trial USING {FTS5}")
         except sqlite3.OperationalError:
-            return "This Python's SQLite was built without FTS5. Use another Python, or PostgreSQL."
-    return ""
+            return False
+    return True
 
 
 def advance(part: IndexPart) -> bool:
@@ -104,7 +116,7 @@ def drop(table: str) -> None:
         try:
             cursor.execute(f"DROP TABLE IF EXISTS {table}")
         except OperationalError:
-            if not obstacle():
+            if _has_fts5():
                 raise
             # Another SQLite made it. This one can only empty it, apart from the records that describe it.
             cursor.execute(f"DELETE FROM {table}_data WHERE id > 10")

@@ -36,7 +36,8 @@ def encoder_for(inputs: Sequence[Input]) -> str:
     """The name of the sentence encoder that knows these texts' language."""
     import chardet
 
-    sample = [joined(one)[:500] for one in inputs[:: max(1, len(inputs) // LANGUAGE_SAMPLE)]]
+    # In capitals, English is taken for Malay.
+    sample = [joined(one)[:500].lower() for one in inputs[:: max(1, len(inputs) // LANGUAGE_SAMPLE)]]
     longest = [text.encode(errors="ignore") for text in sorted(sample, key=len)[-_TEXTS_JUDGED:]]
     languages = [chardet.detect(text)["language"] for text in longest if len(text) >= _FEWEST_LETTERS]
     foreign = sum(language not in ("en", None) for language in languages)

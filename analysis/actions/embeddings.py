@@ -104,7 +104,7 @@ def is_slow_to_embed(run: ModelRun, choice: str) -> bool:
     """Whether `embed` would have to put many rows through a model first."""
     if choice == ENCODER and settings.SEAL_HELPER_MODELS:
         try:
-            computation = _encoder(encoder_name([run.version]), run.version)
+            computation = _encoder(_encoder_name_of(run), run.version)
         except RunError:
             return False
     elif choice.startswith("layer:"):
@@ -144,6 +144,13 @@ def encoder_name(versions: Sequence[DatasetVersion]) -> str:
     return names.pop() if len(names) == 1 else DEFAULT_ENCODER
 
 
+def _encoder_name_of(run: ModelRun) -> str:
+    """A run that has the English encoder keeps it, so that an update needs no download and embeds nothing again."""
+    if run.encoder.startswith(f"{DEFAULT_ENCODER}@"):
+        return SiteSettings.load().encoder_model or DEFAULT_ENCODER
+    return encoder_name([run.version])
+
+
 def _encoder(name: str, version: DatasetVersion) -> Computation:
     info = SentenceEncoder(name).info
     return Computation("encoder", info.name, info.revision, tokens=tokens_to_read(VersionTexts(version.pk).lengths))
@@ -165,12 +172,12 @@ def _quicker_vocabulary(versions: Sequence[DatasetVersion]) -> Vocabulary | None
 
 
 def _with_encoder(run: ModelRun, choice: str, context: JobContext | None) -> Embedding:
-    run.encoder = ""
+    used = ""
     if not settings.SEAL_HELPER_MODELS:
         embedding = _with_tfidf(run.version, "TF-IDF, because SEAL_HELPER_MODELS is off")
     else:
         try:
-            encoder = _encoder(encoder_name([run.version]), run.version)
+            encoder = _encoder(_encoder_name_of(run), run.version)
             if choice == TABLE:
                 inputs = load_table(run.version).inputs
                 vectors = _word_table(run.version, encoder.model, encoder.revision, inputs).encode(inputs)
@@ -179,9 +186,10 @@ def _with_encoder(run: ModelRun, choice: str, context: JobContext | None) -> Emb
                 limit = f", on each text's first {encoder.tokens} tokens" if encoder.tokens < ENCODER_TOKENS else ""
                 vectors = _cached_vectors(encoder, run.version, context)
                 embedding = Embedding(vectors, ENCODER, encoder.model.rsplit("/", 1)[-1] + limit)
-            run.encoder = f"{encoder.model}@{encoder.revision}"
+            used = f"{encoder.model}@{encoder.revision}"
         except RunError as error:
             embedding = _with_tfidf(run.version, fallback_description(error))
+    run.encoder = used
     ModelRun.objects.filter(pk=run.pk).update(encoder=run.encoder)
     return embedding
 

@@ -8,7 +8,9 @@ from analysis.models.analyses import Analysis
 from analysis.models.endpoints import CachedAnswer
 from analysis.models.mislabels import JudgeScore, MislabelCandidate
 from analysis.models.runs import FittedTfidf, ModelRun, RunState
+from analysis.models.slices import SliceSearch
 from analysis.queries.judges import JudgeParams
+from seal_analysis.encoder_choice import TABLE, TFIDF
 from seal_platform.corpus.actions.selections import drop_quotations
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.corpus.models.items import Item
@@ -38,6 +40,9 @@ def analyse_again(item: Item, user: User) -> None:
     MislabelCandidate.objects.filter(item=item).delete()
     JudgeScore.objects.filter(item=item).delete()
     FittedTfidf.objects.filter(version__in=item.rows.values("version")).delete()
+    # What is learnt afresh is another space, in which the stored topics mean nothing.
+    learnt = SliceSearch.objects.filter(analysis__run__in=_runs_on(item), analysis__embedding__in=(TABLE, TFIDF))
+    learnt.update(embedding="")
     for run in _runs_on(item).filter(state=RunState.DONE, analysis__isnull=False).order_by("pk"):
         start_analysis(run, user)
 

@@ -9,8 +9,11 @@ from django.db.models import Q, QuerySet
 from analysis.actions.embeddings import embed_new
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice, SliceSource
+from seal_analysis.encoder_choice import TABLE
 from seal_analysis.frame import Frame
+from seal_analysis.keywords import tokenize
 from seal_analysis.slices import columns, handmade, rules
+from seal_analysis.stop_words import STOP_WORDS
 from seal_platform.errors import REFUSALS, BadInput
 from seal_runner.suite import Input
 
@@ -25,7 +28,7 @@ class Lookup(NamedTuple):
 def rule_for(asked: Slice, frame: Frame) -> rules.Rule:
     """The rule that the slice's description, example or written rule gives in the frame of its analysis."""
     if asked.source == SliceSource.DESCRIPTION:
-        rule = handmade.described(frame, asked.description, _embed(asked.analysis, asked.description), asked.breadth)
+        rule = handmade.described(frame, asked.description, _description_vector(asked), asked.breadth)
     elif asked.source == SliceSource.EXAMPLE:
         rule = handmade.near(frame, _example_vector(asked, frame), asked.breadth)
     else:
@@ -90,6 +93,14 @@ def copy_for(analysis: Analysis, made: Slice) -> Slice:
         holding = analysis.version.rows.filter(item=made.example_item_id).order_by("position")
         copy.example = holding.values_list("position", flat=True).first()
     return copy
+
+
+def _description_vector(asked: Slice) -> np.ndarray | None:
+    text = asked.description
+    if asked.analysis.embedding == TABLE:
+        # If the table lacked the other words, “about the” alone would choose the rows.
+        text = " ".join(word for word in text.split() if not STOP_WORDS.issuperset(tokenize(word))) or text
+    return _embed(asked.analysis, text)
 
 
 def _example_vector(asked: Slice, frame: Frame) -> np.ndarray:

@@ -59,12 +59,17 @@ def near(frame: Frame, query: np.ndarray, breadth: str = "normal") -> Topic:
 def described(frame: Frame, description: str, query: np.ndarray | None, breadth: str = "normal") -> Rule:
     """Build a rule that takes the rows that mean what `description` says, and those that say it word for word.
 
-    `query` (d,) is the description's embedding. Where there can be none, the mean embedding of the rows that hold its
-    words stands in for it.
+    `query` (d,) is the description's embedding. Where there can be none, or it is zero, the mean embedding of the rows
+    that hold its words stands in for it.
     """
     words = tokenize(description)
-    if query is None or query.shape != frame.embeddings.shape[1:]:
+    if query is None or query.shape != frame.embeddings.shape[1:] or not query.any():
         masks = [phrase_mask(frame.terms, word) for word in [word for word in words if word not in STOP_WORDS] or words]
+        if not np.any(masks):
+            raise BadInput(
+                f"No row has the main words of “{description}”, and this embedding knows no others. "
+                "Try words that occur in the data, or change the embedding to the sentence encoder."
+            )
         mean = frame.embeddings.mean(axis=0)
         query = sum((frame.embeddings[mask].mean(axis=0) - mean for mask in masks if mask.any()), np.zeros_like(mean))
     topic, phrase = near(frame, query, breadth), Phrase((" ".join(words),))

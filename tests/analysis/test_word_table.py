@@ -8,12 +8,15 @@ from analysis.actions import embeddings
 from analysis.actions.analyses import refresh
 from analysis.actions.embeddings import embed, embed_new, embed_together
 from analysis.actions.runs import start_run
+from analysis.actions.slices import from_description
 from analysis.models.analyses import Analysis
-from analysis.models.runs import FittedTfidf
+from analysis.models.runs import FittedTfidf, ModelRun
 from seal_analysis import encoder_choice
 from seal_analysis.encoder_choice import MULTILINGUAL_ENCODER, encoder_by_choice, encoder_for
 from seal_analysis.encoders import DEFAULT_ENCODER
 from seal_analysis.word_table import Vocabulary, WordTable
+from seal_platform.corpus.actions.erasure import erase_item
+from seal_platform.errors import BadInput
 from seal_platform.notebook import analyze
 from seal_platform.projects.actions.site import update_site
 from tests.support.site import client_for, make_version, run_jobs
@@ -52,8 +55,8 @@ def large(admin, tiny, settings, monkeypatch):
     monkeypatch.setattr(encoder_choice, "CHEAP_CHARACTERS", 300)
 
 
-def analysed(owner, version):
-    run = start_run(owner, version, linear_model=True, analysis_options={"quick": True})
+def analysed(owner, version, **options):
+    run = start_run(owner, version, linear_model=True, analysis_options={"quick": True, **options})
     run_jobs()
     return Analysis.objects.get(run=run)
 
@@ -64,7 +67,9 @@ def test_other_languages_get_the_multilingual_encoder_even_beside_some_english(l
     assert encoder_for((FOREIGN[language] + ENGLISH[:2]) * 10) == MULTILINGUAL_ENCODER
 
 
-@pytest.mark.parametrize("texts", [ENGLISH, ENGLISH * 10 + FOREIGN["German"], ["ok", "12", "x y"], []])
+@pytest.mark.parametrize(
+    "texts", [ENGLISH, [text.upper() for text in ENGLISH], ENGLISH * 10 + FOREIGN["German"], ["ok", "12", "x y"], []]
+)
 def test_english_keeps_its_encoder_and_so_does_a_file_that_shows_no_language(texts):
     assert encoder_for(texts) == DEFAULT_ENCODER
 
@@ -105,6 +110,27 @@ def test_a_large_file_gets_the_table_until_the_encoder_has_read_it(owner, projec
 
 
 @pytest.mark.models
+def test_common_words_do_not_stand_in_for_a_description_that_the_table_lacks(owner, project, large):
+    analysis = analysed(owner, make_version(project, [*ROWS, ("it is fine", "positive")]))
+    for description in ("healthcare", "it is the healthcare"):
+        with pytest.raises(BadInput, match="change the embedding to the sentence encoder"):
+            from_description(owner, analysis, description, "normal")
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("choice", ["table", "tfidf"])
+def test_a_described_slice_keeps_its_rows_when_an_erasure_has_the_words_learnt_again(owner, project, large, choice):
+    rows = [*ROWS, ("slow service and a bad waiter, not fine", "negative")]
+    analysis = analysed(owner, make_version(project, rows), embedding=choice)
+    made = from_description(owner, analysis, "food", "wide")
+    erase_item(owner, analysis.version.rows.get(position=len(ROWS)).item)
+    run_jobs()
+    made.refresh_from_db()
+    assert from_description(owner, Analysis.objects.get(pk=analysis.pk), "food", "wide") == made
+    assert made.rows and all("food" in rows[row][0] for row in made.rows)
+
+
+@pytest.mark.models
 def test_versions_that_are_large_together_share_one_table(project, large):
     versions = [make_version(project, rows) for rows in (ROWS[:10], ROWS[9:19])]
     first, second = embed_together(versions)
@@ -128,6 +154,16 @@ def test_a_site_chooses_its_encoder_by_language_unless_an_administrator_has(admi
     assert embeddings.encoder_name([german, english]) == DEFAULT_ENCODER
     update_site(admin, encoder_model=tiny)
     assert embeddings.encoder_name([german]) == tiny
+
+
+@pytest.mark.models
+def test_a_run_that_an_earlier_release_embedded_in_english_keeps_that_encoder(owner, project, monkeypatch):
+    monkeypatch.setattr(encoder_choice, "MULTILINGUAL_ENCODER", "/not/downloaded")
+    version = make_version(project, list(zip(FOREIGN["German"], ["positive", "negative"], strict=True)))
+    run = ModelRun.objects.create(project=project, version=version, created_by=owner)
+    assert embed(run, "table").description.startswith("TF-IDF, because “/not/downloaded”")
+    run.encoder = f"{DEFAULT_ENCODER}@1"
+    assert embed(run, "table").description == "a word table from all-MiniLM-L6-v2"
 
 
 @pytest.mark.models

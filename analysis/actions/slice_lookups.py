@@ -30,7 +30,9 @@ def rule_for(asked: Slice, frame: Frame) -> rules.Rule:
     if asked.source == SliceSource.DESCRIPTION:
         rule = handmade.described(frame, asked.description, _description_vector(asked), asked.breadth)
     elif asked.source == SliceSource.EXAMPLE:
-        rule = handmade.near(frame, _example_vector(asked, frame), asked.breadth)
+        if not (example := _example_vector(asked, frame)).any():
+            raise BadInput("This embedding knows nothing in that row. Choose another row, or change the embedding.")
+        rule = handmade.near(frame, example, asked.breadth)
     else:
         rule = asked.definition
         column = getattr(rule, "column", "")

@@ -8,7 +8,7 @@ from analysis.actions import embeddings
 from analysis.actions.analyses import refresh
 from analysis.actions.embeddings import embed, embed_new, embed_together
 from analysis.actions.runs import start_run
-from analysis.actions.slices import from_description
+from analysis.actions.slices import from_description, from_example
 from analysis.models.analyses import Analysis
 from analysis.models.runs import FittedTfidf, ModelRun
 from seal_analysis import encoder_choice
@@ -110,8 +110,10 @@ def test_a_large_file_gets_the_table_until_the_encoder_has_read_it(owner, projec
 
 
 @pytest.mark.models
-def test_common_words_do_not_stand_in_for_a_description_that_the_table_lacks(owner, project, large):
-    analysis = analysed(owner, make_version(project, [*ROWS, ("it is fine", "positive")]))
+def test_a_description_or_an_example_whose_words_the_table_lacks_is_refused_with_advice(owner, project, large):
+    analysis = analysed(owner, make_version(project, [("?!", "negative"), ("it is fine", "positive"), *ROWS]))
+    with pytest.raises(BadInput, match="Choose another row"):
+        from_example(owner, analysis, 0)
     for description in ("healthcare", "it is the healthcare"):
         with pytest.raises(BadInput, match="change the embedding to the sentence encoder"):
             from_description(owner, analysis, description, "normal")

@@ -14,6 +14,7 @@ NEAR_COPY = 0.8  # the share of their words and word pairs that two texts must h
 _NEAR_COPY_COSINE = 0.85
 _MOST_COMPARED = 12_000  # Each row is compared with at most about this many others, so the cost is linear in the rows.
 _CELL_SIZE = 500
+_PAIRS_AT_ONCE = 10_000
 _ROWS_AT_ONCE = 512
 
 
@@ -75,7 +76,10 @@ def near_copies(terms: Terms, rows: np.ndarray, neighbours: Neighbours) -> Any:
     second = neighbours.index[first, rank]
     presence = terms.matrix[rows]
     term_counts = np.diff(presence.indptr)
-    intersection = np.asarray(presence[first].multiply(presence[second]).sum(axis=1)).ravel()
+    intersection = np.zeros(len(first))
+    for start in range(0, len(first), _PAIRS_AT_ONCE):
+        block = slice(start, start + _PAIRS_AT_ONCE)
+        intersection[block] = np.ravel(presence[first[block]].multiply(presence[second[block]]).sum(axis=1))
     union = (term_counts[first] + term_counts[second] - intersection).clip(min=1)
     close = intersection >= NEAR_COPY * union
     ones = np.ones(close.sum(), np.float32)

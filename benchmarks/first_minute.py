@@ -49,11 +49,11 @@ def first_findings(site: LiveSite, file: str) -> None:
     project, started = api.new_project(labels=()), time.monotonic()
     api.upload(project, DATA / file)
 
-    def is_ready(final: bool) -> bool:
+    def is_ready() -> bool:
         analyses = api.all(f"projects/{project}/analyses/")
-        return any(each["finished_at"] and not (final and each["preliminary"]) for each in analyses)
+        return any(each["finished_at"] and not each["preliminary"] for each in analyses)
 
-    report(file, started, {"the first look": partial(is_ready, False), "the encoder's": partial(is_ready, True)})
+    report(file, started, {"the findings": is_ready})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What a pretrained judge adds to the ranking of suspect labels: `python -m benchmarks.judge [PART ...]`.
 
-Every part uses the product's own settings. The first run takes about an hour, nearly all of it on imdb.
+Every part uses the product's own settings. The first run takes about an hour, nearly all of it in the judge.
 """
 
 import argparse

@@ -110,7 +110,7 @@ def test_with_no_predictions_the_baseline_runs_and_says_what_it_used(owner, proj
     embedding = embed(run, "encoder")
     nearest = (embedding.vectors @ embed_new(run, "encoder", ["a bad room"])[0]).argmax()
     assert (embedding.choice, nearest % 4) == ("tfidf", 3)
-    with pytest.raises(BadInput, match="Choose from: encoder, tfidf"):
+    with pytest.raises(BadInput, match="Choose from: encoder, table, tfidf"):
         embed(run, "final")
 
 

@@ -11,6 +11,7 @@ from annotations.models.tasks import Task
 from seal_platform.corpus.actions.selections import drop_quotations
 from seal_platform.corpus.models.items import Item
 from seal_platform.corpus.models.selections import Selection, SelectionEntry
+from seal_platform.corpus.selection_details import QUOTING, SIMILAR_COLUMN
 from seal_platform.projects.models import User
 
 
@@ -21,8 +22,8 @@ def count_answers(item: Item) -> int:
 def drop_from_answers(selections: QuerySet[Selection]) -> None:
     """An answer in a label check records the similar rows that the person was shown, without their ids."""
     checked = selections.filter(queues__kind=Queue.Kind.VERDICT)
-    entries = SelectionEntry.objects.filter(selection__in=checked, details__has_key="similar").order_by()
-    kept = {row["text"] for rows in entries.values_list("details__similar", flat=True).iterator(2000) for row in rows}
+    entries = SelectionEntry.objects.filter(QUOTING, selection__in=checked).order_by()
+    kept = {row["text"] for rows in entries.values_list(SIMILAR_COLUMN, flat=True).iterator(2000) for row in rows}
     drop_quotations(Answer.objects.filter(queue__selection__in=checked), "shown", lambda row: row["text"] not in kept)
 
 

@@ -101,6 +101,8 @@ class EntryDetails(StoredRecord):
 RERANKED = Q(details__has_key="outlook")
 # Those that have a random share.
 PARTLY_DRAWN = Q(details__has_key="drawn")
+# The entries that quote similar rows, and those rows for `values_list`.
+QUOTING, SIMILAR_COLUMN = Q(details__has_key="similar"), "details__similar"
 # An entry's fields for ranking it again, for `values_list`. They are a small part of its details.
 RANKING_COLUMNS = ("details__ranked", "details__row", "details__log_odds", "details__support")
 

@@ -28,7 +28,7 @@ def analyze(
     label: str | None = "label",
     model: Model | pd.DataFrame | None = None,
     mapping: Mapping[str, str | None] | None = None,
-    embedding: str | np.ndarray | None = None,
+    embedding: str | np.ndarray | None = "encoder",
     mode: str = "single",
     predictions: str = "",
     thresholds: Mapping[str, float] | None = None,
@@ -49,7 +49,7 @@ def analyze(
         predictions among the columns, found as in an imported file, and failing those a linear model.
     mapping: from the model's labels to the data's, where their names do not settle it. None leaves one out.
     embedding: "encoder", "table", "tfidf", a column of vectors or an array; with a model's name, also "final" or
-        "layer:N". By default the encoder, or the word table where the encoder would take over about a minute.
+        "layer:N". None chooses as the site does: the word table where the encoder would take over about a minute.
     mode: "single", "multi" (all the labels that apply) or "any" (any of a row's labels is a right answer).
     predictions: which model's predictions to use, where the columns hold several. By default the first.
     thresholds: the probability from which a label is the answer, by label.

@@ -172,6 +172,6 @@ def test_a_run_that_an_earlier_release_embedded_in_english_keeps_that_encoder(ow
 def test_the_notebook_takes_the_table_for_a_large_frame_and_its_training_rows(monkeypatch):
     monkeypatch.setattr(encoder_choice, "CHEAP_CHARACTERS", 300)
     data = pd.DataFrame(ROWS, columns=["text", "label"])
-    result = analyze(data[:8], train=data[8:])
+    result = analyze(data[:8], train=data[8:], embedding=None)
     assert result.used["embedding"] == "a word table from all-MiniLM-L6-v2"
     assert result.accuracy == 1

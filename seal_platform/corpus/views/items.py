@@ -89,7 +89,8 @@ def erase(request: PageRequest, item: Item) -> HttpResponse:
     if request.method == "POST":
         messages.success(request, f"The text is erased. {erase_item(request.user, item).frozen_note}")
         return redirect(item_url)
-    context = {"item": item, "item_url": item_url, "erasure": erasure_of(item)}
+    version = version_named_in(request.GET, request.project)
+    context = {"item": item, "item_url": item_url, "version": version, "erasure": erasure_of(item)}
     return render(request, "corpus/rows/erase.html", context)
 
 

@@ -167,8 +167,8 @@ class Crawler:
                     self.fault(page, what, f"it answers {answer.status_code}")
                 elif answer.redirect_chain and not files and view_of(address) != "corpus:dataset-delete":
                     self.check_page(page, what, answer)
-                # A new training set bears on every run of the project.
-                if view_of(address) == "corpus:dataset-role":
+                # A new training set bears on every run of the project, and an erased text on every run that has it.
+                if view_of(address) in ("corpus:dataset-role", "corpus:erase"):
                     del last[Job]
                 for made in (each for model, pk in last.items() for each in model.objects.filter(pk__gt=pk)):
                     self.check_place(page, what, Place.of(self.subject_of(made) if isinstance(made, Job) else made))

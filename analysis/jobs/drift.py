@@ -1,7 +1,6 @@
 """Setting a batch beside a reference."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,20 +18,15 @@ from analysis.models.runs import ModelRun
 from analysis.queries.analyses import avoids_encoder
 from analysis.queries.drift import Pairing
 from analysis.queries.runs import answers_of, decision_rule, is_labels_only
+from seal_analysis.drift.detection import FEWEST_ROWS, Drift, Predictions, Side, detect_drift
 from seal_analysis.outcomes import judge_answers
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.kinds import JobKind
 from seal_runner.decision import DecisionRule
 
-# It loads scipy.stats, which no other job should wait for.
-if TYPE_CHECKING:
-    from seal_analysis.drift.detection import Drift, Predictions, Side
-
 
 def compare_with_reference(context: JobContext[DriftParams]) -> None:
-    from seal_analysis.drift.detection import Side, detect_drift
-
     checks = DriftCheck.objects.filter(pk=context.params.check)
     if (check := checks.first()) is None:
         return
@@ -74,15 +68,13 @@ def compare_with_reference(context: JobContext[DriftParams]) -> None:
         outcome.update(analysis=analysis.pk, url=check.get_absolute_url(), drifted=result.drifted)
 
 
-def _predictions(run: ModelRun, rule: DecisionRule, rows: slice) -> "Predictions":
-    from seal_analysis.drift.detection import Predictions
-
+def _predictions(run: ModelRun, rule: DecisionRule, rows: slice) -> Predictions:
     answers = answers_of(run, rule)
     outcomes = judge_answers(answers, [None] * len(answers), run.project.mode)
     return Predictions.of(outcomes, rows, has_probabilities=not is_labels_only(run))
 
 
-def _stored_mix(drift: "Drift", label_ids: list[int]) -> StoredMix | None:
+def _stored_mix(drift: Drift, label_ids: list[int]) -> StoredMix | None:
     if (mix := drift.labels) is None:
         return None
     answers = [
@@ -104,9 +96,7 @@ def _stored_mix(drift: "Drift", label_ids: list[int]) -> StoredMix | None:
     )
 
 
-def _notes(drift: "Drift", batch: "Side") -> list[str]:
-    from seal_analysis.drift.detection import FEWEST_ROWS
-
+def _notes(drift: Drift, batch: Side) -> list[str]:
     notes = []
     if drift.batch_texts < len(batch.inputs):
         notes.append(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from seal_analysis.drift.detection import ALPHA
 from seal_platform.web.tags import count, p_value, percent
 
 
@@ -45,7 +46,4 @@ def _topics(report: dict[str, Any]) -> VerdictLine:
 
 
 def _calm(test: dict[str, Any]) -> str:
-    # It loads scipy.stats, which no other page or job should wait for.
-    from seal_analysis.drift.detection import ALPHA
-
     return "Too small to matter" if test["p_value"] <= ALPHA else "Could be chance"

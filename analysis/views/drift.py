@@ -14,6 +14,7 @@ from analysis.queries.analyses import ANALYSES
 from analysis.queries.drift import Pairing, chosen_reference, drift_report, references_for, topic_of
 from analysis.queries.drift_wording import describe_tests
 from analysis.queries.examples import ExamplePages
+from seal_analysis.drift.detection import ALPHA
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.projects.access import Can
 from seal_platform.projects.pages import POST, PageRequest, page
@@ -36,9 +37,6 @@ def drift(request: PageRequest, analysis: Analysis) -> HttpResponse:
 
 
 def _findings(request: PageRequest, check: DriftCheck) -> dict[str, Any]:
-    # It loads scipy.stats, which no other page or job should wait for.
-    from seal_analysis.drift.detection import ALPHA
-
     if check.result is None:
         return {}
     report = drift_report(check)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import hypergeom, mannwhitneyu
 
 from seal_runner.significance import holm
 
@@ -38,6 +37,8 @@ def compare_label_mix(answers: np.ndarray, in_batch: np.ndarray, rng: np.random.
     Fisher's exact test on each answer finds a change in one of them, and a permutation test of Pearson's χ² finds
     small changes in many. The p-value is twice the smaller of the two.
     """
+    from scipy.stats import hypergeom
+
     rows, size = len(answers), int(in_batch.sum())
     totals, counts = answers.sum(axis=0), answers[in_batch].sum(axis=0)
     given = np.flatnonzero((totals > 0) & (totals < rows))
@@ -60,6 +61,8 @@ def compare_label_mix(answers: np.ndarray, in_batch: np.ndarray, rng: np.random.
 
 def compare_confidence(confidence: np.ndarray, in_batch: np.ndarray) -> ConfidenceShift:
     """The rank test of Mann and Whitney (1947) on `confidence` (n,), in both directions."""
+    from scipy.stats import mannwhitneyu
+
     # Files round their probabilities differently, which must not part values that are really tied.
     batch, reference = (confidence[side].astype(float).round(3) for side in (in_batch, ~in_batch))
     result = mannwhitneyu(reference, batch)

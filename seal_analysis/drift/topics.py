@@ -8,7 +8,6 @@ every neighbourhood that was tried then makes it safe to choose the best.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from seal_analysis.encoders import unit_rows
 from seal_analysis.slices.scan import log_likelihood_ratio_against_average
@@ -35,6 +34,8 @@ def crowded_neighbourhoods(points: np.ndarray, in_batch: np.ndarray, alpha: floa
 
     Returns those with a p-value of at most `alpha`, strongest first, and the smallest p-value of any.
     """
+    from scipy.stats import hypergeom
+
     rows, batch_rows = len(points), int(in_batch.sum())
     seeds = np.flatnonzero(in_batch)[:_MOST_CENTRES]
     # One text is a noisy sign of its topic, so each centre is the mean of a few.

@@ -10,8 +10,8 @@ from seal_analysis.encoders import (
     Encoder,
     TfidfEncoder,
     choose_encoder,
-    fallback_description,
     joined,
+    tfidf_instead,
 )
 from seal_analysis.word_table import Vocabulary, WordTable, describe_table
 from seal_runner.adapters.tokens import Input
@@ -54,11 +54,9 @@ def encoder_by_choice(inputs: Sequence[Input], choice: str | None = None) -> Enc
     name = encoder_for(inputs)
     if choice == ENCODER or (not choice and is_cheap(np.array([len(joined(one)) for one in inputs]))):
         return choose_encoder(inputs, name)
-    encoder: TfidfEncoder
     try:
-        encoder = WordTable.learn(inputs, Vocabulary(name))
-        encoder.description = describe_table(name)
+        table = WordTable.learn(inputs, Vocabulary(name))
     except RunError as error:
-        encoder = TfidfEncoder.fit(inputs)
-        encoder.description = fallback_description(error)
-    return encoder
+        return tfidf_instead(inputs, error)
+    table.description = describe_table(name)
+    return table

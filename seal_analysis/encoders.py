@@ -48,9 +48,14 @@ def choose_encoder(inputs: Sequence[Input], name: str | None = DEFAULT_ENCODER) 
     try:
         return SentenceEncoder(name)
     except RunError as error:
-        encoder = TfidfEncoder.fit(inputs)
-        encoder.description = fallback_description(error)
-        return encoder
+        return tfidf_instead(inputs, error)
+
+
+def tfidf_instead(inputs: Sequence[Input], error: RunError) -> "TfidfEncoder":
+    """What stands in for a model that cannot be had. Its description says why."""
+    encoder = TfidfEncoder.fit(inputs)
+    encoder.description = fallback_description(error)
+    return encoder
 
 
 def fallback_description(error: RunError) -> str:

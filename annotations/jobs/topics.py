@@ -15,7 +15,7 @@ from seal_runner.errors import RunError
 def group_by_topic(context: JobContext[TopicParams]) -> dict[str, Any]:
     from annotations.methods.topics import find_topics
     from seal_analysis.encoder_choice import encoder_for
-    from seal_analysis.encoders import TfidfEncoder, choose_encoder, fallback_description
+    from seal_analysis.encoders import choose_encoder, tfidf_instead
 
     project = context.project
     items = list(project.items.filter(pk__in=unfitted_items(project)[:MOST_ITEMS]).order_by("pk"))
@@ -34,8 +34,7 @@ def group_by_topic(context: JobContext[TopicParams]) -> dict[str, Any]:
         topics = find_topics(inputs, encoder, advance)
     except RunError as error:
         # A model's files can be found, and still fail to load.
-        encoder = TfidfEncoder.fit(inputs)
-        encoder.description = fallback_description(error)
+        encoder = tfidf_instead(inputs, error)
         topics = find_topics(inputs, encoder)
     groups = [{"keywords": topic.keywords, "items": [items[at].pk for at in topic.members]} for topic in topics]
     stored = {"items": [item.pk for item in items], "groups": groups, "encoder": encoder.description}

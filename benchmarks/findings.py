@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.judged import RELEASED, checkout
+from benchmarks.parts import run_parts
 from benchmarks.scale import ONE_THREAD, analyze, write_rows
 from benchmarks.shared_data import DATA
 from benchmarks.speed.meter import measure
@@ -86,14 +87,8 @@ def scale() -> None:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (scale, yelp, released, datalab)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-    wanted = parser.parse_args().parts
-    if unknown := set(wanted) - set(parts):
-        parser.error(f"unknown part: {', '.join(unknown)}")
-    for name in wanted or parts:
-        parts[name]()
+    run_parts(parser, [scale, yelp, released, datalab])
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from benchmarks import noisy_labels
 from benchmarks.judged import RELEASED, judged, log_odds_at
 from benchmarks.mislabels import REVIEWS, cleanlab_doubt
 from benchmarks.noisy_labels import Noisy, Review
+from benchmarks.parts import run_parts
 from benchmarks.planted import add_embedding_flag
 from seal_analysis.mislabels.ranking import Ranking
 from seal_analysis.mislabels.weighing import sigmoid
@@ -101,16 +102,9 @@ def published(embedding: str | None) -> None:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (imdb, news, unfit, planted, published)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
     add_embedding_flag(parser)
-    arguments = parser.parse_args()
-    wanted = arguments.parts
-    if unknown := set(wanted) - set(parts):
-        parser.error(f"unknown part: {', '.join(unknown)}")
-    for name in wanted or parts:
-        parts[name](arguments.embedding)
+    run_parts(parser, [imdb, news, unfit, planted, published])
 
 
 if __name__ == "__main__":

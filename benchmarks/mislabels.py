@@ -17,6 +17,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from benchmarks import noisy_labels
 from benchmarks.judged import judged
 from benchmarks.noisy_labels import Noisy, Review
+from benchmarks.parts import run_parts
 from benchmarks.planted import add_embedding_flag
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.true_score import default_audit_size, draw_audit, estimate_accuracy
@@ -137,15 +138,9 @@ def scale(embedding: str | None) -> None:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (news, imdb, planted, coverage, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
     add_embedding_flag(parser)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"unknown part: {', '.join(unknown)}")
-    for name in arguments.parts or parts:
-        parts[name](arguments.embedding)
+    run_parts(parser, [news, imdb, planted, coverage, scale])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from benchmarks.shared_data import DATA
 pytest_plugins = ["tests.support.site", "tests.support.browser", "tests.support.real_chat", "tests.support.endpoints"]
 
 # These apps send both databases the same SQL. The browser's tests and the site's walks take them through SQLite.
-PORTABLE_FOLDERS = ("analysis", "overview", "suites")
+PORTABLE_FOLDERS = ("analysis", "client", "overview", "suites")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)

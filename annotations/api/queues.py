@@ -16,7 +16,7 @@ from seal_platform.corpus.queries.rows import version_of
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
-from seal_platform.projects.resources import Resource, pages_of
+from seal_platform.projects.resources import Resource, page_address, pages_of
 from seal_platform.web.links import absolute_url
 
 
@@ -27,11 +27,14 @@ class QueueGroupSerializer(serializers.Serializer):
 
 class QueueSerializer(serializers.ModelSerializer):
     groups = QueueGroupSerializer(many=True, read_only=True)
+    dataset = serializers.IntegerField(source="version.dataset_id", read_only=True, allow_null=True)
+    version = serializers.IntegerField(source="version.number", read_only=True, allow_null=True)
+    url = page_address()
 
     class Meta:
         model = Queue
         read_only_fields = ("id", "project", "kind", "groups", "created_at")
-        fields = (*read_only_fields, "state", *actions.CHANGEABLE)
+        fields = (*read_only_fields, "dataset", "version", "url", "state", *actions.CHANGEABLE)
         extra_kwargs = {
             "lease_minutes": {"min_value": 1, "max_value": 1440},
             "suggestion_run": {"help_text": "The id of the run that suggestions come from. It implies `run`."},
@@ -88,7 +91,7 @@ class ProjectQueues(Resource[Project]):
     @extend_schema(responses=pages_of(QueueSerializer))
     def get(self, request: Request, pk: int) -> Response:
         """List a project’s queues."""
-        return self.pages(queues_for(self.user, self.project), QueueSerializer)
+        return self.pages(queues_for(self.user, self.project).select_related("version"), QueueSerializer)
 
     @extend_schema(request=NewQueueSerializer, responses={201: MadeQueueSerializer})
     def post(self, request: Request, pk: int) -> Response:

@@ -135,3 +135,8 @@ class AsFirstGiven(serializers.ModelSerializer):
 
     class Meta:
         list_serializer_class = _ListAsFirstGiven
+
+
+def page_address() -> serializers.CharField:
+    """The serializer field for the address of an object's page."""
+    return serializers.CharField(source="get_absolute_url", read_only=True, help_text="Its page.")

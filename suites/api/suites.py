@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
-from seal_platform.projects.resources import Resource, label_list, pages_of
+from seal_platform.projects.resources import Resource, label_list, page_address, pages_of
 from seal_runner.suite import CLASSIFICATION, RULES, TASKS, Gate
 from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
@@ -45,11 +45,12 @@ class SuiteSerializer(SuiteSettingsSerializer):
     out_of_date = serializers.IntegerField(help_text="Cases whose gold label, or label in their file, has changed.")
     has_changes = serializers.BooleanField(help_text="The draft was edited after the last freeze.")
     latest_version = serializers.IntegerField(allow_null=True)
+    url = page_address()
 
     class Meta(SuiteSettingsSerializer.Meta):
         fields = [
             "id", *SuiteSettingsSerializer.Meta.fields, "task", "labels", "baseline_run", "baseline_result",
-            "case_count", "out_of_date", "has_changes", "latest_version", "created_at",
+            "case_count", "out_of_date", "has_changes", "latest_version", "url", "created_at",
         ]  # fmt: skip
 
 

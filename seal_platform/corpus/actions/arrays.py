@@ -115,13 +115,17 @@ class PredictionsParams(JobParams):
     # The artifact that holds the uploaded file.
     file: int
     sampled: bool = False
+    # What to call the file's only model, in place of the file's name.
+    name: str = ""
 
 
-def start_adding_predictions(user: User, version: DatasetVersion, file: File, sampled: bool = False) -> Job:
+def start_adding_predictions(
+    user: User, version: DatasetVersion, file: File, sampled: bool = False, name: str = ""
+) -> Job:
     require(user, version.project, Can.EDIT)
     artifact = keep_file(version.project, file)
     with transaction.atomic():
-        title = f"Adding the predictions in {artifact.name}"
+        title = f"Adding the predictions of {name}" if name else f"Adding the predictions in {artifact.name}"
         back_url = version.url_of("corpus:add-predictions")
-        params = PredictionsParams(version=version.pk, file=artifact.pk, sampled=sampled, back_url=back_url)
+        params = PredictionsParams(version=version.pk, file=artifact.pk, sampled=sampled, name=name, back_url=back_url)
         return enqueue(params, version.project, user, title)

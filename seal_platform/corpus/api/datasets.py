@@ -10,7 +10,7 @@ from seal_platform.corpus.actions.deletion import delete_dataset
 from seal_platform.corpus.actions.roles import set_role
 from seal_platform.corpus.models.datasets import Dataset
 from seal_platform.projects.access import Can
-from seal_platform.projects.resources import Resource
+from seal_platform.projects.resources import Resource, page_address
 
 
 class DatasetSerializer(serializers.ModelSerializer):
@@ -18,10 +18,11 @@ class DatasetSerializer(serializers.ModelSerializer):
     rows = serializers.IntegerField(source="current.row_count", read_only=True, allow_null=True)
     label_counts = serializers.JSONField(source="current.label_counts", read_only=True, allow_null=True)
     warnings = serializers.JSONField(source="current.warnings", read_only=True, allow_null=True)
+    url = page_address()
 
     class Meta:
         model = Dataset
-        fields = ["id", "project", "name", "role", "version", "rows", "label_counts", "warnings", "created_at"]
+        fields = ["id", "project", "name", "role", "version", "rows", "label_counts", "warnings", "url", "created_at"]
         read_only_fields = ["project"]
 
 

@@ -127,6 +127,7 @@ class PredictionsFileSerializer(serializers.Serializer):
     file = serializers.FileField()
     sampled = serializers.BooleanField(required=False, help_text=_SAMPLED)
     version = serializers.IntegerField(required=False)
+    name = serializers.CharField(default="", max_length=190, help_text="The model's, if the file holds only one.")
 
 
 def _choices(data: dict[str, Any]) -> Choices:
@@ -277,7 +278,7 @@ class DatasetPredictions(Resource[Dataset]):
     def post(self, request: Request, pk: int) -> Response:
         data = self.body(PredictionsFileSerializer)
         version = version_of(self.subject, data.get("version"))
-        job = start_adding_predictions(self.user, version, data["file"], data.get("sampled", False))
+        job = start_adding_predictions(self.user, version, data["file"], data.get("sampled", False), data["name"])
         return Response({"id": self.subject.pk, "job": job.pk}, status=202)
 
 

@@ -13,15 +13,16 @@ from seal_platform.projects.api.label_changes import JOB_HELP, last_job
 from seal_platform.projects.models import Event, Label, Mode, Project
 from seal_platform.projects.presets import PRESETS
 from seal_platform.projects.queries.projects import projects_with_role
-from seal_platform.projects.resources import Resource, SiteResource, label_list, pages_of
+from seal_platform.projects.resources import Resource, SiteResource, label_list, page_address, pages_of
 
 
 class ProjectSerializer(serializers.ModelSerializer):
     labels: serializers.Field = serializers.SlugRelatedField(slug_field="name", many=True, read_only=True)
+    url = page_address()
 
     class Meta:
         model = Project
-        fields = ["id", "name", "description", "mode", "ordered", "labels", "created_at"]
+        fields = ["id", "name", "description", "mode", "ordered", "labels", "url", "created_at"]
 
 
 class NewProjectSerializer(serializers.Serializer):

@@ -1,0 +1,19 @@
+import pytest
+
+from seal_client import Client
+from seal_platform.projects.actions.accounts import create_token
+
+
+@pytest.fixture
+def token(transactional_db, owner):
+    return create_token(owner, "script")[1]
+
+
+@pytest.fixture
+def seal_client(live_server, worker, token):
+    return Client(live_server.url, token, progress=False, max_wait=300)
+
+
+@pytest.fixture
+def reviews(seal_client):
+    return seal_client.project("Reviews", create=True)

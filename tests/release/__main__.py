@@ -55,7 +55,7 @@ if __name__ == "__main__":
     parser.add_argument("number", type=int)
     options = parser.parse_args()
     # `tests` is already imported from here. The product comes from the release.
-    sys.path.insert(0, str(options.checkout))
+    sys.path[:0] = [str(options.checkout), str(options.checkout / "client")]
     sys.dont_write_bytecode = True
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(SEAL_HOME=home, DATABASE_URL="", CELERY_BROKER_URL="", SEAL_STORAGE="", SEAL_URL="")

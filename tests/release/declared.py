@@ -116,6 +116,20 @@ def notebook():
     return surface
 
 
+def client():
+    if not (SOURCE / "client").is_dir():
+        return {}
+    import seal_client
+
+    surface = {"seal_client": set(seal_client.__all__), "Client()": signature(seal_client.Client)}
+    for name in seal_client.__all__:
+        exported = getattr(seal_client, name)
+        surface[name] = {member for member in dir(exported) if not member.startswith("_")}
+        methods = inspect.getmembers(exported, inspect.isfunction)
+        surface |= {f"{name}.{method}()": signature(function) for method, function in methods if method[0] != "_"}
+    return surface
+
+
 def environment():
     """The variables that the manual names, and which of them the code names in a string."""
     manual = "".join(page.read_text("utf-8") for page in (SOURCE / "docs").glob("*.md"))
@@ -134,4 +148,4 @@ def jobs():
     return {"job kinds": set(job_kinds())}
 
 
-PARTS = {part.__name__: part for part in (api, commands, notebook, environment, jobs)}
+PARTS = {part.__name__: part for part in (api, commands, notebook, client, environment, jobs)}

@@ -15,7 +15,9 @@ def test_nothing_that_was_released_is_lost(part):
     today = declared.PARTS[part]()
     assert RELEASES
     for release in RELEASES:
-        assert breaks(release.read(part), today) == []
+        # The client came after the second release.
+        if part != "client" or release.number > 2:
+            assert breaks(release.read(part), today) == []
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +95,7 @@ def test_a_break_in_a_signature_is_reported():
         "f() has lost #2 top",
         "f() has lost top=20",
     ]
+
+
+def test_the_clients_methods_are_recorded():
+    assert {"#2 rows", "name=None"} <= declared.client()["Project.upload()"]

@@ -44,11 +44,12 @@ def progress_url(analysis: Analysis) -> str:
 
 
 @register.simple_tag
-def errors_header(analysis: Analysis) -> dict[str, Any]:
+def errors_header(analysis: Analysis, section: str) -> dict[str, Any]:
     """What the top of every page about an analysis shows, so that no view has to gather it."""
-    sections = [name for name in SECTIONS if analysis.labelled or name not in _NEED_LABELS]
-    if analysis.version.dataset.role != DatasetRole.TRAFFIC:
-        sections.remove("drift")
+    # These are in the menu, and have a tab only while they are open.
+    in_menu = {"thresholds"} if analysis.version.dataset.role == DatasetRole.TRAFFIC else {"thresholds", "drift"}
+    left_out = (in_menu - {section}) | (set() if analysis.labelled else _NEED_LABELS)
+    sections = [name for name in SECTIONS if name not in left_out]
     doubt = mapping_doubt(analysis.run)
     strays = invalid_warning(analysis.run, analysis.scores.get("invalid", 0)) if analysis.run.unmapped_strays else ""
     unanswered = unanswered_warning(analysis.run)

@@ -36,14 +36,13 @@ def tour_of(project: Project) -> list[Stop]:
     behavioural, reviewed = (suites.filter(tests__behaviour__isnull=curated).first() for curated in (False, True))
     stops: list[tuple[str, str, str, str, Model | None]] = [
         ("errors", "Weak slices", "The kinds of input on which the model fails.", "analysis:slices", analysis),
-        ("search", "Why it fails", "A word that misled the linear model in training.", "analysis:slice", explained),
-        ("eye", "The map", "Every sentence as a point. Lasso some to read them.", "analysis:map", analysis),
+        ("search", "Why it fails", "A word that misled the linear model.", "analysis:slice", explained),
+        ("eye", "The map", "Every sentence as a point.", "analysis:map", analysis),
         ("tag", "Suspect labels", "Where the label is wrong, and not the model.", "analysis:mislabels", analysis),
-        ("review", "Your queue", "Judge a few of those labels from the keyboard.", "annotations:verdict-work", waiting),
-        ("team", "Agreement", "How well three simulated reviewers agree.", "annotations:agreement", simulated),
+        ("review", "Your queue", "Judge a few of those labels.", "annotations:verdict-work", waiting),
+        ("team", "Agreement", "How well the reviewers agree.", "annotations:agreement", simulated),
         ("flask", "Behavioural tests", "Negation, typos and names, by capability.", "suites:matrix", behavioural),
         ("chart", "History of builds", "What each model fixed and broke.", "suites:history", reviewed),
-        ("file", "The report", "One page, for people with no account.", "seal_overview:report", project),
     ]
     return [
         Stop(icon, title, caption, reverse(page, args=[subject.pk]))

@@ -33,6 +33,7 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     page = request.getfixturevalue("visit")(owner, version.get_absolute_url())
     rows = page.locator("#rows tbody tr")
 
+    page.get_by_text("More filters").click()
     page.get_by_label("Wrong", exact=True).check()
     expect(page.get_by_role("heading", name="39 rows of 77")).to_be_visible()
     page.get_by_role("link", name="Label", exact=True).click()
@@ -93,6 +94,14 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name="Append 1 row").click()
     expect(page.get_by_text("77 of its 78 rows")).to_be_visible()
+
+    page.goto(version.dataset.get_absolute_url() + "?status=excluded")
+    expect(page.get_by_label("Review status")).to_be_visible()
+    page.get_by_label("More about this dataset").click()
+    page.get_by_role("button", name="Change its role").click()
+    page.get_by_role("radio", name="Training set").check()
+    page.get_by_role("button", name="Change the role").click()
+    expect(page.get_by_title("Role: Training set")).to_be_visible()
 
 
 def test_several_labels_are_ticked_in_place(transactional_db, owner, request):

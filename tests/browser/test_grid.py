@@ -97,6 +97,7 @@ def test_a_missing_label_is_proposed_found_as_a_topic_and_given_in_a_grid(visit,
 
     labelled = make_version(project, [("Is it lost?", "card_late"), ("Is it here?", "card_linking")], "Labelled")
     page.goto(labelled.get_absolute_url())
+    page.get_by_label("Other places to send these rows").click()
     page.get_by_role("button", name="Label in a grid").click()
     expect(page.locator("#tiles .chip:visible")).to_have_text(["Has card_linking"])
     look_at(page, "grid-given")

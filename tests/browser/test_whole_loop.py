@@ -87,6 +87,7 @@ def test_the_whole_loop(visit, owner, settings, tmp_path):
     expect(lead.locator("main")).to_contain_text("90")
 
     click(lead, "Data", "link")
+    lead.get_by_text("More filters").click()
     lead.get_by_label("Review status").select_option("corrected")
     expect(lead.locator("#rows h2")).to_contain_text("of 352")
     lead.locator("#rows td.text a").first.click()

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 
 from seal_platform.home import prepare_home, stored_secret_key
 
@@ -164,13 +165,20 @@ SOCIALACCOUNT_ADAPTER = "seal_platform.projects.sign_in.SingleSignOn"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 # A link and not a form, because the Content-Security-Policy lets no form lead to another site.
 SOCIALACCOUNT_LOGIN_ON_GET = True
-if env.str("SEAL_OIDC_ISSUER", ""):
+if _issuer := env.str("SEAL_OIDC_ISSUER", ""):
+    # Addresses in these domains count as verified. Microsoft Entra ID never says that an address is.
+    _domains = env.str("SEAL_OIDC_VERIFIED_DOMAINS", "").replace(",", " ").replace("@", " ").split()
+    if _domains and {"common", "organizations", "consumers"} & set(urlsplit(_issuer.lower()).path.split("/")):
+        raise ImproperlyConfigured(
+            "SEAL_OIDC_ISSUER lets in people of any organisation, who could claim an address in "
+            "SEAL_OIDC_VERIFIED_DOMAINS. Use the issuer that holds your own tenant's id."
+        )
     _provider = {
         "provider_id": "sso",
-        "name": env.str("SEAL_OIDC_NAME", "single sign-on"),
+        "name": env.str("SEAL_OIDC_NAME", "") or "single sign-on",
         "client_id": env.str("SEAL_OIDC_CLIENT_ID"),
         "secret": env.str("SEAL_OIDC_CLIENT_SECRET"),
-        "settings": {"server_url": env.str("SEAL_OIDC_ISSUER"), "oauth_pkce_enabled": True},
+        "settings": {"server_url": _issuer, "oauth_pkce_enabled": True, "verified_email": _domains},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 # Cookies ignore ports, so the default names would clash with any other Django site on localhost.

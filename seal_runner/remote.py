@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import uuid
@@ -57,7 +58,7 @@ class Server:
             "version": report.suite.origin.get("version"),
             "digest": digest,
             "model": report.model,
-            "commit": commit or _first_set("GITHUB_SHA", "CI_COMMIT_SHA", "GIT_COMMIT") or _git("HEAD"),
+            "commit": commit or _commit(),
             "branch": branch
             or _first_set("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "GIT_BRANCH")
             or _git("--abbrev-ref", "HEAD"),
@@ -71,6 +72,20 @@ class Server:
         body = request(f"{self._url}/results/", payload, token=self._token)
         reply = parse_json(decode(body, "The server's reply"), "The server's reply")
         return str(reply.get("url", "")) if isinstance(reply, dict) else ""
+
+
+def _commit() -> str:
+    """For a pull request, CI builds a merge commit that is on no branch. The branch's head is what people know."""
+    variables = ("GITHUB_SHA", "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA", "GIT_COMMIT")
+    return _pull_request_head() or _first_set(*variables) or _git("HEAD")
+
+
+def _pull_request_head() -> str:
+    try:
+        event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+        return str(event["pull_request"]["head"]["sha"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
 
 
 def _first_set(*names: str) -> str:

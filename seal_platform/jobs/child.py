@@ -42,7 +42,7 @@ def main(lane: str) -> None:
     # A job holds batches of thousands of rows, which the collector would otherwise look through again and again.
     gc.set_threshold(50_000)
     django.setup()
-    if settings.SEAL_JOB_MEMORY_MB:
+    if settings.SEAL_JOB_MEMORY_MB and sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (settings.SEAL_JOB_MEMORY_MB * 2**20,) * 2)

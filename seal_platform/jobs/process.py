@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
@@ -42,7 +42,10 @@ def start_module(module: str, *arguments: str, pipe: int | None = None) -> "subp
     command = [sys.executable, "-P", "-m", module, *arguments]
     # Its own group: Ctrl-C is for the parent, which decides what becomes of the job. In a session of its own, Linux
     # would schedule it apart, and its `nice` would count for nothing.
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), process_group=0)
+    apart: dict[str, Any] = {"process_group": 0}
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=pipe, env=child_environment(), **apart)
 
 
 class JobProcess:
@@ -59,7 +62,8 @@ class JobProcess:
         """Run a job that the caller has claimed, and see that it does not stay "running" afterwards."""
         child = self._start()
         assert child.stdin
-        with suppress(BrokenPipeError):
+        # Writing to a child that has died is a broken pipe, or on Windows an invalid argument.
+        with suppress(OSError):
             child.stdin.write(f"{job.pk} {job.attempt}\n".encode())
             child.stdin.flush()
         if not self._wait_for(job):

@@ -32,7 +32,10 @@ class SingleSignOn(DefaultSocialAccountAdapter):
         if not sociallogin.is_existing:
             verified = [address.email for address in sociallogin.email_addresses if address.verified]
             if not verified:
-                raise NotAllowed("Your sign-in provider did not confirm your email address, so it cannot be used here.")
+                raise NotAllowed(
+                    "Your sign-in provider did not confirm your email address, so it cannot be used here. "
+                    "If it confirms nobody's, an administrator can list your domain in SEAL_OIDC_VERIFIED_DOMAINS."
+                )
             if invitation is None:
                 raise NotAllowed(f"{verified[0]} has no account here. Ask a project's owner for an invitation link.")
             sociallogin.connect(request, account_for(verified[0], sociallogin.user.name)[0])

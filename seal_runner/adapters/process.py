@@ -73,6 +73,7 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
     """End the child and whatever it started, since a shell command's real work is in a grandchild."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
             child.kill()
         else:
             os.killpg(child.pid, signal.SIGKILL)

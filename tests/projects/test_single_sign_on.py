@@ -9,6 +9,7 @@ import jwt
 import pytest
 import requests
 from cryptography.hazmat.primitives.asymmetric import rsa
+from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from flask import Flask, redirect, request
 from werkzeug.serving import make_server
@@ -17,11 +18,24 @@ from seal_platform.projects.actions.accounts import create_token
 from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import SignInLink, User
 from tests.projects.test_team import bearer, signed_in_as
+from tests.support.processes import settings_now
 from tests.support.site import api_for, client_for
 
 
 @pytest.fixture
-def person(settings, db):
+def configure(settings, monkeypatch):
+    """Sets variables that start with SEAL_OIDC_, and reads the settings again."""
+
+    def read(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(f"SEAL_OIDC_{name}", value)
+        settings.SOCIALACCOUNT_PROVIDERS = settings_now()["SOCIALACCOUNT_PROVIDERS"]
+
+    return read
+
+
+@pytest.fixture
+def person(configure, db):
     """The claims that the provider will make about whoever signs in."""
     claims, asked, app = {"sub": "42", "name": "From Provider", "email_verified": True}, {}, Flask("provider")
     key = rsa.generate_private_key(65537, 2048)
@@ -56,9 +70,7 @@ def person(settings, db):
     def userinfo():
         return claims
 
-    options = {"server_url": issuer, "oauth_pkce_enabled": True}
-    provider = {"provider_id": "sso", "name": "Company", "client_id": "seal", "secret": "shh", "settings": options}
-    settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider]}}
+    configure(ISSUER=issuer, NAME="Company", CLIENT_ID="seal", CLIENT_SECRET="shh")
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield claims
     server.shutdown()
@@ -125,3 +137,25 @@ def test_an_unverified_address_or_a_bad_token_opens_nothing(person, project, own
     client = Client()
     assert sign_on(client, invite(owner, project, "annotator")[1]).status_code == 403
     assert signed_in_as(client) is None
+
+
+def test_a_provider_that_confirms_no_address_is_trusted_for_the_listed_domains_only(person, configure, project, owner):
+    del person["email_verified"]
+    client = Client()
+    person["email"] = owner.email
+    assert "SEAL_OIDC_VERIFIED_DOMAINS" in sign_on(client).text
+    configure(VERIFIED_DOMAINS="other.example, @Example.com")
+    sign_on(client)
+    assert signed_in_as(client) == owner.email
+    link = invite(owner, project, "annotator")[1]
+    person.update(sub="43", email="new@notexample.com")
+    assert sign_on(Client(), link).status_code == 403
+    person["email"] = "new@other.example"
+    sign_on(client := Client(), link)
+    assert signed_in_as(client) == "new@other.example"
+
+
+def test_domains_cannot_be_trusted_from_an_issuer_that_serves_every_organisation(configure):
+    configure(ISSUER="http://127.0.0.1:1/common/v2.0", CLIENT_ID="seal", CLIENT_SECRET="shh")
+    with pytest.raises(ImproperlyConfigured, match="your own tenant"):
+        configure(VERIFIED_DOMAINS="example.com")

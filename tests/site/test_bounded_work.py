@@ -20,13 +20,14 @@ from seal_analysis.fingerprints import fingerprint
 from seal_analysis.naming import tidy
 from seal_analysis.pictures import picture_prompt
 from seal_platform import celery, server
+from seal_platform.corpus.models.items import Item
 from seal_platform.jobs import broker
 from seal_platform.jobs.artifacts import save_array
 from seal_platform.jobs.models import Job
 from seal_platform.large_bodies import ANONYMOUS_BYTES
 from seal_platform.operations.doctor import CHECKS
 from seal_platform.projects.actions.accounts import create_token
-from seal_platform.projects.actions.projects import create_project
+from seal_platform.projects.actions.projects import create_project, delete_project
 from seal_platform.redaction import without_emails
 from seal_platform.web.tags import code_spans
 from seal_runner.redaction import redact
@@ -188,3 +189,11 @@ def test_the_doctor_names_an_sqlite_that_is_too_old_and_the_tests_run_at_the_sto
         CHECKS["database"]()
     with pytest.raises(OperationalError, match="too many SQL variables"):
         Job.objects.filter(pk__in=range(32_767)).count()
+
+
+def test_a_project_with_more_rows_than_sqlite_has_variables_is_deleted(project, owner):
+    if connection.vendor != "sqlite":
+        pytest.skip("This is about SQLite.")
+    make_version(project, [(f"Text {number}", "positive") for number in range(33_000)])
+    delete_project(owner, project, wait=True)
+    assert not Item.objects.exists()

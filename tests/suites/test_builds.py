@@ -30,6 +30,7 @@ def suite(project):
 
 @pytest.fixture
 def ci(live_server, owner, project, monkeypatch):
+    monkeypatch.delenv("GITHUB_EVENT_PATH", raising=False)
     monkeypatch.setenv("SEAL_URL", live_server.url)
     monkeypatch.setenv("SEAL_TOKEN", create_token(owner, "CI", project)[1])
 
@@ -59,6 +60,28 @@ def test_three_pushed_builds_make_a_trend_and_the_new_failures_reach_a_queue(ci,
     assert [task.item.text for task in Queue.objects.get(pk=queued["id"]).tasks.order_by("priority")] == TEXTS[:2]
     assert api.post(f"/api/v1/queues/{queued['id']}/next/").json()["text"] == TEXTS[0]
     assert api.post(f"/api/v1/suite-results/{second['id']}/queue/").status_code == 400
+
+
+def test_a_pull_requests_build_records_the_branchs_head(ci, owner, suite, tmp_path, monkeypatch):
+    folder, event = unpack(freeze(owner, suite), tmp_path), tmp_path / "event.json"
+    push = ["--predictions", write_predictions(tmp_path / "p", GOLD), "--push"]
+
+    def recorded(*flags):
+        run_suite(folder, *push, *flags)
+        return SuiteResult.objects.latest("pk").commit
+
+    monkeypatch.setenv("GITHUB_SHA", "merge")
+    monkeypatch.setenv("GITHUB_EVENT_PATH", str(event))
+    assert recorded() == "merge"  # As in a container that was given the variable and not the file.
+    event.write_text('{"ref": "refs/heads/main"}')
+    assert recorded() == "merge"
+    event.write_text('{"pull_request": {"head": {"sha": "head"}}}')
+    assert (recorded(), recorded("--commit", "given")) == ("head", "given")
+    monkeypatch.delenv("GITHUB_SHA")
+    monkeypatch.delenv("GITHUB_EVENT_PATH")
+    monkeypatch.setenv("CI_COMMIT_SHA", "merge")
+    monkeypatch.setenv("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "source")
+    assert recorded() == "source"
 
 
 def test_pulling_and_what_the_server_refuses(ci, owner, suite, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import io
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -59,6 +60,18 @@ def test_an_export_gates_a_model_in_an_empty_venv_and_pytest_agrees(tmp_path):
         done = run(sys.executable, "-m", "pytest", folder, SEAL_RUN_ARGS=flags, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         assert summary in done.stdout
     assert "[not good]" in done.stdout
+
+
+def test_the_pytest_file_splits_flags_as_each_system_writes_them(tmp_path):
+    split = runpy.run_path(unpack(tmp_path) / "test_cafe_reviews.py")["split_flags"]
+    windows = r'--command "python models\x.py" --html out\#1.html --name="My model"'
+    assert split(windows, True) == ["--command", r"python models\x.py", "--html", r"out\#1.html", "--name=My model"]
+    assert split(r"--command 'python x.py' --name My\ model", False) == [
+        "--command",
+        "python x.py",
+        "--name",
+        "My model",
+    ]
 
 
 def test_the_runner_works_on_python_3_9(tmp_path):

@@ -1,6 +1,7 @@
 """Starting `seal` and Chromium, with no need for Django in this process."""
 
 import os
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -16,6 +17,11 @@ def site_environment(home, **variables):
     """On SQLite, whichever database the tests themselves use."""
     inherited = {name: value for name, value in os.environ.items() if name not in TESTS_ONLY}
     return {**inherited, "SEAL_HOME": str(home), "SEAL_HELPER_MODELS": "0", "PYTHONPATH": str(CHECKOUT), **variables}
+
+
+def settings_now():
+    """What a site that started with this process's variables would have."""
+    return runpy.run_path(CHECKOUT / "seal_platform/settings.py")
 
 
 def installed_chromium(names=FULL_BROWSERS):

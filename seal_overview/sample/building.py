@@ -1,5 +1,7 @@
 """Takes the sample once round the loop, with the actions that the pages call."""
 
+from django.db import transaction
+
 from analysis.actions.analyses import refresh
 from analysis.actions.causes import set_training
 from analysis.actions.mislabels import select_candidates
@@ -7,7 +9,7 @@ from analysis.actions.runs import can_train_linear_model, rename_run, start_run
 from analysis.actions.sending import select_rows
 from analysis.job_params import AnalysisOptions
 from analysis.models.analyses import Analysis
-from analysis.models.runs import ModelRun, RunSource
+from analysis.models.runs import ModelRun, RunSource, RunState
 from annotations.actions.queues import create_queue, set_state
 from annotations.models.queues import Queue
 from seal_overview.sample import MODEL, REVIEWS, TRAFFIC, TRAINING, SampleParams
@@ -18,6 +20,7 @@ from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import REFUSALS, Refusal
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.context import JobContext
+from seal_platform.jobs.lifecycle import hand_back
 from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.runner import drain
 from seal_platform.projects.actions.projects import create_project
@@ -26,6 +29,7 @@ from seal_runner.suite import NOISE
 from suites.actions import runs as suite_runs
 from suites.actions.behaviour.tests import add_starter
 from suites.actions.curating import add_random_rows, start_suite
+from suites.models.suites import Suite
 from suites.queries.sources import of_queue
 
 NAME = "Sample: customer reviews"
@@ -40,10 +44,18 @@ SAMPLED_ROWS = 200
 CASES_PER_TEST = 24
 
 
+@transaction.atomic
 def start_sample(user: User) -> Job:
-    """The job that builds the person's sample project, started now unless they already have one."""
+    """The job that builds the person's sample project, started now unless they already have one.
+
+    It is one transaction, so that an interrupted start leaves no project without its job.
+    """
     jobs = Job.objects.filter(kind=SampleParams.kind, project__memberships__user=user)
     if existing := jobs.exclude(state__in=(State.FAILED, State.CANCELLED)).last():
+        # Jobs that were under way when the last demo was stopped start again now, and not after a minute's silence.
+        if existing.is_active:
+            for stopped in Job.objects.filter(project=existing.project_id, state=State.RUNNING):
+                hand_back(stopped)
         return existing
     project = create_project(user, NAME, preset="sentiment", description=DESCRIPTION)
     # The reviews come last, because the Data tab opens on the newest dataset.
@@ -82,7 +94,10 @@ class Builder:
             refresh(self.user, each)
         self._work()
         if not self.project.suites.exists():
-            self._make_suites(reviewed, run, linear)
+            behavioural = self._make_suites(reviewed, run, linear)
+            # Outside that transaction, since it asks the hub.
+            if run:
+                suite_runs.start_run(self.user, behavioural, MODEL, as_baseline=True)
 
     def _work(self) -> None:
         """Run the jobs that a step started: they share this job's lane, so no worker may be free for them."""
@@ -97,7 +112,7 @@ class Builder:
         if not made.exists():
             trained = linear_model and can_train_linear_model(self.version)
             options: AnalysisOptions = {"quick": True}
-            run = start_run(
+            start_run(
                 self.user,
                 self.version,
                 model=model,
@@ -105,6 +120,7 @@ class Builder:
                 trained=trained,
                 analysis_options=options,
             )
+        if run := made.filter(state=RunState.RUNNING).first():
             rename_run(self.user, run, "DistilBERT" if model else "Linear model")
             if model:
                 set_training(self.user, run, [])
@@ -118,10 +134,14 @@ class Builder:
         try:
             return self._run(model=MODEL)
         except REFUSALS as why:
-            self.project.description = f"{DESCRIPTION} A linear model stands in for DistilBERT. {why}"
+            self.project.description = (
+                f"{DESCRIPTION} A linear model stands in for DistilBERT. {str(why).rstrip('.')}. "
+                "To try again, delete this project and start the demo again."
+            )
             self.project.save(update_fields=["description"])
             return None
 
+    @transaction.atomic
     def _open_queues(self, analysis: Analysis) -> None:
         def queue(name: str, rows: Selection, answers: int) -> None:
             create_queue(
@@ -135,7 +155,9 @@ class Builder:
         queue("Everyday reviews (simulated review)", rows, len(CARE))
         queue("Suspect labels, waiting for you", select_candidates(self.user, analysis, size=25, audit=5), 1)
 
-    def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, linear: ModelRun) -> None:
+    @transaction.atomic
+    def _make_suites(self, reviewed: list[Queue], run: ModelRun | None, linear: ModelRun) -> Suite:
+        """Returns the behavioural one, which has not been run."""
         behavioural = add_starter(self.user, self.project, "sentiment", CASES_PER_TEST, NOISE)
         sources = [of_queue(queue) for queue in reviewed]
         curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or linear, rule=NOISE).suite
@@ -143,5 +165,4 @@ class Builder:
         # Today's model, a cheaper one tried in its place, and today's again.
         for build in [run, linear, run] if run else [linear]:
             suite_runs.start_run(self.user, curated, run=build)
-        if run:
-            suite_runs.start_run(self.user, behavioural, MODEL, as_baseline=True)
+        return behavioural

@@ -1,5 +1,6 @@
 """Asking a language model one question: a local instruction model, or any OpenAI-compatible server."""
 
+import json
 import operator
 import re
 import warnings
@@ -8,10 +9,11 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, Protocol
 
-from seal_analysis.endpoints import ServiceError, connect, explained
+from seal_analysis.endpoints import CHAT, ServiceError, connect, explained
 from seal_runner.adapters import hub
 from seal_runner.errors import RunError
 from seal_runner.replies import THINKING_TOKENS, clean_reply
+from seal_runner.web import Client, HttpError
 
 ChatError = ServiceError
 # Each is (role, content); the role is "system", "user" or "assistant".
@@ -40,27 +42,26 @@ class EndpointChat:
         self._is_reasoning_model = self._needs_room = False
 
     @cached_property
-    def _client(self) -> Any:
-        return connect(self._url, self._key, TIMEOUT_SECONDS)
+    def _client(self) -> Client:
+        return connect(self._url, CHAT, self._key, TIMEOUT_SECONDS)
 
     def complete(self, prompt: str, max_tokens: int = 32, before: Messages = ()) -> str:
-        import openai
-
         messages = _conversation(before, prompt)
-        with explained("chat endpoint", self._client):
+        with explained("chat endpoint"):
             try:
                 choice = self._ask(messages, max_tokens)
-            except openai.BadRequestError as error:
+            except HttpError as error:
                 # Ollama reads only max_tokens, so that goes first. OpenAI's reasoning models refuse it by name.
-                if self._is_reasoning_model or not re.search("max_completion_tokens|temperature", str(error)):
+                is_named = error.status == 400 and re.search("max_completion_tokens|temperature", error.body)
+                if self._is_reasoning_model or not is_named:
                     raise
                 self._is_reasoning_model = True
                 choice = self._ask(messages, max_tokens)
             # What was cut off may be a thought with no opening tag, so it is never taken for the answer.
-            if choice.finish_reason == "length" and not (self._is_reasoning_model or self._needs_room):
+            if choice.get("finish_reason") == "length" and not (self._is_reasoning_model or self._needs_room):
                 self._needs_room = True
                 choice = self._ask(messages, max_tokens)
-            return "" if choice.finish_reason == "length" else clean_reply(choice.message.content)
+            return "" if choice.get("finish_reason") == "length" else clean_reply(choice["message"].get("content"))
 
     def fits(self, prompt: str, tokens: int) -> bool:
         # The server's tokenizer is unknown. English takes about four bytes a token, so three errs on the safe side.
@@ -72,7 +73,7 @@ class EndpointChat:
             if self._is_reasoning_model
             else {"max_tokens": max_tokens + (THINKING_TOKENS if self._needs_room else 0), "temperature": 0}
         )
-        return self._client.chat.completions.create(model=self.description, messages=messages, **limits).choices[0]
+        return json.loads(self._client.send({"model": self.description, "messages": messages, **limits}))["choices"][0]
 
 
 class LocalChat:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import math
 import re
 import zlib
@@ -12,9 +13,12 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from seal_analysis.endpoints import ServiceError, connect, explained
+from seal_analysis.endpoints import IMAGES, ServiceError, connect, explained
 from seal_platform.errors import MissingExtra
+from seal_platform.extras import has_extra
 from seal_runner.adapters.device import working_device
+from seal_runner.errors import RunError
+from seal_runner.web import Client
 
 SIDE = 512
 TIMEOUT_SECONDS = 300
@@ -45,36 +49,29 @@ class EndpointPainter:
 
     def __init__(self, url: str, model: str, key: str = "") -> None:
         self.description = model
-        self._client = connect(url, key, TIMEOUT_SECONDS)
+        self._url, self._key = url.strip(), key
 
     def paint(self, prompt: str) -> bytes:
+        # Before the call, which may cost money.
+        if not has_extra("image-endpoint"):
+            raise MissingExtra("image-endpoint", "Drawing pictures through an endpoint")
+        request = {"model": self.description, "prompt": prompt, "n": 1}
         # GPT image models always answer with the bytes, and refuse to be asked for them.
-        always_bytes = re.search("gpt-image|chatgpt-image", self.description)
-        options = {} if always_bytes else {"response_format": "b64_json"}
-        with explained("image endpoint", self._client):
-            image = self._client.images.generate(model=self.description, prompt=prompt, n=1, **options).data[0]
-            content = base64.b64decode(image.b64_json) if image.b64_json else self._download(image.url)
+        if not re.search("gpt-image|chatgpt-image", self.description):
+            request["response_format"] = "b64_json"
+        with explained("image endpoint"):
+            image = json.loads(connect(self._url, IMAGES, self._key, TIMEOUT_SECONDS).send(request))["data"][0]
+            content = base64.b64decode(image["b64_json"]) if image.get("b64_json") else self._download(image["url"])
         return _as_small_png(content)
 
     def _download(self, url: str) -> bytes:
         """Fetch a picture, but only from the endpoint's own server: an answer must not send this machine elsewhere."""
-        import openai
-
-        if urlsplit(url)[:2] != urlsplit(str(self._client.base_url))[:2]:
+        if urlsplit(url)[:2] != urlsplit(self._url)[:2]:
             raise ServiceError("The image endpoint answered with a link to another server. Set it to return b64_json.")
-        content = bytearray()
         try:
-            with (
-                openai.DefaultHttpxClient(follow_redirects=False, timeout=60) as http,
-                http.stream("GET", url) as reply,
-            ):
-                for chunk in reply.raise_for_status().iter_bytes():
-                    content += chunk
-                    if len(content) > MOST_BYTES:
-                        break
-        except Exception as error:
+            return Client(url, most_bytes=MOST_BYTES).send()
+        except RunError as error:
             raise ServiceError("The image endpoint's link to its picture did not work.") from error
-        return bytes(content)
 
 
 class DiffusersPainter:
@@ -117,10 +114,13 @@ def _as_small_png(content: bytes) -> bytes:
     """Decode a picture and write it again, so that what is stored and served is a picture and nothing else."""
     from PIL import Image
 
+    too_large = ServiceError("The image endpoint's picture is too large.")
+    if len(content) > MOST_BYTES:
+        raise too_large
     try:
         image = Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP"])
-        if len(content) > MOST_BYTES or image.width * image.height > MOST_PIXELS:
-            raise ServiceError("The image endpoint's picture is too large.")
+        if image.width * image.height > MOST_PIXELS:
+            raise too_large
         return _encode(image)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ServiceError("The image endpoint's answer is not a PNG, JPEG or WebP picture.") from error

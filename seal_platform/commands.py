@@ -7,6 +7,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import Any, cast
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 
@@ -31,6 +32,8 @@ class SealCommand(BaseCommand):
         plain: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
         self.out = Console(file=cast(Any, options.get("stdout") or sys.stdout), **plain)
         self.err = Console(file=cast(Any, options.get("stderr") or sys.stderr), **plain)
+        if settings.BROKER_WARNING:
+            self.warn([settings.BROKER_WARNING])
         try:
             if self.needs_database:
                 ensure_migrated()

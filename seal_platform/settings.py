@@ -1,5 +1,6 @@
 """Settings, all taken from the environment. docs/deployment.md lists the variables."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,6 +9,8 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
+from seal_platform.errors import MissingExtra
+from seal_platform.extras import has_extra
 from seal_platform.home import prepare_home, stored_secret_key
 
 env = environ.Env()
@@ -23,7 +26,11 @@ SEAL_JOB_TIMEOUT = env.float("SEAL_JOB_TIMEOUT", 60)
 # A job's process may use this much memory before the job fails. 0 means no limit.
 SEAL_JOB_MEMORY_MB = env.int("SEAL_JOB_MEMORY_MB", 0)
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
-
+# Celery was once part of every install. A site that has lost it goes on working, and its commands say why it polls.
+BROKER_WARNING = ""
+if CELERY_BROKER_URL and not has_extra("redis"):
+    CELERY_BROKER_URL = ""
+    BROKER_WARNING = f"Workers poll the database for now. {MissingExtra('redis', 'CELERY_BROKER_URL')}"
 
 DEBUG = env.bool("SEAL_DEBUG", False)
 SECRET_KEY = env.str("SEAL_SECRET_KEY", "") or stored_secret_key(SEAL_HOME)
@@ -116,6 +123,8 @@ _database: dict[str, Any] = DATABASES["default"]
 _database.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
 if not env.str("DATABASE_URL", ""):
     _database["NAME"] = str(SEAL_HOME / "seal.sqlite3")
+if "postgres" in _database["ENGINE"] and not has_extra("postgres") and not find_spec("psycopg2"):
+    raise ImproperlyConfigured(MissingExtra("postgres", "A PostgreSQL database in DATABASE_URL"))
 if "sqlite" in _database["ENGINE"]:
     _database["OPTIONS"] = {
         # A deferred transaction that turns into a write fails at once when another writer got there first.
@@ -134,6 +143,8 @@ STORAGES: dict[str, dict[str, Any]] = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if env.str("SEAL_STORAGE", "").startswith("s3://"):
+    if not has_extra("s3"):
+        raise ImproperlyConfigured(MissingExtra("s3", "A bucket in SEAL_STORAGE"))
     _bucket = urlsplit(env.str("SEAL_STORAGE"))
     STORAGES["default"] = {
         "BACKEND": "storages.backends.s3.S3Storage",

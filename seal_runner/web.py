@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import base64
 import email.utils
 import http.client
 import json
 import logging
+import math
 import re
 import socket
 import threading
 import time
 import urllib.error
+import urllib.parse
 import urllib.request
 from collections.abc import Collection
 from functools import cached_property
@@ -59,10 +62,19 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class Client:
-    """Requests to one address, from any number of threads. When the server asks one to wait, they all do."""
+    """Requests to one address, from any number of threads. When the server asks one to wait, they all do.
+
+    A reply is read no further once it is longer than ``most_bytes``.
+    """
 
     def __init__(
-        self, url: str, *, token: str = "", timeout: float = 60, retried: Collection[int] = _RETRIED_FOR_MODELS
+        self,
+        url: str,
+        *,
+        token: str = "",
+        timeout: float = 60,
+        retried: Collection[int] = _RETRIED_FOR_MODELS,
+        most_bytes: float = math.inf,
     ) -> None:
         self.name = without_secrets(url)
         if not self.name.startswith(("http://", "https://")):
@@ -70,6 +82,7 @@ class Client:
         if not (token.isascii() and token.isprintable()):
             raise RunError("The token holds a line break or another character that a token never has.")
         self._url, self._token, self._timeout, self._retried = url, token, timeout, retried
+        self._most_bytes = most_bytes
         self._resume_at, self._lock = 0.0, threading.Lock()
         self.answered = 0
 
@@ -122,12 +135,17 @@ class Client:
     def _send_once(self, body: bytes | None) -> bytes:
         # Cloudflare turns away urllib's own User-Agent.
         headers = {"Content-Type": "application/json", "User-Agent": "seal-runner"}
-        if self._token:
+        parts = urllib.parse.urlsplit(self._url)
+        login, _, host = parts.netloc.rpartition("@")
+        if login:
+            headers["Authorization"] = f"Basic {_encoded(login)}"
+        elif self._token:
             headers["Authorization"] = f"Bearer {self._token}"
+        url = parts._replace(netloc=host).geturl()
         try:
             try:
-                with self._opener.open(urllib.request.Request(self._url, body, headers), timeout=self._timeout) as got:
-                    content = _read(got, self._timeout)
+                with self._opener.open(urllib.request.Request(url, body, headers), timeout=self._timeout) as got:
+                    content = _read(got, self._timeout, self._most_bytes)
             except urllib.error.HTTPError as error:
                 with error:
                     raise self._refusal(error) from None
@@ -192,17 +210,25 @@ def _sentence(error: Exception) -> str:
     return f"{str(error).rstrip('.')}."
 
 
-def _read(response: http.client.HTTPResponse, timeout: float) -> bytes:
+def _encoded(login: str) -> str:
+    """An address's ``user:password`` as basic authentication sends it."""
+    user, _, password = login.partition(":")
+    return base64.b64encode(urllib.parse.unquote_to_bytes(f"{user}:{password}")).decode()
+
+
+def _read(response: http.client.HTTPResponse, timeout: float, most_bytes: float) -> bytes:
     """The socket's timeout restarts with every byte, so a server that trickles needs a deadline too."""
     deadline = time.monotonic() + timeout
-    chunks = []
+    content = bytearray()
     while chunk := response.read1(1 << 16):
         if time.monotonic() > deadline:
             raise TimeoutError
-        chunks.append(chunk)
+        content += chunk
+        if len(content) > most_bytes:
+            return bytes(content)
     if response.length:
-        raise http.client.IncompleteRead(b"".join(chunks), response.length)
-    return b"".join(chunks)
+        raise http.client.IncompleteRead(bytes(content), response.length)
+    return bytes(content)
 
 
 def _seconds_to_wait(retry_after: str) -> float | None:

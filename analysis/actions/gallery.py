@@ -1,6 +1,5 @@
 """Loading a dataset from the Hugging Face hub: one of the gallery's set-ups, or any other by name."""
 
-import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from analysis.actions.model_access import check_model_allowed
 from seal_analysis.gallery import GALLERY, SetUp
 from seal_analysis.hub_datasets import HubSource
 from seal_platform.errors import BadInput, MissingExtra, NotAllowed
+from seal_platform.extras import has_extra
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.params import JobParams
@@ -52,7 +52,7 @@ def load_set_up(user: User, project: Project, key: str, model: str = "", rows: i
 
 
 def missing_hub_extra() -> MissingExtra | None:
-    return None if importlib.util.find_spec("datasets") else MissingExtra("hub", "Loading a Hugging Face dataset")
+    return None if has_extra("hub") else MissingExtra("hub", "Loading a Hugging Face dataset")
 
 
 def suits(set_up: SetUp, project: Project, project_labels: Sequence[str]) -> bool:

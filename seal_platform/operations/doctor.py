@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from django.conf import settings
 from django.core.checks import run_checks
@@ -16,8 +15,10 @@ from seal_platform.corpus.actions.indexing import unindexed_rows
 from seal_platform.corpus.models.index_parts import TABLE_PREFIX
 from seal_platform.corpus.text_index import engine
 from seal_platform.errors import MissingExtra
+from seal_platform.extras import has_extra
 from seal_platform.jobs.models import Artifact, Worker
 from seal_platform.operations.migrating import ensure_migrated
+from seal_platform.projects.models import SiteSettings
 
 LOW_DISK_BYTES = 2**30
 # From this version on, an INSERT can return the ids of its rows.
@@ -87,6 +88,8 @@ def _search() -> str:
 
 
 def _broker() -> str:
+    if settings.BROKER_WARNING:
+        raise Caution(settings.BROKER_WARNING)
     if not settings.CELERY_BROKER_URL:
         return "None is set, so workers poll the database."
     from seal_platform.celery import sender
@@ -107,9 +110,19 @@ def _workers() -> str:
 
 
 def _models() -> str:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not has_extra("models"):
         raise Caution(f"{MissingExtra('models', 'Running Hugging Face models')}")
     return "torch and transformers are installed."
+
+
+def _pictures() -> str:
+    site = SiteSettings.load()
+    if not (site.images_url or site.diffusers_model):
+        return "No image model is set."
+    extra = "image-endpoint" if site.images_url else "images"
+    if not has_extra(extra):
+        raise Caution(f"{MissingExtra(extra, 'The image model in the site’s settings')}")
+    return "What the image model needs is installed."
 
 
 def _security() -> str:
@@ -128,6 +141,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "broker": _broker,
     "workers": _workers,
     "models": _models,
+    "pictures": _pictures,
     "security": _security,
 }
 

@@ -1,3 +1,5 @@
+import base64
+
 import numpy as np
 import pytest
 
@@ -84,7 +86,21 @@ def test_the_request_suits_ollama_and_carries_no_key_from_the_environment(monkey
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
     reply, (request,) = ask(chat_reply("<think>hm</think> Hello"))
     assert (reply, request.path, request.body["max_tokens"]) == ("Hello", "/v1/chat/completions", 9)
-    assert "another-server" not in request.headers["authorization"]
+    assert "authorization" not in request.headers
+
+
+def test_the_address_may_hold_a_login_a_query_or_the_whole_route():
+    with serving(lambda request: chat_reply("Hello")) as service:
+        address = service.url.replace("//", "//me:p%40ss@")
+        assert EndpointChat(f"{address}/v1/chat/completions?api-version=1", "m").complete("Hi") == "Hello"
+        EndpointChat(service.url, "m", "s3cret").complete("Hi")
+    assert [(request.path, request.headers["authorization"]) for request in service.requests] == [
+        ("/v1/chat/completions?api-version=1", f"Basic {base64.b64encode(b'me:p@ss').decode()}"),
+        ("/chat/completions", "Bearer s3cret"),
+    ]
+    for wrong in (service.url, "localhost/v1"):
+        with pytest.raises(ChatError, match="check its address"):
+            EndpointChat(wrong, "m").complete("Hi")
 
 
 def test_a_reasoning_model_gets_its_own_limit():

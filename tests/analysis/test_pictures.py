@@ -46,6 +46,14 @@ def test_a_link_is_followed_only_on_the_endpoints_own_server():
     assert not other.requests
 
 
+def test_a_linked_picture_is_read_only_up_to_the_limit(monkeypatch):
+    monkeypatch.setattr("seal_analysis.pictures.MOST_BYTES", 1000)
+    with serving(lambda request: {"data": [{"url": f"{service.url}/a"}]} if request.body else bytes(2**22)) as service:
+        assert len(EndpointPainter(service.url, "m")._download(f"{service.url}/a")) < 2**17
+        with pytest.raises(ServiceError, match="too large"):
+            EndpointPainter(service.url, "m").paint("custard")
+
+
 def test_an_answer_that_is_no_picture_is_refused():
     with serving(lambda request: as_bytes(b"<svg/>")) as service, pytest.raises(ServiceError, match="not a PNG"):
         EndpointPainter(service.url, "m").paint("custard")

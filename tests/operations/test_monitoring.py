@@ -6,10 +6,16 @@ from django.core.management import call_command
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
+from seal_analysis.pictures import EndpointPainter
+from seal_platform.errors import MissingExtra
+from seal_platform.extras import MODULES
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.worker import report_alive
+from seal_platform.operations.doctor import CHECKS, Caution
+from seal_platform.projects.actions.site import update_site
 from tests.support.site import api_for, client_for
+from tests.support.stand_ins import serving
 
 
 def test_health_and_readiness_need_no_account(db):
@@ -42,6 +48,18 @@ def test_the_doctor_finds_storage_that_is_not_shared(project, capsys):
     with pytest.raises(SystemExit, match="1"):
         call_command("doctor", "--json")
     assert states()["storage"] == "problem"
+
+
+def test_an_image_endpoint_without_its_extra_is_named_by_the_doctor_and_is_not_called(admin, monkeypatch):
+    with serving(lambda request: {}) as service:
+        update_site(admin, images_url=service.url, images_model="painter")
+        assert "is installed" in CHECKS["pictures"]()
+        monkeypatch.setitem(MODULES, "image-endpoint", ["no_such_library"])
+        with pytest.raises(Caution, match="“image-endpoint” extra"):
+            CHECKS["pictures"]()
+        with pytest.raises(MissingExtra, match="“image-endpoint” extra"):
+            EndpointPainter(service.url, "painter").paint("custard")
+    assert not service.requests
 
 
 def test_a_lane_that_no_worker_takes_is_named(admin, project):

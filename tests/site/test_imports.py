@@ -40,7 +40,7 @@ def test_starting_the_site_loads_no_heavy_library():
     )
     loaded = set(started.stdout.split())
     assert "annotations.apps" in loaded, started.stderr
-    assert not loaded & {"torch", "transformers", "sklearn", "scipy", "pandas", "celery", "openai"}
+    assert not loaded & {"torch", "transformers", "sklearn", "scipy", "pandas", "celery", "PIL"}
 
 
 def test_a_job_starts_without_the_libraries_of_other_jobs():

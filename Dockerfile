@@ -1,8 +1,13 @@
 FROM python:3.11-slim
 
+# A build cannot see the GPU that a container will have. For CUDA, give https://pypi.org/simple.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+
 WORKDIR /app
+COPY constraints.txt .
+RUN pip install --no-cache-dir --constraint constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
 COPY . .
-RUN pip install --no-cache-dir --constraint constraints.txt ".[models,hub,postgres,s3]" \
+RUN pip install --no-cache-dir --constraint constraints.txt ".[models,hub,postgres,redis,s3]" \
     && useradd --create-home seal \
     && install -d -o seal /data
 

@@ -1,13 +1,35 @@
 # A site on PostgreSQL, Redis and two workers. See docs/deployment.md.
 x-seal: &seal
-  build: .
+  build:
+    context: .
+    args: [TORCH_INDEX]
   restart: unless-stopped
   init: true
   environment:
     DATABASE_URL: postgres://seal:${POSTGRES_PASSWORD:?put a password of letters and digits in .env}@database/seal
     CELERY_BROKER_URL: redis://broker/0
     SEAL_URL: ${SEAL_URL:-http://localhost:8000}
-    SEAL_LOG_LEVEL: INFO
+    SEAL_LOG_LEVEL: ${SEAL_LOG_LEVEL:-INFO}
+    # Compose passes on only the variables that are listed. These come from .env or the shell, if they are set there.
+    HF_TOKEN:
+    SEAL_ALLOWED_HOSTS:
+    SEAL_DEVICE:
+    SEAL_HELPER_MODELS:
+    SEAL_JOB_MEMORY_MB:
+    SEAL_JOB_TIMEOUT:
+    SEAL_OIDC_CLIENT_ID:
+    SEAL_OIDC_CLIENT_SECRET:
+    SEAL_OIDC_ISSUER:
+    SEAL_OIDC_NAME:
+    SEAL_OIDC_VERIFIED_DOMAINS:
+    SEAL_SECRET_KEY:
+    SEAL_STORAGE:
+    SEAL_TIME_ZONE:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    AWS_DEFAULT_REGION:
+    AWS_ENDPOINT_URL:
   volumes:
     - data:/data
   depends_on:

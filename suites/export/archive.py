@@ -3,6 +3,7 @@
 import io
 import re
 import stat
+import textwrap
 import unicodedata
 import zipfile
 from collections.abc import Mapping
@@ -44,10 +45,11 @@ def _ci_snippet(system: str, folder: str, model: ModelFlags) -> str:
     elif model.flags.startswith("--predictions"):
         prepare = f"python {folder}/{RUNNER} --write-inputs inputs.jsonl # Then score these into predictions.jsonl."
     else:
-        prepare = 'pip install "transformers[sentencepiece]>=5,<6" torch'
+        prepare = (_FILES / "install_torch.sh").read_text("utf-8").strip()
     lines = (_FILES / f"{system}.yml").read_text("utf-8").splitlines(keepends=True)
     text = "".join(line for line in lines if model.is_remote or "SEAL_MODEL_TOKEN" not in line)
-    return text.replace("@FOLDER@", folder).replace("@PREPARE@", prepare).replace("@MODEL@", model.flags)
+    text = re.sub(r"( +)@PREPARE@", lambda place: textwrap.indent(prepare, place[1]), text)
+    return text.replace("@FOLDER@", folder).replace("@MODEL@", model.flags)
 
 
 def build_archive(suite: Suite, baseline: Baseline | None = None, model: ModelFlags | None = None) -> bytes:

@@ -18,6 +18,7 @@ from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.errors import REFUSALS, Refusal
+from seal_platform.extras import has_extra
 from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.context import JobContext
 from seal_platform.jobs.lifecycle import hand_back
@@ -134,8 +135,9 @@ class Builder:
         try:
             return self._run(model=MODEL)
         except REFUSALS as why:
+            reason = str(why) if has_extra("models") else "PyTorch and transformers are not installed."
             self.project.description = (
-                f"{DESCRIPTION} A linear model stands in for DistilBERT. {str(why).rstrip('.')}. "
+                f"{DESCRIPTION} A linear model stands in for DistilBERT. {reason} "
                 "To try again, delete this project and start the demo again."
             )
             self.project.save(update_fields=["description"])

@@ -147,9 +147,14 @@ def _in_int8(linear: Any) -> Callable[[Any], Any]:
         return linear
     weight = linear.weight.detach()
     scales = weight.abs().amax(dim=1).clamp(min=1e-8) / 127
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        rounded = torch.quantize_per_channel(weight, scales, torch.zeros(len(weight), dtype=torch.long), 0, torch.qint8)
-    prepared = torch.ops.quantized.linear_prepack(rounded, linear.bias.detach())
+    zeros = torch.zeros(len(weight), dtype=torch.long)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            rounded = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
+        prepared = torch.ops.quantized.linear_prepack(rounded, linear.bias.detach())
+    except (AttributeError, RuntimeError):
+        # On Arm, torch 2.11 names the x86 engine and then fails. A later torch may drop these deprecated calls.
+        return linear
     return lambda states: torch.ops.quantized.linear_dynamic(states, prepared, True)
 
 

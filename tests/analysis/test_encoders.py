@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from seal_analysis.encoders import SentenceEncoder, TfidfEncoder, choose_encoder, tokens_to_read, unit_rows
+from seal_analysis.encoders import SentenceEncoder, TfidfEncoder, _in_int8, choose_encoder, tokens_to_read, unit_rows
 from seal_analysis.linear_model import cross_validated
 from seal_platform.errors import BadInput
 from seal_runner.adapters import hub
@@ -85,3 +85,15 @@ def test_the_baseline_takes_a_tiny_file_but_not_an_unlabelled_one():
     assert np.isfinite(cross_validated(["a", "b", "c"], np.array([[1, 0], [0, 1], [0, 0]], bool))).all()
     with pytest.raises(BadInput, match="Run a model"):
         cross_validated(["a", "b"], np.zeros((2, 2), bool))
+
+
+@pytest.mark.models
+def test_a_torch_that_names_the_x86_engine_on_arm_leaves_the_layer_in_float32(monkeypatch):
+    import torch
+
+    def as_on_arm(*args):
+        raise RuntimeError("unknown architecure")
+
+    monkeypatch.setattr(torch.ops.quantized, "linear_prepack", as_on_arm)
+    layer = torch.nn.Linear(4, 4)
+    assert _in_int8(layer) is layer

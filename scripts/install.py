@@ -21,6 +21,7 @@ PINS = ["--constraint", "constraints.txt"]
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 FOR_TESTS = {"dev", "benchmarks"}
 WITH_TORCH = {"models", "images", *FOR_TESTS}
+PATIENCE = "After downloading, pip takes a minute or two to unpack."
 NO_TORCH = """PyTorch could not be installed, for the reason that pip gives above. Usually either its index cannot be \
 reached, or it has no build for this system and Python, as on Intel Macs and macOS 13."""
 WITHOUT_MODELS = """SEAL is installed without PyTorch, so it cannot run Hugging Face models. It works with your own \
@@ -89,9 +90,9 @@ def install_torch(sources: dict[str, str]) -> bool:
     options = ["--no-deps", "--only-binary=:all:", *PINS, "torch"]
     # On Linux, PyPI's torch brings gigabytes of CUDA libraries.
     if sys.platform == "linux" and not any(sources.values()) and not succeeds("nvidia-smi", "-L", quietly=True):
-        say(f"Installing PyTorch's CPU build from {CPU_INDEX}, since this machine has no NVIDIA GPU")
+        say(f"Installing PyTorch's CPU build, since this machine has no NVIDIA GPU. {PATIENCE}")
         return succeeds(PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "-i", CPU_INDEX, *options)
-    say("Installing PyTorch")
+    say(f"Installing PyTorch. {PATIENCE}")
     return succeeds(*installer(PYTHON, sources), *options)
 
 
@@ -113,7 +114,7 @@ def forget_installs(but: str | None = None) -> None:
 
 
 def install_seal(extras: set[str], sources: dict[str, str]) -> None:
-    say("Installing SEAL and its libraries. After the downloads, pip unpacks them in silence for a minute or two")
+    say(f"Installing SEAL and its libraries. {PATIENCE}")
     command = [*installer(PYTHON, sources), "--editable", f".[{','.join(sorted(extras))}]" if extras else "."]
     if extras & WITH_TORCH:
         is_installed = succeeds(*command, *PINS)

@@ -7,7 +7,7 @@ class AnalysisConfig(AppConfig):
     def ready(self) -> None:
         from analysis.actions import causes, copies, erasure, label_changes
         from analysis.actions.mislabels import start_reranking
-        from analysis.actions.runs import after_import, after_new_version, before_dataset_deleted
+        from analysis.actions.runs import after_new_version, before_dataset_deleted, run_arrays
         from analysis.queries.exports import exported_slices
         from analysis.queries.row_predictions import run_names, run_predictions
         from analysis.queries.suggestions import scores_on_items, suggesting_runs
@@ -24,7 +24,7 @@ class AnalysisConfig(AppConfig):
         events.version_imported.connect(copies.after_change)
         events.role_changed.connect(copies.after_change)
         events.training_changed.connect(copies.keep_searches_current)
-        events.predictions_added.connect(after_import)
+        events.predictions_added.connect(run_arrays)
         events.selection_reviewed.connect(start_reranking)
         events.slices_for_export.connect(exported_slices)
         events.runs_for_suggestions.connect(suggesting_runs)

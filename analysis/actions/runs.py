@@ -115,8 +115,25 @@ def start_run(
 
 def after_import(version: DatasetVersion, user: User) -> None:
     """Analyse each set of the file's predictions that has no run yet. With none, fit the linear model."""
-    in_file = version.arrays.filter(kind=RowArray.Kind.SCORES)
-    for array in in_file.exclude(name__in=version.runs.filter(source=RunSource.FILE).values("model_name")):
+    arrays = _arrays_without_a_run(version)
+    if version.appended_to:
+        # Their runs were deleted, and more rows are no reason to bring them back.
+        arrays = arrays.exclude(name__in=_arrays_without_a_run(version.appended_to).values("name"))
+    run_arrays(version, user, list(arrays))
+    if version.runs.exists() or _awaits_its_model(version):
+        return
+    if (trained := can_train_linear_model(version)) or can_fit_linear_model(version):
+        start_run(user, version, linear_model=True, trained=trained)
+
+
+def _arrays_without_a_run(version: DatasetVersion) -> QuerySet[RowArray]:
+    with_a_run = version.runs.filter(source=RunSource.FILE).values("model_name")
+    return version.arrays.filter(kind=RowArray.Kind.SCORES).exclude(name__in=with_a_run)
+
+
+def run_arrays(version: DatasetVersion, user: User, arrays: Sequence[RowArray]) -> None:
+    """Give each set of predictions a run, which waits for a mapping if its labels are unclear."""
+    for array in arrays:
         try:
             _run_predictions(user, version, array)
         except (BadInput, LabelsUnclear) as question:
@@ -124,10 +141,6 @@ def after_import(version: DatasetVersion, user: User) -> None:
             _describe_predictions(run, array)
             run.mapping = question.match.mapping if isinstance(question, LabelsUnclear) else dict.fromkeys(array.labels)
             run.save()
-    if version.runs.exists() or _awaits_its_model(version):
-        return
-    if (trained := can_train_linear_model(version)) or can_fit_linear_model(version):
-        start_run(user, version, linear_model=True, trained=trained)
 
 
 def after_new_version(version: DatasetVersion, user: User) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import QuerySet
 
 from seal_analysis.compact_answers import CompactAnswers
-from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
+from seal_platform.corpus.models.datasets import Dataset, DatasetVersion, RowArray
 from seal_platform.corpus.models.items import Item
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.events import AppEvent, Provider
@@ -25,8 +25,8 @@ dataset_deleting: AppEvent[[Dataset]] = AppEvent()
 role_changed: AppEvent[[Dataset, User]] = AppEvent()
 # The project's training sets hold other rows: one has a new version, has gained or lost that role, or is gone.
 training_changed: AppEvent[[Project, User]] = AppEvent()
-# A file of predictions has been joined to a version that was already there.
-predictions_added: AppEvent[[DatasetVersion, User]] = AppEvent()
+# A file of predictions has been joined to a version that was already there, as these arrays.
+predictions_added: AppEvent[[DatasetVersion, User, Sequence[RowArray]]] = AppEvent()
 # There are new gold decisions on the selection's items, which whoever ranked it can learn from.
 selection_reviewed: AppEvent[[Selection]] = AppEvent()
 # The selection's entries have new ranks.

@@ -58,6 +58,17 @@ def test_part_of_the_rows_is_accepted_only_when_the_user_says_so(owner, version)
     assert version.runs.first().coverage == "sample of 5 of 20 rows"
 
 
+def test_a_deleted_run_does_not_come_back_with_other_predictions_or_rows(owner, version):
+    add(owner, version, predictions(range(20)), name="deleted")
+    delete_run(owner, version.runs.get(name="deleted"))
+    add(owner, version, predictions(range(20)), name="kept")
+    assert [run.model_name for run in version.runs.all()] == ["kept", "From the file"]
+
+    api_for(owner).post(f"/api/v1/datasets/{version.dataset_id}/rows/", {"rows": [{"text": "new"}]}, format="json")
+    run_jobs()
+    assert [run.model_name for run in ModelRun.objects.filter(version__number=2)] == ["kept", "From the file"]
+
+
 def test_a_stray_answer_to_a_row_that_is_not_there_leaves_no_trace(owner, version, tmp_path):
     content = "text,prediction,confidence\nreview 0,negative,0.9\nreview 1,positive,0.8\nelsewhere,unsure,0.6\n"
     add(owner, version, content, sampled=True)

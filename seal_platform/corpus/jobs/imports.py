@@ -73,7 +73,7 @@ def add_predictions(job: JobContext[PredictionsParams]) -> None:
     with job.commit() as result:
         arrays = save_scores(version, scores)
         record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")
-        predictions_added.send(version, job.user or version.created_by)
+        predictions_added.send(version, job.user or version.created_by, arrays)
         file.delete()
         url = reverse("corpus:imported", args=[version.pk]) + "?predictions"
         result.update(models=[array.name for array in arrays], warnings=warnings, url=url)

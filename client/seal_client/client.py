@@ -4,14 +4,16 @@ import os
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any, Literal
+from urllib.parse import parse_qsl, urlsplit
 
 from seal_client.connection import API, Connection, is_json
-from seal_client.errors import NotFound
+from seal_client.errors import NotFound, SealError, warn
 from seal_client.handles import find, given
-from seal_client.predictions import as_list
+from seal_client.predictions import label_names
 from seal_client.projects import Project
 from seal_client.sites import Site
 from seal_client.suites import Suite
+from seal_client.tables import file_of
 
 
 class Client:
@@ -50,14 +52,22 @@ class Client:
         labels: Iterable[str] | None = None,
         mode: Literal["single", "multi", "any"] | None = None,
     ) -> Project:
-        """By its name or id. A new one takes its `labels` and `mode` from its first upload, unless they are given."""
-        projects = self.projects()
+        """By its name or id. A new one takes its `labels` and `mode` from its first upload, unless they are given.
+
+        A project's own token can list no projects, so it needs the id.
+        """
+        if not isinstance(name, str):
+            return Project(self._site, self._api.get(f"projects/{name}/"))
         try:
-            return find(projects, name, "project")
+            return find(self.projects(), name, "project")
         except NotFound:
-            if not (create and isinstance(name, str)):
+            if not create:
                 raise
-        names = None if labels is None else [str(label) for label in as_list(labels)]
+        except SealError as refusal:
+            if refusal.status != 403:
+                raise
+            raise SealError(f"{refusal} With a token for a whole project, give the project's id.", 403) from None
+        names = None if labels is None else label_names(labels)
         return Project(self._site, self._site.post("projects/", given(name=name, labels=names, mode=mode)))
 
     def suite(self, suite_id: int) -> Suite:
@@ -78,8 +88,14 @@ class Client:
 
         It returns the reply's JSON, or the bytes of a download. A list comes whole, unless `params` names a `page`.
         If the reply names a job, it waits for that and adds the job's `result`, unless `wait` is False.
+        `files` gives each field a path, or whatever `requests` takes. The body then goes as a form.
         """
-        method, route, query = method.upper(), route.removeprefix(API).lstrip("/"), dict(params or {})
+        address = urlsplit(route)
+        method, route = method.upper(), f"/{address.path}".rpartition(API)[2].strip("/") + "/"
+        query = {**dict(parse_qsl(address.query)), **given(**params or {})}
+        files = {
+            key: file_of(file) if isinstance(file, (str, os.PathLike)) else file for key, file in (files or {}).items()
+        }
         response = self._api.send(method, route, json, query, files)
         if not (response.content and is_json(response)):
             return response.content or None
@@ -89,6 +105,7 @@ class Client:
         if method == "GET" and response.status_code != 202:
             if not reply.keys() >= {"next", "results"} or "page" in query:
                 return reply
+            warn(["This list is not complete, since the site is still working on it."] if reply.get("pending") else [])
             return list(self._api.pages(route, **query)) if reply["next"] else reply["results"]
         # The site's own jobs belong to no project, and the reply is the job itself.
         of_site = route.startswith("site/") and response.status_code == 202

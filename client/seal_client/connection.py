@@ -17,6 +17,7 @@ from seal_client.tables import Record, plain
 
 API = "/api/v1/"
 PAGE_SIZE = 2000
+FAULTS_SHOWN = 5
 Fields = Optional[Mapping[str, Any]]
 
 
@@ -39,6 +40,8 @@ class Connection:
         self._adapter = HTTPAdapter(max_retries=self._retry.new(connect=0, other=0))
         self._session = requests.Session()
         self._session.mount(self.url, self._adapter)
+        # Keywords are passed on as they are, so the site must refuse one that is mistyped.
+        self._session.headers["Prefer"] = "handling=strict"
         # As `auth`, since ~/.netrc would replace a plain header.
         self._session.auth = self._authorise
 
@@ -57,7 +60,7 @@ class Connection:
         try:
             response = self._session.request(
                 method,
-                self.url + API + route.removeprefix(API).lstrip("/"),
+                self.url + API + route,
                 params=query,
                 data=data,
                 files=files,
@@ -108,6 +111,9 @@ def is_json(response: requests.Response) -> bool:
 def _sentence(refusal: Any) -> str:
     """A refusal is `{"detail": ...}`, or messages by field."""
     if isinstance(refusal, dict):
-        general = refusal.get("detail") or refusal.get("non_field_errors")
-        return _sentence(general or [f"{field}: {_sentence(messages)}" for field, messages in refusal.items()])
+        if general := refusal.get("detail") or refusal.get("non_field_errors"):
+            return _sentence(general)
+        faults = [f"{field}: {_sentence(messages)}" for field, messages in refusal.items()]
+        more = len(faults) - FAULTS_SHOWN
+        return " ".join(faults[:FAULTS_SHOWN] + [f"There are {more:,} more."] * (more > 0))
     return " ".join(map(_sentence, refusal)) if isinstance(refusal, list) else str(refusal)

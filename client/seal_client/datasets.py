@@ -1,19 +1,20 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from seal_client.errors import NotFound, SealError
+from seal_client.errors import NotFound, SealError, warn
 from seal_client.exports import exported
-from seal_client.handles import Handle, find, given, id_of
-from seal_client.predictions import as_list, predictions_file
+from seal_client.handles import Handle, find, given
+from seal_client.predictions import predictions_file
 from seal_client.queues import Queue, open_queue
 from seal_client.rounds import Round
-from seal_client.runs import Run
+from seal_client.runs import Run, run_of, unmapped_advice
 from seal_client.sites import Site
-from seal_client.tables import Record, Rows, Table, file_of
+from seal_client.tables import Record, Rows, Table, as_list, file_of
 
 USE_TEXTS = "Give `texts` too, one for each prediction, and they are matched by text."
 
@@ -40,25 +41,30 @@ class Dataset(Handle):
     def rows(self, *, run: Run | int | None = None, **filters: Any) -> list[Record]:
         """Each has its `text`, and its `labels`: the gold ones, or else the file's, or None.
 
-        `filters` are the Data tab's, as in `q="refund"` or `status="corrected"`. A `run` adds its `prediction`.
+        `filters` are the Data tab's, as in `q="refund"` or `status="corrected"`. A `run` adds its `prediction`,
+        and the rows are then those of its version.
         """
-        query = given(version=self._read_version(filters), run=id_of(run), **filters)
-        return list(self._api.pages(f"{self._route}rows/", **query))
+        return list(self._api.pages(f"{self._route}rows/", **self._reading(given(run=run, **filters))))
 
     def table(self, **filters: Any) -> Table:
-        """The rows with their `text`, `label` and other columns."""
-        return exported(self._site, self.id, "rows", version=self._read_version(filters), **filters)
+        """The rows with their `text`, `label` and other columns, and the predictions that you have added."""
+        return exported(self._site, self.id, "rows", **self._reading(filters))
 
-    def _read_version(self, filters: Record) -> int:
+    def _reading(self, filters: Record) -> Record:
         """Every page is of one version, even if someone appends meanwhile."""
-        if "version" in filters:
-            return int(filters.pop("version"))
-        self._version_seen = self.version
-        return self._version_seen
+        query = self._query(filters)
+        self._version_seen = int(query.get("version") or self.version)
+        return {**query, "version": self._version_seen}
+
+    def _query(self, filters: Record) -> Record:
+        query = given(**filters)
+        if "run" in query:
+            query.setdefault("version", run_of(self._site, filters["run"]).wait().info()["version"])
+        return query
 
     def gold(self, **filters: Any) -> Table:
         """The rows whose label people have confirmed or corrected, with their `original_label`."""
-        return exported(self._site, self.id, "gold", **filters)
+        return exported(self._site, self.id, "gold", **self._query(filters))
 
     def training_rows(self) -> Table:
         """Your own columns with the corrections, less the rows that are set aside or that a suite tests."""
@@ -67,7 +73,7 @@ class Dataset(Handle):
     def export(self, path: str | os.PathLike[str], content: str = "rows", **filters: Any) -> Path:
         """Write a csv, xlsx, jsonl or parquet file, by the suffix of `path`."""
         path = Path(path)
-        query = {"format": path.suffix[1:].lower(), "content": content, **filters}
+        query = {"format": path.suffix[1:].lower(), "content": content, **self._query(filters)}
         path.write_bytes(self._api.send("GET", f"{self._route}export/", query=query).content)
         return path
 
@@ -86,18 +92,22 @@ class Dataset(Handle):
 
         `predictions` is an array of probabilities or logits with a column for each of `labels`, a DataFrame whose
         columns are the labels, the output of a transformers pipeline, or a list of predicted labels. They follow
-        the order of `rows()`, unless `texts` says which text, or pair of texts, each is for.
+        the order of `rows()`, unless `texts` says which text, or pair of texts, each is for. Give `texts` if your rows
+        have been shuffled or filtered since you uploaded them. Rows with no prediction are left out, with a warning.
         """
         outputs, version = as_list(predictions), self.version
         inputs = self._texts(version, len(outputs)) if texts is None else as_list(texts)
         if len(inputs) != len(outputs):
             raise SealError(f"There are {len(outputs):,} predictions for {len(inputs):,} texts.")
         files = {"file": ("predictions.jsonl", predictions_file(outputs, labels, inputs))}
-        fields = {"name": name, "version": version, "sampled": texts is not None and len(outputs) < self.size}
+        fields = {"name": name, "version": version, "sampled": True}
         [stored] = self._site.post(f"{self._route}predictions/", fields, files)["models"]
         record = next(each for each in self._runs() if (each["version"], each["model_name"]) == (version, stored))
-        run = Run(self._site, record)
-        return run if record["state"] == "unmapped" else run.wait()
+        run = Run(self._site, record, by_position=texts is None)
+        if record["state"] != "unmapped":
+            return run.wait()
+        warn([unmapped_advice(record)])
+        return run
 
     def _texts(self, version: int, count: int) -> list[Any]:
         if version != self._version_seen:
@@ -121,7 +131,9 @@ class Dataset(Handle):
         runs = self.runs()
         if name is None and not runs:
             raise NotFound(f"No model has been run on “{self.name}” yet.")
-        return next((run for run in runs if name in (None, run.name)), None) or find(runs, name or "", "run")
+        # The site stores a second “v1” as “v1 (2)”.
+        named = (run for run in runs if name in (None, run.name, re.sub(r" \(\d+\)$", "", run.name)))
+        return next(named, None) or find(runs, name or "", "run")
 
     def _runs(self) -> list[Record]:
         return [run for run in self._api.pages(f"projects/{self._project}/runs/") if run["dataset"] == self.id]
@@ -130,15 +142,18 @@ class Dataset(Handle):
         self, budget: int = 100, *, run: Run | int | None = None, slices: Iterable[int] = (), **options: Any
     ) -> Round:
         """Choose the unlabelled rows that are most worth labelling, with more of those like the weak `slices`."""
-        body = given(budget=budget, run=id_of(run), slices=as_list(slices), **options)
+        body = given(budget=budget, run=run, slices=as_list(slices), **options)
         picked = self._site.post(f"{self._route}rounds/", body)
         return Round(self._site, self._api.get(f"rounds/{picked['round']}/"), self._project)
 
     def open_queue(self, name: str, *, rows: Iterable[int] | None = None, **settings: Any) -> Queue:
-        """Ask people to label every row, or those with these numbers. `settings` are such as `answers_per_item=2`."""
+        """Ask people to label every row, or those with these numbers in the version that you last read.
+
+        `settings` are such as `answers_per_item=2`.
+        """
         if rows is None:
             return open_queue(self._site, self._project, name, dataset=self.id, **settings)
-        chosen = {"rows": as_list(rows), "name": name, "version": self._version_seen}
+        chosen = {"rows": as_list(rows), "name": name, "version": settings.pop("version", self._version_seen)}
         selection = self._site.post(f"{self._route}selections/", chosen)
         return open_queue(self._site, self._project, name, selection=selection["id"], **settings)
 
@@ -146,5 +161,5 @@ class Dataset(Handle):
         self, to: Literal["training", "test"], *, into: Dataset | int | None = None, queue: Queue | int | None = None
     ) -> Dataset:
         """Add the finished labels to the training or test set, which is returned. `into` chooses among several."""
-        sent = self._site.post(f"{self._route}finished/", given(to=to, into=id_of(into), queue=id_of(queue)))
+        sent = self._site.post(f"{self._route}finished/", given(to=to, into=into, queue=queue))
         return Dataset(self._site, self._api.get(f"datasets/{sent['dataset']}/"))

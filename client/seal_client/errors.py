@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import traceback
 import warnings
 from collections.abc import Iterable
+
+# The flags whose keyword is not simply their name.
+KEYWORDS = {
+    "--add-labels": "add_labels=True",
+    "--keep-duplicates": "keep_duplicates=True",
+    "--read-as": "format=…",
+    "--zero-shot NAME": 'model_kind="zero_shot"',
+}
 
 
 class SealError(Exception):
     """Its message is the site's own sentence. `status` is the HTTP status, if the site refused a request."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
+        super().__init__(_with_keywords(message))
         self.status = status
 
 
@@ -33,4 +42,18 @@ def warn(sentences: Iterable[str]) -> None:
     modules = (frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe()))
     level = next((depth for depth, package in enumerate(modules, 1) if package != __package__), 1)
     for sentence in sentences:
-        warnings.warn(sentence, SealWarning, stacklevel=level)
+        warnings.warn(_with_keywords(sentence), SealWarning, stacklevel=level)
+
+
+def _with_keywords(sentence: str) -> str:
+    """The site's advice names a command's flags in brackets, where a script has keywords."""
+    sentence = re.sub(r"\(on the command line: --map .*\)", "(mapping=…)", sentence)
+    return re.sub(
+        r"\((--[a-z][\w ,.-]*)\)", lambda flags: f"({', '.join(map(_keyword, flags[1].split(', ')))})", sentence
+    )
+
+
+def _keyword(flag: str) -> str:
+    name, _, value = flag.removeprefix("--").partition(" ")
+    shown = f'"{value}"' if value.isalpha() else value or "…"
+    return KEYWORDS.get(flag, f"{name.replace('-', '_')}={shown}")

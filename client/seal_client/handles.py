@@ -62,10 +62,8 @@ def find(handles: Iterable[H], key: str | int, kind: str) -> H:
     return found[0]
 
 
-def id_of(thing: Handle | int | None) -> int | None:
-    return thing.id if isinstance(thing, Handle) else thing
-
-
 def given(**fields: object) -> Record:
-    """Those that are not None, so that the site's defaults apply to the rest."""
-    return {name: value for name, value in fields.items() if value is not None}
+    """Those that are not None, so that the site's defaults apply to the rest. An object is sent as its id."""
+    return {
+        name: value.id if isinstance(value, Handle) else value for name, value in fields.items() if value is not None
+    }

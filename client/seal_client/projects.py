@@ -28,7 +28,7 @@ class Project(Handle):
         role: Literal["training", "test", "traffic"] | None = None,
         **reading: Any,
     ) -> Dataset:
-        """Import a DataFrame, a list of dicts or texts, or the file at a path, and wait until its rows are stored.
+        """Import a DataFrame, a Hugging Face dataset, a list of dicts or texts, or the file at a path, and wait.
 
         If a dataset has this `name`, the rows become its next version. The columns are detected, and `reading`
         overrides that, as in `text_column="review"`.

@@ -48,4 +48,4 @@ class Queue(Handle):
 
 
 def open_queue(site: Site, project_id: int, name: str, **fields: Any) -> Queue:
-    return Queue(site, site.post(f"projects/{project_id}/queues/", {"name": name, **fields}))
+    return Queue(site, site.post(f"projects/{project_id}/queues/", given(name=name, **fields)))

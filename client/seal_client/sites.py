@@ -14,6 +14,7 @@ from seal_client.tables import Record, Table, data_frame
 
 NO_WORKER = "No worker is running on the site, so this waits until one is started with `seal worker`."
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+NO_BAR = "{desc} {elapsed}{postfix}"
 LONGEST_PAUSE = 2
 
 
@@ -49,14 +50,18 @@ class Site:
         job: Record = self.api.get(address)
         if not _is_active(job):
             return job
-        warn([NO_WORKER] if job.get("lacks_worker") else [])
+        is_told = False
         with tqdm(desc=job["title"], total=1, bar_format=BAR, disable=not self.progress, delay=0.5, miniters=0) as bar:
             while _is_active(job):
+                if job.get("lacks_worker") and not is_told:
+                    is_told = True
+                    warn([NO_WORKER])
                 if self.max_wait is not None and time.monotonic() - started > self.max_wait:
                     waited = f"“{job['title']}” is still {job['state']} after {self.max_wait:g} seconds"
                     raise SealError(f"{waited}. It goes on as job {job_id}.")
                 time.sleep(pause)
                 job, pause = self.api.get(address), min(pause * 1.3, LONGEST_PAUSE)
+                bar.bar_format = BAR if job["fraction"] or job["state"] == "done" else NO_BAR
                 bar.set_postfix_str(_status(job), refresh=False)
                 bar.update((1 if job["state"] == "done" else job["fraction"] or 0) - bar.n)
         return job

@@ -6,9 +6,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from seal_client.handles import Handle, given, id_of
+from seal_client.handles import Handle, given
 from seal_client.queues import Queue
-from seal_client.runs import Run
+from seal_client.runs import Run, run_of
 from seal_client.tables import Record
 
 
@@ -19,15 +19,15 @@ class Suite(Handle):
 
     def add_reviewed(self, queue: Queue | int | None = None, *, name: str | None = None, **options: Any) -> Record:
         """Add a queue's reviewed items as a test, or else all of the project's. It tells how many were `added`."""
-        return self._site.post(f"{self._route}tests/", given(queue=id_of(queue), name=name, **options))
+        return self._site.post(f"{self._route}tests/", given(queue=queue, name=name, **options))
 
     def add_sample(self, size: int | None = None) -> Record:
         """Add random labelled rows of the baseline's dataset, which show a model that is worse all round."""
         return self._site.post(f"{self._route}sample/", given(size=size))
 
-    def set_baseline(self, run: Run) -> None:
+    def set_baseline(self, run: Run | int) -> None:
         """Compare later models with this run, from the next version on."""
-        self._site.post(f"{self._route}baseline/", {"run": run.wait().id})
+        self._site.post(f"{self._route}baseline/", {"run": run_of(self._site, run).wait().id})
 
     def freeze(self, note: str = "", *, update: bool = False) -> int:
         """Freeze the draft if it has changed, and return the latest version's number.

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +26,21 @@ def is_data_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "to_json")
 
 
+def is_missing(value: Any) -> bool:
+    """None, NaN, or pandas' NA or NaT."""
+    return (
+        value is None
+        or type(value).__name__ in ("NAType", "NaTType")
+        or (isinstance(value, float) and math.isnan(value))
+    )
+
+
+def as_list(values: Any) -> list[Any]:
+    if is_data_frame(values):
+        return list(values.to_dict("records"))
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
 def data_frame(records: Sequence[Record], columns: Sequence[str]) -> DataFrame:
     import pandas as pd
 
@@ -32,6 +49,8 @@ def data_frame(records: Sequence[Record], columns: Sequence[str]) -> DataFrame:
 
 def plain(value: Any) -> Any:
     """For `json.dumps`: arrays and tensors become lists, and dates and the like become text."""
+    if is_missing(value):
+        return None
     if hasattr(value, "tolist"):
         return value.tolist()
     return sorted(value, key=str) if isinstance(value, (set, frozenset)) else str(value)
@@ -45,10 +64,20 @@ def file_of(rows: Rows) -> File:
     """A name and content that the site reads as these rows."""
     if isinstance(rows, (str, os.PathLike)):
         return Path(rows).name, Path(rows).read_bytes()
+    if hasattr(type(rows), "flatten_indices") and not isinstance(rows, Mapping):
+        return "rows.parquet", _parquet(rows)
     content = _frame_lines(rows) if is_data_frame(rows) else json_lines(_records(rows))
     if not content.strip():
         raise SealError("There are no rows to send.")
     return "rows.jsonl", content
+
+
+def _parquet(dataset: Any) -> bytes:
+    """A Hugging Face dataset's labels are numbers, and their names are only in its schema."""
+    from pyarrow import parquet
+
+    parquet.write_table(dataset.with_format("arrow")[:], file := io.BytesIO())
+    return file.getvalue()
 
 
 def _frame_lines(frame: Any) -> bytes:
@@ -63,8 +92,10 @@ def _frame_lines(frame: Any) -> bytes:
 
 def _records(rows: Any) -> Iterable[Mapping[str, Any]]:
     if isinstance(rows, Mapping):
-        raise SealError("Give a list with one dict for each row. Make a DataFrame of a dict of columns.")
+        raise SealError(
+            "Give a list with one dict for each row. Of a dict of columns make a DataFrame; of splits, choose one."
+        )
     for number, row in enumerate(rows):
-        if not isinstance(row, (str, Mapping)):
+        if not (isinstance(row, (str, Mapping)) or is_missing(row)):
             raise SealError(f"Row {number} is of the type {type(row).__name__}. Give a dict or a text for each row.")
-        yield {"text": row} if isinstance(row, str) else dict(row)
+        yield dict(row) if isinstance(row, Mapping) else {"text": row}

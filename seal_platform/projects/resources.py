@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from seal_platform.errors import REFUSALS, NotAllowed, NotFound
+from seal_platform.errors import REFUSALS, BadInput, NotAllowed, NotFound
 from seal_platform.projects.access import (
     NOT_YOURS,
     Can,
@@ -56,10 +56,18 @@ class _Route(APIView):
         return self.rules[method]
 
     def body(self, serializer: type[serializers.Serializer], partial: bool = False) -> dict[str, Any]:
-        return _validated(serializer(data=self.request.data, partial=partial))
+        return self._validated(serializer(data=self.request.data, partial=partial))
 
     def query(self, serializer: type[serializers.Serializer]) -> dict[str, Any]:
-        return _validated(serializer(data=self.request.query_params))
+        return self._validated(serializer(data=self.request.query_params), also=("page", "page_size"))
+
+    def _validated(self, serializer: serializers.Serializer, also: Collection[str] = ()) -> dict[str, Any]:
+        serializer.is_valid(raise_exception=True)
+        is_strict = "handling=strict" in self.request.headers.get("Prefer", "")
+        if is_strict and (unknown := set(serializer.initial_data) - {*serializer.fields, *also}):
+            known = ", ".join(name for name, field in serializer.fields.items() if not field.read_only)
+            raise BadInput(f"“{min(unknown)}” is not a field of this request. Its fields are: {known}.")
+        return dict(serializer.validated_data)
 
     def pages(self, objects: Any, serializer: type[serializers.Serializer]) -> Response:
         """Answer with one page of a list. Describe it with `responses=pages_of(serializer)`."""
@@ -98,11 +106,6 @@ class SiteResource(_Route):
         require_whole_account(self.user)
         if self.rule() is Open.ADMIN:
             require_admin(self.user)
-
-
-def _validated(serializer: serializers.Serializer) -> dict[str, Any]:
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
 
 
 @cache

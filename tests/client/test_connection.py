@@ -126,3 +126,45 @@ def test_a_job_that_does_not_end_well():
         pytest.raises(SealError, match=r"still queued.*job 7"),
     ):
         Client(site.url, "t", max_wait=0).request("POST", "uploads/1/import/")
+
+
+def test_a_route_may_be_written_in_any_usual_way():
+    pages = iter([{"next": "more", "results": []}] * 3)
+    with serving(lambda request: next(pages, (404, {}))) as site:
+        for route in ("rows?page=2&q=a", "/api/v1/rows/?page=2&q=a", f"{site.url}/api/v1/rows/?page=2&q=a"):
+            assert Client(site.url, "t").request("GET", route)["next"] == "more"
+    assert [request.path for request in site.requests] == ["/api/v1/rows/?page=2&q=a"] * 3
+
+
+def test_a_list_that_is_not_complete_yet_says_so():
+    page = {"next": None, "results": [], "pending": True}
+    with serving(lambda request: page) as site, pytest.warns(SealWarning, match="not complete"):
+        Client(site.url, "t").request("GET", "datasets/1/copies/")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "sentence"),
+    [
+        ("Say so (--label-at end, --read-as).", 'Say so (label_at="end", format=…).'),
+        (
+            "Give one (--cutoff 0.5), or add them (--add-labels).",
+            "Give one (cutoff=0.5), or add them (add_labels=True).",
+        ),
+        ("Run it zero-shot (--zero-shot NAME).", 'Run it zero-shot (model_kind="zero_shot").'),
+        ("Give a mapping (on the command line: --map 'a (b)=c'), or not.", "Give a mapping (mapping=…), or not."),
+        ({str(row): ["Bad."] for row in range(500)}, "0: Bad. 1: Bad. 2: Bad. 3: Bad. 4: Bad. There are 495 more."),
+    ],
+)
+def test_refusals_speak_of_keywords_and_stay_short(refusal, sentence):
+    with serving(lambda request: (400, {"detail": refusal})) as site, pytest.raises(SealError) as raised:
+        Client(site.url, "t").projects()
+    assert str(raised.value) == sentence
+
+
+def test_a_job_of_unknown_length_shows_no_percentage_and_a_worker_that_stops_is_told_of(capsys):
+    waiting = [job("queued", fraction=None, lacks_worker=True)] * 7
+    replies = iter([(202, {"job": 7}), job("running", fraction=None), *waiting, job("done")])
+    with serving(lambda request: next(replies)) as site, pytest.warns(SealWarning, match="No worker") as warned:
+        Client(site.url, "t").request("POST", "uploads/1/import/")
+    shown = capsys.readouterr().err
+    assert len(warned) == 1 and "queued" in shown and " 0%" not in shown

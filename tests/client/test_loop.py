@@ -25,6 +25,8 @@ def answer_all(client, queue, route, body_for):
         client.request("POST", f"tasks/{task['task']}/{route}/", body_for(task))
 
 
+# Its last model is trained on careless answers.
+@pytest.mark.filterwarnings("ignore:These predictions do about as well as chance")
 def test_the_manuals_example(seal_client, live_server, token, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEAL_URL", live_server.url)
@@ -121,3 +123,11 @@ def test_request_waits_for_the_sites_own_jobs(live_server, worker, admin):
     client = Client(live_server.url, create_token(admin, "script")[1], progress=False)
     sweep = client.request("POST", "site/sweeps/")
     assert "result" in sweep and client.request("GET", f"site/jobs/{sweep['id']}/")["state"] == "done"
+
+
+def test_a_project_token_reaches_its_project_by_its_id(seal_client, reviews, live_server):
+    made = seal_client.request("POST", f"projects/{reviews.id}/tokens/", {"name": "Script"})
+    confined = Client(live_server.url, made["token"])
+    assert confined.project(reviews.id) == reviews
+    with pytest.raises(SealError, match="give the project's id"):
+        confined.project("Reviews")

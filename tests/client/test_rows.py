@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seal_client import Client, JobFailed, SealError, SealWarning
+from seal_client import Client, JobFailed, NotFound, SealError, SealWarning
 
 TEXTS = ["NA", "007", '=SUM(A1) "quoted", and\na second line', "naïve 😀 \u2028 text", "a fine film", "a dull film"]
 LABELS = ["negative", "positive"] * 3
@@ -125,3 +125,55 @@ def test_several_labels_a_row_and_pairs(seal_client):
     assert [row["labels"] for row in dataset.rows()] == labels
     assert dataset.add_run([[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 0, 0]], ["joy", "love", "anger"]).accuracy == 1
     assert dataset.add_run([["joy"], ["joy"], ["anger"], []]).accuracy == 0.75
+
+
+def test_missing_values_are_no_text(reviews):
+    rows = [*ROWS, {"text": pd.NA, "label": "positive"}, {"text": "undated", "label": pd.NA, "day": pd.NaT}]
+    dataset = reviews.upload(rows)
+    assert [(row["text"], row["labels"], row["metadata"]) for row in dataset.rows()[6:]] == [("undated", None, {})]
+    assert dataset.append(pd.Series(["new", None, pd.NA, np.nan], dtype=object)) == 1
+
+
+def test_a_hugging_face_dataset_keeps_its_label_names(reviews):
+    from datasets import ClassLabel, Dataset
+
+    rows = Dataset.from_dict({"text": TEXTS, "label": [1, 0] * 3}).cast_column("label", ClassLabel(names=COLUMNS))
+    assert pairs(reviews.upload(rows.select([5, 4]))) == [(TEXTS[5], ["positive"]), (TEXTS[4], ["negative"])]
+
+
+def test_a_mistyped_keyword_is_refused_and_advice_names_keywords(reviews, seal_client, tmp_path):
+    with pytest.raises(SealError, match=r"“text_col”.*text_column"):
+        reviews.upload(ROWS, text_col="label")
+    (path := tmp_path / "rows.csv").write_text("text\na fine film\na dull film\n")
+    made = seal_client.request("POST", f"projects/{reviews.id}/datasets/", {"name": "t"}, files={"file": str(path)})
+    dataset = reviews.dataset(made["id"])
+    assert dataset.size == 2
+    for call in (lambda: dataset.rows(labels="a"), lambda: dataset.open_queue("Q", answers=3)):
+        with pytest.raises(SealError, match="is not a field"):
+            call()
+    with pytest.raises(JobFailed, match=r"\(keep_duplicates=True\)"):
+        dataset.append(path)
+
+
+def test_a_run_is_read_on_its_own_version_and_found_by_its_name(reviews):
+    dataset = reviews.upload(ROWS, name="test")
+    with pytest.warns(SealWarning, match=r"map_labels\(\{'LABEL_0': 'negative', 'LABEL_1': 'positive'\}\)"):
+        dataset.add_run(SCORES, ["LABEL_0", "LABEL_1"], name="v1")
+    run = dataset.add_run(SCORES, COLUMNS, name="v1")
+    assert dataset.run("v1") == run
+    reviews.upload(ROWS[::-1], name="test")
+    assert list(dataset.table(run=run, wrong=True).text) == [dataset.rows(run=run.id)[-1]["text"]] == TEXTS[-1:]
+    with pytest.raises(SealError, match="changed from version 1 to 2"):
+        dataset.add_run(SCORES, COLUMNS)
+    with pytest.raises(NotFound, match="no slice 999"):
+        run.errors(999)
+
+
+def test_a_runs_doubts_are_told_once(reviews):
+    dataset = reviews.upload([{"text": f"film {row}", "label": LABELS[row % 2]} for row in range(101)])
+    shuffled = [LABELS[row // 2 % 2] for row in range(100)]
+    run = dataset.add_run([*shuffled, None])
+    with pytest.warns(SealWarning) as warned:
+        assert run.accuracy == run.accuracy == 0.5
+    sample, order = [str(each.message) for each in warned]
+    assert "no prediction for 1 of its 101 rows" in sample and "another order" in order

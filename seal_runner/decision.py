@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from seal_runner.elementwise import FLOATS, Column, Elementwise
 from seal_runner.errors import RunError
@@ -67,9 +67,7 @@ class DecisionRule:
 
     def describe(self) -> str:
         """The thresholds that were set, in sentences. Empty if there are none."""
-        pairs = [f"{label} from {threshold:g}" for label, threshold in self.thresholds.items()]
-        listed = ", ".join(pairs[:5]) + (f" and {len(pairs) - 5} more" if len(pairs) > 5 else "")
-        sentences = [f"Thresholds: {listed}."] if pairs else []
+        sentences = [f"Thresholds: {_listed(self.thresholds)}."] if self.thresholds else []
         if self.abstain_below:
             sentences.append(f"The model abstains below {self.abstain_below:g}.")
         return " ".join(sentences)
@@ -117,3 +115,27 @@ class DecisionRule:
 def reaches(score: Column, threshold: float) -> Column:
     """Whether a score is at least the threshold. NaN never is."""
     return score >= threshold * (1 - _PRECISION)
+
+
+class HasThresholds(Protocol):
+    """A run, a build or a baseline."""
+
+    @property
+    def thresholds(self) -> Mapping[str, float]: ...
+
+    @property
+    def abstain_below(self) -> float | None: ...
+
+
+def threshold_change(before: HasThresholds, after: HasThresholds, today: Callable[[str], str] = str) -> str:
+    """Such as "none → spam from 0.3", or nothing if both decide alike. ``today`` gives a label's current name."""
+    sides = [({today(k): p for k, p in one.thresholds.items()}, one.abstain_below or 0) for one in (before, after)]
+    if sides[0] == sides[1]:
+        return ""
+    parts = ([_listed(thresholds), f"no answer below {low:g}" if low else ""] for thresholds, low in sides)
+    return " → ".join(", ".join(filter(None, side)) or "none" for side in parts)
+
+
+def _listed(thresholds: Mapping[str, float]) -> str:
+    pairs = [f"{label} from {threshold:g}" for label, threshold in thresholds.items()]
+    return ", ".join(pairs[:5]) + (f" and {len(pairs) - 5} more" if len(pairs) > 5 else "")

@@ -151,8 +151,9 @@ def _beyond_noise(found: NoiseComparison | None, gate: Gate) -> str:
         return ""
     before = f"an average of {found.usual:,.1f} in {found.builds} builds" if found.builds > 1 else f"{found.usual:,.0f}"
     chance = f"p = {found.p_value:.2g}" if found.p_value >= 0.0001 else "p < 0.0001"
+    leaning = ", with probabilities that lean the wrong way" if found.by_confidence else ""
     return (
-        f"{count_of(found.failures, 'failure')} in {count_of(found.cases, 'case')}, up from {before}: "
+        f"{count_of(found.failures, 'failure')} in {count_of(found.cases, 'case')}, up from {before}{leaning}: "
         f"more than retraining explains ({chance})"
     )
 

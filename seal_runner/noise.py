@@ -26,6 +26,8 @@ _PLAIN_SHARE = 0.1
 # How much a pass's confidence counts beside a failure's.
 _PASS_WEIGHT = 0.3
 _CLEARLY = 0.001
+# From this p-value up, the count of failures is no evidence by itself.
+_WITHIN_CHANCE = 0.1
 
 
 class _Method(NamedTuple):
@@ -44,6 +46,7 @@ class NoiseComparison:
     """On the ``cases`` that some fair build has too, where those ``builds`` had ``usual`` failures on average.
 
     ``p_value`` is adjusted for all of the suite's comparisons, so it can be held against the gate's alpha.
+    ``by_confidence`` says that any evidence lies in the probabilities, and not in the count of failures.
     """
 
     cases: int
@@ -51,6 +54,7 @@ class NoiseComparison:
     usual: float
     builds: int
     p_value: float
+    by_confidence: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,8 +78,14 @@ def compare_with_builds(suite: Suite, build: Build, baseline: Baseline) -> Noise
     scopes: dict[str | None, list[str]] = dict(evidence.compared.items())
     if scopes:
         scopes[None] = [one for name in evidence.overall for one in evidence.compared[name]]
-    p_values = _p_values(suite, build, evidence) if scopes else {}
-    found = {scope: _comparison(ids, build, evidence.builds, p_values[scope]) for scope, ids in scopes.items()}
+    p_values, by_status = _p_values(suite, build, evidence) if scopes else ({}, {})
+    found = {
+        scope: replace(
+            _comparison(ids, build, evidence.builds, p_values[scope]),
+            by_confidence=p_values[scope] < _WITHIN_CHANCE <= by_status[scope],
+        )
+        for scope, ids in scopes.items()
+    }
     for name, statuses in evidence.chosen.items():
         against_chooser = _against_chooser(build, statuses)
         if name not in found or against_chooser.p_value < found[name].p_value:
@@ -93,19 +103,22 @@ def is_better(suite: Suite, build: Build, baseline: Baseline) -> bool:
     return spread.p_value(-total.shift, total.variance(1.0)) < _CLEARLY
 
 
-def _p_values(suite: Suite, build: Build, evidence: FairBuilds) -> dict[str | None, float]:
+def _p_values(
+    suite: Suite, build: Build, evidence: FairBuilds
+) -> tuple[dict[str | None, float], dict[str | None, float]]:
+    """By all the evidence, and by passes and failures alone."""
     plain = plain_marks(suite, build, evidence.builds)
     by_status = _test_marks(*plain, evidence, _PLAIN)
     graded = graded_marks(suite, build, evidence.builds, plain)
     if graded is None:
-        return by_status
+        return by_status, by_status
     new, *others = ({one: min(m, m * _PASS_WEIGHT) for one, m in marks.items()} for marks in (graded[0], *graded[1]))
     by_grade = _test_marks(new, others, evidence, _GRADED)
     # Confidence may sharpen the evidence of worse answers. It is never evidence without them.
     return {
         scope: 1.0 if p == 1 else min(1.0, p / _PLAIN_SHARE, by_grade[scope] / (1 - _PLAIN_SHARE))
         for scope, p in by_status.items()
-    }
+    }, by_status
 
 
 def _test_marks(new: Marks, earlier: Sequence[Marks], evidence: FairBuilds, method: _Method) -> dict[str | None, float]:

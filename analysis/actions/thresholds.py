@@ -22,6 +22,12 @@ def check_thresholds(run: ModelRun) -> None:
     decision_rule(run).check()
 
 
+def copy_thresholds(user: User, run: ModelRun, source: ModelRun) -> None:
+    """Have the run decide as `source` does."""
+    thresholds = {**dict.fromkeys(run.thresholds), **source.thresholds}
+    change_thresholds(user, run, thresholds=thresholds, abstain_below=source.abstain_below or 0)
+
+
 @transaction.atomic
 def change_thresholds(
     user: User,

@@ -55,6 +55,7 @@ class RunComparisonSerializer(serializers.Serializer):
     p_value = serializers.FloatField(source="overall.p_value")
     verdict = serializers.CharField(help_text=_VERDICT)
     unmatched = serializers.IntegerField(help_text="Rows that one of the runs lacks, or has no prediction for.")
+    threshold_change = serializers.CharField(help_text="How the two runs' thresholds differ. Blank if they do not.")
     targets = ComparedTargetSerializer(many=True, help_text="The slices that were worked on between the two runs.")
     elsewhere = ComparedGroupSerializer(help_text="The rows that are in no target.")
     random_rows = serializers.IntegerField(allow_null=True, help_text="Of a partly labelled batch, the rows judged.")

@@ -12,8 +12,10 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.jobs.models import Artifact, Job
 from seal_platform.projects.fields import LabelSetField
 from seal_platform.projects.models import Project, User
+from seal_runner.adapters.chat import CHAT
 from seal_runner.adapters.interface import HUGGING_FACE, ModelSpec
 from seal_runner.adapters.kinds import KINDS
+from seal_runner.adapters.zero_shot import ZERO_SHOT
 
 
 class RunSource(models.TextChoices):
@@ -115,6 +117,13 @@ class ModelRun(models.Model):
     def is_cross_validated(self) -> bool:
         """Whether it is a linear model that learnt from its own version's labels, and not from a training set."""
         return self.is_linear_model and not self.trained_on
+
+    @property
+    def learnt_elsewhere(self) -> bool:
+        """Whether it is known to have seen no training set. One that is told its task in words is taken not to have."""
+        if self.trained_on is None:
+            return self.source == RunSource.MODEL and self.model_kind in (CHAT, ZERO_SHOT)
+        return not (self.trained_on or self.is_linear_model)
 
     @property
     def model_date(self) -> datetime:

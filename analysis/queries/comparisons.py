@@ -19,7 +19,7 @@ from seal_analysis import comparison
 from seal_analysis.comparison import Change
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
-from seal_runner.decision import AnswerKind
+from seal_runner.decision import AnswerKind, threshold_change
 from seal_runner.metrics import Counts
 from seal_runner.significance import holm
 
@@ -83,6 +83,7 @@ class RunComparison:
         self.verdict = comparison.verdict(self.overall, self.overall.p_value)
         # On a partly labelled batch only its random sample is judged.
         self.random_rows = self.overall.scored if later.batch and not later.labelled else None
+        self.threshold_change = threshold_change(earlier.run, later.run)
         self.unmatched = len(self._after) - self.overall.rows
 
     @cached_property

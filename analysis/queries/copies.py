@@ -37,7 +37,7 @@ def versions_to_search(version: DatasetVersion, role: str, run: ModelRun | None 
     """In training, those that the run's model learnt from, where that is known."""
     if role not in SEARCHED[version.dataset.role]:
         return []
-    if run and run.trained_on == [] and not run.is_linear_model and role == DatasetRole.TRAINING:
+    if run and run.learnt_elsewhere and role == DatasetRole.TRAINING:
         return []
     if role == DatasetRole.TRAINING:
         today = current_training(version)

@@ -107,7 +107,8 @@ class Pairing:
     def was_trained_on(self) -> bool:
         trained_on = {version.dataset_id for version in training_versions(self.analysis.run)}
         is_training = self.reference.dataset.role == DatasetRole.TRAINING
-        return self.reference.dataset_id in trained_on or (is_training and self.analysis.run.trained_on is None)
+        is_unknown = self.analysis.run.trained_on is None and not self.analysis.run.learnt_elsewhere
+        return self.reference.dataset_id in trained_on or (is_training and is_unknown)
 
     @cached_property
     def reference_run(self) -> ModelRun | None:

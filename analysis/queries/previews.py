@@ -1,7 +1,9 @@
 """A few rows as an endpoint answered them, for someone who is writing its prompt."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 from analysis.chosen_model import ChosenModel
 from seal_analysis.sampling import sample_rows
@@ -13,6 +15,8 @@ from seal_runner.predictions import Prediction
 from seal_runner.suite import Input
 
 PREVIEW_ROWS = 5
+# They are chosen among this many.
+PREVIEW_POOL = 50
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,22 @@ class AnsweredText:
 
 
 def first_examples(version: DatasetVersion, sample: int | None, seed: int) -> list[PreviewText]:
-    """The sample's first rows, so that the run does not pay for their answers again."""
-    positions = sample_rows(version.row_count, min(sample or PREVIEW_ROWS, PREVIEW_ROWS), seed)
-    rows = version.rows.filter(position__in=positions).select_related("item").order_by("position")
-    return [
+    """Among the sample's first rows, so that the run does not pay for their answers again."""
+    positions = sample_rows(version.row_count, min(sample or PREVIEW_POOL, PREVIEW_POOL), seed)
+    rows = {row.position: row for row in version.rows.filter(position__in=positions).select_related("item")}
+    pool = [
         PreviewText((row.item.text, row.item.text_pair) if row.item.text_pair else row.item.text, row.effective_labels)
-        for row in rows
+        for row in map(rows.__getitem__, positions)
     ]
+    return across_labels(pool)
+
+
+def across_labels(pool: Sequence[PreviewText]) -> list[PreviewText]:
+    """The first few, taking each label in turn. On the commonest alone, a model that always gives it looks perfect."""
+    by_label = defaultdict(list)
+    for example in pool:
+        by_label[tuple(example.expected or ())].append(example)
+    return list(filter(None, chain.from_iterable(zip_longest(*by_label.values()))))[:PREVIEW_ROWS]
 
 
 def answered(chosen: ChosenModel, example: PreviewText, prediction: Prediction, naming: Naming) -> AnsweredText:

@@ -49,7 +49,7 @@ def current_training(version: DatasetVersion) -> list[DatasetVersion]:
 def training_versions(run: ModelRun) -> list[DatasetVersion]:
     """Those that someone chose, or else each training set as it stood when the model was first run."""
     choices = training_choices(run.version)
-    if run.trained_on is not None or run.is_linear_model:
+    if run.trained_on is not None or run.is_linear_model or run.learnt_elsewhere:
         return [each for each in choices if each.pk in (run.trained_on or ())]
     older = [each for each in choices if each.created_at <= run.model_date]
     # A training set may be uploaded after the run, but rows that were appended or labelled since are new to the model.
@@ -73,7 +73,7 @@ def corrections_since(run: ModelRun, versions: Sequence[DatasetVersion]) -> int:
 def is_behind_training(run: ModelRun) -> bool:
     """Whether a model that is trained today would learn from other rows or labels than this one did."""
     today = current_training(run.version)
-    if not today or (run.trained_on == [] and not run.is_linear_model):
+    if not today or run.learnt_elsewhere:
         return False
     return training_versions(run) != today or corrections_since(run, today) > 0
 

@@ -10,7 +10,7 @@ from analysis.models.runs import RunState
 from analysis.queries.analyses import analyses_of, analysis_warnings, missed_label_changes, reviewed_since, stage_of
 from analysis.queries.batch_wording import batch_basis, batch_figure, brief_accuracy, describe_batch
 from analysis.queries.comparisons import usual_earlier_run
-from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, unanswered_warning
+from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, run_again_url, unanswered_warning
 from analysis.queries.targets import targets_between
 from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.jobs.queries import active_jobs
@@ -66,6 +66,7 @@ def errors_header(analysis: Analysis, section: str) -> dict[str, Any]:
         "unanswered": unanswered,
         "strays": strays,
         "targets": cache(lambda: _count_targets(analysis) if len(analyses) > 1 else 0),
+        "edit_prompt": run_again_url(analysis.run) if analysis.run.chosen.prompt else "",
         "embeddings": embedding_choices(analysis.run),
     }
 

@@ -16,6 +16,7 @@ from analysis.queries.comparisons import (
     usual_earlier_run,
 )
 from analysis.queries.metric_tables import metric_table
+from analysis.queries.runs import is_labels_only
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import Can
@@ -51,6 +52,7 @@ def _comparison(request: PageRequest, runs: RunComparison) -> dict[str, Any]:
     shown = len(runs.groups) if request.GET.get("groups") else _GROUPS_SHOWN
     return {
         "runs": runs,
+        "can_copy_thresholds": bool(runs.threshold_change) and not is_labels_only(runs.later.run),
         "metrics": metric_table(["Before", "Now"], runs.counts),
         "groups": runs.other_groups[:shown],
         "group": runs.group(group) if group else None,

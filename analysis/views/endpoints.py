@@ -13,6 +13,7 @@ from analysis.models.endpoints import Endpoint, EndpointKind, ServiceFormat
 from seal_platform.projects.access import Open, find
 from seal_platform.projects.pages import FORM, POST, PageRequest, site_page
 from seal_platform.web.forms import ChoiceCards, posted, refusals_shown_on
+from seal_platform.web.links import local_path
 
 _KIND_CAPTIONS = {
     EndpointKind.CHAT: "Any OpenAI-compatible server. Members write the prompt.",
@@ -68,6 +69,8 @@ def new_endpoint(request: PageRequest) -> HttpResponse:
         with refusals_shown_on(form):
             endpoint = register_endpoint(request.user, **form.wanted())
             messages.success(request, f"Registered {endpoint}. Members can choose it when they run a model.")
+            if back := local_path(request.GET.get("next", "")):
+                return redirect(f"{back}{'&' if '?' in back else '?'}endpoint={endpoint.pk}")
             return redirect("analysis:endpoints")
     return render(request, "analysis/endpoints/edit.html", {"form": form})
 

@@ -77,7 +77,8 @@ class NewRunForm(ModelChoiceForm):
         self.version, task_name = version, PAIRS if version.has_pairs else CLASSIFICATION
         super().__init__(version.project, task_name, posted(request), again=request.GET, initial=initial)
         choices = self.model_ways("Runs here, at full precision.")
-        for array in version.arrays.filter(kind=RowArray.Kind.SCORES):
+        analysed = version.runs.filter(source=RunSource.FILE, state=RunState.DONE).values("model_name")
+        for array in version.arrays.filter(kind=RowArray.Kind.SCORES).exclude(name__in=analysed):
             choices.append((f"{RunSource.FILE}:{array.name}", f"{predictions_title(array)}\nThey came with the data."))
         if can_train_linear_model(version):
             choices.append((TRAINED, "Train a linear model\nA simple model learns from today’s training set."))

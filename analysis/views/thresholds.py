@@ -9,12 +9,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
-from analysis.actions.thresholds import change_thresholds
+from analysis.actions.thresholds import change_thresholds, copy_thresholds
 from analysis.models.analyses import Analysis
-from analysis.queries.analyses import ANALYSES
+from analysis.queries.analyses import ANALYSES, analyses_of
 from analysis.queries.curves import Curves, curves_of
 from seal_platform.errors import BadInput
-from seal_platform.projects.access import Can
+from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import POST, PageRequest, page
 from seal_platform.web.forms import valid_data
 from seal_runner.metrics import METRICS, label_metrics
@@ -50,6 +50,13 @@ def save(request: PageRequest, analysis: Analysis) -> HttpResponse:
         value = None if given["change"] == "reset" else given["value"]
         change_thresholds(request.user, analysis.run, thresholds={given["label"]: value})
     return redirect(f"{reverse('analysis:thresholds', args=[analysis.pk])}?{urlencode({'label': given['label']})}")
+
+
+@page(Can.EDIT, ANALYSES, POST)
+def copy(request: PageRequest, analysis: Analysis) -> HttpResponse:
+    earlier = find(analyses_of(analysis.project), request.POST.get("against"))
+    copy_thresholds(request.user, analysis.run, earlier.run)
+    return redirect(f"{reverse('analysis:compare', args=[analysis.pk])}?against={earlier.pk}")
 
 
 def _precision_recall(curves: Curves) -> dict[str, Any]:
@@ -97,4 +104,5 @@ def _slider(points: list[dict[str, Any]], threshold: float) -> dict[str, Any]:
 urlpatterns = [
     path("analyses/<int:pk>/thresholds/", thresholds, name="thresholds"),
     path("analyses/<int:pk>/thresholds/save/", save, name="thresholds-save"),
+    path("analyses/<int:pk>/thresholds/copy/", copy, name="thresholds-copy"),
 ]

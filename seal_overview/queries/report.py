@@ -86,6 +86,8 @@ class ModelFindings:
     caveats: list[str]
     # What is known of the accuracy on a partly labelled batch, in sentences.
     batch: str
+    # Whether the model was asked about only some of the rows.
+    is_sample: bool
 
     @property
     def weak_labels(self) -> list[WeakSlice]:
@@ -132,6 +134,7 @@ class SuiteFindings:
     # With no baseline, pin or ceiling, a build cannot fail.
     had_rule: bool
     worst_tests: list[dict[str, Any]]
+    on_earlier_version: bool
 
     @property
     def passed(self) -> bool | None:
@@ -193,6 +196,7 @@ def _model(analysis: Analysis, with_examples: bool) -> ModelFindings:
         others=_other_models(analysis),
         caveats=_caveats(analysis, with_examples),
         batch=describe_batch(analysis.batch) if analysis.batch else "",
+        is_sample=analysis.run.is_sampled,
     )
 
 
@@ -292,4 +296,5 @@ def _suite(suite: Suite, build: SuiteResult | None) -> SuiteFindings:
         model=build.model if build else "",
         had_rule=build is not None and build.had_rule,
         worst_tests=sorted(failing, key=lambda test: -test["failure_rate"])[:TESTS],
+        on_earlier_version=build is not None and build.on_earlier_version,
     )

@@ -158,7 +158,7 @@ class Report:
             remarks.append(f"Baseline: {name}. The build fails when {self.suite.gate.describe()}.")
             if new := len(self.suite.cases) - compared:
                 remarks.append(f"Not in the baseline, so not compared with it: {count_of(new, 'case')}.")
-            remarks += self.blind_spots() + self._reach()
+            remarks += self.blind_spots() + self.reach()
         for inputs, what in ((self.invalid, "gave none of the suite's labels"), (self.abstained, "abstained")):
             if inputs:
                 remarks.append(f"The model {what} on {count_of(inputs, 'input')}, which is never a right answer.")
@@ -183,7 +183,7 @@ class Report:
             *(f"No baseline has the answers for {title}, so its drop was not checked." for title in uncompared[:3]),
         ]
 
-    def _reach(self) -> list[str]:
+    def reach(self) -> list[str]:
         """What the rule "noise" can see here, and what would let it see more."""
         if not (self.sensitivity and self.verdict.noise):
             return []

@@ -20,13 +20,13 @@ from seal_runner.suite import CLASSIFICATION, PAIRS, QUESTION_ANSWERING, Gate, c
 from suites.actions.baselines import name_choosers, set_baseline
 from suites.actions.cases import store_cases
 from suites.actions.corrections import Updated, apply_corrections
-from suites.actions.plans import Contents, Plan
+from suites.actions.plans import ALREADY_IN, Contents, Plan
 from suites.actions.suites import clean_name, create_suite, editing, save_test
 from suites.export.overlap import overlaps
 from suites.models.suites import Case, Suite, SuiteTest
 from suites.models.versions import SuiteVersion
-from suites.queries.baselines import run_to_sample, suggested_run
 from suites.queries.corrections import Correction, corrections_in
+from suites.queries.fitting_runs import run_to_sample, suggested_run
 from suites.queries.sources import RANDOM_SAMPLE, CaseSource, of_random_rows, of_right_answers, provenance
 
 # Items with these statuses stay out unless they are asked for.
@@ -53,9 +53,14 @@ class Added:
 
     @property
     def summary(self) -> str:
-        frozen = f" and froze version {self.version.number}" if self.version and self.is_new_version else ""
+        frozen = f"version {self.version.number}" if self.version and self.is_new_version else ""
         updated = self.updated.summary if any(self.updated) else ""
-        sentences = [updated, f"Added {count_of(self.cases, 'case')}{frozen}.", _explain(self.left_out)]
+        if updated and not self.cases:
+            left_out = Counter({reason: n for reason, n in self.left_out.items() if reason != ALREADY_IN})
+            sentences = [updated, frozen and f"Froze {frozen}.", _explain(left_out)]
+        else:
+            added = f"Added {count_of(self.cases, 'case')}{frozen and f' and froze {frozen}'}."
+            sentences = [updated, added, _explain(self.left_out)]
         return " ".join(filter(None, sentences))
 
     def to_json(self) -> dict[str, Any]:
@@ -115,11 +120,16 @@ def add_random_rows(user: User, suite: Suite, size: int = SAMPLE_ROWS, include_t
         raise BadInput("A sample needs a dataset with a finished model run, and a suite with the project's labels.")
     name = next((test.name for test in suite.tests.all() if test.is_random_sample), RANDOM_SAMPLE)
     taken = set(Case.stored.filter(test__suite=suite, test__name=name).values_list("item", flat=True))
-    source = replace(of_random_rows(run.version, size, taken), name=name)
-    if not source.members.exists():
-        raise BadInput(f"{run.version} has no labelled row that “{name}” lacks. Add rows to the dataset first.")
+    sources = []
+    # The rows that the baseline has seen come first, and then those that the dataset has gained since.
+    for version in dict.fromkeys([run.version, run.version.dataset.current or run.version]):
+        sources.append(replace(of_random_rows(version, size, taken), name=name))
+        drawn = list(sources[-1].members.values_list("item", flat=True))
+        size, taken = size - len(drawn), taken.union(drawn)
+    if not any(source.members.exists() for source in sources):
+        raise BadInput(f"{version} has no labelled row that “{name}” lacks. Add rows to the dataset first.")
     # Leaving out the rows that other tests hold would leave out the model's errors, and flatter it.
-    return add_sources(user, suite, [source], include=_sampled(include_training), keep_duplicates=True)
+    return add_sources(user, suite, sources, include=_sampled(include_training), keep_duplicates=True)
 
 
 def add_right_answers(user: User, suite: Suite, size: int = RIGHT_ANSWERS, include_training: bool = False) -> Added:

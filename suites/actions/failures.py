@@ -47,5 +47,5 @@ def select_new_failures(user: User, result: SuiteResult, against: SuiteResult | 
                 details=EntryDetails(case=case.id, result=result.pk),
             )
         )
-    name = f"New failures of {result}"
+    name = f"New failures of {result.title}"
     return create_selection(user, project, name, "build", picks, source_url=result.get_absolute_url())

@@ -10,6 +10,8 @@ from suites.models.suites import Case, Removed, SuiteTest
 from suites.queries.corrections import Correction
 from suites.queries.drafts import sameness
 
+ALREADY_IN = "already in the suite"
+
 
 @dataclass
 class Plan:
@@ -49,7 +51,7 @@ class Contents:
     def admits(self, test: SuiteTest, item: Item, expect: list[str], plan: Plan) -> bool:
         """Whether the item is new to the suite. If not, the plan is told why."""
         if (key := sameness([item.input], expect)) in self._in(test):
-            plan.left_out["already in the suite"] += 1
+            plan.left_out[ALREADY_IN] += 1
         elif holder := self._generated.get((as_parts(item.input), frozenset(expect))):
             plan.left_out["already in a behavioural test"] += 1
             plan.holders.append(holder)

@@ -60,7 +60,7 @@ def store_result(user: User, version: SuiteVersion, report: Report, key: str = "
         created_by=user,
         **fields,
     )
-    summary = f"ran {result} on {version}, and it {verdict_of(result)}"
+    summary = f"ran {result.title} on {version}, and it {verdict_of(result)}"
     record(version.project, user, "suite.ran", summary, suite=version.suite_id, result=result.pk)
     return result
 

@@ -1,10 +1,12 @@
 """What changed between two states of a suite."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from seal_runner.baseline import Baseline
+from seal_runner.decision import threshold_change
 from seal_runner.judge import FAIL
 from seal_runner.suite import Case, Suite
 
@@ -39,19 +41,32 @@ def differences(
     by_id = {case.id: case for case in old.cases}
     new_ids = {case.id for case in new.cases}
     # A relabelled case has a new id, so the rest are matched by their text.
-    by_text = {(case.inputs, case.group): case for case in old.cases if case.id not in new_ids}
+    by_text = defaultdict(list)
+    for case in old.cases:
+        if case.id not in new_ids:
+            by_text[case.inputs, case.group].append(case)
     for case in new.cases:
         before = by_id.pop(case.id, None)
-        if before is None and (before := by_text.pop((case.inputs, case.group), None)):
+        if before is None and (alike := by_text[case.inputs, case.group]):
+            # Several tests can hold one text.
+            alike.remove(before := next((one for one in alike if one.test == case.test), alike[0]))
             del by_id[before.id]
         if before is None:
             found.added.append(case)
         elif replace(before, test=case.test) != case:  # Renaming a test changes none of its cases.
             found.changed.append((before, case))
     found.removed = list(by_id.values())
+
+    def today(label: str) -> str:
+        return new.former_labels.get(label, label)
+
+    # A renamed label changes hundreds of cases, which would bury the few that were corrected.
+    found.changed.sort(key=lambda pair: pair[0].expect != tuple(map(today, pair[0].expect)) == pair[1].expect)
     shared = new_ids.intersection(case.id for case in old.cases)
     if _within(old_baseline, shared) != _within(new_baseline, shared):
         found.settings.append(f"Baseline: {_describe(old_baseline)} → {_describe(new_baseline)}")
+    if old_baseline and new_baseline and (change := threshold_change(old_baseline, new_baseline, today)):
+        found.settings.append(f"Thresholds: {change}")
     return found
 
 

@@ -1,8 +1,8 @@
+from collections import Counter
 from typing import Any
 
 from django import forms
 
-from analysis.queries.runs import finished_runs
 from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.projects.models import Project
@@ -12,7 +12,7 @@ from suites.actions.curating import OPTIONAL
 from suites.forms.fields import PercentField, set_choices
 from suites.forms.shared import SharedForm
 from suites.models.suites import SuiteTest
-from suites.queries.baselines import suggested_run
+from suites.queries.fitting_runs import run_caption, runs_holding, suggested_run
 from suites.queries.sources import CaseSource, home_suite
 
 _INCLUDE = {
@@ -51,8 +51,13 @@ class AddForm(forms.Form):
         name = f"{project.name[:180]} suite"
         self.home = home_suite(offered[0]) if len(offered) == 1 else None
         likely = self.home or existing.filter(tests__edit_url="").first()
+        # By source: its items by their status, and under "training" the reviewed ones that a training set holds.
+        self.counts = {
+            key: source.status_counts() + Counter(training=source.reviewed_in_training())
+            for key, source in sources.items()
+        }
         initial = {
-            "sources": list(sources),
+            "sources": [key for key, counts in self.counts.items() if not 0 < counts["labelled"] == counts["training"]],
             "test_name": offered[0].name,
             "suite": suite or (likely and likely.pk),
             "name": f"{name} {project.suites.count() + 1}" if project.suites.filter(name=name).exists() else name,
@@ -61,7 +66,8 @@ class AddForm(forms.Form):
         super().__init__(data, initial=initial)
         set_choices(self, "sources", [(key, source.name) for key, source in sources.items()])
         set_choices(self, "suite", [("", "A new suite"), *((each.pk, each.name) for each in existing)])
-        set_choices(self, "run", [(each.pk, f"{each.name}, on {each.version}") for each in finished_runs(project)])
+        runs = runs_holding(project, [source.members for source in offered])
+        set_choices(self, "run", [(each.pk, run_caption(each)) for each in runs])
         if not datasets_in_role(project, DatasetRole.TRAINING).exists():
             set_choices(self, "include", [(key, title) for key, title in _INCLUDE.items() if key != "training"])
         del self.fields["sources" if len(sources) == 1 else "test_name"]

@@ -5,7 +5,6 @@ from django import forms
 
 from analysis.chosen_model import ModelTask
 from analysis.model_form import FILL_IN, ModelChoiceForm
-from analysis.queries.runs import finished_runs
 from seal_platform.web.forms import ChoiceCards
 from seal_runner.arguments import parse_thresholds
 from seal_runner.errors import RunError
@@ -14,6 +13,7 @@ from seal_runner.suite import QUESTION_ANSWERING
 from suites.forms.fields import set_choices
 from suites.models.suites import Suite
 from suites.queries.chosen_models import last_model, suite_task
+from suites.queries.fitting_runs import run_caption, runs_for
 
 _WAYS = {
     "predictions": "Predictions file\nFor a model that runs elsewhere.",
@@ -79,8 +79,8 @@ class RunForm(ModelChoiceForm):
         self.fields["model"].label = "Model name"
         if not builds:
             del self.fields["add_to_baseline"]
-        runs = finished_runs(suite.project) if suite.labels is None else []
-        set_choices(self, "run", [(run.pk, f"{run.name}, on {run.version}") for run in runs])
+        runs = runs_for(suite) if suite.labels is None else []
+        set_choices(self, "run", [(run.pk, run_caption(run)) for run in runs])
         stored = [(way, caption) for way, caption in _WAYS.items() if way in self.fields]
         set_choices(self, "way", [*self.model_ways("The server scores every case."), *stored])
         del self.fields["abstain_below" if self.multi_label else "threshold"]

@@ -2,14 +2,15 @@ from typing import Any
 
 from django import forms
 
-from analysis.queries.runs import finished_runs
 from seal_platform.web.forms import ChoiceCards
 from seal_runner.alignment import DEFAULT_BAND
 from seal_runner.suite import ANY_NEW, MARGIN, MORE_FAILURES, NO_RULE, NOISE, SIGNIFICANT
 from suites.forms.fields import PercentField, set_choices
 from suites.forms.shared import SharedForm
 from suites.models.suites import Suite
+from suites.queries.fitting_runs import run_caption, runs_for
 from suites.queries.results import results_of
+from suites.queries.standing import verdict_of
 
 RULES = [
     (NOISE, "Worse than retraining explains\nCompared with the spread of the baseline’s builds. Recommended."),
@@ -71,6 +72,12 @@ class TrainingForm(forms.Form):
         set_choices(self, "dataset", [("", "None"), *named])
 
 
-def baseline_choices(suite: Suite) -> list[tuple[str, str]]:
-    builds = [(f"result:{one.pk}", f"{one}, a build of version {one.version.number}") for one in results_of(suite)[:30]]
-    return builds + [(f"run:{run.pk}", f"{run.name}, on {run.version}") for run in finished_runs(suite.project)]
+def baseline_choices(suite: Suite, is_alone: bool) -> list[tuple[str, str]]:
+    """Builds, and then runs. Where the baseline's model `is_alone`, choosing it again could change nothing."""
+    builds = [
+        (f"result:{one.pk}", f"{one.title}, which {verdict_of(one)} on version {one.version.number}")
+        for one in results_of(suite)[:30]
+    ]
+    runs = [(f"run:{run.pk}", run_caption(run)) for run in runs_for(suite)]
+    current = (f"run:{suite.baseline_run_id}", f"result:{suite.baseline_result_id}")
+    return [(value, caption) for value, caption in builds + runs if not (is_alone and value in current)]

@@ -56,6 +56,9 @@ class SuiteResult(models.Model):
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    # Annotated by `with_version_age`.
+    on_earlier_version: bool
+
     class Meta:
         ordering = ["-pk"]
         constraints = [models.UniqueConstraint(fields=["version", "key"], name="one_result_per_key")]
@@ -65,6 +68,11 @@ class SuiteResult(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("suites:result", args=[self.pk])
+
+    @property
+    def title(self) -> str:
+        """CI gives every build the same name, and often the same commit."""
+        return f"{self} (build {self.pk})"
 
     @property
     def chosen(self) -> ChosenModel | None:

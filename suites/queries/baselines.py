@@ -1,16 +1,14 @@
 """What a suite's baseline builds make of its cases."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from analysis.chosen_model import ChosenModel
 from analysis.models.runs import ModelRun, RunSource
-from analysis.queries.runs import decision_rule, finished_runs, is_labels_only, label_map_of, own_scores
+from analysis.queries.runs import decision_rule, is_labels_only, label_map_of, own_scores
 from seal_platform.bulk import batched
-from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.models.items import item_key
-from seal_platform.projects.models import Project
 from seal_runner import suite as runner
 from seal_runner.alignment import align
 from seal_runner.baseline import Baseline, gather
@@ -23,7 +21,6 @@ from suites.models.baselines import BaselineBuild
 from suites.models.suites import Suite
 from suites.queries.old_names import in_todays_labels, mapping_for
 from suites.queries.results import load_build
-from suites.queries.sources import CaseSource
 from suites.queries.versions import load_baseline, load_version
 
 
@@ -91,14 +88,6 @@ def _carried_over(build: Build, old: runner.Suite, draft: runner.Suite) -> Build
     return replace(build, readings={**carried, **build.readings}).judged_by(draft)
 
 
-def run_to_sample(suite: Suite) -> ModelRun | None:
-    """The run whose dataset a random sample comes from: the baseline's newest, else the project's."""
-    if suite.labels is not None:
-        return None
-    entry = suite.baseline_builds.exclude(run=None).last()
-    return entry.run if entry else suggested_run(suite.project)
-
-
 def _from_run(run: ModelRun, draft: runner.Suite) -> BaselineModel:
     found = run_predictions(run, draft)
     covered = replace(draft, cases=tuple(case for case in draft.cases if all(one in found for one in case.inputs)))
@@ -140,14 +129,3 @@ def run_predictions(run: ModelRun, suite: runner.Suite) -> dict[runner.Input, Pr
                     prediction = Prediction({label: p for label, p in own.items() if p or label not in strays})
                 found[by_key[key]] = map_prediction(prediction, mapping, multi_label=multi_label, strays=strays)
     return found
-
-
-def suggested_run(project: Project, sources: Sequence[CaseSource] = ()) -> ModelRun | None:
-    """The run whose errors the sources were drawn from, else the newest on their dataset, else the newest."""
-    runs = finished_runs(project)
-    of_analyses = (runs.filter(analysis=source.analysis) for source in sources if source.analysis)
-    on_versions = (runs.filter(version=source.version) for source in sources if source.version)
-    for among in (*of_analyses, *on_versions):
-        if run := among.first():
-            return run
-    return runs.exclude(version__dataset__role=DatasetRole.TRAINING).first() or runs.first()

@@ -1,19 +1,19 @@
 from django.urls import reverse
 
-from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.projects.models import Project
 from seal_platform.projects.queries.loop import Step
 from seal_runner.suite import count_of
 from suites.models.results import SuiteResult
 from suites.queries.corrections import corrections
 from suites.queries.overview import suites_in_use
+from suites.queries.sources import count_reviewed
 from suites.queries.standing import side_branch, standing_builds, tally, verdict_of
 
 
 def step(project: Project) -> Step:
     suites = suites_in_use(project)
     if not suites:
-        reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
+        reviewed = count_reviewed(project)
         action = f"Freeze {count_of(reviewed, 'reviewed item')}" if reviewed else ""
         return Step("", "Gate the next model in CI", action, reverse("suites:add", args=[project.pk]) if action else "")
     by_suite = standing_builds(project)
@@ -38,4 +38,5 @@ def _how_they_stand(builds: list[SuiteResult | None]) -> str:
     if len(builds) > 1 or (build := builds[0]) is None:
         return f"; {tally(builds)}"
     branch = side_branch(build) if build.passed else build.branch
-    return f", last build {verdict_of(build)}{f' on {branch}' if branch else ''}"
+    places = ", on ".join(filter(None, [branch, "an earlier version" if build.on_earlier_version else ""]))
+    return f", last build {verdict_of(build)}{f' on {places}' if places else ''}"

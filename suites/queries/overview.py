@@ -19,7 +19,7 @@ from suites.models.versions import SuiteVersion
 from suites.queries.baselines import baseline_for
 from suites.queries.corrections import Correction, corrections, corrections_in
 from suites.queries.drafts import load_draft
-from suites.queries.versions import changes_since
+from suites.queries.versions import changes_since, load_baseline, load_version
 
 CASE_FILTERS = {
     "pinned": "Pinned",
@@ -97,11 +97,15 @@ class BaselineTally:
         return self.failures / self.seen if self.seen else None
 
 
-def baseline_tallies(suite: Suite, statuses: dict[str, str]) -> dict[int, BaselineTally]:
-    """By test id."""
+def baseline_tallies(version: SuiteVersion, tests: Iterable[SuiteTest]) -> dict[int, BaselineTally]:
+    """By the id of the draft's test. They count the version's own cases, since a relabelled one has another id."""
+    if (baseline := load_baseline(version)) is None:
+        return {}
+    ids = {test.name: test.pk for test in tests} | version.test_ids
     tallies: dict[int, BaselineTally] = {}
-    for test_id, key in suite.cases.order_by().values_list("test", "key"):
-        tally = tallies.setdefault(test_id, BaselineTally())
-        tally.seen += key in statuses
-        tally.failures += statuses.get(key) == FAIL
+    for case in load_version(version).cases:
+        if case.test in ids:
+            tally = tallies.setdefault(ids[case.test], BaselineTally())
+            tally.seen += case.id in baseline.statuses
+            tally.failures += baseline.statuses.get(case.id) == FAIL
     return tallies

@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
+from annotations.models.queues import Queue
 from seal_platform.jobs.artifacts import open_file
 from seal_runner.baseline import Baseline, baseline_from
 from seal_runner.builds import Build, parse_build
@@ -15,7 +16,7 @@ from seal_runner.reports.report import Report
 from seal_runner.suite import SIGNIFICANT, Gate
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
-from suites.models.versions import TRIAL
+from suites.models.versions import TRIAL, SuiteVersion
 from suites.queries.old_names import in_todays_labels
 from suites.queries.versions import load_baseline, load_version
 
@@ -28,6 +29,18 @@ def results_of(suite: Suite, branch: str = "", *, trials: bool = False) -> Query
     results = SuiteResult.objects.filter(version__suite=suite).select_related("version")
     results = results if trials else results.exclude(version__number=TRIAL)
     return results.filter(branch=branch) if branch else results
+
+
+def with_version_age(results: QuerySet[SuiteResult]) -> QuerySet[SuiteResult]:
+    """With `on_earlier_version`: whether the suite has been frozen again since the version that a build ran on."""
+    later = SuiteVersion.objects.filter(suite=OuterRef("version__suite"), number__gt=OuterRef("version__number"))
+    return results.annotate(on_earlier_version=Exists(later))
+
+
+def review_of(result: SuiteResult) -> Queue | None:
+    """The latest queue that its new failures were sent to."""
+    sent = result.project.queues.filter(selection__source="build", selection__source_url=result.get_absolute_url())
+    return sent.exclude(state=Queue.State.FILLING).order_by("pk").last()
 
 
 def load_report(result: SuiteResult) -> Report:

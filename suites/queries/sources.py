@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from analysis.models.runs import ModelRun
 from analysis.queries.runs import answers_of
@@ -14,8 +14,8 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from seal_analysis.outcomes import judge_answers
-from seal_platform.corpus.models.datasets import DatasetVersion, Row
-from seal_platform.corpus.models.items import GoldDecision
+from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion, Row
+from seal_platform.corpus.models.items import GoldDecision, GoldStatus
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.tables import load_table
 from seal_platform.projects.access import find
@@ -54,10 +54,28 @@ class CaseSource:
         counted = self.members.order_by().values_list("item__gold_status").annotate(n=Count("item", distinct=True))
         return Counter({status or "unreviewed": number for status, number in counted})
 
+    def reviewed_in_training(self) -> int:
+        """How many of its items with a gold label a training set holds, so that a suite would leave them out."""
+        trained_on = Exists(_training_rows(OuterRef("item")))
+        return self.members.filter(trained_on, item__gold_status=GoldStatus.LABELLED).aggregate(
+            n=Count("item", distinct=True)
+        )["n"]
+
     def size(self, include: Sequence[str]) -> int:
         """How many items have a gold label or one of these statuses."""
         counts = self.status_counts()
         return sum(counts[status] for status in {"labelled", *include})
+
+
+def _training_rows(item: OuterRef) -> QuerySet[Row]:
+    return Row.objects.filter(
+        item=item, version__dataset__role=DatasetRole.TRAINING, version__dataset__current=F("version")
+    )
+
+
+def count_reviewed(project: Project) -> int:
+    """The items with a gold label that could go into a suite."""
+    return project.items.filter(~Exists(_training_rows(OuterRef("pk"))), gold_status=GoldStatus.LABELLED).count()
 
 
 def of_selection(selection: Selection) -> CaseSource:

@@ -9,6 +9,7 @@ from seal_platform.projects.models import Project
 from seal_runner.suite import count_of
 from suites.models.results import SuiteResult
 from suites.models.versions import TRIAL
+from suites.queries.results import with_version_age
 
 MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 FAILED, PASSED, NO_RULE, NEVER_RUN = STANDINGS = ("failed", "passed", "no rule", "never run")
@@ -22,7 +23,8 @@ def standing_builds(project: Project) -> dict[int, SuiteResult]:
         for builds in (own, own.filter(branch__in=MAIN_BRANCHES))
     )
     found: dict[int, SuiteResult] = {}
-    for build in SuiteResult.objects.filter(Q(pk__in=latest) | Q(pk__in=on_main)).select_related("version"):
+    candidates = SuiteResult.objects.filter(Q(pk__in=latest) | Q(pk__in=on_main)).select_related("version")
+    for build in with_version_age(candidates):
         newer = found.setdefault(build.version.suite_id, build)
         if newer.passed and side_branch(newer) and not build.passed:
             found[build.version.suite_id] = build

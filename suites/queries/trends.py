@@ -32,6 +32,8 @@ class Trend:
     bottom: float
     top: float
     limit_y: str
+    # Where the builds pass to another version of the suite, and its number.
+    new_versions: list[tuple[str, int]]
     as_percent: bool = True
 
     @property
@@ -78,7 +80,8 @@ def trends(results: Sequence[SuiteResult], names: Mapping[int, str]) -> list[Tre
             )
             for at, test in seen.items()
         ]
-        found.append(Trend(name=name, points=points, bottom=0, top=top, limit_y=_down(ceiling, 0, top)))
+        limit_y, marks = _down(ceiling, 0, top), _new_versions(results)
+        found.append(Trend(name=name, points=points, bottom=0, top=top, limit_y=limit_y, new_versions=marks))
     return found
 
 
@@ -109,11 +112,30 @@ def metric_trends(
             for at, value in values.items()
         ]
         limit_y, as_percent = _down(limit.min, bottom, top), METRICS[limit.metric].as_percent
-        found.append(Trend(name=title, points=points, bottom=bottom, top=top, limit_y=limit_y, as_percent=as_percent))
+        found.append(
+            Trend(
+                name=title,
+                points=points,
+                bottom=bottom,
+                top=top,
+                limit_y=limit_y,
+                new_versions=_new_versions(results),
+                as_percent=as_percent,
+            )
+        )
     return found
 
 
-def _across(at: int, results: Sequence[SuiteResult]) -> str:
+def _new_versions(results: Sequence[SuiteResult]) -> list[tuple[str, int]]:
+    """Corrected or added cases move a figure as a worse model would. A new baseline alone does not."""
+    return [
+        (_across(at + 0.5, results), after.version.number)
+        for at, (before, after) in enumerate(pairwise(results))
+        if before.version.digest != after.version.digest
+    ]
+
+
+def _across(at: float, results: Sequence[SuiteResult]) -> str:
     return f"{(at + 0.5) / len(results):.2%}"
 
 

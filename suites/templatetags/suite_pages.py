@@ -23,6 +23,7 @@ def limits_card(
     return {
         "request": context["request"],
         "suite": suite,
+        "build": build,
         "has_cases": any(test.kind == "mft" for test in tests),
         "limits": [
             (pk, limit, build.measure(limit, names, naming.own_names(limit.label)) if build else None)

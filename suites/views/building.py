@@ -31,7 +31,7 @@ def add(request: PageRequest, project: Project) -> HttpResponse:
                 return redirect(added)
             messages.success(request, added.summary)
             return redirect(added.suite.freeze_url() if "freeze" in request.POST and not added.version else added.suite)
-    offered = [(key, source, source.status_counts()) for key, source in sources.items()]
+    offered = [(key, source, form.counts[key]) for key, source in sources.items()]
     context = {
         "project": project,
         "form": form,

@@ -7,7 +7,7 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from analysis.queries.previews import PREVIEW_ROWS, PreviewText
+from analysis.queries.previews import PREVIEW_POOL, PreviewText, across_labels
 from analysis.queries.texts import ListedTexts
 from analysis.views.outlook import show_outlook
 from seal_analysis.sampling import sample_rows
@@ -18,6 +18,7 @@ from seal_platform.projects.pages import FORM, POST, PageRequest, page
 from seal_platform.web.forms import refusals_shown_on
 from seal_platform.web.paging import page_of
 from seal_runner.baseline import Baseline
+from seal_runner.decision import threshold_change
 from seal_runner.reports.report import Report, explain
 from suites.actions.failures import select_new_failures
 from suites.actions.runs import start_run
@@ -31,11 +32,11 @@ from suites.queries.downloads import REPORTS, report_download
 from suites.queries.drafts import load_draft
 from suites.queries.limits import limits_of
 from suites.queries.problems import problems_of
-from suites.queries.results import compare, load_report, results_of
+from suites.queries.results import compare, load_build, load_report, results_of, review_of, with_version_age
 from suites.queries.trends import metric_trends, trends
 
 _RESULTS = SuiteResult.objects.select_related("version__suite__project", "outcomes", "created_by")
-_WITH_BASELINE = _RESULTS.annotate(
+_WITH_BASELINE = with_version_age(_RESULTS).annotate(
     in_baseline=Exists(BaselineBuild.objects.filter(result=OuterRef("pk"))),
     baseline_size=Count("version__suite__baseline_builds"),
 )
@@ -77,8 +78,9 @@ def outlook(request: PageRequest, suite: Suite) -> HttpResponse:
     def rows() -> tuple[ListedTexts, list[PreviewText]]:
         require_cases(suite)
         draft = load_draft(suite)
-        cases = [draft.cases[row] for row in sample_rows(len(draft.cases), PREVIEW_ROWS)]
-        return ListedTexts(draft.inputs()), [PreviewText(case.inputs[0], case.expect or None) for case in cases]
+        cases = [draft.cases[row] for row in sample_rows(len(draft.cases), PREVIEW_POOL)]
+        pool = [PreviewText(case.inputs[0], case.expect or None) for case in cases]
+        return ListedTexts(draft.inputs()), across_labels(pool)
 
     return show_outlook(request, RunForm(suite, request.POST, again={}), rows)
 
@@ -133,14 +135,19 @@ def _answer_before(before: Report, report: Report, case: str, at: int) -> tuple[
 
 @page(Can.VIEW, _WITH_BASELINE)
 def result_detail(request: PageRequest, result: SuiteResult) -> HttpResponse:
+    report = load_report(result)
+    reach = report.reach()
     context = {
         "suite": result.suite,
         "section": "history",
         "result": result,
         "previous": results_of(result.suite).filter(pk__lt=result.pk).first(),
+        "remarks": [remark for remark in report.remarks()[1:] if remark not in reach],
+        "reach": reach,
+        "queue": review_of(result),
         "reports": {key: title for key, (title, _, _) in REPORTS.items()},
     }
-    return render(request, "suites/results/detail.html", context | _cases_of(request, load_report(result)))
+    return render(request, "suites/results/detail.html", context | _cases_of(request, report))
 
 
 @page(Can.VIEW, Suite)
@@ -152,17 +159,18 @@ def comparison(request: PageRequest, suite: Suite) -> HttpResponse:
         raise BadInput("A comparison needs two builds. Run another model on this suite, or push a result from CI.")
     after = find(builds, request.GET.get("after", newest[0].pk))
     before = find(builds, request.GET.get("before", newest[1].pk))
-    report = compare(before, after)
+    report, earlier = compare(before, after), load_report(before)
     context = {
         "suite": suite,
         "section": "history",
         "before": before,
         "result": after,
         "builds": list(dict.fromkeys([*newest, after, before])),
+        "thresholds": threshold_change(earlier.as_build(), load_build(after), after.project.naming().today),
         "broken": sum(len(test.newly_failing) for test in report.verdict.tests),
         "fixed": sum(len(test.newly_fixed) for test in report.verdict.tests),
     }
-    return render(request, "suites/results/compare.html", context | _cases_of(request, report, load_report(before)))
+    return render(request, "suites/results/compare.html", context | _cases_of(request, report, earlier))
 
 
 @page(Can.VIEW, _RESULTS)

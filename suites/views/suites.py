@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from analysis.queries.runs import finished_runs
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole
-from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.models import Project
@@ -19,20 +19,19 @@ from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
 from suites.models.suites import Suite
-from suites.queries.baselines import run_to_sample
 from suites.queries.corrections import corrections
 from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
 from suites.queries.problems import contradictions_in
 from suites.queries.sensitivity import sensitivity_of
+from suites.queries.sources import count_reviewed
 from suites.queries.standing import standing_builds
-from suites.queries.versions import load_baseline
 
 
 @page(Can.VIEW, Project)
 def suite_list(request: PageRequest, project: Project) -> HttpResponse:
     suites = list(with_out_of_date(suites_of(project), corrections(project)))
     builds = standing_builds(project)
-    reviewed = project.items.filter(gold_status=GoldStatus.LABELLED).count()
+    reviewed = count_reviewed(project)
     context = {"project": project, "listed": suites, "builds": builds, "reviewed": reviewed}
     return render(request, "suites/suites/list.html", context)
 
@@ -50,9 +49,8 @@ _TRAINING_SETS = Dataset.objects.filter(project=OuterRef("project"), role=Datase
 def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
     version = suite.versions.select_related("archive").first()
     build = standing_builds(suite.project).get(suite.pk)
-    baseline = load_baseline(version) if version else None
-    tallies = baseline_tallies(suite, baseline.statuses) if baseline else {}
     tests = list(tests_of(suite))
+    tallies = baseline_tallies(version, tests) if version else {}
     built = build.tests_by_name({test.pk: test.name for test in tests}) if build else {}
     totals = {
         name: sum(getattr(test, name) for test in tests)
@@ -69,7 +67,7 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "totals": totals,
         "training_names": _training_names(suite) if totals["in_training"] else [],
         "sensitivity": sensitivity_of(version),
-        "can_sample": suite.labels is None and bool(suite.baseline_run_id or run_to_sample(suite)),
+        "can_sample": suite.labels is None and bool(suite.baseline_run_id or finished_runs(suite.project).exists()),
         "contradictions": len(contradictions_in(suite)),
         "unseen": version.case_count - version.baseline_count if version else 0,
     }
@@ -89,13 +87,14 @@ def suite_settings(request: PageRequest, suite: Suite) -> HttpResponse:
             update_suite(request.user, suite, **form.changes())
             messages.success(request, "Saved. CI sees the change once you freeze a version.")
             return redirect(suite)
+    builds = list(suite.baseline_builds.select_related("run__version__dataset", "result"))
     context = {
         "suite": suite,
         "section": "settings",
         "form": form,
         "training_form": TrainingForm(suite),
-        "baselines": baseline_choices(suite),
-        "builds": suite.baseline_builds.select_related("run__version__dataset", "result"),
+        "baselines": baseline_choices(suite, is_alone=len(builds) == 1),
+        "builds": builds,
         "most_builds": MOST_BUILDS,
     }
     return render(request, "suites/suites/settings.html", context)

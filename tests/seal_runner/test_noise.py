@@ -344,3 +344,18 @@ def test_only_a_new_rule_raises_the_format_and_a_chooser_leaves_the_digest(folde
     manifests = [json.loads(render_suite(one)["manifest.json"]) for one in (suite, old, chosen)]
     assert [manifest["format"] for manifest in manifests] == [2, 1, 1]
     assert manifests[2]["tests"][0]["chosen_by"] == "first" and digest(chosen) == digest(old)
+
+
+def test_a_build_that_fails_by_its_probabilities_says_so():
+    suite = suite_of({"all": range(500)})
+    # Its errors are surer and its right answers less sure. Of the closest calls, ten break and nine are fixed.
+    before = margins(0)
+    leaning = [4 * ease if ease < 0 else ease for ease in before]
+    closest = sorted(range(500), key=lambda row: abs(before[row]))
+    for row in [row for row in closest if before[row] > 0][:10] + [row for row in closest if before[row] < 0][:9]:
+        leaning[row] = -before[row]
+    said = [
+        score(suite, "new", predictions(odds), baseline(suite, [0])).reasons[0][1]
+        for odds in (leaning, margins(1, 0.2))
+    ]
+    assert ["with probabilities that lean the wrong way" in reason for reason in said] == [True, False]

@@ -35,6 +35,8 @@ class Command(SealCommand):
             accuracies = percent(change.accuracy_before), percent(change.accuracy_after)
             table.add_row(name, f"{change.rows:,}", *accuracies, f"{change.fixed:,}", f"{change.broken:,}", verdict)
         self.out.print(table)
+        if runs.threshold_change:
+            self.out.print(f"These runs have different thresholds: {runs.threshold_change}.", soft_wrap=True)
         if runs.random_rows is not None:
             sample = count(runs.random_rows, "row")
             self.out.print(f"This batch is partly labelled, so only its random sample of {sample} is judged.")

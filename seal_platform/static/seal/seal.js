@@ -81,9 +81,13 @@ on("click", ({ target }) => {
 
 on("keydown", ({ key }) => key === "Escape" && closeMenus(null));
 
-// A menu opens towards the side that has room.
+// A menu that would run off the screen is moved back onto it. On a phone, neither side of its button may have room.
+const MENU_MARGIN = 12;
 on("toggle", ({ target }) => {
   if (!target.matches("details.menu[open]")) return;
-  const box = target.querySelector(".menu-items").getBoundingClientRect();
-  if (box.left < 0 || box.right > document.documentElement.clientWidth) target.classList.toggle("left");
+  const items = target.querySelector(".menu-items");
+  items.style.translate = "";
+  const { left, right } = items.getBoundingClientRect();
+  const roomOnRight = document.documentElement.clientWidth - MENU_MARGIN - right;
+  items.style.translate = `${Math.max(MENU_MARGIN - left, Math.min(0, roomOnRight))}px`;
 }, true);

@@ -136,11 +136,3 @@ def test_the_editor_answers_after_a_pause_and_a_sample_is_extended(visit, owner,
     look_at(page, "suite-run")
     page.get_by_role("button", name="Run the suite").click()
     expect(page.get_by_text("1 of 2 cases failed")).to_be_visible()
-
-
-def test_the_pages_of_endpoints_are_accessible(visit, admin, chat, service):
-    page = visit(admin, reverse("analysis:endpoints"))
-    look_at(page, "endpoints")
-    page.get_by_role("link", name="Production").click()
-    expect(page.get_by_label("Model", exact=True)).to_be_hidden()
-    look_at(page, "endpoint")

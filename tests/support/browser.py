@@ -3,6 +3,7 @@
 import os
 import threading
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -100,19 +101,24 @@ def visit(live_server, worker):
     assert not faults
 
 
-def accessibility_faults(page, rules=None):
-    """axe-core's serious and critical findings, by all of its rules or by those named."""
+@cache
+def axe_script():
     from axe_playwright_python.sync_playwright import Axe
 
+    return Axe().axe_script
+
+
+def accessibility_faults(page, within="document", minor_too=False, **options):
+    """axe-core's findings, by default the serious ones. `within` is JavaScript, and `options` are axe's."""
     if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
+        page.evaluate(axe_script())
     # Only an experimental rule and a moderate one need the stylesheets and media that axe would load again.
-    options = {"resultTypes": ["violations"], "preload": False, **({"runOnly": rules} if rules else {})}
-    violations = page.evaluate("async (options) => (await axe.run(options)).violations", options)
+    options |= {"resultTypes": ["violations"], "preload": False}
+    violations = page.evaluate(f"async (options) => (await axe.run({within}, options)).violations", options)
     return [
         (violation["id"], node["target"], node["failureSummary"])
         for violation in violations
-        if violation["impact"] in ("serious", "critical")
+        if minor_too or violation["impact"] in ("serious", "critical")
         for node in violation["nodes"][:3]
     ]
 

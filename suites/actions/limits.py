@@ -11,7 +11,7 @@ from seal_runner.validation import check_limit
 from suites.actions.suites import editing
 from suites.models.limits import MetricLimit
 from suites.models.suites import Suite
-from suites.queries.limits import proposed_limits
+from suites.queries.limits import limits_of, limits_to_offer
 
 
 def set_limits(user: User, suite: Suite, limits: Sequence[Limit], *, keep_others: bool = True) -> None:
@@ -35,7 +35,7 @@ def set_limits(user: User, suite: Suite, limits: Sequence[Limit], *, keep_others
 
 
 def accept_proposal(user: User, suite: Suite) -> None:
-    if suite.limits.exists() or not (limits := proposed_limits(suite)):
+    if not (limits := limits_to_offer(suite, limits_of(suite))):
         raise BadInput("There is nothing to propose any more: the suite has limits, or its classes are now balanced.")
     set_limits(user, suite, limits)
 

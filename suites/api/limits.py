@@ -12,7 +12,7 @@ from seal_runner.suite import Limit
 from suites.actions.limits import set_limits
 from suites.api.fields import LimitSerializer
 from suites.models.suites import Suite
-from suites.queries.limits import limits_of, proposed_limits
+from suites.queries.limits import limits_of, limits_to_offer
 
 
 class SuiteLimitsSerializer(serializers.Serializer):
@@ -28,7 +28,7 @@ class SuiteLimits(Resource[Suite]):
     def get(self, request: Request, pk: int) -> Response:
         """Read the draft’s floors and allowed drops on metrics, and any that are proposed."""
         limits = limits_of(self.subject)
-        proposed = [] if limits else proposed_limits(self.subject)
+        proposed = limits_to_offer(self.subject, limits)
         return Response(SuiteLimitsSerializer({"metrics": limits, "proposed": proposed}).data)
 
     @extend_schema(request=SuiteLimitsSerializer, responses=SuiteLimitsSerializer)

@@ -2,6 +2,7 @@ from collections import Counter
 from typing import Any
 
 from django import forms
+from django.db.models import Count
 
 from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.queries.roles import datasets_in_role
@@ -50,7 +51,8 @@ class AddForm(forms.Form):
         existing = project.suites.exclude(task=QUESTION_ANSWERING)
         name = f"{project.name[:180]} suite"
         self.home = home_suite(offered[0]) if len(offered) == 1 else None
-        likely = self.home or existing.filter(tests__edit_url="").first()
+        curated = existing.filter(tests__edit_url="").annotate(size=Count("tests__cases"))
+        likely = self.home or curated.order_by("-size", "pk").first()
         # By source: its items by their status, and under "training" the reviewed ones that a training set holds.
         self.counts = {
             key: source.status_counts() + Counter(training=source.reviewed_in_training())

@@ -9,6 +9,7 @@ from analysis.models.runs import ModelRun, RunSource
 from analysis.queries.runs import decision_rule, is_labels_only, label_map_of, own_scores
 from seal_platform.bulk import batched
 from seal_platform.corpus.models.items import item_key
+from seal_platform.projects.queries.splits import standing_splits
 from seal_runner import suite as runner
 from seal_runner.alignment import align
 from seal_runner.baseline import Baseline, gather
@@ -16,9 +17,12 @@ from seal_runner.builds import Build, record_build
 from seal_runner.decision import DecisionRule
 from seal_runner.judge import judge
 from seal_runner.mapping import map_prediction
+from seal_runner.noise import is_better
 from seal_runner.predictions import Prediction
+from seal_runner.reports.report import Report
 from suites.models.baselines import BaselineBuild
 from suites.models.suites import Suite
+from suites.models.versions import SuiteVersion
 from suites.queries.old_names import in_todays_labels, mapping_for
 from suites.queries.results import load_build
 from suites.queries.versions import load_baseline, load_version
@@ -74,6 +78,34 @@ def frozen_builds(suite: Suite) -> tuple[Build, ...]:
     latest = suite.versions.first()
     baseline = load_baseline(latest) if latest else None
     return baseline.builds if baseline else ()
+
+
+def labels_new_to_baseline(version: SuiteVersion) -> list[str]:
+    """The parts of a split that its cases expect, and that a build of its baseline neither gives nor scores."""
+    suite, baseline = load_version(version), load_baseline(version)
+    expected = {label for case in suite.cases for label in case.expect}
+    unknown = set().union(*(expected - _labels_known_to(build) for build in (baseline.builds if baseline else ())))
+    if not unknown:
+        return []
+    made = [pk for split in standing_splits(version.project) for pk in split.made]
+    return [
+        name for name in version.project.labels.filter(pk__in=made).values_list("name", flat=True) if name in unknown
+    ]
+
+
+def _labels_known_to(build: Build) -> set[str]:
+    known: set[str] = set()
+    for reading in build.readings.values():
+        known.update(reading.answers, *(answer.split(", ") for answer in reading.answers))
+        known.update(label for scores in reading.scores for label, p in scores.items() if p)
+    return known
+
+
+def is_clearly_better(report: Report) -> bool:
+    """Whether the build should replace its baseline, as `--update-baseline` would have it do."""
+    if not (report.baseline and report.verdict.passed and report.verdict.noise):
+        return False
+    return is_better(report.suite, report.as_build(), report.baseline)
 
 
 def _carried_over(build: Build, old: runner.Suite, draft: runner.Suite) -> Build:

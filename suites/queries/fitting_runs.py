@@ -48,10 +48,9 @@ def run_caption(run: ModelRun) -> str:
 
 
 def suggested_run(project: Project, sources: Sequence[CaseSource]) -> ModelRun | None:
-    """The run whose errors the sources were drawn from, else the best of those that hold them."""
-    runs = finished_runs(project)
-    of_analyses = (runs.filter(analysis=source.analysis).first() for source in sources if source.analysis)
-    if run := next(filter(None, of_analyses), None):
+    """The run whose errors all the sources were drawn from, else the best of those that hold them."""
+    analyses = {source.analysis for source in sources}
+    if len(analyses) == 1 and (run := finished_runs(project).filter(analysis__in=analyses).first()):
         return run
     return next(iter(runs_holding(project, [source.members for source in sources])), None)
 

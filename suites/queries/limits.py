@@ -1,6 +1,7 @@
 """A draft's limits on metrics, and those that are worth proposing."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from django.db.models import Count
 
@@ -14,7 +15,7 @@ def limits_of(suite: Suite) -> list[Limit]:
 
 
 def proposed_limits(suite: Suite) -> list[Limit]:
-    """Limits for a draft whose classes are unbalanced. They are offered only while it has none."""
+    """Limits for a draft whose classes are unbalanced."""
     if suite.task == QUESTION_ANSWERING:
         return []
     cases: Counter[str] = Counter()
@@ -24,3 +25,21 @@ def proposed_limits(suite: Suite) -> list[Limit]:
         if match == "exact" or len(expect) == 1:
             cases.update(dict.fromkeys(expect, count))
     return propose_limits(cases)
+
+
+def idle_labels(suite: Suite, limits: Sequence[Limit]) -> set[str]:
+    """The labels that have a limit and no case, as one that was split has."""
+    limited = {limit.label for limit in limits if limit.label}
+    if not limited:
+        return set()
+    expected = suite.cases.filter(test__kind="mft").order_by().values_list("expect", flat=True).distinct()
+    return limited.difference(*expected)
+
+
+def limits_to_offer(suite: Suite, limits: Sequence[Limit]) -> list[Limit]:
+    """The proposal while the draft has no `limits`, and that for its other labels while one of them is idle."""
+    if not limits:
+        return proposed_limits(suite)
+    if not idle_labels(suite, limits):
+        return []
+    return [one for one in proposed_limits(suite) if one.label and all(one.label != limit.label for limit in limits)]

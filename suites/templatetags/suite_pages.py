@@ -6,7 +6,7 @@ from django import template
 from seal_platform.projects.naming import Naming
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite, SuiteTest
-from suites.queries.limits import proposed_limits
+from suites.queries.limits import idle_labels, limits_to_offer
 from suites.queries.old_names import outdated_by
 
 register = template.Library()
@@ -18,6 +18,7 @@ def limits_card(
 ) -> dict[str, Any]:
     """The draft's limits beside what the last build measured, or else those that are worth proposing."""
     limits = [(limit.pk, limit.as_runner_limit()) for limit in suite.limits.select_related("test")]
+    held = [limit for _, limit in limits]
     names = {test.pk: test.name for test in tests}
     naming = suite.project.naming() if build and any(limit.label for _, limit in limits) else Naming.of([])
     return {
@@ -29,7 +30,8 @@ def limits_card(
             (pk, limit, build.measure(limit, names, naming.own_names(limit.label)) if build else None)
             for pk, limit in limits
         ],
-        "proposed": [] if limits else proposed_limits(suite),
+        "idle": idle_labels(suite, held),
+        "proposed": limits_to_offer(suite, held),
     }
 
 

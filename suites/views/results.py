@@ -28,6 +28,7 @@ from suites.models.baselines import BaselineBuild
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL
+from suites.queries.baselines import is_clearly_better
 from suites.queries.downloads import REPORTS, report_download
 from suites.queries.drafts import load_draft
 from suites.queries.limits import limits_of
@@ -144,6 +145,7 @@ def result_detail(request: PageRequest, result: SuiteResult) -> HttpResponse:
         "previous": results_of(result.suite).filter(pk__lt=result.pk).first(),
         "remarks": [remark for remark in report.remarks()[1:] if remark not in reach],
         "reach": reach,
+        "is_better": not result.on_earlier_version and is_clearly_better(report),
         "queue": review_of(result),
         "reports": {key: title for key, (title, _, _) in REPORTS.items()},
     }

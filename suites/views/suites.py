@@ -19,6 +19,7 @@ from suites.actions.suites import create_suite, delete_suite, update_suite
 from suites.actions.training import start_overlap_check
 from suites.forms.settings import SettingsForm, TrainingForm, baseline_choices
 from suites.models.suites import Suite
+from suites.queries.baselines import labels_new_to_baseline
 from suites.queries.corrections import corrections
 from suites.queries.overview import baseline_tallies, suites_of, tests_of, with_out_of_date
 from suites.queries.problems import contradictions_in
@@ -69,6 +70,7 @@ def suite_detail(request: PageRequest, suite: Suite) -> HttpResponse:
         "sensitivity": sensitivity_of(version),
         "can_sample": suite.labels is None and bool(suite.baseline_run_id or finished_runs(suite.project).exists()),
         "contradictions": len(contradictions_in(suite)),
+        "new_labels": labels_new_to_baseline(version) if version else [],
         "unseen": version.case_count - version.baseline_count if version else 0,
     }
     return render(request, "suites/suites/detail.html", context)

@@ -3,17 +3,19 @@
 import numpy as np
 import pytest
 
+from analysis.models.analyses import Analysis
 from annotations.actions.queues import create_queue
 from seal_overview.queries.report import report_of
 from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version, finish_version
 from seal_platform.corpus.models.selections import Selection
-from seal_platform.projects.actions.label_changes import rename_label
+from seal_platform.projects.actions.label_changes import rename_label, split_label
 from suites.actions.baselines import note_changed_run, set_baseline
-from suites.actions.curating import add_random_rows
+from suites.actions.curating import add_random_rows, start_suite
 from suites.actions.versions import freeze
 from suites.queries.loop import step
 from suites.queries.overview import draft_changes
-from tests.support.markup import form_with, words_of
+from suites.queries.sources import of_selection
+from tests.support.markup import Tab, form_with, words_of
 from tests.support.site import client_for, make_version
 from tests.support.suites import GOLD, TEXTS, decide, make_data, make_run, make_suite, push, select
 
@@ -149,3 +151,55 @@ def test_reviewed_training_rows_are_not_promised_to_a_suite(client, owner, proje
     assert "6 reviewed items can guard" in client.get(f"/projects/{project.pk}/suites/").text
     page = client.get(f"/projects/{project.pk}/suites/add/")
     assert (page.context["form"]["sources"].value(), "1 in a training set" in words_of(page)) == (["rest"], True)
+
+
+def test_after_a_split_the_page_names_the_baseline_and_the_limits_that_no_longer_guard(client, owner, project):
+    labels = {f"Row {row}": "positive" if row < 60 else "negative" for row in range(200)}
+    version = make_version(project, labels.items())
+    make_run(version, [[0.1, 0.9]] * 60 + [[0.9, 0.1]] * 140)
+    suite = start_suite(
+        owner, project, "All", [of_selection(select(version, range(200)))], include=["unreviewed"]
+    ).suite
+    client.post(f"/suites/{suite.pk}/limits/", {"proposal": ""})
+    freeze(owner, suite)
+    warnings = ("older than the labels", "No case has this label", "Add these limits")
+
+    def shown():
+        return [warning in words_of(client.get(suite.get_absolute_url())) for warning in warnings]
+
+    assert shown() == [False, False, False]
+    split_label(owner, project.labels.get(name="positive"), ["glad", "proud"])
+    decide(project, {f"Row {row}": "glad" if row < 30 else "proud" for row in range(60)})
+    client.post(f"/suites/{suite.pk}/cases/change/", {"action": "update"})
+    freeze(owner, suite)
+    assert shown() == [True, True, True]
+    client.post(f"/suites/{suite.pk}/limits/", {"proposal": ""})
+    assert set(suite.limits.values_list("label", flat=True)) == {"", "positive", "glad", "proud"}
+    answers = ["glad"] * 30 + ["proud"] * 30 + ["negative"] * 140
+    retrained = make_run(version, [[answer == label for label in project.label_names()] for answer in answers], "New")
+    client.post(f"/suites/{suite.pk}/baseline/", {"baseline": f"run:{retrained.pk}"})
+    assert shown() == [False, True, False]
+
+
+def test_a_clearly_better_build_is_offered_as_the_whole_baseline(client, owner, project):
+    version = make_version(project, [(f"Row {row}", "positive") for row in range(60)])
+    run = make_run(version, [[0.9, 0.1]] * 30 + [[0.1, 0.9]] * 30)
+    sources = [of_selection(select(version, range(60)))]
+    suite = start_suite(owner, project, "All", sources, run, rule="noise", include=["unreviewed"]).suite
+    alike, better = push(owner, suite, [f"Row {row}" for row in range(29)]), push(owner, suite)
+    assert "clearly better" not in client.get(alike.get_absolute_url()).text
+    assert "clearly better" in client.get(better.get_absolute_url()).text
+    Tab(owner, better.get_absolute_url(), "Use as the baseline").send(baseline=f"result:{better.pk}")
+    assert suite.versions.first().known_failures == 0
+
+
+def test_all_reviewed_items_go_to_the_main_suite_or_start_from_the_newest_model(client, owner, project, suite):
+    first = project.runs.get()
+    start_suite(owner, project, "A few", [of_selection(select(first.version, [0]))])
+    errors = select(first.version, [1])
+    errors.details = {"analysis": Analysis.objects.create(project=project, run=first).pk}
+    errors.save()
+    create_queue(owner, project, "Its errors", selection=errors)
+    newest = make_run(first.version, [[0.4, 0.6]] * 6, "Second model")
+    form = client.get(f"/projects/{project.pk}/suites/add/").context["form"]
+    assert (form["suite"].value(), form["run"].value()) == (suite.pk, newest.pk)

@@ -1,3 +1,4 @@
+from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -18,9 +19,14 @@ from seal_platform.jobs.models import Job, State
 from seal_platform.projects.access import Can
 from seal_platform.projects.models import Project
 from seal_platform.projects.pages import FORM, POST, PageRequest, page
-from seal_platform.web.forms import refusals_shown_on
+from seal_platform.web.forms import refusals_shown_on, valid_data
 
 LIMITS = {"max_bytes": limits.FILE_BYTES}
+
+
+class PredictionsForm(forms.Form):
+    name = forms.CharField(required=False, max_length=150)
+    sampled = forms.BooleanField(required=False)
 
 
 def _go_on(request: PageRequest, url: str) -> HttpResponse:
@@ -110,7 +116,7 @@ def add_predictions(request: PageRequest, dataset: Dataset) -> HttpResponse:
     files = request.FILES.getlist("file")
     if len(files) != 1:
         raise BadInput("Choose one file of predictions.")
-    job = start_adding_predictions(request.user, version, files[0], sampled="sampled" in request.POST)
+    job = start_adding_predictions(request.user, version, files[0], **valid_data(PredictionsForm(request.POST)))
     return _go_on(request, job.get_absolute_url())
 
 

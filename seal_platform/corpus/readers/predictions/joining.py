@@ -10,6 +10,7 @@ from pathlib import Path
 from seal_platform.corpus.readers import names
 from seal_platform.corpus.readers.columns.layout import Detector
 from seal_platform.corpus.readers.formats.bundles import OpenedFile
+from seal_platform.corpus.readers.formats.grids import guard
 from seal_platform.corpus.readers.labels.vocabulary import CellConventions, Vocabulary
 from seal_platform.corpus.readers.options import Options
 from seal_platform.corpus.readers.predictions.labels import confidence_column
@@ -96,7 +97,9 @@ class PredictionFile:
         found: list[int | None] = []
         missing: list[str] = []
         for number, (row_id, text, pair) in enumerate(rows):
-            key = _text_key([text, pair])
+            if (key := _text_key([text, pair])) not in by_text:
+                # A script that read an exported CSV has the apostrophe that the export put before a risky text.
+                key = _text_key([guard(text), guard(pair)])
             place = by_id.get(row_id.strip())
             # An id is trusted only while the texts agree: another export may use the same ids.
             if place is None or (text_keys and text_keys[place] != key):

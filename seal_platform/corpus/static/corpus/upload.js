@@ -15,6 +15,9 @@ function stop(message) {
   problem.hidden = !message;
 }
 
+// Enter in a field would send the form with no file.
+form.addEventListener("submit", (event) => event.preventDefault());
+
 /** `files` are [path, File] pairs. */
 function send(files) {
   if (!files.length || form.classList.contains("busy")) return;
@@ -25,6 +28,7 @@ function send(files) {
   if (files.length >= MOST_FILES) return stop("That is too many files to send one by one. Zip the folder, and send that.");
   const body = new FormData();
   if (form.elements.sampled?.checked) body.append("sampled", "on");
+  if (form.elements.name) body.append("name", form.elements.name.value);
   for (const [path, file] of files) {
     body.append("file", file);
     body.append("path", path);
@@ -32,7 +36,7 @@ function send(files) {
   const request = new XMLHttpRequest();
   request.open("POST", form.action);
   request.setRequestHeader("X-CSRFToken", csrfToken());
-  const { key, answered } = sending(JSON.stringify([...body.getAll("path"), body.has("sampled")]));
+  const { key, answered } = sending(JSON.stringify([...body.getAll("path"), body.has("sampled"), body.get("name")]));
   request.setRequestHeader("Idempotency-Key", key);
   request.setRequestHeader("Accept", "application/json");
   request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);

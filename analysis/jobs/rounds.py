@@ -66,7 +66,7 @@ def pick_round(context: JobContext[PickParams]) -> None:
         Pick(table.item_ids[row], suggested=_suggestion(choice.answers, row), reason=choice.reasons.get(row, AT_RANDOM))
         for row in rows
     ]
-    details = SelectionDetails(drawn=items[drawn].tolist())
+    details = SelectionDetails(drawn=items[drawn].tolist(), guide=wanted.run if choice.reasons else None)
     with context.commit() as result:
         number = rounds_of(version.dataset).aggregate(last=Max("number", default=0))["last"] + 1
         name = f"Round {number} of {version.dataset}"

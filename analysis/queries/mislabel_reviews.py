@@ -35,6 +35,13 @@ def review_links(analysis: Analysis) -> list[dict[str, Any]]:
     return [{"id": pk, "name": name} for pk, name in queues[:5]]
 
 
+def open_reviews(analysis: Analysis) -> list[dict[str, Any]]:
+    """The same of the open queues that hold another model's suspects in its dataset."""
+    reviews = Selection.objects.filter(version__dataset=analysis.version.dataset_id, source=SOURCE)
+    under_way = reviews.filter(queues__state="open", queues__tasks__state="open").order_by("-pk").distinct()
+    return [{"id": pk, "name": name} for pk, name in under_way.values_list("queues", "queues__name")[:5]]
+
+
 def with_plan(
     details: SelectionDetails, plan: ReviewPlan, *, verdicts: int, wrong_labels: WrongLabels | None = None
 ) -> SelectionDetails:

@@ -49,6 +49,15 @@ class RoundProgress:
         return self.labelled + self.set_aside
 
     @property
+    def with_label(self) -> int:
+        return self.labelled + self.answered
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether nothing is left but to make gold labels of the answers."""
+        return self.answered > 0 and self.decided + self.answered == self.rows
+
+    @property
     def share(self) -> float:
         return self.decided / max(self.rows, 1)
 

@@ -15,15 +15,16 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 
 def suggesting_runs(version: DatasetVersion) -> list[SuggestingRun]:
     runs = ModelRun.objects.filter(version__dataset=version.dataset_id, state=RunState.DONE)
+    numbers = dict(version.dataset.versions.values_list("pk", "number"))
     return [
         SuggestingRun(
             id=run.pk,
-            name=run.name,
+            name=run.name if run.version_id == version.pk else f"{run.name} (version {numbers[run.version_id]})",
             labels=frozenset(label for label in run.mapping.values() if label is not None),
             is_first_choice=not (run.is_cross_validated or run.is_sampled),
             fingerprint=sha256(repr((run.pk, run.scores_id, sorted(run.mapping.items()))).encode()).hexdigest(),
         )
-        for run in runs.only("name", "source", "mapping", "scores", "unpredicted")
+        for run in runs.only("name", "version", "source", "mapping", "scores", "unpredicted")
     ]
 
 

@@ -8,7 +8,7 @@ from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
 from analysis.queries.evidence import evidence_runs, possible_evidence
 from analysis.queries.judges import JudgeState
-from analysis.queries.mislabel_reviews import count_wrong_labels, review_links, true_score
+from analysis.queries.mislabel_reviews import count_wrong_labels, open_reviews, review_links, true_score
 from analysis.queries.mislabels import OpinionParams, candidates_of, commonest_pairs, noise_matrix, search_of
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
 from seal_platform.corpus.actions.selections import destination_url
@@ -52,7 +52,7 @@ def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
             "matrix": noise_matrix(search),
             "wrong_labels": count_wrong_labels(analysis),
             "corrections": corrections_in(analysis.version),
-            "reviews": review_links(analysis),
+            "reviews": review_links(analysis) or open_reviews(analysis),
             "audit": {"default": default_audit_size(search.checked), "most": MOST_AUDITED},
             "chat": SiteSettings.load().chat_url and MOST_OPINIONS,
             "opinions": latest_job(analysis, OpinionParams),

@@ -48,7 +48,7 @@ class PickForm(forms.Form):
         runs = finished_runs(project).filter(version=version)
         self.run = find(runs, query["run"]) if query.get("run") else rounds.usual_run(version)
         self.slice = find(rounds.slices_in(project), query["slice"]) if query.get("slice") else None
-        self.models = [(str(run.pk), run.name) for run in runs]
+        self.models = [(str(run.pk), " · ".join(filter(None, (run.name, run.coverage)))) for run in runs]
         if current_training(version):
             self.models.append((LINEAR_MODEL, "A linear model, fitted to the training set"))
         offered = dict.fromkeys([*filter(None, [self.slice]), *rounds.offered_slices(project)])
@@ -101,6 +101,7 @@ def round_page(request: PageRequest, picked: Round) -> HttpResponse:
         "version": picked.version,
         "progress": rounds.progress_of(picked),
         "queues": picked.selection.queues.all(),
+        "open_queue": picked.selection.queues.filter(state="open").first(),
         "page": page_of(request, picked.selection.entries.select_related("item"), 25),
     }
     return render(request, "analysis/rounds/round.html", context)

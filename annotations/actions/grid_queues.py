@@ -9,7 +9,7 @@ from django.urls import reverse
 from annotations.actions.queues import create_queue
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
-from annotations.queries.queues import progress
+from annotations.queries.queues import free_queue_name, progress, usual_settings
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import User
@@ -28,7 +28,9 @@ def queue_for_grid(user: User, selection: Selection, suggest: bool = True) -> Qu
     queue = next((each for each in alike if each.made_for_grid and _is_under_way(each, items)), None)
     if queue is None:
         settings: dict[str, Any] = {"grid": True, "show_model": suggest, "open_to_all": False}
-        queue = create_queue(user, project, selection.name, selection=selection, **settings)
+        if not selection.question:
+            settings["guidelines"] = usual_settings(project, Queue.Kind.LABEL).get("guidelines", "")
+        queue = create_queue(user, project, free_queue_name(project, selection.name), selection=selection, **settings)
         selection.details = replace(selection.info, grid_queue=queue.pk).to_json()
         selection.save(update_fields=["details"])
     queue.seats.get_or_create(user=user)

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 from django.db import models
 from django.urls import reverse
+from django.utils.functional import cached_property
 
 from annotations.methods.verdicts import is_blind
 from seal_platform.corpus.models.datasets import DatasetRole, DatasetVersion
@@ -105,6 +106,11 @@ class Queue(models.Model):
     def labels_traffic(self) -> bool:
         """Whether its finished labels have yet to be given to a training or a test set."""
         return bool(self.version and self.version.dataset.role == DatasetRole.TRAFFIC and not self.question)
+
+    @cached_property
+    def is_finished(self) -> bool:
+        """Whether none of its items waits for an answer."""
+        return not self.tasks.filter(state__in=["open", "leased"]).exists()
 
     @property
     def made_for_grid(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet, Sum
 
@@ -10,6 +11,7 @@ from annotations.models.answers import Answer
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.standing import AGREED, RULED, SETTLED, STALE, TO_SETTLE
+from seal_platform.names import numbered
 from seal_platform.projects.access import Can, allowed
 from seal_platform.projects.models import Membership, Project, User
 
@@ -34,6 +36,10 @@ class Progress:
         return self.answers / self.answers_wanted if self.answers_wanted else 0
 
     @property
+    def is_finished(self) -> bool:
+        return 0 < self.items == self.finished
+
+    @property
     def awaits_a_rule(self) -> bool:
         """Whether every item has its answers, and no rule has been applied to them."""
         return self.finished == self.items and not self.ruled and self.settled < self.items
@@ -49,6 +55,20 @@ def queues_for(user: User, project: Project) -> QuerySet[Queue]:
 
 def names_by_landing(project: Project) -> dict[str, str]:
     return {queue.landing: queue.name for queue in project.queues.only("name", "project")}
+
+
+def free_queue_name(project: Project, name: str) -> str:
+    return numbered(name[:190], set(project.queues.values_list("name", flat=True)))
+
+
+def usual_settings(project: Project, kind: str) -> dict[str, Any]:
+    """What a new queue takes over from the last of its kind, so that nobody types it twice."""
+    queues = QUEUES.filter(project=project, kind=kind, labels=None).select_related("selection")
+    alike = [each for each in queues[:20] if not each.question]
+    # A grid's queue asks for one answer without anyone having chosen that.
+    set_up = next((each for each in alike if not each.made_for_grid), None)
+    answers = {"answers_per_item": set_up.answers_per_item} if set_up else {}
+    return {"guidelines": alike[0].guidelines, **answers} if alike else {}
 
 
 def members_who_answer(project: Project) -> QuerySet[Membership]:

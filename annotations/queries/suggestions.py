@@ -40,7 +40,9 @@ def source_of(labels: LabelList) -> Source:
         return Source()
     runs = runs_for(queue)
     if queue.suggest_from == Queue.Source.AUTOMATIC:
-        runs = [run for run in runs if run.is_first_choice]
+        # The run that picked a round knows its rows, even if it has seen no others.
+        guide = queue.selection.info.guide if queue.selection else None
+        runs = [run for run in runs if run.is_first_choice or run.id == guide]
     elif not (runs := [run for run in runs if run.id == queue.suggestion_run]):
         return Source(note="The run that was chosen has been deleted.")
     for run in runs:

@@ -16,7 +16,7 @@ from annotations.methods.suggestions import LABEL_KEYS
 from annotations.models.queues import Queue
 from annotations.queries.deletion import why_it_stays
 from annotations.queries.overlaps import overlaps_of_queue, overlaps_of_selection
-from annotations.queries.queues import QUEUES, members_who_answer
+from annotations.queries.queues import QUEUES, free_queue_name, members_who_answer, usual_settings
 from seal_platform.corpus.events import runs_for_suggestions
 from seal_platform.corpus.models.datasets import Dataset, DatasetVersion
 from seal_platform.corpus.models.selections import Selection
@@ -201,6 +201,9 @@ def _new_queue_form(
         form.initial.update(dataset=chosen, name=chosen.name if chosen else "")
         versions = [_version_to_label(each, named) for each in datasets]
         has_labels = any(version.label_counts for version in versions)
+    form.initial["name"] = free_queue_name(project, form.initial["name"])
+    if not (selection and selection.question):
+        form.initial = usual_settings(project, form.initial["kind"]) | form.initial
     if not has_labels:
         form.drop("kind", "blind_share")
     if selection and selection.question:

@@ -49,7 +49,9 @@ def live_board(request: PageRequest, queue: Queue) -> HttpResponse:
         return redirect("annotations:queue-work", queue.pk)
     if queue.state == Queue.State.FIRST_PASS:
         return redirect("annotations:first-pass", queue.pk)
-    context = {"queue": queue, "section": "board", "board": board(queue)}
+    shown = board(queue)
+    queue.is_finished = shown.progress.is_finished  # it has been counted, which spares a query
+    context = {"queue": queue, "section": "board", "board": shown}
     if request.htmx:
         return render(request, "annotations/queues/live.html", context)
     members = members_who_answer(queue.project).select_related("user")

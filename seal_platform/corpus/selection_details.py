@@ -49,8 +49,9 @@ class SelectionDetails(StoredRecord):
     question: str | None = None
     # The queue that was made to label it in the grid. That one shows and proposes the labels that its items have.
     grid_queue: int | None = None
-    # Of picked rows, the items of the random share.
+    # Of picked rows, the items of the random share, and the run whose doubts chose the others.
     drawn: list[int] | None = None
+    guide: int | None = None
     # What misleads the model on these rows, for a behavioural test to be written about.
     shortcut: Shortcut | None = None
 

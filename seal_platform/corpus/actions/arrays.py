@@ -18,6 +18,7 @@ from seal_platform.jobs.actions import enqueue
 from seal_platform.jobs.artifacts import save_file
 from seal_platform.jobs.models import Artifact, Job, Lane
 from seal_platform.jobs.params import JobParams
+from seal_platform.names import numbered
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.models import Mode, User
 
@@ -80,9 +81,7 @@ def match_predictions(
 
 
 def free_name(version: DatasetVersion, name: str) -> str:
-    taken = set(version.arrays.values_list("name", flat=True))
-    candidates = (name if copy == 1 else f"{name} ({copy})" for copy in range(1, len(taken) + 2))
-    return next(candidate for candidate in candidates if candidate not in taken)
+    return numbered(name, set(version.arrays.values_list("name", flat=True)))
 
 
 def save_scores(version: DatasetVersion, found: Sequence[JoinedScores]) -> list[RowArray]:

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from analysis.models.slices import Slice
 from analysis.models.targets import Target, Work
+from analysis.queries.targets import ModelTargets
 from seal_platform.projects.access import Can, require
 from seal_platform.projects.actions.events import record
 from seal_platform.projects.models import User
@@ -21,11 +22,12 @@ def note_work(user: User, target: Slice, work: Work) -> None:
 def mark_target(user: User, target: Slice, is_target: bool) -> None:
     """For work that was done elsewhere. Taking the mark off also forgets the work that was noted here."""
     require(user, target.project, Can.EDIT)
-    if target.targets.exists() == is_target:
+    noted = ModelTargets(target.analysis.run).on(target)
+    if bool(noted) == is_target:
         return
     if is_target:
         note_work(user, target, Work.MARKED)
     else:
-        target.targets.all().delete()
+        Target.objects.filter(pk__in=[each.pk for each in noted]).delete()
     summary = f"{'marked' if is_target else 'unmarked'} the slice “{target.name}” as a target"
     record(target.project, user, "slice.targeted", summary, slice=target.pk)

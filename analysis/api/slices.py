@@ -15,6 +15,7 @@ from analysis.queries.analyses import ANALYSES
 from analysis.queries.causes import causes_of
 from analysis.queries.examples import ExamplePages
 from analysis.queries.slices import SHOW, SLICES, for_listing, rows_of, slices_of
+from analysis.queries.targets import ModelTargets
 from seal_analysis.slices import columns
 from seal_analysis.slices.handmade import BREADTHS, KINDS
 from seal_platform.errors import BadInput
@@ -32,7 +33,7 @@ class SliceSerializer(serializers.ModelSerializer):
     share_of_errors = serializers.FloatField()
     weak_label = serializers.BooleanField(help_text="Its rule is a label, or a group of labels.")
     causes = serializers.SerializerMethodField(help_text="Likeliest first. Null until they have been looked for.")
-    target = serializers.BooleanField(source="targets.exists", help_text="Someone has worked on it.")
+    target = serializers.SerializerMethodField(help_text="Someone has worked on it.")
 
     class Meta:
         model = Slice
@@ -43,6 +44,13 @@ class SliceSerializer(serializers.ModelSerializer):
             *["description", "problem", "weak_label", "predicted_errors"],
             *["causes", "target"],
         ]
+
+    def get_target(self, target: Slice) -> bool:
+        # A list's slices share one look-up.
+        known = self.context.setdefault("targets", {})
+        if target.analysis_id not in known:
+            known[target.analysis_id] = ModelTargets(target.analysis.run)
+        return bool(known[target.analysis_id].on(target))
 
     @extend_schema_field(CauseSerializer(many=True, allow_null=True))
     def get_causes(self, target: Slice) -> Any:
@@ -109,7 +117,7 @@ class Slices(Resource[Analysis]):
     def get(self, request: Request, **kwargs: Any) -> Response:
         everything = self.query(SliceListingSerializer)["all"]
         listed = for_listing(self.subject.slices.all() if everything else slices_of(self.subject))
-        return self.pages(listed.prefetch_related("targets"), SliceSerializer)
+        return self.pages(listed, SliceSerializer)
 
     @extend_schema(
         summary="Make a slice from a description, an example or a rule",

@@ -1,8 +1,10 @@
 """Finding analyses, and telling what state they are in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis, StoredArrays
@@ -19,6 +21,9 @@ from seal_platform.projects.queries.label_changes import changes_since
 
 # What every page and route about an analysis reads.
 ANALYSES = Analysis.objects.select_related("project", "job", "run__project", "run__version__dataset")
+_ROLES_IN_ORDER = (DatasetRole.TEST, DatasetRole.TRAFFIC, DatasetRole.TRAINING)
+_MOST_IN_MENU = 10
+_MOST_LOOKED_AT = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +51,16 @@ def reviewed_since(analysis: Analysis) -> int:
     """How many of its items have a gold decision that the analysis does not take in."""
     later = GoldDecision.objects.filter(pk__gt=analysis.gold_revision, item__rows__version=analysis.run.version_id)
     return later.values("item").distinct().count() if analysis.ready else 0
+
+
+def behind_reviews(analyses: Iterable[Analysis], version: DatasetVersion) -> list[Analysis]:
+    """Those on the version that do not take in its latest gold decision."""
+    own = [each for each in analyses if each.ready and each.version == version]
+    if not own:
+        return []
+    later = GoldDecision.objects.filter(pk__gt=min(each.gold_revision for each in own), item__rows__version=version)
+    latest = later.aggregate(latest=Max("pk", default=0))["latest"]
+    return [each for each in own if each.gold_revision < latest]
 
 
 def missed_label_changes(analysis: Analysis) -> bool:
@@ -81,8 +96,39 @@ def finished_analyses(project: Project) -> QuerySet[Analysis]:
 
 
 def leading(analyses: QuerySet[Analysis]) -> Analysis | None:
-    """The one that speaks for the project: the newest, passing over training sets if there is any other."""
-    return analyses.exclude(run__version__dataset__role=DatasetRole.TRAINING).first() or analyses.first()
+    """The one that speaks for the project: the newest on a test set, or else on traffic, or else on a training set.
+
+    A model that was tried on under half of a version's rows gives way to one that ran on more of them.
+    """
+    by_role = (analyses.filter(run__version__dataset__role=role).first() for role in _ROLES_IN_ORDER)
+    newest = next(filter(None, by_role), None)
+    if newest and newest.run.unpredicted > (half := newest.version.row_count // 2):
+        fuller = analyses.filter(run__version=newest.run.version_id, run__unpredicted__lte=half)
+        return fuller.exclude(run__source=RunSource.LINEAR).first() or newest
+    return newest
+
+
+def without_rescored(analyses: Iterable[Analysis]) -> list[Analysis]:
+    """Leave out a model's analysis where one on a later version of the same dataset comes before it."""
+    latest: dict[tuple[int, datetime], int] = {}
+    # Its date tells a model, where the next one may come under the same name.
+    return [
+        each
+        for each in analyses
+        if latest.setdefault((each.version.dataset_id, each.run.model_date), each.version.number) <= each.version.number
+    ]
+
+
+def nearby_analyses(analysis: Analysis) -> list[Analysis]:
+    """For a menu: the newest models on its dataset, and then the newest analysis of each other dataset."""
+    recent = list(analyses_of(analysis.project)[:_MOST_LOOKED_AT])
+    others: dict[int, Analysis] = {}
+    for each in recent:
+        others.setdefault(each.version.dataset_id, each)
+    others.pop(analysis.version.dataset_id, None)
+    own = without_rescored(each for each in recent if each.version.dataset_id == analysis.version.dataset_id)
+    own = own[:_MOST_IN_MENU]
+    return [*own, *([] if analysis in own else [analysis]), *list(others.values())[:_MOST_IN_MENU]]
 
 
 def avoids_encoder(analysis: Analysis) -> bool:

@@ -5,18 +5,20 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.models.slices import Slice
-from analysis.queries.analyses import analyses_of, finished_analyses, missed_label_changes
+from analysis.queries.analyses import analyses_of, finished_analyses, missed_label_changes, without_rescored
 from analysis.queries.batches import fair_outcomes
 from analysis.queries.examples import Example, ExamplePages
 from analysis.queries.frames import load_outcomes, load_probabilities
+from analysis.queries.runs import missed_splits
 from analysis.queries.slices import slices_of
 from analysis.queries.targets import targets_between, versions_like
 from seal_analysis import comparison
 from seal_analysis.comparison import Change
+from seal_platform.corpus.models.datasets import Row
 from seal_platform.errors import BadInput
 from seal_platform.projects.access import find
 from seal_runner.decision import AnswerKind, threshold_change
@@ -52,6 +54,17 @@ def comparable(analysis: Analysis) -> QuerySet[Analysis]:
     return finished_analyses(analysis.project).exclude(pk=analysis.pk)
 
 
+def worth_comparing(analysis: Analysis, chosen: str = "") -> list[Analysis]:
+    """For a menu: those on its dataset or on much the same rows, each model once, and the `chosen` one's id."""
+    version, others = analysis.version, list(comparable(analysis))
+    elsewhere = {each.version for each in others if each.version.dataset_id != version.dataset_id}
+    rows = Row.objects.filter(version__in=elsewhere, item__in=version.rows.values("item")).order_by()
+    shared = dict(rows.values_list("version").annotate(Count("pk")))
+    unlike = {each for each in elsewhere if 2 * shared.get(each.pk, 0) < min(each.row_count, version.row_count)}
+    offered = without_rescored([analysis, *(each for each in others if each.version not in unlike)])
+    return [each for each in others if each in offered or str(each.pk) == chosen]
+
+
 def usual_earlier_run(analysis: Analysis) -> Analysis | None:
     """The run before this one on the same dataset, or on another with the same texts; failing that, the one after."""
     others = comparable(analysis).filter(run__version__dataset=analysis.version.dataset_id)
@@ -83,6 +96,7 @@ class RunComparison:
         self.verdict = comparison.verdict(self.overall, self.overall.p_value)
         # On a partly labelled batch only its random sample is judged.
         self.random_rows = self.overall.scored if later.batch and not later.labelled else None
+        self.missed_splits = [label for label in missed_splits(earlier.run) if label not in missed_splits(later.run)]
         self.threshold_change = threshold_change(earlier.run, later.run)
         self.unmatched = len(self._after) - self.overall.rows
 

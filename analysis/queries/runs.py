@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +11,12 @@ from seal_analysis.answers import Answers, read_answers
 from seal_analysis.encoder_choice import ENCODER, TABLE, TFIDF
 from seal_analysis.swapped_labels import swap_warning
 from seal_platform.corpus.models.datasets import DatasetVersion, RowArray
+from seal_platform.corpus.queries.tables import load_scored_labels
 from seal_platform.corpus.readers.predictions.scores import DEFAULT_MODEL
 from seal_platform.errors import BadInput, Conflict
 from seal_platform.jobs.artifacts import load_array
 from seal_platform.projects.models import Mode, Project
-from seal_platform.projects.queries.splits import standing_splits
+from seal_platform.projects.queries.splits import split_parts, standing_splits
 from seal_runner.adapters.interface import HUGGING_FACE
 from seal_runner.decision import DecisionRule
 from seal_runner.labels import match_labels
@@ -30,14 +32,26 @@ def runs_of(project: Project) -> QuerySet[ModelRun]:
 
 
 def is_same_model(one: ModelRun, other: ModelRun) -> bool:
-    """Predictions that came in files under the same name are taken to be from one model."""
+    """Predictions that came in files under the same name, but for their dataset's, are taken to be from one model."""
     return not (one.is_cross_validated or other.is_cross_validated) and _identity(one) == _identity(other)
 
 
 def _identity(run: ModelRun) -> tuple[Any, ...]:
     chosen = {key: value for key, value in run.chosen_model.items() if key not in ("answers_after", "endpoint_name")}
     # A label that one run never gave may be missing from its mapping, so mappings are not compared.
-    return run.source, run.model_kind, run.model_name, run.revision, chosen, run.is_linear_model and run.trained_on
+    name = _without_dataset(run) if run.source == RunSource.FILE else run.model_name
+    return run.source, run.model_kind, name, run.revision, chosen, run.is_linear_model and run.trained_on
+
+
+def _without_dataset(run: ModelRun) -> list[str]:
+    """The words of a file's name: "v2-test" on a test set and "v2-traffic" on traffic are both "v2"."""
+    dataset = run.version.dataset
+    words, *parts = (re.findall(r"[^\W_]+", name.casefold()) for name in (run.model_name, dataset.name, dataset.role))
+    for part in parts:
+        for start in range(len(words) if part else 0):
+            if words[start : start + len(part)] == part:
+                return words[:start] + words[start + len(part) :] or words
+    return words
 
 
 def finished_runs(project: Project) -> QuerySet[ModelRun]:
@@ -46,6 +60,12 @@ def finished_runs(project: Project) -> QuerySet[ModelRun]:
 
 def new_run_url(version: DatasetVersion, model: str = "") -> str:
     return version.url_of("analysis:run-new", **({"model": model} if model else {}))
+
+
+def next_model_url(run: ModelRun) -> str:
+    """Where the model that follows this one is brought, if it comes in the same way."""
+    version = run.version
+    return version.url_of("corpus:add-predictions") if run.source == RunSource.FILE else new_run_url(version)
 
 
 def run_again_url(run: ModelRun) -> str:
@@ -67,14 +87,14 @@ def scores_in_file(run: ModelRun) -> np.ndarray:
 
 
 def labels_behind_answers(run: ModelRun) -> dict[str, tuple[int, str, float]]:
-    """For each model label: the rows that got it, their commonest label in the file, and its share of them.
+    """For each model label: the rows that got it, their commonest label today, and its share of them.
 
     A swapped mapping shows at a glance against this.
     """
     if run.scores is None and run.source != RunSource.FILE:
         return {}
     scores = load_array(run.scores) if run.scores else scores_in_file(run)
-    given = list(run.version.rows.order_by("position").values_list("labels", flat=True))
+    given = load_scored_labels(run.version)
     answered = read_answers(scores, DecisionRule(run.model_labels, multi_label=run.multi_label)).given
     evidence = {}
     for model_label, column in zip(run.model_labels, answered.T, strict=True):
@@ -137,7 +157,11 @@ def earlier_runs_with(project: Project, classes: Sequence[str]) -> list[ModelRun
 
 def unreached_labels(run: ModelRun) -> list[str]:
     """Labels in the data that this model can never give."""
-    return [label for label in run.version.label_counts if label not in run.mapping.values()]
+    unreached = [label for label in run.version.label_counts if label not in run.mapping.values()]
+    # The file still has a label that was split, where the rows have been given its parts since.
+    split = {whole for whole, _ in split_parts(run.project)}.intersection(unreached) if unreached else set()
+    in_use = {label for labels in load_scored_labels(run.version) for label in labels or ()} if split else set()
+    return [label for label in unreached if label not in split or label in in_use]
 
 
 def mapping_doubt(run: ModelRun) -> str:
@@ -169,10 +193,18 @@ def unanswered_warning(run: ModelRun) -> str:
 
 
 def split_warnings(run: ModelRun) -> list[str]:
+    return [
+        f"The model is older than the split of “{label}”, so it cannot give the new labels, and their rows "
+        "count as errors. Train it again with them."
+        for label in missed_splits(run)
+    ]
+
+
+def missed_splits(run: ModelRun) -> list[str]:
+    """The labels that the model still gives, although they have been split into others that it lacks."""
     given, splits = set(run.mapping.values()), standing_splits(run.project)
     return [
-        f"The model is older than the split of “{split.label.name}”, so it cannot give the new labels, and their rows "
-        "count as errors. Train it again with them."
+        split.label.name
         for split in splits.select_related("label")
         if split.label.name in given and run.project.labels.filter(pk__in=split.made).exclude(name__in=given).exists()
     ]

@@ -3,6 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from analysis.models.analyses import Analysis
+from analysis.models.runs import ModelRun
 from analysis.models.slices import Slice
 from analysis.models.targets import Target
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
@@ -17,6 +18,27 @@ def versions_like(version: DatasetVersion) -> QuerySet[DatasetVersion]:
     return DatasetVersion.objects.filter(
         Q(dataset=version.dataset_id) | Q(pk__in=holding, dataset__role=version.dataset.role)
     )
+
+
+class ModelTargets:
+    """The work on one model's slices, on every version of the dataset that it was scored on."""
+
+    def __init__(self, run: ModelRun) -> None:
+        same_model = Q(created_at=run.model_date) | Q(first_run_at=run.model_date)
+        runs = ModelRun.objects.filter(same_model, version__dataset__versions=run.version_id)
+        self._targets = list(Target.objects.filter(slice__analysis__run__in=runs).select_related("slice"))
+
+    def on(self, group: Slice) -> list[Target]:
+        """Another analysis's slice is the same one if it has the same rule."""
+        return [
+            each
+            for each in self._targets
+            if each.slice == group or (each.slice.analysis_id != group.analysis_id and each.slice.rule == group.rule)
+        ]
+
+
+def is_target(group: Slice) -> bool:
+    return bool(ModelTargets(group.analysis.run).on(group))
 
 
 def targets_between(earlier: Analysis, later: Analysis) -> dict[Slice, list[str]]:

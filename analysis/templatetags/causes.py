@@ -10,6 +10,8 @@ from analysis.models.causes import StoredCause
 from analysis.models.runs import ModelRun
 from analysis.models.slices import Slice
 from analysis.queries.causes import CauseState, causes_of
+from analysis.queries.runs import next_model_url
+from analysis.queries.targets import is_target
 from analysis.queries.training import training_choices, training_versions
 from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
 from seal_platform.corpus.queries.roles import datasets_in_role
@@ -17,6 +19,8 @@ from seal_platform.projects.models import Project
 
 register = template.Library()
 register.filter("causes", causes_of)
+register.filter(is_target)
+register.filter(next_model_url)
 
 
 @dataclass(frozen=True)

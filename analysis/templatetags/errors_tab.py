@@ -7,7 +7,14 @@ from django.urls import reverse
 from analysis.job_params import ModelRunParams
 from analysis.models.analyses import Analysis
 from analysis.models.runs import RunState
-from analysis.queries.analyses import analyses_of, analysis_warnings, missed_label_changes, reviewed_since, stage_of
+from analysis.queries.analyses import (
+    analysis_warnings,
+    behind_reviews,
+    missed_label_changes,
+    nearby_analyses,
+    reviewed_since,
+    stage_of,
+)
 from analysis.queries.batch_wording import batch_basis, batch_figure, brief_accuracy, describe_batch
 from analysis.queries.comparisons import usual_earlier_run
 from analysis.queries.runs import embedding_choices, invalid_warning, mapping_doubt, run_again_url, unanswered_warning
@@ -53,10 +60,11 @@ def errors_header(analysis: Analysis, section: str) -> dict[str, Any]:
     doubt = mapping_doubt(analysis.run)
     strays = invalid_warning(analysis.run, analysis.scores.get("invalid", 0)) if analysis.run.unmapped_strays else ""
     unanswered = unanswered_warning(analysis.run)
-    analyses = list(analyses_of(analysis.project)[:30])
+    analyses = nearby_analyses(analysis)
     return {
         "tabs": [(name, SECTIONS[name], reverse(f"analysis:{name}", args=[analysis.pk])) for name in sections],
         "analyses": analyses,
+        "behind": behind_reviews((each for each in analyses if each != analysis), analysis.version),
         "jobs": active_jobs(analysis.project).filter(kind=ModelRunParams.kind),
         "unmapped": analysis.version.runs.filter(state=RunState.UNMAPPED).first(),
         "reviewed_since": reviewed_since(analysis),

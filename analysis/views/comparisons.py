@@ -11,9 +11,9 @@ from analysis.queries.comparisons import (
     SHOW,
     ChangedRowPages,
     RunComparison,
-    comparable,
     compare_with,
     usual_earlier_run,
+    worth_comparing,
 )
 from analysis.queries.metric_tables import metric_table
 from analysis.queries.runs import is_labels_only
@@ -31,7 +31,8 @@ def compare(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if not analysis.ready:
         return redirect(analysis)
     against = request.GET.get("against") or getattr(usual_earlier_run(analysis), "pk", "")
-    context = {"analysis": analysis, "section": "compare", "others": comparable(analysis), "against": str(against)}
+    others = worth_comparing(analysis, str(against))
+    context = {"analysis": analysis, "section": "compare", "others": others, "against": str(against)}
     if against:
         try:
             context |= _comparison(request, compare_with(analysis, against))

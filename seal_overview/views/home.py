@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.http import HttpResponse
@@ -33,15 +33,27 @@ STAGES = [
 ]
 
 
+def _by_urgency(project: Project, steps: Sequence[Step]) -> Iterator[Step]:
+    """The stages in their order, with retraining before a first suite, and after the care of one that exists."""
+    *before, gate = steps
+    yield from before
+    if gate.figure:
+        yield gate
+    yield analysis.queries.loop.retraining(project)
+    yield gate
+    yield analysis.queries.loop.next_round(project)
+
+
 @page(Can.MEMBER, Project)
 def home(request: PageRequest, project: Project) -> HttpResponse:
     if not request.can["VIEW"]:
         return redirect("annotations:review", project.pk)
     stages = [(stage, reverse(stage.url_name, args=[project.pk]), stage.step(project)) for stage in STAGES]
+    steps = _by_urgency(project, [step for _, _, step in stages])
     context = {
         "project": project,
         "stages": stages,
-        "next_step": next((step for _, _, step in stages if step.action), None),
+        "next_step": next((step for step in steps if step.action), None),
         "tour": tour_of(project),
         "events": recent_news(project),
         "labels": project.active_label_names(),

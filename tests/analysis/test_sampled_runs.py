@@ -103,7 +103,6 @@ def test_a_sample_says_so_beside_its_figures_and_is_compared_on_shared_rows(owne
         reverse("analysis:compare", args=[whole.analysis.pk]),
         reverse("analysis:runs", args=[version.project.pk]),
         reverse("analysis:scoreboard", args=[version.dataset_id]),
-        version.project.get_absolute_url(),
     ]:
         assert "sample of 4 of 20 rows" in words_of(browser.get(address)).lower(), address
     assert api.get(f"/api/v1/analyses/{sample.analysis.pk}/").json()["sampled"]
@@ -118,6 +117,11 @@ def test_a_sample_says_so_beside_its_figures_and_is_compared_on_shared_rows(owne
     apart = browser.get(reverse("analysis:compare", args=[version.runs.first().analysis.pk]))
     assert "have no row in common" in words_of(apart)
     assert [model["any"]["rows"] for model in api.get(address).json()["models"]] == [3, 4, 20]
+
+    home = version.project.get_absolute_url()
+    assert "sample of" not in words_of(browser.get(home))
+    api.delete(f"/api/v1/runs/{whole.pk}/")
+    assert "sample of 3 of 20 rows" in words_of(browser.get(home))
 
 
 def test_chosen_runs_are_evidence_and_never_vote(owner, project, member):

@@ -73,6 +73,11 @@ class DatasetVersion(models.Model):
     def get_absolute_url(self) -> str:
         return self.url_of("corpus:dataset")
 
+    @property
+    def title(self) -> str:
+        """Its name among today's versions: once there is a later one, the first gives its number too."""
+        return str(self) if self.pk == self.dataset.current_id else f"{self.dataset.name} (version {self.number})"
+
     def url_of(self, view: str, **query: str | int) -> str:
         """The address of one of its dataset's pages, such as "corpus:export", for this version."""
         return reverse(view, args=[self.dataset_id], query={"version": self.number, **query})

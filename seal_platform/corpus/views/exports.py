@@ -13,6 +13,7 @@ from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVe
 from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.corpus.queries.export_scope import Scope, Wanted, version_to_export
 from seal_platform.corpus.queries.exports import CONTENTS, export, has_no_labels
+from seal_platform.corpus.queries.roles import datasets_in_role
 from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.corpus.queries.training_rows import training_rows
 from seal_platform.corpus.writers.formats import FORMATS
@@ -95,6 +96,7 @@ def export_page(request: PageRequest, dataset: Dataset) -> HttpResponseBase:
         "corrections": corrections,
         "scope": scope,
         "training": training_rows(scope) if is_training else None,
+        "test_set": datasets_in_role(request.project, DatasetRole.TEST).exclude(pk=dataset.pk).first(),
         "missing": missing,
     }
     return render(request, "corpus/files/export.html", context)

@@ -11,3 +11,5 @@ class Step:
     # What to do here next, such as "Review 40 candidates". Blank when the step needs nothing.
     action: str = ""
     action_url: str = ""
+    # Whose figure it is, where that could be mistaken, such as "bert on reviews".
+    subject: str = ""

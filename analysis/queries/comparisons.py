@@ -66,10 +66,14 @@ def worth_comparing(analysis: Analysis, chosen: str = "") -> list[Analysis]:
 
 
 def usual_earlier_run(analysis: Analysis) -> Analysis | None:
-    """The run before this one on the same dataset, or on another with the same texts; failing that, the one after."""
+    """The run before this one on the same dataset, or on another with the same texts; failing that, the one after.
+
+    A run on every row passes over those that only tried a sample.
+    """
     others = comparable(analysis).filter(run__version__dataset=analysis.version.dataset_id)
     alike = comparable(analysis).filter(run__version__in=versions_like(analysis.version))
-    return others.filter(pk__lt=analysis.pk).first() or alike.filter(pk__lt=analysis.pk).first() or others.last()
+    choices = [others, alike] if analysis.run.sample_size else [others.filter(run__sample_size=None), others, alike]
+    return next(filter(None, (each.filter(pk__lt=analysis.pk).first() for each in choices)), None) or others.last()
 
 
 class RunComparison:

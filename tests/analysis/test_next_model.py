@@ -4,6 +4,7 @@ import pytest
 
 from analysis.actions.runs import start_run
 from analysis.actions.thresholds import change_thresholds
+from analysis.queries.comparisons import usual_earlier_run
 from analysis.queries.previews import first_examples
 from analysis.queries.training import training_versions
 from seal_analysis.sampling import sample_rows
@@ -73,3 +74,11 @@ def test_registering_an_endpoint_leads_back_to_the_form_that_asked_for_one(admin
     }
     reply = client_for(admin).post("/site/endpoints/new/", fields, query_params={"next": back})
     assert reply.url.startswith(f"{back}&endpoint=" if "datasets" in back else "/site/endpoints/")
+
+
+def test_a_whole_run_is_compared_with_the_last_whole_one_and_a_sample_with_the_last_run(owner, reviews, chat):
+    whole, sample, again, later = (
+        finished(start_run(owner, reviews, endpoint=chat.endpoint.pk, sample=size)).analysis
+        for size in (None, 5, 5, None)
+    )
+    assert [usual_earlier_run(each) for each in (sample, again, later)] == [whole, sample, whole]

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.urls import path
@@ -46,11 +47,14 @@ class SliceSerializer(serializers.ModelSerializer):
         ]
 
     def get_target(self, target: Slice) -> bool:
-        # A list's slices share one look-up.
-        known = self.context.setdefault("targets", {})
-        if target.analysis_id not in known:
-            known[target.analysis_id] = ModelTargets(target.analysis.run)
-        return bool(known[target.analysis_id].on(target))
+        if target.analysis_id not in self._targets:
+            self._targets[target.analysis_id] = ModelTargets(target.analysis.run)
+        return bool(self._targets[target.analysis_id].on(target))
+
+    @cached_property
+    def _targets(self) -> dict[int, ModelTargets]:
+        """By analysis. A list's slices share one serializer, and so one look-up."""
+        return {}
 
     @extend_schema_field(CauseSerializer(many=True, allow_null=True))
     def get_causes(self, target: Slice) -> Any:

@@ -203,7 +203,7 @@ def _new_queue_form(
         has_labels = any(version.label_counts for version in versions)
     form.initial["name"] = free_queue_name(project, form.initial["name"])
     if not (selection and selection.question):
-        form.initial = usual_settings(project, form.initial["kind"]) | form.initial
+        form.initial = {**usual_settings(project, form.initial["kind"]), **form.initial}
     if not has_labels:
         form.drop("kind", "blind_share")
     if selection and selection.question:

@@ -34,7 +34,7 @@ def results_of(suite: Suite, branch: str = "", *, trials: bool = False) -> Query
 def with_version_age(results: QuerySet[SuiteResult]) -> QuerySet[SuiteResult]:
     """With `on_earlier_version`: whether the suite has been frozen again since the version that a build ran on."""
     later = SuiteVersion.objects.filter(suite=OuterRef("version__suite"), number__gt=OuterRef("version__number"))
-    return results.annotate(on_earlier_version=Exists(later))
+    return results.annotate(on_earlier_version=Exists(later))  # type: ignore[no-redef]
 
 
 def review_of(result: SuiteResult) -> Queue | None:

@@ -3,6 +3,9 @@
 It needs only the standard library. It installs with pip, unless the variable UV names the uv program.
 """
 
+# So that an older Python gets as far as the sentence about its version.
+from __future__ import annotations
+
 import argparse
 import ast
 import hashlib
@@ -21,6 +24,10 @@ PINS = ["--constraint", "constraints.txt"]
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 FOR_TESTS = {"dev", "benchmarks"}
 WITH_TORCH = {"models", "images", *FOR_TESTS}
+# An upgrade of the system's Python can leave .venv with a new version, which has no folder for packages there.
+VENV_CHECK = """import os, site, sys
+assert sys.version_info >= (3, 11) and os.path.samefile(sys.prefix, sys.argv[1])
+assert os.path.isdir(site.getsitepackages()[0])"""
 PATIENCE = "After downloading, pip takes a minute or two to unpack."
 NO_TORCH = """PyTorch could not be installed, for the reason that pip gives above. Usually either its index cannot be \
 reached, or it has no build for this system and Python, as on Intel Macs and macOS 13."""
@@ -44,17 +51,36 @@ def packages() -> list[Path]:
     return list(VENV.glob(f"{folder}/*.dist-info"))
 
 
+def make_venv() -> None:
+    """It never empties the folder, whose packages may be somebody's own."""
+    if VENV.is_file() or any(VENV.rglob("*-info")):
+        sys.exit(
+            f"{VENV} cannot be used: its Python is gone, is older than 3.11, or is not the one that it was made with. "
+            "Move it away or delete it, and run this again."
+        )
+    say("Making the virtual environment .venv")
+    forget_installs()
+    # venv would keep the links that an interrupted run made to another Python.
+    for link in filter(Path.is_symlink, PROGRAMS.glob("python*")):
+        link.unlink()
+    venv.create(VENV.resolve(), symlinks=os.name != "nt")
+
+
+def is_pinned(package: Path) -> bool:
+    name = package.name.partition("-")[0].lower().replace(".", "_")
+    pins = (ROOT / "constraints.txt").read_text("utf-8").lower().replace("-", "_").replace(".", "_")
+    return name in ("pip", "seal_platform") or f"\n{name}==" in f"\n{pins}"
+
+
 def prepare_venv() -> None:
     """Make it, or mend what an interrupted run left. One that works keeps its packages."""
-    # An upgrade of the system's Python can leave it with a new version, which has no folder for packages here.
-    check = "import os, site, sys; sys.exit(sys.version_info < (3, 11) or not os.path.isdir(site.getsitepackages()[0]))"
-    # `activate` is the last thing that venv writes.
-    if not ((PROGRAMS / "activate").exists() and succeeds(PYTHON, "-c", check, quietly=True)):
-        say("Making the virtual environment .venv")
-        venv.create(VENV, clear=True, symlinks=os.name != "nt")
+    # `activate` is the last thing that venv writes. conda's environments have none.
+    is_made = (PROGRAMS / "activate").exists() or bool(packages())
+    if not (is_made and succeeds(PYTHON, "-I", "-c", VENV_CHECK, VENV, quietly=True)):
+        make_venv()
     for package in packages():
-        # Written once all of a package's files are in place. Without its record, a package is installed again.
-        if not (package / "INSTALLER").exists():
+        # pip writes it once all of a package's files are in place. Without its record, a package is installed again.
+        if not (package / "INSTALLER").exists() and is_pinned(package):
             forget_installs()
             shutil.rmtree(package)
     if not any(package.name.startswith("pip-") for package in packages()):
@@ -161,7 +187,7 @@ def main() -> None:
 
 
 def known_extras() -> set[str]:
-    # Imported here, so that an older Python gets as far as the sentence about its version.
+    # Imported here, since an older Python lacks it.
     import tomllib
 
     return set(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"])

@@ -203,7 +203,38 @@ def test_an_index_that_was_away_is_asked_again(machine):
     assert machine.installed() == {"small-1", "torch-2.13.0+cpu"}
 
 
+@pytest.mark.parametrize("folder", ["lib/python3.10/site-packages", "Lib/site-packages"])
+def test_an_environment_that_cannot_be_used_is_never_emptied(machine, folder):
+    """Such as one of an older Python, or one of Windows that is seen from WSL."""
+    (own := machine.folder / "own" / folder / "mine-1.dist-info").mkdir(parents=True)
+    (machine.folder / ".venv").symlink_to("own")
+    assert "Move it away or delete it" in machine.run("scripts/setup", status=1)
+    assert own.exists()
+
+
+def test_a_users_own_packages_and_build_of_torch_stay(machine):
+    machine.add_venv()
+    # As in conda's environments, which have no such script.
+    (machine.folder / ".venv/bin/activate").unlink()
+    (machine.folder / ".venv/conda-meta").mkdir()
+    for content in (wheel("mine", "1") | wheel("torch", "2.13.0+cu130")).values():
+        zipfile.ZipFile(io.BytesIO(content)).extractall(machine.libraries)
+    (machine.libraries / "torch-2.13.0+cu130.dist-info/INSTALLER").touch()
+    machine.run("scripts/setup")
+    assert machine.installed() == {"mine-1", "small-1", "torch-2.13.0+cu130"}
+
+
+def test_an_old_python_is_told_the_version_that_it_needs(machine):
+    python = shutil.which("python3.9")
+    if not python or subprocess.run([python, "-V"], capture_output=True).returncode:
+        pytest.skip("python3.9 is not on PATH.")
+    done = subprocess.run([python, machine.folder / "scripts/install.py"], capture_output=True, text=True)
+    assert done.stderr == "SEAL needs Python 3.11 or later.\n"
+
+
 def test_a_wrong_extra_or_python_is_named(machine):
+    machine.add_program("my python", f'exec "{sys.executable}" "$@"')
+    assert "usage:" in machine.run("scripts/setup", "--help", PYTHON=f"{machine.folder}/programs/my python")
     assert "no extra modles. Choose from: base, dev, models" in machine.run("scripts/setup", "modles", status=2)
     assert "Python 3.11 or later" in machine.run("scripts/setup", status=2, PYTHON="false")
 

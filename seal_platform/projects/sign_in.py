@@ -29,6 +29,8 @@ class SingleSignOn(DefaultSocialAccountAdapter):
         By now allauth has matched a known person by their verified address. Anyone else needs an invitation.
         """
         invitation = _invitation_at(sociallogin.state.get("next") or "")
+        if sociallogin.account.pk is None and _is_said_to_be_unverified(sociallogin.account.extra_data):
+            raise NotAllowed("Your sign-in provider says that your email address is not verified. Verify it there.")
         if not sociallogin.is_existing:
             verified = [address.email for address in sociallogin.email_addresses if address.verified]
             if not verified:
@@ -51,6 +53,13 @@ class SingleSignOn(DefaultSocialAccountAdapter):
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, *args: Any, **kwargs: Any) -> None:
         raise NotAllowed("Single sign-on did not finish. Try again, or ask an administrator to check its settings.")
+
+
+def _is_said_to_be_unverified(data: dict[str, Any]) -> bool:
+    """allauth trusts a listed domain even then, which would give an account to whoever typed in its address."""
+    # Before 65.11, allauth did not keep the two sets of claims apart.
+    claims = (data, data.get("userinfo", {}), data.get("id_token", {}))
+    return any(str(each.get("email_verified")).lower() == "false" for each in claims)
 
 
 def _invitation_at(path: str) -> Invitation | None:

@@ -159,3 +159,18 @@ def test_domains_cannot_be_trusted_from_an_issuer_that_serves_every_organisation
     configure(ISSUER="http://127.0.0.1:1/common/v2.0", CLIENT_ID="seal", CLIENT_SECRET="shh")
     with pytest.raises(ImproperlyConfigured, match="your own tenant"):
         configure(VERIFIED_DOMAINS="example.com")
+
+
+def test_a_listed_domain_does_not_outweigh_a_provider_that_says_an_address_is_unverified(person, configure, owner):
+    configure(VERIFIED_DOMAINS="example.com")
+    for denial in (False, "false"):
+        person.update(email=owner.email, email_verified=denial)
+        assert sign_on(client := Client()).status_code == 403
+        assert signed_in_as(client) is None
+    assert User.objects.get(pk=owner.pk).password == owner.password
+    # Once it is known as this person's, the provider's account still opens theirs after a change of address.
+    person["email_verified"] = True
+    sign_on(Client())
+    person.update(email="changed@example.com", email_verified=False)
+    sign_on(client := Client())
+    assert signed_in_as(client) == owner.email

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from seal_platform.errors import Refusal
 from seal_runner.adapters.completions import FILTERED, objection_to_text
 from seal_runner.errors import RunError
-from seal_runner.web import Client, HttpError, reason_in
+from seal_runner.web import Client, HttpError, WaitTooLong, reason_in
 
 CHAT, IMAGES = "/chat/completions", "/images/generations"
 
@@ -44,6 +44,8 @@ def explained(service: str) -> Iterator[None]:
         detail = reason_in(error.body) if error.body.lstrip().startswith(("{", "[")) or error.status == 403 else ""
         kind = TextFiltered if objection_to_text(error) == FILTERED else ServiceError
         raise kind(f"The {service} answered {error.status}{f': {detail}' if detail else '.'}") from None
+    except WaitTooLong as error:
+        raise ServiceError(f"The {service} is busy, and asks for a wait of {error.seconds:,.0f} s.") from None
     except RunError as error:
         raise ServiceError(
             f"The {service} did not answer. An administrator can check its address and key in Settings."

@@ -66,7 +66,7 @@ class EndpointPainter:
 
     def _download(self, url: str) -> bytes:
         """Fetch a picture, but only from the endpoint's own server: an answer must not send this machine elsewhere."""
-        if urlsplit(url)[:2] != urlsplit(self._url)[:2]:
+        if _server(url) != _server(self._url):
             raise ServiceError("The image endpoint answered with a link to another server. Set it to return b64_json.")
         try:
             return Client(url, most_bytes=MOST_BYTES).send()
@@ -108,6 +108,12 @@ class DiffusersPainter:
         pipeline.set_progress_bar_config(disable=True)
         device = working_device()
         return pipeline.to(device, torch.float16) if device.startswith("cuda") else pipeline.to(device)
+
+
+def _server(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    usual_port = 443 if parts.scheme == "https" else 80
+    return parts.scheme, parts.hostname, usual_port if parts.port is None else parts.port
 
 
 def _as_small_png(content: bytes) -> bytes:

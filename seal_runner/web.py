@@ -10,6 +10,7 @@ import logging
 import math
 import re
 import socket
+import string
 import threading
 import time
 import urllib.error
@@ -52,6 +53,14 @@ class HttpError(CallError):
 
 class TimedOut(CallError):
     """The server took the request, and kept its answer past the timeout."""
+
+
+class WaitTooLong(CallError):
+    """The server asks to be left alone for more ``seconds`` than anyone should be kept waiting."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -119,7 +128,7 @@ class Client:
         usual = _ATTEMPTS_AFTER_TIMEOUT if isinstance(error, TimedOut) else _ATTEMPTS
         asked = error.retry_after if isinstance(error, HttpError) else None
         if asked and asked > max(self._timeout, _SHORTEST_PATIENCE):
-            raise CallError(f"{_sentence(error)} It asks for a wait of {asked:,.0f} s, so try again later.")
+            raise WaitTooLong(f"{_sentence(error)} It asks for a wait of {asked:,.0f} s, so try again later.", asked)
         if attempt >= (_ATTEMPTS_WHEN_THROTTLED if _is_throttle(error) else usual):
             error.args = (f"{_sentence(error)} It was asked {attempt} times.",)
             raise error
@@ -141,7 +150,7 @@ class Client:
             headers["Authorization"] = f"Basic {_encoded(login)}"
         elif self._token:
             headers["Authorization"] = f"Bearer {self._token}"
-        url = parts._replace(netloc=host).geturl()
+        url = parts._replace(netloc=host, path=_escaped(parts.path), query=_escaped(parts.query)).geturl()
         try:
             try:
                 with self._opener.open(urllib.request.Request(url, body, headers), timeout=self._timeout) as got:
@@ -214,6 +223,11 @@ def _encoded(login: str) -> str:
     """An address's ``user:password`` as basic authentication sends it."""
     user, _, password = login.partition(":")
     return base64.b64encode(urllib.parse.unquote_to_bytes(f"{user}:{password}")).decode()
+
+
+def _escaped(part: str) -> str:
+    """urllib refuses spaces and letters beyond ASCII, which browsers escape."""
+    return urllib.parse.quote(part, safe=string.punctuation, errors="replace")
 
 
 def _read(response: http.client.HTTPResponse, timeout: float, most_bytes: float) -> bytes:

@@ -146,6 +146,7 @@ def test_a_rate_limit_is_waited_out_but_an_empty_account_is_not():
     ("reply", "message"),
     [
         ((404, b"<html>Not found</html>"), "answered 404."),
+        ((429, {}, {"Retry-After": "900"}), "is busy, and asks for a wait of 900 s"),
         ((200, b"<html>Welcome</html>"), "OpenAI's format"),
         ({"choices": []}, "OpenAI's format"),
         ((401, {"error": {"message": "Bad key s3cret"}}), "refused its key"),

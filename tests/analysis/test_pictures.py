@@ -46,6 +46,15 @@ def test_a_link_is_followed_only_on_the_endpoints_own_server():
     assert not other.requests
 
 
+def test_a_link_needs_no_login_and_no_escaping_to_be_on_the_endpoints_server():
+    def answer(request):
+        return {"data": [{"url": f"{service.url}/crème brûlée%21.jpg?a=b c"}]} if request.body else jpeg()
+
+    with serving(answer) as service:
+        assert EndpointPainter(service.url.replace("//", "//me:pass@"), "m").paint("custard").startswith(b"\x89PNG")
+    assert service.requests[-1].path == "/cr%C3%A8me%20br%C3%BBl%C3%A9e%21.jpg?a=b%20c"
+
+
 def test_a_linked_picture_is_read_only_up_to_the_limit(monkeypatch):
     monkeypatch.setattr("seal_analysis.pictures.MOST_BYTES", 1000)
     with serving(lambda request: {"data": [{"url": f"{service.url}/a"}]} if request.body else bytes(2**22)) as service:

@@ -1,5 +1,8 @@
 """Takes the sample once round the loop, with the actions that the pages call."""
 
+import json
+
+from django.core.files.base import ContentFile
 from django.db import transaction
 
 from analysis.actions.analyses import refresh
@@ -26,11 +29,13 @@ from seal_platform.jobs.models import Job, Lane, State
 from seal_platform.jobs.runner import drain
 from seal_platform.projects.actions.projects import create_project
 from seal_platform.projects.models import Project, User
-from seal_runner.suite import NOISE
+from seal_runner.suite import NOISE, Limit
 from suites.actions import runs as suite_runs
 from suites.actions.behaviour.tests import add_starter
 from suites.actions.curating import add_random_rows, start_suite
+from suites.actions.limits import set_limits
 from suites.models.suites import Suite
+from suites.queries.drafts import load_draft
 from suites.queries.sources import of_queue
 
 NAME = "Sample: customer reviews"
@@ -164,7 +169,19 @@ class Builder:
         sources = [of_queue(queue) for queue in reviewed]
         curated = start_suite(self.user, self.project, "Reviewed sentences", sources, run or linear, rule=NOISE).suite
         add_random_rows(self.user, curated, SAMPLED_ROWS)
-        # Today's model, a cheaper one tried in its place, and today's again.
-        for build in [run, linear, run] if run else [linear]:
-            suite_runs.start_run(self.user, curated, run=build)
+        # Today's model, a worse one tried in its place, and today's again.
+        if run:
+            for build in (run, linear, run):
+                suite_runs.start_run(self.user, curated, run=build)
+        else:
+            # On these cases the linear model does no better than a constant answer, if only failures are counted.
+            set_limits(self.user, curated, [Limit("macro_f1", max_drop=0.05)])
+            suite_runs.start_run(self.user, curated, run=linear)
+            suite_runs.start_run(self.user, curated, predictions=_always_positive(curated))
+            suite_runs.start_run(self.user, curated, run=linear)
         return behavioural
+
+
+def _always_positive(suite: Suite) -> ContentFile:
+    lines = [json.dumps({"input": text, "label": "positive"}) for text in load_draft(suite).inputs()]
+    return ContentFile("\n".join(lines).encode(), name="always-positive.jsonl")

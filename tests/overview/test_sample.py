@@ -37,6 +37,8 @@ def test_a_demo_that_is_stopped_again_and_again_ends_with_one_whole_sample(admin
     assert [run.name for run in project.datasets.get(name="Reviews").versions.get().runs.all()] == ["Linear model"]
     assert project.queues.filter(name__regex="^(Everyday|Suspect)").count() == 2
     assert project.suites.count() == 2
-    assert SuiteResult.objects.count() == 1
+    # The linear model is so weak that counting failures alone would let the second build through.
+    builds = SuiteResult.objects.order_by("pk").values_list("model", "passed")
+    assert list(builds) == [("Linear model", True), ("always-positive.jsonl", False), ("Linear model", True)]
     assert not Job.objects.filter(state__in=[State.FAILED, State.RUNNING]).exists()
     assert building.start_sample(admin).project == project

@@ -1,7 +1,7 @@
 """How the review of an analysis's candidates stands, and what it says about the model's true score."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
+from analysis.models.runs import RunState
 from analysis.queries.batches import batch_for
 from analysis.queries.frames import load_outcomes
 from analysis.queries.runs import answers_of
 from seal_analysis.mislabels.learning import WORTHWHILE, ReviewPlan
 from seal_analysis.mislabels.true_score import AccuracyEstimate, estimate_accuracy
 from seal_analysis.outcomes import judge_answers
+from seal_platform.corpus.models.datasets import DatasetRole
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.queries.tables import load_table
@@ -29,6 +31,11 @@ def reviews_of(analysis: Analysis) -> QuerySet[Selection]:
     return Selection.objects.filter(from_analysis(analysis.pk), project=analysis.project_id, source=SOURCE)
 
 
+def _reviews_of_rows(analysis: Analysis) -> QuerySet[Selection]:
+    """The same for every model on its version."""
+    return Selection.objects.filter(version=analysis.run.version_id, source=SOURCE)
+
+
 def review_links(analysis: Analysis) -> list[dict[str, Any]]:
     """The `id` and `name` of the latest queues that were made from its candidates."""
     queues = reviews_of(analysis).filter(queues__isnull=False).values_list("queues", "queues__name")
@@ -40,6 +47,34 @@ def open_reviews(analysis: Analysis) -> list[dict[str, Any]]:
     reviews = Selection.objects.filter(version__dataset=analysis.version.dataset_id, source=SOURCE)
     under_way = reviews.filter(queues__state="open", queues__tasks__state="open").order_by("-pk").distinct()
     return [{"id": pk, "name": name} for pk, name in under_way.values_list("queues", "queues__name")[:5]]
+
+
+def why_not_others_audit(analysis: Analysis) -> str:
+    """If a random audit was drawn for another run on its dataset, what keeps that from serving this one."""
+    reviews = Selection.objects.filter(version__dataset=analysis.version.dataset_id, source=SOURCE).exclude(queues=None)
+    audits = [each for each in reviews if each.info.audit and each.info.analysis != analysis.pk]
+    if not audits:
+        return ""
+    if analysis.version.dataset.role != DatasetRole.TEST:
+        return "this is not a test set, so the model may have been trained on the rows that were audited"
+    if not (on_version := [each for each in audits if each.version_id == analysis.run.version_id]):
+        return "it was drawn from another version, so some of these rows had no chance to be in it"
+    if not (others := _sharing_audits(analysis, on_version)):
+        return "that run has been deleted, and its errors decided each row’s chance to be drawn"
+    if all(each.run.is_sampled for each in others):
+        return "that run answered only a sample, so the other rows had no chance to be in it"
+    return ""
+
+
+def _sharing_audits(analysis: Analysis, reviews: Sequence[Selection]) -> list[Analysis]:
+    """The other analyses whose audits, among these reviews of its version, are fair to its model too."""
+    ids = {each.info.analysis for each in reviews if each.info.audit} - {analysis.pk}
+    if not ids or analysis.version.dataset.role != DatasetRole.TEST:
+        return []
+    others = Analysis.objects.filter(pk__in=ids, run__state=RunState.DONE).select_related(
+        "run__project", "run__version"
+    )
+    return [each for each in others if each.ready]
 
 
 def with_plan(
@@ -92,6 +127,7 @@ class TrueScore:
     slices: list[CorrectedScore]
     estimate: AccuracyEstimate | None  # of the accuracy, had every row been reviewed
     wrong_labels: WrongLabels | None
+    drawn_for: list[str]  # the names of the other runs whose audits the estimate rests on
 
 
 @dataclass(kw_only=True)
@@ -106,6 +142,11 @@ class _RowOutcomes:
     changed: np.ndarray
     items: np.ndarray  # the item of each reviewed row
 
+    @property
+    def strata(self) -> np.ndarray:
+        """As an audit for this model sees the rows: 1 is wrong, 0 is right, and -1 cannot be drawn."""
+        return np.where(self.scored_before | self.scored_after, self.wrong_before, -1).astype(np.int8)
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Basis:
@@ -113,6 +154,8 @@ class _Basis:
 
     reviewed: np.ndarray
     sample: np.ndarray
+    # The strata of each analysis that some of the sample was drawn for.
+    strata: dict[Analysis, np.ndarray]
     estimate: AccuracyEstimate | None
 
 
@@ -124,7 +167,11 @@ def true_score(analysis: Analysis) -> TrueScore:
     overall = _correction(outcomes, "All rows", "", slice(None))
     basis = _best_basis(analysis, outcomes)
     return TrueScore(
-        overall=overall, slices=slices, estimate=basis.estimate, wrong_labels=_wrong_labels(outcomes, basis)
+        overall=overall,
+        slices=slices,
+        estimate=basis.estimate,
+        wrong_labels=_wrong_labels(outcomes, basis),
+        drawn_for=[each.run.name for each in basis.strata if each != analysis and basis.estimate],
     )
 
 
@@ -133,7 +180,7 @@ def count_wrong_labels(analysis: Analysis) -> WrongLabels | None:
 
     It is None until the audit has a verdict on a row that the model gets right, and on one that it gets wrong.
     """
-    if not reviews_of(analysis).exists():
+    if not _reviews_of_rows(analysis).exists():
         return None
     outcomes = _row_outcomes(analysis)
     return _wrong_labels(outcomes, _best_basis(analysis, outcomes))
@@ -142,12 +189,14 @@ def count_wrong_labels(analysis: Analysis) -> WrongLabels | None:
 def _wrong_labels(outcomes: _RowOutcomes, basis: _Basis) -> WrongLabels | None:
     """Count the wrong labels by estimating the accuracy of the labels themselves, where a changed one is an error."""
     labelled = outcomes.scored_before
+    no_row = np.zeros(labelled.sum(), dtype=bool)
     label_accuracy = estimate_accuracy(
-        wrong_before=outcomes.wrong_before[labelled],
+        wrong_before=no_row,
         wrong_after=outcomes.changed[labelled],
-        left_out=np.zeros(labelled.sum(), dtype=bool),
+        left_out=no_row,
         reviewed=basis.reviewed[labelled],
         sample=basis.sample[labelled],
+        drawn_by=[each[labelled] for each in basis.strata.values()],
     )
     if label_accuracy is None:
         return None
@@ -196,8 +245,14 @@ def _best_basis(analysis: Analysis, outcomes: _RowOutcomes) -> _Basis:
     counted = outcomes.scored_before | outcomes.scored_after
     first_of_text = np.zeros_like(outcomes.reviewed)
     first_of_text[np.unique(outcomes.items, return_index=True)[1]] = True
+    reviews = list(_reviews_of_rows(analysis).exclude(queues=None))
+    strata = {
+        analysis: outcomes.strata,
+        **{each: _row_outcomes(each).strata for each in _sharing_audits(analysis, reviews)},
+    }
     bases = []
-    for drawn, decided_later in _rounds(analysis):
+    for drawn, decided_later, drawn_for in _rounds(reviews, {each.pk for each in strata}):
+        used = {each: of_rows for each, of_rows in strata.items() if each.pk in drawn_for}
         reviewed = outcomes.reviewed & ~np.isin(outcomes.items, list(decided_later))
         sample = reviewed & first_of_text & np.isin(outcomes.items, list(drawn))
         estimate = estimate_accuracy(
@@ -206,33 +261,42 @@ def _best_basis(analysis: Analysis, outcomes: _RowOutcomes) -> _Basis:
             left_out=~outcomes.scored_after[counted],
             reviewed=reviewed[counted],
             sample=sample[counted],
+            drawn_by=[each[counted] for each in used.values()],
         )
-        bases.append(_Basis(reviewed=reviewed, sample=sample, estimate=estimate))
+        bases.append(_Basis(reviewed=reviewed, sample=sample, strata=used, estimate=estimate))
     return min(bases, key=lambda basis: basis.estimate.high - basis.estimate.low if basis.estimate else math.inf)
 
 
-def _rounds(analysis: Analysis) -> Iterator[tuple[set[int], set[int]]]:
-    """Yield for each round, latest first, the items of its random sample and those that later rounds decided.
+def _rounds(
+    reviews: Sequence[Selection], usable: Container[int | None]
+) -> Iterator[tuple[set[int], set[int], set[int | None]]]:
+    """Yield the rounds, latest first: the sample's items, those that later rounds decided, and the analyses that drew.
 
     A round is a review of suspects with the plain audits that follow it. The next such review takes suspects out of
-    the rows that its sample spoke for, so the sample is fair only for the file as it stood before that.
+    the rows that its sample spoke for, so the sample is fair only for the file as it stood before that. An audit for
+    an analysis that is not `usable` counts as such a review too.
     """
-    reviews = reviews_of(analysis).exclude(queues=None)
     drawn: set[int] = set()
     decided: set[int] = set()
     later: set[int] = set()
+    drawn_for: set[int | None] = set()
     for review in reviews:
-        audit = np.array(review.info.audit or [], dtype=int)
+        audit = np.array(review.info.audit or [] if review.info.analysis in usable else [], dtype=int)
         own = set(review.entries.exclude(item__gold_status="").values_list("item", flat=True))
         verdicts = len(own - later - set(audit.tolist()))
         # Rows that the ranking has caught up with are suspects like any other.
-        overtaken = set(audit[due_of(review) < verdicts].tolist())
+        overtaken = set(audit[due_of(review) < verdicts].tolist()) if audit.size else set()
+        if own.intersection(audit.tolist()) and review.info.analysis not in drawn_for:
+            # Another model's audit brings more cells to fill, so the later ones may do better by themselves.
+            if drawn_for:
+                yield drawn, later - drawn, drawn_for
+            drawn_for = {*drawn_for, review.info.analysis}
         drawn = {*drawn, *audit.tolist()} - overtaken
         decided |= own
         if verdicts:
-            yield drawn, later - drawn - overtaken
-            drawn, later = set(), set(decided)
-    yield drawn, later - drawn
+            yield drawn, later - drawn - overtaken, drawn_for
+            drawn, later, drawn_for = set(), set(decided), set()
+    yield drawn, later - drawn, drawn_for
 
 
 def _correction(outcomes: _RowOutcomes, name: str, url: str, rows: list[int] | slice) -> CorrectedScore:

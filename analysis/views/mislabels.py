@@ -8,7 +8,13 @@ from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
 from analysis.queries.evidence import evidence_runs, possible_evidence
 from analysis.queries.judges import JudgeState
-from analysis.queries.mislabel_reviews import count_wrong_labels, open_reviews, review_links, true_score
+from analysis.queries.mislabel_reviews import (
+    count_wrong_labels,
+    open_reviews,
+    review_links,
+    true_score,
+    why_not_others_audit,
+)
 from analysis.queries.mislabels import OpinionParams, candidates_of, commonest_pairs, noise_matrix, search_of
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
 from seal_platform.corpus.actions.selections import destination_url
@@ -66,7 +72,9 @@ def candidates(request: PageRequest, analysis: Analysis) -> HttpResponse:
 def score(request: PageRequest, analysis: Analysis) -> HttpResponse:
     context = {"analysis": analysis, "section": "mislabels"}
     if analysis.ready and (search := search_of(analysis)):
-        context |= {"score": true_score(analysis), "search": search, "reviews": review_links(analysis)}
+        found = true_score(analysis)
+        why_not = "" if found.estimate else why_not_others_audit(analysis)
+        context |= {"score": found, "search": search, "reviews": review_links(analysis), "why_not": why_not}
     return render(request, "analysis/mislabels/true_score.html", context)
 
 

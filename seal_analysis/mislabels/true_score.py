@@ -4,6 +4,7 @@ Correcting only suspect rows flatters the model: the review finds the wrong labe
 the wrong labels that it shares. So reviewed rows count as they are, and a random audit speaks for all the others.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,13 +62,22 @@ def interleave_audit(ranked: np.ndarray, audit: np.ndarray, *, ranked_done: int 
 
 
 def estimate_accuracy(
-    *, wrong_before: np.ndarray, wrong_after: np.ndarray, left_out: np.ndarray, reviewed: np.ndarray, sample: np.ndarray
+    *,
+    wrong_before: np.ndarray,
+    wrong_after: np.ndarray,
+    left_out: np.ndarray,
+    reviewed: np.ndarray,
+    sample: np.ndarray,
+    drawn_by: Sequence[np.ndarray] = (),
 ) -> AccuracyEstimate | None:
     """Estimate the accuracy on true labels. Returns None while a stratum has unreviewed rows and no audited one.
 
     Reviewed rows count as they are. Within each stratum of `draw_audit`, the others are taken to turn out as its
     audited rows did. The interval is a 95% credible interval, simulated from a Dirichlet-multinomial model of each
-    stratum. Every argument is a mask over the same scored rows.
+    stratum. Every array runs over the same scored rows.
+
+    An audit that was drawn for another model gave a row its chance by that model's strata. So the rows are parted by
+    the strata of all the models at once, and within each such cell every row had the same chance.
 
     Args:
         wrong_before: the model's errors against the labels from which the audit was drawn.
@@ -75,19 +85,23 @@ def estimate_accuracy(
         left_out: the rows that the review found ambiguous, or excluded. It is read only where `reviewed`.
         reviewed: the rows that have a verdict.
         sample: the reviewed rows that nothing but the random draw would have brought to a reviewer.
+        drawn_by: for each model that some of the sample was drawn for, the number of each row's stratum.
     """
+    strata = [wrong_before, *drawn_by]
+    if not all(np.isin(each[~reviewed], each[sample]).all() for each in strata):
+        return None
     rng = np.random.default_rng(0)
     outcome = np.where(left_out, 2, wrong_after.astype(int))  # 0 is right, 1 wrong, and 2 left out
     expected_counts = np.bincount(outcome[reviewed], minlength=3).astype(float)
     simulated_counts = np.tile(expected_counts, (_DRAWS, 1))
-    for stratum in (wrong_before, ~wrong_before):
-        unreviewed = int((stratum & ~reviewed).sum())
+    for cell in _cells(strata):
+        unreviewed = int((cell & ~reviewed).sum())
         if not unreviewed:
             continue
-        audit_counts = np.bincount(outcome[stratum & sample], minlength=3)
-        if not audit_counts.any():
-            return None
-        expected_counts += unreviewed * audit_counts / audit_counts.sum()
+        audit_counts = np.bincount(outcome[cell & sample], minlength=3)
+        # A cell that the audit missed is expected to go like the model's own stratum. The interval assumes nothing.
+        like = cell if audit_counts.any() else wrong_before == wrong_before[cell][0]
+        expected_counts += unreviewed * np.bincount(outcome[like & sample], minlength=3) / (like & sample).sum()
         # Jeffreys' prior keeps the interval open when the audit has met no wrong label, or only wrong ones.
         shares = rng.dirichlet(audit_counts + np.array([0.5, 0.5, 0.05]), _DRAWS)
         simulated_counts += rng.multinomial(unreviewed, shares)
@@ -102,3 +116,11 @@ def estimate_accuracy(
         high=max(float(high), accuracy),
         audited=int(sample.sum()),
     )
+
+
+def _cells(strata: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """A mask for each combination of strata that some row has."""
+    cells = [np.ones(len(strata[0]), dtype=bool)]
+    for each in strata:
+        cells = [cell & (each == stratum) for cell in cells for stratum in np.unique(each[cell])[::-1]]
+    return cells

@@ -1,9 +1,15 @@
 """What a finished audit goes on saying while other reviews follow it."""
 
+import numpy as np
 import pytest
 
+from analysis.actions.runs import delete_run
+from analysis.queries.analyses import ANALYSES
 from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
+from seal_platform.corpus.actions.roles import set_role
+from tests.support.markup import words_of
 from tests.support.mislabels import noisy, noisy_analysis, review_queue, review_truthfully
+from tests.support.queues import add_predictions
 from tests.support.site import api_for, client_for
 
 DATA = noisy(160, share=0.15)
@@ -64,3 +70,45 @@ def test_a_review_that_has_settled_only_random_rows_says_so(analysis, owner):
     address = f"/api/v1/tasks/{queue.tasks.get(item=queue.selection.info.audit[0]).pk}/verdict/"
     api_for(owner).post(address, {"verdict": "keep"})
     assert "only random rows are settled so far" in client_for(owner).get(f"/queues/{queue.pk}/results/").text
+
+
+def next_model(analysis):
+    """It is truly wrong on every fifth row."""
+    answers = [DATA.true[row + (row % 5 == 0)][0] for row in range(160)]
+    return ANALYSES.get(run=add_predictions(analysis.version, "Next", answers))
+
+
+def score_page(owner, analysis):
+    return words_of(client_for(owner).get(f"/analyses/{analysis.pk}/true-score/"))
+
+
+def test_an_audit_serves_the_next_model_on_a_test_set(analysis, owner):
+    queue = audit(analysis, owner, size=10, rows=30)
+    first, later = true_score(analysis), next_model(analysis)
+    carried = true_score(later)
+    items = analysis.version.rows.order_by("position").values_list("item", flat=True)
+    drawn, reviewed = np.isin(items, queue.selection.info.audit), np.isin(items, queue.tasks.values_list("item"))
+    right = np.arange(160) % 5 > 0
+    cells = 2 * DATA.frame().outcomes.wrong + (right == DATA.wrong)
+    unseen = sum(right[drawn & (cells == cell)].mean() for cell in cells[~reviewed])
+    assert carried.estimate.accuracy == pytest.approx((right[reviewed].sum() + unseen) / 160)
+    assert (carried.estimate.audited, carried.wrong_labels) == (first.estimate.audited, first.wrong_labels)
+    assert "drawn for <bdi>Model<" in score_page(owner, later)
+    assert "drawn for" not in score_page(owner, analysis)
+
+    # The next model's suspects are no random rows, for either model.
+    audit(later, owner, size=5, rows=0)
+    assert (true_score(analysis).estimate, true_score(later).estimate) == (first.estimate, carried.estimate)
+
+
+def test_another_runs_audit_is_not_used_where_it_could_mislead(analysis, owner):
+    audit(analysis, owner, rows=12)
+    later = next_model(analysis)
+    set_role(owner, analysis.version.dataset, "training")
+    assert true_score(ANALYSES.get(pk=later.pk)).estimate is None
+    assert "may have been trained on" in score_page(owner, later)
+    set_role(owner, analysis.version.dataset, "test")
+    assert true_score(ANALYSES.get(pk=later.pk)).estimate
+    delete_run(owner, analysis.run)
+    assert true_score(ANALYSES.get(pk=later.pk)).estimate is None
+    assert "has been deleted" in score_page(owner, later)

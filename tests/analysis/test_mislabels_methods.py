@@ -264,6 +264,24 @@ def test_the_estimate_is_unbiased_where_the_corrected_score_flatters():
     assert np.mean([each.low <= truth <= each.high for each in estimates]) >= 0.9
 
 
+@pytest.mark.parametrize("broken", [0.01, 0.08])
+def test_an_audit_that_was_drawn_for_one_model_is_fair_to_the_next(broken):
+    random, rows = np.random.default_rng(0), np.arange(3000)
+    mislabelled, first = random.random(3000) < 0.12, random.random(3000) < 0.2
+    second = np.where(first, random.random(3000) < 0.5, random.random(3000) < broken)
+    strata, truth, estimates = first ^ mislabelled, 1 - second.mean(), []
+    suspects = strata & (rows < 600)
+    estimate = partial(estimate_accuracy, wrong_before=second ^ mislabelled, wrong_after=second, left_out=rows < 0)
+    for seed in range(100):
+        drawn = np.isin(rows, draw_audit(rows, strata, 100, seed))
+        estimates.append(estimate(reviewed=suspects | drawn, sample=drawn & ~suspects, drawn_by=[strata]))
+    assert np.mean([each.accuracy for each in estimates]) == pytest.approx(truth, abs=0.007)
+    assert np.mean([each.low <= truth <= each.high for each in estimates]) >= 0.92
+    # The audit says nothing of rows that the first model was never asked about.
+    asked = np.where(rows < 1500, strata, -1)
+    assert estimate(reviewed=drawn, sample=drawn & (rows < 1500), drawn_by=[asked]) is None
+
+
 def test_there_is_no_estimate_without_an_audit_and_an_exact_one_after_a_full_review():
     wrong, aside = np.array([True, False, False, False, False]), np.array([False, False, False, False, True])
     estimate = partial(

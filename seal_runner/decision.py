@@ -67,7 +67,7 @@ class DecisionRule:
 
     def describe(self) -> str:
         """The thresholds that were set, in sentences. Empty if there are none."""
-        sentences = [f"Thresholds: {_listed(self.thresholds)}."] if self.thresholds else []
+        sentences = [f"Thresholds: {list_thresholds(self.thresholds)}."] if self.thresholds else []
         if self.abstain_below:
             sentences.append(f"The model abstains below {self.abstain_below:g}.")
         return " ".join(sentences)
@@ -132,10 +132,15 @@ def threshold_change(before: HasThresholds, after: HasThresholds, today: Callabl
     sides = [({today(k): p for k, p in one.thresholds.items()}, one.abstain_below or 0) for one in (before, after)]
     if sides[0] == sides[1]:
         return ""
-    parts = ([_listed(thresholds), f"no answer below {low:g}" if low else ""] for thresholds, low in sides)
+    # Only a few are named, so those that differ come first.
+    alike = sides[0][0].items() & sides[1][0].items()
+    parts = (
+        [list_thresholds(dict(sorted(own.items(), key=alike.__contains__))), f"no answer below {low:g}" if low else ""]
+        for own, low in sides
+    )
     return " → ".join(", ".join(filter(None, side)) or "none" for side in parts)
 
 
-def _listed(thresholds: Mapping[str, float]) -> str:
+def list_thresholds(thresholds: Mapping[str, float]) -> str:
     pairs = [f"{label} from {threshold:g}" for label, threshold in thresholds.items()]
     return ", ".join(pairs[:5]) + (f" and {len(pairs) - 5} more" if len(pairs) > 5 else "")

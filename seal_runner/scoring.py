@@ -8,7 +8,7 @@ from dataclasses import replace
 from seal_runner.alignment import align
 from seal_runner.baseline import Baseline
 from seal_runner.builds import record_build
-from seal_runner.decision import DecisionRule
+from seal_runner.decision import DecisionRule, list_thresholds
 from seal_runner.gate import apply_gate
 from seal_runner.judge import judge
 from seal_runner.mapping import by_todays_names
@@ -41,7 +41,8 @@ def score(
     given.check()
     rule = given
     if baseline and inherit_thresholds:
-        inherited = {label: p for label, p in baseline.thresholds.items() if label in suite.labels}
+        in_use = _labels_in_use(suite, aligned.predictions) if baseline.thresholds else set()
+        inherited = {label: p for label, p in baseline.thresholds.items() if label in in_use}
         abstain_below = baseline.abstain_below if abstain_below is None else given.abstain_below
         rule = replace(given, thresholds={**inherited, **given.thresholds}, abstain_below=abstain_below)
     used = dict(rule.thresholds)
@@ -53,13 +54,28 @@ def score(
     return Report(suite, model, outcomes, verdict, baseline, notes, used, build, aligned.strays, stray_inputs)
 
 
+def _labels_in_use(suite: Suite, predictions: Mapping[Input, Prediction]) -> set[str]:
+    """Without those that no case expects and the model never scores, such as one that was split."""
+    if len(suite.labels) == 2:  # The score of one gives the other's.
+        return set(suite.labels)
+    used = set().union(*(case.expect for case in suite.cases), *(one.scores for one in predictions.values()))
+    return used.intersection(suite.labels)
+
+
 def _threshold_notes(rule: DecisionRule, given: DecisionRule, predictions: Mapping[Input, Prediction]) -> list[str]:
-    notes = [] if rule.multi_label else [rule.describe()]
-    if taken := sorted({p for label, p in rule.thresholds.items() if label not in given.thresholds}):
-        values = f"{taken[0]:g}" if len(taken) == 1 else f"{taken[0]:g} to {taken[-1]:g}"
-        notes.append(f"Thresholds are the baseline's ({values}). --threshold gives others.")
-    if rule.abstain_below != given.abstain_below:
-        notes.append("It abstains as the baseline did. --abstain-below 0 turns that off.")
+    notes = [] if rule.multi_label else [given.describe()]
+    if taken := {label: p for label, p in rule.thresholds.items() if label not in given.thresholds}:
+        if rule.multi_label:
+            low, high = min(taken.values()), max(taken.values())
+            values = f"{low:g}" if low == high else f"{low:g} to {high:g}"
+        else:
+            values = list_thresholds(taken)
+        which = "Other thresholds" if given.thresholds and not rule.multi_label else "Thresholds"
+        notes.append(f"{which} are the baseline's ({values}). --threshold gives others.")
+    if rule.abstain_below and rule.abstain_below != given.abstain_below:
+        notes.append(
+            f"It abstains below {rule.abstain_below:g}, as the baseline did. --abstain-below 0 turns that off."
+        )
     if rule.describe() and all(one.chosen is not None for one in predictions.values()):
         notes.append("The model gave labels with no probabilities, so no threshold could change an answer.")
     return list(filter(None, notes))

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks import metric_limits
+from seal_runner.decision import DecisionRule, threshold_change
 from seal_runner.files import read_suite, render_suite
 from seal_runner.limits import propose_limits
 from seal_runner.suite import Limit
@@ -132,6 +133,30 @@ def test_a_threshold_decides_a_single_label_and_is_inherited_from_the_baseline(t
     assert json.loads((suite / "baseline.json").read_text())["format"] == 2
     bare = run_suite(suite, *model, "--threshold", "0.9")
     assert bare.status == 0 and "Give LABEL=0.9" in bare.err
+
+
+def test_an_inherited_threshold_is_stated_once(tmp_path):
+    suite, model = suite_with(tmp_path), flagging(tmp_path, range(3), doubted=range(3, 10))
+    run_suite(suite, *model, "--threshold", "rude=0.3", "--abstain-below", "0.55", "--add-baseline")
+    said = " ".join(run_suite(suite, *model, "--json").json["notes"])
+    assert "Thresholds are the baseline's (rude from 0.3)" in said
+    assert (said.count("0.3"), said.count("abstains"), said.count("0.55")) == (1, 1, 1)
+    mixed = " ".join(run_suite(suite, *model, "--json", "--threshold", "fine=0.9").json["notes"])
+    assert "Thresholds: fine from 0.9. Other thresholds are the baseline's (rude from 0.3)" in mixed
+
+
+def test_a_threshold_is_not_inherited_for_a_label_that_nothing_uses_any_more(tmp_path):
+    suite, model = suite_with(tmp_path, labels=[*LABELS, "retired"]), flagging(tmp_path, range(3))
+    run_suite(suite, *model, "--threshold", "rude=0.3", "--threshold", "retired=0.2", "--add-baseline")
+    assert "retired from" not in " ".join(run_suite(suite, *model, "--json").json["notes"])
+    run_suite(suite, *flagging(tmp_path, range(4)), "--add-baseline")
+    assert json.loads((suite / "baseline.json").read_text())["thresholds"] == {"rude": 0.3}
+
+
+def test_a_change_among_many_thresholds_names_the_one_that_changed():
+    before = DecisionRule("abcdefgh", True, dict.fromkeys("abcdefgh", 0.4))
+    after = DecisionRule("abcdefgh", True, {**before.thresholds, "h": 0.2})
+    assert [side[:10] for side in threshold_change(before, after).split(" → ")] == ["h from 0.4", "h from 0.2"]
 
 
 def test_an_abstention_fails_its_case_and_is_no_false_alarm(tmp_path):

@@ -43,6 +43,7 @@ class AnnotationsConfig(AppConfig):
         events.missing_gold_for_export.connect(missing_gold)
         queue_names_by_landing.connect(names_by_landing)
         events.version_imported.connect(splits.after_import)
+        events.decided_directly.connect(splits.follow_decisions)
         labels_locking.connect(label_changes.lock_tasks)
         labels_changing.connect(label_changes.carry)
         labels_changed.connect(splits.follow)

@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from analysis.queries.analyses import finished_analyses, leading, reviewed_since
 from analysis.queries.batch_wording import brief_accuracy
-from analysis.queries.rounds import unlabelled_rows
+from analysis.queries.rounds import available_rows
 from analysis.queries.runs import new_run_url
 from analysis.queries.slices import weaknesses
 from analysis.queries.training import current_training, is_behind_training
@@ -61,6 +61,6 @@ def retraining(project: Project) -> Step:
 def next_round(project: Project) -> Step:
     """With nothing else to do, the loop starts again from the newest traffic."""
     traffic = next(iter(versions_in_role(project, DatasetRole.TRAFFIC)), None)
-    if traffic is None or not unlabelled_rows(traffic).exists():
+    if traffic is None or not available_rows(traffic).exists():
         return Step("", "")
     return Step("", "", "Pick rows to label", traffic.url_of("analysis:pick"))

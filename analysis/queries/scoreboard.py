@@ -1,5 +1,6 @@
 """Every model that was run on a version, scored against the single label and against any accepted label."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import GoldStatus
 from seal_platform.corpus.queries.tables import RowTable, load_table, most_given_labels
 from seal_platform.projects.models import Mode
+from seal_platform.projects.queries.splits import split_parts
 from seal_runner.decision import AnswerKind, DecisionRule
 from seal_runner.metrics import Counts, accuracy
 
@@ -158,8 +160,14 @@ def scoreboard(version: DatasetVersion, everything: bool = False, shared: bool =
 
 
 def _single_labels(version: DatasetVersion, table: RowTable, rows: Iterable[int]) -> list[str]:
-    """The file's label where it gave exactly one; else the accepted label that the team gave most; else the first."""
+    """The file's label where it gave exactly one; else the accepted label that the team gave most; else the first.
+
+    Where the file's label has been split, the part that the row accepts takes its place.
+    """
     most_given = most_given_labels(version)
+    parts: dict[str, set[str]] = defaultdict(set)
+    for whole, part in reversed(split_parts(version.project)):
+        parts[whole] |= {part, *parts[part]}
     singles = []
     for row in rows:
         given, accepted, favourite = (
@@ -167,7 +175,12 @@ def _single_labels(version: DatasetVersion, table: RowTable, rows: Iterable[int]
             table.labels[row] or [],
             most_given.get(table.item_ids[row]),
         )
-        singles.append(given[0] if len(given) == 1 else favourite if favourite in accepted else accepted[0])
+        if len(given) != 1:
+            singles.append(favourite if favourite in accepted else accepted[0])
+        elif given[0] in accepted:
+            singles.append(given[0])
+        else:
+            singles.append(next((label for label in accepted if label in parts[given[0]]), given[0]))
     return singles
 
 

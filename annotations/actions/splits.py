@@ -1,19 +1,20 @@
 """The queue in which people say which of the new labels each row of a split label gets."""
 
 from django.db.models import F, Max, Q, QuerySet
+from django.utils import timezone
 
 from annotations.actions.deletion import discard_queue
 from annotations.actions.queues import create_queue
 from annotations.actions.split_gold import withdraw_split
 from annotations.models.queues import Queue
-from annotations.models.tasks import Task
+from annotations.models.tasks import Lease, Task
 from annotations.queries.deletion import why_it_stays
-from seal_platform.bulk import insert_rows
+from seal_platform.bulk import among, batched, insert_rows, update_rows
 from seal_platform.corpus.actions.selections import Pick, create_selection
 from seal_platform.corpus.models.datasets import DatasetVersion, Row
-from seal_platform.corpus.models.items import Item
+from seal_platform.corpus.models.items import GoldBy, Item
 from seal_platform.projects.label_columns import Relabelling
-from seal_platform.projects.models import LabelChange, User
+from seal_platform.projects.models import LabelChange, Project, User
 from seal_platform.projects.queries.splits import standing_splits
 
 # For each item, in the order of its files: the labels that it has now.
@@ -36,6 +37,23 @@ def after_import(version: DatasetVersion, user: User) -> None:
         if change.label.retired and not change.label.removed and change.label.name in version.label_counts:
             _gather(change, user)
             change.save(update_fields=["queue"])
+
+
+def follow_decisions(project: Project) -> None:
+    """A split's queue stops asking about the items that were decided outside it, and asks again after a revert."""
+    for queue in project.queues.exclude(labels=None):
+        decided = Q(item__gold_by=GoldBy.PERSON, item__gold_at__gt=queue.created_at) & ~Q(item__gold_queue=queue.pk)
+        for name in project.labels.filter(retired=True, name__in=queue.labels or ()).values_list("name", flat=True):
+            decided &= ~Q(item__gold__has=name)
+        # The caller holds items, so it must not wait for a task. One that is locked is being answered just now.
+        tasks = queue.tasks.select_for_update(of=["self"], skip_locked=True).values_list("pk", flat=True)
+        needless = list(tasks.filter(decided, state__in=[Task.State.OPEN, Task.State.LEASED]))
+        for batch in batched(needless):
+            Lease.objects.filter(task__in=among(batch)).delete()
+        update_rows(Task, needless, {"state": Task.State.DONE, "leased": 0, "decided_at": timezone.now()})
+        # A task that was adjudicated is frozen too, and stays decided.
+        reverted = list(tasks.filter(decided_at__isnull=False, frozen=False).exclude(decided))
+        update_rows(Task, reverted, {"state": Task.State.OPEN, "decided_at": None})
 
 
 def _gather(change: LabelChange, user: User) -> None:

@@ -42,7 +42,7 @@ class Task(models.Model):
     # Discussion has begun, so the answers stay as they stood.
     frozen = models.BooleanField(default=False)
     # What has been done in this queue. What stands on the item is in `queries/standing.py`.
-    # A rule has been applied to it, whether or not that gave it a label; it was adjudicated, and takes no more answers.
+    # A rule has been applied to it, whether or not that gave it a label; it was decided, and takes no more answers.
     ruled = models.BooleanField(default=False)
     decided_at = models.DateTimeField(null=True)
     # What most of its verdicts come to, once it has them all.

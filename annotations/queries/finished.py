@@ -9,6 +9,7 @@ from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.standing import AGREED, TO_SETTLE, WITHOUT_GOLD
 from seal_platform.corpus.events import WaitingAnswers
+from seal_platform.corpus.queries.finished import FinishedLabels
 
 
 def tasks_without_gold(item_ids: QuerySet[Any, Any], queue_id: int | None) -> QuerySet[Task]:
@@ -26,3 +27,9 @@ def waiting_answers(item_ids: QuerySet[Any, Any], queue_id: int | None) -> Waiti
         unsettled=unsettled.values("item").distinct().count() if most else 0,
         settle_url=reverse("annotations:adjudicate", args=[most[0]]) if most else "",
     )
+
+
+def labels_were_sent(queue: Queue) -> bool:
+    if queue.version is None or not queue.labels_traffic:
+        return False
+    return FinishedLabels(queue.version, queue=queue.pk).have_been_sent()

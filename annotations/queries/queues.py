@@ -33,7 +33,7 @@ class Progress:
 
     @property
     def share(self) -> float:
-        return self.answers / self.answers_wanted if self.answers_wanted else 0
+        return self.answers / self.answers_wanted if self.answers_wanted else float(self.is_finished)
 
     @property
     def is_finished(self) -> bool:

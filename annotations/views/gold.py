@@ -1,5 +1,6 @@
 """Choosing a rule, seeing what it would do, and applying it."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -11,6 +12,7 @@ from django.urls import path
 from annotations.actions.calculations import StillCalculating, kept_preview
 from annotations.actions.gold import apply_rule_soon
 from annotations.models.queues import Queue
+from annotations.queries.finished import labels_were_sent
 from annotations.queries.gold import EFFECTS, RULES, default_rule
 from annotations.queries.queues import QUEUES
 from seal_platform.corpus.models.items import GoldDecision, Item
@@ -56,7 +58,13 @@ def gold(request: PageRequest, queue: Queue) -> HttpResponse:
         messages.success(request, f"{count(applied.decided, 'item')} got gold labels by the rule “{applied.title}”.")
         return redirect(request.get_full_path())
     has_gold = GoldDecision.objects.filter(source=queue.source).exists()
-    frame = {"queue": queue, "section": "gold", "form": form, "has_gold": has_gold}
+    frame = {
+        "queue": queue,
+        "section": "gold",
+        "form": form,
+        "has_gold": has_gold,
+        "were_sent": partial(labels_were_sent, queue),
+    }
     try:
         result = kept_preview(request.user, queue, **valid_data(form))
     except StillCalculating as wait:

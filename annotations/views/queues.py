@@ -1,5 +1,7 @@
 """The Review tab and a queue's live board."""
 
+from functools import partial
+
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -11,6 +13,7 @@ from annotations.actions.deletion import delete_queue
 from annotations.models.queues import Queue
 from annotations.models.tasks import Task
 from annotations.queries.board import board
+from annotations.queries.finished import labels_were_sent
 from annotations.queries.queues import QUEUES, members_who_answer, my_progress_in, progress_by, queues_for
 from seal_platform.jobs.queries import active_jobs
 from seal_platform.projects.access import Can, find
@@ -51,7 +54,7 @@ def live_board(request: PageRequest, queue: Queue) -> HttpResponse:
         return redirect("annotations:first-pass", queue.pk)
     shown = board(queue)
     queue.is_finished = shown.progress.is_finished  # it has been counted, which spares a query
-    context = {"queue": queue, "section": "board", "board": shown}
+    context = {"queue": queue, "section": "board", "board": shown, "were_sent": partial(labels_were_sent, queue)}
     if request.htmx:
         return render(request, "annotations/queues/live.html", context)
     members = members_who_answer(queue.project).select_related("user")

@@ -20,7 +20,7 @@ from seal_platform.web.links import absolute_url
 
 
 class ReportChoicesSerializer(serializers.Serializer):
-    analysis = serializers.IntegerField(default=None, help_text="The one to describe. Default: the newest.")
+    analysis = serializers.IntegerField(default=None, help_text="The one to describe. Default: the home page’s.")
     with_examples = serializers.BooleanField(default=True, help_text="Quote one text for each weak slice.")
 
 

@@ -29,6 +29,8 @@ training_changed: AppEvent[[Project, User]] = AppEvent()
 predictions_added: AppEvent[[DatasetVersion, User, Sequence[RowArray]]] = AppEvent()
 # There are new gold decisions on the selection's items, which whoever ranked it can learn from.
 selection_reviewed: AppEvent[[Selection]] = AppEvent()
+# Someone has decided items outside any queue, or has reverted decisions. Those items are still locked.
+decided_directly: AppEvent[[Project]] = AppEvent()
 # The selection's entries have new ranks.
 selection_reranked: AppEvent[[Selection]] = AppEvent()
 # These selections' entries have stopped quoting texts that are gone, and so must whatever was copied from them.

@@ -44,7 +44,7 @@ def runs_for(suite: Suite) -> list[ModelRun]:
 
 
 def run_caption(run: ModelRun) -> str:
-    return f"{run.name}, on {run.version}{f' ({run.coverage})' if run.is_sampled else ''}"
+    return f"{run.name}, on {run.version.title}{f' ({run.coverage})' if run.is_sampled else ''}"
 
 
 def suggested_run(project: Project, sources: Sequence[CaseSource]) -> ModelRun | None:

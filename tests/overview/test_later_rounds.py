@@ -10,16 +10,23 @@ from analysis.actions.slices import from_rule
 from analysis.actions.targets import mark_target
 from analysis.models.runs import ModelRun
 from analysis.queries.analyses import finished_analyses, leading
+from analysis.queries.loop import next_round
 from analysis.queries.runs import is_same_model, labels_behind_answers, run_warnings
+from analysis.queries.scoreboard import scoreboard
 from annotations.actions.grid_queues import queue_for_grid
+from annotations.actions.leases import claim
 from annotations.actions.queues import create_queue, set_state
 from annotations.queries.board import board
+from annotations.queries.queues import progress
+from seal_platform.corpus.actions import gold
 from seal_platform.corpus.actions.arrays import start_adding_predictions
+from seal_platform.corpus.actions.bulk_decisions import decide_rows, revert_bulk
 from seal_platform.corpus.actions.finished import start_sending
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.roles import set_role
 from seal_platform.corpus.actions.selections import destination_url, select_rows
 from seal_platform.corpus.queries.finished import FinishedLabels
+from seal_platform.corpus.queries.rows import RowFilter
 from seal_platform.projects.actions.label_changes import split_label
 from tests.support.batches import Traffic
 from tests.support.files import sent, write
@@ -95,7 +102,11 @@ def test_the_home_page_leads_from_a_round_to_the_next(project, owner, training, 
     work(owner, queue, ["positive"] * 2)
     finished = traffic.url_of("corpus:finished", queue=queue.pk)
     assert next_step() == ("Use the finished labels", finished)
+    pages = queue.get_absolute_url(), reverse("annotations:gold", args=[queue.pk])
+    assert link_to(get(pages[0]), "Train or test") == finished
     export = finish(traffic, "training").url_of("corpus:export")
+    assert [link_to(get(address), "Train or test") for address in pages] == [None, None]
+    assert "Its finished labels are in a training or test set" in words_of(get(pages[0]))
     assert next_step() == ("Retrain the model", export)
     assert link_to(get(finished), "Export") == export
     assert link_to(get(export), "predictions on Test") == scored.version.url_of("corpus:add-predictions")
@@ -206,3 +217,50 @@ def test_a_split_is_not_passed_off_as_the_next_models_gain(project, owner, get):
     assert "Old on Data · out of date" in words and "Second try on Data 100" in words
     assert labels_behind_answers(new)["superb"] == (1, "superb", 1.0)
     assert run_warnings(new) == []
+
+
+def test_a_board_offers_the_labels_that_were_finished_after_the_others_were_sent(project, owner, traffic, get):
+    queue = create_queue(owner, project, "Round", version=traffic)
+    work(owner, queue, ["positive"])
+    finish(traffic, "training")
+    assert link_to(get(queue.get_absolute_url()), "Train or test") is None
+    work(owner, queue, ["positive"])
+    assert link_to(get(queue.get_absolute_url()), "Train or test")
+
+
+def test_the_home_page_offers_no_round_when_no_row_can_be_picked(project, owner, training, get):
+    in_role(project, "traffic", [("cold soup", None)])
+    assert next_round(project).action == ""
+
+
+def test_a_splits_queue_stops_asking_about_rows_that_were_decided_elsewhere(project, owner, get):
+    version = make_version(project, [*((f"fine {row}", "positive") for row in range(4)), ("poor", "negative")])
+    decide(project, {"fine 0": "positive"})
+    split_label(owner, project.labels.get(name="positive"), ["good", "superb"])
+    queue = project.queues.get()
+    work(owner, queue, ["good"])
+    claim(owner, queue)
+    decide_rows(owner, version, RowFilter(), "excluded", rows=[4])
+    assert progress(queue).finished == 1
+
+    bulk = decide_rows(owner, version, RowFilter(), "labelled", ["superb"], rows=[0, 2, 3])
+    assert (progress(queue).is_finished, progress(queue).to_settle, claim(owner, queue)) == (True, 0, [])
+    home = words_of(get(project.get_absolute_url()))
+    assert "4 of 4 items reviewed" in home and "Continue the review" not in home
+    assert "fine 3" in get(reverse("annotations:adjudicate", args=[queue.pk], query={"show": "settled"})).text
+
+    revert_bulk(owner, bulk)
+    assert (progress(queue).finished, progress(queue).to_settle) == (1, 0)
+    decision = gold.decide(owner, project.items.get(text="fine 3"), "ambiguous")
+    assert progress(queue).finished == 2
+    gold.revert(owner, decision)
+    assert len(work(owner, queue, ["good"] * 3)) == 3
+
+
+def test_the_single_label_of_a_split_row_is_its_part(project, owner):
+    rows = [("fine", "positive"), ("great", "positive"), ("best", "positive"), ("nice", "positive")]
+    version = make_version(project, [*rows, ("not bad", "negative")])
+    split_label(owner, project.labels.get(name="positive"), ["good", "superb"])
+    split_label(owner, project.labels.get(name="superb"), ["superb", "perfect"])
+    decide(project, {"fine": "good", "great": "superb", "best": "perfect", "not bad": "good"})
+    assert scoreboard(version, everything=True).singles == ["good", "superb", "perfect", "positive", "negative"]

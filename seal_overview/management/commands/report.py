@@ -17,7 +17,7 @@ class Command(SealCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project", help="its id or name")
         parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: a dated file in this folder")
-        parser.add_argument("--analysis", metavar="ID", type=int, help="the one to describe (default: the newest)")
+        parser.add_argument("--analysis", metavar="ID", type=int, help="the one to describe (default: the home page's)")
         parser.add_argument("--no-examples", action="store_true", help="quote none of the dataset's texts")
         self.add_json_flag(parser)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from seal_platform.corpus.actions.gold import lock_items, record_in_bulk, require_a_choice, revert_in_bulk
 from seal_platform.corpus.actions.selections import picks_at, request_rerank
-from seal_platform.corpus.events import RunPredictions
+from seal_platform.corpus.events import RunPredictions, decided_directly
 from seal_platform.corpus.models.bulk_decisions import BulkDecision
 from seal_platform.corpus.models.datasets import DatasetVersion
 from seal_platform.corpus.models.items import SET_ASIDE, GoldDecision, GoldStatus
@@ -99,6 +99,7 @@ def decide_rows(
         record_in_bulk(user, bulk.origin, status, outcomes, reason)
         record(project, user, "gold.bulk_decided", summary, bulk=bulk.pk, items=bulk.size)
         _rerank_around(bulk)
+        decided_directly.send(project)
     return bulk
 
 
@@ -193,6 +194,7 @@ def revert_bulk(user: User, bulk: BulkDecision) -> Reversal:
     summary = f"reverted {count(len(own), 'item')} of the bulk decision that {bulk.summary}"
     record(project, user, "gold.bulk_reverted", summary, bulk=bulk.pk, items=len(own), kept=kept)
     _rerank_around(bulk)
+    decided_directly.send(project)
     return Reversal(len(own), kept)
 
 

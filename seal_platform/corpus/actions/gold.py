@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from seal_platform.bulk import among, batched, insert_rows, update_rows
 from seal_platform.corpus.actions.selections import request_rerank
+from seal_platform.corpus.events import decided_directly
 from seal_platform.corpus.models.items import SET_ASIDE, GoldBy, GoldDecision, GoldStatus, Item
 from seal_platform.corpus.models.selections import Selection
 from seal_platform.corpus.origins import ByHand, ByRule, ByVerdict, InBulk, InQueue, Origin, Reverted
@@ -212,6 +213,7 @@ def decide(
     outcome = decision.get_status_display().lower() if decision.labels is None else ", ".join(decision.labels) or "none"
     record(project, user, "gold.decided", f"set item {item.pk} to {outcome}", item=item.pk)
     _rerank_around(item)
+    decided_directly.send(project)
     return decision
 
 
@@ -241,6 +243,7 @@ def revert(user: User, decision: GoldDecision, reason: str = "") -> GoldDecision
     [reverted] = record_decisions(user, project, [undoing(decision, reason)])
     record(project, user, "gold.reverted", f"reverted a decision on item {item.pk}", item=item.pk)
     _rerank_around(item)
+    decided_directly.send(project)
     return reverted
 
 

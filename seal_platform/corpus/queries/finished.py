@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from seal_analysis.fingerprints import fingerprint
 from seal_platform.corpus.events import WaitingAnswers, queue_for_export, waiting_answers
-from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion
+from seal_platform.corpus.models.datasets import Dataset, DatasetRole, DatasetVersion, Row
 from seal_platform.corpus.models.items import SET_ASIDE, GoldStatus
 from seal_platform.corpus.queries.export_scope import Scope, Wanted
 from seal_platform.corpus.queries.roles import datasets_in_role, fingerprints_in_role
@@ -111,6 +111,12 @@ class FinishedLabels:
             else:
                 kept[mark] = position
         return Sorted(list(kept.values()), left_out)
+
+    def have_been_sent(self) -> bool:
+        """Whether some are in a training or test set, and none is left to go. Before that, it reads no texts."""
+        held = Row.objects.filter(version__dataset__role__in=DESTINATIONS, version__dataset__current=F("version"))
+        labelled = self.scope.rows.filter(item__gold_status=GoldStatus.LABELLED).order_by().values("item")
+        return held.filter(item__in=labelled).exists() and not self.sort().positions
 
     def destinations(self, role: DatasetRole) -> list[Dataset]:
         """The datasets that can take the rows, newest first."""

@@ -1,12 +1,14 @@
 """How often the first cause given for a weak group is the one that was planted, and how often one is made up.
 
     python -m benchmarks.causes [DATASET ...] [--tfidf] [--search] [--untrained] [--worlds N] [--first-seed 0]
+    python -m benchmarks.causes --speed
 
 A planted group counts if the trained model is clearly weak on it. By default it is explained with blurred edges,
 as a search would find it. With --search, the slice that discovery really finds for it is explained.
 """
 
 import argparse
+import resource
 import time
 from collections.abc import Iterator
 
@@ -26,9 +28,12 @@ WORLDS = {"banking77": 12, "offensive": 36, "news": 36, "emotions": 12, "yelp": 
 Slices = Iterator[tuple[Plant, np.ndarray, Rule | None]]
 
 
-def explainer_of(world: World, tfidf: bool, untrained: bool = False) -> Explainer:
+def explainer_of(world: World, tfidf: bool, untrained: bool = False, training_rows: int = 0) -> Explainer:
+    """The training rows are repeated until there are `training_rows`."""
     labels, embeddings = world.corpus.labels, world.embeddings(tfidf)
     texts, test, trained_on = np.array(world.texts, dtype=object), world.test, world.trained_on
+    if training_rows:
+        trained_on = np.resize(np.arange(len(texts))[trained_on], training_rows)
     probabilities = predictions_of(world)
     outcomes = compute_outcomes(probabilities, [[labels[target]] for target in world.targets[test]], labels)
     training = Training(
@@ -95,6 +100,17 @@ def report(cases: pd.DataFrame) -> None:
         )
 
 
+def speed() -> None:
+    world = world_of("banking77", 0)
+    explainer, seconds = explainer_of(world, tfidf=False, training_rows=100_000), []
+    for plant in world.plants:
+        started = time.process_time()
+        explainer.causes(np.flatnonzero(plant.group), None)
+        seconds.append(time.process_time() - started)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"The first slice took {seconds[0]:.1f} s, and each further one {np.mean(seconds[1:]):.2f}. Peak: {peak} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("datasets", nargs="*", default=list(WORLDS))
@@ -103,7 +119,11 @@ def main() -> None:
     parser.add_argument("--untrained", action="store_true", help="give no training rows")
     parser.add_argument("--worlds", type=int, help="how many models to train on each dataset")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--speed", action="store_true", help="only the time with 100,000 training rows")
     options = parser.parse_args()
+    if options.speed:
+        speed()
+        return
 
     cases, seconds = [], []
     for dataset in options.datasets:

@@ -26,6 +26,7 @@ from analysis.queries.runs import invalid_warning
 from analysis.queries.slices import rows_of, weaknesses
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import QUEUES
+from seal_analysis.sampling import is_rough
 from seal_platform.corpus.queries.corrections import corrections_in
 from seal_platform.corpus.queries.rows import datasets_of
 from seal_platform.corpus.selection_details import WrongLabels
@@ -88,6 +89,10 @@ class ModelFindings:
     batch: str
     # Whether the model was asked about only some of the rows.
     is_sample: bool
+
+    @property
+    def knows_true_accuracy(self) -> bool:
+        return self.true_accuracy is not None and not is_rough(*self.true_accuracy[1:])
 
     @property
     def weak_labels(self) -> list[WeakSlice]:

@@ -41,6 +41,18 @@ def test_the_true_score_stays_when_another_review_starts(analysis, owner, suspec
     assert "needs verdicts" not in client_for(owner).get(f"/analyses/{analysis.pk}/true-score/").text
 
 
+def test_a_rough_true_score_is_shown_only_as_its_interval(analysis, owner):
+    audit(analysis, owner, rows=6)
+    rough = true_score(analysis).estimate
+    assert f'"figure">{rough.low:.0%} to {rough.high:.0%}<' in score_page(owner, analysis)
+    report = client_for(owner).get(f"/projects/{analysis.project_id}/report/")
+    assert report.status_code == 200 and "If every label were right" not in report.text
+
+    audit(analysis, owner, rows=100)
+    assert f'"figure">{true_score(analysis).estimate.accuracy:.1%}</span> <span> 95%' in score_page(owner, analysis)
+    assert "If every label were right" in client_for(owner).get(f"/projects/{analysis.project_id}/report/").text
+
+
 def test_a_later_review_takes_over_once_it_is_more_precise(analysis, owner):
     audit(analysis, owner, rows=20)
     first = true_score(analysis).estimate

@@ -103,9 +103,10 @@ def report(cases: pd.DataFrame) -> None:
 def speed() -> None:
     world = world_of("banking77", 0)
     explainer, seconds = explainer_of(world, tfidf=False, training_rows=100_000), []
-    for plant in world.plants:
+    outcomes = explainer.frame.outcomes
+    for weak_label in np.argsort(-outcomes.truth[outcomes.wrong].sum(axis=0))[:6]:
         started = time.process_time()
-        explainer.causes(np.flatnonzero(plant.group), None)
+        explainer.causes(np.flatnonzero(outcomes.truth[:, weak_label]), Labelled((outcomes.labels[weak_label],)))
         seconds.append(time.process_time() - started)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     print(f"The first slice took {seconds[0]:.1f} s, and each further one {np.mean(seconds[1:]):.2f}. Peak: {peak} MB")

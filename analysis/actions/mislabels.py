@@ -15,8 +15,9 @@ from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.models.runs import RunSource
 from analysis.queries.evidence import MOST_EVIDENCE, models_to_consult, possible_evidence
 from analysis.queries.judges import JudgeState
-from analysis.queries.mislabel_reviews import SOURCE, count_wrong_labels, with_plan
+from analysis.queries.mislabel_reviews import SOURCE, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
+from analysis.queries.true_score import count_wrong_labels
 from seal_analysis.frame import Frame
 from seal_analysis.mislabels.learning import plan_first_review
 from seal_analysis.mislabels.ranking import MODEL_UNDER_TEST, Ranking, rank_mislabels

@@ -9,8 +9,8 @@ from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.evidence import evidence_runs, possible_evidence
-from analysis.queries.mislabel_reviews import true_score
 from analysis.queries.mislabels import candidates_of, finished_search
+from analysis.queries.true_score import true_score
 from seal_platform.corpus.api.rows import SelectionSerializer
 from seal_platform.projects.access import Can
 from seal_platform.projects.resources import Resource, label_list, pages_of

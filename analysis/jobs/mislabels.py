@@ -10,8 +10,9 @@ from analysis.actions.mislabels import RerankParams
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate
 from analysis.queries.frames import load_embeddings
-from analysis.queries.mislabel_reviews import count_wrong_labels, due_of, with_plan
+from analysis.queries.mislabel_reviews import due_of, with_plan
 from analysis.queries.mislabels import OpinionParams, candidates_of, finished_search
+from analysis.queries.true_score import count_wrong_labels
 from seal_analysis.mislabels.learning import Candidates, ReviewPlan, plan_review, relearn
 from seal_analysis.mislabels.opinion import ask_opinion
 from seal_analysis.outcomes import label_matrix

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from analysis.models.analyses import Analysis
 from analysis.models.mislabels import MislabelCandidate, MislabelSearch
-from analysis.queries.mislabel_reviews import count_wrong_labels
+from analysis.queries.true_score import count_wrong_labels
 from seal_analysis.mislabels.ranking import LEAST_CHANCE
 from seal_platform.errors import Conflict
 from seal_platform.jobs.models import Lane

@@ -8,14 +8,9 @@ from analysis.models.analyses import Analysis
 from analysis.queries.analyses import ANALYSES, latest_job
 from analysis.queries.evidence import evidence_runs, possible_evidence
 from analysis.queries.judges import JudgeState
-from analysis.queries.mislabel_reviews import (
-    count_wrong_labels,
-    open_reviews,
-    review_links,
-    true_score,
-    why_not_others_audit,
-)
+from analysis.queries.mislabel_reviews import open_reviews, review_links
 from analysis.queries.mislabels import OpinionParams, candidates_of, commonest_pairs, noise_matrix, search_of
+from analysis.queries.true_score import count_wrong_labels, true_score, why_not_others_audit
 from seal_analysis.mislabels.true_score import MOST_AUDITED, default_audit_size
 from seal_platform.corpus.actions.selections import destination_url
 from seal_platform.corpus.queries.corrections import corrections_in

@@ -21,9 +21,9 @@ from analysis.queries.batch_wording import describe_batch
 from analysis.queries.causes import causes_of
 from analysis.queries.examples import examples
 from analysis.queries.frames import load_outcomes
-from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
 from analysis.queries.runs import invalid_warning
 from analysis.queries.slices import rows_of, weaknesses
+from analysis.queries.true_score import count_wrong_labels, true_score
 from annotations.queries.agreement import live_headline
 from annotations.queries.queues import QUEUES
 from seal_analysis.sampling import is_rough

@@ -5,7 +5,7 @@ import pytest
 
 from analysis.actions.runs import delete_run
 from analysis.queries.analyses import ANALYSES
-from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
+from analysis.queries.true_score import count_wrong_labels, true_score
 from seal_platform.corpus.actions.roles import set_role
 from tests.support.markup import words_of
 from tests.support.mislabels import noisy, noisy_analysis, review_queue, review_truthfully

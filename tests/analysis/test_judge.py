@@ -17,8 +17,8 @@ from analysis.jobs import judges as judge_job
 from analysis.models.mislabels import JudgeScore
 from analysis.queries.analyses import ANALYSES
 from analysis.queries.judges import JudgeParams
-from analysis.queries.mislabel_reviews import true_score
 from analysis.queries.mislabels import candidates_of, search_of, summary
+from analysis.queries.true_score import true_score
 from annotations.actions.queues import set_state
 from seal_analysis.mislabels.weighing import sigmoid
 from seal_platform.corpus.actions.erasure import erase_item

@@ -6,8 +6,8 @@ import pytest
 from analysis.actions.analyses import refresh
 from analysis.actions.mislabels import select_candidates
 from analysis.actions.sending import select_rows
-from analysis.queries.mislabel_reviews import count_wrong_labels, true_score
 from analysis.queries.mislabels import candidates_of, search_of, summary
+from analysis.queries.true_score import count_wrong_labels, true_score
 from seal_platform.corpus.actions.gold import decide, revert
 from seal_platform.corpus.models.items import GoldDecision
 from seal_platform.projects.models import SiteSettings

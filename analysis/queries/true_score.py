@@ -265,7 +265,7 @@ def why_not_others_audit(analysis: Analysis) -> str:
 
 def _sharing_audits(analysis: Analysis, reviews: Sequence[Selection]) -> list[Analysis]:
     """The other analyses whose audits, among these reviews of its version, are fair to its model too."""
-    ids = {each.info.analysis for each in reviews if each.info.audit} - {analysis.pk}
+    ids = {each.info.analysis for each in reviews if each.info.audit and each.info.analysis} - {analysis.pk}
     if not ids or analysis.version.dataset.role != DatasetRole.TEST:
         return []
     others = Analysis.objects.filter(pk__in=ids, run__state=RunState.DONE).select_related(

@@ -14,11 +14,11 @@ from seal_platform.jobs.models import Job, Lane
 from seal_platform.jobs.runner import run_job
 from seal_platform.jobs.worker import report_alive
 from seal_platform.projects.actions.accounts import sign_in_path
-from tests.support.processes import FULL_BROWSERS, installed_chromium, launch_chromium
+from tests.support.processes import FULL_BROWSERS, SHELL, installed_chromium, launch_chromium
 
 PATIENCE_MS = 120_000
 # The shell is the same engine without Chromium's own toolbars, which take over a second to draw for each visitor.
-BROWSERS = ("chromium-headless-shell", *FULL_BROWSERS)
+BROWSERS = (SHELL, *FULL_BROWSERS)
 # How Chromium and htmx log a refused request, which is no fault of the page.
 REFUSALS_LOGGED = ("Failed to load resource", "Response Status Error Code 4")
 

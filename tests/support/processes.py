@@ -11,6 +11,7 @@ SEAL = [sys.executable, "-P", "-m", "seal_platform"]
 TESTS_ONLY = {"DATABASE_URL", "DJANGO_ALLOW_ASYNC_UNSAFE"}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 FULL_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+SHELL = "chromium-headless-shell"
 
 
 def site_environment(home, **variables):
@@ -24,9 +25,9 @@ def settings_now():
     return runpy.run_path(CHECKOUT / "seal_platform/settings.py")
 
 
-def installed_chromium(names=FULL_BROWSERS):
+def installed_chromium(names=(*FULL_BROWSERS, SHELL)):
     return next(filter(None, map(shutil.which, (os.environ.get("SEAL_CHROMIUM", ""), *names))), None)
 
 
-def launch_chromium(playwright, names=FULL_BROWSERS):
+def launch_chromium(playwright, names=(*FULL_BROWSERS, SHELL)):
     return playwright.chromium.launch(executable_path=installed_chromium(names), args=QUIET)

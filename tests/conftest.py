@@ -5,11 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from benchmarks.shared_data import DATA
+from tests.support.databases import PORTABLE, SQLITE_SUFFICES
 
 pytest_plugins = ["tests.support.site", "tests.support.browser", "tests.support.real_chat", "tests.support.endpoints"]
-
-# These apps send both databases the same SQL. The browser's tests and the site's walks take them through SQLite.
-PORTABLE_FOLDERS = ("analysis", "client", "overview", "suites")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=list(HealthCheck)
@@ -38,8 +36,10 @@ def pytest_collection_modifyitems(items):
         if uses_database or item.get_closest_marker("django_db"):
             item.add_marker("database")
             is_plain = not any(map(item.get_closest_marker, ("browser", "models")))
-            if is_plain and item.path.parent.name in PORTABLE_FOLDERS:
+            if is_plain and {item.path, item.path.parent} & PORTABLE:
                 item.add_marker("portable")
+            if item.path in SQLITE_SUFFICES:
+                item.add_marker("sqlite_suffices")
     yield
     # A long test that began last would leave the other cores idle. This comes after pytest-django's own ordering.
     items.sort(key=lambda item: item.get_closest_marker("long") is None)

@@ -14,7 +14,7 @@ from seal_platform.corpus.queries.tables import load_table
 from tests.support.browser import accessibility_faults
 from tests.support.queues import add_predictions
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.portable]
 
 # How a sentence begins: what most people hear in it, and what every fifth person hears instead.
 OPENINGS = {

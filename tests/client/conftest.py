@@ -17,3 +17,9 @@ def seal_client(live_server, worker, token):
 @pytest.fixture
 def reviews(seal_client):
     return seal_client.project("Reviews", create=True)
+
+
+@pytest.fixture(autouse=True)
+def no_linear_model(monkeypatch):
+    """An import's own analysis is not what is tested here, and would take half of the time."""
+    monkeypatch.setattr("analysis.actions.runs.can_fit_linear_model", lambda version: False)

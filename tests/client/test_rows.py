@@ -13,12 +13,6 @@ ROWS = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, str
 SCORES, COLUMNS = np.array([[0.1, 0.9], [0.8, 0.2]] * 2 + [[0.3, 0.7]] * 2, np.float32), ["positive", "negative"]
 
 
-@pytest.fixture(autouse=True)
-def no_linear_model(monkeypatch):
-    """An import's own analysis is not what is tested here."""
-    monkeypatch.setattr("analysis.actions.runs.can_fit_linear_model", lambda version: False)
-
-
 pytestmark = pytest.mark.filterwarnings("ignore::seal_client.SealWarning")
 
 

@@ -9,7 +9,7 @@ from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import ApiToken, Project
 from tests.support.site import make_version
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.portable]
 
 
 @pytest.fixture

@@ -104,6 +104,7 @@ def test_a_bad_backup_is_refused_and_nothing_is_replaced(project, owner, tmp_pat
     assert Project.objects.count() == 2
 
 
+@pytest.mark.sqlite_suffices
 def test_an_upgrade_saves_the_tables_first_and_that_backup_restores(seal, tmp_path):
     """A site that lacks one app's migrations stands for one made by an earlier version."""
     seal("token", "early@example.com")

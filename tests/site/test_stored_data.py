@@ -31,9 +31,11 @@ PASSING_TABLES = re.compile(
 # Figures that a release got wrong. Its first review found 9 wrong labels, and showed a second queue's labels for 2.
 CORRECTED = {"release-2": {"queues/1/verdicts/": [16, 16, 9, 4]}}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=str)
+*OLDER_SITES, NEWEST_SITE = sorted(STORED.glob("site-*.zip"))
+SITES = [*(pytest.param(path, marks=pytest.mark.sqlite_suffices) for path in OLDER_SITES), NEWEST_SITE]
 
 
-@pytest.mark.parametrize("backup", sorted(STORED.glob("site-*.zip")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("backup", SITES, ids=lambda path: path.stem)
 def test_a_stored_site_opens_whole(backup, transactional_db):
     manifest, _ = restore(backup)
     assert Answer.objects.count() == manifest["rows"]["annotations_answer"] > 0

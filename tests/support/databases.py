@@ -16,7 +16,7 @@ def _paths(names_by_folder):
 PORTABLE = {TESTS / folder for folder in ("analysis", "client", "overview", "suites")} | _paths(
     {
         "annotations": "differing_verdicts first_pass gold_of_none groups label_candidates left_to_settle queue_pages "
-        "queue_results rules_and_people shared_items suggestions verdicts",
+        "queue_results rules_and_people shared_items suggestions team_walk verdicts",
         "corpus": "browsing changes exports finished_labels origins roles sorting_and_predictions",
         "projects": "label_changes",
         "site": "label_sequences",
@@ -27,7 +27,7 @@ SQLITE_SUFFICES = _paths(
     {
         "corpus": "reading_questions",
         "projects": "api_reference claimed_accounts ending_access invitations project_tokens returning_to_pages "
-        "single_sign_on",
+        "single_sign_on team",
         "site": "annotator_view examples new_kinds places routes same_figures",
     }
 )

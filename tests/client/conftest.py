@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from seal_client import Client
@@ -10,7 +12,20 @@ def token(transactional_db, owner):
 
 
 @pytest.fixture
-def seal_client(live_server, worker, token):
+def warned(monkeypatch):
+    """The client's warnings so far.
+
+    `pytest.warns` loses some beside a worker's threads, in which scikit-learn puts the process's filters back.
+    """
+    sentences = []
+    monkeypatch.setattr(
+        "seal_client.errors.warnings", SimpleNamespace(warn=lambda text, *_, **__: sentences.append(text))
+    )
+    return sentences
+
+
+@pytest.fixture
+def seal_client(live_server, worker, token, warned):
     return Client(live_server.url, token, progress=False, max_wait=300)
 
 

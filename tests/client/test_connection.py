@@ -138,8 +138,9 @@ def test_a_route_may_be_written_in_any_usual_way():
 
 def test_a_list_that_is_not_complete_yet_says_so():
     page = {"next": None, "results": [], "pending": True}
-    with serving(lambda request: page) as site, pytest.warns(SealWarning, match="not complete"):
+    with serving(lambda request: page) as site, pytest.warns(SealWarning, match="not complete") as warned:
         Client(site.url, "t").request("GET", "datasets/1/copies/")
+    assert warned[0].filename == __file__
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import seal_client
-from seal_client import Client, NotFound, SealError, SealWarning
+from seal_client import Client, NotFound, SealError
 from seal_overview.sample import REVIEWS
 from seal_platform.projects.actions.accounts import create_token
 from tests.support.processes import CHECKOUT
@@ -25,9 +25,7 @@ def answer_all(client, queue, route, body_for):
         client.request("POST", f"tasks/{task['task']}/{route}/", body_for(task))
 
 
-# Its last model is trained on careless answers.
-@pytest.mark.filterwarnings("ignore:These predictions do about as well as chance")
-def test_the_manuals_example(seal_client, live_server, token, monkeypatch, tmp_path):
+def test_the_manuals_example(seal_client, live_server, token, warned, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEAL_URL", live_server.url)
     monkeypatch.setenv("SEAL_TOKEN", token)
@@ -52,10 +50,11 @@ def test_the_manuals_example(seal_client, live_server, token, monkeypatch, tmp_p
     answer_all(seal_client, review, "verdict", lambda task: {"verdict": "keep"})
     answer_all(seal_client, queue, "answers", lambda task: {"labels": ["positive"]})
     assert queue.progress()["progress"]["finished"] == len(queue.answers()) == 30
-    with pytest.warns(SealWarning, match="not gold labels yet"):
-        assert list(queue.gold().label) == []
-    with pytest.warns(SealWarning, match="refresh"):
-        run.slices()
+    warned.clear()
+    assert list(queue.gold().label) == []
+    assert "not gold labels yet" in warned.pop()
+    run.slices()
+    assert "Call refresh() first" in warned.pop()
 
     exec(retrain, script)
     assert list(queue.gold().label) == ["positive"] * 30

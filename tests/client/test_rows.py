@@ -4,16 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seal_client import Client, JobFailed, NotFound, SealError, SealWarning
+from seal_client import Client, JobFailed, NotFound, SealError
 
 TEXTS = ["NA", "007", '=SUM(A1) "quoted", and\na second line', "naïve 😀 \u2028 text", "a fine film", "a dull film"]
 LABELS = ["negative", "positive"] * 3
 ROWS = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, strict=True)]
 # Right on all but the last row, with the columns in another order than the project's.
 SCORES, COLUMNS = np.array([[0.1, 0.9], [0.8, 0.2]] * 2 + [[0.3, 0.7]] * 2, np.float32), ["positive", "negative"]
-
-
-pytestmark = pytest.mark.filterwarnings("ignore::seal_client.SealWarning")
 
 
 def pairs(dataset):
@@ -45,14 +42,14 @@ def test_a_frames_other_columns_are_kept(reviews):
     assert reviews.dataset("test").info()["role"] == "training"
 
 
-def test_uploading_and_appending_again(reviews, monkeypatch):
+def test_uploading_and_appending_again(reviews, warned, monkeypatch):
     monkeypatch.setattr("seal_client.connection.PAGE_SIZE", 4)
     dataset = reviews.upload(ROWS[:3], name="test")
     assert reviews.upload(ROWS[:5], name="test") == dataset
     assert (dataset.version, dataset.size) == (2, 5)
-    with pytest.warns(SealWarning) as warned:
-        assert dataset.append(pd.DataFrame(ROWS[4:])) == 1
-    assert warned[0].filename == __file__
+    warned.clear()
+    assert dataset.append(pd.DataFrame(ROWS[4:])) == 1
+    assert "Left out: 1 row whose text the dataset has already" in warned.pop()
     assert [row["text"] for row in dataset.rows()] == TEXTS
     with pytest.raises(JobFailed, match="nothing to append"):
         dataset.append(ROWS[4:])
@@ -149,10 +146,10 @@ def test_a_mistyped_keyword_is_refused_and_advice_names_keywords(reviews, seal_c
         dataset.append(path)
 
 
-def test_a_run_is_read_on_its_own_version_and_found_by_its_name(reviews):
+def test_a_run_is_read_on_its_own_version_and_found_by_its_name(reviews, warned):
     dataset = reviews.upload(ROWS, name="test")
-    with pytest.warns(SealWarning, match=r"map_labels\(\{'LABEL_0': 'negative', 'LABEL_1': 'positive'\}\)"):
-        dataset.add_run(SCORES, ["LABEL_0", "LABEL_1"], name="v1")
+    dataset.add_run(SCORES, ["LABEL_0", "LABEL_1"], name="v1")
+    assert "map_labels({'LABEL_0': 'negative', 'LABEL_1': 'positive'})" in warned[-1]
     run = dataset.add_run(SCORES, COLUMNS, name="v1")
     assert dataset.run("v1") == run
     reviews.upload(ROWS[::-1], name="test")
@@ -163,11 +160,11 @@ def test_a_run_is_read_on_its_own_version_and_found_by_its_name(reviews):
         run.errors(999)
 
 
-def test_a_runs_doubts_are_told_once(reviews):
+def test_a_runs_doubts_are_told_once(reviews, warned):
     dataset = reviews.upload([{"text": f"film {row}", "label": LABELS[row % 2]} for row in range(101)])
     shuffled = [LABELS[row // 2 % 2] for row in range(100)]
     run = dataset.add_run([*shuffled, None])
-    with pytest.warns(SealWarning) as warned:
-        assert run.accuracy == run.accuracy == 0.5
-    sample, order = [str(each.message) for each in warned]
+    warned.clear()
+    assert run.accuracy == run.accuracy == 0.5
+    sample, order = warned
     assert "no prediction for 1 of its 101 rows" in sample and "another order" in order

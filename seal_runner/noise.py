@@ -30,6 +30,13 @@ _CLEARLY = 0.001
 _WITHIN_CHANCE = 0.1
 
 
+class _PValues(NamedTuple):
+    """For each test, and under None for all of them."""
+
+    combined: dict[str | None, float]
+    by_status: dict[str | None, float]  # from passes and failures alone
+
+
 class _Method(NamedTuple):
     """``correction`` is for continuity. The weights are the new build's in the variance: see ``Sums.variance``."""
 
@@ -78,11 +85,11 @@ def compare_with_builds(suite: Suite, build: Build, baseline: Baseline) -> Noise
     scopes: dict[str | None, list[str]] = dict(evidence.compared.items())
     if scopes:
         scopes[None] = [one for name in evidence.overall for one in evidence.compared[name]]
-    p_values, by_status = _p_values(suite, build, evidence) if scopes else ({}, {})
+    p_values = _p_values(suite, build, evidence) if scopes else _PValues({}, {})
     found = {
         scope: replace(
-            _comparison(ids, build, evidence.builds, p_values[scope]),
-            by_confidence=p_values[scope] < _WITHIN_CHANCE <= by_status[scope],
+            _comparison(ids, build, evidence.builds, p_values.combined[scope]),
+            by_confidence=p_values.combined[scope] < _WITHIN_CHANCE <= p_values.by_status[scope],
         )
         for scope, ids in scopes.items()
     }
@@ -103,22 +110,20 @@ def is_better(suite: Suite, build: Build, baseline: Baseline) -> bool:
     return spread.p_value(-total.shift, total.variance(1.0)) < _CLEARLY
 
 
-def _p_values(
-    suite: Suite, build: Build, evidence: FairBuilds
-) -> tuple[dict[str | None, float], dict[str | None, float]]:
-    """By all the evidence, and by passes and failures alone."""
+def _p_values(suite: Suite, build: Build, evidence: FairBuilds) -> _PValues:
     plain = plain_marks(suite, build, evidence.builds)
     by_status = _test_marks(*plain, evidence, _PLAIN)
     graded = graded_marks(suite, build, evidence.builds, plain)
     if graded is None:
-        return by_status, by_status
+        return _PValues(by_status, by_status)
     new, *others = ({one: min(m, m * _PASS_WEIGHT) for one, m in marks.items()} for marks in (graded[0], *graded[1]))
     by_grade = _test_marks(new, others, evidence, _GRADED)
     # Confidence may sharpen the evidence of worse answers. It is never evidence without them.
-    return {
+    combined = {
         scope: 1.0 if p == 1 else min(1.0, p / _PLAIN_SHARE, by_grade[scope] / (1 - _PLAIN_SHARE))
         for scope, p in by_status.items()
-    }, by_status
+    }
+    return _PValues(combined, by_status)
 
 
 def _test_marks(new: Marks, earlier: Sequence[Marks], evidence: FairBuilds, method: _Method) -> dict[str | None, float]:

@@ -24,11 +24,6 @@ from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, make_run, make_sui
 
 
 @pytest.fixture
-def suite(project):
-    return make_suite(project)
-
-
-@pytest.fixture
 def ci(live_server, owner, project, monkeypatch):
     monkeypatch.delenv("GITHUB_EVENT_PATH", raising=False)
     monkeypatch.setenv("SEAL_URL", live_server.url)

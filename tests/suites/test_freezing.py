@@ -15,18 +15,13 @@ from suites.methods.starter_suites import starters
 from suites.models.results import SuiteResult
 from suites.queries.versions import changes_in, load_version
 from tests.support.runner import write_predictions
-from tests.support.site import api_for, client_for, make_version, run_jobs
+from tests.support.site import api_for, make_version, run_jobs
 from tests.support.suites import GOLD, TEXTS, decide, make_data, make_suite, push, select
 
 
 @pytest.fixture
 def suite(owner, project):
     return freeze(owner, make_suite(project)).suite
-
-
-@pytest.fixture
-def client(owner):
-    return client_for(owner)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """A suite's pages once it has several versions, builds and models behind it."""
 
 import numpy as np
-import pytest
 
 from analysis.models.analyses import Analysis
 from annotations.actions.queues import create_queue
@@ -16,18 +15,8 @@ from suites.queries.loop import step
 from suites.queries.overview import draft_changes
 from suites.queries.sources import of_selection
 from tests.support.markup import Tab, form_with, words_of
-from tests.support.site import client_for, make_version
-from tests.support.suites import GOLD, TEXTS, decide, make_data, make_run, make_suite, push, select
-
-
-@pytest.fixture
-def client(owner):
-    return client_for(owner)
-
-
-@pytest.fixture
-def suite(project):
-    return make_suite(project)
+from tests.support.site import make_version
+from tests.support.suites import GOLD, TEXTS, decide, make_data, make_run, push, select
 
 
 def rename(owner, project):

@@ -1,4 +1,3 @@
-import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotations.actions.queues import create_queue
@@ -11,20 +10,10 @@ from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.queries.sources import of_reviewed
 from tests.support.runner import write_predictions
-from tests.support.site import client_for, run_jobs
-from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, decide, make_data, make_suite, select
+from tests.support.site import run_jobs
+from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, decide, make_data, select
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def client(owner):
-    return client_for(owner)
-
-
-@pytest.fixture
-def suite(project):
-    return make_suite(project)
 
 
 def test_each_queue_becomes_a_test_in_one_step(client, owner, project):

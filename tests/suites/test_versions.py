@@ -18,12 +18,7 @@ from suites.actions.versions import freeze
 from suites.queries.versions import changes_in, load_baseline
 from tests.support.runner import run_suite, write_predictions
 from tests.support.site import api_for
-from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, decide, make_run, make_suite, unpack
-
-
-@pytest.fixture
-def suite(project):
-    return make_suite(project)
+from tests.support.suites import GOLD, KNOWN_FAILURES, TEXTS, decide, make_run, unpack
 
 
 def download(user, suite, query=""):

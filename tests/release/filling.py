@@ -22,7 +22,7 @@ from seal_platform.jobs.models import Job
 from seal_platform.jobs.runner import drain, run_job
 from seal_platform.projects.actions.accounts import account_for
 from seal_runner.files import read_suite
-from tests.release.surroundings import CLASSIFIER, DATASET, MASKED, Api
+from tests.release.surroundings import CLASSIFIER, DATASET, JUDGE, MASKED, Api
 from tests.support.chat_stand_in import chat_server
 from tests.support.stand_ins import serving
 
@@ -78,7 +78,7 @@ class Filler:
         self.people = [self.api, *map(Api, self.team.values())]
 
     def fill(self, suite_folder):
-        self.api("patch", "site/", {"encoder_model": CLASSIFIER})
+        self.api("patch", "site/", {"encoder_model": CLASSIFIER, "judge_model": JUDGE, "judge_rows": 10})
         self.project = self.new_project("Reviews", "single", list(OTHER))
         self.accounts()
         self.runs()
@@ -88,6 +88,7 @@ class Filler:
         self.multi_label()
         self.suites(suite_folder)
         self.endpoints()
+        self.rounds()
         self.api.post(f"{self.project}/report-links/", analysis=self.analysis_id, with_examples=True)
         self.queued_jobs()
 
@@ -97,8 +98,9 @@ class Filler:
             self.api.post(f"{project}/members/", email=user.email, role=role)
         return project
 
-    def upload(self, table, name, project=None):
-        return self.api.post(f"{project or self.project}/datasets/", file=as_file(table, f"{name}.csv"))["id"]
+    def upload(self, table, name, project=None, **fields):
+        file = as_file(table, f"{name}.csv")
+        return self.api.post(f"{project or self.project}/datasets/", file=file, **fields)["id"]
 
     def new_queue(self, name, project=None, **settings):
         return f"queues/{self.api.post(f'{project or self.project}/queues/', name=name, **settings)['id']}"
@@ -368,6 +370,47 @@ class Filler:
         # As a worker leaves it when it is killed.
         EndpointTurn.objects.create(endpoint_id=writer["id"], job_id=self.sampled["job"], attempt=1)
 
+    def rounds(self):
+        """A model with a training set, a target, and two rounds of labelled traffic."""
+        api, self.looping = self.api, self.new_project("Rounds", "single", list(OTHER))
+        self.upload(self.reviews[:60], "training", self.looping, role="training")
+        test = self.upload(self.reviews[55:120], "test", self.looping, role="test")
+        self.traffic = self.upload(self.reviews[120:180][["text"]], "traffic", self.looping, role="traffic")
+        work()
+        runs = [api.post(f"datasets/{dataset}/runs/", trained=True) for dataset in (test, self.traffic)]
+        work()
+        stored = [api("get", f"runs/{run['id']}/") for run in runs]
+        self.tested, self.watched = (f"analyses/{each['analysis']}" for each in stored)
+        target = api.post(f"{self.tested}/slices/", rule=RULES[0])
+        api("put", f"slices/{target['id']}/target/")
+        api.post(f"{self.watched}/drift/")
+        self.labelled_round(random_share=1)
+        self.picked = self.labelled_round(random_share=0)
+
+    def labelled_round(self, **options):
+        picking = self.api.post(f"datasets/{self.traffic}/rounds/", budget=4, **options)
+        work()
+        picked = self.api("get", f"jobs/{picking['job']}/")["result"]["selection"]
+        queue = self.new_queue(f"Round {picked}", self.looping, selection=picked, answers_per_item=1)
+        for task, text in self.tasks(self.api, queue):
+            self.api.post(f"{task}/answers/", labels=[self.truth[text]])
+        self.api.post(f"{queue}/gold/", rule="majority")
+        work()
+        return picked
+
+    def queued_for_rounds(self):
+        post = self.api.post
+        with patch("seal_platform.corpus.queries.search.FEWEST_INDEXED", 0):
+            for project in (self.looping, self.project):
+                self.upload(self.reviews[180:200], "more training", project, role="training")
+                run_one(kind="import")
+        post(f"{self.tested}/causes/")
+        post(f"{self.tested}/mislabels/judge/", rows=20)
+        post(f"{self.watched}/drift/")
+        post(f"datasets/{self.traffic}/finished/", to="training", selection=self.picked)
+        post(f"datasets/{self.traffic}/rounds/", budget=6)
+        post("site/sweeps/")
+
     def queued_jobs(self):
         """The sizes at which work goes to a job or to shards are lowered, so that the site stays small."""
         api, post = self.api, self.api.post
@@ -423,4 +466,5 @@ class Filler:
             post(f"{self.suite}/tests/", queue=int(self.review.partition("/")[2]))
             post(f"{self.suite}/versions/", note="Frozen by a job")
         api("patch", f"{self.praise}/", {"name": "thanks"})
+        self.queued_for_rounds()
         start_sample(self.admin)

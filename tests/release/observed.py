@@ -8,6 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 
 from django.core.management import call_command
 
+from analysis.models.runs import ModelRun
 from seal_platform.jobs.models import Job
 from seal_platform.jobs.runner import drain
 from tests.release.surroundings import DATASET
@@ -96,10 +97,14 @@ def responses(api, declared):
     return {subject: keys for subject, found in surface.items() if (keys := found - set(declared.get(subject, ())))}
 
 
+def job_record(api, job):
+    return api("get", f"jobs/{job.pk}/" if job.project_id else f"site/jobs/{job.pk}/")
+
+
 def job_results(api, jobs):
     surface = defaultdict(set)
     for job in jobs:
-        add_keys(surface, f"the result of {job.kind}", api("get", f"jobs/{job.pk}/")["result"])
+        add_keys(surface, f"the result of {job.kind}", job_record(api, job)["result"])
     return dict(surface)
 
 
@@ -108,6 +113,14 @@ def printed(*arguments):
     with redirect_stdout(out), redirect_stderr(err), suppress(SystemExit):
         call_command(*map(str, arguments), "--json")
     return json.loads(out.buffer.getvalue())
+
+
+def round_commands():
+    """Those that need a round of traffic, which the oldest stored sites lack."""
+    for run in ModelRun.objects.filter(project__name="Rounds", version__dataset__role="traffic")[:1]:
+        yield "drift", run.analysis.pk
+        yield "finished", run.version.dataset_id, "--to", "test", "--random"
+        yield "label", run.project_id, "rename", "positive", "praise"
 
 
 def json_keys(suite, reviews, folder):
@@ -136,6 +149,9 @@ def json_keys(suite, reviews, folder):
         ("import", table),
         ("import", table, "--dataset", 1),
         ("analyze", table, "--quick"),
+        ("pick", table, "--budget", 5),
+        *round_commands(),
+        ("sweep",),
         ("gallery", DATASET, "--rows", 20),
         ("cache",),
         ("doctor",),

@@ -16,7 +16,7 @@ from tests.support import tiny_models
 from tests.support.stand_ins import chat_reply, serving
 
 # Hub names, because a site stores the whole path of a model in a folder.
-CLASSIFIER, MASKED = "seal-tests/tiny-classifier", "seal-tests/tiny-masked"
+CLASSIFIER, MASKED, JUDGE = "seal-tests/tiny-classifier", "seal-tests/tiny-masked", "seal-tests/tiny-judge"
 DATASET = "./reviews-dataset"
 
 
@@ -47,13 +47,14 @@ class Api:
 
 
 def write_surroundings(path, reviews, scratch):
-    """A zip of two tiny models, laid out as the hub's cache is, and of a dataset. `reviews` is a DataFrame."""
+    """A zip of three tiny models, laid out as the hub's cache is, and of a dataset. `reviews` is a DataFrame."""
     common = [word for word, _ in Counter(" ".join(reviews.text).lower().split()).most_common(200) if word.isalpha()]
-    for name, head in [(CLASSIFIER, "ForSequenceClassification"), (MASKED, "ForMaskedLM")]:
+    kinds = {CLASSIFIER: {}, MASKED: {"head": "ForMaskedLM"}, JUDGE: {"labels": tiny_models.NLI_LABELS}}
+    for name, options in kinds.items():
         repository = scratch / "hub" / f"models--{name.replace('/', '--')}"
         revision = hashlib.sha1(name.encode()).hexdigest()
         with patch.object(tiny_models, "WORDS", list(dict.fromkeys([*tiny_models.WORDS, *common]))):
-            tiny_models.save_tiny_model(repository / "snapshots" / revision, head=head)
+            tiny_models.save_tiny_model(repository / "snapshots" / revision, **options)
         (repository / "refs").mkdir()
         (repository / "refs" / "main").write_text(revision)
     (scratch / DATASET).mkdir()

@@ -88,13 +88,14 @@ def test_a_stored_site_gives_its_figures_and_goes_on_working(release, transactio
     assert {route: today.get(route) for route in figures} == figures | CORRECTED.get(str(release), {})
 
     queued = list(Job.objects.filter(state__in=ACTIVE))
-    assert {job.kind for job in queued} == set(release.read("jobs")["job kinds"])
+    # Restoring cancels the job of a backup.
+    assert {job.kind for job in queued} == set(release.read("jobs")["job kinds"]) - {"backup"}
     assert {job.kind for job in queued if job.state == "waiting"} == {"model_run", "analysis.analyse"}
     with surroundings(release.surroundings, tmp_path, api):
         # Further maps and names would take most of the time, and one of each is stored.
         drain(Job.objects.exclude(lane=Lane.BACKGROUND, pk__gt=max(job.pk for job in queued)))
         assert not list(Job.objects.filter(state="failed").values("kind", "error"))
-        assert {api("get", f"jobs/{job.pk}/")["state"] for job in queued} == {"done"}
+        assert {observed.job_record(api, job)["state"] for job in queued} == {"done"}
         assert breaks(release.read("job_results"), observed.job_results(api, queued)) == []
         again = observed.analysed_again(api, figures)
     assert again == release.read("analysed_again")

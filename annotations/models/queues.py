@@ -109,8 +109,8 @@ class Queue(models.Model):
 
     @cached_property
     def is_finished(self) -> bool:
-        """Whether none of its items waits for an answer."""
-        return not self.tasks.filter(state__in=["open", "leased"]).exists()
+        """Whether it has items, and none of them waits for an answer. `Progress` tells the same from its counts."""
+        return not self.tasks.filter(state__in=["open", "leased"]).exists() and self.tasks.filter(state="done").exists()
 
     @property
     def made_for_grid(self) -> bool:

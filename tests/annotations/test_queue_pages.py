@@ -4,8 +4,10 @@ from django.urls import reverse
 from annotations.actions.leases import claim, release
 from annotations.actions.queues import update_queue
 from annotations.queries.loop import step
+from seal_platform.corpus.actions.erasure import erase_item
 from seal_platform.corpus.actions.imports import import_path
 from seal_platform.corpus.actions.selections import create_selection, picks_at
+from tests.support.markup import visible_words
 from tests.support.queues import disputed_queue, emotions, make_queue, work
 from tests.support.site import client_for, make_version
 
@@ -127,3 +129,10 @@ def test_a_file_with_no_labels_is_led_to_a_queue(project, owner):
     lead, new_queue = client_for(owner), reverse("annotations:queue-new", args=[project.pk])
     assert lead.get(project.get_absolute_url()).context["next_step"].action_url == new_queue
     assert f"{new_queue}?dataset={version.dataset_id}" in lead.get(version.dataset.get_absolute_url()).text
+
+
+def test_every_page_calls_a_queue_that_has_lost_its_items_open(project, owner):
+    queue = make_queue(project, 1)
+    erase_item(owner, queue.tasks.get().item)
+    for address in (url("review", project), url("queue", queue), url("queue-settings", queue)):
+        assert f"{queue.name} Open" in visible_words(client_for(owner).get(address)), address

@@ -2,7 +2,6 @@
 
 import pytest
 from django.urls import reverse
-from django.utils.html import strip_tags
 
 from analysis.actions.mislabels import select_candidates
 from analysis.actions.rounds import start_round
@@ -31,6 +30,7 @@ from seal_platform.projects.actions.label_changes import split_label
 from tests.support.batches import Traffic
 from tests.support.files import sent, write
 from tests.support.links import PageParser
+from tests.support.markup import visible_words
 from tests.support.queues import add_predictions, make_queue, work
 from tests.support.roles import in_role
 from tests.support.site import api_for, client_for, make_version, run_jobs
@@ -64,10 +64,6 @@ def finish(version, role):
     return dataset.current
 
 
-def words_of(page):
-    return " ".join(strip_tags(page.text).split())
-
-
 def link_to(page, words):
     return next((link.address for link in PageParser(page.text).links if words in link.text), None)
 
@@ -89,7 +85,7 @@ def test_the_test_set_speaks_for_the_project_whatever_is_run_later(project, scor
     add_predictions(traffic, "Model", ["positive"] * 4)
     assert leading(finished_analyses(project)) == full
     assert get(reverse("analysis:errors", args=[project.pk])).url == full.get_absolute_url()
-    assert "Model on Test" in words_of(get(project.get_absolute_url()))
+    assert "Model on Test" in visible_words(get(project.get_absolute_url()))
 
 
 def test_the_home_page_leads_from_a_round_to_the_next(project, owner, training, scored, traffic, get):
@@ -106,7 +102,7 @@ def test_the_home_page_leads_from_a_round_to_the_next(project, owner, training, 
     assert link_to(get(pages[0]), "Train or test") == finished
     export = finish(traffic, "training").url_of("corpus:export")
     assert [link_to(get(address), "Train or test") for address in pages] == [None, None]
-    assert "Its finished labels are in a training or test set" in words_of(get(pages[0]))
+    assert "Its finished labels are in a training or test set" in visible_words(get(pages[0]))
     assert next_step() == ("Retrain the model", export)
     assert link_to(get(finished), "Export") == export
     assert link_to(get(export), "predictions on Test") == scored.version.url_of("corpus:add-predictions")
@@ -119,10 +115,10 @@ def test_the_home_page_counts_an_item_once_and_only_while_it_is_asked_about(proj
     second = create_queue(owner, project, "Again", version=first.version)
     for queue in (first, second):
         work(owner, queue, ["positive"])
-    assert "1 of 4 items reviewed" in words_of(get(project.get_absolute_url()))
+    assert "1 of 4 items reviewed" in visible_words(get(project.get_absolute_url()))
     for queue in (first, second):
         set_state(owner, queue, "closed")
-    assert "1 of 1 item reviewed" in words_of(get(project.get_absolute_url()))
+    assert "1 of 1 item reviewed" in visible_words(get(project.get_absolute_url()))
 
 
 def test_menus_of_runs_stay_short_when_the_test_set_grows(project, owner, scored, traffic, get):
@@ -138,7 +134,7 @@ def test_menus_of_runs_stay_short_when_the_test_set_grows(project, owner, scored
     assert page.context["header"]["analyses"] == [new, old, on_traffic.analysis]
     assert page.context["others"] == [old]
     assert link_to(page, "All models side by side") == longer.url_of("analysis:scoreboard", rows="all")
-    assert "Errors in Test (version 1)" in words_of(get(first.get_absolute_url()))
+    assert "Errors in Test (version 1)" in visible_words(get(first.get_absolute_url()))
     form = get(reverse("annotations:queue-new", args=[project.pk], query=longer.as_query())).context["form"]
     captions = [caption for _, caption in form.fields["source"].choices]
     assert len(set(captions)) == len(captions)
@@ -182,12 +178,12 @@ def test_a_round_and_its_queue_say_when_every_row_is_answered(project, owner, ge
     queue = create_queue(owner, project, "Round", selection=picked.selection)
     work(owner, queue, ["positive"] * 2)
     page = get(picked.get_absolute_url())
-    assert "2 of 3 rows labelled" in words_of(page) and "Send to review" not in page.text
+    assert "2 of 3 rows labelled" in visible_words(page) and "Send to review" not in page.text
     assert link_to(page, "Continue labelling") == queue.landing
     work(owner, queue, ["positive"])
-    assert "Round 1 Answered" in words_of(get(picked.get_absolute_url()))
+    assert "Round 1 Answered" in visible_words(get(picked.get_absolute_url()))
     for address in (queue.get_absolute_url(), reverse("annotations:review", args=[project.pk])):
-        words = words_of(get(address))
+        words = visible_words(get(address))
         assert "Round Finished" in words and "Start labelling" not in words
 
 
@@ -212,7 +208,7 @@ def test_a_split_is_not_passed_off_as_the_next_models_gain(project, owner, get):
     client_for(owner).post(version.url_of("corpus:add-predictions"), {"file": file, "name": " Second try "})
     run_jobs()
     new = version.runs.get(name="Second try")
-    words = words_of(get(reverse("analysis:compare", args=[new.analysis.pk])))
+    words = visible_words(get(reverse("analysis:compare", args=[new.analysis.pk])))
     assert "The other model is older than the split of “positive”" in words
     assert "Old on Data · out of date" in words and "Second try on Data 100" in words
     assert labels_behind_answers(new)["superb"] == (1, "superb", 1.0)
@@ -245,7 +241,7 @@ def test_a_splits_queue_stops_asking_about_rows_that_were_decided_elsewhere(proj
 
     bulk = decide_rows(owner, version, RowFilter(), "labelled", ["superb"], rows=[0, 2, 3])
     assert (progress(queue).is_finished, progress(queue).to_settle, claim(owner, queue)) == (True, 0, [])
-    home = words_of(get(project.get_absolute_url()))
+    home = visible_words(get(project.get_absolute_url()))
     assert "4 of 4 items reviewed" in home and "Continue the review" not in home
     assert "fine 3" in get(reverse("annotations:adjudicate", args=[queue.pk], query={"show": "settled"})).text
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from django.test import Client
+from django.utils.html import strip_tags
 
 from seal_platform.projects.models import User
 
@@ -12,6 +13,11 @@ from seal_platform.projects.models import User
 def words_of(response):
     """The page's HTML, with each run of whitespace as one space."""
     return " ".join(response.text.split())
+
+
+def visible_words(response):
+    """The same without its tags."""
+    return " ".join(strip_tags(response.text).split())
 
 
 @dataclass

@@ -14,6 +14,7 @@ from seal_runner.gate import apply_gate
 from seal_runner.judge import Outcome
 from seal_runner.reports.report import Report
 from seal_runner.suite import SIGNIFICANT, Gate
+from suites.models.baselines import BaselineBuild
 from suites.models.results import SuiteResult
 from suites.models.suites import Suite
 from suites.models.versions import TRIAL, SuiteVersion
@@ -32,9 +33,14 @@ def results_of(suite: Suite, branch: str = "", *, trials: bool = False) -> Query
 
 
 def with_version_age(results: QuerySet[SuiteResult]) -> QuerySet[SuiteResult]:
-    """With `on_earlier_version`: whether the suite has been frozen again since the version that a build ran on."""
+    """With `on_earlier_version`: whether the suite has been frozen again since the version that a build ran on.
+
+    Making a passing build the baseline freezes a version too, but running it against itself would tell nothing.
+    """
     later = SuiteVersion.objects.filter(suite=OuterRef("version__suite"), number__gt=OuterRef("version__number"))
-    return results.annotate(on_earlier_version=Exists(later))  # type: ignore[no-redef]
+    other_suite = Exists(later.exclude(digest=OuterRef("version__digest")))
+    is_baseline = Exists(BaselineBuild.objects.filter(result=OuterRef("pk"), result__passed=True))
+    return results.annotate(on_earlier_version=other_suite | (Exists(later) & ~is_baseline))  # type: ignore[no-redef]
 
 
 def review_of(result: SuiteResult) -> Queue | None:

@@ -12,6 +12,7 @@ from suites.actions.baselines import add_build
 from suites.actions.cases import drop_duplicates
 from suites.actions.corrections import update_cases
 from suites.actions.curating import add_random_rows, add_right_answers, add_sources
+from suites.actions.results import push_result
 from suites.actions.runs import start_run
 from suites.actions.suites import create_suite, update_test
 from suites.actions.versions import freeze
@@ -234,3 +235,21 @@ def test_a_push_whose_probabilities_are_of_another_run_is_refused(owner, suite):
         sent = {**body, "build": {"model": "m", "cases": readings}}
         refused = api_for(owner).post(f"/api/v1/suites/{suite.pk}/results/", sent, format="json")
         assert refused.status_code == 400 and said in refused.text
+
+
+def test_the_build_that_became_the_baseline_need_not_run_again(owner, project, suite, data):
+    for seed in (1, 2, 3):
+        add_build(owner, suite, run=make_run(data, retrained(seed), f"seed {seed}"))
+    version = freeze(owner, suite)
+    outcomes = {case.id: ["pass", [[case.expect[0], 0.9]], []] for case in load_version(version).cases}
+    other, best = (push_result(owner, suite, digest=version.digest, model=name, outcomes=outcomes) for name in "ab")
+    client = client_for(owner)
+    page = client.get(best.get_absolute_url()).text
+    assert ("clearly better" in page, page.count("Use as the baseline")) == (True, 1)
+
+    client.post(f"/suites/{suite.pk}/baseline/", {"baseline": f"result:{best.pk}"})
+    pages = (best.get_absolute_url(), suite.get_absolute_url(), other.get_absolute_url())
+    assert ["earlier version" in client.get(page).text for page in pages] == [False, False, True]
+    update_test(owner, suite.tests.get(), max_failure_rate=0.5)
+    freeze(owner, suite)
+    assert "earlier version" in client.get(best.get_absolute_url()).text

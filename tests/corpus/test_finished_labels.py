@@ -164,3 +164,12 @@ def test_the_api_and_the_command(owner, project, traffic, capsys):
     call_command("finished", traffic.dataset_id, "--to", "training", "--json")
     assert json.loads(capsys.readouterr().out)["added"] == 1
     assert texts_in(project, "training") == [("rice was cold", ["negative"])]
+
+
+def test_the_training_set_to_export_is_the_one_that_took_the_labels(owner, project, traffic):
+    chosen, _ = (in_role(project, "training", [(name, "positive")], name).dataset for name in ("Older", "Newer"))
+    decide(project, {SOUP: "positive"})
+    browser, address = client_for(owner), f"/datasets/{traffic.dataset_id}/finished/"
+    browser.post(address, {"to": "training", "into": chosen.pk})
+    run_jobs(lanes=["files"])
+    assert "Export <bdi>Older</bdi> to train on" in browser.get(address).text

@@ -122,6 +122,15 @@ class FinishedLabels:
         """The datasets that can take the rows, newest first."""
         return list(datasets_in_role(self.version.project, role).filter(current__has_pairs=self.version.has_pairs))
 
+    def training_set_holding(self) -> Dataset | None:
+        """The training set that has most of the finished rows, or the newest if they hold only copies."""
+        finished = self.scope.rows.exclude(item__gold_status="").order_by().values("item")
+
+        def held(dataset: Dataset) -> int:
+            return Row.objects.filter(version=dataset.current, item__in=finished).count()
+
+        return max(self.destinations(DatasetRole.TRAINING), key=held, default=None)
+
     def why_nothing(self, found: Sorted) -> str:
         if not found.left_out:
             advice = "Settle the differences first." if self.waiting.unsettled else "Label some rows in a queue first."

@@ -39,6 +39,7 @@ def finished(request: PageRequest, dataset: Dataset) -> HttpResponse:
         "drawn": len(drawn),
         "is_picked": not is_whole and len(drawn) < len(found.positions),
         "training_sets": labels.destinations(DatasetRole.TRAINING),
+        "trained_in": labels.training_set_holding() if found.left_out["in_training"] and not found.positions else None,
         "test_sets": labels.destinations(DatasetRole.TEST),
     }
     return render(request, "corpus/finished/page.html", context)

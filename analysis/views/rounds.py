@@ -101,7 +101,7 @@ def round_page(request: PageRequest, picked: Round) -> HttpResponse:
         "version": picked.version,
         "progress": rounds.progress_of(picked),
         "queues": picked.selection.queues.all(),
-        "open_queue": picked.selection.queues.filter(state="open").first(),
+        "open_queue": picked.selection.queues.filter(state="open", tasks__state__in=["open", "leased"]).first(),
         "page": page_of(request, picked.selection.entries.select_related("item"), 25),
     }
     return render(request, "analysis/rounds/round.html", context)

@@ -8,6 +8,7 @@ from analysis.actions.runs import delete_run
 from analysis.actions.slices import from_rule
 from analysis.models.rounds import Round
 from analysis.queries.rounds import available_rows, progress_of
+from annotations.actions.first_pass import finish_first_pass, screen
 from annotations.actions.queues import create_queue, set_state
 from seal_analysis.picking.reasons import AT_RANDOM
 from seal_platform.corpus.actions.datasets import NewRow
@@ -154,3 +155,14 @@ def test_the_api_picks_lists_closes_and_deletes(traffic, owner):
     assert (listed["random_rows"], listed["progress"]["labelled"], listed["progress"]["waiting"]) == (1, 1, 9)
     assert api.post(f"{address}close/").json()["progress"]["state"] == "closed"
     assert [api.delete(address).status_code for _ in range(2)] == [204, 404]
+
+
+def test_a_round_does_not_lead_to_a_queue_that_has_nothing_left(project, owner):
+    picked = Traffic(project, 12).pick(budget=2, random_share=1)
+    queue = create_queue(owner, project, "Round", selection=picked.selection, first_pass=True)
+    screen(owner, queue.tasks.first(), keep=False)
+    finish_first_pass(owner, queue)
+    assert "Continue labelling" in client_for(owner).get(picked.get_absolute_url()).text
+    work(owner, queue, ["positive"])
+    page = client_for(owner).get(picked.get_absolute_url()).text
+    assert "Continue labelling" not in page and "Send to review" in page

@@ -45,6 +45,7 @@ def test_a_rough_true_score_is_shown_only_as_its_interval(analysis, owner):
     audit(analysis, owner, rows=6)
     rough = true_score(analysis).estimate
     assert f'"figure">{rough.low:.0%} to {rough.high:.0%}<' in score_page(owner, analysis)
+    assert ">Rough<" in score_page(owner, analysis)
     report = client_for(owner).get(f"/projects/{analysis.project_id}/report/")
     assert report.status_code == 200 and "If every label were right" not in report.text
 

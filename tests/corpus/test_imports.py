@@ -295,3 +295,11 @@ def test_inspect_writes_utf8_whatever_the_locale(seal, tmp_path):
         [{"text": "好吃 😀", "labels": ["好"]}],
         ["Line 3 has no text, and was left out."],
     )
+
+
+def test_one_name_for_a_file_of_two_models_gets_a_warning(owner, project):
+    dataset = import_file(owner, project, PLAIN).result["dataset"]
+    content = "id,pred_old,pred_new\n1,negative,positive\n2,positive,negative\n"
+    added = post(owner, f"datasets/{dataset}/predictions/", file=sent(content), name="v2").result
+    assert len(added["models"]) == 2 and "v2" not in added["models"]
+    assert "The file holds 2 models, so they keep their own names, and “v2” was not used." in added["warnings"]

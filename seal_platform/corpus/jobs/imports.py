@@ -68,8 +68,12 @@ def add_predictions(job: JobContext[PredictionsParams]) -> None:
     job.progress(note="Matching the predictions")
     with local_path(file) as path:
         scores, warnings = match_predictions(version, path, file.name, (), job.project.mode, job.params.sampled)
-    if job.params.name and len(scores) == 1:
-        scores[0].name = job.params.name
+    if (name := job.params.name) and len(scores) == 1:
+        scores[0].name = name
+    elif name:
+        warnings.append(
+            f"The file holds {len(scores)} models, so they keep their own names, and “{name}” was not used."
+        )
     with job.commit() as result:
         arrays = save_scores(version, scores)
         record(job.project, job.user, "predictions.added", f"added the predictions in {file.name} to {version}")

@@ -12,6 +12,7 @@ from suites.actions.curating import Added
 from suites.actions.versions import FreezeParams, NotShown, freeze
 from suites.models.suites import Suite
 from suites.queries.problems import problems_of
+from suites.queries.versions import threshold_warnings
 
 
 def add_reviewed_items(context: JobContext[AdditionParams]) -> dict[str, Any]:
@@ -37,12 +38,14 @@ def add_reviewed_items(context: JobContext[AdditionParams]) -> dict[str, Any]:
 def freeze_suite(context: JobContext[FreezeParams]) -> dict[str, Any]:
     suite = find(Suite, context.params.suite)
     context.progress(note="Writing the cases and the baseline")
+    latest = suite.versions.first()
     version = freeze(cast(User, context.user), suite, context.params.note, shown=context.params.shown)
     return {
         "url": suite.get_absolute_url(),
         "version": version.number,
         "message": f"Froze version {version.number}.",
         "warnings": problems_of(suite).warnings,
+        "notices": threshold_warnings(latest, version),
     }
 
 

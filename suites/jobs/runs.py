@@ -50,13 +50,13 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
         if as_baseline:
             set_baseline(user, version.suite, result=result)
     url, note = result.get_absolute_url(), f"{result} is the baseline"
-    told: dict[str, str] = {}
+    told: dict[str, object] = {}
     if params.add_to_baseline:
         note = f"Added {result} to the baseline"
         try:
             add_build(user, version.suite, result=result)
         except RepeatedBuild as repeat:
-            note, told = "", {"message": str(repeat)}
+            note, told = "", {"message": str(repeat), "notices": [str(repeat)]}
     if as_baseline or params.add_to_baseline:
         try:
             freeze(user, version.suite, note, shown=params.shown)

@@ -10,6 +10,7 @@ from seal_platform.jobs.artifacts import open_file
 from seal_platform.jobs.models import Artifact
 from seal_runner import suite as runner
 from seal_runner.baseline import Baseline
+from seal_runner.decision import threshold_change
 from seal_runner.exports import read_archive, read_export
 from suites.export.archive import GITHUB, GITLAB, RUNNER, folder_name
 from suites.export.differences import Differences, differences
@@ -44,6 +45,13 @@ def _content(path: str) -> tuple[runner.Suite, Baseline | None]:
     """Cached by the stored path, which is never used twice."""
     with open_file(Artifact(path=path)) as file:
         return read_archive(file.read())
+
+
+def threshold_warnings(earlier: SuiteVersion | None, version: SuiteVersion) -> list[str]:
+    before, after = earlier and load_baseline(earlier), load_baseline(version)
+    if before and after and (change := threshold_change(before, after, version.suite.project.naming().today)):
+        return [f"CI takes its thresholds from the baseline, so they change too: {change}."]
+    return []
 
 
 def changes_in(version: SuiteVersion, since: SuiteVersion | None = None) -> Differences:

@@ -10,7 +10,6 @@ from django.urls import path
 from seal_platform.jobs.models import Job
 from seal_platform.projects.access import Can, find
 from seal_platform.projects.pages import POST, PageRequest, page
-from seal_runner.decision import threshold_change
 from seal_runner.files import digest
 from suites.actions.baselines import add_build, move_baseline, remove_build
 from suites.actions.versions import NotShown, freeze_or_start
@@ -18,7 +17,7 @@ from suites.models.baselines import BaselineBuild
 from suites.models.suites import Suite
 from suites.queries.drafts import load_draft
 from suites.queries.results import results_of
-from suites.queries.versions import load_baseline
+from suites.queries.versions import threshold_warnings
 
 
 def _chosen_model(request: PageRequest, suite: Suite) -> dict[str, Any]:
@@ -39,7 +38,6 @@ def _freeze(request: PageRequest, suite: Suite, note: str) -> HttpResponse:
         messages.info(request, "The draft has this baseline, and other changes too. CI follows once you freeze them.")
         return redirect("suites:versions", suite.pk)
     latest = suite.versions.first()
-    before = load_baseline(latest) if latest else None
     try:
         version = freeze_or_start(request.user, suite, note, shown="")
     except NotShown:
@@ -48,9 +46,8 @@ def _freeze(request: PageRequest, suite: Suite, note: str) -> HttpResponse:
     if isinstance(version, Job):
         return redirect(version)
     messages.success(request, f"Version {version.number} has this baseline. Download or pull it for CI to follow.")
-    after = load_baseline(version)
-    if before and after and (change := threshold_change(before, after, suite.project.naming().today)):
-        messages.warning(request, f"CI takes its thresholds from the baseline, so they change too: {change}.")
+    for warning in threshold_warnings(latest, version):
+        messages.warning(request, warning)
     return redirect(suite)
 
 

@@ -300,6 +300,8 @@ def test_inspect_writes_utf8_whatever_the_locale(seal, tmp_path):
 def test_one_name_for_a_file_of_two_models_gets_a_warning(owner, project):
     dataset = import_file(owner, project, PLAIN).result["dataset"]
     content = "id,pred_old,pred_new\n1,negative,positive\n2,positive,negative\n"
-    added = post(owner, f"datasets/{dataset}/predictions/", file=sent(content), name="v2").result
-    assert len(added["models"]) == 2 and "v2" not in added["models"]
-    assert "The file holds 2 models, so they keep their own names, and “v2” was not used." in added["warnings"]
+    job = post(owner, f"datasets/{dataset}/predictions/", file=sent(content), name="v2")
+    assert len(job.result["models"]) == 2 and "v2" not in job.result["models"]
+    assert job.result["warnings"] == ["The file holds 2 models, so they keep their own names, and “v2” was not used."]
+    run_jobs()
+    assert client_for(owner).get(job.get_absolute_url(), follow=True).text.count(job.result["warnings"][0]) == 1

@@ -191,9 +191,11 @@ def test_the_run_page_adds_a_build(owner, suite, changed):
     form = {"way": "predictions", "add_to_baseline": "on", "trial": "on"}
     client = client_for(owner)
     for _ in range(2):
-        assert client.post(f"/suites/{suite.pk}/run/", {**form, "predictions": upload(1)}).status_code == 302
+        started = client.post(f"/suites/{suite.pk}/run/", {**form, "predictions": upload(1)})
+        assert started.status_code == 302
         run_jobs()
     assert names(suite.versions.first()) == ["seed 0", "seed 1"]
+    assert "very answers of seed 1" in client.get(started.url, follow=True).text
 
 
 def test_changing_the_baseline_does_not_publish_someone_elses_draft(owner, data, suite):

@@ -1,12 +1,14 @@
 """A suite's pages once it has several versions, builds and models behind it."""
 
 import numpy as np
+import pytest
 
 from analysis.models.analyses import Analysis
 from annotations.actions.queues import create_queue
 from seal_overview.queries.report import report_of
 from seal_platform.corpus.actions.datasets import NewRow, append_rows, begin_version, finish_version
 from seal_platform.corpus.models.selections import Selection
+from seal_platform.jobs.models import Lane
 from seal_platform.projects.actions.label_changes import rename_label, split_label
 from suites.actions.baselines import note_changed_run, set_baseline
 from suites.actions.curating import add_random_rows, start_suite
@@ -15,7 +17,7 @@ from suites.queries.loop import step
 from suites.queries.overview import draft_changes
 from suites.queries.sources import of_selection
 from tests.support.markup import Tab, form_with, words_of
-from tests.support.site import make_version
+from tests.support.site import make_version, run_jobs
 from tests.support.suites import GOLD, TEXTS, decide, make_data, make_run, push, select
 
 
@@ -83,7 +85,10 @@ def test_a_rename_neither_adds_cases_nor_hides_a_correction(client, owner, proje
     assert [case.inputs[0] for _, case in changes.changed[:2]] == [TEXTS[5]] * 2
 
 
-def test_a_change_of_thresholds_is_named(client, owner, project, suite):
+@pytest.mark.parametrize("frozen_by_a_job", [False, True])
+def test_a_change_of_thresholds_is_named(client, owner, project, suite, monkeypatch, frozen_by_a_job):
+    if frozen_by_a_job:
+        monkeypatch.setattr("suites.actions.versions.LARGE", 1)
     freeze(owner, suite)
     first = project.runs.get()
     project.runs.update(thresholds={"positive": 0.3})
@@ -92,7 +97,9 @@ def test_a_change_of_thresholds_is_named(client, owner, project, suite):
     assert draft_changes(suite).settings[-1] == "Thresholds: none → positive from 0.3"
     before = push(owner, suite, thresholds={"positive": 0.3})
     second = make_run(first.version, [[0.4, 0.6]] * 6, "Second model")
-    page = client.post(f"/suites/{suite.pk}/baseline/", {"baseline": f"run:{second.pk}"}, follow=True)
+    moved = client.post(f"/suites/{suite.pk}/baseline/", {"baseline": f"run:{second.pk}"})
+    run_jobs(lanes=[Lane.FILES])
+    page = client.get(moved.url, follow=True)
     assert "they change too: positive from 0.3 → none" in page.text
     after = push(owner, suite)
     compared = words_of(client.get(f"/suites/{suite.pk}/compare/?before={before.pk}&after={after.pk}"))

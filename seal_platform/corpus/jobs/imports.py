@@ -80,7 +80,7 @@ def add_predictions(job: JobContext[PredictionsParams]) -> None:
         predictions_added.send(version, job.user or version.created_by, arrays)
         file.delete()
         url = reverse("corpus:imported", args=[version.pk]) + "?predictions"
-        result.update(models=[array.name for array in arrays], warnings=warnings, url=url)
+        result.update(models=[array.name for array in arrays], warnings=warnings, notices=warnings, url=url)
 
 
 def forget_predictions(params: PredictionsParams) -> None:

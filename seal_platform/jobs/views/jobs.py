@@ -1,3 +1,4 @@
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -18,11 +19,18 @@ def job_page(request: PageRequest, job: Job) -> HttpResponse:
     *earlier, latest = chain = chain_from(job)
     results = [each.result["url"] for each in chain if each.result.get("url")]
     if latest.state == State.DONE and results:
-        return redirect(results[-1])
+        return _lead_on(request, job, results[-1])
     params = JobParams.of(latest)
     if latest.is_active and params.watch_url:
-        return redirect(params.watch_url)
+        return _lead_on(request, job, params.watch_url)
     return render(request, "jobs/job.html", {"job": latest, "earlier": earlier})
+
+
+def _lead_on(request: PageRequest, job: Job, url: str) -> HttpResponse:
+    """A result's `notices` are what a person should know, and the next page does not say."""
+    for notice in job.result.get("notices", ()):
+        messages.warning(request, notice)
+    return redirect(url)
 
 
 @page(Can.VIEW, PROJECT_JOBS)

@@ -110,6 +110,8 @@ def axe_script():
 
 def accessibility_faults(page, within="document", minor_too=False, **options):
     """axe-core's findings, by default the serious ones. `within` is JavaScript, and `options` are axe's."""
+    # What htmx is replacing is dimmed, and its successor stays so until it has settled.
+    page.locator(".htmx-request, .htmx-settling").first.wait_for(state="detached")
     if not page.evaluate("'axe' in window"):
         page.evaluate(axe_script())
     # Only an experimental rule and a moderate one need the stylesheets and media that axe would load again.

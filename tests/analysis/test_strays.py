@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from django.core.management import call_command
 from django.urls import reverse
-from django.utils.html import strip_tags
 
 from analysis.actions.mapping import raise_if_unmapped
 from analysis.actions.runs import correct_mapping
@@ -26,7 +25,7 @@ from suites.actions.curating import start_suite
 from suites.actions.versions import freeze
 from suites.queries.sources import of_selection
 from suites.queries.versions import load_baseline
-from tests.support.markup import words_of
+from tests.support.markup import visible_words, words_of
 from tests.support.runner import run_suite, write_lines
 from tests.support.site import api_for, client_for, make_version, run_jobs
 from tests.support.suites import select, unpack
@@ -75,8 +74,8 @@ def test_strays_are_listed_and_mapped_and_mapped_again_and_that_reaches_ci(owner
     browser, api, address = client_for(owner), api_for(owner), f"/api/v1/runs/{run.pk}/"
     assert api.get(address).json()["strays"] == {"Meh": 3, REFUSAL: 1}
     assert "“Meh” (3)" in words_of(browser.get(run.analysis.get_absolute_url()))
-    seen_by_viewer = client_for(member(run.project, "viewer")).get(run.get_absolute_url()).text
-    assert "Meh invalid 3" in " ".join(strip_tags(seen_by_viewer).split())
+    seen_by_viewer = client_for(member(run.project, "viewer")).get(run.get_absolute_url())
+    assert "Meh invalid 3" in visible_words(seen_by_viewer)
     source = of_selection(select(run.version, range(12)))
     suite = start_suite(owner, run.project, "All", [source], run, include=["unreviewed"]).suite
     lines = [{"input": row.text, "label": row.prediction} for row in table.itertuples()]

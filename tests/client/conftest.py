@@ -1,8 +1,9 @@
+import sys
 from types import SimpleNamespace
 
 import pytest
 
-from seal_client import Client
+from seal_client import Client, SealWarning
 from seal_platform.projects.actions.accounts import create_token
 
 
@@ -18,9 +19,13 @@ def warned(monkeypatch):
     `pytest.warns` loses some beside a worker's threads, in which scikit-learn puts the process's filters back.
     """
     sentences = []
-    monkeypatch.setattr(
-        "seal_client.errors.warnings", SimpleNamespace(warn=lambda text, *_, **__: sentences.append(text))
-    )
+
+    def warn(sentence, category, stacklevel):
+        assert category is SealWarning
+        assert sys._getframe(stacklevel).f_globals.get("__package__") != "seal_client", "It must point at the script."
+        sentences.append(sentence)
+
+    monkeypatch.setattr("seal_client.errors.warnings", SimpleNamespace(warn=warn))
     return sentences
 
 

@@ -79,7 +79,9 @@ def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[ReviewPlan, i
     stored = list(map(_StoredCandidate, *columns))
     position_of = {item: position for position, item in enumerate(items)}
     reviewed = np.array([bool(candidate.gold_status) for candidate in stored])
-    answered = np.isin(pks, list(selection.entries.filter(tasks__state="done").values_list("pk", flat=True)))
+    entry_ids = selection.entries.values_list("pk", flat=True)
+    answered = np.isin(pks, list(entry_ids.filter(tasks__state="done")))
+    begun = np.isin(pks, list(entry_ids.filter(tasks__answered__gt=0)))
     plan = plan_review(
         _as_arrays(stored, embeddings),
         ranked=np.array(ranked, dtype=bool),
@@ -91,7 +93,9 @@ def _replan(selection: Selection, embeddings: np.ndarray) -> tuple[ReviewPlan, i
     )
     # Reviewed entries go first, so that one whose verdict is undone comes straight back.
     done = sorted(np.flatnonzero(reviewed | answered).tolist(), key=ranks.__getitem__)
-    order = [*done, *plan.order.tolist()]
+    # Then come those that wait for another reviewer, or the verdicts that they already have would settle nothing.
+    waits = begun[plan.order]
+    order = [*done, *plan.order[waits].tolist(), *plan.order[~waits].tolist()]
     moved = {pks[position]: rank for rank, position in enumerate(order) if ranks[position] != rank}
     return plan, int(reviewed.sum()), moved
 

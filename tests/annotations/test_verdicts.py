@@ -221,6 +221,19 @@ def test_verdicts_reorder_the_queue_in_the_background(project, owner):
     assert negatives_in_front() >= before + 5
 
 
+def test_reordering_keeps_items_that_wait_for_a_second_verdict_in_front(project, owner, member):
+    queue = review_queue(noisy_analysis(project, noisy(200, share=0.25)), audit=0, answers_per_item=2)
+
+    def review(person):
+        [task] = claim(person, queue)
+        give_verdict(person, task, "suggestion" if task.given == ["negative"] else "keep")
+        run_jobs()
+        return task.pk
+
+    first, colleague = {review(owner) for _ in range(12)}, member(project)
+    assert {review(colleague) for _ in range(12)} == first
+
+
 def test_the_review_says_when_to_stop(project, owner):
     data = noisy(200, share=0.25)
     queue = review_queue(noisy_analysis(project, data), audit=0)

@@ -81,7 +81,7 @@ def find(among: type[M] | models.QuerySet[M], pk: Any) -> M:
 
 
 def is_gone(user: User, among: type[M] | models.QuerySet[M], pk: Any) -> bool:
-    """For a request that has failed: whether the object that it was about has been deleted since it began."""
+    """For a request that failed or was refused: whether the object that it was about has been deleted meanwhile."""
     try:
         subject: Any = find(among, pk)
         return role_of(user, subject.project) is None

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django_htmx.middleware import HtmxDetails
 
-from seal_platform.errors import REFUSALS, NotFound
+from seal_platform.errors import NotFound
 from seal_platform.projects.access import NOT_YOURS, Can, Open, find, is_gone, require, require_admin
 from seal_platform.projects.models import Project, User
 from seal_platform.web.gone_pages import gone_page, remember_where_form_led
@@ -66,7 +66,7 @@ def page(
             try:
                 response = view(request, subject, **kwargs)
             except Exception as error:
-                if not isinstance(error, REFUSALS) and is_gone(request.user, model, pk):
+                if not isinstance(error, NotFound) and is_gone(request.user, model, pk):
                     raise NotFound(NOT_YOURS) from error
                 raise
             if request.method == "POST":

@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from django.db import models
 from rest_framework import serializers
-from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from seal_platform.errors import REFUSALS, BadInput, NotAllowed, NotFound
+from seal_platform.errors import BadInput, NotAllowed, NotFound
 from seal_platform.projects.access import (
     NOT_YOURS,
     Can,
@@ -92,8 +91,8 @@ class Resource(_Route, Generic[M]):
         self.role = require(self.user, self.project, can)
 
     def handle_exception(self, exc: Exception) -> Response:
-        is_fault = hasattr(self, "subject") and not isinstance(exc, (*REFUSALS, APIException))
-        if is_fault and is_gone(self.user, self.model, self.kwargs["pk"]):
+        is_unexplained = hasattr(self, "subject") and not isinstance(exc, NotFound)
+        if is_unexplained and is_gone(self.user, self.model, self.kwargs["pk"]):
             exc = NotFound(NOT_YOURS)
         return super().handle_exception(exc)
 

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from analysis.actions import mislabels
 from analysis.actions.runs import start_run
 from analysis.models.runs import ModelRun
-from annotations.actions import statements
+from annotations.actions import answers, statements
 from annotations.actions.deletion import delete_queue
 from annotations.models.answers import Answer
 from seal_platform.corpus.actions import storing
@@ -18,6 +18,7 @@ from seal_platform.corpus.actions.imports import Choices, start_import
 from seal_platform.corpus.actions.uploads import pasted_file, receive
 from seal_platform.corpus.models.items import Item
 from seal_platform.jobs.models import Artifact, Job
+from seal_platform.projects.actions.projects import delete_project
 from seal_platform.projects.models import Project
 from tests.support.connections import beside
 from tests.support.queues import make_queue
@@ -75,6 +76,19 @@ def test_a_project_is_deleted_while_people_label(project, owner, member):
     assert set(statuses) <= {201, 404}
     run_jobs()
     assert not Project.stored.exists()
+
+
+def test_a_save_that_a_projects_deletion_makes_impossible_says_that_it_is_gone(project, owner, member, monkeypatch):
+    queue, api = make_queue(project, answers_per_item=1), api_for(member(project))
+    task = api.post(f"/api/v1/queues/{queue.pk}/next/").json()["task"]
+
+    def half_delete():
+        monkeypatch.setattr("seal_platform.projects.actions.projects.project_deleted.send", lambda *_: None)
+        delete_project(owner, project)
+        queue.leases.all().delete()
+
+    just_before(monkeypatch, answers, "_append", half_delete)
+    assert api.post(f"/api/v1/tasks/{task}/answers/", {"labels": []}).status_code == 404
 
 
 def test_a_save_that_was_under_way_is_not_taken_by_a_deleted_queue(project, owner, member, monkeypatch):

@@ -29,16 +29,18 @@ from suites.models.versions import SuiteVersion
 from suites.queries.baselines import BaselineModel, baseline_for, run_predictions, run_rule
 from suites.queries.drafts import load_draft
 from suites.queries.problems import problems_of
-from suites.queries.versions import load_baseline, load_version
+from suites.queries.versions import load_baseline, load_version, threshold_warnings
 
 
 def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
     user, params = cast(User, context.user), context.params
     given = find(SuiteVersion, params.version) if params.version else None
+    suite = given.suite if given else find(Suite, params.suite)
+    latest = suite.versions.first()
     if given:
         report, as_baseline = _score(context, load_version(given), load_baseline(given)), params.as_baseline
     else:
-        store_version, report, as_baseline = _run_draft(context, user, find(Suite, params.suite))
+        store_version, report, as_baseline = _run_draft(context, user, suite)
     # All or nothing: a cancelled run must not leave a version whose baseline is its own failures.
     with context.interim():
         version = given or store_version()
@@ -51,20 +53,21 @@ def run_suite(context: JobContext[SuiteRunParams]) -> dict[str, object]:
             set_baseline(user, version.suite, result=result)
     url, note = result.get_absolute_url(), f"{result} is the baseline"
     told: dict[str, object] = {}
+    notices = []
     if params.add_to_baseline:
         note = f"Added {result} to the baseline"
         try:
             add_build(user, version.suite, result=result)
         except RepeatedBuild as repeat:
-            note, told = "", {"message": str(repeat), "notices": [str(repeat)]}
+            note, told, notices = "", {"message": str(repeat)}, [str(repeat)]
     if as_baseline or params.add_to_baseline:
         try:
-            freeze(user, version.suite, note, shown=params.shown)
+            notices += threshold_warnings(latest, freeze(user, version.suite, note, shown=params.shown))
         except NotShown:
             url = version.suite.freeze_url(note)
     delete_upload(params)
     warnings = problems_of(version.suite).warnings if as_baseline or not given else []
-    return {"url": url, "result": result.pk, "passed": result.passed, "warnings": warnings, **told}
+    return {"url": url, "result": result.pk, "passed": result.passed, "warnings": warnings, "notices": notices, **told}
 
 
 def _run_draft(

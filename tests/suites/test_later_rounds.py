@@ -12,6 +12,7 @@ from seal_platform.jobs.models import Lane
 from seal_platform.projects.actions.label_changes import rename_label, split_label
 from suites.actions.baselines import note_changed_run, set_baseline
 from suites.actions.curating import add_random_rows, start_suite
+from suites.actions.runs import start_run
 from suites.actions.versions import freeze
 from suites.queries.loop import step
 from suites.queries.overview import draft_changes
@@ -104,6 +105,21 @@ def test_a_change_of_thresholds_is_named(client, owner, project, suite, monkeypa
     after = push(owner, suite)
     compared = words_of(client.get(f"/suites/{suite.pk}/compare/?before={before.pk}&after={after.pk}"))
     assert "different thresholds" in compared
+
+
+def test_a_run_that_becomes_the_baseline_names_its_change_of_thresholds(client, owner, project, suite):
+    first = project.runs.get()
+    project.runs.update(thresholds={"positive": 0.3})
+    freeze(owner, suite)
+    second = make_run(first.version, [[0.4, 0.6]] * 6, "Second model")
+
+    def page_after_run():
+        job = start_run(owner, suite, run=second, as_baseline=True)
+        run_jobs()
+        return client.get(job.get_absolute_url(), follow=True).text
+
+    assert "they change too: positive from 0.3 → none" in page_after_run()
+    assert "they change too" not in page_after_run()
 
 
 def test_only_runs_that_hold_the_cases_are_offered_and_whole_ones_first(client, owner, project, suite):

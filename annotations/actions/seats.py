@@ -46,7 +46,7 @@ def _neediest_group(user: User, queue: Queue, present: int | None = None) -> int
     has_answered = Exists(queue.answers.filter(user=OuterRef("user")))
     at_work = Counter(others.filter(is_expected | has_answered).values_list("group", flat=True))
     seated = Counter(others.values_list("group", flat=True))
-    unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
+    unfinished = queue.tasks.filter(state__in=Task.UNFINISHED)
     with_work = [group for group in range(len(queue.groups)) if unfinished.filter(group=group).exists()]
     return min(with_work or [present or 0], key=lambda group: (at_work[group], group != present, seated[group]))
 

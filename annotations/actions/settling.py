@@ -135,6 +135,6 @@ def _ask_for_reranking(queue: Queue, decided: bool) -> None:
     """Only a job is stored here. Early decisions teach the most, so they ask more often."""
     if queue.selection and queue.selection.is_reranked:
         decisions = GoldDecision.objects.filter(source=queue.source).count()
-        unfinished = queue.tasks.filter(state__in=[Task.State.OPEN, Task.State.LEASED])
+        unfinished = queue.tasks.filter(state__in=Task.UNFINISHED)
         if (decided and decisions % (5 if decisions <= 100 else 20) == 0) or not unfinished.exists():
             request_rerank(queue.selection)

@@ -47,7 +47,7 @@ def follow_decisions(project: Project) -> None:
             decided &= ~Q(item__gold__has=name)
         # The caller holds items, so it must not wait for a task. One that is locked is being answered just now.
         tasks = queue.tasks.select_for_update(of=["self"], skip_locked=True).values_list("pk", flat=True)
-        needless = list(tasks.filter(decided, state__in=[Task.State.OPEN, Task.State.LEASED]))
+        needless = list(tasks.filter(decided, state__in=Task.UNFINISHED))
         for batch in batched(needless):
             Lease.objects.filter(task__in=among(batch)).delete()
         update_rows(Task, needless, {"state": Task.State.DONE, "leased": 0, "decided_at": timezone.now()})

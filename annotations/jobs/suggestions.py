@@ -56,7 +56,7 @@ def rank(context: JobContext[RankingParams]) -> None:
 def _upcoming(queue: Queue) -> list[Task]:
     """Each group goes through its items in order, and those who come second are behind those who come first."""
     tasks = queue.tasks.select_related("item").only("queue", "item__text", "item__text_pair").order_by("priority")
-    unfinished = tasks.filter(state__in=(Task.State.OPEN, Task.State.LEASED))
+    unfinished = tasks.filter(state__in=Task.UNFINISHED)
     fronts = list(unfinished.values_list("group", "answered").order_by().distinct())
     each = max(AHEAD // max(len(fronts), 1), LEAST_AHEAD)
     ahead = [task for group, answered in fronts for task in unfinished.filter(group=group, answered=answered)[:each]]

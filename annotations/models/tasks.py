@@ -22,7 +22,8 @@ class Task(models.Model):
         KEPT = "kept"
         DROPPED = "dropped"
 
-    IN_PLAY = (State.OPEN, State.LEASED, State.DONE)
+    UNFINISHED = (State.OPEN, State.LEASED)
+    IN_PLAY = (*UNFINISHED, State.DONE)
 
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="tasks", db_index=False)
     item = models.ForeignKey(Item, models.CASCADE, related_name="tasks")

@@ -105,7 +105,7 @@ def my_progress(user: User, queue: Queue) -> dict[str, int]:
 def my_progress_in(queues: Iterable[Queue], user: User) -> dict[int, dict[str, int]]:
     queues = list(queues)
     group_of = dict(user.seats.filter(queue__in=queues).values_list("queue", "group"))
-    unfinished = [Task.State.OPEN, Task.State.LEASED, Task.State.CHECK]
+    unfinished = [*Task.UNFINISHED, Task.State.CHECK]
 
     def could_take(queue: int, state: str, group: int) -> bool:
         return state == Task.State.CHECK or (state in unfinished and group == group_of.get(queue, 0))

@@ -14,7 +14,7 @@ from seal_platform.corpus.models.items import GoldBy
 from seal_platform.projects.models import Mode
 
 _FINISHED = Q(state=Task.State.DONE)
-_UNFINISHED = Q(state__in=[Task.State.OPEN, Task.State.LEASED])
+_UNFINISHED = Q(state__in=Task.UNFINISHED)
 _FLAGGED = Q(state__in=Task.IN_PLAY, flags__gt=0)
 _DIFFER = Q(disagreement__gt=0)
 _NO_GOLD = Q(item__gold_status="")

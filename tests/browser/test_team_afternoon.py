@@ -29,13 +29,19 @@ def readings(text):
     return next(labels for opening, labels in OPENINGS.items() if text.startswith(opening))
 
 
+def follow(control):
+    """A click returns before the next page has its styles and scripts, and a control that needs one does nothing."""
+    with control.page.expect_navigation():
+        control.click()
+
+
 def join(page, link, name):
     page.context.clear_cookies()
     page.goto(link)
     page.get_by_label("name").fill(name)
     page.get_by_label("Email").fill(f"{name.lower()}@example.com")
     page.get_by_label("password").fill("a long afternoon")
-    page.get_by_role("button", name="Join").click()
+    follow(page.get_by_role("button", name="Join"))
 
 
 def label_everything(page):
@@ -97,25 +103,25 @@ def test_the_whole_afternoon(visit, owner, member):
     assert sorted(Counter(queue.answers.values_list("user", "task__group")).values()) == [41] * 10
     expect(lead.get_by_text("410 of 410 answers; 82 of 82 items finished")).to_be_visible()
 
-    lead.get_by_role("link", name="Agreement", exact=True).click()
+    follow(lead.get_by_role("link", name="Agreement", exact=True))
     expect(lead.get_by_role("row", name="annoyance or disappointment")).to_contain_text("108 times")
     assert accessibility_faults(lead) == []
-    lead.get_by_role("link", name="Discuss the differences").click()
+    follow(lead.get_by_role("link", name="Discuss the differences"))
     with lead.expect_navigation():
         lead.get_by_label("Let annotators join the discussion").check()
     colleague.get_by_role("link", name="Your queues").click()
     colleague.get_by_role("link", name="Discuss").click()
-    colleague.get_by_role("link", name="Go through them").click()
+    follow(colleague.get_by_role("link", name="Go through them"))
     colleague.get_by_label("Add to the discussion").fill("I heard a joke in it.")
     colleague.get_by_role("button", name="Send").click()
     expect(colleague.locator("#remarks")).to_contain_text("I heard a joke in it.")
-    lead.get_by_role("link", name="Go through them").click()
+    follow(lead.get_by_role("link", name="Go through them"))
     expect(lead.get_by_text("I heard a joke in it.")).to_be_visible()
     assert accessibility_faults(lead) == []
     lead.get_by_label("Reason").fill("It is a complaint, and Jo agrees now.")
     lead.get_by_role("button", name="Settle and go on").click()
 
-    lead.get_by_role("link", name="Gold labels").click()
+    follow(lead.get_by_role("link", name="Gold labels"))
     lead.get_by_label("Unanimous").check()
     expect(lead.get_by_text("28 of 81 items would have a gold label")).to_be_visible()
     lead.get_by_label("Any label given").check()

@@ -96,4 +96,5 @@ def test_it_is_light_accessible_and_fits_a_phone(visit, owner):
     expect(page.locator("#text")).to_have_text("Thanks!")
     for label in page.get_by_role("group", name="Labels").get_by_role("button").all():
         assert label.bounding_box()["y"] < 700
+    saved(page, queue)
     assert list(queue.answers.values_list("labels", flat=True)) == [["joy", "love"]]

@@ -207,8 +207,13 @@ def test_a_tab_asks_who_is_working_when_someone_else_has_signed_in(start, projec
     assert accessibility_faults(page) == []
     for key in "1", "k", "Backspace", "ArrowRight":
         page.keyboard.press(key)
+    # A retry that overlapped the sign-in would carry the ended session, and its reply would delete the new cookie.
+    network.state = Network.CUT
+    with page.expect_event("requestfailed"):
+        wake(page)
     assert not queue.answers.exists()
     elsewhere.goto(site + sign_in_path(owner))
+    network.state = Network.UP
     wake(page)
     press_on(page, "text 1")
     assert saved(page, queue) == {"text 0": NO}
@@ -262,7 +267,8 @@ def test_undo_takes_back_a_change_that_moving_on_has_just_kept(start):
 
 @pytest.mark.parametrize("kind", ["label"])
 def test_undo_meets_refused_answers_in_the_order_that_they_were_given(start, owner):
-    queue, page = start(7)
+    # Only one is left at the reload, which may hand several back in another order.
+    queue, page = start(6)
     notices = page.locator("#refusals .notice")
     answer_on(page, queue, 0, YES)
     saved(page, queue)

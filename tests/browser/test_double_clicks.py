@@ -1,4 +1,4 @@
-import time
+from threading import Semaphore
 
 import pytest
 from playwright.sync_api import expect
@@ -7,6 +7,7 @@ from annotations.actions.queues import create_queue
 from seal_platform.projects import idempotency
 from seal_platform.projects.actions.team import invite
 from seal_platform.projects.models import ApiToken, Project
+from tests.support.browser import PATIENCE_MS
 from tests.support.site import make_version
 
 pytestmark = [pytest.mark.browser, pytest.mark.portable]
@@ -14,21 +15,44 @@ pytestmark = [pytest.mark.browser, pytest.mark.portable]
 
 @pytest.fixture
 def repeats(monkeypatch):
-    """The addresses that were answered as repeats. The first reply is held back long enough for a second click."""
-    seen, settle, repeat = [], idempotency._settle, idempotency._repeat
-    monkeypatch.setattr(idempotency, "_settle", lambda *given: time.sleep(1) or settle(*given))
+    """The addresses that were answered as repeats."""
+    seen, repeat = [], idempotency._repeat
     monkeypatch.setattr(idempotency, "_repeat", lambda reply, sent: seen.append(sent.path) or repeat(reply, sent))
     return seen
 
 
-def double_click(button):
-    """At a person's pace: with no pause, Chromium merges the two into one request."""
-    button.scroll_into_view_if_needed()
-    box = button.bounding_box()
-    button.page.mouse.click(box["x"] + 8, box["y"] + 8, click_count=2, delay=100)
+@pytest.fixture
+def double_click(monkeypatch):
+    """The second click comes once the server has the first, whose reply is held back until it has the second."""
+    held, repeated, sent = Semaphore(0), Semaphore(0), set()
+    fingerprint, settle, patience = idempotency._fingerprint, idempotency._settle, PATIENCE_MS / 4000
+
+    def notice_a_repeat(*given):
+        if (digest := fingerprint(*given)) in sent:
+            repeated.release()
+        sent.add(digest)
+        return digest
+
+    def hold_back(*given):
+        held.release()
+        repeated.acquire(timeout=patience)
+        settle(*given)
+
+    def click_twice(button):
+        mouse = button.page.mouse
+        button.hover()
+        mouse.down()
+        mouse.up()
+        assert held.acquire(timeout=patience), "The first click sent nothing."
+        mouse.down(click_count=2)
+        mouse.up(click_count=2)
+
+    monkeypatch.setattr(idempotency, "_fingerprint", notice_a_repeat)
+    monkeypatch.setattr(idempotency, "_settle", hold_back)
+    return click_twice
 
 
-def test_a_double_click_joins_once_and_makes_one_project_and_one_token(visit, owner, project, repeats):
+def test_a_double_click_joins_once_and_makes_one_project_and_one_token(visit, owner, project, repeats, double_click):
     link = invite(owner, project, "viewer")[1]
     page = visit(None, link)
     page.get_by_label("Your name").fill("New")
@@ -58,6 +82,8 @@ def test_an_htmx_button_counts_a_double_click_once_and_a_change_of_mind_each_tim
     for button in (keep, drop, keep):
         button.click()
         expect(button).to_have_attribute("aria-pressed", "true")
+        # The buttons that a reply draws do nothing until htmx has settled them.
+        expect(page.locator(".htmx-settling")).to_have_count(0)
     assert (queue.tasks.get().state, repeats) == ("kept", [])
 
     # The second click comes just after the reply to the first, on the button that the reply drew.

@@ -141,7 +141,9 @@ def test_a_merge_a_rename_and_a_split_carry_through_and_are_undone(visit, owner,
     site, original = Site(page, project, queue, suite), f"/api/v1/suites/{suite.pk}/versions/1/export/"
     frozen_bytes = page.request.get(original).body()
     page.get_by_role("link", name=re.compile("^Merge")).first.click()
-    gone, kept = page.locator("main form .chip").all_text_contents()
+    chips = page.locator("main form .chip")
+    expect(chips).to_have_count(2)
+    gone, kept = chips.all_text_contents()
     assert {(gone, kept), (kept, gone)} & set(zip(labels, predicted, strict=True))
     assert not {gone, kept} & {RENAMED, SPLIT}
     page.get_by_role("button", name="Merge the label").click()

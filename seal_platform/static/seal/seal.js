@@ -14,6 +14,17 @@ on("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
 on("htmx:responseError", ({ detail }) => toast(refusalMessage(detail.xhr.status, detail.xhr.responseText), "bad"));
 on("htmx:sendError", () => toast(OFFLINE, "bad"));
 
+// A poll reloads the page when its job has ended. That would cancel a link, a form or a reload that is on its way, or
+// close a dialog, so it is then left to a later poll. A download also counts as leaving, though the page stays.
+const LEAVING_MS = 10000;
+let leavingUntil = 0;
+addEventListener("beforeunload", () => (leavingUntil = performance.now() + LEAVING_MS));
+on("htmx:beforeOnLoad", (event) => {
+  const { xhr, requestConfig } = event.detail;
+  if (requestConfig.verb !== "get" || !xhr.getResponseHeader("HX-Refresh")) return;
+  if (performance.now() < leavingUntil || document.querySelector("dialog:modal")) event.preventDefault();
+});
+
 // data-confirm="Question?" on a form or its button.
 on("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;

@@ -73,6 +73,7 @@ export class Plot {
 
   /** The point nearest (x, y) within `reach` pixels, or -1. A clustered point wins over a slightly nearer grey one. */
   nearest(x, y, reach) {
+    if (this.frame) this.draw(); // the points may not have been placed yet
     let best = -1;
     let least = reach * reach;
     for (let point = 0; point < this.count; point++) {

@@ -21,6 +21,8 @@ PATIENCE_MS = 120_000
 BROWSERS = (SHELL, *FULL_BROWSERS)
 # How Chromium and htmx log a refused request, which is no fault of the page.
 REFUSALS_LOGGED = ("Failed to load resource", "Response Status Error Code 4")
+# How htmx logs a request that it dropped for a newer one. One that fails is also logged as htmx:sendError.
+REPLACED_LOGGED = ("htmx:sendAbort", "htmx:afterRequest")
 
 
 @contextmanager
@@ -80,7 +82,7 @@ def visit(live_server, worker):
     faults = []
 
     def check_console(message):
-        if message.type == "error" and not message.text.startswith(REFUSALS_LOGGED):
+        if message.type == "error" and not message.text.startswith(REFUSALS_LOGGED + REPLACED_LOGGED):
             faults.append(message.text)
 
     with chromium() as browser:

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from seal_platform.corpus.actions.gold import decide
 from seal_platform.projects.actions.label_changes import rename_label
 from seal_platform.projects.actions.projects import create_project
-from tests.support.browser import accessibility_faults
+from tests.support.browser import accessibility_faults, wait_until_settled
 from tests.support.queues import add_predictions
 from tests.support.site import make_version
 
@@ -40,6 +40,7 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     page.get_by_role("link", name="Next").click()
     expect(rows).to_have_count(9)
     page.get_by_role("link", name="Previous").click()
+    wait_until_settled(page)
     expect(rows.first).to_contain_text(re.compile("Question 0.*card_arrival.*fee_lost", re.DOTALL))
 
     size = page.viewport_size
@@ -76,6 +77,7 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     expect(page.get_by_text("You set 3 rows of Data to top_up_limit.")).to_be_visible()
     page.get_by_role("button", name="Revert", exact=True).click()
     expect(page.get_by_text("Reverted 3 items.")).to_be_visible()
+    wait_until_settled(page)
     assert [gold_at(version, row) for row in (4, 6, 8)] == [["rate_wrong"], "", ""]
 
     rows.first.get_by_role("button").click()
@@ -96,6 +98,7 @@ def test_rows_are_corrected_one_by_one_and_together(transactional_db, owner, mem
     expect(page.get_by_text("77 of its 78 rows")).to_be_visible()
 
     page.goto(version.dataset.get_absolute_url() + "?status=excluded")
+    wait_until_settled(page)
     expect(page.get_by_label("Review status")).to_be_visible()
     page.get_by_label("More about this dataset").click()
     page.get_by_role("button", name="Change its role").click()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from seal_platform.corpus.models.selections import Selection
-from tests.support.browser import accessibility_faults
+from tests.support.browser import accessibility_faults, wait_until_settled
 from tests.support.clusters import topic_analysis
 from tests.support.site import api_for
 
@@ -20,6 +20,7 @@ def test_clusters_are_tuned_merged_and_renamed(analysis, owner, visit):
     page = visit(owner, analysis.get_absolute_url())
     assert not accessibility_faults(page)
     page.get_by_role("link", name="Clusters", exact=True).click()
+    wait_until_settled(page)
     expect(page.get_by_label("Loss quantile")).to_be_hidden()
     expect(page.get_by_role("columnheader", name="Stability")).to_be_hidden()
     page.get_by_text("Tune the clusters").click()
@@ -32,6 +33,7 @@ def test_clusters_are_tuned_merged_and_renamed(analysis, owner, visit):
         tick.check()
     assert not accessibility_faults(page)
     page.get_by_role("button", name="Merge").click()
+    wait_until_settled(page)
     page.get_by_role("button", name="Rename").click()
     page.get_by_role("textbox", name="Name").fill("Dentist visits")
     page.keyboard.press("Enter")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from seal_overview.sample import MODEL, REVIEWS, WRONG_ROWS
-from tests.support.browser import PATIENCE_MS
+from tests.support.browser import PATIENCE_MS, wait_until_settled
 from tests.support.gating import gate, unpack, write_worse_model
 
 pytestmark = [pytest.mark.browser, pytest.mark.models]
@@ -61,6 +61,7 @@ def test_the_whole_loop(visit, owner, settings, tmp_path):
     click(lead, "Import 352 rows")
     lead.wait_for_url("**/analyses/**", timeout=PATIENCE_MS)
     click(lead, "Data", "link")
+    wait_until_settled(lead)
     lead.get_by_label("Search the text").fill("BETTER THAN I expected")
     lead.get_by_label("Label", exact=True).select_option("positive")
     expect(lead.locator("#rows h2")).to_have_text("4 rows of 352")
@@ -87,6 +88,7 @@ def test_the_whole_loop(visit, owner, settings, tmp_path):
     expect(lead.locator("main")).to_contain_text("90")
 
     click(lead, "Data", "link")
+    wait_until_settled(lead)
     lead.get_by_text("More filters").click()
     lead.get_by_label("Review status").select_option("corrected")
     expect(lead.locator("#rows h2")).to_contain_text("of 352")

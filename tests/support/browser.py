@@ -103,6 +103,13 @@ def visit(live_server, worker):
     assert not faults
 
 
+def wait_until_settled(page):
+    """Until the page has run its scripts, and shows no job, whose end would reload it."""
+    # The toasts come last, so a page that is half read does not pass for one with no job.
+    page.locator("body:has(> .toasts):not(:has([hx-trigger='every 1s']))").wait_for(timeout=PATIENCE_MS)
+    page.wait_for_load_state()
+
+
 @cache
 def axe_script():
     from axe_playwright_python.sync_playwright import Axe
@@ -112,6 +119,8 @@ def axe_script():
 
 def accessibility_faults(page, within="document", minor_too=False, **options):
     """axe-core's findings, by default the serious ones. `within` is JavaScript, and `options` are axe's."""
+    # A page's text can be found before its stylesheets and scripts have come.
+    page.wait_for_load_state()
     # What htmx is replacing is dimmed, and its successor stays so until it has settled.
     page.locator(".htmx-request, .htmx-settling").first.wait_for(state="detached")
     if not page.evaluate("'axe' in window"):

@@ -11,6 +11,7 @@ import pytest
 from django.test.signals import template_rendered
 from django.urls import resolve
 
+from tests.support.browser import PATIENCE_MS
 from tests.support.processes import CHECKOUT
 from tests.support.sweep import steps
 from tests.support.sweep.inspecting import equip, faults_of
@@ -53,6 +54,10 @@ def sweep(stops, visit):
         inspected.add((person, page.url, step))
         if step:
             step(page)
+            page.wait_for_load_state()
+        if "/behaviour" in address:
+            # The network can be idle between two polls, before the model's answers replace the cases.
+            page.locator("#preview-verdict .spinner").wait_for(state="hidden", timeout=PATIENCE_MS)
         name = f"{address[:60]} {step.__name__}" if step else address[:60]
         faults.extend((name, *fault) for fault in faults_of(page, name))
     return faults, routes

@@ -1,5 +1,6 @@
 """Real processes, really killed."""
 
+import os
 import shutil
 import subprocess
 import threading
@@ -12,7 +13,26 @@ import requests
 from django.db import connection
 
 from tests.support.live_site import Api, LiveSite, job_processes
+from tests.support.processes import CHECKOUT
 from tests.support.services import wait_until
+
+# As a `sitecustomize`: each attempt at a job gets further than the last, and then waits to be killed.
+NEVER_FINISHING = """
+import sys, threading
+
+if "seal_platform.jobs.child" in sys.orig_argv:
+    import django
+
+    django.setup()
+    from seal_platform.jobs import context
+
+    def progress(self, done=0, total=0, note="", report=context.JobContext.progress):
+        report(self, done, total, note)
+        if total and done / total >= min(0.4 * self.job.attempt, 1):
+            threading.Event().wait()
+
+    context.JobContext.progress, context.REPORT_EVERY_SECONDS = progress, 0
+"""
 
 
 def write_rows(path, count, padding=""):
@@ -45,6 +65,13 @@ def answer_next(api, queue):
 
 def stored_tasks(api, queue):
     return [answer["task"] for answer in api.all(f"queues/{queue}/answers/")]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_killing_the_server_loses_no_acknowledged_answer(migrated_home, tmp_path):
@@ -85,14 +112,17 @@ def test_an_import_survives_its_process_and_then_its_worker_being_killed(migrate
             assert job["state"] in ("queued", "running"), "The import ended before it could be interrupted."
             return (job["fraction"] or 0) > fraction and job["fraction"]
 
-        worker = site.start("worker", "--lane", "files")
+        # Left alone, it stores the rows in about a second, which a busy machine can miss.
+        (hooks := tmp_path / "hooks").mkdir()
+        (hooks / "sitecustomize.py").write_text(NEVER_FINISHING)
+        worker = site.start("worker", "--lane", "files", PYTHONPATH=f"{CHECKOUT}{os.pathsep}{hooks}")
         reached = wait_until(lambda: stored_more_than(0), "the first rows")
         [first] = job_processes(worker, "files")
         first.kill()
         [second] = wait_until(lambda: [each for each in job_processes(worker, "files") if each != first], "a retry")
         wait_until(lambda: stored_more_than(reached), "more rows")
         worker.kill()
-        wait_until(lambda: not second.is_running() or second.status() == psutil.STATUS_ZOMBIE, "the orphan to stop")
+        wait_until(lambda: has_ended(second), "the orphan to stop")
 
         site.start("worker", "--lane", "files")
         assert api.wait(upload["job"])["state"] == "done"

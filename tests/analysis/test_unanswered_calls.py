@@ -127,6 +127,20 @@ def test_a_text_that_breaks_a_service_loses_none_of_its_batch(admin, owner, revi
     assert (run.predicted_rows, run.analysis.accuracy) == (39, 1)
 
 
+def refusing_the_key_last():
+    """The refusal stops the run, so it waits for the calls that began before it to be sent."""
+    others = threading.Semaphore(0)
+
+    def answer(prompt):
+        if ROWS[-1][0] not in prompt:
+            others.release()
+            return by_keyword(prompt)
+        assert all(others.acquire(timeout=30) for _ in ROWS[:-1])
+        return 401, {}
+
+    return answer
+
+
 @pytest.mark.parametrize(
     ("answer", "said", "most_calls"),
     [
@@ -134,7 +148,7 @@ def test_a_text_that_breaks_a_service_loses_none_of_its_batch(admin, owner, revi
         (lambda prompt: (503, {}), "answered 503", 16),
         (lambda prompt: (401, {}), "Check the key", 1),
         (lambda prompt: (429, {}, {"Retry-After": "9000"}), "try again later", 1),
-        (failing(39, reply=(401, {})), "1 of 40 texts got no answer", 40),
+        (refusing_the_key_last(), "1 of 40 texts got no answer", 40),
     ],
 )
 def test_an_endpoint_that_is_at_fault_fails_the_run(owner, reviews, chat, short_waits, answer, said, most_calls):

@@ -160,9 +160,16 @@ def test_a_job_that_another_release_queued_runs_with_missing_or_unknown_paramete
 
 def test_a_process_that_is_slow_to_start_is_not_given_up_for_dead(start, settings, monkeypatch):
     def slow_child(*arguments, pipe):
-        program = "import time; input(); time.sleep(1.2); print('finished')"
+        """It answers only after the worker has looked at its job."""
+        program = "import select; input(); select.select([0], [], [], 60); print('finished')"
         return subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=pipe)
 
+    def look(job, vouch_for=process._vouch_for):
+        may_go_on = vouch_for(job)
+        lane._child.stdin.close()
+        return may_go_on
+
+    monkeypatch.setattr(process, "_vouch_for", look)
     monkeypatch.setattr("seal_platform.jobs.process.start_module", slow_child)
     start(lambda context: None)
     long_ago = timezone.now() - timedelta(seconds=settings.SEAL_JOB_TIMEOUT)

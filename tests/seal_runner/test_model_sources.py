@@ -1,6 +1,6 @@
 import shlex
 import sys
-import time
+import threading
 
 import pytest
 
@@ -134,11 +134,19 @@ def test_the_plain_form_retries_and_keeps_secrets_out_of_the_report(suite, monke
         (lambda _: (302, "", {"Location": "/elsewhere"}), "answered 302"),
         (lambda _: (200, {"predictions": ["positive"]}), "gave 1 answer for 4 inputs"),
         (lambda _: (200, [{"label": "positive", "score": 1}] * 4), "--url-format tei"),
-        (lambda _: time.sleep(1.2) or (200, {}), "timed out"),
     ],
 )
 def test_a_broken_server_is_not_judged(suite, short_waits, respond, message):
     with serving(respond) as service:
-        done = run_suite(suite, "--url", service.url, "--timeout", "1")
+        done = run_suite(suite, "--url", service.url)
     assert done.status == 2
     assert message in done.err
+
+
+def test_a_server_that_never_answers_is_not_judged(suite, short_waits):
+    given_up = threading.Event()
+    with serving(lambda _: given_up.wait(60) and {}) as service:
+        done = run_suite(suite, "--url", service.url, "--timeout", "0.2")
+        given_up.set()
+    assert done.status == 2
+    assert "timed out" in done.err

@@ -52,6 +52,8 @@ def _table(request: PageRequest, analysis: Analysis) -> dict[str, Any]:
     dismissed = bool(request.GET.get("dismissed"))
     shown = page_of(request, analysis.clusters.filter(dismissed=dismissed), 5 * COLOURS)
     naming, measuring = naming_job(analysis), measuring_job(analysis)
+    # Read after its job's state, since the table stops polling when that has ended.
+    analysis.refresh_from_db(fields=["d_max"])
     return {
         "analysis": analysis,
         "section": "clusters",

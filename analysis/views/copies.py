@@ -29,6 +29,8 @@ def _copies(request: PageRequest, dataset: Dataset) -> Copies:
 
 @page(Can.VIEW, with_as_of(Dataset.objects.all()))
 def copies_page(request: PageRequest, dataset: Dataset) -> HttpResponse:
+    # Read before the copies, or a job that ended between the two would leave neither to show.
+    job = search_job(request.project)
     copies, show = _copies(request, dataset), request.GET.get("show", "")
     pairs = copies.pairs(show)
     shown, in_play = page_of(request, pairs, 30), [pair for pair in pairs if not pair.is_set_aside]
@@ -43,7 +45,7 @@ def copies_page(request: PageRequest, dataset: Dataset) -> HttpResponse:
         "page": shown,
         "pairs": copies.with_rows(list(shown)),
         "in_play": len(in_play),
-        "job": search_job(request.project) if copies.is_pending else None,
+        "job": job,
     }
     return render(request, "analysis/copies/page.html", context)
 

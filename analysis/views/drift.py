@@ -31,7 +31,7 @@ def drift(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if context["references"]:
         wanted = request.GET.get("reference") or analysis.drift_checks.values_list("reference", flat=True).first()
         context["reference"] = chosen_reference(analysis, wanted)
-        if check := analysis.drift_checks.filter(reference=context["reference"]).first():
+        if check := analysis.drift_checks.select_related("job").filter(reference=context["reference"]).first():
             context |= {"check": check} | _findings(request, check)
     return render(request, "analysis/drift/check.html", context)
 

@@ -48,6 +48,8 @@ def dataset_errors(request: PageRequest, dataset: Dataset) -> HttpResponse:
 def _errors_of(request: PageRequest, version: DatasetVersion, run_id: str | None = None) -> HttpResponse:
     """The results of that run or of the version's newest, or else what they are waiting for."""
     runs = version.runs.filter(pk=find(version.runs.all(), run_id).pk) if run_id else version.runs.all()
+    # Read before the results, or a job that ended between the two would leave neither to show.
+    jobs = list(active_jobs(request.project).filter(pk__in=runs.values("job")))
     newest, analyses = runs.first(), ANALYSES.filter(run__version=version)
     unmapped = newest if newest and newest.state == RunState.UNMAPPED else None
     if not unmapped and (analysis := analyses.filter(run__in=runs).order_by("-run_id").first()):
@@ -55,7 +57,7 @@ def _errors_of(request: PageRequest, version: DatasetVersion, run_id: str | None
     context = {
         "version": version,
         "run": newest,
-        "jobs": [] if unmapped else active_jobs(request.project).filter(pk__in=runs.values("job")),
+        "jobs": [] if unmapped else jobs,
         "failed": failed_run_job(version),
         "unmapped": unmapped,
         "earlier": analyses.first(),

@@ -25,8 +25,10 @@ def map_page(request: PageRequest, analysis: Analysis) -> HttpResponse:
     if not analysis.ready:
         return redirect(analysis)
     context = {"analysis": analysis, "section": "map"}
+    # Read before the map, or a job that ended between the two would leave neither to show.
+    job = map_job(analysis)
     if not has_map(analysis):
-        return render(request, "analysis/errors/no_map.html", {**context, "job": map_job(analysis)})
+        return render(request, "analysis/errors/no_map.html", {**context, "job": job})
     points = next((most for most in POINT_CHOICES if str(most) == request.GET.get("points")), None)
     drawn = {
         "points": points,

@@ -19,6 +19,8 @@ on("htmx:sendError", () => toast(OFFLINE, "bad"));
 const LEAVING_MS = 10000;
 let leavingUntil = 0;
 addEventListener("beforeunload", () => (leavingUntil = performance.now() + LEAVING_MS));
+// Back can show the page again just as it was left.
+addEventListener("pageshow", ({ persisted }) => persisted && (leavingUntil = 0));
 on("htmx:beforeOnLoad", (event) => {
   const { xhr, requestConfig } = event.detail;
   if (requestConfig.verb !== "get" || !xhr.getResponseHeader("HX-Refresh")) return;

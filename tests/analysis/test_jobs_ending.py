@@ -8,18 +8,13 @@ from django.urls import reverse
 
 from analysis.actions.drift import check_drift
 from seal_platform.corpus.actions.imports import import_path
-from seal_platform.jobs import lifecycle
 from seal_platform.jobs.models import Job
-from seal_platform.jobs.runner import run_job
+from seal_platform.jobs.runner import drain
 from tests.support.clusters import topic_table
 from tests.support.drift import batch_analysis, texts_of
 from tests.support.markup import visible_words
 from tests.support.roles import in_role
 from tests.support.site import client_for
-
-
-def run_one(kind):
-    run_job(lifecycle.claim(Job.objects.filter(kind=kind)))
 
 
 @pytest.fixture
@@ -32,7 +27,7 @@ def stuck_pages(owner):
 
         def end_job(execute, sql, *rest):
             if f'"{Job._meta.db_table}"' in sql and next(looks) == ends_at:
-                run_one(kind)
+                drain(Job.objects.filter(kind=kind))
             return execute(sql, *rest)
 
         with connection.execute_wrapper(end_job):
@@ -63,8 +58,7 @@ def version(owner, project, tmp_path):
 
 @pytest.fixture
 def analysis(project, version):
-    run_one("model_run")
-    run_one("analysis.analyse")
+    drain(Job.objects.filter(kind__in=["model_run", "analysis.analyse"]))
     return project.analyses.get()
 
 
